@@ -1,0 +1,34 @@
+AC_INIT([shopcache], [0.1.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+# The four libraries that the service stands on. pkg-config's mysqlclient is MariaDB's or Oracle's.
+PKG_CHECK_MODULES([CORE], [fcgi hiredis >= 0.14 mysqlclient json-c >= 0.15])
+PKG_CHECK_MODULES([SUPPORT], [libevent_core inih libxxhash libsodium])
+AC_CHECK_LIB([inih], [ini_max_line], [:],
+    [AC_MSG_ERROR([libinih has to be built with its run-time switches, as Debian's is])])
+
+# As system headers, so that our warnings do not apply to them.
+LIBRARY_CFLAGS=`echo " $CORE_CFLAGS $SUPPORT_CFLAGS" | sed 's/ -I/ -isystem /g'`
+AC_SUBST([LIBRARY_CFLAGS])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_VAR([PYTHON], [the Python that has pytest, for make check and make bench])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
+AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
+WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

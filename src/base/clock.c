@@ -1,0 +1,31 @@
+#include "base/clock.h"
+
+#include <time.h>
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec / 1000000;
+}
+
+int64_t clock_steady(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t clock_wall(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+struct timeval clock_timeval(int64_t duration)
+{
+    duration = MAX(duration, 0);
+    return (struct timeval){duration / SECOND, duration % SECOND * 1000};
+}
+
+void clock_sleep(int64_t duration)
+{
+    nanosleep(&(struct timespec){duration / SECOND, duration % SECOND * 1000000}, NULL);
+}

@@ -1,0 +1,57 @@
+/* Bytes that belong to someone else, and the ways to read them. */
+#pragma once
+
+#include "base/base.h"
+
+struct span {
+    const char *data;
+    size_t length;
+};
+
+#define SPAN(literal) ((struct span){"" literal, sizeof(literal) - 1})
+/* The two arguments of "%.*s". */
+#define SPAN_FORMAT(span) (int)(span).length, (span).data
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+static inline bool span_equals(struct span a, struct span b)
+{
+    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+}
+
+/* Removes `prefix` from the front of `span` if it is there. */
+static inline bool span_take(struct span *span, struct span prefix)
+{
+    if (span->length < prefix.length || memcmp(span->data, prefix.data, prefix.length) != 0)
+        return false;
+    span->data += prefix.length;
+    span->length -= prefix.length;
+    return true;
+}
+
+/* Removes the leading run of bytes that are in `set`, and returns it. */
+struct span span_take_any(struct span *span, const char *set);
+struct span span_take_digits(struct span *span);
+
+/* Removes everything up to and including the first `separator`, and returns what was before it. */
+struct span span_cut(struct span *span, char separator);
+
+struct span span_trim(struct span span);
+
+/* Decimal digits only. False if there are none, or if the number is above `most`. */
+MUST_CHECK bool span_to_unsigned(struct span span, uint64_t most, uint64_t *number);
+
+/* An id: 0 to 2^63-1, leading zeros allowed. */
+MUST_CHECK bool span_to_id(struct span span, int64_t *id);
+
+/* The length of the character at the front of `span`, or 0 if it is not valid UTF-8. */
+size_t span_utf8_next(struct span span);
+
+/* The number of characters, or SIZE_MAX if `span` is not valid UTF-8. */
+size_t span_utf8_count(struct span span);
+
+/* A terminated copy, to be freed. */
+char *span_copy(struct span span);

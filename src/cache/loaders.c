@@ -1,0 +1,146 @@
+#include "cache/loaders.h"
+
+#include "base/clock.h"
+
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+TAILQ_HEAD(jobs, job);
+
+struct loaders {
+    const struct config *config;
+    struct node *node;
+    pthread_t *threads;
+    size_t thread_count;
+    int bell; /* an eventfd that wakes the loop */
+    struct event *bell_event;
+
+    pthread_mutex_t mutex; /* guards what follows; never held across I/O or with another lock */
+    pthread_cond_t has_work;
+    struct {
+        struct jobs waiting;
+        size_t waiting_count;
+        size_t running_count;
+    } lanes[LANE_COUNT];
+    struct jobs finished;
+    bool is_stopping;
+};
+
+static bool may_start(const struct loaders *loaders, enum lane lane)
+{
+    size_t running = loaders->lanes[LANE_WRITE].running_count;
+    return lane == LANE_LOAD || running < MAX(loaders->thread_count - 1, 1);
+}
+
+static struct job *take_job(struct loaders *loaders)
+{
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        struct job *job = TAILQ_FIRST(&loaders->lanes[lane].waiting);
+        if (job && may_start(loaders, lane)) {
+            TAILQ_REMOVE(&loaders->lanes[lane].waiting, job, queue);
+            loaders->lanes[lane].waiting_count--;
+            loaders->lanes[lane].running_count++;
+            return job;
+        }
+    }
+    return NULL;
+}
+
+static void *loader_thread(void *argument)
+{
+    struct loaders *loaders = argument;
+    struct stores stores;
+    stores_open(&stores, loaders->config, loaders->node);
+    pthread_mutex_lock(&loaders->mutex);
+    while (!loaders->is_stopping) {
+        struct job *job = take_job(loaders);
+        if (!job) {
+            pthread_cond_wait(&loaders->has_work, &loaders->mutex);
+            continue;
+        }
+        pthread_mutex_unlock(&loaders->mutex);
+        job->has_run = clock_steady() < job->deadline;
+        if (job->has_run)
+            job->run(job, &stores);
+        pthread_mutex_lock(&loaders->mutex);
+        loaders->lanes[job->lane].running_count--;
+        TAILQ_INSERT_TAIL(&loaders->finished, job, queue);
+        /* This thread may take a load next, and leave a job that was waiting for its lane. */
+        if (job->lane != LANE_LOAD)
+            pthread_cond_signal(&loaders->has_work);
+        eventfd_write(loaders->bell, 1);
+    }
+    pthread_mutex_unlock(&loaders->mutex);
+    stores_close(&stores);
+    return NULL;
+}
+
+static void on_bell(evutil_socket_t bell, short what, void *argument)
+{
+    struct loaders *loaders = argument;
+    struct jobs finished = TAILQ_HEAD_INITIALIZER(finished);
+    (void)what;
+    eventfd_read(bell, &(eventfd_t){0});
+    pthread_mutex_lock(&loaders->mutex);
+    TAILQ_CONCAT(&finished, &loaders->finished, queue);
+    pthread_mutex_unlock(&loaders->mutex);
+    for (struct job *job; (job = TAILQ_FIRST(&finished));) {
+        TAILQ_REMOVE(&finished, job, queue);
+        job->done(job);
+    }
+}
+
+bool loaders_submit(struct loaders *loaders, struct job *job)
+{
+    job->deadline = clock_steady() + loaders->config->mysql.timeout;
+    pthread_mutex_lock(&loaders->mutex);
+    bool has_room = loaders->lanes[job->lane].waiting_count < LOADERS_QUEUE_SIZE;
+    if (has_room) {
+        TAILQ_INSERT_TAIL(&loaders->lanes[job->lane].waiting, job, queue);
+        loaders->lanes[job->lane].waiting_count++;
+        pthread_cond_signal(&loaders->has_work);
+    }
+    pthread_mutex_unlock(&loaders->mutex);
+    return has_room;
+}
+
+struct loaders *loaders_start(const struct config *config, struct node *node,
+                              struct event_base *loop)
+{
+    struct loaders *loaders = NEW(struct loaders, 1);
+    loaders->config = config;
+    loaders->node = node;
+    loaders->bell = eventfd(0, EFD_NONBLOCK);
+    loaders->bell_event =
+        must_have(event_new(loop, loaders->bell, EV_READ | EV_PERSIST, on_bell, loaders));
+    if (event_add(loaders->bell_event, NULL))
+        abort();
+    pthread_mutex_init(&loaders->mutex, NULL);
+    pthread_cond_init(&loaders->has_work, NULL);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        TAILQ_INIT(&loaders->lanes[lane].waiting);
+    TAILQ_INIT(&loaders->finished);
+    loaders->thread_count = config_loader_threads(config);
+    loaders->threads = NEW(pthread_t, loaders->thread_count);
+    for (size_t i = 0; i < loaders->thread_count; i++)
+        if (pthread_create(&loaders->threads[i], NULL, loader_thread, loaders))
+            abort();
+    return loaders;
+}
+
+void loaders_stop(struct loaders *loaders)
+{
+    pthread_mutex_lock(&loaders->mutex);
+    loaders->is_stopping = true;
+    pthread_cond_broadcast(&loaders->has_work);
+    pthread_mutex_unlock(&loaders->mutex);
+    for (size_t i = 0; i < loaders->thread_count; i++)
+        pthread_join(loaders->threads[i], NULL);
+    pthread_cond_destroy(&loaders->has_work);
+    pthread_mutex_destroy(&loaders->mutex);
+    event_free(loaders->bell_event);
+    close(loaders->bell);
+    free(loaders->threads);
+    free(loaders);
+}

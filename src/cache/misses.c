@@ -1,0 +1,119 @@
+#include "cache/misses.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+struct misses {
+    const struct config *config;
+    struct loaders *loaders;
+    struct event *dispatcher;
+    TAILQ_HEAD(, miss) waiting;
+    size_t waiting_count;
+    size_t batches_out;
+};
+
+struct batch {
+    struct job job;
+    struct misses *misses;
+    struct entity *entity;
+    size_t count;
+    struct miss *members[LOAD_MAX_IDS];
+    struct load loads[LOAD_MAX_IDS];
+};
+
+static void run_batch(struct job *job, struct stores *stores)
+{
+    struct batch *batch = CONTAINER_OF(job, struct batch, job);
+    struct load_plan plan = {.purpose = LOAD_MISS};
+    if (!load_rows(stores, batch->entity, plan, batch->loads, batch->count))
+        log_seldom("cannot load %s: %s", batch->entity->config->name, stores->error.text);
+}
+
+static void finish_batch(struct job *job)
+{
+    struct batch *batch = CONTAINER_OF(job, struct batch, job);
+    struct misses *misses = batch->misses;
+    for (size_t i = 0; i < batch->count; i++) {
+        batch->members[i]->done(batch->members[i], &batch->loads[i]);
+        buf_free(&batch->loads[i].entry.row);
+    }
+    free(batch);
+    misses->batches_out--;
+    event_active(misses->dispatcher, EV_TIMEOUT, 0);
+}
+
+static void take_out(struct misses *misses, struct miss *miss)
+{
+    TAILQ_REMOVE(&misses->waiting, miss, queue);
+    misses->waiting_count--;
+}
+
+/* The oldest miss, and the others of its entity. */
+static void submit_batch(struct misses *misses)
+{
+    struct batch *batch = NEW(struct batch, 1);
+    batch->job = (struct job){LANE_LOAD, run_batch, .done = finish_batch};
+    batch->misses = misses;
+    batch->entity = TAILQ_FIRST(&misses->waiting)->entity;
+    struct miss *next = NULL;
+    for (struct miss *miss = TAILQ_FIRST(&misses->waiting); miss && batch->count < LOAD_MAX_IDS;
+         miss = next) {
+        next = TAILQ_NEXT(miss, queue);
+        if (miss->entity != batch->entity)
+            continue;
+        take_out(misses, miss);
+        batch->members[batch->count] = miss;
+        batch->loads[batch->count++] =
+            (struct load){miss->id, miss->bypasses_redis, .result = LOAD_FAILED};
+    }
+    misses->batches_out++;
+    if (!loaders_submit(misses->loaders, &batch->job))
+        finish_batch(&batch->job);
+}
+
+/* Runs at the end of a turn of the loop. While every thread is busy, the next batch grows. */
+static void dispatch(evutil_socket_t none, short what, void *argument)
+{
+    struct misses *misses = argument;
+    (void)none;
+    (void)what;
+    int64_t now = clock_steady();
+    for (struct miss *oldest; (oldest = TAILQ_FIRST(&misses->waiting));) {
+        if (now - oldest->since >= misses->config->mysql.timeout) {
+            take_out(misses, oldest);
+            oldest->done(oldest, &(struct load){.result = LOAD_FAILED});
+        } else if (misses->batches_out < config_loader_threads(misses->config)) {
+            submit_batch(misses);
+        } else {
+            return;
+        }
+    }
+}
+
+bool misses_add(struct misses *misses, struct miss *miss)
+{
+    if (misses->waiting_count == MISSES_MAX_WAITING)
+        return false;
+    miss->since = clock_steady();
+    TAILQ_INSERT_TAIL(&misses->waiting, miss, queue);
+    misses->waiting_count++;
+    event_active(misses->dispatcher, EV_TIMEOUT, 0);
+    return true;
+}
+
+struct misses *misses_new(const struct config *config, struct loaders *loaders,
+                          struct event_base *loop)
+{
+    struct misses *misses = NEW(struct misses, 1);
+    misses->config = config;
+    misses->loaders = loaders;
+    misses->dispatcher = must_have(evtimer_new(loop, dispatch, misses));
+    TAILQ_INIT(&misses->waiting);
+    return misses;
+}
+
+void misses_free(struct misses *misses)
+{
+    event_free(misses->dispatcher);
+    free(misses);
+}

@@ -1,0 +1,73 @@
+#include "cache/node.h"
+
+#include <xxhash.h>
+
+#define GENERATIONS (1 << 17)
+#define NOTES_SIZE (4 << 20)
+
+enum note {
+    NOTE_DESCRIPTION
+};
+
+struct node {
+    struct local *notes;
+    _Atomic uint32_t generations[GENERATIONS];
+};
+
+struct node *node_new(void)
+{
+    struct node *node = shared_new(sizeof *node);
+    node->notes = local_new(NOTES_SIZE);
+    return node;
+}
+
+void node_free(struct node *node)
+{
+    local_free(node->notes);
+    shared_free(node, sizeof *node);
+}
+
+/* Neighbouring ids get different generations, so a small table has no sharing at all. */
+static size_t generation_index(const struct entity *entity, int64_t id)
+{
+    uint64_t bits = (uint64_t)id;
+    return (entity->space + bits + (bits / GENERATIONS * UINT64_C(0x9E3779B97F4A7C15) >> 40)) %
+           GENERATIONS;
+}
+
+uint64_t node_generation(const struct node *node, const struct entity *entity, int64_t id)
+{
+    return node->generations[generation_index(entity, id)];
+}
+
+void node_move_generation(struct node *node, const struct entity *entity, int64_t id)
+{
+    node->generations[generation_index(entity, id)]++;
+}
+
+/* By table too: after a reload the entity's name may stand for another one. */
+static struct local_key description_key(const struct entity *entity)
+{
+    const char *table = entity->config->table;
+    return (struct local_key){entity->space ^ XXH3_64bits(table, strlen(table)), NOTE_DESCRIPTION};
+}
+
+void node_share_description(struct node *node, const struct entity *entity)
+{
+    const struct table *table = entity->table;
+    struct span text = span_of(table->description);
+    struct local_stamp stamp = {.generation = XXH3_64bits(text.data, text.length)};
+    local_put(node->notes, description_key(entity), &stamp, text);
+}
+
+void node_adopt_description(struct node *node, struct entity *entity, uint64_t *last_adopted)
+{
+    struct buf scratch = {0};
+    struct local_stamp stamp;
+    struct span text;
+    struct error error;
+    if (local_get(node->notes, description_key(entity), &scratch, &stamp, &text) &&
+        stamp.generation != *last_adopted && entity_adopt(entity, text, &error))
+        *last_adopted = stamp.generation;
+    buf_free(&scratch);
+}

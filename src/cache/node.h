@@ -1,0 +1,25 @@
+/*
+ * What the processes of one node know in common. It lies in shared memory, holds no lock, and lasts
+ * as long as the master, so that workers of an old and a new configuration agree.
+ */
+#pragma once
+
+#include "entity/entity.h"
+#include "local/local.h"
+
+struct node;
+
+struct node *node_new(void);
+void node_free(struct node *node);
+
+/*
+ * An id's generation moves whenever this node learns that its row may have changed. Whatever was
+ * fetched under an earlier generation is not handed to a later reader. Ids share generations, so
+ * one may also move for no reason.
+ */
+uint64_t node_generation(const struct node *node, const struct entity *entity, int64_t id);
+void node_move_generation(struct node *node, const struct entity *entity, int64_t id);
+
+/* The keeper passes on each table's description, so that no worker waits for MySQL to get it. */
+void node_share_description(struct node *node, const struct entity *entity);
+void node_adopt_description(struct node *node, struct entity *entity, uint64_t *last_adopted);

@@ -1,0 +1,14 @@
+/* Keeps the ids of an entity's `pin` setting hot: at start, and again whenever Redis loses one. */
+#pragma once
+
+#include "cache/stores.h"
+
+/* All zeros to begin with. */
+struct pins {
+    struct idset_cursor cursor;
+    int64_t rests_until;
+};
+
+/* Looks at the next few pins. Sets `has_more` if it had to warm some and the round is not over. */
+MUST_CHECK bool pins_step(struct pins *pins, struct stores *stores, struct entity *entity,
+                          int64_t now, bool *has_more);

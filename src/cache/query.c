@@ -1,0 +1,233 @@
+/*
+ * A read that the local cache cannot answer joins a flight: one trip for one id, shared by all of
+ * this worker's readers of it. The steps of a flight stand below in their order.
+ *
+ *   query_by_id -> fetch -> on_fetched -> hot: answer at once, and rebuild if it has expired
+ *                    ^                 -> plain entry or null marker: answer
+ *                    |                 -> neither: load -> on_loaded -> answer
+ *                    +---------------- on_pause_over <------+ someone else holds the lock
+ */
+#include "cache/query.h"
+
+#include "base/clock.h"
+#include "base/counters.h"
+#include "base/log.h"
+#include "cache/policy.h"
+#include "redis/keys.h"
+
+struct flight {
+    struct miss miss; /* has the entity and the id */
+    struct cache *cache;
+    uint64_t generation; /* the id's when the flight, or its latest try, began */
+    int64_t began;
+    int64_t waiting_since; /* its first reader */
+    struct event *pause;
+    TAILQ_HEAD(, reader) readers;
+    LIST_ENTRY(flight) bucket;
+};
+
+static void fetch(struct flight *flight);
+static void on_fetched(const redisReply *reply, void *argument);
+static void load(struct flight *flight, bool bypasses_redis);
+static void on_loaded(struct miss *miss, const struct load *load);
+static void on_pause_over(evutil_socket_t none, short what, void *argument);
+
+static struct flights *bucket_of(struct cache *cache, int64_t id)
+{
+    return &cache
+                ->flights[(uint64_t)id * UINT64_C(0x9E3779B97F4A7C15) >> 32 & (FLIGHT_BUCKETS - 1)];
+}
+
+static struct flight *newest_flight(struct cache *cache, const struct entity *entity, int64_t id)
+{
+    struct flight *flight = NULL;
+    LIST_FOREACH(flight, bucket_of(cache, id), bucket)
+        if (flight->miss.id == id && flight->miss.entity == entity)
+            break;
+    return flight;
+}
+
+static void flight_free(struct flight *flight)
+{
+    LIST_REMOVE(flight, bucket);
+    if (flight->pause)
+        event_free(flight->pause);
+    free(flight);
+}
+
+/* May what was fetched at `taken_at`, under `taken_under`, go to a reader who asks now? */
+static bool is_current(const struct cache *cache, uint64_t taken_under, int64_t taken_at,
+                       uint64_t generation, int64_t now)
+{
+    return taken_under == generation && now - taken_at < cache->config->local.max_age;
+}
+
+/* Logical expiry: an expired hot entry is still the answer, and is rebuilt in the background. */
+static struct answer answer_with(struct cache *cache, struct entity *entity, int64_t id,
+                                 struct span row, int64_t expires_at, enum source source)
+{
+    if (expires_at && source != SOURCE_LOADED && entry_is_expired(expires_at, clock_wall())) {
+        rebuilder_request(cache->rebuilder, entity, id, REBUILD_EXPIRED);
+        source = SOURCE_STALE;
+    }
+    return (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW, source, row};
+}
+
+static void tell(struct reader *reader, struct answer answer)
+{
+    static const enum counter counters[] = {[SOURCE_LOCAL] = COUNT_READS_LOCAL,
+                                            [SOURCE_REDIS] = COUNT_READS_REDIS,
+                                            [SOURCE_STALE] = COUNT_READS_STALE,
+                                            [SOURCE_LOADED] = COUNT_READS_LOADED};
+    counter_add(answer.kind <= ANSWER_NO_ROW ? counters[answer.source] : COUNT_READS_FAILED, 1);
+    reader->answer(reader, &answer);
+}
+
+static void land(struct flight *flight, struct answer answer)
+{
+    for (struct reader *reader; (reader = TAILQ_FIRST(&flight->readers));) {
+        TAILQ_REMOVE(&flight->readers, reader, queue);
+        tell(reader, answer);
+    }
+    flight_free(flight);
+}
+
+/* The copy bears the generation and time from before the fetch, so a write since then voids it. */
+static void land_with(struct flight *flight, const struct entry *entry, enum source source,
+                      bool keeps_copy)
+{
+    struct entity *entity = flight->miss.entity;
+    int64_t id = flight->miss.id;
+    struct span row = entry->state == ENTRY_ROW ? buf_span(&entry->row) : SPAN("");
+    struct local_stamp stamp = {flight->generation, flight->began, entry->expires_at};
+    if (keeps_copy)
+        local_put(flight->cache->local, (struct local_key){entity->space, id}, &stamp, row);
+    land(flight, answer_with(flight->cache, entity, id, row, entry->expires_at, source));
+}
+
+void query_by_id(struct cache *cache, struct entity *entity, int64_t id, struct reader *reader)
+{
+    uint64_t generation = node_generation(cache->node, entity, id);
+    int64_t now = clock_steady();
+
+    struct local_stamp stamp;
+    struct span row;
+    if (local_get(cache->local, (struct local_key){entity->space, id}, &cache->copy, &stamp,
+                  &row) &&
+        is_current(cache, stamp.generation, stamp.taken_at, generation, now)) {
+        tell(reader, answer_with(cache, entity, id, row, stamp.expires_at, SOURCE_LOCAL));
+        return;
+    }
+
+    struct flight *flight = newest_flight(cache, entity, id);
+    if (flight && is_current(cache, flight->generation, flight->began, generation, now)) {
+        TAILQ_INSERT_TAIL(&flight->readers, reader, queue);
+        return;
+    }
+
+    flight = must_have(malloc(sizeof *flight));
+    *flight = (struct flight){.miss = {entity, id, .done = on_loaded},
+                              .cache = cache,
+                              .generation = generation,
+                              .began = now,
+                              .waiting_since = now};
+    TAILQ_INIT(&flight->readers);
+    TAILQ_INSERT_TAIL(&flight->readers, reader, queue);
+    LIST_INSERT_HEAD(bucket_of(cache, id), flight, bucket);
+    fetch(flight);
+}
+
+/* Both keys at once: between an EXISTS and a GET the hot key could vanish, and the row with it. */
+static void fetch(struct flight *flight)
+{
+    if (!flight->miss.entity->table) {
+        load(flight, false);
+        return;
+    }
+    struct keys keys;
+    keys_for(&keys, flight->miss.entity->config, flight->miss.id);
+    redis_send(flight->cache->redis, on_fetched, flight, keys.hot, "MGET %s %s", keys.hot,
+               keys.plain);
+}
+
+/* The hot-key dispatch. */
+static void on_fetched(const redisReply *reply, void *argument)
+{
+    struct flight *flight = argument;
+    struct entry *entry = &flight->cache->entry;
+    if (!reply) {
+        log_seldom("reading from MySQL, because of Redis: %s", redis_error(flight->cache->redis));
+        load(flight, true);
+        return;
+    }
+    policy_choose_entry(entry, flight->miss.entity->table, flight->miss.id, reply);
+    if (entry_answers(entry))
+        land_with(flight, entry, SOURCE_REDIS, true);
+    else
+        load(flight, false);
+}
+
+/* The pass-through; load.c has the lock. */
+static void load(struct flight *flight, bool bypasses_redis)
+{
+    flight->miss.bypasses_redis = bypasses_redis;
+    if (!misses_add(flight->cache->misses, &flight->miss))
+        land(flight, (struct answer){.kind = ANSWER_OVERLOADED});
+}
+
+static void wait_for_other_loader(struct flight *flight)
+{
+    int64_t lock_wait = flight->miss.entity->config->lock_wait;
+    int64_t waited = clock_steady() - flight->waiting_since;
+    if (waited >= lock_wait) {
+        load(flight, true);
+        return;
+    }
+    if (!flight->pause)
+        flight->pause = must_have(evtimer_new(flight->cache->loop, on_pause_over, flight));
+    struct timeval pause = clock_timeval(policy_retry_pause(waited, lock_wait));
+    event_add(flight->pause, &pause);
+}
+
+static void on_loaded(struct miss *miss, const struct load *load)
+{
+    struct flight *flight = CONTAINER_OF(miss, struct flight, miss);
+    switch (load->result) {
+    case LOAD_LOCKED:
+        wait_for_other_loader(flight);
+        break;
+    case LOAD_FOUND:
+        land_with(flight, &load->entry, SOURCE_REDIS, true);
+        break;
+    case LOAD_STORED:
+    case LOAD_UNSTORED:
+    case LOAD_REFUSED:
+        /* A refused row is still right for these readers, who asked before the write was done. */
+        land_with(flight, &load->entry, SOURCE_LOADED, load->result != LOAD_REFUSED);
+        break;
+    case LOAD_TOO_LARGE:
+        land(flight, (struct answer){.kind = ANSWER_TOO_LARGE});
+        break;
+    case LOAD_FAILED:
+        land(flight, (struct answer){.kind = ANSWER_UNAVAILABLE});
+        break;
+    }
+}
+
+/* A newer flight is as good for these readers, so a stream of writes does not pile flights up. */
+static void on_pause_over(evutil_socket_t none, short what, void *argument)
+{
+    struct flight *flight = argument;
+    struct flight *newest = newest_flight(flight->cache, flight->miss.entity, flight->miss.id);
+    (void)none;
+    (void)what;
+    if (newest != flight) {
+        TAILQ_CONCAT(&newest->readers, &flight->readers, queue);
+        newest->waiting_since = MIN(newest->waiting_since, flight->waiting_since);
+        flight_free(flight);
+        return;
+    }
+    flight->generation = node_generation(flight->cache->node, flight->miss.entity, flight->miss.id);
+    flight->began = clock_steady();
+    fetch(flight);
+}

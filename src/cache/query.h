@@ -1,0 +1,31 @@
+/* Reading a row by id: hm-dianping's queryById. */
+#pragma once
+
+#include "cache/cache.h"
+
+struct answer {
+    enum {
+        ANSWER_ROW,
+        ANSWER_NO_ROW,
+        ANSWER_TOO_LARGE,
+        ANSWER_OVERLOADED,
+        ANSWER_UNAVAILABLE,
+    } kind;
+    enum source {
+        SOURCE_LOCAL,
+        SOURCE_REDIS,
+        SOURCE_STALE,
+        SOURCE_LOADED
+    } source;
+    struct span row; /* JSON */
+};
+
+/* The caller embeds this in its request. */
+struct reader {
+    /* Called once, at once or later. `answer` lasts only for the call. */
+    void (*answer)(struct reader *reader, const struct answer *answer);
+    TAILQ_ENTRY(reader) queue;
+};
+
+/* Never blocks. */
+void query_by_id(struct cache *cache, struct entity *entity, int64_t id, struct reader *reader);

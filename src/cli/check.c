@@ -1,0 +1,120 @@
+#include "cli/cli.h"
+#include "cli/session.h"
+#include "db/select.h"
+#include "redis/keys.h"
+#include "redis/scripts.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum verdict {
+    OK,
+    WARNING,
+    FAILED
+};
+
+/* Prints one finding. Returns false if it is a failure. */
+static PRINTF_LIKE(2, 3) bool report(enum verdict verdict, const char *format, ...)
+{
+    static const char *const words[] = {"ok", "warning", "FAILED"};
+    va_list arguments;
+    va_start(arguments, format);
+    printf("%-8s", words[verdict]);
+    vprintf(format, arguments);
+    putchar('\n');
+    va_end(arguments);
+    return verdict != FAILED;
+}
+
+static void check_file(const struct invocation *invocation)
+{
+    const struct config *config = invocation->config;
+    report(OK, "%s", invocation->config_path);
+    for (size_t i = 0; i < config->entity_count; i++) {
+        const struct entity_config *entity = &config->entities[i];
+        if (entity->writable && !config->server.token)
+            report(WARNING, "%s: writes stay off until [server] has a token", entity->name);
+        if (entity->lock_ttl <= config->mysql.timeout)
+            report(WARNING,
+                   "%s: a slow load will not be stored; raise lock_ttl above [mysql] timeout",
+                   entity->name);
+    }
+}
+
+static bool check_redis(struct stores *stores, const struct config *config)
+{
+    /* No row has this id. Taking and releasing its lock tries writes and scripts. */
+    struct keys keys;
+    keys_for(&keys, &config->entities[0], -1);
+    redis_queue(stores->redis, keys.lock, "SET %s check PX 1000", keys.lock);
+    redis_queue(stores->redis, keys.lock, "EVALSHA %s 1 %s check", script_unlock.sha, keys.lock);
+    if (stores_wait(stores))
+        return report(OK, "Redis at %s", config->redis.address.text);
+    return report(FAILED,
+                  "%s\n        Is it running and writable, and are address, user and "
+                  "password in [redis] right?",
+                  stores->error.text);
+}
+
+static bool check_mysql(struct stores *stores, const struct mysql_config *config)
+{
+    if (db_run(stores->db, "DO 0"))
+        return report(OK, "MySQL at %s, database %s", config->address.text, config->database);
+    return report(FAILED,
+                  "MySQL at %s: %s\n        Is it running, and are address, user, password "
+                  "and database in [mysql] right?",
+                  config->address.text, db_error(stores->db));
+}
+
+static bool check_table(struct stores *stores, struct entity *entity)
+{
+    const char *name = entity->config->name;
+    struct buf row = {0};
+    bool is_readable = select_description(stores->db, entity) &&
+                       select_rows(stores->db, entity, &(struct selected){.row = &row}, 1);
+    buf_free(&row);
+    if (!is_readable)
+        return report(FAILED,
+                      "%s: %s\n        Check table in [entity %s], and that the user has "
+                      "SELECT on it.",
+                      name, db_error(stores->db), name);
+    const struct table *table = entity->table;
+    struct buf names = {0};
+    size_t published = 0;
+    for (size_t i = 0; i < table->column_count; i++) {
+        buf_printf(&names, "%s%s", i ? ", " : "", table->columns[i].name);
+        published += table->columns[i].is_published;
+    }
+    if (table->missing)
+        report(FAILED, "%s: table %s has no column \"%s\"\n        Choose columns from: %s", name,
+               table->sql_name, table->missing, buf_text(&names));
+    else
+        report(OK, "%s: table %s, key %s, %zu of %zu columns published", name, table->sql_name,
+               table->key->sql_name, published, table->column_count);
+    buf_free(&names);
+    return !table->missing;
+}
+
+static enum exit_status check(const struct invocation *invocation)
+{
+    check_file(invocation);
+    if (invocation->options[OPTION_OFFLINE])
+        return EXIT_DONE;
+    struct session session;
+    session_open(&session, invocation->config);
+    bool is_healthy = check_redis(&session.stores, invocation->config);
+    bool has_mysql = check_mysql(&session.stores, &invocation->config->mysql);
+    for (size_t i = 0; has_mysql && i < session.entities->count; i++)
+        is_healthy &= check_table(&session.stores, &session.entities->items[i]);
+    session_close(&session);
+    return is_healthy && has_mysql ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .usage = " [--offline]",
+    .summary = "Check the configuration, then Redis, MySQL and each table",
+    .details = "\n  --offline          check only the file\n",
+    .options = 1U << OPTION_OFFLINE,
+    .run = check,
+};

@@ -1,0 +1,36 @@
+/* The subcommands. */
+#pragma once
+
+#include "config/config.h"
+
+enum exit_status {
+    EXIT_DONE,
+    EXIT_FAILED,
+    EXIT_USAGE
+};
+
+enum option_name {
+    OPTION_FOR,
+    OPTION_OFFLINE,
+    OPTION_COUNT
+};
+
+struct invocation {
+    const char *config_path;
+    const struct config *config;
+    const char *options[OPTION_COUNT]; /* NULL unless given; "" for one that takes no value */
+    char **arguments;
+    size_t argument_count;
+};
+
+struct command {
+    const char *name;
+    const char *usage; /* what follows "-c FILE" */
+    const char *summary;
+    const char *details;
+    unsigned options; /* a bit for each option_name that it takes */
+    bool takes_arguments;
+    enum exit_status (*run)(const struct invocation *invocation);
+};
+
+extern const struct command serve_command, check_command, warm_command, cool_command, purge_command;

@@ -1,0 +1,95 @@
+#include "cli/ids.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/session.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define MAX_LIST_BYTES (32 << 20)
+#define PROGRESS_EVERY 5000
+
+static bool read_input(struct buf *text, struct error *error)
+{
+    while (!feof(stdin)) {
+        text->length += fread(buf_reserve(text, BUFSIZ), 1, BUFSIZ, stdin);
+        if (ferror(stdin))
+            return failure(error, "cannot read standard input: %s", strerror(errno));
+        if (text->length > MAX_LIST_BYTES)
+            return failure(error, "the list is longer than %d MiB", MAX_LIST_BYTES >> 20);
+    }
+    return true;
+}
+
+static bool read_ids(const struct invocation *invocation, struct idset *ids, struct error *error)
+{
+    struct buf text = {0};
+    bool valid = true;
+    for (size_t i = 1; valid && i < invocation->argument_count; i++) {
+        if (strcmp(invocation->arguments[i], "-") == 0)
+            valid = read_input(&text, error);
+        else
+            buf_add(&text, span_of(invocation->arguments[i]));
+        buf_add(&text, SPAN(" "));
+    }
+    valid = valid && idset_parse(ids, buf_span(&text), error) &&
+            (ids->count || failure(error, "no ids were given; name them after the entity"));
+    buf_free(&text);
+    return valid;
+}
+
+static struct entity *read_entity(const struct invocation *invocation, struct entities *entities,
+                                  struct error *error)
+{
+    const char *name = invocation->argument_count ? invocation->arguments[0] : "";
+    struct entity *entity = entities_find(entities, span_of(name));
+    if (!entity) {
+        failure(error, "%s has no entity \"%s\"; name one before the ids:", invocation->config_path,
+                name);
+        for (size_t i = 0; i < entities->count; i++)
+            failure(error, "%s %s", error->text, entities->items[i].config->name);
+    }
+    return entity;
+}
+
+static bool apply_to_all(const struct ids_action *action, struct stores *stores,
+                         struct entity *entity, const struct idset *set)
+{
+    struct idset_cursor cursor = {0};
+    int64_t ids[LOAD_MAX_IDS];
+    size_t done = 0;
+    size_t remarked = 0;
+    for (size_t count; (count = idset_next(set, &cursor, ids, LOAD_MAX_IDS)); done += count) {
+        if (!action->apply(stores, entity, ids, count, action->argument, &remarked)) {
+            log_error("%s (%s %zu of %zu ids)", stores->error.text, action->verb, done, set->count);
+            return false;
+        }
+        if ((done + count) / PROGRESS_EVERY > done / PROGRESS_EVERY)
+            fprintf(stderr, "%s %zu of %zu%c", action->verb, done + count, set->count,
+                    isatty(STDERR_FILENO) ? '\r' : '\n');
+    }
+    printf("%s %zu %s id%s", action->verb, done, entity->config->name, done == 1 ? "" : "s");
+    if (remarked)
+        printf("; %zu %s", remarked, action->remark);
+    puts(done >= PROGRESS_EVERY && isatty(STDOUT_FILENO) ? "\033[K" : "");
+    return true;
+}
+
+enum exit_status ids_run(const struct invocation *invocation, const struct ids_action *action)
+{
+    struct session session;
+    struct idset ids = {0};
+    struct error error;
+    enum exit_status status = EXIT_USAGE;
+    session_open(&session, invocation->config);
+    struct entity *entity = read_entity(invocation, session.entities, &error);
+    if (entity && read_ids(invocation, &ids, &error))
+        status = apply_to_all(action, &session.stores, entity, &ids) ? EXIT_DONE : EXIT_FAILED;
+    else
+        log_error("%s", error.text);
+    idset_free(&ids);
+    session_close(&session);
+    return status;
+}

@@ -1,0 +1,22 @@
+/* The commands that take "ENTITY ID...". */
+#pragma once
+
+#include "cache/load.h"
+#include "cli/cli.h"
+
+#define IDS_USAGE " ENTITY ID..."
+#define IDS_DETAILS                                                                                \
+    "An ID is a number, a range such as 1-500, or - to read a list from standard input.\n"
+
+struct ids_action {
+    const char *verb; /* "warmed" */
+    /* Deals with up to LOAD_MAX_IDS ids, and adds how many of them deserve `remark` to `remarked`.
+     */
+    bool (*apply)(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
+                  const void *argument, size_t *remarked);
+    const void *argument;
+    const char *remark;
+};
+
+/* Applies `action` to the ids on the command line, with progress, and prints what was done. */
+enum exit_status ids_run(const struct invocation *invocation, const struct ids_action *action);

@@ -1,0 +1,27 @@
+#include "base/log.h"
+#include "cli/cli.h"
+#include "server/master.h"
+
+static enum exit_status serve(const struct invocation *invocation)
+{
+    struct account account;
+    struct error error;
+    if (!account_find(&account, &invocation->config->server, &error)) {
+        log_error("%s: %s", invocation->config_path, error.text);
+        return EXIT_USAGE;
+    }
+    if (master_run(invocation->config, &account, &error))
+        return EXIT_DONE;
+    log_error("%s", error.text);
+    return EXIT_FAILED;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .usage = "",
+    .summary = "Run the service in the foreground",
+    .details =
+        "It logs to standard error. TERM and QUIT finish the requests in hand; INT stops at\n"
+        "once.\n",
+    .run = serve,
+};

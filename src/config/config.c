@@ -1,0 +1,347 @@
+#include "config/config.h"
+
+#include "config/settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <sched.h>
+#include <stdio.h>
+#include <strings.h>
+
+#define MAX_LINE 65536
+#define MAX_SECRET 4096
+#define AUTO_WORKERS_MOST 8
+#define AUTO_LOADER_THREADS 4
+
+/* Sections are numbered: the four fixed ones, then the entities. */
+#define MAX_SECTIONS (SECTION_ENTITY + CONFIG_MAX_ENTITIES)
+#define NO_SECTION SIZE_MAX
+
+struct parser {
+    struct config *config;
+    FILE *file;
+    int line;
+    size_t section;
+    int opened_on[MAX_SECTIONS];
+    int set_on[MAX_SECTIONS][SETTINGS_MAX];
+    bool failed;
+    struct error *error;
+};
+
+static enum section kind_of(size_t section)
+{
+    return (enum section)MIN(section, SECTION_ENTITY);
+}
+
+static void *struct_of(struct config *config, size_t section)
+{
+    void *fixed[] = {&config->server, &config->redis, &config->mysql, &config->local};
+    return section < SECTION_ENTITY ? fixed[section] : &config->entities[section - SECTION_ENTITY];
+}
+
+static void store_defaults(struct config *config, size_t section)
+{
+    for (const struct setting *setting = settings; setting->name; setting++) {
+        struct error error;
+        if (setting->section == kind_of(section) && setting->initial &&
+            !setting_store(setting, struct_of(config, section), span_of(setting->initial), &error))
+            abort();
+    }
+}
+
+static bool open_entity(struct parser *parser, struct span name)
+{
+    static const char *const routes[] = {"admin", "api", "assets", "healthz", "metrics", "readyz"};
+    struct config *config = parser->config;
+    struct span rest = name;
+    span_take_any(&rest, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+    if (!name.length || name.length > CONFIG_MAX_NAME || rest.length)
+        return failure(parser->error,
+                       "an entity needs a name of up to %d letters, digits, - or _, as in "
+                       "[entity shop]",
+                       CONFIG_MAX_NAME);
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (span_equals(name, span_of(routes[i])))
+            return failure(parser->error, "/%s is a route already; give the entity another name",
+                           routes[i]);
+    for (size_t i = 0; i < config->entity_count; i++)
+        if (span_equals(name, span_of(config->entities[i].name)))
+            return failure(parser->error, "[entity %.*s] is on line %d already", SPAN_FORMAT(name),
+                           parser->opened_on[SECTION_ENTITY + i]);
+    if (config->entity_count == CONFIG_MAX_ENTITIES)
+        return failure(parser->error, "there can be %d entities at most", CONFIG_MAX_ENTITIES);
+    memcpy(config->entities[config->entity_count].name, name.data, name.length);
+    parser->section = SECTION_ENTITY + config->entity_count++;
+    parser->opened_on[parser->section] = parser->line;
+    store_defaults(config, parser->section);
+    return true;
+}
+
+static bool is_comment(struct span text)
+{
+    return text.length && (text.data[0] == ';' || text.data[0] == '#');
+}
+
+/* Sections are followed here because inih neither reports an empty one nor keeps a long name. */
+static bool open_section(struct parser *parser, char *line)
+{
+    for (char *c = line; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    struct span after = span_of(strchr(line, '[') + 1);
+    struct span title = span_trim(span_cut(&after, ']'));
+    after = span_trim(after);
+    if (!strchr(line, ']') || (after.length && !is_comment(after)))
+        return failure(parser->error, "a section's title stands alone in brackets, as in [server]");
+    for (parser->section = 0; parser->section < SECTION_ENTITY; parser->section++)
+        if (span_equals(title, span_of(section_names[parser->section])))
+            return true;
+    struct span name = title;
+    if (span_take(&name, SPAN("entity")) && (!name.length || span_take_any(&name, " \t").length))
+        return open_entity(parser, value_unquote(name));
+    return failure(parser->error,
+                   "unknown section [%.*s]; there are [server], [redis], [mysql], [local] and "
+                   "[entity NAME]",
+                   SPAN_FORMAT(title));
+}
+
+static bool check_line(struct parser *parser, char *line, size_t length)
+{
+    struct span text = {line, length};
+    if (length > MAX_LINE)
+        return failure(parser->error, "the line is longer than %d bytes", MAX_LINE);
+    span_take(&text, SPAN("\uFEFF"));
+    text = span_trim(text);
+    if (memchr(text.data, '\r', text.length))
+        return failure(parser->error, "lines end in a bare carriage return; save with LF or CRLF");
+    if (memchr(text.data, '\0', text.length) ||
+        (!is_comment(text) && span_utf8_count(text) == SIZE_MAX))
+        return failure(parser->error, "this is not UTF-8 text; save the file as UTF-8");
+    return !span_take(&text, SPAN("[")) || open_section(parser, line);
+}
+
+/* Feeds inih, and stops it at the first fault. */
+static char *read_line(char *line, int size, void *argument)
+{
+    struct parser *parser = argument;
+    size_t length = 0;
+    int c = 0;
+    while (!parser->failed && c != '\n' && length + 1 < (size_t)size &&
+           (c = getc(parser->file)) != EOF)
+        line[length++] = (char)c;
+    if (!length)
+        return NULL;
+    line[length] = '\0';
+    parser->line++;
+    parser->failed = !check_line(parser, line, length);
+    return parser->failed ? NULL : line;
+}
+
+static const struct setting *find_setting(struct parser *parser, const char *key, bool *from_file)
+{
+    struct buf known = {0};
+    enum section section = kind_of(parser->section);
+    for (const struct setting *setting = settings; setting->name; setting++) {
+        size_t length = strlen(setting->name);
+        if (setting->section != section)
+            continue;
+        if (strncasecmp(key, setting->name, length) == 0) {
+            *from_file = setting->kind == SETTING_SECRET && strcasecmp(key + length, "_file") == 0;
+            if (*from_file || !key[length]) {
+                buf_free(&known);
+                return setting;
+            }
+        }
+        buf_printf(&known, "%s%s", known.length ? ", " : "", setting->name);
+    }
+    /* Only the first word: "password hunter2:x" reaches here as the key "password hunter2". */
+    failure(parser->error, "[%s] has no setting \"%.*s\"; it has %s", section_names[section],
+            (int)MIN(strcspn(key, " \t"), 40), key, buf_text(&known));
+    buf_free(&known);
+    return NULL;
+}
+
+static bool store_from_file(const struct setting *setting, void *section, struct span path_text,
+                            struct error *error)
+{
+    char secret[MAX_SECRET + 1];
+    char *path = span_copy(path_text);
+    FILE *file = fopen(path, "re");
+    struct span text = {secret, file ? fread(secret, 1, sizeof secret, file) : 0};
+    bool stored = file && !ferror(file);
+    if (!stored)
+        failure(error, "cannot read %s: %s", path, strerror(errno));
+    bool too_long = text.length > MAX_SECRET;
+    span_take(&text, SPAN("\uFEFF"));
+    text = span_trim(text);
+    if (stored && (too_long || !text.length || memchr(text.data, '\n', text.length) ||
+                   memchr(text.data, '\0', text.length)))
+        stored = failure(error, "%s has to hold one line of UTF-8, of at most %d bytes", path,
+                         MAX_SECRET);
+    if (file)
+        fclose(file);
+    free(path);
+    return stored && setting_store(setting, section, text, error);
+}
+
+/* Refuses whatever could be meant in two ways: a comment, or a part of the value. */
+static bool check_value(const struct setting *setting, const char *value, struct error *error)
+{
+    struct span text = span_of(value);
+    if (value_unquote(text).length != text.length)
+        return true;
+    if (is_comment(text) || strstr(value, " ;") || strstr(value, " #") || strstr(value, "\t;") ||
+        strstr(value, "\t#"))
+        return failure(error,
+                       "put a comment on a line of its own, or quote the whole value if the ; "
+                       "or # is part of it");
+    bool is_list = setting->kind == SETTING_COLUMNS || setting->kind == SETTING_IDS;
+    if (!is_list && (value[0] == '"' || value[0] == '\''))
+        return failure(error, "the opening quote has no closing one at the end of the line");
+    if (span_take(&text, SPAN("\u201C")) || span_take(&text, SPAN("\u2018")))
+        return failure(error, "the value starts with a curly quote; use straight ones");
+    return true;
+}
+
+static bool store_line(struct parser *parser, const char *key, const char *value)
+{
+    struct error *error = parser->error;
+    if (parser->section == NO_SECTION)
+        return failure(error, "a setting needs a section above it, such as [server]");
+    bool from_file = false;
+    const struct setting *setting = find_setting(parser, key, &from_file);
+    if (!setting)
+        return false;
+    int *set_on = &parser->set_on[parser->section][setting - settings];
+    if (*set_on)
+        return failure(error, "%s is set on line %d already", setting->name, *set_on);
+    *set_on = parser->line;
+
+    void *section = struct_of(parser->config, parser->section);
+    struct span text = value_unquote(span_of(value));
+    /* In a list such as "a", "b" the first and the last quote are not a pair. */
+    if ((setting->kind == SETTING_COLUMNS || setting->kind == SETTING_IDS) && text.data != value &&
+        memchr(text.data, value[0], text.length))
+        text = span_of(value);
+    if (check_value(setting, value, error) &&
+        (from_file ? store_from_file : setting_store)(setting, section, text, error))
+        return true;
+    return failure(error, "%s: %s", key, error->text);
+}
+
+static int on_setting(void *argument, const char *section, const char *key, const char *value)
+{
+    struct parser *parser = argument;
+    (void)section;
+    parser->failed = !store_line(parser, key, value);
+    return !parser->failed;
+}
+
+static bool parse_file(struct parser *parser)
+{
+    ini_allow_inline_comments = false;
+    ini_allow_multiline = false;
+    ini_max_line = MAX_LINE + 2;
+    int bad_line = ini_parse_stream(read_line, parser, on_setting, parser);
+    if (bad_line && (!parser->failed || bad_line < parser->line)) {
+        parser->line = bad_line;
+        return failure(parser->error, "expected \"key = value\", a [section] or a comment");
+    }
+    if (ferror(parser->file))
+        return failure(parser->error, "%s", strerror(errno));
+    return !parser->failed;
+}
+
+/* A secret in the environment, such as SHOPCACHE_MYSQL_PASSWORD, replaces the file's. */
+static bool store_environment(struct parser *parser)
+{
+    for (const struct setting *setting = settings; setting->name; setting++) {
+        char name[64];
+        snprintf(name, sizeof name, "shopcache_%s_%s", section_names[setting->section],
+                 setting->name);
+        for (char *c = name; *c; c++)
+            *c = (char)toupper((unsigned char)*c);
+        const char *value = setting->kind == SETTING_SECRET ? getenv(name) : NULL;
+        if (value && *value &&
+            !setting_store(setting, struct_of(parser->config, setting->section), span_of(value),
+                           parser->error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_entities(struct parser *parser)
+{
+    struct config *config = parser->config;
+    for (size_t i = 0; i < config->entity_count; i++) {
+        parser->line = parser->opened_on[SECTION_ENTITY + i];
+        for (const struct setting *setting = settings; setting->name; setting++)
+            if (setting->required && !parser->set_on[SECTION_ENTITY + i][setting - settings])
+                return failure(parser->error, "[entity %s] needs \"%s = ...\"",
+                               config->entities[i].name, setting->name);
+    }
+    parser->line = 0;
+    return config->entity_count ||
+           failure(parser->error, "there is nothing to serve: add a section such as [entity shop]");
+}
+
+static bool settle_counts(struct config *config, struct error *error)
+{
+    int64_t *workers = &config->server.workers;
+    int64_t *connections = &config->mysql.connections;
+    if (!*workers) {
+        cpu_set_t cpus;
+        *workers = sched_getaffinity(0, sizeof cpus, &cpus) ? AUTO_WORKERS_MOST : CPU_COUNT(&cpus);
+        *workers = MIN(*workers, AUTO_WORKERS_MOST);
+        if (*connections)
+            *workers = MIN(*workers, (*connections - 1) / 2);
+    }
+    if (!*connections)
+        *connections = 1 + *workers * (1 + AUTO_LOADER_THREADS);
+    if (*connections < 1 + 2 * *workers)
+        return failure(error,
+                       "[mysql] connections is %" PRId64 ", but %" PRId64 " workers need %" PRId64
+                       " at least: two each, and one for the keeper",
+                       *connections, *workers, 1 + 2 * *workers);
+    return true;
+}
+
+size_t config_loader_threads(const struct config *config)
+{
+    return (size_t)((config->mysql.connections - 1) / config->server.workers - 1);
+}
+
+struct config *config_load(const char *path, struct error *error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file) {
+        failure(error, "cannot read %s: %s", path, strerror(errno));
+        return NULL;
+    }
+    struct config *config = NEW(struct config, 1);
+    struct parser parser = {.config = config, .file = file, .section = NO_SECTION, .error = error};
+    for (size_t section = 0; section < SECTION_ENTITY; section++)
+        store_defaults(config, section);
+    bool valid = parse_file(&parser) && check_entities(&parser) && store_environment(&parser) &&
+                 settle_counts(config, error);
+    fclose(file);
+    if (valid)
+        return config;
+    if (parser.line)
+        failure(error, "%s:%d: %s", path, parser.line, error->text);
+    else
+        failure(error, "%s: %s", path, error->text);
+    config_free(config);
+    return NULL;
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    for (size_t section = 0; section < SECTION_ENTITY + config->entity_count; section++)
+        for (const struct setting *setting = settings; setting->name; setting++)
+            if (setting->section == kind_of(section))
+                setting_free(setting, struct_of(config, section));
+    free(config);
+}

@@ -1,0 +1,113 @@
+#include "config/idset.h"
+
+#include "base/buf.h"
+#include "config/value.h"
+
+static bool take_separator(struct span *text)
+{
+    return span_take_any(text, " \t\r\n,;").length || span_take(text, SPAN("\uFF0C")) ||
+           span_take(text, SPAN("\u3001")) || span_take(text, SPAN("\u00A0")) ||
+           span_take(text, SPAN("\u3000")) || span_take(text, SPAN("\uFEFF"));
+}
+
+static struct span take_word(struct span *text)
+{
+    struct span word = {text->data, 0};
+    for (; text->length && !take_separator(text); text->data++, text->length--)
+        word.length++;
+    return word;
+}
+
+static bool parse_range(struct span word, struct id_range *range, struct error *error)
+{
+    struct span last = value_unquote(word);
+    struct span first = span_take_digits(&last);
+    if (!last.length)
+        last = first;
+    else if (!span_take(&last, SPAN("-")))
+        last.length = 0;
+    word.length = MIN(word.length, 40);
+    if (!span_to_id(first, &range->first) || !span_to_id(last, &range->last))
+        return failure(error, "\"%.*s\" is not an id (0 to %" PRId64 ") or a range such as 1-500",
+                       SPAN_FORMAT(word), INT64_MAX);
+    if (range->first > range->last)
+        return failure(error, "the range %.*s runs backwards", SPAN_FORMAT(word));
+    return true;
+}
+
+static int compare_ranges(const void *a, const void *b)
+{
+    int64_t first_a = ((const struct id_range *)a)->first;
+    int64_t first_b = ((const struct id_range *)b)->first;
+    return (first_a > first_b) - (first_a < first_b);
+}
+
+static bool merge_ranges(struct idset *set, size_t given, struct error *error)
+{
+    struct id_range *ranges = set->ranges;
+    qsort(ranges, given, sizeof *ranges, compare_ranges);
+    for (size_t i = 0; i < given; i++) {
+        struct id_range *previous = set->range_count ? &ranges[set->range_count - 1] : NULL;
+        if (previous && ranges[i].first - 1 <= previous->last)
+            previous->last = MAX(previous->last, ranges[i].last);
+        else
+            ranges[set->range_count++] = ranges[i];
+    }
+    for (size_t i = 0; i < set->range_count; i++) {
+        set->count += (size_t)MIN(ranges[i].last - ranges[i].first, IDSET_MAX) + 1;
+        if (set->count > IDSET_MAX)
+            return failure(error, "that is more than %d ids, the limit for one list", IDSET_MAX);
+    }
+    return true;
+}
+
+bool idset_parse(struct idset *set, struct span text, struct error *error)
+{
+    *set = (struct idset){0};
+    if (memchr(text.data, '\0', text.length))
+        return failure(error, "the list has NUL bytes, as UTF-16 does; save it as UTF-8");
+    struct buf ranges = {0};
+    bool valid = true;
+    while (valid && text.length) {
+        struct id_range range;
+        struct span word = take_word(&text);
+        if (word.length && (valid = parse_range(word, &range, error)))
+            buf_add(&ranges, (struct span){(const char *)&range, sizeof range});
+    }
+    set->ranges = (struct id_range *)buf_text(&ranges);
+    if (valid && merge_ranges(set, ranges.length / sizeof(struct id_range), error))
+        return true;
+    idset_free(set);
+    return false;
+}
+
+void idset_free(struct idset *set)
+{
+    free(set->ranges);
+    *set = (struct idset){0};
+}
+
+static int compare_id_with_range(const void *key, const void *element)
+{
+    int64_t id = *(const int64_t *)key;
+    const struct id_range *range = element;
+    return (id > range->last) - (id < range->first);
+}
+
+bool idset_has(const struct idset *set, int64_t id)
+{
+    return set->range_count &&
+           bsearch(&id, set->ranges, set->range_count, sizeof *set->ranges, compare_id_with_range);
+}
+
+size_t idset_next(const struct idset *set, struct idset_cursor *cursor, int64_t *ids, size_t most)
+{
+    size_t count = 0;
+    while (count < most && cursor->range < set->range_count) {
+        const struct id_range *range = &set->ranges[cursor->range];
+        ids[count] = range->first + cursor->offset++;
+        if (ids[count++] == range->last)
+            *cursor = (struct idset_cursor){cursor->range + 1, 0};
+    }
+    return count;
+}

@@ -1,0 +1,165 @@
+#include "config/settings.h"
+
+#include <strings.h>
+
+const char *const section_names[] = {"server", "redis", "mysql", "local", "entity"};
+
+#define SERVER(name) SECTION_SERVER, #name, offsetof(struct server_config, name)
+#define REDIS(name) SECTION_REDIS, #name, offsetof(struct redis_config, name)
+#define MYSQL(name) SECTION_MYSQL, #name, offsetof(struct mysql_config, name)
+#define LOCAL(name) SECTION_LOCAL, #name, offsetof(struct local_config, name)
+#define ENTITY(name) SECTION_ENTITY, #name, offsetof(struct entity_config, name)
+
+const struct setting settings[] = {
+    {SERVER(listen), SETTING_ADDRESS, .initial = "/run/shopcache/shopcache.sock"},
+    {SERVER(socket_mode), SETTING_MODE, .initial = "0660"},
+    {SERVER(workers), SETTING_NUMBER, "auto", "1", "256", .zero = "auto"},
+    {SERVER(user), .kind = SETTING_TEXT},
+    {SERVER(token), .kind = SETTING_SECRET},
+
+    {REDIS(address), SETTING_ADDRESS, "127.0.0.1:6379", .port = 6379},
+    {REDIS(user), .kind = SETTING_TEXT},
+    {REDIS(password), .kind = SETTING_SECRET},
+    {REDIS(database), SETTING_NUMBER, "0", "0", .most = "65535"},
+    {REDIS(timeout), SETTING_DURATION, "250ms", "1ms", .most = "1m"},
+
+    {MYSQL(address), SETTING_ADDRESS, "127.0.0.1:3306", .port = 3306},
+    {MYSQL(user), SETTING_TEXT, .initial = "shopcache"},
+    {MYSQL(password), .kind = SETTING_SECRET},
+    {MYSQL(database), SETTING_TEXT, .initial = "shopcache"},
+    {MYSQL(timeout), SETTING_DURATION, "3s", "1s", .most = "1m"},
+    {MYSQL(connections), SETTING_NUMBER, "auto", "3", "4096", .zero = "auto"},
+
+    {LOCAL(size), SETTING_SIZE, "64M", "64K", "64G", .zero = "0"},
+    {LOCAL(max_age), SETTING_DURATION, "1s", "1ms", .most = "1h"},
+
+    {ENTITY(table), SETTING_TEXT, .required = true},
+    {ENTITY(columns), SETTING_COLUMNS, .required = true},
+    {ENTITY(writable), SETTING_SWITCH, .initial = "off"},
+    {ENTITY(not_found), SETTING_TEXT, .initial = "not found"},
+    {ENTITY(ttl), SETTING_DURATION, "30m", "1ms", .most = "30d"},
+    {ENTITY(null_ttl), SETTING_DURATION, "2m", "1ms", .most = "30d"},
+    {ENTITY(jitter), SETTING_PERCENT, "10%", "0%", .most = "100%"},
+    {ENTITY(hot_ttl), SETTING_DURATION, "20s", "1ms", .most = "30d"},
+    {ENTITY(pin), .kind = SETTING_IDS},
+    {ENTITY(lock_ttl), SETTING_DURATION, "10s", "1ms", .most = "1h"},
+    {ENTITY(lock_wait), SETTING_DURATION, "500ms", "0ms", .most = "1m"},
+    {0},
+};
+
+static_assert(COUNT_OF(settings) <= SETTINGS_MAX, "raise SETTINGS_MAX");
+
+static bool is_word(struct span text, const char *word)
+{
+    return strlen(word) == text.length && strncasecmp(word, text.data, text.length) == 0;
+}
+
+static bool store_quantity(const struct setting *setting, int64_t *field, struct span text,
+                           struct error *error)
+{
+    static const struct {
+        bool (*parse)(struct span, int64_t *);
+        const char *name;
+    } kinds[] = {
+        [SETTING_NUMBER] = {span_to_id, "a whole number"},
+        [SETTING_DURATION] = {value_duration, "a duration with its unit (ms, s, m, h or d)"},
+        [SETTING_SIZE] = {value_size, "a size (K, M or G)"},
+        [SETTING_PERCENT] = {value_percent, "a whole percentage"},
+    };
+    *field = 0;
+    if (setting->zero && is_word(text, setting->zero))
+        return true;
+    bool (*parse)(struct span, int64_t *) = kinds[setting->kind].parse;
+    assert(parse);
+    int64_t least = 0;
+    int64_t most = 0;
+    if (parse(text, field) && parse(span_of(setting->least), &least) &&
+        parse(span_of(setting->most), &most) && *field >= least && *field <= most)
+        return true;
+    return failure(error, "\"%.*s\" is not %s from %s to %s%s%s", SPAN_FORMAT(text),
+                   kinds[setting->kind].name, setting->least, setting->most,
+                   setting->zero ? ", or " : "", setting->zero ? setting->zero : "");
+}
+
+static bool store_switch(int64_t *field, struct span text, struct error *error)
+{
+    static const char *const words[] = {"off", "on", "no", "yes", "false", "true", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        *field = (int64_t)(i % 2);
+        if (is_word(text, words[i]))
+            return true;
+    }
+    return failure(error, "\"%.*s\" is not on or off", SPAN_FORMAT(text));
+}
+
+static bool store_mode(int64_t *field, struct span text, struct error *error)
+{
+    struct span rest = text;
+    struct span digits = span_take_any(&rest, "01234567");
+    *field = 0;
+    for (size_t i = 0; i < digits.length && *field <= 0777; i++)
+        *field = *field * 8 + (digits.data[i] - '0');
+    if (rest.length || digits.length < 3 || *field > 0777)
+        return failure(error, "\"%.*s\" is not an octal mode such as 0660", SPAN_FORMAT(text));
+    return true;
+}
+
+static bool store_columns(struct names *names, struct span text, struct error *error)
+{
+    if (span_equals(text, SPAN("*")))
+        return true;
+    names->items = NEW(char *, text.length);
+    while (text.length) {
+        struct span name = value_unquote(span_trim(span_cut(&text, ',')));
+        if (span_take(&name, SPAN("`")))
+            name = span_cut(&name, '`');
+        if (name.length)
+            names->items[names->count++] = span_copy(name);
+    }
+    return names->count || failure(error, "list the columns to publish, with commas, or write *");
+}
+
+bool setting_store(const struct setting *setting, void *section, struct span text,
+                   struct error *error)
+{
+    void *field = (char *)section + setting->offset;
+    setting_free(setting, section);
+    switch (setting->kind) {
+    case SETTING_TEXT:
+    case SETTING_SECRET:
+        *(char **)field = text.length ? span_copy(text) : NULL;
+        return text.length || !(setting->required || setting->initial) ||
+               failure(error, "it cannot be empty");
+    case SETTING_COLUMNS:
+        return store_columns(field, text, error);
+    case SETTING_IDS:
+        return idset_parse(field, text, error);
+    case SETTING_ADDRESS:
+        /* Not echoed: a URL given here by mistake may hold a password. */
+        return value_address(text, setting->port, field) ||
+               failure(error, "expected host:port, or a socket's path of at most 107 bytes");
+    case SETTING_SWITCH:
+        return store_switch(field, text, error);
+    case SETTING_MODE:
+        return store_mode(field, text, error);
+    default:
+        return store_quantity(setting, field, text, error);
+    }
+}
+
+void setting_free(const struct setting *setting, void *section)
+{
+    void *field = (char *)section + setting->offset;
+    if (setting->kind == SETTING_TEXT || setting->kind == SETTING_SECRET) {
+        free(*(char **)field);
+        *(char **)field = NULL;
+    } else if (setting->kind == SETTING_IDS) {
+        idset_free(field);
+    } else if (setting->kind == SETTING_COLUMNS) {
+        struct names *names = field;
+        for (size_t i = 0; i < names->count; i++)
+            free(names->items[i]);
+        free(names->items);
+        *names = (struct names){0};
+    }
+}

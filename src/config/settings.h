@@ -1,0 +1,51 @@
+/* Every setting, declared once, and how each kind of value is read. */
+#pragma once
+
+#include "config/config.h"
+
+enum section {
+    SECTION_SERVER,
+    SECTION_REDIS,
+    SECTION_MYSQL,
+    SECTION_LOCAL,
+    SECTION_ENTITY,
+};
+
+extern const char *const section_names[SECTION_ENTITY + 1];
+
+enum setting_kind {
+    SETTING_TEXT,
+    SETTING_SECRET, /* text that may also come from KEY_file or the environment; never shown */
+    SETTING_COLUMNS,
+    SETTING_IDS,
+    SETTING_ADDRESS,
+    SETTING_SWITCH,
+    SETTING_MODE,
+    SETTING_NUMBER,
+    SETTING_DURATION,
+    SETTING_SIZE,
+    SETTING_PERCENT,
+};
+
+struct setting {
+    enum section section;
+    const char *name;
+    size_t offset; /* in the section's struct */
+    enum setting_kind kind;
+    const char *initial; /* the default, as it would be written; NULL if there is none */
+    const char *least;   /* the range of a quantity, as it would be written */
+    const char *most;
+    const char *zero; /* a word that stands for 0 */
+    int port;         /* of an address that names none */
+    bool required;
+};
+
+#define SETTINGS_MAX 64
+
+/* Ends with a row that has no name. */
+extern const struct setting settings[];
+
+/* Stores `text` in `section`, the struct of the setting's section. */
+MUST_CHECK bool setting_store(const struct setting *setting, void *section, struct span text,
+                              struct error *error);
+void setting_free(const struct setting *setting, void *section);

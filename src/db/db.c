@@ -1,0 +1,315 @@
+#include "db/db.h"
+
+#include "base/clock.h"
+#include "db/result.h"
+
+#include <errmsg.h>
+#include <mysqld_error.h>
+#include <stdio.h>
+
+#define STATEMENTS_KEPT 32
+
+/* Only one of the two servers has these. */
+#define MARIADB_CONNECTION_KILLED 1927
+#define MARIADB_STATEMENT_TIMEOUT 1969
+#define MARIADB_CHECK_FAILED 4025
+#define ORACLE_STATEMENT_TIMEOUT 3024
+#define ORACLE_BAD_JSON 3140
+#define ORACLE_CHECK_FAILED 3819
+#define ORACLE_IDLE_TIMEOUT 4031
+
+struct prepared {
+    char *sql;
+    MYSQL_STMT *handle;
+    uint64_t last_use;
+};
+
+struct db {
+    const struct mysql_config *config;
+    MYSQL *mysql;
+    bool in_transaction;
+    struct prepared prepared[STATEMENTS_KEPT];
+    uint64_t uses;
+    enum db_fault fault;
+    unsigned code;
+    struct error error;
+};
+
+void db_library_start(void)
+{
+    if (mysql_library_init(0, NULL, NULL))
+        abort();
+}
+
+void db_library_stop(void)
+{
+    mysql_library_end();
+}
+
+static enum db_fault classify(unsigned code)
+{
+    switch (code) {
+    case ER_SERVER_SHUTDOWN:
+    case MARIADB_CONNECTION_KILLED:
+    case ORACLE_IDLE_TIMEOUT:
+        return DB_AWAY;
+    case ER_LOCK_WAIT_TIMEOUT:
+    case ER_LOCK_DEADLOCK:
+    case MARIADB_STATEMENT_TIMEOUT:
+    case ORACLE_STATEMENT_TIMEOUT:
+        return DB_BUSY;
+    case ER_NO_SUCH_TABLE:
+        return DB_NO_TABLE;
+    case ER_BAD_FIELD_ERROR:
+        return DB_ALTERED;
+    case ER_DUP_ENTRY:
+    case ER_ROW_IS_REFERENCED_2:
+    case ER_NO_REFERENCED_ROW_2:
+    case ER_ROW_IS_REFERENCED:
+    case ER_NO_REFERENCED_ROW:
+        return DB_CONFLICT;
+    case ER_BAD_NULL_ERROR:
+    case ER_WARN_DATA_OUT_OF_RANGE:
+    case WARN_DATA_TRUNCATED:
+    case ER_TRUNCATED_WRONG_VALUE:
+    case ER_NO_DEFAULT_FOR_FIELD:
+    case ER_TRUNCATED_WRONG_VALUE_FOR_FIELD:
+    case ER_DATA_TOO_LONG:
+    case ER_CANT_CREATE_GEOMETRY_OBJECT:
+    case ER_SIGNAL_EXCEPTION:
+    case MARIADB_CHECK_FAILED:
+    case ORACLE_BAD_JSON:
+    case ORACLE_CHECK_FAILED:
+        return DB_BAD_VALUE;
+    default:
+        return !code || (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) ? DB_AWAY : DB_OTHER;
+    }
+}
+
+bool db_fail(struct db *db, enum db_fault fault, const char *text)
+{
+    db->fault = fault;
+    return failure(&db->error, "%s", text);
+}
+
+static bool note_error(struct db *db, unsigned code, const char *text)
+{
+    db->code = code;
+    return db_fail(db, classify(code), text);
+}
+
+static void forget(struct prepared *prepared)
+{
+    if (prepared->handle)
+        mysql_stmt_close(prepared->handle);
+    free(prepared->sql);
+    *prepared = (struct prepared){0};
+}
+
+static void disconnect(struct db *db)
+{
+    /* The connection first, so that closing a statement waits for no server. */
+    if (db->mysql)
+        mysql_close(db->mysql);
+    db->mysql = NULL;
+    db->in_transaction = false;
+    for (size_t i = 0; i < STATEMENTS_KEPT; i++)
+        forget(&db->prepared[i]);
+}
+
+bool db_is_mariadb(const struct db *db)
+{
+    return db->mysql && strstr(mysql_get_server_info(db->mysql), "MariaDB");
+}
+
+/*
+ * The server has to give up before we do. A statement that we abandon would otherwise keep its
+ * connection there, and might still commit.
+ */
+static bool set_up_session(struct db *db, unsigned timeout)
+{
+    char sql[512];
+    unsigned lock_wait = MAX(timeout - 1, 1);
+    unsigned limit = timeout * 1000 - 200;
+    snprintf(sql, sizeof sql,
+             "SET NAMES utf8mb4, autocommit = 1, "
+             "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', "
+             "innodb_lock_wait_timeout = %u, lock_wait_timeout = %u, %s = %u%s",
+             lock_wait, lock_wait, db_is_mariadb(db) ? "max_statement_time" : "max_execution_time",
+             limit, db_is_mariadb(db) ? " / 1000" : "");
+    return mysql_query(db->mysql, sql) == 0;
+}
+
+static bool connect_now(struct db *db)
+{
+    const struct mysql_config *config = db->config;
+    const struct address *address = &config->address;
+    unsigned timeout = (unsigned)howmany(config->timeout, SECOND);
+    unsigned protocol = address->port ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET;
+    db->mysql = must_have(mysql_init(NULL));
+    mysql_options(db->mysql, MYSQL_OPT_PROTOCOL, &protocol);
+    mysql_options(db->mysql, MYSQL_OPT_CONNECT_TIMEOUT, &timeout);
+    mysql_options(db->mysql, MYSQL_OPT_READ_TIMEOUT, &timeout);
+    mysql_options(db->mysql, MYSQL_OPT_WRITE_TIMEOUT, &timeout);
+    mysql_options(db->mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){0});
+    mysql_options(db->mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+    if (mysql_real_connect(db->mysql, address->port ? address->host : NULL, config->user,
+                           config->password ? config->password : "", config->database,
+                           (unsigned)address->port, address->port ? NULL : address->host,
+                           CLIENT_FOUND_ROWS) &&
+        set_up_session(db, timeout))
+        return true;
+    note_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
+    db->fault = DB_AWAY;
+    return false;
+}
+
+static struct prepared *prepare(struct db *db, const char *sql)
+{
+    struct prepared *chosen = db->prepared;
+    for (struct prepared *each = db->prepared; each < db->prepared + STATEMENTS_KEPT; each++) {
+        if (each->sql && strcmp(each->sql, sql) == 0)
+            return each;
+        if (each->last_use < chosen->last_use)
+            chosen = each;
+    }
+    forget(chosen);
+    chosen->handle = must_have(mysql_stmt_init(db->mysql));
+    if (mysql_stmt_prepare(chosen->handle, sql, strlen(sql)) == 0) {
+        chosen->sql = span_copy(span_of(sql));
+        return chosen;
+    }
+    note_error(db, mysql_stmt_errno(chosen->handle), mysql_stmt_error(chosen->handle));
+    forget(chosen);
+    return NULL;
+}
+
+static MYSQL_BIND *bind_values(const struct db_statement *statement)
+{
+    static const enum enum_field_types types[] = {[DB_INTEGER] = MYSQL_TYPE_LONGLONG,
+                                                  [DB_TEXT] = MYSQL_TYPE_STRING,
+                                                  [DB_BYTES] = MYSQL_TYPE_BLOB};
+    MYSQL_BIND *binds = NEW(MYSQL_BIND, statement->value_count);
+    for (size_t i = 0; i < statement->value_count; i++) {
+        const struct db_value *value = &statement->values[i];
+        binds[i].buffer_type = types[value->type];
+        binds[i].buffer =
+            value->type == DB_INTEGER ? (void *)&value->integer : (void *)value->text.data;
+        binds[i].buffer_length = value->text.length;
+    }
+    return binds;
+}
+
+/* Sets `answered` once the server has, after which the statement must not be tried again. */
+static bool try_prepared(struct db *db, struct db_statement *statement, bool *answered)
+{
+    struct prepared *prepared = prepare(db, statement->sql);
+    if (!prepared)
+        return false;
+    prepared->last_use = ++db->uses;
+    MYSQL_STMT *handle = prepared->handle;
+    assert(mysql_stmt_param_count(handle) == statement->value_count);
+    MYSQL_BIND *binds = bind_values(statement);
+    *answered = !mysql_stmt_bind_param(handle, binds) && !mysql_stmt_execute(handle);
+    free(binds);
+    if (!*answered || !result_read(handle, statement))
+        return note_error(db, mysql_stmt_errno(handle), mysql_stmt_error(handle));
+    statement->matched = mysql_stmt_affected_rows(handle);
+    statement->insert_id = mysql_stmt_insert_id(handle);
+    return true;
+}
+
+static bool try_text(struct db *db, struct db_statement *statement, bool *answered)
+{
+    *answered = mysql_query(db->mysql, statement->sql) == 0;
+    if (!*answered)
+        return note_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
+    mysql_free_result(mysql_store_result(db->mysql));
+    return true;
+}
+
+/*
+ * A kept connection that fails at once was closed while idle, or by a restart, and deserves one
+ * more try. So whatever runs outside a transaction has to be safe to repeat.
+ */
+static bool attempt(struct db *db, struct db_statement *statement,
+                    bool (*try)(struct db *, struct db_statement *, bool *))
+{
+    for (;;) {
+        bool may_repeat = db->mysql && !db->in_transaction;
+        bool answered = false;
+        int64_t started = clock_steady();
+        db->fault = DB_FINE;
+        db->code = 0;
+        if ((db->mysql || connect_now(db)) && try(db, statement, &answered))
+            return true;
+        if (db->fault != DB_AWAY)
+            return false;
+        disconnect(db);
+        if (!may_repeat || answered || clock_steady() - started > db->config->timeout / 2)
+            return false;
+    }
+}
+
+bool db_execute(struct db *db, struct db_statement *statement)
+{
+    return attempt(db, statement, try_prepared);
+}
+
+bool db_run(struct db *db, const char *sql)
+{
+    return attempt(db, &(struct db_statement){.sql = sql}, try_text);
+}
+
+bool db_begin(struct db *db)
+{
+    db->in_transaction = db_run(db, "START TRANSACTION");
+    return db->in_transaction;
+}
+
+bool db_commit(struct db *db)
+{
+    assert(db->in_transaction);
+    bool committed = db_run(db, "COMMIT");
+    if (!committed)
+        db_rollback(db);
+    db->in_transaction = false;
+    return committed;
+}
+
+void db_rollback(struct db *db)
+{
+    if (db->in_transaction && mysql_query(db->mysql, "ROLLBACK") != 0)
+        disconnect(db);
+    db->in_transaction = false;
+}
+
+struct db *db_new(const struct mysql_config *config)
+{
+    struct db *db = NEW(struct db, 1);
+    db->config = config;
+    mysql_thread_init();
+    return db;
+}
+
+void db_free(struct db *db)
+{
+    disconnect(db);
+    mysql_thread_end();
+    free(db);
+}
+
+enum db_fault db_fault(const struct db *db)
+{
+    return db->fault;
+}
+
+unsigned db_error_code(const struct db *db)
+{
+    return db->code;
+}
+
+const char *db_error(const struct db *db)
+{
+    return db->error.text;
+}

@@ -1,0 +1,68 @@
+/* One MySQL connection, for one thread. It connects when first used, and again after a failure. */
+#pragma once
+
+#include "config/config.h"
+
+struct db;
+
+/* What became of the last call. */
+enum db_fault {
+    DB_FINE,
+    DB_AWAY, /* no connection, or no reply in time: the statement may have run */
+    DB_BUSY, /* a lock wait, a deadlock, or the statement's own time limit */
+    DB_NO_TABLE,
+    DB_ALTERED,   /* the table is no longer as described */
+    DB_CONFLICT,  /* a duplicate key or a foreign key */
+    DB_BAD_VALUE, /* a value that its column does not take */
+    DB_OTHER,
+};
+
+struct db_value {
+    enum {
+        DB_INTEGER,
+        DB_TEXT,
+        DB_BYTES
+    } type;
+    int64_t integer;
+    struct span text;
+};
+
+struct db_statement {
+    const char *sql;
+    const struct db_value *values; /* one for each ? */
+    size_t value_count;
+    /* Gets each row as text, with no data for NULL. The cells last only for the call. */
+    void (*on_row)(const struct span *cells, void *argument);
+    void *argument;
+    uint64_t matched;   /* out: rows written, changed or not */
+    uint64_t insert_id; /* out */
+};
+
+/* Once for each process, before it starts threads; and when they have ended. */
+void db_library_start(void);
+void db_library_stop(void);
+
+/* Call both on the thread that uses the connection. */
+struct db *db_new(const struct mysql_config *config);
+void db_free(struct db *db);
+
+/* Runs a statement, prepared on first use. Outside a transaction it is in autocommit. */
+MUST_CHECK bool db_execute(struct db *db, struct db_statement *statement);
+
+/* Runs SQL that has no values and whose rows, if any, nobody wants. */
+MUST_CHECK bool db_run(struct db *db, const char *sql);
+
+MUST_CHECK bool db_begin(struct db *db);
+MUST_CHECK bool db_commit(struct db *db);
+/* Keeps the fault that made it necessary. */
+void db_rollback(struct db *db);
+
+/* False until connected. */
+bool db_is_mariadb(const struct db *db);
+
+enum db_fault db_fault(const struct db *db);
+unsigned db_error_code(const struct db *db);
+const char *db_error(const struct db *db);
+
+/* Records a fault that the caller found in a result. Returns false. */
+bool db_fail(struct db *db, enum db_fault fault, const char *text);

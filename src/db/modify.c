@@ -1,0 +1,100 @@
+#include "db/modify.h"
+
+#include <mysqld_error.h>
+
+/* Runs `sql`, whose values are the body's fields in turn and then, if `by_id`, its id. */
+static bool run_with_fields(struct db *db, struct buf *sql, const struct body *body, bool by_id,
+                            struct db_statement *statement)
+{
+    struct db_value *values = NEW(struct db_value, body->count + 1);
+    for (size_t i = 0; i < body->count; i++) {
+        values[i].type = body->fields[i].column->kind == COLUMN_BINARY ? DB_BYTES : DB_TEXT;
+        values[i].text = buf_span(&body->fields[i].value);
+    }
+    values[body->count] = (struct db_value){DB_INTEGER, .integer = body->id};
+    *statement = (struct db_statement){buf_text(sql), values, .value_count = body->count + by_id};
+    bool done = db_execute(db, statement);
+    free(values);
+    buf_free(sql);
+    return done;
+}
+
+static void add_assignments(struct buf *sql, const struct body *body)
+{
+    for (size_t i = 0; i < body->count; i++) {
+        const struct column *column = body->fields[i].column;
+        buf_printf(sql, "%s %s = %s", i ? "," : " SET", column->sql_name,
+                   column->kind == COLUMN_BIT ? "CAST(? AS UNSIGNED)" : "?");
+    }
+}
+
+bool modify_update(struct db *db, const struct table *table, const struct body *body, bool *found)
+{
+    struct db_statement statement;
+    struct buf sql = {0};
+    buf_printf(&sql, "UPDATE %s", table->sql_name);
+    add_assignments(&sql, body);
+    buf_printf(&sql, " WHERE %s = ?", table->key->sql_name);
+    bool done = run_with_fields(db, &sql, body, true, &statement);
+    *found = statement.matched > 0;
+    return done;
+}
+
+bool modify_delete(struct db *db, const struct table *table, int64_t id, bool *found)
+{
+    struct db_statement statement;
+    struct buf sql = {0};
+    buf_printf(&sql, "DELETE FROM %s WHERE %s = ?", table->sql_name, table->key->sql_name);
+    bool done = run_with_fields(db, &sql, &(struct body){.id = id}, true, &statement);
+    *found = statement.matched > 0;
+    return done;
+}
+
+bool modify_insert(struct db *db, const struct table *table, const struct body *body, int64_t *id)
+{
+    struct db_statement statement;
+    struct buf sql = {0};
+    buf_printf(&sql, "INSERT INTO %s%s", table->sql_name, body->count ? "" : " () VALUES ()");
+    add_assignments(&sql, body);
+    if (!run_with_fields(db, &sql, body, false, &statement))
+        return false;
+    if (!body->has_id && statement.insert_id > INT64_MAX)
+        return db_fail(db, DB_OTHER, "the table's next id is above 2^63-1");
+    *id = body->has_id ? body->id : (int64_t)statement.insert_id;
+    return true;
+}
+
+/* MySQL quotes the offending value first, so the column is the one that it mentions last. */
+static const struct column *find_mentioned(const struct table *table, const char *message)
+{
+    for (size_t at = strlen(message); at-- > 0;) {
+        if (message[at] != '\'' && message[at] != '`' && message[at] != '.')
+            continue;
+        for (size_t i = 0; i < table->column_count; i++) {
+            struct span rest = span_of(message + at + 1);
+            if (span_take(&rest, span_of(table->columns[i].name)) &&
+                span_take_any(&rest, "'`").length)
+                return &table->columns[i];
+        }
+    }
+    return NULL;
+}
+
+/* MySQL's own words on a conflict may quote columns that are not published. */
+void modify_explain(const struct db *db, const struct table *table, struct error *error)
+{
+    const struct column *column = find_mentioned(table, db_error(db));
+    unsigned code = db_error_code(db);
+    if (code == ER_DUP_ENTRY)
+        failure(error, "another row has the same %s",
+                strstr(db_error(db), "PRIMARY'") ? table->key->field
+                : column                         ? column->field
+                                                 : "value in a unique key");
+    else if (db_fault(db) == DB_CONFLICT)
+        failure(error, "the change would break a foreign key");
+    else if (column && code == ER_NO_DEFAULT_FOR_FIELD)
+        failure(error, "%s is required", column->field);
+    else
+        failure(error, "%s was refused by MySQL: %s", column ? column->field : "the row",
+                db_error(db));
+}

@@ -1,0 +1,97 @@
+#include "db/result.h"
+
+#include <float.h>
+#include <stdio.h>
+
+#define USUAL_CELL 256
+
+#ifdef MARIADB_PACKAGE_VERSION
+typedef my_bool mysql_flag;
+#else
+typedef bool mysql_flag;
+#endif
+
+struct cell {
+    union {
+        float single;
+        double real;
+        char text[USUAL_CELL];
+    } value;
+    unsigned long length;
+    mysql_flag is_null;
+    struct buf spill; /* text that is long, or that we printed */
+};
+
+/* The libraries print a FLOAT with six digits, which loses some, so reals are fetched as such. */
+static void bind_cell(MYSQL_BIND *bind, struct cell *cell, enum enum_field_types type)
+{
+    bool is_real = type == MYSQL_TYPE_FLOAT || type == MYSQL_TYPE_DOUBLE;
+    bind->buffer_type = is_real ? type : MYSQL_TYPE_STRING;
+    bind->buffer = &cell->value;
+    bind->buffer_length = sizeof cell->value;
+    bind->length = &cell->length;
+    bind->is_null = &cell->is_null;
+}
+
+static void print_shortest(struct buf *out, double value, bool is_single)
+{
+    char text[32];
+    for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == value)
+            break;
+    }
+    buf_add(out, span_of(text));
+}
+
+static bool read_cell(MYSQL_STMT *handle, unsigned index, const MYSQL_BIND *bind, struct cell *cell,
+                      struct span *text)
+{
+    buf_clear(&cell->spill);
+    if (cell->is_null) {
+        *text = (struct span){0};
+    } else if (bind->buffer_type != MYSQL_TYPE_STRING) {
+        bool is_single = bind->buffer_type == MYSQL_TYPE_FLOAT;
+        print_shortest(&cell->spill, is_single ? cell->value.single : cell->value.real, is_single);
+        *text = buf_span(&cell->spill);
+    } else if (cell->length <= USUAL_CELL) {
+        *text = (struct span){cell->value.text, cell->length};
+    } else {
+        MYSQL_BIND whole = {.buffer_type = MYSQL_TYPE_STRING,
+                            .buffer = buf_reserve(&cell->spill, cell->length),
+                            .buffer_length = cell->length};
+        *text = (struct span){cell->spill.data, cell->length};
+        return mysql_stmt_fetch_column(handle, &whole, index, 0) == 0;
+    }
+    return true;
+}
+
+bool result_read(MYSQL_STMT *handle, const struct db_statement *statement)
+{
+    MYSQL_RES *metadata = mysql_stmt_result_metadata(handle);
+    if (!metadata)
+        return true;
+    unsigned count = mysql_num_fields(metadata);
+    MYSQL_BIND *binds = NEW(MYSQL_BIND, count);
+    struct cell *cells = NEW(struct cell, count);
+    struct span *texts = NEW(struct span, count);
+    for (unsigned i = 0; i < count; i++)
+        bind_cell(&binds[i], &cells[i], mysql_fetch_field_direct(metadata, i)->type);
+    mysql_free_result(metadata);
+
+    int status = 0;
+    bool healthy = !mysql_stmt_bind_result(handle, binds);
+    while (healthy && (status = mysql_stmt_fetch(handle)) != MYSQL_NO_DATA) {
+        healthy = status == 0 || status == MYSQL_DATA_TRUNCATED;
+        for (unsigned i = 0; healthy && i < count; i++)
+            healthy = read_cell(handle, i, &binds[i], &cells[i], &texts[i]);
+        if (healthy && statement->on_row)
+            statement->on_row(texts, statement->argument);
+    }
+    for (unsigned i = 0; i < count; i++)
+        buf_free(&cells[i].spill);
+    free(texts);
+    free(cells);
+    free(binds);
+    return healthy;
+}

@@ -1,0 +1,127 @@
+#include "entity/column.h"
+
+#include "base/json.h"
+
+#include <ctype.h>
+
+static const struct {
+    const char *name;
+    enum column_kind kind;
+    unsigned bits;
+} types[] = {
+    {"tinyint", COLUMN_INTEGER, 8},
+    {"smallint", COLUMN_INTEGER, 16},
+    {"mediumint", COLUMN_INTEGER, 24},
+    {"int", COLUMN_INTEGER, 32},
+    {"bigint", COLUMN_INTEGER, 64},
+    {"year", COLUMN_INTEGER, 16},
+    {"bit", COLUMN_BIT, 0},
+    {"decimal", COLUMN_DECIMAL, 0},
+    {"float", COLUMN_REAL, 0},
+    {"double", COLUMN_REAL, 0},
+    {"json", COLUMN_JSON, 0},
+    {"date", COLUMN_DATE, 0},
+    {"datetime", COLUMN_DATETIME, 0},
+    {"timestamp", COLUMN_DATETIME, 0},
+    {"time", COLUMN_TIME, 0},
+    {"binary", COLUMN_BINARY, 0},
+    {"varbinary", COLUMN_BINARY, 0},
+    {"tinyblob", COLUMN_BINARY, 0},
+    {"blob", COLUMN_BINARY, 0},
+    {"mediumblob", COLUMN_BINARY, 0},
+    {"longblob", COLUMN_BINARY, 0},
+    {"vector", COLUMN_BINARY, 0},
+    {"geometry", COLUMN_BINARY, 0},
+    {"point", COLUMN_BINARY, 0},
+    {"linestring", COLUMN_BINARY, 0},
+    {"polygon", COLUMN_BINARY, 0},
+    {"multipoint", COLUMN_BINARY, 0},
+    {"multilinestring", COLUMN_BINARY, 0},
+    {"multipolygon", COLUMN_BINARY, 0},
+    {"geometrycollection", COLUMN_BINARY, 0},
+    {"geomcollection", COLUMN_BINARY, 0},
+};
+
+static size_t take_argument(struct span *type, struct span opener)
+{
+    uint64_t number = 0;
+    return span_take(type, opener) && span_to_unsigned(span_take_digits(type), 65535, &number)
+               ? number
+               : 0;
+}
+
+static void read_type(struct column *column, const char *type)
+{
+    struct span rest = span_of(type);
+    struct span name = span_take_any(&rest, "abcdefghijklmnopqrstuvwxyz0123456789");
+    size_t first = take_argument(&rest, SPAN("("));
+    size_t second = take_argument(&rest, SPAN(","));
+    column->kind = COLUMN_TEXT;
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (span_equals(name, span_of(types[i].name))) {
+            column->kind = types[i].kind;
+            column->bits = types[i].bits;
+        }
+    }
+    column->is_unsigned = column->kind == COLUMN_BIT || strstr(type, " unsigned");
+    column->scale = column->kind == COLUMN_DECIMAL ? second : first;
+    if (column->kind == COLUMN_BIT)
+        column->bits = (unsigned)MIN(MAX(first, 1), 64);
+    if (span_equals(name, SPAN("char")) || span_equals(name, SPAN("varchar")))
+        column->length = first;
+}
+
+/* type_id, TYPE_ID and TypeId all become typeId. */
+static char *camel_case(const char *name)
+{
+    char *field = NEW(char, strlen(name) + 1);
+    bool is_shouted = !strpbrk(name, "abcdefghijklmnopqrstuvwxyz");
+    size_t length = 0;
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
+        if (*c == '_' && length && isalnum(c[1]))
+            field[length++] = (char)toupper(*++c);
+        else if (is_shouted || !length)
+            field[length++] = (char)tolower(*c);
+        else
+            field[length++] = (char)*c;
+    }
+    return field;
+}
+
+void column_init(struct column *column, const char *name, const char *type, const char *extra)
+{
+    struct buf quoted = {0};
+    column_quote(&quoted, name);
+    *column = (struct column){
+        .name = span_copy(span_of(name)),
+        .sql_name = buf_text(&quoted),
+        .field = camel_case(name),
+        /* Not DEFAULT_GENERATED, which Oracle's server says of a column with a default. */
+        .is_generated = strstr(extra, " GENERATED"),
+        .is_numbered = strstr(extra, "auto_increment"),
+    };
+    json_add(&column->member, json_text(span_of(column->field)));
+    read_type(column, type);
+}
+
+void column_free(struct column *column)
+{
+    free(column->name);
+    free(column->sql_name);
+    free(column->field);
+    buf_free(&column->member);
+}
+
+bool column_is_number(const struct column *column)
+{
+    return column->kind == COLUMN_INTEGER || column->kind == COLUMN_BIT ||
+           column->kind == COLUMN_DECIMAL || column->kind == COLUMN_REAL;
+}
+
+void column_quote(struct buf *sql, const char *name)
+{
+    buf_add(sql, SPAN("`"));
+    for (const char *c = name; *c; c++)
+        buf_add(sql, *c == '`' ? SPAN("``") : (struct span){c, 1});
+    buf_add(sql, SPAN("`"));
+}

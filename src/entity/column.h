@@ -1,0 +1,41 @@
+/* One column of a table: what its SQL type means in JSON. */
+#pragma once
+
+#include "base/buf.h"
+
+enum column_kind {
+    COLUMN_INTEGER,  /* also YEAR and TINYINT(1), which can hold more than 0 and 1 */
+    COLUMN_BIT,      /* an unsigned number */
+    COLUMN_DECIMAL,  /* a number with all its digits */
+    COLUMN_REAL,     /* the shortest number that reads back the same */
+    COLUMN_TEXT,     /* also ENUM, SET, and types such as UUID that MySQL can print */
+    COLUMN_BINARY,   /* base64 */
+    COLUMN_JSON,     /* itself */
+    COLUMN_DATE,     /* "2021-12-22" */
+    COLUMN_DATETIME, /* "2021-12-22T18:10:39", the database's wall-clock time */
+    COLUMN_TIME,     /* "18:10:39" */
+};
+
+struct column {
+    char *name;
+    char *sql_name;    /* in backquotes */
+    char *field;       /* its name in JSON */
+    struct buf member; /* `field` as a JSON string */
+    enum column_kind kind;
+    bool is_unsigned;
+    unsigned bits;     /* of an integer */
+    size_t length;     /* the most characters, or 0 where MySQL is left to judge */
+    size_t scale;      /* digits after the point */
+    bool is_generated; /* computed by MySQL: it cannot be written */
+    bool is_numbered;  /* AUTO_INCREMENT */
+    bool is_published;
+};
+
+/* `type` and `extra` are as SHOW COLUMNS gives them. */
+void column_init(struct column *column, const char *name, const char *type, const char *extra);
+void column_free(struct column *column);
+
+bool column_is_number(const struct column *column);
+
+/* Appends `name` as an SQL identifier. */
+void column_quote(struct buf *sql, const char *name);

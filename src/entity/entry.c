@@ -1,0 +1,143 @@
+#include "entity/entry.h"
+
+#include "base/clock.h"
+#include "base/json_scan.h"
+#include "entity/datetime.h"
+#include "entity/row.h"
+
+#define LONG_AGO 1
+
+/* The members of one object, which may turn out to be a row or a wrapper around one. */
+struct members {
+    struct span *values; /* by column; empty where absent */
+    struct span data;
+    int64_t expires_at;
+    bool revoked;
+};
+
+static bool is_string(struct span value)
+{
+    return value.data[0] == '"';
+}
+
+static bool parse_integer(struct span text, int64_t *number)
+{
+    bool negative = span_take(&text, SPAN("-"));
+    bool valid = span_to_id(text, number);
+    *number = negative ? -*number : *number;
+    return valid;
+}
+
+static int64_t read_expiry(struct span value, int64_t unit)
+{
+    int64_t instant = 0;
+    bool valid =
+        is_string(value)
+            ? datetime_parse((struct span){value.data + 1, value.length - 2}, &instant)
+            : parse_integer(value, &instant) && !__builtin_mul_overflow(instant, unit, &instant);
+    return valid ? MAX(instant, LONG_AGO) : 0;
+}
+
+static bool read_members(struct members *members, const struct table *table, struct span object)
+{
+    const struct column *column = NULL;
+    memset(members->values, 0, table->column_count * sizeof *members->values);
+    struct json_scan scan = json_scan_object(object, ROW_MAX_DEPTH + 1);
+    while (json_scan_next(&scan)) {
+        column = table_find(table, scan.name, column);
+        if (column && column->is_published)
+            members->values[column - table->columns] = scan.value;
+        if (span_equals(scan.name, SPAN("\"data\"")))
+            members->data = scan.value;
+        else if (span_equals(scan.name, SPAN("\"expireTime\"")))
+            members->expires_at = read_expiry(scan.value, 1);
+        else if (span_equals(scan.name, SPAN("\"expire_time\"")))
+            members->expires_at = read_expiry(scan.value, SECOND);
+        else if (span_equals(scan.name, SPAN("\"revoked\"")))
+            members->revoked |= span_equals(scan.value, SPAN("true"));
+    }
+    return !scan.problem;
+}
+
+static bool is_row(const struct members *members, const struct table *table, int64_t id)
+{
+    int64_t found = 0;
+    return span_to_id(members->values[table->key - table->columns], &found) && found == id;
+}
+
+/* Java writes a date as milliseconds since the epoch. */
+static bool add_epoch_date(struct buf *row, const struct column *column, struct span value)
+{
+    int64_t instant = 0;
+    buf_add(row, SPAN("\""));
+    if (!parse_integer(value, &instant) || !datetime_format(row, instant, column->scale))
+        return false;
+    if (column->kind == COLUMN_DATE)
+        row->length -= strlen("T00:00:00");
+    buf_add(row, SPAN("\""));
+    return true;
+}
+
+static bool add_value(struct buf *row, const struct column *column, struct span value)
+{
+    if ((column->kind == COLUMN_DATETIME || column->kind == COLUMN_DATE) && !is_string(value))
+        return add_epoch_date(row, column, value);
+    buf_add(row, value);
+    if (column_is_number(column))
+        return value.data[0] == '-' || (value.data[0] >= '0' && value.data[0] <= '9');
+    return column->kind == COLUMN_JSON || is_string(value);
+}
+
+/* Copies values as they are spelled, so that nothing is lost and little time is spent. */
+static enum entry_state assemble(struct buf *row, const struct table *table,
+                                 const struct span *values)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        if (!values[i].length || (values[i].data[0] == 'n' && column->kind != COLUMN_JSON))
+            continue;
+        buf_add(row, row->length ? SPAN(",") : SPAN("{"));
+        buf_add(row, buf_span(&column->member));
+        buf_add(row, SPAN(":"));
+        if (!add_value(row, column, values[i]))
+            return ENTRY_DAMAGED;
+    }
+    buf_add(row, SPAN("}"));
+    return ENTRY_ROW;
+}
+
+static enum entry_state read_value(struct entry *entry, const struct table *table, int64_t id,
+                                   struct span value, bool is_hot)
+{
+    struct span values[table->column_count];
+    struct members members = {.values = values};
+    /* The mark is put in front of whatever was there; see redis/revoke.lua. */
+    if (is_hot && span_take(&(struct span){value.data, value.length}, SPAN("{\"revoked\":true")))
+        return ENTRY_REVOKED;
+    /* Under a hot key, a value with no expiry of its own would never be rebuilt. */
+    entry->expires_at = is_hot ? LONG_AGO : 0;
+    if (!value.length)
+        return ENTRY_NO_ROW;
+    if (value.length > 2 * ROW_MAX_BYTES || !read_members(&members, table, value))
+        return ENTRY_DAMAGED;
+    if (is_row(&members, table, id))
+        return assemble(&entry->row, table, values);
+
+    entry->expires_at = members.expires_at;
+    if (members.revoked)
+        return ENTRY_REVOKED;
+    if (!members.expires_at)
+        return ENTRY_DAMAGED;
+    if (!members.data.length || span_equals(members.data, SPAN("null")))
+        return ENTRY_NO_ROW;
+    if (!read_members(&members, table, members.data) || !is_row(&members, table, id))
+        return ENTRY_DAMAGED;
+    return assemble(&entry->row, table, values);
+}
+
+void entry_read(struct entry *entry, const struct table *table, int64_t id, struct span value,
+                bool is_hot)
+{
+    buf_clear(&entry->row);
+    entry->state = read_value(entry, table, id, value, is_hot);
+}

@@ -1,0 +1,32 @@
+/* What a Redis value says about a row, whoever wrote it. */
+#pragma once
+
+#include "entity/table.h"
+
+enum entry_state {
+    ENTRY_MISSING,
+    ENTRY_DAMAGED,
+    ENTRY_REVOKED, /* a hot entry whose row has been written since */
+    ENTRY_NO_ROW,  /* MySQL had no such row */
+    ENTRY_ROW,
+};
+
+struct entry {
+    enum entry_state state;
+    int64_t expires_at; /* logical expiry by the wall clock, or 0 if it has none */
+    struct buf row;     /* the published columns, as MySQL's row would be encoded */
+};
+
+/* Replaces `entry`, reusing its buffer. `is_hot` says that the value lay under a hot key. */
+void entry_read(struct entry *entry, const struct table *table, int64_t id, struct span value,
+                bool is_hot);
+
+static inline bool entry_answers(const struct entry *entry)
+{
+    return entry->state == ENTRY_ROW || entry->state == ENTRY_NO_ROW;
+}
+
+static inline bool entry_is_expired(int64_t expires_at, int64_t wall_now)
+{
+    return expires_at && wall_now >= expires_at;
+}

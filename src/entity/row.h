@@ -1,0 +1,20 @@
+/* A row from MySQL as JSON. */
+#pragma once
+
+#include "entity/table.h"
+
+#define ROW_MAX_BYTES (4 << 20)
+#define ROW_MAX_DEPTH 128
+
+enum row_result {
+    ROW_ENCODED,
+    ROW_TOO_LARGE,
+    ROW_MISDESCRIBED, /* a value is not of its column's type: the table has been altered */
+};
+
+/*
+ * Appends the row as an object, without its NULLs. `cells` holds the text of each published
+ * column in turn, with no data for NULL.
+ */
+MUST_CHECK enum row_result row_encode(const struct table *table, const struct span *cells,
+                                      struct buf *out);

@@ -1,0 +1,131 @@
+#include "entity/table.h"
+
+#include "base/json.h"
+
+#include <strings.h>
+
+static const char *text_at(struct json_object *line, size_t index)
+{
+    struct json_object *item =
+        json_object_is_type(line, json_type_array) ? json_object_array_get_idx(line, index) : NULL;
+    return json_object_is_type(item, json_type_string) ? json_object_get_string(item) : "";
+}
+
+/* Returns how many columns the primary key has, and leaves one of them in `key`. */
+static size_t read_columns(struct table *table)
+{
+    struct json_object *lines = json_tokener_parse(table->description);
+    size_t key_parts = 0;
+    if (json_object_is_type(lines, json_type_array))
+        table->column_count = json_object_array_length(lines);
+    table->columns = NEW(struct column, table->column_count);
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct json_object *line = json_object_array_get_idx(lines, i);
+        column_init(&table->columns[i], text_at(line, DESCRIPTION_NAME),
+                    text_at(line, DESCRIPTION_TYPE), text_at(line, DESCRIPTION_EXTRA));
+        if (strcmp(text_at(line, DESCRIPTION_KEY), "PRI") == 0) {
+            table->key = &table->columns[i];
+            key_parts++;
+        }
+    }
+    json_object_put(lines);
+    return key_parts;
+}
+
+static struct column *find_by_name(const struct table *table, const char *name)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (strcasecmp(table->columns[i].name, name) == 0)
+            return &table->columns[i];
+    return NULL;
+}
+
+static bool check_key(const struct table *table, size_t key_parts, struct error *error)
+{
+    if (key_parts != 1)
+        return failure(error, "table %s needs a primary key of one column", table->sql_name);
+    if (table->key->kind != COLUMN_INTEGER)
+        return failure(error, "the key %s of table %s is not an integer, and ids have to be",
+                       table->key->sql_name, table->sql_name);
+    return true;
+}
+
+static bool publish(struct table *table, const struct names *names, struct error *error)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        struct column *column = find_by_name(table, names->items[i]);
+        if (column)
+            column->is_published = true;
+        else
+            table->missing = names->items[i];
+    }
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct column *column = &table->columns[i];
+        column->is_published |= !names->count || column == table->key;
+        for (const struct column *other = table->columns; other < column; other++)
+            if (column->is_published && other->is_published && !strcmp(column->field, other->field))
+                return failure(error, "columns %s and %s of table %s would both be \"%s\" in JSON",
+                               other->sql_name, column->sql_name, table->sql_name, column->field);
+    }
+    return true;
+}
+
+struct table *table_new(const struct entity_config *config, struct span description,
+                        struct error *error)
+{
+    struct table *table = NEW(struct table, 1);
+    struct buf quoted = {0};
+    column_quote(&quoted, config->table);
+    table->sql_name = buf_text(&quoted);
+    table->description = span_copy(description);
+    if (check_key(table, read_columns(table), error) && publish(table, &config->columns, error))
+        return table;
+    table_free(table);
+    return NULL;
+}
+
+void table_free(struct table *table)
+{
+    while (table) {
+        struct table *replaced = table->replaced;
+        for (size_t i = 0; i < table->column_count; i++)
+            column_free(&table->columns[i]);
+        free(table->columns);
+        free(table->sql_name);
+        free(table->description);
+        free(table);
+        table = replaced;
+    }
+}
+
+static const struct column *find_spelled(const struct table *table, struct span member, size_t at)
+{
+    const struct column *hidden = NULL;
+    for (size_t left = table->column_count; left; left--, at++) {
+        const struct column *column = &table->columns[at % table->column_count];
+        if (!span_equals(buf_span(&column->member), member))
+            continue;
+        if (column->is_published)
+            return column;
+        hidden = column;
+    }
+    return hidden;
+}
+
+const struct column *table_find(const struct table *table, struct span member,
+                                const struct column *previous)
+{
+    size_t start = previous ? (size_t)(previous - table->columns) + 1 : 0;
+    const struct column *column = find_spelled(table, member, start);
+    if (column || !memchr(member.data, '\\', member.length))
+        return column;
+    /* Some writers escape what we do not, such as Chinese. */
+    struct buf name = {0};
+    struct buf respelled = {0};
+    json_decode_string(&name, member);
+    json_add(&respelled, json_text(buf_span(&name)));
+    column = find_spelled(table, buf_span(&respelled), start);
+    buf_free(&name);
+    buf_free(&respelled);
+    return column;
+}

@@ -1,0 +1,7 @@
+/* The Bearer token. */
+#pragma once
+
+#include "http/request.h"
+
+/* True if the request carries the token. If not, the request has been answered. */
+MUST_CHECK bool auth_admits(struct request *request);

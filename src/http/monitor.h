@@ -1,0 +1,7 @@
+/* The routes for load balancers and monitoring. */
+#pragma once
+
+#include "http/request.h"
+
+void monitor_health(struct request *request);
+void monitor_metrics(struct request *request);

@@ -1,0 +1,106 @@
+#include "http/route.h"
+
+#include "entity/body.h"
+#include "http/auth.h"
+#include "http/monitor.h"
+#include "http/reply.h"
+#include "http/rows.h"
+
+static bool is_method(const struct request *request, const char *method)
+{
+    return span_equals(request->method, span_of(method));
+}
+
+static bool is_read(const struct request *request)
+{
+    return is_method(request, "GET") || is_method(request, "HEAD");
+}
+
+static void refuse_method(struct request *request, struct span allow)
+{
+    reply_failure(request, STATUS_METHOD_NOT_ALLOWED, allow,
+                  "this route does not take that method; see the Allow header");
+}
+
+static void refuse_id(struct request *request)
+{
+    reply_refusal(request, STATUS_BAD_REQUEST,
+                  "the id must be a whole number from 0 to %" PRId64 ", as in /%s/1", INT64_MAX,
+                  request->entity->config->name);
+}
+
+/* Answers the request if it may not write. */
+static bool admits_write(struct request *request, struct span allow_if_read_only)
+{
+    if (!request->entity->config->writable)
+        reply_failure(request, STATUS_METHOD_NOT_ALLOWED, allow_if_read_only,
+                      "this entity is read-only: it does not have writable = on");
+    else if (auth_admits(request)) {
+        if (!request->is_body_too_large)
+            return true;
+        reply_refusal(request, STATUS_TOO_LARGE, "the body is larger than %d MiB",
+                      BODY_MAX_BYTES >> 20);
+    }
+    return false;
+}
+
+/* /shop */
+static void route_collection(struct request *request)
+{
+    if (is_read(request) || is_method(request, "DELETE"))
+        refuse_id(request);
+    else if (!is_method(request, "PUT") && !is_method(request, "POST"))
+        refuse_method(request, SPAN("Allow: PUT, POST\r\n"));
+    else if (admits_write(request, SPAN("Allow: \r\n")))
+        (is_method(request, "PUT") ? rows_update : rows_insert)(request);
+}
+
+/* /shop/{id} */
+static void route_row(struct request *request, struct span id_text)
+{
+    int64_t id = 0;
+    if (!span_to_id(id_text, &id))
+        refuse_id(request);
+    else if (is_read(request))
+        rows_read(request, id);
+    else if (!is_method(request, "DELETE"))
+        refuse_method(request, request->entity->config->writable
+                                   ? SPAN("Allow: GET, HEAD, DELETE\r\n")
+                                   : SPAN("Allow: GET, HEAD\r\n"));
+    else if (admits_write(request, SPAN("Allow: GET, HEAD\r\n")))
+        rows_delete(request, id);
+}
+
+static void route_fixed(struct request *request)
+{
+    static const struct {
+        const char *path;
+        void (*handler)(struct request *request);
+    } routes[] = {
+        {"/healthz", monitor_health},
+        {"/metrics", monitor_metrics},
+    };
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        if (!span_equals(request->path, span_of(routes[i].path)))
+            continue;
+        if (is_read(request))
+            routes[i].handler(request);
+        else
+            refuse_method(request, SPAN("Allow: GET, HEAD\r\n"));
+        return;
+    }
+    reply_refusal(request, STATUS_NOT_FOUND, "there is no such route");
+}
+
+void route_request(struct request *request)
+{
+    struct span rest = request->path;
+    span_take(&rest, SPAN("/"));
+    request->entity = entities_find(request->cache->entities, span_cut(&rest, '/'));
+    if (!request->entity)
+        route_fixed(request);
+    else if (rest.length)
+        route_row(request, rest);
+    else
+        route_collection(request);
+}

@@ -1,0 +1,125 @@
+#include "http/rows.h"
+
+#include "entity/row.h"
+#include "http/reply.h"
+
+#include <stdio.h>
+#include <xxhash.h>
+
+#define TAG_DIGITS 16
+
+/* RFC 9211. */
+static struct span cache_status(enum source source)
+{
+    switch (source) {
+    case SOURCE_LOCAL:
+        return SPAN("Cache-Status: shopcache; hit; detail=local\r\n");
+    case SOURCE_REDIS:
+        return SPAN("Cache-Status: shopcache; hit; detail=redis\r\n");
+    case SOURCE_STALE:
+        return SPAN("Cache-Status: shopcache; hit; detail=stale\r\n");
+    case SOURCE_LOADED:
+        break;
+    }
+    return SPAN("Cache-Status: shopcache; fwd=miss; detail=loaded\r\n");
+}
+
+/* A search covers a list of tags and weak ones, which a compressing proxy makes of ours. */
+static bool client_has(const struct request *request, struct span quoted_tag)
+{
+    struct span tags = request->if_none_match;
+    return tags.length && (span_equals(tags, SPAN("*")) ||
+                           memmem(tags.data, tags.length, quoted_tag.data, quoted_tag.length));
+}
+
+static void reply_row(struct request *request, const struct answer *answer)
+{
+    char lines[128] = "ETag: \"0123456789abcdef\"\r\n";
+    char *digits = lines + strlen("ETag: \"");
+    size_t length = strlen("ETag: \"\"\r\n") + TAG_DIGITS;
+    uint64_t hash = XXH3_64bits(answer->row.data, answer->row.length);
+    for (size_t i = 0; i < TAG_DIGITS; i++, hash >>= 4)
+        digits[i] = "0123456789abcdef"[hash & 15];
+    struct span status = cache_status(answer->source);
+    memcpy(lines + length, status.data, status.length);
+
+    struct span headers = {lines, length + status.length};
+    if (client_has(request, (struct span){digits - 1, TAG_DIGITS + 2}))
+        reply(request, STATUS_NOT_MODIFIED, headers, REPLY_JSON, SPAN(""));
+    else
+        reply_success(request, headers, answer->row);
+}
+
+static void on_answer(struct reader *reader, const struct answer *answer)
+{
+    struct request *request = CONTAINER_OF(reader, struct request, reader);
+    switch (answer->kind) {
+    case ANSWER_ROW:
+        reply_row(request, answer);
+        break;
+    case ANSWER_NO_ROW:
+        reply_failure(request, STATUS_NOT_FOUND, cache_status(answer->source),
+                      request->entity->config->not_found);
+        break;
+    case ANSWER_TOO_LARGE:
+        reply_refusal(request, STATUS_UNAVAILABLE,
+                      "the row is larger than %d MiB as JSON; publish fewer columns",
+                      ROW_MAX_BYTES >> 20);
+        break;
+    case ANSWER_OVERLOADED:
+        reply_refusal(request, STATUS_UNAVAILABLE, "too many reads are waiting for the database");
+        break;
+    case ANSWER_UNAVAILABLE:
+        reply_refusal(request, STATUS_UNAVAILABLE,
+                      "the database is unavailable, and the cache cannot answer for it");
+        break;
+    }
+}
+
+void rows_read(struct request *request, int64_t id)
+{
+    request->reader.answer = on_answer;
+    query_by_id(request->cache, request->entity, id, &request->reader);
+}
+
+static void on_written(struct write *write)
+{
+    static const enum status statuses[] = {[WRITE_INVALID] = STATUS_BAD_REQUEST,
+                                           [WRITE_CONFLICT] = STATUS_CONFLICT,
+                                           [WRITE_UNAVAILABLE] = STATUS_UNAVAILABLE};
+    struct request *request = CONTAINER_OF(write, struct request, write);
+    char id[24] = "";
+    if (write->kind == WRITE_INSERT)
+        snprintf(id, sizeof id, "%" PRId64, write->id);
+    if (write->result == WRITE_DONE)
+        reply_success(request, SPAN(""), span_of(id));
+    else if (write->result == WRITE_NO_ROW)
+        reply_failure(request, STATUS_NOT_FOUND, SPAN(""), request->entity->config->not_found);
+    else
+        reply_failure(request, statuses[write->result], SPAN(""), write->error.text);
+}
+
+static void start_write(struct request *request, struct write write)
+{
+    write.entity = request->entity;
+    write.body = buf_span(&request->body);
+    span_take(&write.body, SPAN("\uFEFF"));
+    write.done = on_written;
+    request->write = write;
+    write_start(request->cache, &request->write);
+}
+
+void rows_update(struct request *request)
+{
+    start_write(request, (struct write){.kind = WRITE_UPDATE});
+}
+
+void rows_insert(struct request *request)
+{
+    start_write(request, (struct write){.kind = WRITE_INSERT});
+}
+
+void rows_delete(struct request *request, int64_t id)
+{
+    start_write(request, (struct write){.kind = WRITE_DELETE, .id = id});
+}

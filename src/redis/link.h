@@ -1,0 +1,40 @@
+/* One pipelined connection to one Redis server, driven by an event loop. */
+#pragma once
+
+#include "config/config.h"
+
+#include <event2/event.h>
+#include <hiredis.h>
+#include <sys/queue.h>
+
+struct link;
+
+/* A command on its way. The caller embeds it in whatever it needs to know about the command. */
+struct link_call {
+    TAILQ_ENTRY(link_call) queue;
+    struct span command; /* in Redis's wire format */
+    /* Called once, from the loop, and owns `reply`. That is NULL if the link failed first. */
+    void (*done)(struct link_call *call, struct link *link, redisReply *reply);
+};
+
+TAILQ_HEAD(link_calls, link_call);
+
+struct link_owner {
+    /* The link is of no more use. Its calls are ended right after this returns. */
+    void (*failed)(void *argument, struct link *link, const char *reason);
+    /* A published message; may be NULL. */
+    void (*message)(void *argument, struct span text);
+    void *argument;
+};
+
+/* Starts to connect. Calls may be sent at once; any failure is reported later, from the loop. */
+struct link *link_new(struct event_base *loop, const struct redis_config *config,
+                      const struct address *address, struct link_owner owner);
+
+/* Ends the waiting calls with no reply. May be called from any of the link's own callbacks. */
+void link_close(struct link *link);
+
+/* Everything sent during one turn of the loop goes out in one write. */
+void link_send(struct link *link, struct link_call *call);
+
+const struct address *link_address(const struct link *link);

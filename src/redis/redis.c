@@ -1,0 +1,232 @@
+#include "redis/redis.h"
+
+#include "redis/scripts.h"
+#include "redis/servers.h"
+
+#include <stdarg.h>
+
+#define MAX_RESENDS 2
+
+struct call {
+    struct link_call link_call;
+    struct redis *redis;
+    redis_callback *callback; /* NULL in a batch */
+    void *argument;
+    size_t place;
+    int resends;
+    char key[];
+};
+
+struct redis {
+    const struct redis_config *config;
+    struct event_base *loop;
+    bool owns_loop;
+    struct servers *servers; /* NULL while not connected */
+    bool is_ready;
+    struct link_calls parked; /* until ready */
+    void (*on_message)(void *argument, struct span text);
+    void *message_argument;
+    struct {
+        redisReply **replies;
+        size_t count;
+        size_t capacity;
+        size_t unanswered;
+        bool is_open;
+        bool has_failed;
+    } batch;
+    struct error error;
+};
+
+static void finish(struct call *call, redisReply *reply)
+{
+    struct redis *redis = call->redis;
+    if (call->callback) {
+        call->callback(reply, call->argument);
+        freeReplyObject(reply);
+    } else {
+        redis->batch.replies[call->place] = reply;
+        redis->batch.has_failed |= !reply;
+        redis->batch.unanswered--;
+    }
+    redisFreeCommand((char *)call->link_call.command.data);
+    free(call);
+}
+
+static void on_failed(void *argument, const char *reason)
+{
+    struct redis *redis = argument;
+    struct servers *servers = redis->servers;
+    struct link_calls parked = TAILQ_HEAD_INITIALIZER(parked);
+    /* The callbacks below may send again, which has to find a client that is not connected. */
+    failure(&redis->error, "%s", reason);
+    redis->servers = NULL;
+    redis->is_ready = false;
+    TAILQ_CONCAT(&parked, &redis->parked, queue);
+    servers_close(servers);
+    for (struct link_call *call; (call = TAILQ_FIRST(&parked));) {
+        TAILQ_REMOVE(&parked, call, queue);
+        finish(CONTAINER_OF(call, struct call, link_call), NULL);
+    }
+}
+
+static void send_now(struct call *call)
+{
+    link_send(servers_link_for(call->redis->servers, call->key), &call->link_call);
+}
+
+static void on_ready(void *argument)
+{
+    struct redis *redis = argument;
+    redis->is_ready = true;
+    for (struct link_call *call; (call = TAILQ_FIRST(&redis->parked));) {
+        TAILQ_REMOVE(&redis->parked, call, queue);
+        send_now(CONTAINER_OF(call, struct call, link_call));
+    }
+}
+
+static void on_message(void *argument, struct span text)
+{
+    struct redis *redis = argument;
+    if (redis->on_message)
+        redis->on_message(redis->message_argument, text);
+}
+
+static void dispatch(struct call *call)
+{
+    struct redis *redis = call->redis;
+    if (redis->is_ready) {
+        send_now(call);
+        return;
+    }
+    TAILQ_INSERT_TAIL(&redis->parked, &call->link_call, queue);
+    if (!redis->servers) {
+        struct servers_owner owner = {on_ready, on_failed, on_message, redis};
+        redis->servers = servers_new(redis->loop, redis->config, owner);
+    }
+}
+
+static void on_reply(struct link_call *link_call, struct link *link, redisReply *reply)
+{
+    struct call *call = CONTAINER_OF(link_call, struct call, link_call);
+    if (!reply || reply->type != REDIS_REPLY_ERROR) {
+        finish(call, reply);
+        return;
+    }
+    bool lacks_script = strncmp(reply->str, "NOSCRIPT", strlen("NOSCRIPT")) == 0;
+    if (lacks_script && call->resends++ < MAX_RESENDS) {
+        scripts_load(link, link_call->command);
+        link_send(link, link_call);
+    } else {
+        failure(&call->redis->error, "%s: %s", link_address(link)->text, reply->str);
+        finish(call, NULL);
+    }
+    freeReplyObject(reply);
+}
+
+static struct call *call_new(struct redis *redis, const char *key, const char *format,
+                             va_list arguments)
+{
+    char *command = NULL;
+    int length = redisvFormatCommand(&command, format, arguments);
+    size_t key_size = strlen(key) + 1;
+    struct call *call = must_have(malloc(sizeof *call + key_size));
+    *call = (struct call){
+        .link_call = {.command = {must_have(command), (size_t)length}, .done = on_reply},
+        .redis = redis};
+    memcpy(call->key, key, key_size);
+    return call;
+}
+
+void redis_send(struct redis *redis, redis_callback *callback, void *argument, const char *key,
+                const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct call *call = call_new(redis, key, format, arguments);
+    va_end(arguments);
+    call->callback = callback;
+    call->argument = argument;
+    dispatch(call);
+}
+
+static void clear_batch(struct redis *redis)
+{
+    for (size_t i = 0; i < redis->batch.count; i++)
+        freeReplyObject(redis->batch.replies[i]);
+    redis->batch.count = 0;
+    redis->batch.has_failed = false;
+}
+
+size_t redis_queue(struct redis *redis, const char *key, const char *format, ...)
+{
+    assert(redis->owns_loop);
+    if (!redis->batch.is_open) {
+        clear_batch(redis);
+        /* Notices a connection that the server closed while nobody ran the loop. */
+        event_base_loop(redis->loop, EVLOOP_NONBLOCK);
+        redis->batch.is_open = true;
+    }
+    if (redis->batch.count == redis->batch.capacity) {
+        redis->batch.capacity = MAX(2 * redis->batch.capacity, 16);
+        redis->batch.replies = must_have(
+            reallocarray(redis->batch.replies, redis->batch.capacity, sizeof(redisReply *)));
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    struct call *call = call_new(redis, key, format, arguments);
+    va_end(arguments);
+    call->place = redis->batch.count++;
+    redis->batch.unanswered++;
+    dispatch(call);
+    return redis->batch.count - 1;
+}
+
+bool redis_wait(struct redis *redis)
+{
+    if (!redis->batch.is_open)
+        return true;
+    while (redis->batch.unanswered)
+        event_base_loop(redis->loop, EVLOOP_ONCE);
+    redis->batch.is_open = false;
+    return !redis->batch.has_failed;
+}
+
+const redisReply *redis_reply(const struct redis *redis, size_t place)
+{
+    assert(!redis->batch.is_open && place < redis->batch.count);
+    return redis->batch.replies[place];
+}
+
+void redis_on_message(struct redis *redis, void (*callback)(void *argument, struct span text),
+                      void *argument)
+{
+    redis->on_message = callback;
+    redis->message_argument = argument;
+}
+
+const char *redis_error(const struct redis *redis)
+{
+    return redis->error.text;
+}
+
+struct redis *redis_new(const struct redis_config *config, struct event_base *loop)
+{
+    struct redis *redis = NEW(struct redis, 1);
+    redis->config = config;
+    redis->owns_loop = !loop;
+    redis->loop = loop ? loop : must_have(event_base_new());
+    TAILQ_INIT(&redis->parked);
+    return redis;
+}
+
+void redis_free(struct redis *redis)
+{
+    if (redis->servers)
+        on_failed(redis, "shutting down");
+    assert(!redis->servers);
+    clear_batch(redis);
+    free(redis->batch.replies);
+    if (redis->owns_loop)
+        event_base_free(redis->loop);
+    free(redis);
+}

@@ -1,0 +1,42 @@
+/*
+ * A pipelining Redis client, for one thread. It connects when first used, and again after a
+ * failure.
+ *
+ * Commands are written as for hiredis: %s, %b (bytes and length) and %lld. `key` is any key that
+ * the command touches; it chooses the server. An error reply counts as a failure, and a command
+ * that failed may still have run.
+ */
+#pragma once
+
+#include "config/config.h"
+
+#include <event2/event.h>
+#include <hiredis.h>
+
+struct redis;
+
+/* With a `loop`, use redis_send. With NULL the client blocks: use redis_queue and redis_wait. */
+struct redis *redis_new(const struct redis_config *config, struct event_base *loop);
+void redis_free(struct redis *redis);
+
+/* Called once, later, from the loop. `reply` is NULL on failure, and lasts only for the call. */
+typedef void redis_callback(const redisReply *reply, void *argument);
+
+void redis_send(struct redis *redis, redis_callback *callback, void *argument, const char *key,
+                const char *format, ...);
+
+/* Adds a command to the batch, and returns its place there. After redis_wait a new batch starts. */
+size_t redis_queue(struct redis *redis, const char *key, const char *format, ...);
+
+/* Sends the batch and waits for all of it. False if any command failed. */
+MUST_CHECK bool redis_wait(struct redis *redis);
+
+/* NULL if that command failed. Valid until the next batch starts. */
+const redisReply *redis_reply(const struct redis *redis, size_t place);
+
+/* Where published messages go, once SUBSCRIBE has been sent. */
+void redis_on_message(struct redis *redis, void (*callback)(void *argument, struct span text),
+                      void *argument);
+
+/* The reason for the last failure. */
+const char *redis_error(const struct redis *redis);

@@ -1,0 +1,30 @@
+-- Stores a loaded row and releases the lock. The lock is the permit to store: a write deletes it,
+-- so a row that was read before that write is refused here.
+-- Returns 0 if refused, 1 if stored as a plain entry, 2 if stored as a hot one.
+local lock, plain, hot = KEYS[1], KEYS[2], KEYS[3]
+local token, row, ttl, expire_time, make_hot, channel, notice = unpack(ARGV)
+
+if redis.call('GET', lock) ~= token then
+  return 0
+end
+
+local was_hot = redis.call('EXISTS', hot) == 1
+local replaced = was_hot or redis.call('EXISTS', plain) == 1
+local is_hot = was_hot or make_hot == 'pin'
+if is_hot then
+  local data = row == '' and '' or ',"data":' .. row
+  local entry = '{"expireTime":' .. expire_time .. data .. '}'
+  if make_hot == 'pin' then
+    redis.call('DEL', plain)
+    redis.call('SET', hot, entry)
+  else
+    redis.call('SET', hot, entry, 'KEEPTTL')
+  end
+else
+  redis.call('SET', plain, row, 'PX', ttl)
+end
+redis.call('DEL', lock)
+if replaced then
+  redis.call('PUBLISH', channel, notice)
+end
+return is_hot and 2 or 1

@@ -1,0 +1,9 @@
+/* The master: it owns the listener, forks and supervises. It has no threads and no connections. */
+#pragma once
+
+#include "config/config.h"
+#include "server/account.h"
+
+/* Serves until it is told to stop. False if it could not start, with the reason in `error`. */
+MUST_CHECK bool master_run(const struct config *config, const struct account *account,
+                           struct error *error);

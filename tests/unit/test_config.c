@@ -1,0 +1,170 @@
+#include "unit.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define SHOP "[entity shop]\ntable = t\ncolumns = *\n"
+
+static struct config *load(const char *text, struct error *error)
+{
+    char path[] = "/tmp/shopcache-test-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    fputs(text, file);
+    fclose(file);
+    struct config *config = config_load(path, error);
+    unlink(path);
+    return config;
+}
+
+TEST(defaults_apply)
+{
+    struct error error;
+    struct config *config = load("[server]\nworkers = 2\n" SHOP, &error);
+    assert_int_equal(config->server.socket_mode, 0660);
+    assert_int_equal(config->redis.address.port, 6379);
+    assert_int_equal(config->mysql.connections, 11);
+    assert_int_equal(config_loader_threads(config), 4);
+    assert_int_equal(config->local.size, 64 << 20);
+    assert_int_equal(config->entities[0].ttl, 1800000);
+    assert_null(config->server.token);
+    config_free(config);
+}
+
+TEST(a_file_as_people_save_it_reads_the_same)
+{
+    struct error error;
+    struct config *config = load("\uFEFF[ MySQL ] ; main\r\n  User: 'app'\r\n\r\n"
+                                 "\tpassword = a;b#c\r\n[Server]\r\ntoken = \"# x ;\"\r\n"
+                                 "[Entity Shop]\r\nTABLE=t\r\ncolumns = \"a\", `b c`, \"d\"\r\n"
+                                 "writable = YES\r\nttl = 1.5 H\r\npin = \"3, 1-2\"",
+                                 &error);
+    assert_string_equal(config->mysql.user, "app");
+    assert_string_equal(config->mysql.password, "a;b#c");
+    assert_string_equal(config->server.token, "# x ;");
+    const struct entity_config *shop = &config->entities[0];
+    assert_string_equal(shop->name, "shop");
+    assert_int_equal(shop->columns.count, 3);
+    assert_string_equal(shop->columns.items[0], "a");
+    assert_string_equal(shop->columns.items[1], "b c");
+    assert_true(shop->writable);
+    assert_int_equal(shop->ttl, 5400000);
+    assert_int_equal(shop->pin.count, 3);
+    config_free(config);
+}
+
+TEST(a_fault_is_named_with_its_line)
+{
+    static const char *const cases[][2] = {
+        {SHOP "tll = 1s\n", ":4: [entity] has no setting \"tll\"; it has table, "},
+        {SHOP "ttl = 30\n", ":4: ttl: \"30\" is not a duration with its unit"},
+        {SHOP "table = u\n", ":4: table is set on line 2 already"},
+        {SHOP SHOP, ":4: [entity shop] is on line 1 already"},
+        {SHOP "[entity b]\n", ":4: [entity b] needs \"table = ...\""},
+        {SHOP "[reddis]\n", ":4: unknown section [reddis]"},
+        {SHOP "[entity metrics]\n", ":4: /metrics is a route already"},
+        {SHOP "writable\nttl = x\n", ":4: expected \"key = value\""},
+        {SHOP "not_found = \xb5\xea\n", ":4: this is not UTF-8"},
+        {"[server]\ntoken = ; unset\n", ":2: token: put a comment on a line of its own"},
+        {"[mysql]\npassword = hunter2 # old\n", ":2: password: put a comment"},
+        {"[mysql]\npassword = \"hunter2\n", ":2: password: the opening quote"},
+        {"[mysql]\npassword hunter2:x\n", ":2: [mysql] has no setting \"password\""},
+        {"[redis]\naddress = redis://:hunter2@host\n", ":2: address: expected host:port"},
+        {"[server]\rworkers = 1\r", ":1: lines end in a bare carriage return"},
+        {"workers = 1\n", ":1: a setting needs a section"},
+        {"[server]\nworkers = 257\n", "from 1 to 256, or auto"},
+        {"[server]\nworkers = 2\n[mysql]\nconnections = 4\n" SHOP, "2 workers need 5 at least"},
+        {"", "nothing to serve"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error error;
+        assert_null(load(cases[i][0], &error));
+        assert_contains(error.text, cases[i][1]);
+        assert_null(strstr(error.text, "hunter2"));
+    }
+}
+
+TEST(a_long_line_is_read_whole_or_refused)
+{
+    for (int length = 65535; length <= 65536; length++) {
+        struct buf text = {0};
+        struct error error;
+        buf_printf(&text, SHOP "not_found=%0*d\n", length - 10, 0);
+        struct config *config = load(buf_text(&text), &error);
+        if (length == 65535)
+            assert_int_equal(strlen(config->entities[0].not_found), length - 10);
+        else
+            assert_contains(config ? "" : error.text, ":4: the line is longer");
+        config_free(config);
+        buf_free(&text);
+    }
+}
+
+TEST(a_secret_comes_from_a_file_or_the_environment)
+{
+    char path[] = "/tmp/shopcache-test-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    fputs("from file\r\n", file);
+    fclose(file);
+    struct buf text = {0};
+    struct error error;
+    buf_printf(&text, "[server]\ntoken_file = %s\n[mysql]\npassword = old\n" SHOP, path);
+    setenv("SHOPCACHE_MYSQL_PASSWORD", "from environment", true);
+    struct config *config = load(buf_text(&text), &error);
+    unsetenv("SHOPCACHE_MYSQL_PASSWORD");
+    unlink(path);
+    assert_string_equal(config->server.token, "from file");
+    assert_string_equal(config->mysql.password, "from environment");
+    config_free(config);
+    buf_free(&text);
+}
+
+TEST(quantities_are_exact_or_refused)
+{
+    int64_t value = 0;
+    assert_true(value_duration(SPAN("0.25s"), &value) && value == 250);
+    assert_true(value_size(SPAN("512 KiB"), &value) && value == 512 << 10);
+    const char *const bad[] = {"", "s", "-1s", "1.5ms", "1,5s", "1s2", "99999999999999999d"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_false(value_duration(span_of(bad[i]), &value));
+}
+
+TEST(addresses_take_their_usual_forms)
+{
+    struct address address;
+    assert_true(value_address(SPAN("[::1]:7000"), 1, &address) && address.port == 7000);
+    assert_string_equal(address.host, "::1");
+    assert_true(value_address(SPAN("db.internal"), 3306, &address) && address.port == 3306);
+    assert_true(value_address(SPAN("unix:/run/a.sock"), 1, &address) && address.port == 0);
+    assert_string_equal(address.host, "/run/a.sock");
+    const char *const bad[] = {"", "6379", "host:", "host:0", "host:65536", ":1", "a b"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_false(value_address(span_of(bad[i]), 1, &address));
+}
+
+TEST(an_id_list_is_sorted_and_merged)
+{
+    struct idset set;
+    struct error error;
+    assert_true(
+        idset_parse(&set, SPAN("\uFEFF9223372036854775807,\r\n\"3\";2-4\uFF0C 7\n"), &error));
+    int64_t ids[8];
+    const int64_t expected[] = {2, 3, 4, 7, INT64_MAX};
+    struct idset_cursor cursor = {0};
+    assert_int_equal(idset_next(&set, &cursor, ids, 2), 2);
+    assert_int_equal(idset_next(&set, &cursor, ids + 2, 6), 3);
+    assert_memory_equal(ids, expected, sizeof expected);
+    assert_true(idset_has(&set, 4) && !idset_has(&set, 5));
+    idset_free(&set);
+    assert_true(idset_parse(&set, SPAN("1-1000000"), &error) && set.count == IDSET_MAX);
+    idset_free(&set);
+    assert_false(idset_parse(&set, SPAN("0-9223372036854775807"), &error));
+}
+
+GROUP(config, cmocka_unit_test(defaults_apply),
+      cmocka_unit_test(a_file_as_people_save_it_reads_the_same),
+      cmocka_unit_test(a_fault_is_named_with_its_line),
+      cmocka_unit_test(a_long_line_is_read_whole_or_refused),
+      cmocka_unit_test(a_secret_comes_from_a_file_or_the_environment),
+      cmocka_unit_test(quantities_are_exact_or_refused),
+      cmocka_unit_test(addresses_take_their_usual_forms),
+      cmocka_unit_test(an_id_list_is_sorted_and_merged))

@@ -1,0 +1,73 @@
+#include "unit.h"
+
+#include "entity/entry.h"
+
+#include <time.h>
+
+static void expect(const char *value, bool is_hot, enum entry_state state, int64_t expires_at,
+                   const char *row)
+{
+    char *published[] = {"店名", "create_time", "data"};
+    struct entity_config config = {.table = "t", .columns = {published, COUNT_OF(published)}};
+    struct error error;
+    struct table *table = table_new(&config,
+                                    SPAN("[[\"id\",\"bigint\",\"PRI\"],[\"店名\",\"text\"],"
+                                         "[\"secret\",\"text\"],[\"create_time\",\"timestamp\"],"
+                                         "[\"data\",\"json\"]]"),
+                                    &error);
+    struct entry entry = {0};
+    setenv("TZ", "CST-8", true);
+    tzset();
+    entry_read(&entry, table, 7, span_of(value), is_hot);
+    assert_int_equal(entry.state, state);
+    if (entry_answers(&entry))
+        assert_int_equal(entry.expires_at, expires_at);
+    if (row)
+        assert_string_equal(buf_text(&entry.row), row);
+    buf_free(&entry.row);
+    table_free(table);
+}
+
+TEST(a_row_is_put_in_order_and_cut_to_the_published_columns)
+{
+    expect("{ \"createTime\": 1640167839000, \"secret\": \"s\", \"\\u5e97名\": \"a\", \"id\": 7,"
+           "\"other\": 1 }",
+           false, ENTRY_ROW, 0, "{\"id\":7,\"店名\":\"a\",\"createTime\":\"2021-12-22T18:10:39\"}");
+    expect("{\"id\":7,\"店名\":null}", false, ENTRY_ROW, 0, "{\"id\":7}");
+}
+
+TEST(a_row_with_a_column_named_data_is_not_a_wrapper)
+{
+    const char *row = "{\"id\":7,\"data\":{\"id\":7,\"n\":123456789012345678901234567890}}";
+    expect(row, false, ENTRY_ROW, 0, row);
+}
+
+TEST(every_spelling_of_the_expiry_is_read)
+{
+    static const char *const values[] = {
+        "{\"expireTime\":1640167839000}",
+        "{\"expire_time\":1640167839}",
+        "{\"expireTime\":\"2021-12-22T18:10:39\"}",
+        "{\"expireTime\":\"2021-12-22 18:10:39.000123\"}",
+        "{\"expireTime\":\"2021-12-22T10:10:39Z\",\"data\":null}",
+        "{\"expireTime\":\"2021-12-22T04:40:39-05:30\"}",
+    };
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        expect(values[i], true, ENTRY_NO_ROW, 1640167839000, NULL);
+    expect("{\"data\":{\"id\":7},\"expireTime\":0}", false, ENTRY_ROW, 1, "{\"id\":7}");
+    expect("{\"expireTime\":\"2021-02-30T00:00:00\"}", true, ENTRY_DAMAGED, 0, NULL);
+}
+
+TEST(markers_and_marks_are_told_apart)
+{
+    expect("", false, ENTRY_NO_ROW, 0, NULL);
+    expect("{\"revoked\":true}", true, ENTRY_REVOKED, 0, NULL);
+    expect("{\"revoked\":true,\"id\":7}", true, ENTRY_REVOKED, 0, NULL);
+    expect("{\"revoked\":true,\"id\":7}", false, ENTRY_ROW, 0, "{\"id\":7}");
+    expect("{\"expireTime\":5,\"data\":{\"id\":7},\"revoked\":true}", true, ENTRY_REVOKED, 0, NULL);
+}
+
+GROUP(entry, cmocka_unit_test(a_row_is_put_in_order_and_cut_to_the_published_columns),
+      cmocka_unit_test(a_row_with_a_column_named_data_is_not_a_wrapper),
+      cmocka_unit_test(every_spelling_of_the_expiry_is_read),
+      cmocka_unit_test(markers_and_marks_are_told_apart))

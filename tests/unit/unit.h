@@ -1,0 +1,30 @@
+/* Each file lists its tests in a group, and main.c runs the groups. */
+#pragma once
+
+#include "entity/table.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
+#define GROUP(name, ...)                                                                           \
+    int run_##name(void)                                                                           \
+    {                                                                                              \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};                                           \
+        return cmocka_run_group_tests_name(#name, tests, NULL, NULL);                              \
+    }
+
+#define assert_contains(text, part)                                                                \
+    do {                                                                                           \
+        if (!strstr(text, part))                                                                   \
+            fail_msg("\"%s\" lacks \"%s\"", text, part);                                           \
+    } while (0)
+
+int run_config(void);
+int run_entry(void);
+int run_json_scan(void);
+int run_local(void);
+int run_policy(void);
