@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Installing and building, for the scripts that source this file.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+PATH=$PATH:/usr/sbin:/sbin
+
+build_packages=(build-essential autoconf automake pkg-config libfcgi-dev libhiredis-dev
+    default-libmysqlclient-dev libjson-c-dev libevent-dev libinih-dev libxxhash-dev libsodium-dev)
+# shellcheck disable=SC2034
+server_packages=(nginx redis-server mariadb-server-core mariadb-client-core curl)
+# shellcheck disable=SC2034
+test_packages=(libcmocka-dev python3-pytest python3-pymysql python3-redis python3-selenium)
+
+# Ubuntu has Chromium only as a snap, so there the browser tests are skipped unless it is installed.
+if grep -qsx 'ID=debian' /etc/os-release; then
+    test_packages+=(chromium chromium-driver)
+fi
+
+die() {
+    echo "$(basename "$0"): $*" >&2
+    exit 1
+}
+
+# Installs the build's packages and those named, if they are missing.
+install_packages() {
+    local package missing=() as_root=()
+    command -v dpkg-query >/dev/null ||
+        die "this needs Debian or Ubuntu. Elsewhere, install the likes of: ${build_packages[*]} $*"
+    for package in "${build_packages[@]}" "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing: ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    if ! "${as_root[@]}" apt-get update -qq ||
+        ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null; then
+        die "could not install them. As root, run: apt-get install ${missing[*]}"
+    fi
+}
+
+# build_in FOLDER [CONFIGURE ARGUMENT...]. Sets $build to where the result is.
+build_in() {
+    build=$root/$1
+    shift
+    # Autoconf refuses a second build beside one in the source tree.
+    [[ ! -e $root/config.status ]] || build=$root
+    echo "Building in $build"
+    [[ -x $root/configure ]] || (cd "$root" && autoreconf --install 2>&1 | sed '/installing/d')
+    mkdir -p "$build"
+    (cd "$build" && "$root/configure" --quiet "$@")
+    make -C "$build" --silent --no-print-directory -j"$(nproc)"
+}
