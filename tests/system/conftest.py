@@ -1,0 +1,109 @@
+import contextlib
+import itertools
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from node import Node
+from proxy import MySQLProxy, Proxy
+from servers import Database, MySQL, Redis, program
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    """Makes folders whose paths are short enough for sockets, and that any user can enter."""
+    with tempfile.TemporaryDirectory(prefix="shopcache-") as top:
+        os.chmod(top, 0o755)
+        numbers = itertools.count()
+        yield lambda name: Path(top) / f"{name}{next(numbers)}"
+
+
+@pytest.fixture(scope="session")
+def mysql_server(scratch):
+    server = MySQL(scratch("mysql")).start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def sql(mysql_server):
+    database = Database(mysql_server)
+    yield database
+    database.connection.close()
+
+
+@pytest.fixture
+def redis_server(scratch):
+    server = Redis(scratch("redis")).start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def redis(redis_server):
+    return redis_server.client
+
+
+@pytest.fixture
+def to_mysql(sql):
+    with contextlib.closing(MySQLProxy(sql.server.port)) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def to_redis(redis_server):
+    with contextlib.closing(Proxy(redis_server.port)) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def new_node(scratch, sql, to_mysql, to_redis):
+    """Makes nodes that are not started yet. They reach both stores through the proxies."""
+    with contextlib.ExitStack() as stack:
+        def make(**sections):
+            node = Node(scratch("node"), to_redis.port, to_mysql.port, sql.name, **sections)
+            stack.callback(node.close)
+            return node
+        yield make
+        for proxy in (to_mysql, to_redis):
+            proxy.restore()
+
+
+@pytest.fixture
+def start_node(new_node):
+    return lambda **sections: new_node(**sections).start()
+
+
+@pytest.fixture
+def node(start_node):
+    return start_node()
+
+
+@pytest.fixture(scope="session")
+def open_browser():
+    """Opens Chromium with a preferred language. One stays open for each."""
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
+    browsers = {}
+
+    def open_for(language):
+        if language not in browsers:
+            options = webdriver.ChromeOptions()
+            options.binary_location = program("chromium")
+            for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
+                         "disable-background-networking", "disable-component-update",
+                         "disable-dev-shm-usage", "no-proxy-server", f"accept-lang={language}",
+                         "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                         *(["no-sandbox"] if os.geteuid() == 0 else [])):
+                options.add_argument("--" + flag)
+            options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+            browsers[language] = webdriver.Chrome(service=Service(program("chromedriver")),
+                                                  options=options)
+        return browsers[language]
+
+    yield open_for
+    for browser in browsers.values():
+        browser.quit()

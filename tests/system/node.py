@@ -1,0 +1,154 @@
+"""A shopcache node behind its own nginx, with the shipped nginx configuration."""
+
+import getpass
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+from client import TOKEN, FastCGI, Pending
+from servers import BUILD, ROOT, Server, accepts, program, wait_until
+
+
+def shopcache(*arguments, **options):
+    options.setdefault("text", not isinstance(options.get("input"), bytes))
+    result = subprocess.run([BUILD / "shopcache", *map(str, arguments)], capture_output=True,
+                            timeout=120, **options)
+    assert result.returncode in (0, 1, 2) and "Sanitizer" not in str(result.stderr), result.stderr
+    return result
+
+
+class Nginx(Server):
+    def configure(self, socket):
+        subprocess.run([ROOT / "scripts/private-nginx", self.folder, str(self.port), socket],
+                       check=True)
+        return self
+
+    def start(self):
+        return self.spawn([program("nginx"), "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"],
+                          lambda: accepts(self.port))
+
+
+class Node(Server):
+    """Keyword arguments are sections; `shop` is [entity shop]. A value of None unsets a key."""
+
+    def __init__(self, folder, redis_port, mysql_port, database, **sections):
+        super().__init__(folder)
+        self.socket, self.config = folder / "socket", folder / "shopcache.conf"
+        self.nginx = Nginx(folder / "nginx").configure(self.socket)
+        self.allowed, self.connections = [], []
+        # The timeouts are long, so that a busy machine is not taken for a fault.
+        self.sections = {
+            "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
+            "redis": dict(address=f"127.0.0.1:{redis_port}", timeout="10s"),
+            "mysql": dict(address=f"127.0.0.1:{mysql_port}", user="root", database=database,
+                          timeout="20s"),
+            "local": {},
+            "shop": dict(table="tb_shop", columns="*", writable="on", not_found="店铺不存在!",
+                         lock_ttl="30s", lock_wait="20s"),
+        }
+        self.configure(**sections)
+
+    def configure(self, **sections):
+        for name, settings in sections.items():
+            self.sections.setdefault(name, {}).update(settings)
+        lines = []
+        for name, settings in self.sections.items():
+            is_fixed = name in ("server", "redis", "mysql", "local")
+            lines.append(f"[{name}]" if is_fixed else f"[entity {name}]")
+            lines += [f"{key} = {value}" for key, value in settings.items() if value is not None]
+        self.config.write_text("\n".join(lines) + "\n")
+
+    def start(self, **options):
+        starts = self.log.count("ready on") if self.process else 0
+        self.spawn([BUILD / "shopcache", "serve", "-c", self.config],
+                   lambda: self.log.count("ready on") > starts, **options)
+        if not self.nginx.process:
+            self.nginx.start()
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        return super().stop(how)
+
+    def close(self):
+        """Stops everything, and fails if the log has a line that the test did not allow."""
+        for connection in self.connections:
+            connection.close()
+        self.nginx.stop(signal.SIGTERM)
+        self.stop()
+        lines = self.log.splitlines() if self.process else []
+        expected = re.compile("|".join([r"\] info: ", *self.allowed]))
+        assert not [line for line in lines if not expected.search(line)], self.log
+
+    def allow_log(self, *patterns):
+        self.allowed += patterns
+
+    def wait_for_log(self, pattern, count=1):
+        self.allow_log(pattern)
+        wait_until(lambda: len(re.findall(pattern, self.log)) >= count)
+
+    def run(self, command, *arguments, status=0, **options):
+        result = shopcache(command, "-c", self.config, *arguments, **options)
+        assert result.returncode == status, (result.stdout, result.stderr)
+        return result.stdout + result.stderr
+
+    def pids(self, role):
+        started = re.findall(rf"started {role} (\d+)", self.log)
+        return [int(pid) for pid in started if is_running(pid)]
+
+    def send(self, method, path, body=None, headers=None):
+        if headers is None and (method not in ("GET", "HEAD") or "/admin" in path):
+            headers = {"Authorization": f"Bearer {TOKEN}"}
+        return Pending(self.nginx.port, method, path, body, headers)
+
+    def request(self, method, path, body=None, headers=None):
+        return self.send(method, path, body, headers).result()
+
+    def get(self, path, headers=None):
+        return self.request("GET", path, None, headers)
+
+    def shop(self, id):
+        return self.get(f"/shop/{id}")
+
+    def put(self, **fields):
+        return self.request("PUT", "/shop", fields)
+
+    def rename(self, id, name):
+        assert self.put(id=id, name=name).json == {"success": True}
+
+    def connect(self):
+        self.connections.append(FastCGI(self.socket))
+        return self.connections[-1]
+
+    def connect_to_each_worker(self):
+        """Stops the other workers while each one accepts."""
+        workers, connections = self.pids("worker"), []
+        for chosen in workers:
+            others = [pid for pid in workers if pid != chosen]
+            signal_all(others, signal.SIGSTOP)
+            wait_until(lambda: all(state_of(pid) == "T" for pid in others))
+            connections.append(self.connect())
+            connections[-1].get("/healthz")
+            signal_all(others, signal.SIGCONT)
+        return connections
+
+    def metric(self, name):
+        lines = self.get("/metrics").body.decode().splitlines()
+        return float(dict(line.rsplit(" ", 1) for line in lines)["shopcache_" + name])
+
+
+def state_of(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except OSError:
+        return None
+
+
+def is_running(pid):
+    return state_of(pid) not in (None, "Z")
+
+
+def signal_all(pids, number):
+    for pid in pids:
+        os.kill(pid, number)

@@ -1,0 +1,36 @@
+"""Driving the pages in Chromium."""
+
+from servers import wait_until
+
+
+class Page:
+    def __init__(self, browser, node, size=(1100, 800)):
+        self.browser, self.origin = browser, f"http://127.0.0.1:{node.nginx.port}"
+        browser.get("about:blank")
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", dict(
+            width=size[0], height=size[1], deviceScaleFactor=1, mobile=False))
+        browser.get_log("browser")
+
+    def open(self, path):
+        self.browser.get(self.origin + path)
+        return self
+
+    def run(self, script, *arguments):
+        return self.browser.execute_script(script, *arguments)
+
+    def texts(self, selector):
+        return self.run("return [...document.querySelectorAll(arguments[0])]"
+                        ".map((node) => node.textContent)", selector)
+
+    def text(self, selector):
+        return wait_until(lambda: self.texts(selector))[0]
+
+    def find(self, selector):
+        return wait_until(lambda: self.browser.find_elements("css selector", selector))[0]
+
+    def assert_sound(self):
+        """Every picture shows, nothing overflows, and the console has no complaint."""
+        wait_until(lambda: self.run("return [...document.images].every((each) => each.complete)"))
+        assert self.run("return [...document.images].every((each) => each.naturalWidth > 0)")
+        assert self.run("return document.documentElement.scrollWidth <= innerWidth")
+        assert self.browser.get_log("browser") == []

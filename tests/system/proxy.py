@@ -1,0 +1,176 @@
+"""TCP proxies that count, delay and hold traffic, so that a test can put a race in order."""
+
+import contextlib
+import re
+import socket
+import threading
+import time
+
+from servers import free_port, wait_until
+
+
+class Rule:
+    """Applies to the requests that match `pattern`, `times` times at most, until released."""
+
+    def __init__(self, pattern, times, action):
+        self.pattern = re.compile(pattern.encode(), re.S)
+        self.times, self.action = times, action
+        self.matched = self.reached = 0
+        self.released = threading.Event()
+
+    def wait(self, count=1):
+        """Until the server has replied to that many, and the replies are being held."""
+        wait_until(lambda: self.reached >= count)
+
+    def release(self):
+        self.released.set()
+
+
+class Proxy:
+    def __init__(self, target_port):
+        self.port, self.target_port = free_port(), target_port
+        self.rules, self.requests, self.links = [], [], set()
+        self.lock = threading.Lock()
+        self.thawed = threading.Event()
+        self.listener = None
+        self.restore()
+
+    def restore(self):
+        """Ends every fault."""
+        for rule in self.rules:
+            rule.release()
+        self.thawed.set()
+        if not self.listener:
+            self.listener = socket.create_server(("127.0.0.1", self.port), backlog=512)
+            threading.Thread(target=self.accept, args=[self.listener], daemon=True).start()
+
+    def refuse(self):
+        listener, self.listener = self.listener, None
+        for each in [listener, *(end for link in list(self.links) for end in link.ends)]:
+            with contextlib.suppress(OSError, AttributeError):
+                each.shutdown(socket.SHUT_RDWR)
+        if listener:
+            listener.close()
+
+    def freeze(self):
+        self.thawed.clear()
+
+    def close(self):
+        self.restore()
+        self.refuse()
+
+    def add_rule(self, pattern, times, action):
+        self.rules.append(Rule(pattern, times, action))
+        return self.rules[-1]
+
+    def hold(self, pattern, times=float("inf")):
+        return self.add_rule(pattern, times, lambda rule, link, data: rule.released.wait())
+
+    def slow(self, pattern, seconds):
+        return self.add_rule(pattern, float("inf"), lambda rule, link, data: time.sleep(seconds))
+
+    def cut(self, pattern, times=float("inf")):
+        """Sends half of the reply, and closes."""
+        def action(rule, link, data):
+            link.ends[0].sendall(data[:len(data) // 2])
+            raise ConnectionError
+        return self.add_rule(pattern, times, action)
+
+    def count(self, pattern):
+        return sum(1 for request in list(self.requests) if re.search(pattern.encode(), request, re.S))
+
+    def accept(self, listener):
+        while True:
+            try:
+                client, _ = listener.accept()
+            except OSError:
+                return
+            try:
+                Link(self, client, socket.create_connection(("127.0.0.1", self.target_port)))
+            except OSError:
+                client.close()
+
+    def read_requests(self, link, data):
+        return [data]
+
+    def read_reply(self, link, data):
+        pass
+
+    def note(self, link, data):
+        with self.lock:
+            for request in self.read_requests(link, data):
+                self.requests.append(request)
+                for rule in self.rules:
+                    if (not rule.released.is_set() and rule.matched < rule.times
+                            and rule.pattern.search(request)):
+                        rule.matched += 1
+                        link.rule = rule
+
+
+class Link:
+    def __init__(self, proxy, client, server):
+        self.proxy, self.ends = proxy, (client, server)
+        self.rule = self.preparing = None
+        self.unread, self.statements = b"", {}
+        proxy.links.add(self)
+        for end in self.ends:
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        threading.Thread(target=self.run, daemon=True).start()
+
+    def run(self):
+        client, server = self.ends
+        replies = threading.Thread(target=self.pump, args=[server, client, self.on_reply], daemon=True)
+        replies.start()
+        self.pump(client, server, lambda data: self.proxy.note(self, data))
+        replies.join()
+        self.proxy.links.discard(self)
+        client.close()
+        server.close()
+
+    def on_reply(self, data):
+        self.proxy.read_reply(self, data)
+        rule, self.rule = self.rule, None
+        if rule:
+            with self.proxy.lock:
+                rule.reached += 1
+            rule.action(rule, self, data)
+
+    def pump(self, source, target, inspect):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                self.proxy.thawed.wait()
+                inspect(data)
+                target.sendall(data)
+        for end in self.ends:
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+
+class MySQLProxy(Proxy):
+    """Its requests are the SQL of each query and of each prepared statement that is executed."""
+
+    QUERY, PREPARE, EXECUTE = b"\x03", b"\x16", b"\x17"
+    SELECT = r"^SELECT .* FROM `tb_shop` WHERE `id` IN"
+
+    @property
+    def selects(self):
+        return self.count(self.SELECT)
+
+    def hold_selects(self, times=float("inf")):
+        return self.hold(self.SELECT, times)
+
+    def read_requests(self, link, data):
+        link.unread += data
+        while len(link.unread) >= (end := 4 + int.from_bytes(link.unread[:3], "little")):
+            packet, link.unread = link.unread[:end], link.unread[end:]
+            command, argument = packet[4:5] if packet[3] == 0 else None, packet[5:]
+            if command == self.QUERY:
+                yield argument
+            elif command == self.PREPARE:
+                link.preparing = argument
+            elif command == self.EXECUTE:
+                yield link.statements[argument[:4]]
+
+    def read_reply(self, link, data):
+        if link.preparing:
+            link.statements[data[5:9]], link.preparing = link.preparing, None

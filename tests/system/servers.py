@@ -1,0 +1,155 @@
+"""Private Redis and MariaDB servers, on free ports of the loopback interface."""
+
+import getpass
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pymysql
+import pytest
+import redis
+from pymysql.constants import CLIENT
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SHOPCACHE_BUILD", ROOT / "build")).resolve()
+
+# Below the kernel's ephemeral range, so that no outgoing connection takes a port meanwhile.
+PORTS = itertools.islice(itertools.cycle(range(12000, 32000)), os.getpid() % 20 * 1000, None)
+
+
+def program(name):
+    path = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path
+
+
+def free_port():
+    for port in PORTS:
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+                return port
+            except OSError:
+                continue
+
+
+def wait_until(condition, seconds=20):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition did not come true in time"
+        time.sleep(0.005)
+    return value
+
+
+def accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Server:
+    def __init__(self, folder):
+        self.folder, self.port, self.process = folder, free_port(), None
+        folder.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text(errors="replace")
+
+    def spawn(self, command, is_ready, **options):
+        with open(self.folder / "log", "a") as log:
+            self.process = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "TERM", *map(str, command)], cwd=self.folder,
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
+        wait_until(lambda: self.process.poll() is not None or is_ready(), 60)
+        assert self.process.poll() is None, self.log
+        return self
+
+    def stop(self, how=signal.SIGKILL):
+        if self.process:
+            self.process.send_signal(how)
+            return self.process.wait(30)
+
+
+class Redis(Server):
+    def __init__(self, folder, *options):
+        super().__init__(folder)
+        self.options = options
+        self.client = redis.Redis(port=self.port, decode_responses=True, socket_timeout=20)
+
+    def start(self):
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        return self.spawn([*command, *self.options], lambda: accepts(self.port))
+
+
+class MySQL(Server):
+    def start(self):
+        options = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=16M",
+                   "--innodb-flush-log-at-trx-commit=2"]
+        if not (self.folder / "data").exists():
+            subprocess.run([program("mariadb-install-db"), *options, "--skip-test-db",
+                            "--auth-root-authentication-method=normal"],
+                           check=True, capture_output=True)
+        return self.spawn(
+            [program("mariadbd"), *options, f"--user={getpass.getuser()}", "--socket=socket",
+             "--bind-address=127.0.0.1", f"--port={self.port}"], self.answers)
+
+    def answers(self):
+        try:
+            self.connect().close()
+            return True
+        except pymysql.OperationalError:
+            return False
+
+    def connect(self, database=None):
+        return pymysql.connect(host="127.0.0.1", port=self.port, user="root", database=database,
+                               charset="utf8mb4", autocommit=True,
+                               client_flag=CLIENT.MULTI_STATEMENTS)
+
+
+class Database:
+    """A database of its own, with the sample shops. Calling it runs SQL."""
+
+    numbers = itertools.count()
+
+    def __init__(self, server):
+        self.server, self.name = server, f"test{next(self.numbers)}"
+        self.connection = server.connect()
+        self(f"CREATE DATABASE {self.name} CHARACTER SET utf8mb4; USE {self.name}")
+        self.connection.db = self.name
+        self((ROOT / "sql/schema.sql").read_text() + (ROOT / "sql/sample.sql").read_text())
+
+    def __call__(self, sql, *values):
+        self.connection.ping(reconnect=True)
+        with self.connection.cursor() as cursor:
+            cursor.execute(sql, values or None)
+            rows = cursor.fetchall()
+            while cursor.nextset():
+                pass
+        return rows
+
+    def value(self, sql, *values):
+        return self(sql, *values)[0][0]
+
+    def connect(self):
+        return self.server.connect(self.name)
+
+    def rename(self, id, name):
+        self("UPDATE tb_shop SET name = %s WHERE id = %s", name, id)
+
+    def add_shops(self, last):
+        """Copies of shop 1, named after their ids, up to id `last`."""
+        digits = "(SELECT 0 d" + "".join(f" UNION ALL SELECT {d}" for d in range(1, 10)) + ")"
+        places = range(len(str(last - 1)))
+        self(f"""INSERT INTO tb_shop
+                 SELECT n, CONCAT('Shop ', n), 1 + n % 10, images, area, address, x, y, avg_price,
+                        sold, comments, score, open_hours, create_time, update_time
+                 FROM (SELECT 1 + {" + ".join(f"{10 ** p} * p{p}.d" for p in places)} n
+                       FROM {", ".join(f"{digits} p{p}" for p in places)}) numbers, tb_shop
+                 WHERE id = 1 AND n BETWEEN 61 AND {last} ORDER BY n""")

@@ -1,0 +1,42 @@
+"""The manual and the demo say what is true."""
+
+import re
+import signal
+import subprocess
+
+import pytest
+
+from client import Pending
+from servers import BUILD, ROOT, accepts, free_port, program
+
+
+def test_the_manual_lists_every_setting_with_its_default():
+    source = (ROOT / "src/config/settings.c").read_text()
+    declared = {(section.lower(), key, default) for section, key, default in re.findall(
+        r'\{([A-Z]+)\((\w+)\), [^,}]+(?:,\s+(?:\.initial = )?"([^"]*)")?', source)}
+    documented = {
+        (part.split("]")[0].split()[0], key, default)
+        for part in (ROOT / "docs/configuration.md").read_text().split("\n## [")[1:]
+        for key, default in re.findall(r"(?m)^\| `(\w+)` \| (?:`([^`]*)` )?\|", part)}
+    assert len(declared) > 20 and documented == declared
+
+
+def test_the_demo_serves_the_walkthrough_and_stops_cleanly(scratch):
+    if BUILD not in (ROOT, ROOT / "build"):
+        pytest.skip("the demo makes its own build, which the plain test run covers")
+    for name in ("nginx", "mariadbd", "redis-server", "curl"):
+        program(name)
+    port, folder = free_port(), scratch("demo")
+    with subprocess.Popen([ROOT / "scripts/demo", "--port", str(port), "--dir", folder],
+                          stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            exports = next(line for line in demo.stdout if "export DEMO" in line)
+            assert Pending(port, "GET", "/shop/1").result().source in ("redis", "local")
+            steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.S)
+            output = subprocess.run(["bash", "-ec", exports + "".join(steps)], check=True,
+                                    capture_output=True, text=True, errors="replace").stdout
+        finally:
+            demo.send_signal(signal.SIGTERM)
+    assert re.search(r'detail=loaded.*detail=redis.*detail=stale\n"name":"OLD .*'
+                     r'detail=\w+\n"name":"(?!OLD).*"name":"New name"', output, re.S), output
+    assert demo.returncode == 0 and not accepts(port) and not list(folder.glob("*.sock"))

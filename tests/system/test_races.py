@@ -1,0 +1,135 @@
+"""The lock as a permit to store. A proxy holds a reply back to put each race in order."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from entries import hot_name, read_hot, set_expired
+from servers import wait_until
+
+# Only a revocation can end a local copy in these tests.
+LASTING = dict(max_age="1h")
+
+
+def test_a_miss_that_lost_its_lock_neither_stores_nor_unlocks(start_node, redis, to_mysql):
+    node = start_node(shop=dict(lock_ttl="200ms"), local=LASTING)
+    hold = to_mysql.hold_selects()
+    pending = node.send("GET", "/shop/1")
+    hold.wait()
+    wait_until(lambda: redis.set("lock:shop:1", "another", nx=True))
+    hold.release()
+    assert pending.result().data["id"] == 1
+    assert (redis.get("lock:shop:1"), redis.get("cache:shop:1")) == ("another", None)
+    redis.delete("lock:shop:1")
+    assert node.shop(1).source == "loaded"
+
+
+def test_a_rebuild_that_lost_its_lock_neither_stores_nor_unlocks(start_node, redis, to_mysql):
+    node = start_node(shop=dict(lock_ttl="200ms"))
+    set_expired(redis, 1)
+    hold = to_mysql.hold_selects()
+    node.shop(1)
+    hold.wait()
+    wait_until(lambda: redis.set("lock:shop:1", "another", nx=True))
+    hold.release()
+    wait_until(lambda: node.metric('rebuilds_total{result="refused"}') == 1)
+    assert (redis.get("lock:shop:1"), hot_name(redis, 1)) == ("another", "old")
+
+
+@pytest.mark.parametrize("taken_over", [False, True])
+def test_a_failed_load_releases_only_its_own_lock(node, redis, sql, to_redis, taken_over):
+    node.allow_log("doesn't exist")
+    hold = to_redis.hold("lock:shop:1", times=1)
+    pending = node.send("GET", "/shop/1")
+    hold.wait()
+    sql("DROP TABLE tb_shop")
+    if taken_over:
+        redis.set("lock:shop:1", "another")
+    hold.release()
+    assert pending.result().refusal(503)
+    assert redis.get("lock:shop:1") == ("another" if taken_over else None)
+    assert not redis.exists("cache:shop:1")
+
+
+def test_a_select_held_across_a_put_leaves_no_old_row(start_node, redis, to_mysql):
+    node = start_node(local=LASTING)
+    workers = node.connect_to_each_worker()
+    hold = to_mysql.hold_selects(times=1)
+    early = node.send("GET", "/shop/1")
+    hold.wait()
+    node.rename(1, "new")
+    hold.release()
+    assert early.result().name != "new"
+    assert not redis.exists("cache:shop:1")
+    assert [worker.get("/shop/1").name for worker in workers] == ["new", "new"]
+
+
+def test_a_reader_after_a_put_does_not_join_an_earlier_load(start_node, to_mysql):
+    node = start_node(server=dict(workers=1), local=LASTING)
+    hold = to_mysql.hold_selects(times=1)
+    early = node.send("GET", "/shop/1")
+    hold.wait()
+    node.rename(1, "new")
+    assert node.shop(1).name == "new"
+    hold.release()
+    early.result()
+    assert node.shop(1).name == "new"
+
+
+def test_a_rebuild_held_across_a_put_leaves_no_old_row(start_node, redis, to_mysql):
+    node = start_node(local=LASTING)
+    workers = node.connect_to_each_worker()
+    set_expired(redis, 1)
+    hold = to_mysql.hold_selects(times=1)
+    assert node.shop(1).name == "old"
+    hold.wait()
+    node.rename(1, "new")
+    assert [worker.get("/shop/1").name for worker in workers] == ["new", "new"]
+    hold.release()
+    wait_until(lambda: node.metric('rebuilds_total{result="refused"}') >= 1)
+    assert read_hot(redis, 1)["data"]["name"] == "new"
+    assert [worker.get("/shop/1").name for worker in workers] == ["new", "new"]
+
+
+@pytest.mark.parametrize("key, value", [
+    ("cache:shop:1", '{"id":1,"name":"old"}'),
+    ("cache:shop:hot:1", '{"expireTime":9999999999999,"data":{"id":1,"name":"old"}}')])
+def test_a_redis_reply_held_across_a_put_leaves_no_old_row(start_node, redis, to_redis, key, value):
+    node = start_node(local=LASTING)
+    workers = node.connect_to_each_worker()
+    redis.set(key, value)
+    hold = to_redis.hold("MGET.*cache:shop:1\r", times=1)
+    early = node.send("GET", "/shop/1")
+    hold.wait()
+    node.rename(1, "new")
+    hold.release()
+    assert early.result().name == "old"
+    assert [worker.get("/shop/1").name for worker in workers] == ["new", "new"]
+
+
+def test_after_a_put_every_worker_gives_the_new_row(start_node):
+    node = start_node(server=dict(workers=3), local=LASTING)
+    workers = node.connect_to_each_worker()
+    node.run("warm", "shop", 2)
+    for version in range(30):
+        for id in (1, 2):
+            node.rename(id, f"v{version}")
+            assert {worker.get(f"/shop/{id}").name for worker in workers} == {f"v{version}"}
+
+
+def test_another_node_drops_its_copy_when_the_revocation_is_published(start_node):
+    writer, reader = start_node(), start_node(local=LASTING)
+    assert [reader.shop(1).source, reader.shop(1).source] == ["loaded", "local"]
+    writer.rename(1, "new")
+    wait_until(lambda: reader.shop(1).name == "new")
+
+
+def test_a_warm_up_that_a_put_interrupts_tries_again(node, redis, to_mysql):
+    hold = to_mysql.hold_selects(times=1)
+    with ThreadPoolExecutor() as pool:
+        warming = pool.submit(node.run, "warm", "shop", 1)
+        hold.wait()
+        node.rename(1, "new")
+        hold.release()
+        warming.result()
+    wait_until(lambda: hot_name(redis, 1) == "new")
