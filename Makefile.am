@@ -7,6 +7,7 @@ shopcache_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/cool.c src/cli/ids.c src/cli/ids.h src/cli/main.c \
 	src/cli/purge.c src/cli/serve.c src/cli/session.c src/cli/session.h src/cli/warm.c
 
+ARFLAGS = cr
 noinst_LIBRARIES = libshopcache.a
 nodist_libshopcache_a_SOURCES = lua_scripts.c
 libshopcache_a_SOURCES = \
