@@ -9,7 +9,7 @@ build_packages=(build-essential autoconf automake pkg-config libfcgi-dev libhire
 # shellcheck disable=SC2034
 server_packages=(nginx redis-server mariadb-server-core mariadb-client-core curl)
 # shellcheck disable=SC2034
-test_packages=(libcmocka-dev python3-pytest python3-pymysql python3-redis python3-selenium)
+test_packages=(libcmocka-dev python3-pytest python3-pymysql python3-redis python3-selenium spin)
 
 # Ubuntu has Chromium only as a snap, so there the browser tests are skipped unless it is installed.
 if grep -qsx 'ID=debian' /etc/os-release; then

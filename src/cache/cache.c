@@ -7,9 +7,10 @@ struct cache *cache_new(const struct config *config, struct node *node, struct l
     cache->config = config;
     cache->entities = entities_new(config);
     cache->node = node;
+    cache->health = node_health(node);
     cache->local = local;
     cache->loop = loop;
-    cache->redis = redis_new(&config->redis, loop);
+    cache->redis = redis_new(&config->redis, loop, &cache->health->redis_identity);
     cache->loaders = loaders_start(config, node, loop);
     cache->misses = misses_new(config, cache->loaders, loop);
     cache->rebuilder = rebuilder_start(config, node);

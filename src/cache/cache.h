@@ -10,6 +10,7 @@ struct cache {
     const struct config *config;
     struct entities *entities;
     struct node *node;
+    struct health *health;
     struct local *local;
     struct event_base *loop;
     struct redis *redis;

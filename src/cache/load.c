@@ -40,8 +40,11 @@ static bool lock_and_look(struct attempt *attempt)
 {
     const struct entity_config *config = attempt->entity->config;
     struct redis *redis = attempt->stores->redis;
+    bool is_miss = attempt->plan.purpose == LOAD_MISS;
+    uint64_t trust = health_trust(attempt->stores->health);
     for (size_t i = 0; i < attempt->count; i++) {
         struct keys keys;
+        attempt->loads[i].bypasses_redis |= is_miss && !trust;
         if (attempt->loads[i].bypasses_redis)
             continue;
         keys_for(&keys, config, attempt->loads[i].id);
@@ -56,13 +59,14 @@ static bool lock_and_look(struct attempt *attempt)
         struct step *step = &attempt->steps[i];
         if (load->bypasses_redis || !healthy) {
             /* A reader needs its row with or without Redis; nobody else does. */
-            step->needs_row = attempt->plan.purpose == LOAD_MISS;
+            step->needs_row = is_miss;
             continue;
         }
         step->holds_lock = redis_reply(redis, step->place)->type == REDIS_REPLY_STATUS;
         policy_choose_entry(&load->entry, attempt->entity->table, load->id,
                             redis_reply(redis, step->place + 1));
-        if (is_content(attempt, &load->entry))
+        if (is_content(attempt, &load->entry) &&
+            (!is_miss || trust == health_trust(attempt->stores->health)))
             load->result = LOAD_FOUND;
         else if (step->holds_lock)
             step->needs_row = true;
@@ -100,6 +104,9 @@ static size_t queue_store(struct attempt *attempt, struct load *load, const stru
     const struct entity_config *config = attempt->entity->config;
     uint32_t random = randombytes_random();
     int64_t ttl = load->entry.state == ENTRY_ROW ? config->ttl : config->null_ttl;
+    if (load->entry.state == ENTRY_NO_ROW && attempt->plan.purpose == LOAD_MISS &&
+        !node_take_null_marker(attempt->stores->node, attempt->entity, clock_steady()))
+        ttl = 0;
     int64_t life = attempt->plan.life;
     load->entry.expires_at =
         clock_wall() + (life ? life : policy_jitter(config->hot_ttl, config->jitter, random));
@@ -150,6 +157,9 @@ bool load_rows(struct stores *stores, struct entity *entity, struct load_plan pl
     assert(count <= LOAD_MAX_IDS);
     for (size_t i = 0; i < count; i++)
         loads[i].result = LOAD_FAILED;
+    if (stores_must_spare(stores, FAULT_MYSQL) ||
+        (plan.purpose != LOAD_MISS && stores_must_spare(stores, FAULT_REDIS)))
+        return failure(&stores->error, "Redis or MySQL is away");
     if (!stores_describe(stores, entity))
         return false;
 

@@ -51,7 +51,7 @@ static void *loader_thread(void *argument)
 {
     struct loaders *loaders = argument;
     struct stores stores;
-    stores_open(&stores, loaders->config, loaders->node);
+    stores_open(&stores, loaders->config, loaders->node, STORES_WORKER);
     pthread_mutex_lock(&loaders->mutex);
     while (!loaders->is_stopping) {
         struct job *job = take_job(loaders);

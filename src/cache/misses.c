@@ -1,7 +1,7 @@
 #include "cache/misses.h"
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "cache/policy.h"
 
 struct misses {
     const struct config *config;
@@ -10,6 +10,8 @@ struct misses {
     TAILQ_HEAD(, miss) waiting;
     size_t waiting_count;
     size_t batches_out;
+    int64_t last_batch_at;
+    struct flood flood;
 };
 
 struct batch {
@@ -25,19 +27,21 @@ static void run_batch(struct job *job, struct stores *stores)
 {
     struct batch *batch = CONTAINER_OF(job, struct batch, job);
     struct load_plan plan = {.purpose = LOAD_MISS};
-    if (!load_rows(stores, batch->entity, plan, batch->loads, batch->count))
-        log_seldom("cannot load %s: %s", batch->entity->config->name, stores->error.text);
+    load_rows(stores, batch->entity, plan, batch->loads, batch->count);
 }
 
 static void finish_batch(struct job *job)
 {
     struct batch *batch = CONTAINER_OF(job, struct batch, job);
     struct misses *misses = batch->misses;
+    size_t absent = 0;
     for (size_t i = 0; i < batch->count; i++) {
+        absent += batch->loads[i].entry.state == ENTRY_NO_ROW;
         batch->members[i]->done(batch->members[i], &batch->loads[i]);
         buf_free(&batch->loads[i].entry.row);
     }
     free(batch);
+    policy_note_absent(&misses->flood, absent, clock_steady());
     misses->batches_out--;
     event_active(misses->dispatcher, EV_TIMEOUT, 0);
 }
@@ -71,7 +75,10 @@ static void submit_batch(struct misses *misses)
         finish_batch(&batch->job);
 }
 
-/* Runs at the end of a turn of the loop. While every thread is busy, the next batch grows. */
+/*
+ * Runs at the end of a turn of the loop. The next batch grows while every thread is busy, and for
+ * a moment during a flood of absent ids, which would otherwise cost a SELECT each.
+ */
 static void dispatch(evutil_socket_t none, short what, void *argument)
 {
     struct misses *misses = argument;
@@ -79,13 +86,19 @@ static void dispatch(evutil_socket_t none, short what, void *argument)
     (void)what;
     int64_t now = clock_steady();
     for (struct miss *oldest; (oldest = TAILQ_FIRST(&misses->waiting));) {
+        int64_t gathering = misses->last_batch_at + policy_gather_time(&misses->flood, now) - now;
         if (now - oldest->since >= misses->config->mysql.timeout) {
             take_out(misses, oldest);
             oldest->done(oldest, &(struct load){.result = LOAD_FAILED});
-        } else if (misses->batches_out < config_loader_threads(misses->config)) {
-            submit_batch(misses);
-        } else {
+        } else if (misses->batches_out == config_loader_threads(misses->config)) {
             return;
+        } else if (gathering > 0 && misses->waiting_count < LOAD_MAX_IDS) {
+            struct timeval pause = clock_timeval(gathering);
+            event_add(misses->dispatcher, &pause);
+            return;
+        } else {
+            misses->last_batch_at = now;
+            submit_batch(misses);
         }
     }
 }

@@ -1,5 +1,7 @@
 #include "cache/node.h"
 
+#include "cache/policy.h"
+
 #include <xxhash.h>
 
 #define GENERATIONS (1 << 17)
@@ -11,6 +13,8 @@ enum note {
 
 struct node {
     struct local *notes;
+    struct health health;
+    _Atomic uint64_t null_markers[CONFIG_MAX_ENTITIES]; /* the period, above 16 bits of count */
     _Atomic uint32_t generations[GENERATIONS];
 };
 
@@ -25,6 +29,26 @@ void node_free(struct node *node)
 {
     local_free(node->notes);
     shared_free(node, sizeof *node);
+}
+
+struct health *node_health(struct node *node)
+{
+    return &node->health;
+}
+
+bool node_take_null_marker(struct node *node, const struct entity *entity, int64_t now)
+{
+    const struct entity_config *config = entity->config;
+    uint64_t period = (uint64_t)(now / policy_jitter(config->null_ttl, config->jitter, UINT32_MAX));
+    uint64_t state = node->null_markers[entity->index];
+    for (;;) {
+        uint64_t used = state >> 16 == period ? state & 0xFFFF : 0;
+        if (used == NODE_NULL_MARKERS)
+            return false;
+        if (atomic_compare_exchange_weak(&node->null_markers[entity->index], &state,
+                                         period << 16 | (used + 1)))
+            return true;
+    }
 }
 
 /* Neighbouring ids get different generations, so a small table has no sharing at all. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "cache/health.h"
 #include "entity/entity.h"
 #include "local/local.h"
 
@@ -11,6 +12,15 @@ struct node;
 
 struct node *node_new(void);
 void node_free(struct node *node);
+
+struct health *node_health(struct node *node);
+
+/*
+ * May one more null marker be stored? A node stores NODE_NULL_MARKERS for an entity in each period
+ * as long as a marker's longest life, so at most twice as many of its markers exist.
+ */
+#define NODE_NULL_MARKERS 5000
+bool node_take_null_marker(struct node *node, const struct entity *entity, int64_t now);
 
 /*
  * An id's generation moves whenever this node learns that its row may have changed. Whatever was

@@ -50,7 +50,7 @@ struct notices *notices_new(const struct config *config, struct entities *entiti
     struct notices *notices = NEW(struct notices, 1);
     notices->entities = entities;
     notices->node = node;
-    notices->redis = redis_new(&config->redis, loop);
+    notices->redis = redis_new(&config->redis, loop, NULL);
     redis_on_message(notices->redis, on_message, notices);
     notices->timer = must_have(event_new(loop, -1, EV_PERSIST, renew, notices));
     struct timeval period = clock_timeval(RENEW_PERIOD);

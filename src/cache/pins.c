@@ -6,11 +6,10 @@
 
 #define PTTL_NO_EXPIRY (-1)
 
-bool pins_step(struct pins *pins, struct stores *stores, struct entity *entity, int64_t now,
-               bool *has_more)
+bool pins_step(struct pins *pins, struct stores *stores, struct entity *entity, int64_t now)
 {
     if (now < pins->rests_until)
-        return true;
+        return false;
     int64_t ids[LOAD_MAX_IDS];
     size_t count = idset_next(&entity->config->pin, &pins->cursor, ids, LOAD_MAX_IDS);
     if (count < LOAD_MAX_IDS)
@@ -29,6 +28,5 @@ bool pins_step(struct pins *pins, struct stores *stores, struct entity *entity, 
             ids[lost++] = ids[i];
     /* One that is locked is left for the next round: the keeper has other things to do. */
     enum warm_result result = warm_ids(stores, entity, ids, lost, 0, 0, &(size_t){0});
-    *has_more |= lost && count == LOAD_MAX_IDS;
-    return result != WARM_FAILED;
+    return result == WARM_DONE && lost && count == LOAD_MAX_IDS;
 }

@@ -9,6 +9,5 @@ struct pins {
     int64_t rests_until;
 };
 
-/* Looks at the next few pins. Sets `has_more` if it had to warm some and the round is not over. */
-MUST_CHECK bool pins_step(struct pins *pins, struct stores *stores, struct entity *entity,
-                          int64_t now, bool *has_more);
+/* Looks at the next few pins. True if it had to warm some and the round is not over. */
+bool pins_step(struct pins *pins, struct stores *stores, struct entity *entity, int64_t now);

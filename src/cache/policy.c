@@ -3,6 +3,16 @@
 #define SHORTEST_PAUSE 2
 #define LONGEST_PAUSE 25
 
+#define FIRST_PROBE_PAUSE 25
+#define LONGEST_PROBE_PAUSE 1000
+#define PROBES_FORGOTTEN 5000
+
+/* A leaky bucket: 100 absent ids a second drain away, and 20 more at once are no flood yet. */
+#define ABSENT_COST 10
+#define FLOOD_LEVEL 200
+#define FLOOD_BRIM 500
+#define GATHER_TIME 25
+
 int64_t policy_jitter(int64_t life, int64_t percent, uint32_t random)
 {
     return life + (int64_t)((double)(life * percent) / 100 * random / UINT32_MAX);
@@ -22,4 +32,26 @@ void policy_choose_entry(struct entry *entry, const struct table *table, int64_t
 int64_t policy_retry_pause(int64_t waited, int64_t lock_wait)
 {
     return MIN(MIN(MAX(waited / 2, SHORTEST_PAUSE), LONGEST_PAUSE), MAX(lock_wait - waited, 0));
+}
+
+bool policy_may_probe(struct pace *pace, int64_t now)
+{
+    int64_t elapsed = now - pace->last;
+    if (elapsed < pace->pause)
+        return false;
+    bool follows = pace->pause && elapsed < PROBES_FORGOTTEN;
+    *pace =
+        (struct pace){now, follows ? MIN(2 * pace->pause, LONGEST_PROBE_PAUSE) : FIRST_PROBE_PAUSE};
+    return true;
+}
+
+void policy_note_absent(struct flood *flood, size_t count, int64_t now)
+{
+    flood->drains_at =
+        MIN(MAX(flood->drains_at, now) + (int64_t)count * ABSENT_COST, now + FLOOD_BRIM);
+}
+
+int64_t policy_gather_time(const struct flood *flood, int64_t now)
+{
+    return flood->drains_at - now > FLOOD_LEVEL ? GATHER_TIME : 0;
 }

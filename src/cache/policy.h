@@ -13,3 +13,22 @@ void policy_choose_entry(struct entry *entry, const struct table *table, int64_t
 
 /* How long a reader that has waited `waited` for another's load pauses before it looks again. */
 int64_t policy_retry_pause(int64_t waited, int64_t lock_wait);
+
+/* Spaces out the probes that close a breaker. All zeros to begin with. */
+struct pace {
+    int64_t last;
+    int64_t pause;
+};
+
+/* The pause doubles while probes follow each other, so a part that flaps is not chased. */
+bool policy_may_probe(struct pace *pace, int64_t now);
+
+/* Notices a flood of ids that do not exist. All zeros to begin with. */
+struct flood {
+    int64_t drains_at;
+};
+
+void policy_note_absent(struct flood *flood, size_t count, int64_t now);
+
+/* How long misses should gather between one SELECT and the next: 0 unless there is a flood. */
+int64_t policy_gather_time(const struct flood *flood, int64_t now);

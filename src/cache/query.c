@@ -11,7 +11,6 @@
 
 #include "base/clock.h"
 #include "base/counters.h"
-#include "base/log.h"
 #include "cache/policy.h"
 #include "redis/keys.h"
 
@@ -20,6 +19,7 @@ struct flight {
     struct cache *cache;
     uint64_t generation; /* the id's when the flight, or its latest try, began */
     int64_t began;
+    uint64_t trust;        /* in Redis, at the same moment */
     int64_t waiting_since; /* its first reader */
     struct event *pause;
     TAILQ_HEAD(, reader) readers;
@@ -68,7 +68,7 @@ static struct answer answer_with(struct cache *cache, struct entity *entity, int
 {
     if (expires_at && source != SOURCE_LOADED && entry_is_expired(expires_at, clock_wall())) {
         rebuilder_request(cache->rebuilder, entity, id, REBUILD_EXPIRED);
-        source = SOURCE_STALE;
+        source = SOURCE_EXPIRED;
     }
     return (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW, source, row};
 }
@@ -77,7 +77,8 @@ static void tell(struct reader *reader, struct answer answer)
 {
     static const enum counter counters[] = {[SOURCE_LOCAL] = COUNT_READS_LOCAL,
                                             [SOURCE_REDIS] = COUNT_READS_REDIS,
-                                            [SOURCE_STALE] = COUNT_READS_STALE,
+                                            [SOURCE_EXPIRED] = COUNT_READS_STALE,
+                                            [SOURCE_LAST_COPY] = COUNT_READS_STALE,
                                             [SOURCE_LOADED] = COUNT_READS_LOADED};
     counter_add(answer.kind <= ANSWER_NO_ROW ? counters[answer.source] : COUNT_READS_FAILED, 1);
     reader->answer(reader, &answer);
@@ -140,8 +141,9 @@ void query_by_id(struct cache *cache, struct entity *entity, int64_t id, struct 
 /* Both keys at once: between an EXISTS and a GET the hot key could vanish, and the row with it. */
 static void fetch(struct flight *flight)
 {
-    if (!flight->miss.entity->table) {
-        load(flight, false);
+    flight->trust = health_trust(flight->cache->health);
+    if (!flight->trust || !flight->miss.entity->table) {
+        load(flight, !flight->trust);
         return;
     }
     struct keys keys;
@@ -155,8 +157,9 @@ static void on_fetched(const redisReply *reply, void *argument)
 {
     struct flight *flight = argument;
     struct entry *entry = &flight->cache->entry;
-    if (!reply) {
-        log_seldom("reading from MySQL, because of Redis: %s", redis_error(flight->cache->redis));
+    if (!reply)
+        health_raise(flight->cache->health, FAULT_REDIS, redis_error(flight->cache->redis));
+    if (!reply || flight->trust != health_trust(flight->cache->health)) {
         load(flight, true);
         return;
     }
@@ -167,11 +170,29 @@ static void on_fetched(const redisReply *reply, void *argument)
         load(flight, false);
 }
 
+/* With both stores away, the last local copy is better than nothing, unless it was revoked. */
+static void land_without_mysql(struct flight *flight)
+{
+    struct cache *cache = flight->cache;
+    const struct entity *entity = flight->miss.entity;
+    struct local_stamp stamp;
+    struct span row;
+    if (health_has(cache->health, FAULT_REDIS) && health_has(cache->health, FAULT_MYSQL) &&
+        local_get(cache->local, (struct local_key){entity->space, flight->miss.id}, &cache->copy,
+                  &stamp, &row) &&
+        row.length && stamp.generation == node_generation(cache->node, entity, flight->miss.id))
+        land(flight, (struct answer){ANSWER_ROW, SOURCE_LAST_COPY, row});
+    else
+        land(flight, (struct answer){.kind = ANSWER_UNAVAILABLE});
+}
+
 /* The pass-through; load.c has the lock. */
 static void load(struct flight *flight, bool bypasses_redis)
 {
     flight->miss.bypasses_redis = bypasses_redis;
-    if (!misses_add(flight->cache->misses, &flight->miss))
+    if (health_has(flight->cache->health, FAULT_MYSQL))
+        land_without_mysql(flight);
+    else if (!misses_add(flight->cache->misses, &flight->miss))
         land(flight, (struct answer){.kind = ANSWER_OVERLOADED});
 }
 
@@ -209,7 +230,7 @@ static void on_loaded(struct miss *miss, const struct load *load)
         land(flight, (struct answer){.kind = ANSWER_TOO_LARGE});
         break;
     case LOAD_FAILED:
-        land(flight, (struct answer){.kind = ANSWER_UNAVAILABLE});
+        land_without_mysql(flight);
         break;
     }
 }

@@ -14,7 +14,8 @@ struct answer {
     enum source {
         SOURCE_LOCAL,
         SOURCE_REDIS,
-        SOURCE_STALE,
+        SOURCE_EXPIRED,
+        SOURCE_LAST_COPY,
         SOURCE_LOADED
     } source;
     struct span row; /* JSON */

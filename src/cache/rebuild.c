@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/counters.h"
-#include "base/log.h"
 #include "cache/load.h"
 
 #include <pthread.h>
@@ -129,11 +128,10 @@ static void *rebuild_thread(void *argument)
     struct stores stores;
     struct load loads[LOAD_MAX_IDS];
     struct entity *entity = NULL;
-    stores_open(&stores, rebuilder->config, rebuilder->node);
+    stores_open(&stores, rebuilder->config, rebuilder->node, STORES_WORKER);
     for (size_t count; (count = take_batch(rebuilder, &entity, loads));) {
         /* The lock is taken here, not by the reader, so that it does not run down in the queue. */
-        if (!load_rows(&stores, entity, (struct load_plan){.purpose = LOAD_REBUILD}, loads, count))
-            log_seldom("cannot rebuild %s: %s", entity->config->name, stores.error.text);
+        load_rows(&stores, entity, (struct load_plan){.purpose = LOAD_REBUILD}, loads, count);
         finish_batch(rebuilder, entity, loads, count);
         for (size_t i = 0; i < count; i++)
             buf_free(&loads[i].entry.row);

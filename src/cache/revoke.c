@@ -7,13 +7,16 @@ static bool run_for_each(struct stores *stores, const struct script *script,
                          const struct entity *entity, const int64_t *ids, size_t count,
                          bool *were_hot)
 {
-    for (size_t i = 0; i < count; i++) {
+    bool done = !stores_must_spare(stores, FAULT_REDIS) || failure(&stores->error, "Redis is away");
+    for (size_t i = 0; done && i < count; i++) {
         struct keys keys;
         keys_for(&keys, entity->config, ids[i]);
         redis_queue(stores->redis, keys.lock, "EVALSHA %s 3 %s %s %s %s %s", script->sha, keys.lock,
                     keys.plain, keys.hot, KEYS_CHANNEL, keys.notice);
     }
-    bool done = stores_wait(stores);
+    done = done && stores_wait(stores);
+    if (!done)
+        health_raise(stores->health, FAULT_BEHIND, NULL);
     /* Only now: a reader that came between would keep Redis's old entry as the new generation's. */
     for (size_t i = 0; i < count; i++) {
         node_move_generation(stores->node, entity, ids[i]);

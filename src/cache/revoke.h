@@ -5,7 +5,8 @@
 
 /*
  * After it returns true, no entry of these ids, and no load that began earlier, is used again.
- * This node's local copies are dropped either way. `were_hot` may be NULL.
+ * After false, this node does not read Redis until its keeper has caught up. Its local copies are
+ * dropped either way. `were_hot` may be NULL.
  */
 MUST_CHECK bool revoke_ids(struct stores *stores, const struct entity *entity, const int64_t *ids,
                            size_t count, bool *were_hot);

@@ -1,11 +1,19 @@
 #include "cache/stores.h"
 
+#include "base/log.h"
 #include "db/select.h"
 
-void stores_open(struct stores *stores, const struct config *config, struct node *node)
+void stores_open(struct stores *stores, const struct config *config, struct node *node,
+                 enum stores_user user)
 {
-    *stores = (struct stores){
-        .node = node, .redis = redis_new(&config->redis, NULL), .db = db_new(&config->mysql)};
+    struct health *health = node_health(node);
+    *stores =
+        (struct stores){.node = node,
+                        .health = health,
+                        .obeys_breakers = user == STORES_WORKER,
+                        .redis = redis_new(&config->redis, NULL,
+                                           user == STORES_WORKER ? &health->redis_identity : NULL),
+                        .db = db_new(&config->mysql)};
 }
 
 void stores_close(struct stores *stores)
@@ -14,14 +22,28 @@ void stores_close(struct stores *stores)
     db_free(stores->db);
 }
 
+bool stores_must_spare(const struct stores *stores, enum fault breaker)
+{
+    return stores->obeys_breakers && health_has(stores->health, breaker);
+}
+
 bool stores_wait(struct stores *stores)
 {
-    return redis_wait(stores->redis) ||
-           failure(&stores->error, "Redis: %s", redis_error(stores->redis));
+    return redis_wait(stores->redis) || stores_redis_failed(stores);
+}
+
+bool stores_redis_failed(struct stores *stores)
+{
+    health_raise(stores->health, FAULT_REDIS, redis_error(stores->redis));
+    return failure(&stores->error, "Redis: %s", redis_error(stores->redis));
 }
 
 bool stores_mysql_failed(struct stores *stores)
 {
+    if (db_fault(stores->db) == DB_AWAY)
+        health_raise(stores->health, FAULT_MYSQL, db_error(stores->db));
+    else if (stores->health->is_kept)
+        log_seldom("MySQL: %s", db_error(stores->db));
     return failure(&stores->error, "MySQL: %s", db_error(stores->db));
 }
 

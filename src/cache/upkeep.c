@@ -3,19 +3,30 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cache/pins.h"
+#include "cache/policy.h"
+#include "cache/recovery.h"
 #include "db/select.h"
+#include "redis/keys.h"
 
 #define PASS_PERIOD 50
+#define SURVEY_PERIOD 250
 #define DESCRIBE_PERIOD (2 * SECOND)
+#define PRUNE_PERIOD (2 * SECOND)
 
 struct chores {
     int64_t describe_at;
+    int64_t note_at;
+    int64_t prune_at;
     struct pins pins;
 };
 
 struct upkeep {
     struct entities *entities;
     struct stores stores;
+    int64_t survey_at;
+    struct pace redis_probes;
+    struct pace mysql_probes;
+    struct recovery recovery;
     struct chores chores[CONFIG_MAX_ENTITIES];
 };
 
@@ -23,7 +34,7 @@ struct upkeep *upkeep_new(const struct config *config, struct entities *entities
 {
     struct upkeep *upkeep = NEW(struct upkeep, 1);
     upkeep->entities = entities;
-    stores_open(&upkeep->stores, config, node);
+    stores_open(&upkeep->stores, config, node, STORES_KEEPER);
     return upkeep;
 }
 
@@ -33,34 +44,114 @@ void upkeep_free(struct upkeep *upkeep)
     free(upkeep);
 }
 
-static bool describe(struct stores *stores, struct entity *entity, struct chores *chores,
-                     int64_t now)
+static bool is_due(int64_t *due_at, int64_t period, int64_t now)
 {
-    if (now < chores->describe_at)
+    if (now < *due_at)
+        return false;
+    *due_at = now + period;
+    return true;
+}
+
+static bool reach_mysql(struct upkeep *upkeep, int64_t now)
+{
+    struct stores *stores = &upkeep->stores;
+    if (!health_has(stores->health, FAULT_MYSQL))
         return true;
-    chores->describe_at = now + DESCRIBE_PERIOD;
-    const struct table *before = entity->table;
-    if (!select_description(stores->db, entity))
+    if (!policy_may_probe(&upkeep->mysql_probes, now))
+        return false;
+    uint64_t ticket = health_ticket(stores->health, FAULT_MYSQL);
+    if (!db_run(stores->db, "DO 0"))
         return stores_mysql_failed(stores);
+    health_clear(stores->health, FAULT_MYSQL, ticket);
+    return true;
+}
+
+static void describe(struct stores *stores, struct entity *entity)
+{
+    const struct table *before = entity->table;
+    if (!select_description(stores->db, entity)) {
+        stores_mysql_failed(stores);
+        return;
+    }
     const struct table *table = entity->table;
     if (table != before && table->missing)
         log_warning("table %s has no column \"%s\"; serving the others", table->sql_name,
                     table->missing);
     node_share_description(stores->node, entity);
-    return true;
+}
+
+static void describe_all(struct upkeep *upkeep, bool has_redis, int64_t now)
+{
+    struct stores *stores = &upkeep->stores;
+    for (size_t i = 0; i < upkeep->entities->count; i++) {
+        struct entity *entity = &upkeep->entities->items[i];
+        if (!health_has(stores->health, FAULT_MYSQL) &&
+            is_due(&upkeep->chores[i].describe_at, DESCRIBE_PERIOD, now))
+            describe(stores, entity);
+        if (!entity->table && has_redis && health_has(stores->health, FAULT_MYSQL))
+            recovery_recall_description(stores, entity);
+    }
+}
+
+/* What is needed before Redis can be believed. Returns whether there is more of it to do. */
+static bool catch_up(struct upkeep *upkeep)
+{
+    struct stores *stores = &upkeep->stores;
+    uint64_t ticket = health_ticket(stores->health, FAULT_BEHIND);
+    enum feed_progress drained = feed_drain(stores, upkeep->entities);
+    if (drained == FEED_DONE)
+        health_clear(stores->health, FAULT_BEHIND, ticket);
+    if (drained == FEED_FAILED)
+        return false;
+    return recovery_step(&upkeep->recovery, stores, upkeep->entities) == FEED_MORE ||
+           drained == FEED_MORE;
+}
+
+/* Returns whether there is more to do. */
+static bool do_chores(struct stores *stores, struct entity *entity, struct chores *chores,
+                      int64_t now)
+{
+    bool has_more = false;
+    if (health_trust(stores->health) && is_due(&chores->note_at, DESCRIBE_PERIOD, now))
+        recovery_leave_notes(stores, entity);
+    if (health_has(stores->health, FAULT_MYSQL))
+        return false;
+    if (!stores->health->lacks_feed && is_due(&chores->prune_at, PRUNE_PERIOD, now) &&
+        feed_prune(stores, entity) == FEED_MORE) {
+        chores->prune_at = now;
+        has_more = true;
+    }
+    if (!health_has(stores->health, FAULT_REDIS))
+        has_more |= pins_step(&chores->pins, stores, entity, now);
+    return has_more;
 }
 
 int64_t upkeep_pass(struct upkeep *upkeep)
 {
     struct stores *stores = &upkeep->stores;
     int64_t now = clock_steady();
+    uint64_t redis_ticket = health_ticket(stores->health, FAULT_REDIS);
+    bool doubts_redis = health_has(stores->health, FAULT_REDIS);
+    bool has_redis = !(is_due(&upkeep->survey_at, SURVEY_PERIOD, now) || doubts_redis) ||
+                     recovery_survey(stores, upkeep->entities);
+    bool has_mysql = reach_mysql(upkeep, now);
+    describe_all(upkeep, has_redis, now);
+
     bool has_more = false;
-    for (size_t i = 0; i < upkeep->entities->count; i++) {
-        struct entity *entity = &upkeep->entities->items[i];
-        struct chores *chores = &upkeep->chores[i];
-        if (!describe(stores, entity, chores, now) ||
-            !pins_step(&chores->pins, stores, entity, now, &has_more))
-            log_seldom("cannot look after %s: %s", entity->config->name, stores->error.text);
+    if (has_mysql && !health_has(stores->health, FAULT_MYSQL)) {
+        if (has_redis)
+            has_more = catch_up(upkeep);
+        else
+            feed_note_backlog(stores, upkeep->entities);
     }
+    /* Only after the feed: other nodes may have written while Redis was away from them too. */
+    if (doubts_redis && has_redis && !has_more && policy_may_probe(&upkeep->redis_probes, now)) {
+        if (redis_probe(stores->redis, KEYS_PROBE))
+            health_clear(stores->health, FAULT_REDIS, redis_ticket);
+        else
+            stores_redis_failed(stores);
+    }
+    for (size_t i = 0; i < upkeep->entities->count; i++)
+        has_more |= do_chores(stores, &upkeep->entities->items[i], &upkeep->chores[i], now);
     return has_more ? 0 : PASS_PERIOD;
 }

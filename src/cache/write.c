@@ -1,9 +1,11 @@
 #include "cache/write.h"
 
 #include "base/counters.h"
-#include "base/log.h"
 #include "cache/revoke.h"
+#include "db/changes.h"
 #include "db/modify.h"
+
+#define UNAVAILABLE "the database is unavailable; nothing was changed"
 
 static enum write_result refuse(struct write *write, enum write_result result, const char *text)
 {
@@ -20,9 +22,12 @@ static enum write_result explain_failure(struct write *write, struct stores *sto
     }
     if (fault == DB_BUSY)
         return refuse(write, WRITE_UNAVAILABLE, "the row is locked; nothing was changed");
+    if (changes_are_out_of_reach(stores->db))
+        return refuse(
+            write, WRITE_UNAVAILABLE,
+            "writes need the change table, and the right to use it: run \"shopcache migrate\"");
     stores_mysql_failed(stores);
-    log_seldom("cannot write %s: %s", write->entity->config->name, stores->error.text);
-    return refuse(write, WRITE_UNAVAILABLE, "the database is unavailable; nothing was changed");
+    return refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
 }
 
 static bool read_body(struct write *write, const struct table *table, struct body *body)
@@ -56,7 +61,8 @@ static enum write_result prepare(struct write *write, struct stores *stores)
     enum write_result result = WRITE_INVALID;
     bool found = false;
     if (read_body(write, table, &body)) {
-        if (db_begin(stores->db) && change_row(write, stores->db, table, &body, &found))
+        if (db_begin(stores->db) && change_row(write, stores->db, table, &body, &found) &&
+            (!found || changes_record(stores->db, write->entity, write->id)))
             result = found ? WRITE_DONE : WRITE_NO_ROW;
         else
             result = explain_failure(write, stores);
@@ -70,19 +76,22 @@ static enum write_result prepare(struct write *write, struct stores *stores)
 static void run_write(struct job *job, struct stores *stores)
 {
     struct write *write = CONTAINER_OF(job, struct write, job);
-    write->result = stores_describe(stores, write->entity) ? prepare(write, stores)
-                                                           : explain_failure(write, stores);
+    if (stores_must_spare(stores, FAULT_MYSQL) || !stores_describe(stores, write->entity))
+        write->result = refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
+    else
+        write->result = prepare(write, stores);
     if (write->result != WRITE_DONE)
         return;
-    if (db_commit(stores->db))
+    if (db_commit(stores->db)) {
         counter_add(COUNT_WRITES, 1);
-    else
+    } else {
+        stores_mysql_failed(stores);
         write->result = refuse(write, WRITE_UNAVAILABLE,
                                "the database did not confirm the change; it may have been made");
-    /* Also when the COMMIT's fate is unknown. */
+    }
+    /* Also when the COMMIT's fate is unknown. If this fails, the change feed makes up for it. */
     if (!revoke_ids(stores, write->entity, &write->id, 1, &write->is_hot))
-        write->result = refuse(write, WRITE_UNAVAILABLE,
-                               "the change was made, but Redis may still hold the old row");
+        counter_add(COUNT_REVOCATIONS_DEFERRED, 1);
 }
 
 static void finish_write(struct job *job)

@@ -1,11 +1,14 @@
 #include "cli/cli.h"
 #include "cli/session.h"
+#include "db/schema.h"
 #include "db/select.h"
 #include "redis/keys.h"
 #include "redis/scripts.h"
 
 #include <stdarg.h>
 #include <stdio.h>
+
+#define MIGRATE ".\n        Run \"shopcache migrate\"."
 
 enum verdict {
     OK,
@@ -95,6 +98,90 @@ static bool check_table(struct stores *stores, struct entity *entity)
     return !table->missing;
 }
 
+static bool check_triggers(struct db *db, const struct entity *entity, bool has_table)
+{
+    const char *name = entity->config->name;
+    enum trigger_state worst = TRIGGER_FINE;
+    size_t present = 0;
+    for (size_t event = 0; event < SCHEMA_EVENTS; event++) {
+        struct trigger trigger;
+        bool is_inspected = schema_inspect_trigger(db, entity, event, &trigger);
+        schema_free_trigger(&trigger);
+        if (!is_inspected)
+            return report(FAILED, "%s: %s", name, db_error(db));
+        if (trigger.state != TRIGGER_MISSING) {
+            worst = MIN(worst, trigger.state);
+            present++;
+        }
+    }
+    if (!has_table)
+        return !present || report(FAILED,
+                                  "%s: its triggers have no change table, so every write to the "
+                                  "table fails" MIGRATE,
+                                  name);
+    if (worst == TRIGGER_ORPHANED)
+        return report(
+            FAILED, "%s: the triggers' definer is gone, so every write to the table fails" MIGRATE,
+            name);
+    if (worst == TRIGGER_OUTDATED)
+        return report(FAILED, "%s: the triggers are for another table or key" MIGRATE, name);
+    if (present < SCHEMA_EVENTS)
+        return report(WARNING,
+                      "%s: triggers are missing, or hidden from this user. Without them, changes "
+                      "made by others show only when the entry expires" MIGRATE,
+                      name);
+    if (worst == TRIGGER_UNSURE)
+        return report(
+            WARNING, "%s: the triggers are there, but this user may not check their definer", name);
+    return report(OK, "%s: triggers and their definer", name);
+}
+
+static bool check_backlog(struct db *db, const char *name)
+{
+    int64_t overdue = 0;
+    if (!db_number(db,
+                   "SELECT COUNT(*) FROM " CHANGES_TABLE " WHERE entity = ? AND done_at IS NULL "
+                   "AND changed_at < UTC_TIMESTAMP() - INTERVAL 5 SECOND",
+                   name, &overdue))
+        return report(
+            FAILED, "%s: %s\n        Grant SELECT, INSERT, UPDATE and DELETE on " CHANGES_TABLE ".",
+            name, db_error(db));
+    if (overdue)
+        return report(WARNING,
+                      "%s: a backlog of %" PRId64
+                      " changes is older than 5 s. It grows while no node runs",
+                      name, overdue);
+    return report(OK, "%s: no backlog of changes", name);
+}
+
+static bool check_feed(struct db *db, const struct entities *entities)
+{
+    int64_t format = 0;
+    if (!schema_read_format(db, &format))
+        return report(FAILED, "the change table: %s", db_error(db));
+    bool has_table = format != SCHEMA_NO_TABLE;
+    if (has_table && format != SCHEMA_FORMAT)
+        return report(FAILED,
+                      "table " CHANGES_TABLE " has format %" PRId64
+                      ", and this version knows only %d",
+                      format, SCHEMA_FORMAT);
+    if (has_table)
+        report(OK, "the change table, format %d", SCHEMA_FORMAT);
+    else
+        report(WARNING,
+               "there is no change table. Writes are refused, changes made by others show only "
+               "when the entry expires, and a Redis that restarts may bring old rows back" MIGRATE);
+    bool is_healthy = true;
+    for (const struct entity *entity = entities->items; entity < entities->items + entities->count;
+         entity++) {
+        if (entity->table)
+            is_healthy &= check_triggers(db, entity, has_table);
+        if (has_table)
+            is_healthy &= check_backlog(db, entity->config->name);
+    }
+    return is_healthy;
+}
+
 static enum exit_status check(const struct invocation *invocation)
 {
     check_file(invocation);
@@ -106,8 +193,9 @@ static enum exit_status check(const struct invocation *invocation)
     bool has_mysql = check_mysql(&session.stores, &invocation->config->mysql);
     for (size_t i = 0; has_mysql && i < session.entities->count; i++)
         is_healthy &= check_table(&session.stores, &session.entities->items[i]);
+    is_healthy &= has_mysql && check_feed(session.stores.db, session.entities);
     session_close(&session);
-    return is_healthy && has_mysql ? EXIT_DONE : EXIT_FAILED;
+    return is_healthy ? EXIT_DONE : EXIT_FAILED;
 }
 
 const struct command check_command = {

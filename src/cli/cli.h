@@ -12,6 +12,9 @@ enum exit_status {
 enum option_name {
     OPTION_FOR,
     OPTION_OFFLINE,
+    OPTION_PRINT,
+    OPTION_NO_TRIGGERS,
+    OPTION_REMOVE,
     OPTION_COUNT
 };
 
@@ -33,4 +36,5 @@ struct command {
     enum exit_status (*run)(const struct invocation *invocation);
 };
 
-extern const struct command serve_command, check_command, warm_command, cool_command, purge_command;
+extern const struct command serve_command, check_command, migrate_command, warm_command,
+    cool_command, purge_command;

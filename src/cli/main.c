@@ -11,12 +11,15 @@
 /* getopt_long returns this plus the option_name, for options that have no letter. */
 #define NAMED 256
 
-static const struct command *const commands[] = {&serve_command, &check_command, &warm_command,
-                                                 &cool_command, &purge_command};
+static const struct command *const commands[] = {&serve_command, &check_command, &migrate_command,
+                                                 &warm_command,  &cool_command,  &purge_command};
 
 static const struct option options[] = {
     [OPTION_FOR] = {"for", required_argument, NULL, NAMED + OPTION_FOR},
     [OPTION_OFFLINE] = {"offline", no_argument, NULL, NAMED + OPTION_OFFLINE},
+    [OPTION_PRINT] = {"print", no_argument, NULL, NAMED + OPTION_PRINT},
+    [OPTION_NO_TRIGGERS] = {"no-triggers", no_argument, NULL, NAMED + OPTION_NO_TRIGGERS},
+    [OPTION_REMOVE] = {"remove", no_argument, NULL, NAMED + OPTION_REMOVE},
     {"config", required_argument, NULL, 'c'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},

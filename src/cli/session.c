@@ -4,7 +4,7 @@ void session_open(struct session *session, const struct config *config)
 {
     db_library_start();
     session->entities = entities_new(config);
-    stores_open(&session->stores, config, node_new());
+    stores_open(&session->stores, config, node_new(), STORES_KEEPER);
 }
 
 void session_close(struct session *session)

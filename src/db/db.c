@@ -60,6 +60,11 @@ static enum db_fault classify(unsigned code)
         return DB_BUSY;
     case ER_NO_SUCH_TABLE:
         return DB_NO_TABLE;
+    case ER_DBACCESS_DENIED_ERROR:
+    case ER_TABLEACCESS_DENIED_ERROR:
+    case ER_COLUMNACCESS_DENIED_ERROR:
+    case ER_SPECIFIC_ACCESS_DENIED_ERROR:
+        return DB_DENIED;
     case ER_BAD_FIELD_ERROR:
         return DB_ALTERED;
     case ER_DUP_ENTRY:
@@ -137,7 +142,9 @@ static bool set_up_session(struct db *db, unsigned timeout)
              "innodb_lock_wait_timeout = %u, lock_wait_timeout = %u, %s = %u%s",
              lock_wait, lock_wait, db_is_mariadb(db) ? "max_statement_time" : "max_execution_time",
              limit, db_is_mariadb(db) ? " / 1000" : "");
-    return mysql_query(db->mysql, sql) == 0;
+    /* Whatever the server's default: a load must not see what is not committed yet. */
+    return mysql_query(db->mysql, sql) == 0 &&
+           mysql_query(db->mysql, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") == 0;
 }
 
 static bool connect_now(struct db *db)
@@ -259,6 +266,19 @@ bool db_execute(struct db *db, struct db_statement *statement)
 bool db_run(struct db *db, const char *sql)
 {
     return attempt(db, &(struct db_statement){.sql = sql}, try_text);
+}
+
+static void take_number(const struct span *cells, void *number)
+{
+    if (!span_to_id(cells[0], number))
+        *(int64_t *)number = 0;
+}
+
+bool db_number(struct db *db, const char *sql, const char *text, int64_t *number)
+{
+    struct db_value value = {DB_TEXT, .text = span_of(text ? text : "")};
+    return db_execute(
+        db, &(struct db_statement){sql, &value, text != NULL, take_number, .argument = number});
 }
 
 bool db_begin(struct db *db)

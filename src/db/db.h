@@ -11,6 +11,7 @@ enum db_fault {
     DB_AWAY, /* no connection, or no reply in time: the statement may have run */
     DB_BUSY, /* a lock wait, a deadlock, or the statement's own time limit */
     DB_NO_TABLE,
+    DB_DENIED,    /* a missing privilege */
     DB_ALTERED,   /* the table is no longer as described */
     DB_CONFLICT,  /* a duplicate key or a foreign key */
     DB_BAD_VALUE, /* a value that its column does not take */
@@ -51,6 +52,9 @@ MUST_CHECK bool db_execute(struct db *db, struct db_statement *statement);
 
 /* Runs SQL that has no values and whose rows, if any, nobody wants. */
 MUST_CHECK bool db_run(struct db *db, const char *sql);
+
+/* Runs a SELECT of one whole number, with `text` for its one ? if that is not NULL. */
+MUST_CHECK bool db_number(struct db *db, const char *sql, const char *text, int64_t *number);
 
 MUST_CHECK bool db_begin(struct db *db);
 MUST_CHECK bool db_commit(struct db *db);

@@ -98,6 +98,15 @@ void table_free(struct table *table)
     }
 }
 
+void table_describe_published(const struct table *table, struct buf *description)
+{
+    struct json_object *lines = must_have(json_tokener_parse(table->description));
+    for (size_t i = table->column_count; i-- > 0;)
+        if (!table->columns[i].is_published)
+            json_object_array_del_idx(lines, i, 1);
+    json_add(description, lines);
+}
+
 static const struct column *find_spelled(const struct table *table, struct span member, size_t at)
 {
     const struct column *hidden = NULL;

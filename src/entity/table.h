@@ -31,6 +31,9 @@ struct table *table_new(const struct entity_config *config, struct span descript
                         struct error *error);
 void table_free(struct table *table);
 
+/* Appends the description without the columns that are not published. */
+void table_describe_published(const struct table *table, struct buf *description);
+
 /*
  * The column that a JSON member's name, with its quotes, stands for, or NULL.
  * The search starts behind `previous`, because members mostly come in the table's order.

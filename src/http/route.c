@@ -3,6 +3,7 @@
 #include "entity/body.h"
 #include "http/auth.h"
 #include "http/monitor.h"
+#include "http/path.h"
 #include "http/reply.h"
 #include "http/rows.h"
 
@@ -56,12 +57,9 @@ static void route_collection(struct request *request)
 }
 
 /* /shop/{id} */
-static void route_row(struct request *request, struct span id_text)
+static void route_row(struct request *request, int64_t id)
 {
-    int64_t id = 0;
-    if (!span_to_id(id_text, &id))
-        refuse_id(request);
-    else if (is_read(request))
+    if (is_read(request))
         rows_read(request, id);
     else if (!is_method(request, "DELETE"))
         refuse_method(request, request->entity->config->writable
@@ -78,6 +76,7 @@ static void route_fixed(struct request *request)
         void (*handler)(struct request *request);
     } routes[] = {
         {"/healthz", monitor_health},
+        {"/readyz", monitor_readiness},
         {"/metrics", monitor_metrics},
     };
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
@@ -94,13 +93,14 @@ static void route_fixed(struct request *request)
 
 void route_request(struct request *request)
 {
-    struct span rest = request->path;
-    span_take(&rest, SPAN("/"));
-    request->entity = entities_find(request->cache->entities, span_cut(&rest, '/'));
+    struct path path = path_parse(request->cache->entities, request->path);
+    request->entity = path.entity;
     if (!request->entity)
         route_fixed(request);
-    else if (rest.length)
-        route_row(request, rest);
+    else if (path.has_id)
+        route_row(request, path.id);
+    else if (path.rest.length)
+        refuse_id(request);
     else
         route_collection(request);
 }

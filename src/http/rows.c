@@ -16,8 +16,10 @@ static struct span cache_status(enum source source)
         return SPAN("Cache-Status: shopcache; hit; detail=local\r\n");
     case SOURCE_REDIS:
         return SPAN("Cache-Status: shopcache; hit; detail=redis\r\n");
-    case SOURCE_STALE:
+    case SOURCE_EXPIRED:
         return SPAN("Cache-Status: shopcache; hit; detail=stale\r\n");
+    case SOURCE_LAST_COPY:
+        return SPAN("Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=stale\r\n");
     case SOURCE_LOADED:
         break;
     }

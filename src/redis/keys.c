@@ -16,3 +16,25 @@ void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id)
     join(keys->lock, "lock:", entity->name, ":", digits);
     join(keys->notice, "", entity->name, ":", digits);
 }
+
+struct key keys_note(const struct entity_config *entity, const char *kind)
+{
+    struct key key;
+    join(key.text, "shopcache:", kind, ":", entity->name);
+    return key;
+}
+
+struct key keys_hot_pattern(const struct entity_config *entity)
+{
+    struct key key;
+    join(key.text, "cache:", entity->name, ":hot:", "*");
+    return key;
+}
+
+bool keys_hot_id(const struct entity_config *entity, const char *key, int64_t *id)
+{
+    struct span rest = span_of(key);
+    struct key pattern = keys_hot_pattern(entity);
+    return span_take(&rest, (struct span){pattern.text, strlen(pattern.text) - 1}) &&
+           span_to_id(rest, id);
+}

@@ -4,6 +4,7 @@
 #include "redis/servers.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 
 #define MAX_RESENDS 2
 
@@ -21,6 +22,8 @@ struct redis {
     const struct redis_config *config;
     struct event_base *loop;
     bool owns_loop;
+    const _Atomic uint64_t *expected_identity;
+    uint64_t identity;
     struct servers *servers; /* NULL while not connected */
     bool is_ready;
     struct link_calls parked; /* until ready */
@@ -74,9 +77,20 @@ static void send_now(struct call *call)
     link_send(servers_link_for(call->redis->servers, call->key), &call->link_call);
 }
 
+static bool check_identity(struct redis *redis)
+{
+    if (!redis->expected_identity || redis->identity == *redis->expected_identity)
+        return true;
+    on_failed(redis, "it has restarted or failed over");
+    return false;
+}
+
 static void on_ready(void *argument)
 {
     struct redis *redis = argument;
+    redis->identity = servers_identity(redis->servers);
+    if (!check_identity(redis))
+        return;
     redis->is_ready = true;
     for (struct link_call *call; (call = TAILQ_FIRST(&redis->parked));) {
         TAILQ_REMOVE(&redis->parked, call, queue);
@@ -94,7 +108,7 @@ static void on_message(void *argument, struct span text)
 static void dispatch(struct call *call)
 {
     struct redis *redis = call->redis;
-    if (redis->is_ready) {
+    if (redis->is_ready && check_identity(redis)) {
         send_now(call);
         return;
     }
@@ -157,15 +171,20 @@ static void clear_batch(struct redis *redis)
     redis->batch.has_failed = false;
 }
 
-size_t redis_queue(struct redis *redis, const char *key, const char *format, ...)
+static void open_batch(struct redis *redis)
 {
     assert(redis->owns_loop);
-    if (!redis->batch.is_open) {
-        clear_batch(redis);
-        /* Notices a connection that the server closed while nobody ran the loop. */
-        event_base_loop(redis->loop, EVLOOP_NONBLOCK);
-        redis->batch.is_open = true;
-    }
+    if (redis->batch.is_open)
+        return;
+    clear_batch(redis);
+    /* Notices a connection that the server closed while nobody ran the loop. */
+    event_base_loop(redis->loop, EVLOOP_NONBLOCK);
+    redis->batch.is_open = true;
+}
+
+size_t redis_queue(struct redis *redis, const char *key, const char *format, ...)
+{
+    open_batch(redis);
     if (redis->batch.count == redis->batch.capacity) {
         redis->batch.capacity = MAX(2 * redis->batch.capacity, 16);
         redis->batch.replies = must_have(
@@ -197,6 +216,37 @@ const redisReply *redis_reply(const struct redis *redis, size_t place)
     return redis->batch.replies[place];
 }
 
+bool redis_survey(struct redis *redis, uint64_t *identity)
+{
+    open_batch(redis);
+    if (redis->is_ready) {
+        redis->is_ready = false;
+        servers_recheck(redis->servers);
+    }
+    redis_queue(redis, "", "PING");
+    bool is_there = redis_wait(redis);
+    *identity = redis->identity;
+    return is_there;
+}
+
+bool redis_probe(struct redis *redis, const char *name)
+{
+    redis_queue(redis, name, "SET %s 1 PX 1", name);
+    return redis_wait(redis);
+}
+
+const redisReply *redis_scan(struct redis *redis, struct redis_scan *scan, const char *pattern)
+{
+    redis_queue(redis, "", "SCAN %s MATCH %s COUNT 1000", *scan->cursor ? scan->cursor : "0",
+                pattern);
+    if (!redis_wait(redis))
+        return NULL;
+    const redisReply *reply = redis_reply(redis, 0);
+    snprintf(scan->cursor, sizeof scan->cursor, "%s", reply->element[0]->str);
+    scan->is_over = strcmp(scan->cursor, "0") == 0;
+    return reply->element[1];
+}
+
 void redis_on_message(struct redis *redis, void (*callback)(void *argument, struct span text),
                       void *argument)
 {
@@ -209,10 +259,12 @@ const char *redis_error(const struct redis *redis)
     return redis->error.text;
 }
 
-struct redis *redis_new(const struct redis_config *config, struct event_base *loop)
+struct redis *redis_new(const struct redis_config *config, struct event_base *loop,
+                        const _Atomic uint64_t *identity)
 {
     struct redis *redis = NEW(struct redis, 1);
     redis->config = config;
+    redis->expected_identity = identity;
     redis->owns_loop = !loop;
     redis->loop = loop ? loop : must_have(event_base_new());
     TAILQ_INIT(&redis->parked);

@@ -15,8 +15,12 @@
 
 struct redis;
 
-/* With a `loop`, use redis_send. With NULL the client blocks: use redis_queue and redis_wait. */
-struct redis *redis_new(const struct redis_config *config, struct event_base *loop);
+/*
+ * With a `loop`, use redis_send. With NULL the client blocks: use redis_queue and redis_wait.
+ * With an `identity`, commands fail unless the servers are the ones that it names at that moment.
+ */
+struct redis *redis_new(const struct redis_config *config, struct event_base *loop,
+                        const _Atomic uint64_t *identity);
 void redis_free(struct redis *redis);
 
 /* Called once, later, from the loop. `reply` is NULL on failure, and lasts only for the call. */
@@ -33,6 +37,23 @@ MUST_CHECK bool redis_wait(struct redis *redis);
 
 /* NULL if that command failed. Valid until the next batch starts. */
 const redisReply *redis_reply(const struct redis *redis, size_t place);
+
+/* The next three are batches of their own. */
+
+/* Checks the primaries afresh. Their identity changes when one restarts or is replaced. */
+MUST_CHECK bool redis_survey(struct redis *redis, uint64_t *identity);
+
+/* Does every primary take a write? `name` starts the name of a key that lasts for a moment. */
+MUST_CHECK bool redis_probe(struct redis *redis, const char *name);
+
+/* All zeros to begin with. */
+struct redis_scan {
+    char cursor[24];
+    bool is_over;
+};
+
+/* An array with some more of the keys that match `pattern`, or NULL on failure. */
+const redisReply *redis_scan(struct redis *redis, struct redis_scan *scan, const char *pattern);
 
 /* Where published messages go, once SUBSCRIBE has been sent. */
 void redis_on_message(struct redis *redis, void (*callback)(void *argument, struct span text),

@@ -1,12 +1,14 @@
 #include "redis/servers.h"
 
 #include <stdarg.h>
+#include <xxhash.h>
 
 struct servers {
     const struct redis_config *config;
     struct servers_owner owner;
     struct link *link;
     size_t unanswered;
+    uint64_t identity;
 };
 
 struct question {
@@ -65,12 +67,22 @@ static void ask(struct servers *servers, struct link *link,
     link_send(link, &question->call);
 }
 
+static uint64_t hash_line(const char *info, const char *start)
+{
+    const char *line = strstr(info, start);
+    return line ? XXH3_64bits(line, strcspn(line, "\r")) : 0;
+}
+
 /* A replica, or a primary that has been demoted, would go on serving what has been revoked. */
 static bool check_info(struct servers *servers, const redisReply *reply, struct error *error)
 {
-    (void)servers;
     if (reply->type != REDIS_REPLY_STRING || strstr(reply->str, "\nrole:slave"))
         return failure(error, "it is a replica, not the primary");
+    if (strstr(reply->str, "\nloading:1"))
+        return failure(error, "it is still loading its data");
+    /* The second also changes when a server that has been a replica is promoted. */
+    servers->identity +=
+        hash_line(reply->str, "\nrun_id:") + hash_line(reply->str, "\nmaster_replid:");
     return true;
 }
 
@@ -103,6 +115,17 @@ void servers_close(struct servers *servers)
 {
     link_close(servers->link);
     free(servers);
+}
+
+void servers_recheck(struct servers *servers)
+{
+    servers->identity = 0;
+    ask(servers, servers->link, check_info, "INFO");
+}
+
+uint64_t servers_identity(const struct servers *servers)
+{
+    return servers->identity | 1;
 }
 
 struct link *servers_link_for(const struct servers *servers, const char *key)

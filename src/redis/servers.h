@@ -17,5 +17,11 @@ struct servers *servers_new(struct event_base *loop, const struct redis_config *
                             struct servers_owner owner);
 void servers_close(struct servers *servers);
 
-/* Only once ready. */
+/* The rest are only for servers that are ready. */
+
+/* Checks them again, which ends in `ready` or `failed`. */
+void servers_recheck(struct servers *servers);
+
+/* Changes whenever a primary restarts or another takes its place. Never 0. */
+uint64_t servers_identity(const struct servers *servers);
 struct link *servers_link_for(const struct servers *servers, const char *key);

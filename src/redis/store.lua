@@ -20,6 +20,8 @@ if is_hot then
   else
     redis.call('SET', hot, entry, 'KEEPTTL')
   end
+elseif ttl == '0' then -- there are too many null markers
+  redis.call('DEL', plain)
 else
   redis.call('SET', plain, row, 'PX', ttl)
 end

@@ -83,6 +83,7 @@ bool master_run(const struct config *config, const struct account *account, stru
     log_set_role("master");
     counters_share();
     struct node *node = node_new();
+    health_start(node_health(node));
     master.children = children_new(config, node, master.listener);
     supervise(&master);
     children_free(master.children);

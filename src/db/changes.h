@@ -1,0 +1,50 @@
+/*
+ * The change table. Writes and triggers add a row for each change; keepers mark rows done, and
+ * remove them later. Nothing here takes a lock that an application's write could wait for.
+ */
+#pragma once
+
+#include "db/db.h"
+#include "entity/entity.h"
+
+#define CHANGES_TABLE "shopcache_changes"
+#define CHANGES_INSERT                                                                             \
+    "INSERT INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id) VALUES "                   \
+    "(UTC_TIMESTAMP(3), "
+
+/* Below MariaDB's in_predicate_conversion_threshold, past which a list of keys becomes a join. */
+#define CHANGES_BATCH 500
+
+struct changes {
+    size_t count;
+    struct change {
+        int64_t sequence;
+        size_t entity;  /* its index */
+        int64_t ids[2]; /* before and after; negative where there is none that could be cached */
+    } rows[CHANGES_BATCH];
+};
+
+/* After a failure: is it that the table is not there, or not there for this user? */
+bool changes_are_out_of_reach(const struct db *db);
+
+/* Inside the transaction that makes the change. */
+MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, int64_t id);
+
+/* By state, not by a cursor: sequence numbers commit out of order. */
+MUST_CHECK bool changes_read_pending(struct db *db, struct entities *entities,
+                                     struct changes *changes);
+MUST_CHECK bool changes_mark_done(struct db *db, const struct changes *changes);
+
+/* Pending or done, in order. */
+MUST_CHECK bool changes_read_kept(struct db *db, const struct entity *entity, int64_t after,
+                                  struct changes *changes);
+
+/* Copies one entity's ids to `ids`, which has room for two a row, and returns how many. */
+size_t changes_ids(const struct changes *changes, size_t entity, int64_t *ids);
+
+/* Removes one batch of rows that were done more than `age` ago. */
+MUST_CHECK bool changes_prune(struct db *db, const struct entity *entity, int64_t age,
+                              size_t *removed);
+
+/* False in `is_pruned` while the table still has every change since it was made. */
+MUST_CHECK bool changes_were_pruned(struct db *db, bool *is_pruned);

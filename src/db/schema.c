@@ -1,0 +1,171 @@
+#include "db/schema.h"
+
+#include <stdio.h>
+
+#define FORMAT_PREFIX "shopcache format "
+
+/* DECIMAL takes any integer key, so that no value can make the application's write fail. */
+const char schema_create_table[] = "CREATE TABLE IF NOT EXISTS " CHANGES_TABLE " (\n"
+                                   "  seq BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,\n"
+                                   "  entity VARBINARY(64) NOT NULL,\n"
+                                   "  old_id DECIMAL(20),\n"
+                                   "  new_id DECIMAL(20),\n"
+                                   "  changed_at DATETIME(3) NOT NULL,\n"
+                                   "  done_at DATETIME,\n"
+                                   "  KEY by_state (entity, done_at)\n"
+                                   ") ENGINE = InnoDB COMMENT = '" FORMAT_PREFIX "1'";
+
+static const char *const events[SCHEMA_EVENTS] = {"insert", "update", "delete"};
+
+static void take_format(const struct span *cells, void *argument)
+{
+    struct span comment = cells[0].data ? cells[0] : SPAN("");
+    if (!span_take(&comment, SPAN(FORMAT_PREFIX)) || !span_to_id(comment, argument))
+        *(int64_t *)argument = 0;
+}
+
+bool schema_read_format(struct db *db, int64_t *format)
+{
+    *format = SCHEMA_NO_TABLE;
+    return db_execute(db,
+                      &(struct db_statement){
+                          "SELECT table_comment FROM information_schema.tables "
+                          "WHERE table_schema = DATABASE() AND table_name = '" CHANGES_TABLE "'",
+                          .on_row = take_format, .argument = format});
+}
+
+static void name_trigger(char name[static 65], const struct entity *entity, size_t event)
+{
+    snprintf(name, 65, "shopcache_%s_%s", entity->config->name, events[event]);
+}
+
+static void add_drop(struct buf *sql, const char *name)
+{
+    buf_add(sql, SPAN("DROP TRIGGER IF EXISTS "));
+    column_quote(sql, name);
+}
+
+struct inspection {
+    struct trigger *trigger;
+    const char *table;
+    struct buf action;
+    struct buf definer;
+};
+
+static void take_trigger(const struct span *cells, void *argument)
+{
+    struct inspection *inspection = argument;
+    /* MariaDB names a trigger, but hides the rest, from a user who may only write to the table. */
+    if (!cells[1].data || !cells[2].data) {
+        inspection->trigger->state = TRIGGER_UNSURE;
+    } else if (!span_equals(cells[0], span_of(inspection->table)) ||
+               !span_equals(cells[1], buf_span(&inspection->action))) {
+        inspection->trigger->state = TRIGGER_OUTDATED;
+    } else {
+        inspection->trigger->state = TRIGGER_FINE;
+        if (!span_equals(cells[2], cells[3]))
+            buf_add(&inspection->definer, cells[2]);
+    }
+}
+
+static bool check_definer(struct db *db, struct trigger *trigger, const char *definer)
+{
+    int64_t accounts = 0;
+    if (db_number(db, "SELECT COUNT(*) FROM mysql.user WHERE CONCAT(user, '@', host) = BINARY ?",
+                  definer, &accounts))
+        trigger->state = accounts ? TRIGGER_FINE : TRIGGER_ORPHANED;
+    else if (db_fault(db) == DB_DENIED)
+        trigger->state = TRIGGER_UNSURE;
+    else
+        return false;
+    return true;
+}
+
+bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t event,
+                            struct trigger *trigger)
+{
+    const struct table *table = entity->table;
+    const char *key = table->key->sql_name;
+    bool has_old = event != 0;
+    bool has_new = event != 2;
+    *trigger = (struct trigger){.state = TRIGGER_MISSING};
+    name_trigger(trigger->name, entity, event);
+
+    /* One plain INSERT: INSERT ... SELECT would hold the table's AUTO_INCREMENT lock. */
+    struct inspection inspection = {trigger, .table = entity->config->table};
+    buf_printf(&inspection.action, CHANGES_INSERT "'%s', %s%s, %s%s)", entity->config->name,
+               has_old ? "OLD." : "", has_old ? key : "NULL", has_new ? "NEW." : "",
+               has_new ? key : "NULL");
+    add_drop(&trigger->drop, trigger->name);
+    buf_printf(&trigger->create, "CREATE TRIGGER `%s` AFTER %s ON %s FOR EACH ROW\n  %s",
+               trigger->name,
+               !has_old  ? "INSERT"
+               : has_new ? "UPDATE"
+                         : "DELETE",
+               table->sql_name, buf_text(&inspection.action));
+
+    struct db_statement statement = {
+        "SELECT event_object_table, action_statement, definer, CURRENT_USER() "
+        "FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND trigger_name = ?",
+        &(struct db_value){DB_TEXT, .text = span_of(trigger->name)}, 1, take_trigger,
+        .argument = &inspection};
+    bool done =
+        db_execute(db, &statement) &&
+        (!inspection.definer.length || check_definer(db, trigger, buf_text(&inspection.definer)));
+    buf_free(&inspection.action);
+    buf_free(&inspection.definer);
+    return done;
+}
+
+void schema_free_trigger(struct trigger *trigger)
+{
+    buf_free(&trigger->drop);
+    buf_free(&trigger->create);
+}
+
+static void list_drop(struct buf *drops, const char *name)
+{
+    struct buf sql = {0};
+    add_drop(&sql, name);
+    struct span item = {buf_text(&sql), sql.length + 1};
+    if (!memmem(buf_span(drops).data, drops->length, item.data, item.length))
+        buf_add(drops, item);
+    buf_free(&sql);
+}
+
+static void take_name(const struct span *cells, void *argument)
+{
+    char *name = span_copy(cells[0]);
+    list_drop(argument, name);
+    free(name);
+}
+
+/* The entities' own are listed even if unseen: dropping one fails loudly if it is only hidden. */
+bool schema_list_drops(struct db *db, const struct entities *entities, struct buf *drops)
+{
+    for (size_t i = 0; i < entities->count * SCHEMA_EVENTS; i++) {
+        char name[65];
+        name_trigger(name, &entities->items[i / SCHEMA_EVENTS], i % SCHEMA_EVENTS);
+        list_drop(drops, name);
+    }
+    return db_execute(
+        db, &(struct db_statement){
+                "SELECT trigger_name FROM information_schema.triggers WHERE trigger_schema = "
+                "DATABASE() "
+                "AND trigger_name LIKE 'shopcache\\_%' "
+                "AND (action_statement IS NULL OR action_statement LIKE '%" CHANGES_TABLE "%')",
+                .on_row = take_name, .argument = drops});
+}
+
+bool schema_try_definer_rights(struct db *db, const struct entity *entity)
+{
+    const struct table *table = entity->table;
+    struct buf sql = {0};
+    buf_printf(&sql,
+               "INSERT INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id) "
+               "SELECT UTC_TIMESTAMP(), '', NULL, %s FROM %s WHERE FALSE",
+               table->key->sql_name, table->sql_name);
+    bool done = db_run(db, buf_text(&sql));
+    buf_free(&sql);
+    return done;
+}
