@@ -1,6 +1,6 @@
 # Included by the Makefile.am at the top.
 
-EXTRA_DIST += tests/pytest.ini tests/system tests/bench
+EXTRA_DIST += tests/pytest.ini tests/system tests/bench tests/fuzz tests/model
 TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 
 tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/test_config.c \
@@ -26,13 +26,24 @@ check-system: shopcache
 		$(TEST_ENVIRONMENT) $(PYTHON) -m pytest $(srcdir)/tests/system $(PYTEST_FLAGS); \
 	else skipped='the system tests, because a Python module is missing'; $(skip); fi
 
-check-local: check-unit check-system
+check-model:
+	@if command -v spin >/dev/null; then $(srcdir)/tests/model/run; \
+	else skipped='the model, because spin is not installed'; $(skip); fi
 
-EXTRA_PROGRAMS = tests/bench/ceiling
+check-local: check-unit check-model check-system
+
+tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
+
+# Needs CC=clang and -fsanitize=fuzzer-no-link in CFLAGS.
+fuzz: tests/fuzz/fuzz
+	tests/fuzz/fuzz -seed=1 -runs=1000000 -max_len=600 -verbosity=0 -print_final_stats=1 \
+		-dict=$(srcdir)/tests/fuzz/words $(FUZZ_FLAGS)
+
+EXTRA_PROGRAMS = tests/bench/ceiling tests/fuzz/fuzz
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 bench: shopcache tests/bench/ceiling
 	$(TEST_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/system \
 		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
 
-.PHONY: bench check-system check-unit
+.PHONY: bench check-model check-system check-unit fuzz

@@ -47,6 +47,7 @@ def main():
         stack.callback(redis.stop)
         node = Node(folder / "node", redis.port, mysql.port, Database(mysql).name, shop=dict(pin=1))
         stack.callback(node.close)
+        node.run("migrate")
         node.start().shop(1)
         answer = node.connect().get("/shop/1")
         ports = {"ceiling": start_ceiling(stack, folder / "ceiling", answer).port,

@@ -73,7 +73,7 @@ def new_node(scratch, sql, to_mysql, to_redis):
 
 @pytest.fixture
 def start_node(new_node):
-    return lambda **sections: new_node(**sections).start()
+    return lambda **sections: new_node(**sections).migrate().start()
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import types
 from pathlib import Path
 
 from client import TOKEN, FastCGI, Pending
@@ -93,9 +94,26 @@ class Node(Server):
         assert result.returncode == status, (result.stdout, result.stderr)
         return result.stdout + result.stderr
 
+    def migrate(self):
+        self.run("migrate")
+        return self
+
     def pids(self, role):
         started = re.findall(rf"started {role} (\d+)", self.log)
         return [int(pid) for pid in started if is_running(pid)]
+
+    def kill(self, role):
+        victims = self.pids(role)
+        self.allow_log("was killed by signal 9")
+        signal_all(victims, signal.SIGKILL)
+        wait_until(lambda: len(set(self.pids(role)) - set(victims)) == len(victims))
+
+    def pause(self, role):
+        """Stops those processes until `.resume()` is called on the result."""
+        pids = self.pids(role)
+        signal_all(pids, signal.SIGSTOP)
+        wait_until(lambda: all(state_of(pid) == "T" for pid in pids))
+        return types.SimpleNamespace(resume=lambda: signal_all(pids, signal.SIGCONT))
 
     def send(self, method, path, body=None, headers=None):
         if headers is None and (method not in ("GET", "HEAD") or "/admin" in path):
@@ -132,6 +150,12 @@ class Node(Server):
             connections[-1].get("/healthz")
             signal_all(others, signal.SIGCONT)
         return connections
+
+    def wait_for_health(self, redis="up", mysql="up"):
+        def states():
+            parts = self.get("/readyz").json.get("data", {})
+            return parts.get("redis"), parts.get("mysql")
+        wait_until(lambda: states() == (redis, mysql))
 
     def metric(self, name):
         lines = self.get("/metrics").body.decode().splitlines()

@@ -87,8 +87,17 @@ class Redis(Server):
         command = [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
         return self.spawn([*command, *self.options], lambda: accepts(self.port))
 
+    def restart(self):
+        """From the last snapshot, if SAVE has made one."""
+        self.stop()
+        self.start()
+
 
 class MySQL(Server):
+    def __init__(self, folder, *options):
+        super().__init__(folder)
+        self.options = options
+
     def start(self):
         options = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=16M",
                    "--innodb-flush-log-at-trx-commit=2"]
@@ -98,7 +107,7 @@ class MySQL(Server):
                            check=True, capture_output=True)
         return self.spawn(
             [program("mariadbd"), *options, f"--user={getpass.getuser()}", "--socket=socket",
-             "--bind-address=127.0.0.1", f"--port={self.port}"], self.answers)
+             "--bind-address=127.0.0.1", f"--port={self.port}", *self.options], self.answers)
 
     def answers(self):
         try:
@@ -120,13 +129,13 @@ class Database:
 
     def __init__(self, server):
         self.server, self.name = server, f"test{next(self.numbers)}"
-        self.connection = server.connect()
+        self.connection, self.server_process = server.connect(), server.process
         self(f"CREATE DATABASE {self.name} CHARACTER SET utf8mb4; USE {self.name}")
-        self.connection.db = self.name
         self((ROOT / "sql/schema.sql").read_text() + (ROOT / "sql/sample.sql").read_text())
 
     def __call__(self, sql, *values):
-        self.connection.ping(reconnect=True)
+        if self.server_process is not self.server.process:
+            self.connection, self.server_process = self.connect(), self.server.process
         with self.connection.cursor() as cursor:
             cursor.execute(sql, values or None)
             rows = cursor.fetchall()
@@ -142,6 +151,9 @@ class Database:
 
     def rename(self, id, name):
         self("UPDATE tb_shop SET name = %s WHERE id = %s", name, id)
+
+    def wait_for_feed(self):
+        wait_until(lambda: not self("SELECT 1 FROM shopcache_changes WHERE done_at IS NULL LIMIT 1"), 90)
 
     def add_shops(self, last):
         """Copies of shop 1, named after their ids, up to id `last`."""

@@ -17,8 +17,8 @@ def test_a_hot_entry_decides_without_mysql(node, redis, to_mysql):
 
 def test_200_readers_of_an_expired_id_get_the_old_value_while_one_select_runs(
         start_node, redis, sql, to_mysql):
-    nodes = [start_node(), start_node()]
     sql.rename(1, "new")
+    nodes = [start_node(), start_node()]
     set_expired(redis, 1)
     hold = to_mysql.hold_selects()
     pending = [nodes[i % 2].send("GET", "/shop/1") for i in range(200)]
@@ -35,8 +35,8 @@ def test_200_readers_of_an_expired_id_get_the_old_value_while_one_select_runs(
 
 
 def test_a_local_copy_of_a_hot_entry_expires_with_it(start_node, redis, sql):
-    node = start_node(local=dict(max_age="1h"))
     sql.rename(1, "new")
+    node = start_node(local=dict(max_age="1h"))
     redis.set("cache:shop:hot:1", hot_entry(1, "old", 300))
     assert node.shop(1).name == "old"
     wait_until(lambda: node.shop(1).name == "new")
@@ -70,8 +70,8 @@ def test_a_bare_row_under_the_hot_key_is_served_and_rewritten(node, redis):
 
 def test_a_full_rebuild_queue_drops_jobs_and_readers_still_get_the_old_value(
         start_node, redis, sql, to_mysql):
-    node = start_node(server=dict(workers=1))
     sql.add_shops(1030)
+    node = start_node(server=dict(workers=1))
     redis.mset({f"cache:shop:hot:{id}": hot_entry(id, "old", -1) for id in range(1, 1031)})
     hold = to_mysql.hold_selects()
     connection = node.connect()

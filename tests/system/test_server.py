@@ -81,7 +81,7 @@ def test_privileges_are_dropped(new_node):
     node = new_node(server=dict(user="nobody", socket_mode="0600"))
     node.socket = node.folder / "run/socket"
     node.configure(server=dict(listen=node.socket))
-    node.start()
+    node.migrate().start()
     nobody = pwd.getpwnam("nobody").pw_uid
     for pid in [node.process.pid, *node.pids("worker"), *node.pids("keeper")]:
         status = Path(f"/proc/{pid}/status").read_text()
@@ -103,7 +103,7 @@ def test_it_works_over_tcp_behind_stock_fastcgi_params(new_node, keep):
     node = new_node(server=dict(listen=f"127.0.0.1:{port}"))
     (node.nginx.folder / "shopcache/pass.conf").write_text(
         f"include /etc/nginx/fastcgi_params; fastcgi_pass 127.0.0.1:{port}; fastcgi_keep_conn {keep};")
-    node.start().rename(1, "new")
+    node.migrate().start().rename(1, "new")
     assert [node.shop(1).name for _ in range(3)] == ["new"] * 3
 
 

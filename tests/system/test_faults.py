@@ -1,0 +1,287 @@
+"""When Redis or MySQL is away, and when one of the node's own processes dies."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from entries import NEW_SHOP, hot_name, set_expired
+from servers import free_port, wait_until
+
+NO_LOCAL = dict(size=0)
+NETWORK_FAULTS = {
+    "refused": lambda proxy: proxy.refuse(),
+    "frozen": lambda proxy: proxy.freeze(),
+    "slow": lambda proxy: proxy.slow("", 2.5),
+    "cut in mid-reply": lambda proxy: proxy.cut(""),
+}
+
+
+def check_service_without_redis(node, sql, to_mysql):
+    """Shop 1 is in Redis under its old name."""
+    node.allow_log("Redis is away")
+    node.rename(1, "new")
+    assert node.shop(2).source == "loaded"
+    wait_until(lambda: node.get("/readyz").data["redis"] == "away")
+    assert node.shop(1).name == "new" and node.shop(999).status == 404
+    before = to_mysql.selects
+    pending = [node.send("GET", "/shop/3") for _ in range(50)]
+    assert {each.result().data["id"] for each in pending} == {3}
+    assert to_mysql.selects - before <= 2
+    assert node.get("/healthz").status == 200
+
+
+def check_redis_is_used_again(node, redis):
+    node.wait_for_health()
+    assert node.shop(1).name == "new"
+    wait_until(lambda: node.shop(4) and redis.exists("cache:shop:4"))
+    assert "new" in (redis.get("cache:shop:1") or "new")
+    wait_until(lambda: "Redis is back" in node.log)
+    assert (node.log.count("Redis is away"), node.log.count("Redis is back")) == (1, 1)
+
+
+@pytest.fixture
+def impatient(start_node):
+    node = start_node(redis=dict(timeout="1s"), local=dict(max_age="1h"))
+    node.shop(1)
+    return node
+
+
+@pytest.mark.parametrize("fault", NETWORK_FAULTS)
+def test_redis_out_of_reach(impatient, sql, redis, to_redis, to_mysql, fault):
+    NETWORK_FAULTS[fault](to_redis)
+    check_service_without_redis(impatient, sql, to_mysql)
+    # The breaker is open: workers no longer ask.
+    asked = to_redis.count("MGET")
+    assert impatient.shop(5).source == "loaded" and to_redis.count("MGET") == asked
+    to_redis.restore()
+    check_redis_is_used_again(impatient, redis)
+
+
+@pytest.mark.parametrize("spoil, mend", [
+    ("CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"),
+    ("CONFIG SET min-replicas-to-write 1", "CONFIG SET min-replicas-to-write 0"),
+    (f"REPLICAOF 127.0.0.1 {free_port()}", "REPLICAOF NO ONE")],
+    ids=["out of memory", "refusing writes", "read-only"])
+def test_redis_that_takes_no_writes(impatient, sql, redis, to_mysql, spoil, mend):
+    redis.execute_command(*spoil.split())
+    check_service_without_redis(impatient, sql, to_mysql)
+    redis.execute_command(*mend.split())
+    check_redis_is_used_again(impatient, redis)
+
+
+def test_redis_that_is_out_of_memory_still_takes_revocations(node, redis):
+    node.allow_log("Redis is away")
+    node.run("warm", "shop", 2)
+    node.shop(1)
+    redis.config_set("maxmemory", 1)
+    node.run("purge", "shop", "1-2")
+    assert not redis.exists("cache:shop:1") and hot_name(redis, 2) is None
+
+
+def test_redis_that_is_loading(impatient, sql, redis_server, redis, to_mysql):
+    redis.mset({f"filler:{n}": str(n) * 300 for n in range(3000)})
+    redis.save()
+    redis_server.options = ("--key-load-delay", 20_000, "--loading-process-events-interval-bytes", 1024)
+    redis_server.restart()
+    check_service_without_redis(impatient, sql, to_mysql)
+    assert redis.info()["loading"] == 1
+    redis.config_set("key-load-delay", 0)
+    check_redis_is_used_again(impatient, redis)
+
+
+def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, redis):
+    node = start_node(local=NO_LOCAL)
+    for id in (1, 2):
+        node.rename(id, "new")
+        assert [node.shop(id).source, node.shop(id).name] == ["loaded", "new"]
+        redis.script_flush()
+    keeper = node.pause("keeper")
+    node.allow_log("Redis is away")
+    node.shop(3)
+    redis.client_kill_filter(_type="normal", skipme=True)
+    assert [node.shop(id).source for id in (3, 4, 4)] == ["redis", "loaded", "redis"]
+    keeper.resume()
+
+
+@pytest.mark.parametrize("fault", NETWORK_FAULTS)
+def test_mysql_out_of_reach(start_node, redis, to_mysql, fault):
+    node = start_node(mysql=dict(timeout="2s"), local=NO_LOCAL)
+    node.allow_log("MySQL is away")
+    assert [node.shop(id).status for id in (1, 999)] == [200, 404]
+    set_expired(redis, 2)
+    redis.set("cache:shop:hot:3", '{"revoked":true}')
+    NETWORK_FAULTS[fault](to_mysql)
+
+    assert node.shop(2).name == "old"
+    answer = node.shop(4)
+    assert answer.refusal(503) and answer.headers["Retry-After"] == "1"
+    assert [node.shop(id).status for id in (1, 999, 2, 3)] == [200, 404, 200, 503]
+    assert "nothing was changed" in node.put(id=1, name="new").refusal(503)
+    assert not redis.exists("cache:shop:4")
+    node.wait_for_health(mysql="away")
+
+    to_mysql.restore()
+    node.wait_for_health()
+    wait_until(lambda: node.shop(2).name != "old")
+    assert [node.shop(id).status for id in (3, 4)] == [200, 200]
+    assert (node.log.count("MySQL is away"), node.log.count("MySQL is back")) == (1, 1)
+
+
+def test_mysql_that_closed_idle_connections(start_node, sql):
+    node = start_node(server=dict(workers=1), mysql=dict(connections=3))
+    node.rename(1, "before")
+    keeper = node.pause("keeper")
+    node.allow_log("MySQL is away")
+    for step in (lambda: node.shop(2).data, lambda: node.rename(1, "after")):
+        for id, in sql("SELECT id FROM information_schema.processlist "
+                       "WHERE db = DATABASE() AND id <> CONNECTION_ID()"):
+            sql(f"KILL {id}")
+        step()
+    keeper.resume()
+
+
+def test_with_both_away_the_last_copy_is_served_as_stale_unless_it_was_revoked(
+        start_node, sql, to_redis, to_mysql):
+    node = start_node(local=dict(max_age="1ms"))
+    node.allow_log("is away")
+    name = node.shop(1).name
+    assert [node.shop(id).status for id in (2, 999)] == [200, 404]
+    node.rename(2, "new")
+    to_redis.refuse()
+    to_mysql.refuse()
+    wait_until(lambda: "Redis is away" in node.get("/readyz").json.get("errorMsg", ""))
+    assert (node.shop(1).name, node.shop(1).source) == (name, "stale")
+    assert [node.shop(id).status for id in (2, 3, 999)] == [503] * 3
+    assert node.request("POST", "/shop", NEW_SHOP).refusal(503)
+    assert (node.get("/healthz").status, node.get("/readyz").status) == (200, 503)
+    to_redis.restore()
+    to_mysql.restore()
+    node.wait_for_health()
+    assert node.shop(2).name == "new"
+
+
+@pytest.mark.parametrize("away", ["Redis", "MySQL", "Redis and MySQL"])
+def test_the_service_starts_while_a_part_is_down(new_node, to_redis, to_mysql, redis, away):
+    node = new_node(shop=dict(pin=1))
+    node.allow_log("is away")
+    node.run("migrate")
+    proxies = [proxy for name, proxy in (("Redis", to_redis), ("MySQL", to_mysql)) if name in away]
+    for proxy in proxies:
+        proxy.refuse()
+    status = 200 if away == "Redis" else 503
+    assert (node.start().shop(2).status, node.get("/readyz").status) == (status, status)
+    for proxy in proxies:
+        proxy.restore()
+    node.wait_for_health()
+    node.rename(2, "new")
+    assert node.shop(2).name == "new"
+    wait_until(lambda: hot_name(redis, 1))
+
+
+def test_a_node_does_not_read_redis_after_a_write_that_it_could_not_revoke(
+        start_node, to_redis, to_mysql, redis):
+    node = start_node(local=NO_LOCAL)
+    node.allow_log("is away")
+    node.shop(1)
+    to_redis.refuse()
+    node.rename(1, "new")
+    to_mysql.refuse()
+    to_redis.restore()
+    wait_until(lambda: "recovering" in node.get("/readyz").json.get("errorMsg", ""))
+    assert redis.exists("cache:shop:1") and node.shop(1).refusal(503)
+
+
+def test_a_commit_whose_reply_is_lost_is_reported_as_unknown_and_revoked(node, to_mysql):
+    node.allow_log("MySQL is away")
+    node.shop(1)
+    to_mysql.cut("^COMMIT", times=1)
+    assert "may have been made" in node.put(id=1, name="new").refusal(503)
+    node.wait_for_health()
+    assert node.shop(1).name == "new"
+
+
+def test_a_worker_killed_between_commit_and_revocation(new_node, redis, sql, to_mysql):
+    node = new_node(local=dict(max_age="1h"))
+    node.run("migrate", "--no-triggers")
+    old = node.start().shop(1).name
+    keeper = node.pause("keeper")
+    hold = to_mysql.hold("^COMMIT")
+    node.connect().send("PUT", "/shop", {"id": 1, "name": "new"}, HTTP_AUTHORIZATION="Bearer test-token")
+    hold.wait()
+    node.kill("worker")
+    assert node.shop(1).name == old
+    keeper.resume()
+    wait_until(lambda: node.shop(1).name == "new")
+
+
+def test_a_worker_killed_while_rebuilding_is_relieved_when_its_lock_expires(
+        start_node, redis, to_mysql):
+    node = start_node(shop=dict(lock_ttl="1s"))
+    set_expired(redis, 1)
+    hold = to_mysql.hold_selects(times=1)
+    node.shop(1)
+    hold.wait()
+    node.kill("worker")
+    assert redis.pttl("lock:shop:1") in (-2, *range(1001))
+    wait_until(lambda: node.shop(1).name != "old")
+    assert to_mysql.selects == 2
+
+
+def test_loads_slower_than_lock_ttl_are_answered_but_not_stored(start_node, redis, to_mysql):
+    node = start_node(shop=dict(lock_ttl="50ms"))
+    slow = to_mysql.slow(to_mysql.SELECT, 0.15)
+    assert [node.shop(1).source for _ in range(2)] == ["loaded", "loaded"]
+    assert not redis.exists("cache:shop:1")
+    slow.release()
+    wait_until(lambda: node.shop(1) and redis.exists("cache:shop:1"))
+
+
+def test_a_failed_rebuild_keeps_the_old_value_and_its_retries_are_spaced(start_node, redis, sql):
+    node = start_node(server=dict(workers=1))
+    node.allow_log("doesn't exist")
+    set_expired(redis, 1)
+    sql("RENAME TABLE tb_shop TO elsewhere")
+    began = time.monotonic()
+    while node.metric('rebuilds_total{result="failed"}') < 3:
+        assert node.shop(1).name == "old"
+    assert time.monotonic() - began >= 1.99
+    sql("RENAME TABLE elsewhere TO tb_shop")
+    wait_until(lambda: node.shop(1).name != "old")
+
+
+def test_200_updates_a_second_on_a_hot_id_under_reads(start_node, redis, to_mysql):
+    writer, other = start_node(), start_node()
+    writer.run("warm", "shop", 1)
+    writer.rename(1, "0")
+    wait_until(lambda: other.shop(1).name == "0")
+    writes, selects, began = 400, to_mysql.selects, time.monotonic()
+
+    def read_until_the_last(connection):
+        while connection.get("/shop/1").name != str(writes):
+            assert time.monotonic() < began + 60
+
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(read_until_the_last, node.connect()) for node in [writer, other] * 2]
+        for version in range(1, writes + 1):
+            time.sleep(max(0, began + version / 200 - time.monotonic()))
+            writer.rename(1, str(version))
+        for reader in readers:
+            reader.result()
+    assert to_mysql.selects - selects <= 2 * writes
+    wait_until(lambda: hot_name(redis, 1) == str(writes))
+
+
+def test_a_node_whose_notification_link_hangs_lags_by_max_age_and_then_subscribes_again(
+        start_node, sql, to_redis, redis):
+    reader = start_node(redis=dict(timeout="2s"), local=dict(max_age="300ms"))
+    reader.allow_log("Redis is away")
+    reader.shop(1)
+    hold = to_redis.hold("SUBSCRIBE", times=1)
+    hold.wait()
+    redis.set("cache:shop:1", '{"id":1,"name":"new"}')
+    redis.publish("shopcache:revoked", "shop:1")
+    time.sleep(0.3)
+    assert reader.shop(1).name == "new"
+    subscribed = to_redis.count("SUBSCRIBE")
+    wait_until(lambda: to_redis.count("SUBSCRIBE") > subscribed + 1)

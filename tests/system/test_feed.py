@@ -1,0 +1,137 @@
+"""Changes made by plain SQL reach the cache through the change table."""
+
+import pytest
+
+from entries import hot_name, read_hot
+from servers import wait_until
+
+LASTING = dict(max_age="1h")
+
+
+@pytest.fixture
+def nodes(start_node):
+    """Only a revocation can end their local copies."""
+    return [start_node(local=LASTING), start_node(local=LASTING)]
+
+
+def wait_for(nodes, id, name):
+    for node in nodes:
+        wait_until(lambda: node.shop(id).json.get("data", {}).get("name") == name)
+
+
+def read_all(nodes, *ids):
+    return [node.shop(id).status for node in nodes for id in ids]
+
+
+def test_an_insert_an_update_and_a_delete_show_on_every_node(nodes, sql, redis):
+    nodes[0].run("warm", "shop", 2)
+    assert read_all(nodes, 1, 2, 3, 61) == [200, 200, 200, 404] * 2
+    sql("UPDATE tb_shop SET name = 'changed' WHERE id IN (1, 2); DELETE FROM tb_shop WHERE id = 3")
+    sql.add_shops(61)
+    wait_until(lambda: hot_name(redis, 2) == "changed")
+    for id, name in ((1, "changed"), (2, "changed"), (3, None), (61, "Shop 61")):
+        wait_for(nodes, id, name)
+
+
+def test_a_changed_primary_key_revokes_both_ids(nodes, sql):
+    assert read_all(nodes, 5, 500) == [200, 404] * 2
+    sql("UPDATE tb_shop SET id = 500, name = 'moved' WHERE id = 5")
+    wait_for(nodes, 5, None)
+    wait_for(nodes, 500, "moved")
+
+
+def test_transactions_that_commit_out_of_order_are_both_seen(nodes, sql):
+    read_all(nodes, 1, 2)
+    with sql.connect() as slow, slow.cursor() as cursor:
+        cursor.execute("BEGIN")
+        cursor.execute("UPDATE tb_shop SET name = 'first' WHERE id = 1")
+        sql.rename(2, "second")
+        sql.wait_for_feed()
+        wait_for(nodes, 2, "second")
+        assert nodes[0].shop(1).name != "first"
+        slow.commit()
+    wait_for(nodes, 1, "first")
+
+
+def test_a_rolled_back_change_revokes_nothing(nodes, sql, redis):
+    read_all(nodes, 1)
+    sql("BEGIN; UPDATE tb_shop SET name = 'never' WHERE id = 1; ROLLBACK")
+    sql.rename(2, "later")
+    sql.wait_for_feed()
+    assert redis.exists("cache:shop:1") and nodes[0].shop(1).source == "local"
+
+
+def test_a_key_that_cannot_be_an_id_does_not_break_the_applications_write(node, sql):
+    sql("UPDATE tb_shop SET id = %s WHERE id = 1", 2 ** 64 - 1)
+    sql.wait_for_feed()
+    assert node.shop(1).status == 404
+
+
+def test_an_update_of_100000_rows(sql, start_node, redis):
+    sql.add_shops(100_000)
+    node = start_node()
+    sample = range(1, 100_001, 997)
+    assert read_all([node], *sample) == [200] * len(sample)
+    sql("UPDATE tb_shop SET name = 'all'")
+    sql.wait_for_feed()
+    assert {node.shop(id).name for id in sample} == {"all"}
+    wait_until(lambda: node.metric("changes_total") == 100_000)
+
+
+def test_a_row_is_marked_done_only_after_its_revocation(node, sql, to_redis):
+    hold = to_redis.hold("EVALSHA.*lock:shop:7\r")
+    sql.rename(7, "changed")
+    hold.wait()
+    assert sql("SELECT done_at FROM shopcache_changes") == ((None,),)
+    # Meanwhile the keeper holds no lock that a writer could wait for.
+    sql("SET innodb_lock_wait_timeout = 1; UPDATE tb_shop SET name = 'again' WHERE id = 7")
+    assert sql.value("SELECT COUNT(*) FROM information_schema.innodb_trx WHERE trx_rows_locked") == 0
+    hold.release()
+    sql.wait_for_feed()
+
+
+def test_changes_made_while_no_node_ran_are_revoked_before_redis_is_read(node, sql):
+    node.shop(1)
+    node.stop()
+    sql.rename(1, "meanwhile")
+    assert node.start().shop(1).name == "meanwhile"
+
+
+def test_done_rows_are_kept_for_the_longest_ttl_and_then_pruned(node, sql):
+    sql("""INSERT INTO shopcache_changes (entity, new_id, changed_at, done_at) VALUES
+           ('shop', 1, UTC_TIMESTAMP(), UTC_TIMESTAMP() - INTERVAL 33 MINUTE + INTERVAL 30 SECOND),
+           ('shop', 2, UTC_TIMESTAMP(), UTC_TIMESTAMP() - INTERVAL 34 MINUTE),
+           ('other', 3, UTC_TIMESTAMP(), UTC_TIMESTAMP() - INTERVAL 1 DAY)""")
+    kept = "SELECT new_id FROM shopcache_changes WHERE seq > 0 ORDER BY seq"
+    wait_until(lambda: sql(kept) == ((1,), (3,)))
+
+
+def test_a_hot_row_that_is_deleted_is_not_found_and_stays_hot(nodes, sql, redis):
+    nodes[0].run("warm", "shop", 1)
+    read_all(nodes, 1)
+    sql("DELETE FROM tb_shop WHERE id = 1")
+    wait_for(nodes, 1, None)
+    wait_until(lambda: read_hot(redis, 1).keys() == {"expireTime"})
+
+
+def test_without_the_table_reads_work_and_writes_name_migrate(new_node, sql):
+    node = new_node().start()
+    node.wait_for_log("shopcache migrate")
+    name = node.shop(1).name
+    assert "shopcache migrate" in node.put(id=1, name="new").refusal(503)
+    assert sql.value("SELECT name FROM tb_shop WHERE id = 1") == name
+    assert node.get("/readyz").data["feed"] == "off"
+    assert "Writes are refused" in node.run("check")
+    node.run("migrate")
+    node.rename(1, "new")
+    wait_until(lambda: node.get("/readyz").data["feed"] == "on")
+    assert node.log.count("shopcache migrate") == 1
+
+
+def test_without_triggers_writes_through_the_service_are_still_recorded(new_node, sql):
+    node = new_node()
+    node.run("migrate", "--no-triggers")
+    node.start().rename(1, "new")
+    sql.rename(2, "unseen")
+    assert sql("SELECT entity, new_id FROM shopcache_changes") == ((b"shop", 1),)
+    assert "triggers are missing" in node.run("check")

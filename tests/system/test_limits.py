@@ -1,0 +1,104 @@
+"""Floods, and the queues' limits from both sides."""
+
+import itertools
+import resource
+import select
+
+import pytest
+
+from client import TOKEN
+from servers import wait_until
+
+
+@pytest.fixture(autouse=True)
+def many_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+
+def has_answer(connection, seconds=0):
+    poller = select.poll()
+    poller.register(connection.socket, select.POLLIN)
+    return bool(poller.poll(seconds * 1000))
+
+
+def test_a_flood_of_absent_ids_costs_few_queries_and_few_null_markers(start_node, redis, to_mysql):
+    node = start_node(shop=dict(null_ttl="30d"))
+    connections = [each for _ in range(32) for each in node.connect_to_each_worker()]
+    node.shop(1)
+    ids, selects = itertools.count(1000), to_mysql.selects
+    for connection in connections:
+        connection.send("GET", f"/shop/{next(ids)}")
+    for round in range(200):
+        for connection in connections:
+            assert connection.result().status == 404
+            connection.send("GET", f"/shop/{next(ids)}")
+        assert node.shop(1).source in ("local", "redis")
+    assert {connection.result().status for connection in connections} == {404}
+    assert to_mysql.selects - selects <= 201 * 64 / 10
+    assert 5000 <= len(redis.keys("cache:shop:????*")) <= 10_000
+    assert redis.keys("lock:*") == [] and node.shop(2).status == 200
+
+
+def test_1024_misses_may_wait_for_mysql_and_the_next_is_refused(start_node, to_mysql, sql):
+    node = start_node(server=dict(workers=1), mysql=dict(connections=3))
+    node.shop(2)
+    hold = to_mysql.hold_selects()
+    node.connect().send("GET", "/shop/1")
+    hold.wait()
+    waiting = [node.connect().send("GET", f"/shop/{id}") for id in range(100, 100 + 1025)]
+    refused, = wait_until(lambda: [each for each in waiting if has_answer(each)])
+    answer = refused.result()
+    assert "too many reads" in answer.refusal(503) and answer.headers["Retry-After"] == "1"
+    assert node.shop(2).status == 200
+    hold.release()
+    assert {each.result().status for each in waiting if each is not refused} == {404}
+    assert len(sql("SELECT 1 FROM information_schema.processlist WHERE db = DATABASE()")) <= 3 + 1
+
+
+def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_mysql, sql):
+    node = start_node(server=dict(workers=1), mysql=dict(connections=3))
+    sql("UPDATE tb_shop SET sold = 0")
+
+    def write():
+        return node.connect().send("PUT", "/shop", {"id": 1, "sold": 1}, HTTP_AUTHORIZATION=f"Bearer {TOKEN}")
+
+    hold = to_mysql.hold("^COMMIT")
+    write()
+    hold.wait()
+    waiting = [write() for _ in range(257)]
+    refused, = wait_until(lambda: [each for each in waiting if has_answer(each)])
+    assert "too many writes" in refused.result().refusal(503)
+    hold.release()
+    assert {each.result().status for each in waiting if each is not refused} == {200}
+
+
+def test_a_worker_takes_4096_connections_and_the_next_waits(start_node):
+    node = start_node(server=dict(workers=1))
+    connections = []
+    for _ in range(4096):
+        connections.append(node.connect())
+        assert connections[-1].get("/healthz").status == 200
+    late = node.connect().send("GET", "/healthz")
+    node.wait_for_log("that is the limit for a worker")
+    assert not has_answer(late)
+    connections[0].close()
+    assert late.result().status == 200
+
+
+def test_a_row_of_4_mib_is_served_and_a_larger_one_is_refused(sql, start_node):
+    room = (4 << 20) - len('{"id":1,"text":""}')
+    sql("CREATE TABLE big (id INT PRIMARY KEY, text LONGTEXT);"
+        f"INSERT INTO big VALUES (1, REPEAT('a', {room})), (2, REPEAT('a', {room + 1}))")
+    node = start_node(big=dict(table="big", columns="*"), local=dict(size="1M"))
+    answers = [node.get("/big/1"), node.get("/big/1")]
+    assert [(each.source, len(each.data["text"])) for each in answers] == [("loaded", room), ("redis", room)]
+    assert "larger than 4 MiB" in node.get("/big/2").refusal(503)
+
+
+def test_a_write_that_cannot_get_its_row_lock_gives_up_and_changes_nothing(start_node, sql):
+    node = start_node(mysql=dict(timeout="3s"))
+    with sql.connect() as other, other.cursor() as cursor:
+        cursor.execute("BEGIN")
+        cursor.execute("SELECT * FROM tb_shop WHERE id = 1 FOR UPDATE")
+        assert "the row is locked" in node.put(id=1, name="new").refusal(503)
+    assert node.shop(1).name != "new" and node.get("/readyz").data["mysql"] == "up"

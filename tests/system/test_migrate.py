@@ -1,0 +1,116 @@
+"""The change table and the triggers, on someone's production table."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from servers import Database, MySQL, wait_until
+
+
+def triggers(sql):
+    return sorted(row[0] for row in sql("SHOW TRIGGERS"))
+
+
+def has_table(sql):
+    return bool(sql("SHOW TABLES LIKE 'shopcache_changes'"))
+
+
+def add_user(sql, *grants):
+    sql(f"CREATE USER {sql.name}@localhost")
+    for grant in grants:
+        sql(f"GRANT {grant} TO {sql.name}@localhost")
+    return dict(user=sql.name)
+
+
+def test_migrate_is_safe_to_repeat_and_to_undo(new_node, sql, to_mysql):
+    node = new_node()
+    sql("CREATE TRIGGER theirs AFTER UPDATE ON tb_shop FOR EACH ROW SET @seen = 1")
+    assert node.run("migrate").count("created") == 4
+    assert node.run("migrate") == "the database is up to date\n"
+    assert to_mysql.count("^CREATE") == 4 and to_mysql.count("^DROP") == 0
+    assert "warning" not in node.run("check")
+    for _ in range(2):
+        node.run("migrate", "--remove")
+    assert triggers(sql) == ["theirs"] and not has_table(sql)
+    drops = [request for request in to_mysql.requests if request.startswith(b"DROP")]
+    assert [drop.split()[1] for drop in drops[:4]] == [b"TRIGGER"] * 3 + [b"TABLE"]
+
+
+def test_remove_also_drops_the_triggers_of_an_entity_that_is_no_longer_configured(new_node, sql):
+    new_node(type=dict(table="tb_shop_type", columns="*")).run("migrate")
+    new_node().run("migrate", "--remove")
+    assert triggers(sql) == []
+
+
+def test_the_printed_sql_does_the_same(new_node, sql):
+    node = new_node()
+    script = node.run("migrate", "--print")
+    assert not has_table(sql)
+    sql(script)
+    assert node.run("migrate") == "the database is up to date\n"
+
+
+def test_migrate_waits_a_second_at_a_time_for_an_open_transaction(new_node, sql, to_mysql):
+    with sql.connect() as other, other.cursor() as cursor, ThreadPoolExecutor() as pool:
+        cursor.execute("BEGIN")
+        cursor.execute("SELECT * FROM tb_shop")
+        migration = pool.submit(new_node().run, "migrate")
+        wait_until(lambda: to_mysql.count("^CREATE TRIGGER"))
+        # This queues behind the CREATE TRIGGER, and gets through when that backs off.
+        assert sql.value("SELECT COUNT(*) FROM tb_shop") == 60
+        wait_until(lambda: to_mysql.count("^CREATE TRIGGER") == 2)
+        other.commit()
+        assert "trying again" in migration.result()
+    assert len(triggers(sql)) == 3
+
+
+@pytest.mark.parametrize("rights", ["SELECT", "SELECT, CREATE, INSERT", "SELECT, CREATE, TRIGGER"])
+def test_a_missing_privilege_is_explained_and_leaves_the_table_writable(new_node, sql, rights):
+    node = new_node(mysql=add_user(sql, f"{rights} ON {sql.name}.*"))
+    assert "migrate needs CREATE and INSERT" in node.run("migrate", status=1)
+    assert triggers(sql) == []
+
+
+def test_remove_keeps_the_table_if_it_may_not_drop_the_triggers(new_node, sql):
+    new_node().run("migrate")
+    node = new_node(mysql=add_user(sql, f"SELECT, DROP ON {sql.name}.*"))
+    assert "TRIGGER" in node.run("migrate", "--remove", status=1)
+    assert has_table(sql)
+
+
+def test_the_binary_logs_demand_is_explained(new_node, scratch):
+    server = MySQL(scratch("mysql"), "--log-bin").start()
+    try:
+        sql = Database(server)
+        user = add_user(sql, f"ALL ON {sql.name}.*")
+        node = new_node(mysql=dict(user, address=f"127.0.0.1:{server.port}", database=sql.name))
+        assert "log_bin_trust_function_creators = 1; give" in node.run("migrate", status=1)
+    finally:
+        server.stop()
+
+
+def test_check_finds_a_lost_definer_and_migrate_mends_it(new_node, sql):
+    new_node(mysql=add_user(sql, f"ALL ON {sql.name}.*")).run("migrate")
+    sql(f"DROP USER {sql.name}@localhost")
+    node = new_node()
+    assert "definer is gone" in node.run("check", status=1)
+    assert node.run("migrate").count("replaced") == 3
+    sql.rename(1, "works again")
+    node.run("check")
+
+
+def test_check_finds_triggers_without_their_table_and_a_backlog(new_node, sql):
+    node = new_node()
+    node.run("migrate")
+    sql("UPDATE tb_shop SET sold = 1; UPDATE shopcache_changes SET changed_at = '2020-01-01'")
+    assert "a backlog of 60 changes" in node.run("check")
+    sql("DROP TABLE shopcache_changes")
+    assert "every write to the table fails" in node.run("check", status=1)
+
+
+def test_a_table_of_a_later_format_is_left_alone(new_node, sql):
+    node = new_node()
+    node.run("migrate")
+    sql("ALTER TABLE shopcache_changes COMMENT 'shopcache format 2'")
+    assert "later version" in node.run("migrate", status=1)
+    assert "format 2" in node.run("check", status=1)
