@@ -6,17 +6,22 @@ static int64_t read_clock(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000000;
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 int64_t clock_steady(void)
+{
+    return clock_micros() / 1000;
+}
+
+int64_t clock_micros(void)
 {
     return read_clock(CLOCK_MONOTONIC);
 }
 
 int64_t clock_wall(void)
 {
-    return read_clock(CLOCK_REALTIME);
+    return read_clock(CLOCK_REALTIME) / 1000;
 }
 
 struct timeval clock_timeval(int64_t duration)

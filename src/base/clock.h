@@ -13,6 +13,9 @@
 /* Never steps, and is the same in every process of this machine: for ages and deadlines. */
 int64_t clock_steady(void);
 
+/* The same clock in microseconds, for timing. */
+int64_t clock_micros(void);
+
 /* Since the epoch: only for times that other machines read. */
 int64_t clock_wall(void);
 

@@ -3,12 +3,23 @@
 
 #include "base/base.h"
 
+#define HISTOGRAM_BOUNDS 16
+
+/* A histogram takes a place for each bound, one for what is above them all, and one for its sum. */
 enum counter {
 #define COUNTER(identifier, metric, labels, help) COUNT_##identifier,
+#define GAUGE COUNTER
+#define HISTOGRAM(identifier, metric, labels, help)                                                \
+    COUNT_##identifier, SUM_##identifier = COUNT_##identifier + HISTOGRAM_BOUNDS + 1,
 #include "base/counters.def"
 #undef COUNTER
+#undef GAUGE
+#undef HISTOGRAM
     COUNTER_COUNT
 };
+
+/* In microseconds. */
+extern const int64_t histogram_bounds[HISTOGRAM_BOUNDS];
 
 /* Called once by the master. Without it, counts are private to the process. */
 void counters_share(void);
@@ -16,5 +27,13 @@ void counters_share(void);
 /* Called by each child, so that children on different cores count in different cache lines. */
 void counters_use_stripe(size_t child);
 
+/* Called by the master when a child has gone. */
+void counters_clear_gauges(size_t child);
+
 void counter_add(enum counter counter, uint64_t amount);
+void counter_set(enum counter gauge, uint64_t value);
+
+/* Adds the time since `began`, which is from clock_micros(). */
+void counter_time(enum counter histogram, int64_t began);
+
 uint64_t counter_total(enum counter counter);

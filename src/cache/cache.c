@@ -1,5 +1,7 @@
 #include "cache/cache.h"
 
+#include "base/counters.h"
+
 struct cache *cache_new(const struct config *config, struct node *node, struct local *local,
                         struct event_base *loop)
 {
@@ -32,6 +34,9 @@ void cache_free(struct cache *cache)
 
 void cache_tick(struct cache *cache)
 {
+    counter_set(COUNT_QUEUE_MISSES, misses_depth(cache->misses));
+    counter_set(COUNT_QUEUE_JOBS, loaders_depth(cache->loaders));
+    counter_set(COUNT_QUEUE_REBUILDS, rebuilder_depth(cache->rebuilder));
     for (size_t i = 0; i < cache->entities->count; i++)
         node_adopt_description(cache->node, &cache->entities->items[i],
                                &cache->descriptions_adopted[i]);

@@ -33,5 +33,5 @@ struct cache *cache_new(const struct config *config, struct node *node, struct l
 /* No request may be outstanding. */
 void cache_free(struct cache *cache);
 
-/* Takes in what the keeper has found out. Call it a few times a second. */
+/* Sets the gauges, and takes in what the keeper has found out. Call it a few times a second. */
 void cache_tick(struct cache *cache);

@@ -1,5 +1,6 @@
 #include "cache/health.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 
 static const struct {
@@ -15,6 +16,7 @@ static const struct {
 void health_start(struct health *health)
 {
     health->is_kept = true;
+    health->drained_at = clock_steady();
     health->faults[FAULT_REDIS].raised++;
 }
 

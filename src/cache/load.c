@@ -1,6 +1,7 @@
 #include "cache/load.h"
 
 #include "base/clock.h"
+#include "base/counters.h"
 #include "cache/policy.h"
 #include "redis/keys.h"
 #include "redis/scripts.h"
@@ -13,35 +14,39 @@ enum {
     STORE_HOT
 }; /* what store.lua returns */
 
-struct attempt {
-    struct stores *stores;
-    struct entity *entity;
-    struct load_plan plan;
-    struct load *loads;
-    size_t count;
-    char token[33];
-    struct step {
-        bool needs_row;
-        bool holds_lock;
-        bool is_storing;
-        size_t place; /* of its reply in the Redis batch */
-    } steps[LOAD_MAX_IDS];
-};
-
-static bool is_content(const struct attempt *attempt, const struct entry *entry)
+/* What it means that the entry is as it is: LOAD_FAILED if a row has to be selected. */
+static enum load_result judge(const struct attempt *attempt, const struct entry *entry)
 {
-    if (attempt->plan.purpose == LOAD_PIN || !entry_answers(entry))
-        return false;
-    return attempt->plan.purpose == LOAD_MISS || !entry_is_expired(entry->expires_at, clock_wall());
+    bool is_good = entry_answers(entry);
+    switch (attempt->plan.purpose) {
+    case LOAD_MISS:
+        break;
+    case LOAD_REBUILD:
+        is_good &= !entry_is_expired(entry->expires_at, clock_wall());
+        break;
+    case LOAD_REFRESH:
+        if (!entry->is_hot)
+            return LOAD_NEEDLESS;
+        is_good &= !policy_is_near_expiry(attempt->entity->config, entry->expires_at, clock_wall());
+        break;
+    case LOAD_AUDIT:
+        return is_good ? LOAD_FAILED : LOAD_NEEDLESS;
+    case LOAD_PIN:
+        return LOAD_FAILED;
+    }
+    return is_good ? LOAD_FOUND : LOAD_FAILED;
 }
 
-/* Step 1: take each lock, and look at the entry again, since someone may just have filled it. */
-static bool lock_and_look(struct attempt *attempt)
+bool load_lock(struct attempt *attempt)
 {
     const struct entity_config *config = attempt->entity->config;
     struct redis *redis = attempt->stores->redis;
     bool is_miss = attempt->plan.purpose == LOAD_MISS;
     uint64_t trust = health_trust(attempt->stores->health);
+    unsigned char random[sizeof attempt->token / 2];
+    randombytes_buf(random, sizeof random);
+    sodium_bin2hex(attempt->token, sizeof attempt->token, random, sizeof random);
+
     for (size_t i = 0; i < attempt->count; i++) {
         struct keys keys;
         attempt->loads[i].bypasses_redis |= is_miss && !trust;
@@ -56,7 +61,7 @@ static bool lock_and_look(struct attempt *attempt)
 
     for (size_t i = 0; i < attempt->count; i++) {
         struct load *load = &attempt->loads[i];
-        struct step *step = &attempt->steps[i];
+        struct load_step *step = &attempt->steps[i];
         if (load->bypasses_redis || !healthy) {
             /* A reader needs its row with or without Redis; nobody else does. */
             step->needs_row = is_miss;
@@ -65,19 +70,16 @@ static bool lock_and_look(struct attempt *attempt)
         step->holds_lock = redis_reply(redis, step->place)->type == REDIS_REPLY_STATUS;
         policy_choose_entry(&load->entry, attempt->entity->table, load->id,
                             redis_reply(redis, step->place + 1));
-        if (is_content(attempt, &load->entry) &&
-            (!is_miss || trust == health_trust(attempt->stores->health)))
-            load->result = LOAD_FOUND;
-        else if (step->holds_lock)
-            step->needs_row = true;
-        else
+        if (!is_miss || trust == health_trust(attempt->stores->health))
+            load->result = judge(attempt, &load->entry);
+        if (load->result == LOAD_FAILED && !step->holds_lock)
             load->result = LOAD_LOCKED;
+        step->needs_row = load->result == LOAD_FAILED;
     }
     return healthy;
 }
 
-/* Step 2: one SELECT. It comes after the locks, so any write that it misses will destroy them. */
-static bool select_needed(struct attempt *attempt)
+bool load_select(struct attempt *attempt)
 {
     struct selected rows[LOAD_MAX_IDS];
     struct load *loads[LOAD_MAX_IDS];
@@ -112,19 +114,19 @@ static size_t queue_store(struct attempt *attempt, struct load *load, const stru
         clock_wall() + (life ? life : policy_jitter(config->hot_ttl, config->jitter, random));
     struct span row = buf_span(&load->entry.row);
     return redis_queue(
-        attempt->stores->redis, keys->lock, "EVALSHA %s 3 %s %s %s %s %b %lld %lld %s %s %s",
+        attempt->stores->redis, keys->lock, "EVALSHA %s 3 %s %s %s %s %b %lld %lld %lld %s %s %s",
         script_store.sha, keys->lock, keys->plain, keys->hot, attempt->token, row.data, row.length,
         (long long)policy_jitter(ttl, config->jitter, random), (long long)load->entry.expires_at,
+        (long long)policy_promoted_life(config, random),
         attempt->plan.purpose == LOAD_PIN ? "pin" : "no", KEYS_CHANNEL, keys->notice);
 }
 
-/* Step 3: store what was selected, which also unlocks, and release the other locks. */
-static bool store_or_unlock(struct attempt *attempt)
+bool load_store(struct attempt *attempt)
 {
     struct redis *redis = attempt->stores->redis;
     for (size_t i = 0; i < attempt->count; i++) {
         struct load *load = &attempt->loads[i];
-        struct step *step = &attempt->steps[i];
+        struct load_step *step = &attempt->steps[i];
         struct keys keys;
         if (!step->holds_lock)
             continue;
@@ -145,10 +147,34 @@ static bool store_or_unlock(struct attempt *attempt)
         const redisReply *reply = redis_reply(redis, attempt->steps[i].place);
         if (reply)
             load->result = reply->integer == STORE_REFUSED ? LOAD_REFUSED : LOAD_STORED;
-        if (!reply || reply->integer != STORE_HOT)
+        load->entry.is_hot = reply && reply->integer == STORE_HOT;
+        if (!load->entry.is_hot)
             load->entry.expires_at = 0;
     }
     return healthy;
+}
+
+static bool run(struct attempt *attempt)
+{
+    struct stores *stores = attempt->stores;
+    if (stores_must_spare(stores, FAULT_MYSQL) ||
+        (attempt->plan.purpose != LOAD_MISS && stores_must_spare(stores, FAULT_REDIS)))
+        return failure(&stores->error, "Redis or MySQL is away");
+    if (!stores_describe(stores, attempt->entity))
+        return false;
+    bool locked = load_lock(attempt);
+    bool selected = load_select(attempt);
+    return load_store(attempt) && locked && selected;
+}
+
+static void count_rebuild(enum load_result result)
+{
+    if (result == LOAD_STORED)
+        counter_add(COUNT_REBUILDS_DONE, 1);
+    else if (result == LOAD_REFUSED)
+        counter_add(COUNT_REBUILDS_REFUSED, 1);
+    else if (result == LOAD_FAILED || result == LOAD_TOO_LARGE || result == LOAD_UNSTORED)
+        counter_add(COUNT_REBUILDS_FAILED, 1);
 }
 
 bool load_rows(struct stores *stores, struct entity *entity, struct load_plan plan,
@@ -157,18 +183,9 @@ bool load_rows(struct stores *stores, struct entity *entity, struct load_plan pl
     assert(count <= LOAD_MAX_IDS);
     for (size_t i = 0; i < count; i++)
         loads[i].result = LOAD_FAILED;
-    if (stores_must_spare(stores, FAULT_MYSQL) ||
-        (plan.purpose != LOAD_MISS && stores_must_spare(stores, FAULT_REDIS)))
-        return failure(&stores->error, "Redis or MySQL is away");
-    if (!stores_describe(stores, entity))
-        return false;
-
-    struct attempt attempt = {stores, entity, plan, loads, .count = count};
-    unsigned char random[sizeof attempt.token / 2];
-    randombytes_buf(random, sizeof random);
-    sodium_bin2hex(attempt.token, sizeof attempt.token, random, sizeof random);
-
-    bool locked = lock_and_look(&attempt);
-    bool selected = select_needed(&attempt);
-    return store_or_unlock(&attempt) && locked && selected;
+    bool healthy = run(&(struct attempt){stores, entity, plan, loads, .count = count});
+    if (plan.purpose == LOAD_REBUILD || plan.purpose == LOAD_REFRESH)
+        for (size_t i = 0; i < count; i++)
+            count_rebuild(loads[i].result);
+    return healthy;
 }

@@ -105,6 +105,16 @@ bool loaders_submit(struct loaders *loaders, struct job *job)
     return has_room;
 }
 
+size_t loaders_depth(struct loaders *loaders)
+{
+    size_t depth = 0;
+    pthread_mutex_lock(&loaders->mutex);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        depth += loaders->lanes[lane].waiting_count;
+    pthread_mutex_unlock(&loaders->mutex);
+    return depth;
+}
+
 struct loaders *loaders_start(const struct config *config, struct node *node,
                               struct event_base *loop)
 {

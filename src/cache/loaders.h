@@ -35,3 +35,6 @@ void loaders_stop(struct loaders *loaders);
 
 /* False if the lane is full. */
 MUST_CHECK bool loaders_submit(struct loaders *loaders, struct job *job);
+
+/* How many jobs are waiting, in all lanes. */
+size_t loaders_depth(struct loaders *loaders);

@@ -114,6 +114,11 @@ bool misses_add(struct misses *misses, struct miss *miss)
     return true;
 }
 
+size_t misses_depth(const struct misses *misses)
+{
+    return misses->waiting_count;
+}
+
 struct misses *misses_new(const struct config *config, struct loaders *loaders,
                           struct event_base *loop)
 {

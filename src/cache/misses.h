@@ -24,3 +24,5 @@ void misses_free(struct misses *misses);
 
 /* False if MISSES_MAX_WAITING are waiting already. One that waits for mysql.timeout fails. */
 MUST_CHECK bool misses_add(struct misses *misses, struct miss *miss);
+
+size_t misses_depth(const struct misses *misses);

@@ -16,6 +16,7 @@ struct node {
     struct health health;
     _Atomic uint64_t null_markers[CONFIG_MAX_ENTITIES]; /* the period, above 16 bits of count */
     _Atomic uint32_t generations[GENERATIONS];
+    struct sketch sketches[CONFIG_MAX_ENTITIES]; /* one that is not used takes no memory */
 };
 
 struct node *node_new(void)
@@ -34,6 +35,11 @@ void node_free(struct node *node)
 struct health *node_health(struct node *node)
 {
     return &node->health;
+}
+
+struct sketch *node_sketch(struct node *node, const struct entity *entity)
+{
+    return &node->sketches[entity->index];
 }
 
 bool node_take_null_marker(struct node *node, const struct entity *entity, int64_t now)

@@ -7,6 +7,7 @@
 #include "cache/health.h"
 #include "entity/entity.h"
 #include "local/local.h"
+#include "local/sketch.h"
 
 struct node;
 
@@ -14,6 +15,7 @@ struct node *node_new(void);
 void node_free(struct node *node);
 
 struct health *node_health(struct node *node);
+struct sketch *node_sketch(struct node *node, const struct entity *entity);
 
 /*
  * May one more null marker be stored? A node stores NODE_NULL_MARKERS for an entity in each period

@@ -1,5 +1,6 @@
 #include "cache/policy.h"
 
+#define LONGEST_LEAD 2000
 #define SHORTEST_PAUSE 2
 #define LONGEST_PAUSE 25
 
@@ -18,10 +19,31 @@ int64_t policy_jitter(int64_t life, int64_t percent, uint32_t random)
     return life + (int64_t)((double)(life * percent) / 100 * random / UINT32_MAX);
 }
 
+int64_t policy_refresh_time(const struct entity_config *config, int64_t expires_at, int64_t now,
+                            uint32_t random)
+{
+    int64_t life = MIN(MAX(expires_at - now, 0), config->hot_ttl);
+    /* Its own jitter, because "warm --for" gives many ids the same expiry. */
+    int64_t spread = policy_jitter(life, MIN(config->jitter, 50), random) - life;
+    return expires_at - MIN(life / 3, LONGEST_LEAD) - spread;
+}
+
+bool policy_is_near_expiry(const struct entity_config *config, int64_t expires_at, int64_t now)
+{
+    return now >= policy_refresh_time(config, expires_at, expires_at - config->hot_ttl, UINT32_MAX);
+}
+
+int64_t policy_promoted_life(const struct entity_config *config, uint32_t random)
+{
+    return policy_jitter(MAX(config->ttl, 3 * config->hot_ttl + config->cool_after), config->jitter,
+                         random);
+}
+
 void policy_choose_entry(struct entry *entry, const struct table *table, int64_t id,
                          const redisReply *hot_and_plain)
 {
     entry->state = ENTRY_MISSING;
+    entry->is_hot = false;
     for (size_t i = 0; i < hot_and_plain->elements && entry->state == ENTRY_MISSING; i++) {
         const redisReply *value = hot_and_plain->element[i];
         if (value->type == REDIS_REPLY_STRING)

@@ -7,6 +7,16 @@
 /* From `life` to `percent` more, so that what was stored together does not expire together. */
 int64_t policy_jitter(int64_t life, int64_t percent, uint32_t random);
 
+/* When a hot entry should be rebuilt, so that nobody sees it expired. All by the wall clock. */
+int64_t policy_refresh_time(const struct entity_config *config, int64_t expires_at, int64_t now,
+                            uint32_t random);
+
+/* Could policy_refresh_time have chosen `now`, or an earlier time? */
+bool policy_is_near_expiry(const struct entity_config *config, int64_t expires_at, int64_t now);
+
+/* The Redis TTL of a promoted entry. It only matters once no node is left to demote the entry. */
+int64_t policy_promoted_life(const struct entity_config *config, uint32_t random);
+
 /* Reads the reply to "MGET hot plain". A hot entry decides, even one that is damaged or revoked. */
 void policy_choose_entry(struct entry *entry, const struct table *table, int64_t id,
                          const redisReply *hot_and_plain);

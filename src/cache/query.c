@@ -13,6 +13,9 @@
 #include "base/counters.h"
 #include "cache/policy.h"
 #include "redis/keys.h"
+#include "redis/scripts.h"
+
+#include <sodium.h>
 
 struct flight {
     struct miss miss; /* has the entity and the id */
@@ -84,10 +87,20 @@ static void tell(struct reader *reader, struct answer answer)
     reader->answer(reader, &answer);
 }
 
+/* Only reads that find a row count: an id that does not exist is never promoted. */
+static void count_read(struct cache *cache, const struct entity *entity, int64_t id,
+                       struct span row, int64_t now)
+{
+    if (row.length && entity->config->hot_rate)
+        sketch_count(node_sketch(cache->node, entity), id, entity->config->hot_rate, now);
+}
+
 static void land(struct flight *flight, struct answer answer)
 {
+    int64_t now = clock_steady();
     for (struct reader *reader; (reader = TAILQ_FIRST(&flight->readers));) {
         TAILQ_REMOVE(&flight->readers, reader, queue);
+        count_read(flight->cache, flight->miss.entity, flight->miss.id, answer.row, now);
         tell(reader, answer);
     }
     flight_free(flight);
@@ -116,6 +129,7 @@ void query_by_id(struct cache *cache, struct entity *entity, int64_t id, struct 
     if (local_get(cache->local, (struct local_key){entity->space, id}, &cache->copy, &stamp,
                   &row) &&
         is_current(cache, stamp.generation, stamp.taken_at, generation, now)) {
+        count_read(cache, entity, id, row, now);
         tell(reader, answer_with(cache, entity, id, row, stamp.expires_at, SOURCE_LOCAL));
         return;
     }
@@ -152,6 +166,27 @@ static void fetch(struct flight *flight)
                keys.plain);
 }
 
+/* A failure here shows again in the next command that matters. */
+static void on_renewed(const redisReply *reply, void *argument)
+{
+    (void)reply;
+    (void)argument;
+}
+
+static void note_hit(struct flight *flight, const struct entry *entry)
+{
+    const struct entity *entity = flight->miss.entity;
+    const struct entity_config *config = entity->config;
+    sketch_sight(node_sketch(flight->cache->node, entity), SIGHTING_FETCHED, flight->miss.id);
+    if (!config->renew_on_read || entry->is_hot || entry->state != ENTRY_ROW)
+        return;
+    struct keys keys;
+    keys_for(&keys, config, flight->miss.id);
+    redis_send(flight->cache->redis, on_renewed, NULL, keys.plain, "EVALSHA %s 1 %s %lld %lld",
+               script_renew.sha, keys.plain, (long long)config->ttl / 2,
+               (long long)policy_jitter(config->ttl, config->jitter, randombytes_random()));
+}
+
 /* The hot-key dispatch. */
 static void on_fetched(const redisReply *reply, void *argument)
 {
@@ -164,10 +199,12 @@ static void on_fetched(const redisReply *reply, void *argument)
         return;
     }
     policy_choose_entry(entry, flight->miss.entity->table, flight->miss.id, reply);
-    if (entry_answers(entry))
-        land_with(flight, entry, SOURCE_REDIS, true);
-    else
+    if (!entry_answers(entry)) {
         load(flight, false);
+        return;
+    }
+    note_hit(flight, entry);
+    land_with(flight, entry, SOURCE_REDIS, true);
 }
 
 /* With both stores away, the last local copy is better than nothing, unless it was revoked. */
@@ -229,6 +266,7 @@ static void on_loaded(struct miss *miss, const struct load *load)
     case LOAD_TOO_LARGE:
         land(flight, (struct answer){.kind = ANSWER_TOO_LARGE});
         break;
+    case LOAD_NEEDLESS:
     case LOAD_FAILED:
         land_without_mysql(flight);
         break;

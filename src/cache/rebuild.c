@@ -65,6 +65,16 @@ void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, int64
     pthread_mutex_unlock(&rebuilder->mutex);
 }
 
+size_t rebuilder_depth(struct rebuilder *rebuilder)
+{
+    size_t depth = 0;
+    pthread_mutex_lock(&rebuilder->mutex);
+    for (size_t i = 0; i < rebuilder->count; i++)
+        depth += rebuilder->tasks[i].state == QUEUED;
+    pthread_mutex_unlock(&rebuilder->mutex);
+    return depth;
+}
+
 /* Takes the oldest queued task, and the others of its entity. Returns 0 when it is time to stop. */
 static size_t take_batch(struct rebuilder *rebuilder, struct entity **entity, struct load *loads)
 {
@@ -87,23 +97,18 @@ static size_t take_batch(struct rebuilder *rebuilder, struct entity **entity, st
     return count;
 }
 
-/* Counts the result, and returns how long the id should be left alone. */
+/* Returns how long the id should be left alone. */
 static int64_t conclude(struct node *node, const struct entity *entity, const struct load *load)
 {
     switch (load->result) {
     case LOAD_STORED:
-        counter_add(COUNT_REBUILDS_DONE, 1);
-        /* fall through */
     case LOAD_FOUND:
         node_move_generation(node, entity, load->id);
         return 0;
     case LOAD_REFUSED:
-        counter_add(COUNT_REBUILDS_REFUSED, 1);
-        /* fall through */
     case LOAD_LOCKED:
         return REST_AFTER_LOSING;
     default:
-        counter_add(COUNT_REBUILDS_FAILED, 1);
         return REST_AFTER_FAILING;
     }
 }

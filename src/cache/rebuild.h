@@ -20,3 +20,6 @@ enum rebuild_reason {
 /* Never blocks on I/O. If the queue is full, the job is dropped and counted. */
 void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, int64_t id,
                        enum rebuild_reason reason);
+
+/* How many ids are queued. */
+size_t rebuilder_depth(struct rebuilder *rebuilder);

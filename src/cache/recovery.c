@@ -74,7 +74,7 @@ static enum feed_progress replay_hot(struct recovery *recovery, struct stores *s
 {
     struct redis_scan scan = recovery->scan;
     const redisReply *names =
-        redis_scan(stores->redis, &scan, keys_hot_pattern(entity->config).text);
+        redis_scan(stores->redis, &scan, keys_pattern(entity->config, true).text);
     if (!names) {
         stores_redis_failed(stores);
         return FEED_FAILED;
@@ -82,7 +82,7 @@ static enum feed_progress replay_hot(struct recovery *recovery, struct stores *s
     int64_t *ids = NEW(int64_t, names->elements);
     size_t count = 0;
     for (size_t i = 0; i < names->elements; i++)
-        count += keys_hot_id(entity->config, names->element[i]->str, &ids[count]);
+        count += keys_id(entity->config, names->element[i]->str, &ids[count]);
     bool done = feed_revoke(stores, entity, ids, count);
     free(ids);
     if (!done)

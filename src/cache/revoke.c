@@ -37,3 +37,9 @@ bool revoke_heat(struct stores *stores, const struct entity *entity, const int64
 {
     return run_for_each(stores, &script_cool, entity, ids, count, were_hot);
 }
+
+bool revoke_promotion(struct stores *stores, const struct entity *entity, const int64_t *ids,
+                      size_t count, bool *were_promoted)
+{
+    return run_for_each(stores, &script_demote, entity, ids, count, were_promoted);
+}

@@ -14,3 +14,7 @@ MUST_CHECK bool revoke_ids(struct stores *stores, const struct entity *entity, c
 /* Makes hot ids ordinary again. */
 MUST_CHECK bool revoke_heat(struct stores *stores, const struct entity *entity, const int64_t *ids,
                             size_t count, bool *were_hot);
+
+/* The same, but only for those that were promoted: not for pins, nor another program's hot keys. */
+MUST_CHECK bool revoke_promotion(struct stores *stores, const struct entity *entity,
+                                 const int64_t *ids, size_t count, bool *were_promoted);

@@ -1,7 +1,10 @@
 #include "cache/upkeep.h"
 
 #include "base/clock.h"
+#include "base/counters.h"
 #include "base/log.h"
+#include "cache/audit.h"
+#include "cache/hot.h"
 #include "cache/pins.h"
 #include "cache/policy.h"
 #include "cache/recovery.h"
@@ -17,7 +20,10 @@ struct chores {
     int64_t describe_at;
     int64_t note_at;
     int64_t prune_at;
+    int64_t audit_at;
+    struct redis_scan audit_scan;
     struct pins pins;
+    struct agenda_news news;
 };
 
 struct upkeep {
@@ -34,6 +40,8 @@ struct upkeep *upkeep_new(const struct config *config, struct entities *entities
 {
     struct upkeep *upkeep = NEW(struct upkeep, 1);
     upkeep->entities = entities;
+    for (size_t i = 0; i < entities->count; i++)
+        upkeep->chores[i].audit_at = clock_steady() + entities->items[i].config->audit_every;
     stores_open(&upkeep->stores, config, node, STORES_KEEPER);
     return upkeep;
 }
@@ -98,9 +106,12 @@ static bool catch_up(struct upkeep *upkeep)
 {
     struct stores *stores = &upkeep->stores;
     uint64_t ticket = health_ticket(stores->health, FAULT_BEHIND);
+    int64_t began = clock_steady();
     enum feed_progress drained = feed_drain(stores, upkeep->entities);
-    if (drained == FEED_DONE)
+    if (drained == FEED_DONE) {
         health_clear(stores->health, FAULT_BEHIND, ticket);
+        stores->health->drained_at = began;
+    }
     if (drained == FEED_FAILED)
         return false;
     return recovery_step(&upkeep->recovery, stores, upkeep->entities) == FEED_MORE ||
@@ -108,12 +119,19 @@ static bool catch_up(struct upkeep *upkeep)
 }
 
 /* Returns whether there is more to do. */
-static bool do_chores(struct stores *stores, struct entity *entity, struct chores *chores,
-                      int64_t now)
+static bool do_chores(struct upkeep *upkeep, struct entity *entity, int64_t now)
 {
+    struct stores *stores = &upkeep->stores;
+    struct chores *chores = &upkeep->chores[entity->index];
+    int64_t audit_every = entity->config->audit_every;
     bool has_more = false;
     if (health_trust(stores->health) && is_due(&chores->note_at, DESCRIBE_PERIOD, now))
         recovery_leave_notes(stores, entity);
+    if (health_trust(stores->health))
+        has_more = hot_step(stores, entity, &chores->news);
+    if (health_trust(stores->health) && !health_has(stores->health, FAULT_MYSQL) && entity->table &&
+        audit_every && is_due(&chores->audit_at, audit_every, now))
+        audit_step(&chores->audit_scan, stores, upkeep->entities, entity);
     if (health_has(stores->health, FAULT_MYSQL))
         return false;
     if (!stores->health->lacks_feed && is_due(&chores->prune_at, PRUNE_PERIOD, now) &&
@@ -151,7 +169,14 @@ int64_t upkeep_pass(struct upkeep *upkeep)
         else
             stores_redis_failed(stores);
     }
-    for (size_t i = 0; i < upkeep->entities->count; i++)
-        has_more |= do_chores(stores, &upkeep->entities->items[i], &upkeep->chores[i], now);
+    size_t pinned = 0;
+    size_t promoted = 0;
+    for (size_t i = 0; i < upkeep->entities->count; i++) {
+        has_more |= do_chores(upkeep, &upkeep->entities->items[i], now);
+        pinned += upkeep->chores[i].news.pinned_count;
+        promoted += upkeep->chores[i].news.promoted_count;
+    }
+    counter_set(COUNT_HOT_PINNED, pinned);
+    counter_set(COUNT_HOT_PROMOTED, promoted);
     return has_more ? 0 : PASS_PERIOD;
 }

@@ -1,6 +1,7 @@
 #include "cache/warm.h"
 
 #include "base/clock.h"
+#include "cache/agenda.h"
 #include "entity/row.h"
 
 #define RETRY_PAUSE 10
@@ -21,11 +22,16 @@ enum warm_result warm_ids(struct stores *stores, struct entity *entity, const in
             if (loads[i].result == LOAD_TOO_LARGE)
                 healthy = failure(&stores->error, "%s %" PRId64 " is larger than %d MiB",
                                   entity->config->name, loads[i].id, ROW_MAX_BYTES >> 20);
-            if (loads[i].result == LOAD_STORED)
-                *absent += loads[i].entry.state == ENTRY_NO_ROW;
-            else
+            if (loads[i].result != LOAD_STORED) {
                 loads[left++].id = loads[i].id;
+                continue;
+            }
+            *absent += loads[i].entry.state == ENTRY_NO_ROW;
+            agenda_plan_refresh(stores, entity, AGENDA_PINNED, &loads[i], true);
+            agenda_remove(stores, entity, AGENDA_PROMOTED, loads[i].id);
+            agenda_remove(stores, entity, AGENDA_COOLING, loads[i].id);
         }
+        healthy &= stores_wait(stores);
         count = left;
         if (count && healthy && clock_steady() >= deadline) {
             failure(&stores->error, "%s %" PRId64 " stays locked by another loader",

@@ -11,6 +11,9 @@ enum exit_status {
 
 enum option_name {
     OPTION_FOR,
+    OPTION_AT,
+    OPTION_UNTIL,
+    OPTION_JSON,
     OPTION_OFFLINE,
     OPTION_PRINT,
     OPTION_NO_TRIGGERS,
@@ -37,4 +40,4 @@ struct command {
 };
 
 extern const struct command serve_command, check_command, migrate_command, warm_command,
-    cool_command, purge_command;
+    cool_command, purge_command, status_command;

@@ -1,4 +1,4 @@
-#include "cache/revoke.h"
+#include "cache/hot.h"
 #include "cli/ids.h"
 
 static bool apply(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
@@ -7,7 +7,7 @@ static bool apply(struct stores *stores, struct entity *entity, const int64_t *i
     (void)unused;
     for (size_t i = 0; i < count; i++)
         *configured += idset_has(&entity->config->pin, ids[i]);
-    return revoke_heat(stores, entity, ids, count, NULL);
+    return hot_cool(stores, entity, ids, count);
 }
 
 static enum exit_status cool(const struct invocation *invocation)
@@ -20,7 +20,7 @@ static enum exit_status cool(const struct invocation *invocation)
 const struct command cool_command = {
     .name = "cool",
     .usage = IDS_USAGE,
-    .summary = "Make hot ids ordinary again",
+    .summary = "Make hot ids ordinary again, and drop their plans",
     .details = IDS_DETAILS,
     .takes_arguments = true,
     .run = cool,

@@ -12,10 +12,14 @@
 #define NAMED 256
 
 static const struct command *const commands[] = {&serve_command, &check_command, &migrate_command,
-                                                 &warm_command,  &cool_command,  &purge_command};
+                                                 &warm_command,  &cool_command,  &purge_command,
+                                                 &status_command};
 
 static const struct option options[] = {
     [OPTION_FOR] = {"for", required_argument, NULL, NAMED + OPTION_FOR},
+    [OPTION_AT] = {"at", required_argument, NULL, NAMED + OPTION_AT},
+    [OPTION_UNTIL] = {"until", required_argument, NULL, NAMED + OPTION_UNTIL},
+    [OPTION_JSON] = {"json", no_argument, NULL, NAMED + OPTION_JSON},
     [OPTION_OFFLINE] = {"offline", no_argument, NULL, NAMED + OPTION_OFFLINE},
     [OPTION_PRINT] = {"print", no_argument, NULL, NAMED + OPTION_PRINT},
     [OPTION_NO_TRIGGERS] = {"no-triggers", no_argument, NULL, NAMED + OPTION_NO_TRIGGERS},

@@ -1,39 +1,98 @@
 #include "cache/warm.h"
+
 #include "base/clock.h"
 #include "base/log.h"
+#include "cache/hot.h"
 #include "cli/ids.h"
+#include "entity/datetime.h"
 
 #define LONGEST_LIFE (3650 * DAY)
 
-static bool apply(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
-                  const void *life, size_t *absent)
+struct order {
+    int64_t life;
+    struct hot_plan plan;
+};
+
+static bool warm_now(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
+                     const void *argument, size_t *absent)
 {
+    const struct order *order = argument;
     /* Long enough to outlast the lock of a loader that died. */
     int64_t patience = entity->config->lock_ttl + SECOND;
-    return warm_ids(stores, entity, ids, count, *(const int64_t *)life, patience, absent) ==
-           WARM_DONE;
+    return (!order->plan.until ||
+            hot_plan(stores, entity, ids, count, order->plan, &(size_t){0})) &&
+           warm_ids(stores, entity, ids, count, order->life, patience, absent) == WARM_DONE;
+}
+
+static bool warm_later(struct stores *stores, struct entity *entity, const int64_t *ids,
+                       size_t count, const void *argument, size_t *replaced)
+{
+    const struct order *order = argument;
+    return hot_plan(stores, entity, ids, count, order->plan, replaced);
+}
+
+static bool read_time(const char *option, const char *text, int64_t now, int64_t *time,
+                      struct error *error)
+{
+    if (!text)
+        return true;
+    struct span rest = span_trim(span_of(text));
+    if (span_take(&rest, SPAN("+")) && value_duration(rest, time) && *time <= LONGEST_LIFE) {
+        *time += now;
+        return true;
+    }
+    return datetime_parse(span_trim(span_of(text)), time) ||
+           failure(
+               error,
+               "%s: \"%s\" is not a time such as 2030-06-18T20:00, 2030-06-18T20:00+08:00 or +10m",
+               option, text);
+}
+
+static bool read_order(const char *const *options, struct order *order, struct error *error)
+{
+    const char *life = options[OPTION_FOR];
+    struct hot_plan *plan = &order->plan;
+    int64_t now = clock_wall();
+    if (life && (!value_duration(span_of(life), &order->life) || order->life < 1 ||
+                 order->life > LONGEST_LIFE))
+        return failure(
+            error, "--for: \"%s\" is not a duration from 1ms to 3650d, such as 20s or 5m", life);
+    if (life && options[OPTION_AT])
+        return failure(error, "--for cannot go with --at; to say when the ids cool, use --until");
+    if (!read_time("--at", options[OPTION_AT], now, &plan->at, error) ||
+        !read_time("--until", options[OPTION_UNTIL], now, &plan->until, error))
+        return false;
+    if (options[OPTION_UNTIL] && plan->until <= MAX(plan->at, now))
+        return failure(error, "--until has to be later than %s", plan->at > now ? "--at" : "now");
+    if (plan->at <= now)
+        plan->at = 0;
+    return true;
 }
 
 static enum exit_status warm(const struct invocation *invocation)
 {
-    const char *text = invocation->options[OPTION_FOR];
-    int64_t life = 0;
-    if (text && (!value_duration(span_of(text), &life) || life < 1 || life > LONGEST_LIFE)) {
-        log_error("--for: \"%s\" is not a duration from 1ms to 3650d, such as 20s or 5m", text);
+    struct order order = {0};
+    struct error error;
+    if (!read_order(invocation->options, &order, &error)) {
+        log_error("%s", error.text);
         return EXIT_USAGE;
     }
-    struct ids_action action = {"warmed", apply, &life, "with no row, pinned as not found"};
-    return ids_run(invocation, &action);
+    struct ids_action now = {"warmed", warm_now, &order, "with no row, pinned as not found"};
+    struct ids_action later = {"planned", warm_later, &order,
+                               "had another plan, which this replaces"};
+    return ids_run(invocation, order.plan.at ? &later : &now);
 }
 
 const struct command warm_command = {
     .name = "warm",
-    .usage = IDS_USAGE " [--for DURATION]",
-    .summary = "Load ids and pin them as hot",
+    .usage = IDS_USAGE " [--for DURATION] [--at TIME] [--until TIME]",
+    .summary = "Load ids and pin them as hot, now or later",
     .details =
-        IDS_DETAILS "\n"
-                    "  --for DURATION     their first logical life; hot_ttl applies after it\n",
-    .options = 1U << OPTION_FOR,
+        IDS_DETAILS "A TIME is like 2030-06-18T20:00, with or without an offset, or like +10m.\n\n"
+                    "  --for DURATION     their first logical life; hot_ttl applies after it\n"
+                    "  --at TIME          have a running node warm them then\n"
+                    "  --until TIME       have a running node cool them then\n",
+    .options = 1U << OPTION_FOR | 1U << OPTION_AT | 1U << OPTION_UNTIL,
     .takes_arguments = true,
     .run = warm,
 };

@@ -53,7 +53,12 @@ struct entity_config {
     int64_t null_ttl;
     int64_t jitter; /* percent */
     int64_t hot_ttl;
+    int64_t refresh_ahead;
+    int64_t renew_on_read;
     struct idset pin;
+    int64_t hot_rate; /* 0 for off */
+    int64_t cool_after;
+    int64_t audit_every; /* 0 for off */
     int64_t lock_ttl;
     int64_t lock_wait;
 };

@@ -1,6 +1,7 @@
 #include "db/db.h"
 
 #include "base/clock.h"
+#include "base/counters.h"
 #include "db/result.h"
 
 #include <errmsg.h>
@@ -248,6 +249,7 @@ static bool attempt(struct db *db, struct db_statement *statement,
         int64_t started = clock_steady();
         db->fault = DB_FINE;
         db->code = 0;
+        counter_add(COUNT_QUERIES, 1);
         if ((db->mysql || connect_now(db)) && try(db, statement, &answered))
             return true;
         if (db->fault != DB_AWAY)

@@ -1,5 +1,6 @@
 #include "db/select.h"
 
+#include "base/clock.h"
 #include "base/counters.h"
 #include "base/json.h"
 #include "entity/row.h"
@@ -141,8 +142,10 @@ static bool select_once(struct db *db, const struct table *table, struct selecte
     }
     struct selection selection = {table, rows, count, false};
     struct db_statement statement = {buf_text(&sql), ids, width, take_row, .argument = &selection};
+    int64_t began = clock_micros();
     counter_add(COUNT_LOADS, 1);
     bool done = db_execute(db, &statement);
+    counter_time(COUNT_LOAD_TIME, began);
     buf_free(&sql);
     return done && (!selection.is_altered || db_fail(db, DB_ALTERED, "a column has changed type"));
 }

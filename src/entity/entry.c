@@ -139,5 +139,6 @@ void entry_read(struct entry *entry, const struct table *table, int64_t id, stru
                 bool is_hot)
 {
     buf_clear(&entry->row);
+    entry->is_hot = is_hot;
     entry->state = read_value(entry, table, id, value, is_hot);
 }

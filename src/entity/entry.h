@@ -13,6 +13,7 @@ enum entry_state {
 
 struct entry {
     enum entry_state state;
+    bool is_hot;        /* it lay under the hot key */
     int64_t expires_at; /* logical expiry by the wall clock, or 0 if it has none */
     struct buf row;     /* the published columns, as MySQL's row would be encoded */
 };

@@ -74,3 +74,30 @@ enum row_result row_encode(const struct table *table, const struct span *cells, 
     out->length = start;
     return ROW_TOO_LARGE;
 }
+
+static bool value_equals(struct span a, struct span b)
+{
+    if (span_equals(a, b))
+        return true;
+    char *texts[] = {span_copy(a), span_copy(b)};
+    struct json_object *values[] = {json_tokener_parse(texts[0]), json_tokener_parse(texts[1])};
+    bool is_equal = json_scan_is_number(a) && json_scan_is_number(b)
+                        ? strtold(texts[0], NULL) == strtold(texts[1], NULL)
+                        : values[0] && json_object_equal(values[0], values[1]);
+    for (size_t i = 0; i < 2; i++) {
+        json_object_put(values[i]);
+        free(texts[i]);
+    }
+    return is_equal;
+}
+
+bool row_equals(struct span a, struct span b)
+{
+    struct json_scan left = json_scan_object(a, ROW_MAX_DEPTH);
+    struct json_scan right = json_scan_object(b, ROW_MAX_DEPTH);
+    while (json_scan_next(&left))
+        if (!json_scan_next(&right) || !span_equals(left.name, right.name) ||
+            !value_equals(left.value, right.value))
+            return false;
+    return !json_scan_next(&right);
+}

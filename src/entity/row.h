@@ -18,3 +18,6 @@ enum row_result {
  */
 MUST_CHECK enum row_result row_encode(const struct table *table, const struct span *cells,
                                       struct buf *out);
+
+/* Do two rows say the same? Another program may spell 120.0 as 120, or escape more than we do. */
+bool row_equals(struct span a, struct span b);

@@ -1,7 +1,20 @@
 #include "http/monitor.h"
 
-#include "base/counters.h"
+#include "http/metrics.h"
 #include "http/reply.h"
+
+static const char *redis_state(const struct health *health)
+{
+    if (health_trust(health))
+        return "up";
+    return health_has(health, FAULT_REDIS) ? "away" : "recovering";
+}
+
+static void add_health(struct buf *out, const struct health *health)
+{
+    buf_printf(out, "{\"redis\":\"%s\",\"mysql\":\"%s\",\"feed\":\"%s\"}", redis_state(health),
+               health_has(health, FAULT_MYSQL) ? "away" : "up", health->lacks_feed ? "off" : "on");
+}
 
 void monitor_health(struct request *request)
 {
@@ -12,13 +25,9 @@ void monitor_readiness(struct request *request)
 {
     const struct health *health = request->cache->health;
     const struct entities *entities = request->cache->entities;
-    bool has_mysql = !health_has(health, FAULT_MYSQL);
-    bool trusts_redis = health_trust(health);
-    const char *redis = trusts_redis                      ? "up"
-                        : health_has(health, FAULT_REDIS) ? "away"
-                                                          : "recovering";
-    if (!has_mysql && !trusts_redis) {
-        reply_refusal(request, STATUS_UNAVAILABLE, "MySQL is away, and Redis is %s", redis);
+    if (health_has(health, FAULT_MYSQL) && !health_trust(health)) {
+        reply_refusal(request, STATUS_UNAVAILABLE, "MySQL is away, and Redis is %s",
+                      redis_state(health));
         return;
     }
     for (size_t i = 0; i < entities->count; i++) {
@@ -30,30 +39,31 @@ void monitor_readiness(struct request *request)
         }
     }
     struct buf parts = {0};
-    buf_printf(&parts, "{\"redis\":\"%s\",\"mysql\":\"%s\",\"feed\":\"%s\"}", redis,
-               has_mysql ? "up" : "away", health->lacks_feed ? "off" : "on");
+    add_health(&parts, health);
     reply_success(request, SPAN(""), buf_span(&parts));
     buf_free(&parts);
-}
-
-static void add_counter(struct buf *text, enum counter counter, const char *metric,
-                        const char *labels, const char *help)
-{
-    if (*help)
-        buf_printf(text, "# HELP shopcache_%s %s\n# TYPE shopcache_%s counter\n", metric, help,
-                   metric);
-    buf_printf(text, "shopcache_%s%s%s%s %" PRIu64 "\n", metric, *labels ? "{" : "", labels,
-               *labels ? "}" : "", counter_total(counter));
 }
 
 void monitor_metrics(struct request *request)
 {
     struct buf text = {0};
-#define COUNTER(identifier, metric, labels, help)                                                  \
-    add_counter(&text, COUNT_##identifier, metric, labels, help);
-#include "base/counters.def"
-#undef COUNTER
+    metrics_write(&text, METRICS_PROMETHEUS, request->cache->health);
     reply(request, STATUS_OK, SPAN(""), SPAN("text/plain; version=0.0.4; charset=utf-8"),
           buf_span(&text));
     buf_free(&text);
+}
+
+void monitor_status(struct request *request)
+{
+    const struct entities *entities = request->cache->entities;
+    struct buf data = {0};
+    for (size_t i = 0; i < entities->count; i++)
+        buf_printf(&data, "%s\"%s\"", i ? "," : "{\"entities\":[", entities->items[i].config->name);
+    buf_add(&data, SPAN("],\"health\":"));
+    add_health(&data, request->cache->health);
+    buf_add(&data, SPAN(",\"metrics\":"));
+    metrics_write(&data, METRICS_JSON, request->cache->health);
+    buf_add(&data, SPAN("}"));
+    reply_success(request, REPLY_PRIVATE, buf_span(&data));
+    buf_free(&data);
 }

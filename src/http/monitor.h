@@ -6,3 +6,6 @@
 void monitor_health(struct request *request);
 void monitor_readiness(struct request *request);
 void monitor_metrics(struct request *request);
+
+/* Health and metrics as JSON, for the dashboard and "shopcache status". */
+void monitor_status(struct request *request);

@@ -13,7 +13,8 @@ struct path {
 static inline struct path path_parse(struct entities *entities, struct span text)
 {
     struct path path = {.rest = text};
-    span_take(&path.rest, SPAN("/"));
+    if (!span_take(&path.rest, SPAN("/")))
+        return path;
     path.entity = entities_find(entities, span_cut(&path.rest, '/'));
     path.has_id = path.entity && span_to_id(path.rest, &path.id);
     return path;

@@ -31,3 +31,4 @@ void reply_refusal(struct request *request, enum status status, const char *form
     PRINTF_LIKE(3, 4);
 
 #define REPLY_JSON SPAN("application/json")
+#define REPLY_PRIVATE SPAN("Cache-Control: no-store\r\n")

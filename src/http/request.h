@@ -14,6 +14,7 @@ struct request {
     struct span if_none_match;
     struct buf body;
     bool is_body_too_large;
+    int64_t arrived; /* by clock_micros() */
 
     struct buf *response; /* where the answer is put together; the worker has only one */
     /* Sends `response`. The request is gone when this returns. */

@@ -1,11 +1,15 @@
 #include "http/route.h"
 
 #include "entity/body.h"
+#include "http/admin.h"
 #include "http/auth.h"
 #include "http/monitor.h"
 #include "http/path.h"
 #include "http/reply.h"
 #include "http/rows.h"
+
+#define NO_ROUTE "there is no such route"
+#define ALLOW_READS SPAN("Allow: GET, HEAD\r\n")
 
 static bool is_method(const struct request *request, const char *method)
 {
@@ -64,9 +68,33 @@ static void route_row(struct request *request, int64_t id)
     else if (!is_method(request, "DELETE"))
         refuse_method(request, request->entity->config->writable
                                    ? SPAN("Allow: GET, HEAD, DELETE\r\n")
-                                   : SPAN("Allow: GET, HEAD\r\n"));
-    else if (admits_write(request, SPAN("Allow: GET, HEAD\r\n")))
+                                   : ALLOW_READS);
+    else if (admits_write(request, ALLOW_READS))
         rows_delete(request, id);
+}
+
+/* /admin/api/shop/{id} and /admin/api/shop/{id}/pin */
+static void route_admin_id(struct request *request, struct span rest)
+{
+    static const char *const actions[] = {
+        [ADMIN_LOOK_UP] = "", [ADMIN_PIN] = "pin", [ADMIN_COOL] = "cool", [ADMIN_PURGE] = "purge"};
+    int64_t id = 0;
+    request->entity = entities_find(request->cache->entities, span_cut(&rest, '/'));
+    bool has_id = span_to_id(span_cut(&rest, '/'), &id);
+    enum admin_action action = 0;
+    while (action < COUNT_OF(actions) && !span_equals(rest, span_of(actions[action])))
+        action++;
+
+    if (!request->entity || action == COUNT_OF(actions))
+        reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
+    else if (!has_id)
+        refuse_id(request);
+    else if (action == ADMIN_LOOK_UP && !is_read(request))
+        refuse_method(request, ALLOW_READS);
+    else if (action != ADMIN_LOOK_UP && !is_method(request, "POST"))
+        refuse_method(request, SPAN("Allow: POST\r\n"));
+    else
+        admin_act(request, action, id);
 }
 
 static void route_fixed(struct request *request)
@@ -78,17 +106,30 @@ static void route_fixed(struct request *request)
         {"/healthz", monitor_health},
         {"/readyz", monitor_readiness},
         {"/metrics", monitor_metrics},
+        {"/admin/api/status", monitor_status},
+        {"/admin/api/hot", admin_list_hot},
+        /* For "shopcache status", which may have no token. nginx's paths all start with a slash. */
+        {"status", monitor_status},
+        {"hot", admin_list_hot},
     };
+    struct span rest = request->path;
+    bool is_admin = span_take(&rest, SPAN("/admin/api/"));
+    if (is_admin && !auth_admits(request))
+        return;
+
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         if (!span_equals(request->path, span_of(routes[i].path)))
             continue;
         if (is_read(request))
             routes[i].handler(request);
         else
-            refuse_method(request, SPAN("Allow: GET, HEAD\r\n"));
+            refuse_method(request, ALLOW_READS);
         return;
     }
-    reply_refusal(request, STATUS_NOT_FOUND, "there is no such route");
+    if (is_admin)
+        route_admin_id(request, rest);
+    else
+        reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
 }
 
 void route_request(struct request *request)

@@ -1,5 +1,6 @@
 #include "http/rows.h"
 
+#include "base/counters.h"
 #include "entity/row.h"
 #include "http/reply.h"
 
@@ -55,6 +56,7 @@ static void reply_row(struct request *request, const struct answer *answer)
 static void on_answer(struct reader *reader, const struct answer *answer)
 {
     struct request *request = CONTAINER_OF(reader, struct request, reader);
+    counter_time(COUNT_READ_TIME, request->arrived);
     switch (answer->kind) {
     case ANSWER_ROW:
         reply_row(request, answer);
@@ -90,6 +92,7 @@ static void on_written(struct write *write)
                                            [WRITE_CONFLICT] = STATUS_CONFLICT,
                                            [WRITE_UNAVAILABLE] = STATUS_UNAVAILABLE};
     struct request *request = CONTAINER_OF(write, struct request, write);
+    counter_time(COUNT_WRITE_TIME, request->arrived);
     char id[24] = "";
     if (write->kind == WRITE_INSERT)
         snprintf(id, sizeof id, "%" PRId64, write->id);

@@ -24,17 +24,26 @@ struct key keys_note(const struct entity_config *entity, const char *kind)
     return key;
 }
 
-struct key keys_hot_pattern(const struct entity_config *entity)
+struct key keys_agenda(const struct entity_config *entity, const char *name)
 {
     struct key key;
-    join(key.text, "cache:", entity->name, ":hot:", "*");
+    join(key.text, "shopcache:{", entity->name, "}:", name);
     return key;
 }
 
-bool keys_hot_id(const struct entity_config *entity, const char *key, int64_t *id)
+struct key keys_pattern(const struct entity_config *entity, bool only_hot)
 {
-    struct span rest = span_of(key);
-    struct key pattern = keys_hot_pattern(entity);
-    return span_take(&rest, (struct span){pattern.text, strlen(pattern.text) - 1}) &&
-           span_to_id(rest, id);
+    struct key key;
+    join(key.text, "cache:", entity->name, only_hot ? ":hot:" : ":", "*");
+    return key;
+}
+
+bool keys_id(const struct entity_config *entity, const char *key, int64_t *id)
+{
+    const char *last = strrchr(key, ':');
+    struct keys keys;
+    if (!last || !span_to_id(span_of(last + 1), id))
+        return false;
+    keys_for(&keys, entity, *id);
+    return strcmp(key, keys.plain) == 0 || strcmp(key, keys.hot) == 0;
 }

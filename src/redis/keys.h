@@ -27,6 +27,11 @@ void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id)
 /* shopcache:KIND:shop, for what is kept about an entity as a whole. */
 struct key keys_note(const struct entity_config *entity, const char *kind);
 
-/* A SCAN pattern for the hot keys, and the id in a key that it found. False if that has none. */
-struct key keys_hot_pattern(const struct entity_config *entity);
-bool keys_hot_id(const struct entity_config *entity, const char *key, int64_t *id);
+/* shopcache:{shop}:NAME. The braces keep an entity's agendas in one slot of a cluster. */
+struct key keys_agenda(const struct entity_config *entity, const char *name);
+
+/* A SCAN pattern for an entity's entries, or only the hot ones. */
+struct key keys_pattern(const struct entity_config *entity, bool only_hot);
+
+/* The id of an entry's key. False for other keys that a pattern finds, such as cache:shop:types. */
+bool keys_id(const struct entity_config *entity, const char *key, int64_t *id);

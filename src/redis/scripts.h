@@ -8,7 +8,8 @@ struct script {
     const char *source;
 };
 
-extern const struct script script_cool, script_revoke, script_store, script_unlock;
+extern const struct script script_agenda, script_cool, script_demote, script_promote, script_renew,
+    script_revoke, script_store, script_unlock;
 
 /* All of them, then NULL. */
 extern const struct script *const scripts[];

@@ -2,24 +2,27 @@
 -- so a row that was read before that write is refused here.
 -- Returns 0 if refused, 1 if stored as a plain entry, 2 if stored as a hot one.
 local lock, plain, hot = KEYS[1], KEYS[2], KEYS[3]
-local token, row, ttl, expire_time, make_hot, channel, notice = unpack(ARGV)
+local token, row, ttl, expire_time, promoted_life, make_hot, channel, notice = unpack(ARGV)
 
 if redis.call('GET', lock) ~= token then
-  return 0
+    return 0
 end
 
 local was_hot = redis.call('EXISTS', hot) == 1
 local replaced = was_hot or redis.call('EXISTS', plain) == 1
 local is_hot = was_hot or make_hot == 'pin'
+
 if is_hot then
-  local data = row == '' and '' or ',"data":' .. row
-  local entry = '{"expireTime":' .. expire_time .. data .. '}'
-  if make_hot == 'pin' then
-    redis.call('DEL', plain)
-    redis.call('SET', hot, entry)
-  else
-    redis.call('SET', hot, entry, 'KEEPTTL')
-  end
+    local members = '"expireTime":' .. expire_time .. (row == '' and '' or ',"data":' .. row)
+    local old = redis.call('MGET', hot)[1] or ''
+    if make_hot == 'pin' then
+        redis.call('DEL', plain)
+        redis.call('SET', hot, '{' .. members .. '}')
+    elseif old:find('^{"promoted":true') or old:find('^{"revoked":true,"promoted":true') then
+        redis.call('SET', hot, '{"promoted":true,' .. members .. '}', 'PX', promoted_life)
+    else
+        redis.call('SET', hot, '{' .. members .. '}', 'KEEPTTL')
+    end
 elseif ttl == '0' then -- there are too many null markers
   redis.call('DEL', plain)
 else

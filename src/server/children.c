@@ -121,6 +121,7 @@ bool children_reap(struct children *children, pid_t pid, int status, int64_t now
         return false;
     struct child *child = &children->slots[slot];
     child->pid = 0;
+    counters_clear_gauges(slot);
     if (children->kill_at && (!status || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)))
         return true;
     child->pause =

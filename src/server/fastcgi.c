@@ -117,6 +117,7 @@ static void on_readable(evutil_socket_t socket, short what, void *argument)
         event_del(connection->readable);
         return;
     }
+    connection->request.arrived = clock_micros();
     /* On failure libfcgi has closed the socket; on success the parameters may still be cut short.
      */
     if (FCGX_Accept_r(fcgi) < 0 || FCGX_GetError(fcgi->in)) {

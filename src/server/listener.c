@@ -12,6 +12,8 @@
 /* A full backlog is a 502. The kernel lowers this to net.core.somaxconn. */
 #define BACKLOG 65535
 
+#define CLIENT_PATIENCE_SECONDS 10
+
 static int open_socket(int family)
 {
     return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -25,17 +27,31 @@ static int give_up(int listener, struct error *error)
     return -1;
 }
 
-static int bind_tcp(const struct address *address, struct error *error)
+/* To be released with freeaddrinfo. NULL on failure. */
+static struct addrinfo *resolve(const struct address *address, struct error *error)
 {
     char port[8];
     snprintf(port, sizeof port, "%d", address->port);
     struct addrinfo *found = NULL;
     int status =
         getaddrinfo(address->host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    if (status) {
+    if (status)
         failure(error, "%s", gai_strerror(status));
+    return found;
+}
+
+static struct sockaddr_un name_of(const char *path)
+{
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    memcpy(name.sun_path, path, strlen(path));
+    return name;
+}
+
+static int bind_tcp(const struct address *address, struct error *error)
+{
+    struct addrinfo *found = resolve(address, error);
+    if (!found)
         return -1;
-    }
     int listener = open_socket(found->ai_family);
     if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
         bind(listener, found->ai_addr, found->ai_addrlen))
@@ -66,8 +82,7 @@ static int bind_unix(const struct server_config *config, const struct account *o
                      struct error *error)
 {
     const char *path = config->listen.host;
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    memcpy(name.sun_path, path, strlen(path));
+    struct sockaddr_un name = name_of(path);
     struct sockaddr_un copy = name;
     const char *folder = dirname(copy.sun_path);
     /* /run is emptied at boot. The folder is the owner's, who has to remove the socket at exit. */
@@ -96,6 +111,31 @@ int listener_open(const struct server_config *config, const struct account *owne
     if (listener < 0)
         failure(error, "cannot listen on %s: %s", config->listen.text, error->text);
     return listener;
+}
+
+static int connect_to(const struct sockaddr *name, socklen_t size, struct error *error)
+{
+    struct timeval patience = {.tv_sec = CLIENT_PATIENCE_SECONDS};
+    int client = socket(name->sa_family, SOCK_STREAM, 0);
+    if (client < 0 || setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) ||
+        setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) ||
+        connect(client, name, size))
+        return give_up(client, error);
+    return client;
+}
+
+int listener_connect(const struct address *address, struct error *error)
+{
+    if (!address->port) {
+        struct sockaddr_un name = name_of(address->host);
+        return connect_to((const struct sockaddr *)&name, sizeof name, error);
+    }
+    struct addrinfo *found = resolve(address, error);
+    if (!found)
+        return -1;
+    int client = connect_to(found->ai_addr, found->ai_addrlen, error);
+    freeaddrinfo(found);
+    return client;
 }
 
 void listener_close(int listener, const struct server_config *config)

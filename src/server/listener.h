@@ -8,4 +8,7 @@
 int listener_open(const struct server_config *config, const struct account *owner,
                   struct error *error);
 
+/* A blocking connection to a running node, or -1. */
+int listener_connect(const struct address *address, struct error *error);
+
 void listener_close(int listener, const struct server_config *config);

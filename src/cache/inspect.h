@@ -1,0 +1,13 @@
+/* What an operator wants to see, as JSON. These block, and change nothing. */
+#pragma once
+
+#include "cache/stores.h"
+
+#define INSPECT_MAX_HOT 100
+
+/* Appends an array of each entity's most read hot ids, with this node's rate and time to expiry. */
+MUST_CHECK bool inspect_hot_ids(struct stores *stores, struct entities *entities, struct buf *out);
+
+/* Appends an object with what the local cache, Redis and MySQL each have for an id. */
+void inspect_id(struct stores *stores, const struct local *local, int64_t max_age,
+                struct entity *entity, int64_t id, struct buf *out);

@@ -1,0 +1,101 @@
+#include "base/log.h"
+#include "cli/ask.h"
+#include "cli/cli.h"
+
+#include <stdio.h>
+
+static const char *text_of(struct json_object *object, const char *name)
+{
+    return json_object_get_string(json_object_object_get(object, name));
+}
+
+/* The bound of the first bucket that holds `share` of a histogram. */
+static void print_quantile(struct json_object *metrics, const char *histogram, double share,
+                           double count)
+{
+    json_object_object_foreach(metrics, name, value)
+    {
+        struct span bound = span_of(name);
+        if (span_take(&bound, span_of(histogram)) && span_take(&bound, SPAN("_bucket{le=\"")) &&
+            json_object_get_double(value) >= share * count) {
+            printf(", %g%% within %g ms", share * 100, strtod(bound.data, NULL) * 1000);
+            return;
+        }
+    }
+}
+
+static void print_metrics(struct json_object *metrics)
+{
+    json_object_object_foreach(metrics, name, value)
+    {
+        const char *counted = strstr(name, "_seconds_count");
+        if (counted) {
+            char *histogram = span_copy((struct span){name, strlen(name) - strlen("_count")});
+            double count = json_object_get_double(value);
+            printf("%-40s %.0f timed", histogram, count);
+            if (count > 0) {
+                print_quantile(metrics, histogram, 0.5, count);
+                print_quantile(metrics, histogram, 0.99, count);
+            }
+            putchar('\n');
+            free(histogram);
+        } else if (!strstr(name, "_seconds_")) {
+            printf("%-40s %s\n", name, json_object_get_string(value));
+        }
+    }
+}
+
+static void print_hot_ids(struct json_object *hot)
+{
+    size_t count = json_object_array_length(hot);
+    puts(count ? "\nentity       id                   kind       reads/s  expires in"
+               : "\nNo id is hot.");
+    for (size_t i = 0; i < count; i++) {
+        struct json_object *each = json_object_array_get_idx(hot, i);
+        struct json_object *life = json_object_object_get(each, "expiresIn");
+        printf("%-12s %-20s %-9s %8s  ", text_of(each, "entity"), text_of(each, "id"),
+               text_of(each, "kind"), text_of(each, "rate"));
+        if (life)
+            printf("%.1f s\n", json_object_get_double(life) / 1000);
+        else
+            puts(text_of(each, "state"));
+    }
+}
+
+static enum exit_status status(const struct invocation *invocation)
+{
+    const struct address *address = &invocation->config->server.listen;
+    struct error error;
+    struct json_object *node = ask_node(address, "status", &error);
+    if (!node) {
+        log_error("%s", error.text);
+        return EXIT_FAILED;
+    }
+    struct json_object *hot = ask_node(address, "hot", &error);
+    json_object_object_add(node, "hot", hot);
+
+    if (invocation->options[OPTION_JSON]) {
+        puts(json_object_to_json_string_ext(node,
+                                            JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED));
+    } else {
+        struct json_object *health = json_object_object_get(node, "health");
+        printf("Redis is %s, MySQL is %s, and the change feed is %s.\n\n", text_of(health, "redis"),
+               text_of(health, "mysql"), text_of(health, "feed"));
+        print_metrics(json_object_object_get(node, "metrics"));
+        if (hot)
+            print_hot_ids(hot);
+        else
+            printf("\nThe hot ids are unknown: %s\n", error.text);
+    }
+    json_object_put(node);
+    return EXIT_DONE;
+}
+
+const struct command status_command = {
+    .name = "status",
+    .usage = " [--json]",
+    .summary = "Show the running node's health, counters and hot ids",
+    .details = "\n  --json             as JSON\n",
+    .options = 1U << OPTION_JSON,
+    .run = status,
+};

@@ -1,0 +1,72 @@
+#include "http/admin.h"
+
+#include "base/clock.h"
+#include "cache/hot.h"
+#include "cache/inspect.h"
+#include "cache/revoke.h"
+#include "cache/warm.h"
+#include "http/reply.h"
+
+struct errand {
+    struct job job;
+    struct request *request;
+    enum admin_action action;
+    int64_t id;
+    bool is_done;
+    struct buf data;
+    struct error error;
+};
+
+static bool perform(struct errand *errand, struct stores *stores)
+{
+    const struct cache *cache = errand->request->cache;
+    struct entity *entity = errand->request->entity;
+    switch (errand->action) {
+    case ADMIN_LIST_HOT:
+        return inspect_hot_ids(stores, cache->entities, &errand->data);
+    case ADMIN_PIN:
+        return warm_ids(stores, entity, &errand->id, 1, 0, SECOND, &(size_t){0}) == WARM_DONE;
+    case ADMIN_COOL:
+        return hot_cool(stores, entity, &errand->id, 1);
+    case ADMIN_PURGE:
+        return revoke_ids(stores, entity, &errand->id, 1, NULL);
+    case ADMIN_LOOK_UP:
+        break;
+    }
+    inspect_id(stores, cache->local, cache->config->local.max_age, entity, errand->id,
+               &errand->data);
+    return true;
+}
+
+static void run_errand(struct job *job, struct stores *stores)
+{
+    struct errand *errand = CONTAINER_OF(job, struct errand, job);
+    errand->is_done = perform(errand, stores);
+    errand->error = stores->error;
+}
+
+static void finish_errand(struct job *job)
+{
+    struct errand *errand = CONTAINER_OF(job, struct errand, job);
+    if (errand->is_done)
+        reply_success(errand->request, REPLY_PRIVATE, buf_span(&errand->data));
+    else
+        reply_refusal(errand->request, STATUS_UNAVAILABLE, "%s",
+                      job->has_run ? errand->error.text : "too much is waiting for the database");
+    buf_free(&errand->data);
+    free(errand);
+}
+
+void admin_act(struct request *request, enum admin_action action, int64_t id)
+{
+    struct errand *errand = NEW(struct errand, 1);
+    *errand =
+        (struct errand){{LANE_WRITE, run_errand, .done = finish_errand}, request, action, .id = id};
+    if (!loaders_submit(request->cache->loaders, &errand->job))
+        finish_errand(&errand->job);
+}
+
+void admin_list_hot(struct request *request)
+{
+    admin_act(request, ADMIN_LIST_HOT, 0);
+}

@@ -1,0 +1,17 @@
+/* The dashboard's API. The request has been admitted already. */
+#pragma once
+
+#include "http/request.h"
+
+enum admin_action {
+    ADMIN_LOOK_UP,
+    ADMIN_PIN,
+    ADMIN_COOL,
+    ADMIN_PURGE,
+    ADMIN_LIST_HOT
+};
+
+void admin_list_hot(struct request *request);
+
+/* Acts on an id of `request->entity`. */
+void admin_act(struct request *request, enum admin_action action, int64_t id);

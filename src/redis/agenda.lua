@@ -1,0 +1,34 @@
+-- One look at an entity's agendas: sorted sets of ids, scored by when something is due.
+-- Takes in a node's sightings, and hands out what is due. Whatever is handed out falls due again
+-- after a lease, so no other node does it too, unless this one dies first.
+-- Returns the ids due on each agenda, the ids to promote, and the two sizes of the hot set.
+local pinned, promoted, cooling = unpack(KEYS)
+local now, lease_end, cool_at, cap, life, refreshes, batch, hot, warm = unpack(ARGV)
+
+for id in warm:gmatch('%d+') do
+    redis.call('ZADD', cooling, 'XX', cool_at, id)
+end
+
+local admitted = {}
+for id in hot:gmatch('%d+') do
+    if redis.call('ZSCORE', cooling, id)
+        or not redis.call('ZSCORE', pinned, id) and redis.call('ZCARD', cooling) < tonumber(cap) then
+        redis.call('ZADD', cooling, cool_at, id)
+        redis.call('ZADD', promoted, 'NX', now, id)
+        admitted[#admitted + 1] = id
+    end
+end
+redis.call('PEXPIRE', promoted, life)
+redis.call('PEXPIRE', cooling, life)
+
+local result = {}
+for i, agenda in ipairs(KEYS) do
+    local is_skipped = refreshes == '0' and (agenda == pinned or agenda == promoted)
+    result[i] = is_skipped and {} or redis.call('ZRANGEBYSCORE', agenda, 0, now, 'LIMIT', 0, batch)
+    for _, id in ipairs(result[i]) do
+        redis.call('ZADD', agenda, lease_end, id)
+    end
+end
+result[#result + 1] = admitted
+result[#result + 1] = {redis.call('ZCARD', pinned), redis.call('ZCARD', cooling)}
+return result
