@@ -7,9 +7,10 @@ PATH=$PATH:/usr/sbin:/sbin
 build_packages=(build-essential autoconf automake pkg-config libfcgi-dev libhiredis-dev
     default-libmysqlclient-dev libjson-c-dev libevent-dev libinih-dev libxxhash-dev libsodium-dev)
 # shellcheck disable=SC2034
-server_packages=(nginx redis-server mariadb-server-core mariadb-client-core curl)
+server_packages=(nginx redis-server mariadb-server-core mariadb-client-core curl libjs-chart.js)
 # shellcheck disable=SC2034
-test_packages=(libcmocka-dev python3-pytest python3-pymysql python3-redis python3-selenium spin)
+test_packages=(libcmocka-dev python3-pytest python3-pymysql python3-redis python3-selenium spin
+    prometheus)
 
 # Ubuntu has Chromium only as a snap, so there the browser tests are skipped unless it is installed.
 if grep -qsx 'ID=debian' /etc/os-release; then

@@ -5,7 +5,7 @@ TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 
 tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/test_config.c \
 	tests/unit/test_entry.c tests/unit/test_json_scan.c tests/unit/test_local.c \
-	tests/unit/test_policy.c
+	tests/unit/test_policy.c tests/unit/test_sketch.c
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 # A test whose program is missing is skipped by name, except in CI.

@@ -40,6 +40,7 @@ class Node(Server):
         self.nginx = Nginx(folder / "nginx").configure(self.socket)
         self.allowed, self.connections = [], []
         # The timeouts are long, so that a busy machine is not taken for a fault.
+        # The audit is off, because tests plant entries that MySQL does not have.
         self.sections = {
             "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
             "redis": dict(address=f"127.0.0.1:{redis_port}", timeout="10s"),
@@ -47,7 +48,7 @@ class Node(Server):
                           timeout="20s"),
             "local": {},
             "shop": dict(table="tb_shop", columns="*", writable="on", not_found="店铺不存在!",
-                         lock_ttl="30s", lock_wait="20s"),
+                         lock_ttl="30s", lock_wait="20s", audit_every="off"),
         }
         self.configure(**sections)
 
@@ -155,7 +156,10 @@ class Node(Server):
         def states():
             parts = self.get("/readyz").json.get("data", {})
             return parts.get("redis"), parts.get("mysql")
-        wait_until(lambda: states() == (redis, mysql))
+        try:
+            wait_until(lambda: states() == (redis, mysql))
+        except AssertionError:
+            raise AssertionError(f"{self.get('/readyz')}\n{self.log[-3000:]}") from None
 
     def metric(self, name):
         lines = self.get("/metrics").body.decode().splitlines()

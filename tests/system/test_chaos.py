@@ -165,7 +165,7 @@ def test_the_promises_hold_through_chaos(start_node, sql, redis_server, to_redis
     nodes = [start_node(redis=dict(timeout="250ms"), mysql=dict(timeout="1s"),
                         local=dict(max_age=f"{MAX_AGE}s"),
                         shop=dict(pin="1-8", hot_ttl="500ms", ttl="1m", null_ttl="1m", lock_ttl="1500ms",
-                                  lock_wait="300ms")) for _ in range(2)]
+                                  lock_wait="300ms", hot_rate=30, cool_after="1s", audit_every="100ms")) for _ in range(2)]
     for node in nodes:
         node.allow_log("is away", "killed by signal 9", "warning: MySQL: ")
     chaos = Chaos(nodes, sql, redis_server, to_redis, to_mysql)
@@ -178,6 +178,8 @@ def test_the_promises_hold_through_chaos(start_node, sql, redis_server, to_redis
           f"{len(found)} violations")
     assert found[:10] == []
     assert len(chaos.reads) > 500 and len(acknowledged) > 50 and len(chaos.barriers) > 10
+
+    assert [node.metric("audit_wrong_total") for node in nodes] == [0, 0]
 
     sql.wait_for_feed()
     stored = dict(sql("SELECT id, sold FROM tb_shop"))

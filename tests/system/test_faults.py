@@ -238,7 +238,7 @@ def test_loads_slower_than_lock_ttl_are_answered_but_not_stored(start_node, redi
 
 
 def test_a_failed_rebuild_keeps_the_old_value_and_its_retries_are_spaced(start_node, redis, sql):
-    node = start_node(server=dict(workers=1))
+    node = start_node(server=dict(workers=1), shop=dict(hot_rate="off"))
     node.allow_log("doesn't exist")
     set_expired(redis, 1)
     sql("RENAME TABLE tb_shop TO elsewhere")

@@ -21,6 +21,11 @@ def test_the_manual_lists_every_setting_with_its_default():
     assert len(declared) > 20 and documented == declared
 
 
+def test_the_manual_lists_every_metric(node):
+    exported = set(re.findall(r"# TYPE shopcache_(\w+)", node.get("/metrics").body.decode()))
+    assert exported == set(re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/monitoring.md").read_text()))
+
+
 def test_the_demo_serves_the_walkthrough_and_stops_cleanly(scratch):
     if BUILD not in (ROOT, ROOT / "build"):
         pytest.skip("the demo makes its own build, which the plain test run covers")

@@ -28,3 +28,4 @@ int run_entry(void);
 int run_json_scan(void);
 int run_local(void);
 int run_policy(void);
+int run_sketch(void);

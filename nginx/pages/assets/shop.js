@@ -1,4 +1,5 @@
-import { ask, element, picture, picturesOf, rating, show, showNotFound, start } from './site.js';
+import { element } from './element.js';
+import { ask, picture, picturesOf, rating, show, showNotFound, start } from './site.js';
 import { words } from './words.js';
 
 function fact(label, value) {

@@ -1,18 +1,9 @@
-// What the pages share. Data reaches the document only as text nodes and attributes.
+// What the pages share.
 
+import { element } from './element.js';
 import { words } from './words.js';
 
 const PATIENCE_MS = 8000;
-
-// element('p.note', {title: 'x'}, 'text', child). Children that are false or absent are left out.
-export function element(selector, attributes, ...children) {
-  const [tag, ...classes] = selector.split('.');
-  const node = document.createElement(tag);
-  node.classList.add(...classes);
-  Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
-  node.append(...children.filter(Boolean));
-  return node;
-}
 
 export function show(...nodes) {
   document.querySelector('main').replaceChildren(...nodes.filter(Boolean));

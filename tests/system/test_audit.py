@@ -1,0 +1,51 @@
+"""The keeper's comparison of cached entries with MySQL."""
+
+import json
+
+import pytest
+
+from entries import hot_entry, hot_name
+from servers import wait_until
+
+
+@pytest.fixture
+def node(start_node):
+    return start_node(shop=dict(audit_every="20ms"), local=dict(max_age="1h"))
+
+
+def wait_for_checks(node, count):
+    checked = node.metric("audit_checked_total")
+    wait_until(lambda: node.metric("audit_checked_total") >= checked + count)
+
+
+def test_wrong_entries_of_each_kind_are_repaired_and_counted(node, redis):
+    node.allow_log("differed from MySQL")
+    redis.mset({"cache:shop:1": '{"id":1,"name":"late"}', "cache:shop:2": "", "cache:shop:999": '{"id":999}',
+                "cache:shop:hot:3": hot_entry(3, "late", 600_000), "cache:shop:types": "not ours"})
+    node.shop(1)
+    wait_until(lambda: node.metric("audit_wrong_total") == 4)
+    wait_until(lambda: node.shop(1).name != "late")
+    assert [node.shop(id).status for id in (2, 999)] == [200, 404] and hot_name(redis, 3) == node.shop(3).name
+    wait_for_checks(node, 20)
+    assert node.metric("audit_wrong_total") == 4 and redis.get("cache:shop:types") == "not ours"
+
+
+def test_another_spelling_of_the_same_row_is_not_wrong(node, redis, sql):
+    sql("UPDATE tb_shop SET x = 120 WHERE id = 1")
+    sql.wait_for_feed()
+    respelled = json.dumps(dict(reversed({**node.shop(1).data, "x": 120.0}.items())), indent=1)
+    redis.set("cache:shop:1", respelled)
+    wait_for_checks(node, 5)
+    assert node.metric("audit_wrong_total") == 0 and redis.get("cache:shop:1") == respelled
+
+
+def test_a_write_in_flight_is_not_counted_as_wrong(node, sql, redis, to_redis):
+    node.shop(1)
+    hold = to_redis.hold("lock:shop:1\r.*NX", times=1)
+    hold.wait()
+    sql.rename(1, "new")
+    hold.release()
+    wait_until(lambda: node.shop(1).name == "new")
+    node.shop(2)
+    wait_for_checks(node, 3)
+    assert node.metric("audit_wrong_total") == 0
