@@ -128,7 +128,7 @@ static bool take_value(struct json_scan *scan);
 static bool take_container(struct json_scan *scan, char closer)
 {
     if (scan->depth_left-- == 0)
-        return reject(scan, "it is nested too deeply");
+        return reject(scan, "it is nested too deeply; a body may have 32 levels");
     advance(&scan->rest, 1);
     if (!take(scan, closer)) {
         struct span name;

@@ -85,7 +85,11 @@ enum feed_progress feed_drain(struct stores *stores, struct entities *entities)
         return is_full ? FEED_MORE : FEED_DONE;
     }
     stores_mysql_failed(stores);
-    return is_full ? FEED_FAILED : FEED_DONE;
+    if (!is_full)
+        return FEED_DONE;
+    /* These rows will come again, and hide those behind them. */
+    health_raise(stores->health, FAULT_BEHIND, NULL);
+    return FEED_FAILED;
 }
 
 void feed_note_backlog(struct stores *stores, struct entities *entities)

@@ -24,6 +24,8 @@ struct health {
     } faults[FAULT_COUNT];
     _Atomic uint64_t redis_identity; /* of the servers that the keeper has checked; 0 at first */
     _Atomic int64_t drained_at;      /* the start of the last pass that left no change pending */
+    atomic_bool replays_all; /* the replay has to revoke every entry, not only what has changed */
+    _Atomic int64_t settled_at; /* until then, workers may go by an earlier description */
     atomic_bool lacks_feed;
     bool is_kept; /* false in a command, which has no keeper and prints its own errors */
 };

@@ -6,6 +6,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+/* A thread that MySQL had no room for leaves the work to the others for this long. */
+#define CROWDED_REST (5 * SECOND)
+
 TAILQ_HEAD(jobs, job);
 
 struct loaders {
@@ -24,6 +27,7 @@ struct loaders {
         size_t running_count;
     } lanes[LANE_COUNT];
     struct jobs finished;
+    size_t resting_count;
     bool is_stopping;
 };
 
@@ -47,6 +51,20 @@ static struct job *take_job(struct loaders *loaders)
     return NULL;
 }
 
+/* The mutex is held. One thread always stays at work. */
+static void rest(struct loaders *loaders)
+{
+    if (loaders->resting_count + 1 == loaders->thread_count)
+        return;
+    loaders->resting_count++;
+    for (int64_t left = CROWDED_REST; left > 0 && !loaders->is_stopping; left -= 100) {
+        pthread_mutex_unlock(&loaders->mutex);
+        clock_sleep(100);
+        pthread_mutex_lock(&loaders->mutex);
+    }
+    loaders->resting_count--;
+}
+
 static void *loader_thread(void *argument)
 {
     struct loaders *loaders = argument;
@@ -60,6 +78,7 @@ static void *loader_thread(void *argument)
             continue;
         }
         pthread_mutex_unlock(&loaders->mutex);
+        db_forget_fault(stores.db);
         job->has_run = clock_steady() < job->deadline;
         if (job->has_run)
             job->run(job, &stores);
@@ -70,6 +89,8 @@ static void *loader_thread(void *argument)
         if (job->lane != LANE_LOAD)
             pthread_cond_signal(&loaders->has_work);
         eventfd_write(loaders->bell, 1);
+        if (db_fault(stores.db) == DB_CROWDED)
+            rest(loaders);
     }
     pthread_mutex_unlock(&loaders->mutex);
     stores_close(&stores);

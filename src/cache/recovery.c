@@ -4,22 +4,50 @@
 #include "db/changes.h"
 #include "redis/keys.h"
 
-#include <stdio.h>
-
 #define NOTE_LIFE DAY
+
+/* Long enough for each worker to take up a description. */
+#define SETTLING_TIME 250
+
+/* 0 if there is none, or if Redis fails. */
+static uint64_t read_note(struct stores *stores, const struct entity *entity, const char *kind)
+{
+    struct key key = keys_note(entity->config, kind);
+    redis_queue(stores->redis, key.text, "MGET %s", key.text);
+    const redisReply *note = stores_wait(stores) ? redis_reply(stores->redis, 0)->element[0] : NULL;
+    return note && note->type == REDIS_REPLY_STRING ? strtoull(note->str, NULL, 10) : 0;
+}
+
+static void queue_note(struct stores *stores, const struct entity *entity, const char *kind,
+                       uint64_t number)
+{
+    struct key key = keys_note(entity->config, kind);
+    redis_queue(stores->redis, key.text, "SET %s %llu PX %lld", key.text,
+                (unsigned long long)number, (long long)NOTE_LIFE);
+}
 
 static bool was_replayed(struct stores *stores, const struct entities *entities, uint64_t identity)
 {
-    for (size_t i = 0; i < entities->count; i++) {
-        struct key key = keys_note(entities->items[i].config, "replayed");
-        redis_queue(stores->redis, key.text, "MGET %s", key.text);
-    }
-    bool is_known = stores_wait(stores);
-    for (size_t i = 0; is_known && i < entities->count; i++) {
-        const redisReply *note = redis_reply(stores->redis, i)->element[0];
-        is_known = note->type == REDIS_REPLY_STRING && strtoull(note->str, NULL, 16) == identity;
-    }
-    return is_known;
+    for (size_t i = 0; i < entities->count; i++)
+        if (read_note(stores, &entities->items[i], "replayed") != identity)
+            return false;
+    return true;
+}
+
+void recovery_doubt_all(struct health *health, const char *reason)
+{
+    health->settled_at = clock_steady() + SETTLING_TIME;
+    health->replays_all = true;
+    health_raise(health, FAULT_REPLAY, reason);
+}
+
+void recovery_check_shape(struct stores *stores, const struct entity *entity, uint64_t *shape)
+{
+    const struct table *table = entity->table;
+    uint64_t known = *shape ? *shape : read_note(stores, entity, "shape");
+    if (known && known != table->shape)
+        recovery_doubt_all(stores->health, "the published columns have changed");
+    *shape = table->shape;
 }
 
 bool recovery_survey(struct stores *stores, const struct entities *entities)
@@ -69,12 +97,12 @@ static enum feed_progress replay_rows(struct recovery *recovery, struct stores *
 }
 
 /* An ordinary entry has expired before its row is pruned. A hot one may be of any age. */
-static enum feed_progress replay_hot(struct recovery *recovery, struct stores *stores,
-                                     struct entity *entity)
+static enum feed_progress replay_keys(struct recovery *recovery, struct stores *stores,
+                                      struct entity *entity)
 {
     struct redis_scan scan = recovery->scan;
-    const redisReply *names =
-        redis_scan(stores->redis, &scan, keys_pattern(entity->config, true).text);
+    const redisReply *names = redis_scan(
+        stores->redis, &scan, keys_pattern(entity->config, !stores->health->replays_all).text);
     if (!names) {
         stores_redis_failed(stores);
         return FEED_FAILED;
@@ -99,30 +127,32 @@ enum feed_progress recovery_step(struct recovery *recovery, struct stores *store
     uint64_t ticket = health_ticket(stores->health, FAULT_REPLAY);
     if (recovery->ticket != ticket)
         *recovery = (struct recovery){.ticket = ticket};
+    if (stores->health->replays_all && clock_steady() < stores->health->settled_at)
+        return FEED_FAILED;
     while (recovery->entity < entities->count) {
         struct entity *entity = &entities->items[recovery->entity];
-        enum feed_progress progress =
-            (recovery->has_replayed_rows ? replay_hot : replay_rows)(recovery, stores, entity);
+        enum feed_progress progress = (recovery->has_replayed_rows || stores->health->replays_all
+                                           ? replay_keys
+                                           : replay_rows)(recovery, stores, entity);
         if (progress != FEED_DONE)
             return progress;
         *recovery = (struct recovery){ticket, .entity = recovery->entity + 1};
     }
+    stores->health->replays_all = false;
     health_clear(stores->health, FAULT_REPLAY, ticket);
     return FEED_DONE;
 }
 
 void recovery_leave_notes(struct stores *stores, const struct entity *entity)
 {
-    char identity[20];
-    snprintf(identity, sizeof identity, "%" PRIx64, (uint64_t)stores->health->redis_identity);
     if (!health_trust(stores->health) || !entity->table)
         return;
     struct buf description = {0};
     table_describe_published(entity->table, &description);
-    struct key replayed = keys_note(entity->config, "replayed");
+
     struct key table = keys_note(entity->config, "table");
-    redis_queue(stores->redis, replayed.text, "SET %s %s PX %lld", replayed.text, identity,
-                (long long)NOTE_LIFE);
+    queue_note(stores, entity, "replayed", stores->health->redis_identity);
+    queue_note(stores, entity, "shape", entity->table->shape);
     redis_queue(stores->redis, table.text, "SET %s %s PX %lld", table.text, buf_text(&description),
                 (long long)NOTE_LIFE);
     buf_free(&description);

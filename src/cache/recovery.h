@@ -20,13 +20,22 @@ struct recovery {
  */
 MUST_CHECK bool recovery_survey(struct stores *stores, const struct entities *entities);
 
+/* For when nothing says which entries are wrong: raises FAULT_REPLAY, for all of them. */
+void recovery_doubt_all(struct health *health, const char *reason);
+
+/*
+ * An entry that lacks a newly published column would pass for a row in which that is NULL. So this
+ * doubts all if the entity's shape is not `*shape`, or at first, not the one noted in Redis.
+ */
+void recovery_check_shape(struct stores *stores, const struct entity *entity, uint64_t *shape);
+
 /* Does a little of the replay, if one is due, and clears FAULT_REPLAY at its end. */
 enum feed_progress recovery_step(struct recovery *recovery, struct stores *stores,
                                  struct entities *entities);
 
 /*
  * Leaves in Redis what a node needs to start while MySQL is away: that this Redis has been
- * replayed, and the description of the published columns.
+ * replayed, and the description of the published columns. Also their shape.
  */
 void recovery_leave_notes(struct stores *stores, const struct entity *entity);
 void recovery_recall_description(struct stores *stores, struct entity *entity);

@@ -40,7 +40,10 @@ bool stores_redis_failed(struct stores *stores)
 
 bool stores_mysql_failed(struct stores *stores)
 {
-    if (db_fault(stores->db) == DB_AWAY)
+    /* A worker's other threads may have connections. Without the keeper's, the feed stands still.
+     */
+    if (db_fault(stores->db) == DB_AWAY ||
+        (db_fault(stores->db) == DB_CROWDED && !stores->obeys_breakers))
         health_raise(stores->health, FAULT_MYSQL, db_error(stores->db));
     else if (stores->health->is_kept)
         log_seldom("MySQL: %s", db_error(stores->db));

@@ -18,6 +18,7 @@
 
 struct chores {
     int64_t describe_at;
+    uint64_t shape;
     int64_t note_at;
     int64_t prune_at;
     int64_t audit_at;
@@ -98,6 +99,8 @@ static void describe_all(struct upkeep *upkeep, bool has_redis, int64_t now)
             describe(stores, entity);
         if (!entity->table && has_redis && health_has(stores->health, FAULT_MYSQL))
             recovery_recall_description(stores, entity);
+        if (entity->table && has_redis)
+            recovery_check_shape(stores, entity, &upkeep->chores[i].shape);
     }
 }
 
@@ -107,7 +110,10 @@ static bool catch_up(struct upkeep *upkeep)
     struct stores *stores = &upkeep->stores;
     uint64_t ticket = health_ticket(stores->health, FAULT_BEHIND);
     int64_t began = clock_steady();
+    bool lacked_feed = stores->health->lacks_feed;
     enum feed_progress drained = feed_drain(stores, upkeep->entities);
+    if (lacked_feed && !stores->health->lacks_feed)
+        recovery_doubt_all(stores->health, "changes have gone unrecorded");
     if (drained == FEED_DONE) {
         health_clear(stores->health, FAULT_BEHIND, ticket);
         stores->health->drained_at = began;

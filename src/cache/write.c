@@ -27,7 +27,11 @@ static enum write_result explain_failure(struct write *write, struct stores *sto
             write, WRITE_UNAVAILABLE,
             "writes need the change table, and the right to use it: run \"shopcache migrate\"");
     stores_mysql_failed(stores);
-    return refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
+    return refuse(write, WRITE_UNAVAILABLE,
+                  fault == DB_AWAY || fault == DB_CROWDED
+                      ? UNAVAILABLE
+                      : "the database refused the change, for a reason that is in the log; nothing "
+                        "was changed");
 }
 
 static bool read_body(struct write *write, const struct table *table, struct body *body)
@@ -61,7 +65,8 @@ static enum write_result prepare(struct write *write, struct stores *stores)
     enum write_result result = WRITE_INVALID;
     bool found = false;
     if (read_body(write, table, &body)) {
-        if (db_begin(stores->db) && change_row(write, stores->db, table, &body, &found) &&
+        if ((!stores->health->lacks_feed || changes_try_rights(stores->db)) &&
+            db_begin(stores->db) && change_row(write, stores->db, table, &body, &found) &&
             (!found || changes_record(stores->db, write->entity, write->id)))
             result = found ? WRITE_DONE : WRITE_NO_ROW;
         else
@@ -76,8 +81,10 @@ static enum write_result prepare(struct write *write, struct stores *stores)
 static void run_write(struct job *job, struct stores *stores)
 {
     struct write *write = CONTAINER_OF(job, struct write, job);
-    if (stores_must_spare(stores, FAULT_MYSQL) || !stores_describe(stores, write->entity))
+    if (stores_must_spare(stores, FAULT_MYSQL))
         write->result = refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
+    else if (!stores_describe(stores, write->entity))
+        write->result = explain_failure(write, stores);
     else
         write->result = prepare(write, stores);
     if (write->result != WRITE_DONE)

@@ -4,6 +4,7 @@
 #include "db/select.h"
 #include "redis/keys.h"
 #include "redis/scripts.h"
+#include "server/account.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -33,6 +34,10 @@ static void check_file(const struct invocation *invocation)
 {
     const struct config *config = invocation->config;
     report(OK, "%s", invocation->config_path);
+    struct account account;
+    struct error error;
+    if (!account_find(&account, &config->server, &error))
+        report(WARNING, "serve would refuse to start: %s", error.text);
     for (size_t i = 0; i < config->entity_count; i++) {
         const struct entity_config *entity = &config->entities[i];
         if (entity->writable && !config->server.token)
@@ -139,7 +144,8 @@ static bool check_triggers(struct db *db, const struct entity *entity, bool has_
 static bool check_backlog(struct db *db, const char *name)
 {
     int64_t overdue = 0;
-    if (!db_number(db,
+    if (!changes_try_rights(db) ||
+        !db_number(db,
                    "SELECT COUNT(*) FROM " CHANGES_TABLE " WHERE entity = ? AND done_at IS NULL "
                    "AND changed_at < UTC_TIMESTAMP() - INTERVAL 5 SECOND",
                    name, &overdue))
@@ -152,6 +158,21 @@ static bool check_backlog(struct db *db, const char *name)
                       " changes is older than 5 s. It grows while no node runs",
                       name, overdue);
     return report(OK, "%s: no backlog of changes", name);
+}
+
+static bool check_strays(struct db *db, const struct entities *entities)
+{
+    struct buf drops = {0};
+    size_t count = 0;
+    bool is_listed = schema_list_drops(db, entities, &drops);
+    for (size_t at = 0; at < drops.length; at += strlen(drops.data + at) + 1)
+        if (++count > entities->count * SCHEMA_EVENTS)
+            report(
+                WARNING,
+                "a trigger is for no entity of this file. Unless another node drains it, run: %s",
+                drops.data + at);
+    buf_free(&drops);
+    return is_listed || report(FAILED, "the triggers: %s", db_error(db));
 }
 
 static bool check_feed(struct db *db, const struct entities *entities)
@@ -171,7 +192,7 @@ static bool check_feed(struct db *db, const struct entities *entities)
         report(WARNING,
                "there is no change table. Writes are refused, changes made by others show only "
                "when the entry expires, and a Redis that restarts may bring old rows back" MIGRATE);
-    bool is_healthy = true;
+    bool is_healthy = check_strays(db, entities);
     for (const struct entity *entity = entities->items; entity < entities->items + entities->count;
          entity++) {
         if (entity->table)

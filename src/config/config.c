@@ -117,6 +117,12 @@ static bool check_line(struct parser *parser, char *line, size_t length)
     if (memchr(text.data, '\0', text.length) ||
         (!is_comment(text) && span_utf8_count(text) == SIZE_MAX))
         return failure(parser->error, "this is not UTF-8 text; save the file as UTF-8");
+    static const char *const blanks[] = {"\u00A0", "\u200B", "\u3000"};
+    for (size_t i = 0; i < COUNT_OF(blanks) && !is_comment(text) && !strpbrk(line, "\"'"); i++)
+        if (strstr(line, blanks[i]))
+            return failure(parser->error,
+                           "the line has a no-break, zero-width or full-width space; use a plain "
+                           "one, or quote the value if it is meant");
     return !span_take(&text, SPAN("[")) || open_section(parser, line);
 }
 

@@ -22,6 +22,12 @@ bool changes_are_out_of_reach(const struct db *db)
            strstr(db_error(db), CHANGES_TABLE);
 }
 
+bool changes_try_rights(struct db *db)
+{
+    return db_run(db, "UPDATE " CHANGES_TABLE " SET done_at = changed_at WHERE FALSE") &&
+           db_run(db, "DELETE FROM " CHANGES_TABLE " WHERE FALSE");
+}
+
 static struct db_value name_of(const struct entity *entity)
 {
     return (struct db_value){DB_TEXT, .text = span_of(entity->config->name)};

@@ -27,6 +27,9 @@ struct changes {
 /* After a failure: is it that the table is not there, or not there for this user? */
 bool changes_are_out_of_reach(const struct db *db);
 
+/* Could a keeper read, mark and prune it? */
+MUST_CHECK bool changes_try_rights(struct db *db);
+
 /* Inside the transaction that makes the change. */
 MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, int64_t id);
 

@@ -98,6 +98,12 @@ bool db_fail(struct db *db, enum db_fault fault, const char *text)
     return failure(&db->error, "%s", text);
 }
 
+void db_forget_fault(struct db *db)
+{
+    db->fault = DB_FINE;
+    db->code = 0;
+}
+
 static bool note_error(struct db *db, unsigned code, const char *text)
 {
     db->code = code;
@@ -168,7 +174,10 @@ static bool connect_now(struct db *db)
         set_up_session(db, timeout))
         return true;
     note_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
-    db->fault = DB_AWAY;
+    bool is_crowded = db->code == ER_CON_COUNT_ERROR || db->code == ER_TOO_MANY_USER_CONNECTIONS ||
+                      db->code == ER_USER_LIMIT_REACHED;
+    db->fault = is_crowded ? DB_CROWDED : DB_AWAY;
+    disconnect(db);
     return false;
 }
 
@@ -247,8 +256,7 @@ static bool attempt(struct db *db, struct db_statement *statement,
         bool may_repeat = db->mysql && !db->in_transaction;
         bool answered = false;
         int64_t started = clock_steady();
-        db->fault = DB_FINE;
-        db->code = 0;
+        db_forget_fault(db);
         counter_add(COUNT_QUERIES, 1);
         if ((db->mysql || connect_now(db)) && try(db, statement, &answered))
             return true;

@@ -8,8 +8,9 @@ struct db;
 /* What became of the last call. */
 enum db_fault {
     DB_FINE,
-    DB_AWAY, /* no connection, or no reply in time: the statement may have run */
-    DB_BUSY, /* a lock wait, a deadlock, or the statement's own time limit */
+    DB_AWAY,    /* no connection, or no reply in time: the statement may have run */
+    DB_CROWDED, /* the server is there, but takes no more connections */
+    DB_BUSY,    /* a lock wait, a deadlock, or the statement's own time limit */
     DB_NO_TABLE,
     DB_DENIED,    /* a missing privilege */
     DB_ALTERED,   /* the table is no longer as described */
@@ -70,3 +71,4 @@ const char *db_error(const struct db *db);
 
 /* Records a fault that the caller found in a result. Returns false. */
 bool db_fail(struct db *db, enum db_fault fault, const char *text);
+void db_forget_fault(struct db *db);

@@ -59,7 +59,7 @@ bool modify_insert(struct db *db, const struct table *table, const struct body *
     if (!run_with_fields(db, &sql, body, false, &statement))
         return false;
     if (!body->has_id && statement.insert_id > INT64_MAX)
-        return db_fail(db, DB_OTHER, "the table's next id is above 2^63-1");
+        return db_fail(db, DB_BAD_VALUE, "the table's next id is above 2^63-1");
     *id = body->has_id ? body->id : (int64_t)statement.insert_id;
     return true;
 }

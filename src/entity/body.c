@@ -145,11 +145,9 @@ bool body_check_syntax(struct span text, struct error *error)
         scan.name.length = 0;
     if (!scan.problem)
         return true;
-    return failure(error,
-                   "the body is not a JSON object of depth %d at most: %s, at byte %zu%s%.*s",
-                   JSON_MAX_DEPTH, scan.problem, text.length - scan.rest.length + 1,
-                   scan.name.length ? " in " : "", (int)MIN(scan.name.length, 80),
-                   scan.name.length ? scan.name.data : "");
+    return failure(error, "the body is not a valid JSON object: %s, at byte %zu%s%.*s",
+                   scan.problem, text.length - scan.rest.length + 1, scan.name.length ? " in " : "",
+                   (int)MIN(scan.name.length, 80), scan.name.length ? scan.name.data : "");
 }
 
 static bool add_field(struct body *body, const struct table *table, const struct column *column,

@@ -117,7 +117,7 @@ static enum entry_state read_value(struct entry *entry, const struct table *tabl
     /* Under a hot key, a value with no expiry of its own would never be rebuilt. */
     entry->expires_at = is_hot ? LONG_AGO : 0;
     if (!value.length)
-        return ENTRY_NO_ROW;
+        return is_hot ? ENTRY_DAMAGED : ENTRY_NO_ROW;
     if (value.length > 2 * ROW_MAX_BYTES || !read_members(&members, table, value))
         return ENTRY_DAMAGED;
     if (is_row(&members, table, id))

@@ -3,6 +3,7 @@
 #include "base/json.h"
 
 #include <strings.h>
+#include <xxhash.h>
 
 static const char *text_at(struct json_object *line, size_t index)
 {
@@ -70,6 +71,17 @@ static bool publish(struct table *table, const struct names *names, struct error
     return true;
 }
 
+static uint64_t shape_of(const struct table *table)
+{
+    uint64_t shape = XXH3_64bits(table->sql_name, strlen(table->sql_name));
+    for (const struct column *column = table->columns;
+         column < table->columns + table->column_count; column++)
+        if (column->is_published)
+            shape = XXH3_64bits_withSeed(column->field, strlen(column->field),
+                                         shape + column->kind + (column == table->key));
+    return shape;
+}
+
 struct table *table_new(const struct entity_config *config, struct span description,
                         struct error *error)
 {
@@ -78,8 +90,10 @@ struct table *table_new(const struct entity_config *config, struct span descript
     column_quote(&quoted, config->table);
     table->sql_name = buf_text(&quoted);
     table->description = span_copy(description);
-    if (check_key(table, read_columns(table), error) && publish(table, &config->columns, error))
+    if (check_key(table, read_columns(table), error) && publish(table, &config->columns, error)) {
+        table->shape = shape_of(table);
         return table;
+    }
     table_free(table);
     return NULL;
 }

@@ -23,6 +23,7 @@ struct table {
     size_t column_count;
     const struct column *key; /* always published */
     const char *missing;      /* a configured column that the table lacks, or NULL */
+    uint64_t shape;           /* a hash of what is published, and from where */
     struct table *replaced;   /* the description before this one, which a thread may still use */
 };
 

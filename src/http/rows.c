@@ -75,7 +75,9 @@ static void on_answer(struct reader *reader, const struct answer *answer)
         break;
     case ANSWER_UNAVAILABLE:
         reply_refusal(request, STATUS_UNAVAILABLE,
-                      "the database is unavailable, and the cache cannot answer for it");
+                      health_has(request->cache->health, FAULT_MYSQL)
+                          ? "the database is unavailable, and the cache cannot answer for it"
+                          : "the row could not be read; see the log, or run \"shopcache check\"");
         break;
     }
 }

@@ -79,6 +79,10 @@ def test_a_hot_entry_is_marked_once_and_long_ids_keep_their_digits(new_node, red
     assert read_hot(redis, id) == {"revoked": True, "expireTime": 5, "data": {"id": id}}
 
 
+def test_check_warns_of_a_user_that_serve_would_refuse(new_node):
+    assert 'there is no user "nobody-at-all"' in new_node(server=dict(user="nobody-at-all")).run("check")
+
+
 def test_check_passes_a_working_setup(new_node):
     assert "shop: table `tb_shop`, key `id`, 15 of 15 columns" in new_node().run("check")
 

@@ -135,3 +135,12 @@ def test_without_triggers_writes_through_the_service_are_still_recorded(new_node
     sql.rename(2, "unseen")
     assert sql("SELECT entity, new_id FROM shopcache_changes") == ((b"shop", 1),)
     assert "triggers are missing" in node.run("check")
+
+
+def test_what_changed_before_there_was_a_feed_is_revoked_once_there_is_one(new_node, sql):
+    node = new_node().start()
+    node.wait_for_log("shopcache migrate")
+    node.shop(1)
+    sql.rename(1, "unseen")
+    node.migrate()
+    wait_until(lambda: node.shop(1).name == "unseen")

@@ -51,7 +51,7 @@ def test_a_hot_key_that_vanishes_falls_back_to_the_ordinary_path(start_node, red
 
 
 @pytest.mark.parametrize("damage", [
-    "garbage", "{}", '{"expireTime":1,"data":', '{"expireTime":"soon"}', '{"data":{"id":1}}',
+    "garbage", "", "{}", '{"expireTime":1,"data":', '{"expireTime":"soon"}', '{"data":{"id":1}}',
     '{"expireTime":9999999999999,"data":{}}', '{"expireTime":9999999999999,"data":{"id":2}}',
     '{"expireTime":9999999999999,"data":"text"}', ["a list"]])
 def test_a_damaged_hot_entry_is_never_taken_for_not_found(node, redis, damage):

@@ -114,3 +114,38 @@ def test_a_table_of_a_later_format_is_left_alone(new_node, sql):
     sql("ALTER TABLE shopcache_changes COMMENT 'shopcache format 2'")
     assert "later version" in node.run("migrate", status=1)
     assert "format 2" in node.run("check", status=1)
+
+
+def test_a_feed_that_cannot_be_marked_done_stops_the_node_from_believing_redis(new_node, sql):
+    sql.add_shops(600)
+    new_node().migrate()
+    node = new_node(mysql=add_user(sql, f"SELECT, INSERT ON {sql.name}.*")).start()
+    node.allow_log("denied")
+    assert "UPDATE command denied" in node.run("check", status=1)
+    node.shop(1)
+    sql("UPDATE tb_shop SET sold = 0 WHERE id > 1")
+    sql.rename(1, "new")
+    wait_until(lambda: node.shop(1).name == "new")
+    assert node.get("/readyz").data["redis"] == "recovering"
+
+
+def test_writes_are_refused_if_their_changes_could_not_be_read(new_node, sql):
+    new_node().migrate()
+    node = new_node(mysql=add_user(sql, "SELECT, UPDATE ON tb_shop", "INSERT ON shopcache_changes")).start()
+    node.wait_for_log("writes are off")
+    assert "shopcache migrate" in node.put(id=1, name="new").refusal(503)
+
+
+def test_check_names_the_triggers_of_an_entity_that_is_gone(new_node):
+    new_node(type=dict(table="tb_shop_type", columns="*")).migrate()
+    assert new_node().run("check").count("DROP TRIGGER IF EXISTS `shopcache_type_") == 3
+
+
+def test_a_server_with_too_few_connections_is_not_taken_for_away(new_node, sql):
+    user = add_user(sql, f"ALL ON {sql.name}.*")
+    sql(f"ALTER USER {sql.name}@localhost WITH MAX_USER_CONNECTIONS 2")
+    new_node().migrate()
+    node = new_node(server=dict(workers=1), mysql=user).start()
+    node.allow_log("max_user_connections")
+    statuses = [node.shop(id).status for id in range(1, 61)]
+    assert 1 <= statuses.count(503) <= 6 and "is away" not in node.log

@@ -2,6 +2,7 @@
 
 import pytest
 
+from client import TOKEN
 from pages import Page
 
 
@@ -49,4 +50,7 @@ def test_one_url_is_a_page_or_json_by_what_the_client_accepts(node):
     assert html.headers["Content-Type"] == "text/html; charset=utf-8"
     assert "default-src 'none'" in html.headers["Content-Security-Policy"]
     assert html.headers["Vary"] == node.shop(1).headers["Vary"] == "Accept"
+    assert node.get("/shop/1", {"Accept": "application/json, text/html;q=0.1"}).data["id"] == 1
+    headers = {"Accept": "text/html", "Authorization": f"Bearer {TOKEN}"}
+    assert node.request("DELETE", "/shop/2", headers=headers).json == {"success": True}
     assert node.get("/api/shop/1", {"Accept": "text/html"}).data["id"] == 1

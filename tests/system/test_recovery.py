@@ -125,3 +125,13 @@ def test_a_node_that_restarts_beside_a_healthy_redis_needs_no_mysql(node, redis,
     node.start().wait_for_health(mysql="away")
     assert [node.shop(id).source for id in (1, 2)] == ["redis", "redis"]
     assert node.log.count("replaying") == 1
+
+
+def test_entries_without_a_newly_published_column_are_not_served(start_node):
+    node = start_node(shop=dict(columns="name"), local=dict(size=0))
+    assert node.shop(1).data.keys() == {"id", "name"}
+    node.stop()
+    node.configure(shop=dict(columns="name, area"))
+    assert "area" in node.start().shop(1).data
+    node.wait_for_health()
+    assert "area" in node.shop(1).data

@@ -43,7 +43,7 @@ def test_stopping_leaves_no_process_or_socket(node, how):
     node.shop(1)
     assert node.stop(how) == 0
     assert not any(map(is_running, children)) and not node.socket.exists()
-    assert node.shop(1).refusal(503) == "shopcache is not answering"
+    assert "shopcache is not answering" in node.shop(1).refusal(503)
 
 
 def test_term_finishes_the_requests_in_hand(node, redis, to_mysql):

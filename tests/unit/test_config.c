@@ -60,6 +60,7 @@ TEST(a_fault_is_named_with_its_line)
         {SHOP "table = u\n", ":4: table is set on line 2 already"},
         {SHOP SHOP, ":4: [entity shop] is on line 1 already"},
         {SHOP "[entity b]\n", ":4: [entity b] needs \"table = ...\""},
+        {"[server]\ntoken = hunter2\u00A0\n", ":2: the line has a no-break"},
         {SHOP "[reddis]\n", ":4: unknown section [reddis]"},
         {SHOP "[entity metrics]\n", ":4: /metrics is a route already"},
         {SHOP "writable\nttl = x\n", ":4: expected \"key = value\""},
