@@ -5,8 +5,8 @@ LDADD = libshopcache.a $(CORE_LIBS) $(SUPPORT_LIBS) -lm
 bin_PROGRAMS = shopcache
 shopcache_SOURCES = \
 	src/cli/ask.c src/cli/ask.h src/cli/check.c src/cli/cli.h src/cli/cool.c src/cli/ids.c \
-	src/cli/ids.h src/cli/main.c src/cli/migrate.c src/cli/purge.c src/cli/serve.c \
-	src/cli/session.c src/cli/session.h src/cli/status.c src/cli/warm.c
+	src/cli/ids.h src/cli/init.c src/cli/main.c src/cli/migrate.c src/cli/purge.c \
+	src/cli/serve.c src/cli/session.c src/cli/session.h src/cli/status.c src/cli/warm.c
 
 ARFLAGS = cr
 noinst_LIBRARIES = libshopcache.a
@@ -18,14 +18,14 @@ libshopcache_a_SOURCES = \
 	src/base/log.h src/base/span.c src/base/span.h \
 	src/cache/agenda.c src/cache/agenda.h src/cache/audit.c src/cache/audit.h src/cache/cache.c \
 	src/cache/cache.h src/cache/feed.c src/cache/feed.h src/cache/health.c src/cache/health.h \
-	src/cache/hot.c src/cache/hot.h src/cache/inspect.c src/cache/inspect.h src/cache/load.c \
-	src/cache/load.h src/cache/loaders.c src/cache/loaders.h src/cache/misses.c \
-	src/cache/misses.h src/cache/node.c src/cache/node.h src/cache/notices.c src/cache/notices.h \
-	src/cache/pins.c src/cache/pins.h src/cache/policy.c src/cache/policy.h src/cache/query.c \
-	src/cache/query.h src/cache/rebuild.c src/cache/rebuild.h src/cache/recovery.c \
-	src/cache/recovery.h src/cache/revoke.c src/cache/revoke.h src/cache/stores.c \
-	src/cache/stores.h src/cache/upkeep.c src/cache/upkeep.h src/cache/warm.c src/cache/warm.h \
-	src/cache/write.c src/cache/write.h \
+	src/cache/hot.c src/cache/hot.h src/cache/inspect.c src/cache/inspect.h src/cache/layout.c \
+	src/cache/layout.h src/cache/load.c src/cache/load.h src/cache/loaders.c src/cache/loaders.h \
+	src/cache/misses.c src/cache/misses.h src/cache/node.c src/cache/node.h src/cache/notices.c \
+	src/cache/notices.h src/cache/pins.c src/cache/pins.h src/cache/policy.c src/cache/policy.h \
+	src/cache/query.c src/cache/query.h src/cache/rebuild.c src/cache/rebuild.h \
+	src/cache/recovery.c src/cache/recovery.h src/cache/revoke.c src/cache/revoke.h \
+	src/cache/stores.c src/cache/stores.h src/cache/upkeep.c src/cache/upkeep.h src/cache/warm.c \
+	src/cache/warm.h src/cache/write.c src/cache/write.h \
 	src/config/config.c src/config/config.h src/config/idset.c src/config/idset.h \
 	src/config/settings.c src/config/settings.h src/config/value.c src/config/value.h \
 	src/db/changes.c src/db/changes.h src/db/db.c src/db/db.h src/db/modify.c src/db/modify.h \
@@ -35,10 +35,11 @@ libshopcache_a_SOURCES = \
 	src/entity/datetime.c src/entity/datetime.h src/entity/entity.c src/entity/entity.h \
 	src/entity/entry.c src/entity/entry.h src/entity/row.c src/entity/row.h src/entity/table.c \
 	src/entity/table.h \
-	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/metrics.c \
-	src/http/metrics.h src/http/monitor.c src/http/monitor.h src/http/path.h src/http/reply.c \
-	src/http/reply.h src/http/request.h src/http/route.c src/http/route.h src/http/rows.c \
-	src/http/rows.h \
+	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/lists.c \
+	src/http/lists.h src/http/metrics.c src/http/metrics.h src/http/monitor.c src/http/monitor.h \
+	src/http/path.h src/http/reply.c src/http/reply.h src/http/request.h src/http/route.c \
+	src/http/route.h src/http/rows.c src/http/rows.h src/http/search.c src/http/search.h \
+	src/http/shops.c src/http/shops.h \
 	src/local/local.c src/local/local.h src/local/sketch.c src/local/sketch.h \
 	src/redis/keys.c src/redis/keys.h src/redis/link.c src/redis/link.h src/redis/redis.c \
 	src/redis/redis.h src/redis/scripts.c src/redis/scripts.h src/redis/servers.c \

@@ -11,7 +11,7 @@ PKG_PROG_PKG_CONFIG
 
 # The four libraries that the service stands on. pkg-config's mysqlclient is MariaDB's or Oracle's.
 PKG_CHECK_MODULES([CORE], [fcgi hiredis >= 0.14 mysqlclient json-c >= 0.15])
-PKG_CHECK_MODULES([SUPPORT], [libevent_core inih libxxhash libsodium])
+PKG_CHECK_MODULES([SUPPORT], [libevent_core inih libxxhash libsodium liburiparser])
 AC_CHECK_LIB([inih], [ini_max_line], [:],
     [AC_MSG_ERROR([libinih has to be built with its run-time switches, as Debian's is])])
 

@@ -28,5 +28,6 @@ CREATE TABLE IF NOT EXISTS tb_shop (
   create_time TIMESTAMP NULL DEFAULT CURRENT_TIMESTAMP,
   update_time TIMESTAMP NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP,
   PRIMARY KEY (id),
-  KEY by_type (type_id)
+  KEY by_type (type_id),
+  KEY nearby (type_id, y, x)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;

@@ -11,7 +11,7 @@
 struct key agenda_key(const struct entity *entity, enum agenda agenda)
 {
     static const char *const names[] = {"pinned", "promoted", "cooling", "starts", "ends"};
-    return keys_agenda(entity->config, names[agenda]);
+    return keys_note(entity->config, names[agenda]);
 }
 
 size_t agenda_add(struct stores *stores, const struct entity *entity, enum agenda agenda,

@@ -18,6 +18,8 @@ struct cache {
     struct misses *misses;
     struct rebuilder *rebuilder;
 
+    LIST_HEAD(, listing) listings; /* in flight; the HTTP handlers' */
+
     /* query.c's */
     LIST_HEAD(flights, flight) flights[FLIGHT_BUCKETS];
     struct buf copy;

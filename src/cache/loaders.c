@@ -33,8 +33,12 @@ struct loaders {
 
 static bool may_start(const struct loaders *loaders, enum lane lane)
 {
-    size_t running = loaders->lanes[LANE_WRITE].running_count;
-    return lane == LANE_LOAD || running < MAX(loaders->thread_count - 1, 1);
+    size_t threads = loaders->thread_count - loaders->resting_count;
+    size_t lists = loaders->lanes[LANE_LIST].running_count;
+    if (lane == LANE_LIST && lists >= MAX(threads / 2, 1))
+        return false;
+    return lane == LANE_LOAD ||
+           lists + loaders->lanes[LANE_WRITE].running_count < MAX(threads - 1, 1);
 }
 
 static struct job *take_job(struct loaders *loaders)

@@ -10,10 +10,11 @@
 
 struct loaders;
 
-/* An earlier lane goes first, and the later ones together leave it a thread if there are two. */
+/* An earlier lane goes first. Given two threads, loads always have one, and lists at most half. */
 enum lane {
     LANE_LOAD,
     LANE_WRITE,
+    LANE_LIST,
     LANE_COUNT
 };
 

@@ -16,6 +16,7 @@ struct node {
     struct health health;
     _Atomic uint64_t null_markers[CONFIG_MAX_ENTITIES]; /* the period, above 16 bits of count */
     _Atomic uint32_t generations[GENERATIONS];
+    _Atomic uint64_t epoch;
     struct sketch sketches[CONFIG_MAX_ENTITIES]; /* one that is not used takes no memory */
 };
 
@@ -73,6 +74,12 @@ uint64_t node_generation(const struct node *node, const struct entity *entity, i
 void node_move_generation(struct node *node, const struct entity *entity, int64_t id)
 {
     node->generations[generation_index(entity, id)]++;
+    node->epoch++;
+}
+
+uint64_t node_epoch(const struct node *node)
+{
+    return node->epoch;
 }
 
 /* By table too: after a reload the entity's name may stand for another one. */

@@ -32,6 +32,9 @@ bool node_take_null_marker(struct node *node, const struct entity *entity, int64
 uint64_t node_generation(const struct node *node, const struct entity *entity, int64_t id);
 void node_move_generation(struct node *node, const struct entity *entity, int64_t id);
 
+/* Moves whenever any generation does. */
+uint64_t node_epoch(const struct node *node);
+
 /* The keeper passes on each table's description, so that no worker waits for MySQL to get it. */
 void node_share_description(struct node *node, const struct entity *entity);
 void node_adopt_description(struct node *node, struct entity *entity, uint64_t *last_adopted);

@@ -46,7 +46,8 @@ void policy_choose_entry(struct entry *entry, const struct table *table, int64_t
     entry->is_hot = false;
     for (size_t i = 0; i < hot_and_plain->elements && entry->state == ENTRY_MISSING; i++) {
         const redisReply *value = hot_and_plain->element[i];
-        if (value->type == REDIS_REPLY_STRING)
+        /* A null marker is never hot. With layout = logical, the second key is the same one. */
+        if (value->type == REDIS_REPLY_STRING && (i > 0 || value->len))
             entry_read(entry, table, id, (struct span){value->str, value->len}, i == 0);
     }
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cache/audit.h"
 #include "cache/hot.h"
+#include "cache/layout.h"
 #include "cache/pins.h"
 #include "cache/policy.h"
 #include "cache/recovery.h"
@@ -28,9 +29,11 @@ struct chores {
 };
 
 struct upkeep {
+    const struct config *config;
     struct entities *entities;
     struct stores stores;
     int64_t survey_at;
+    int64_t layout_at;
     struct pace redis_probes;
     struct pace mysql_probes;
     struct recovery recovery;
@@ -40,6 +43,7 @@ struct upkeep {
 struct upkeep *upkeep_new(const struct config *config, struct entities *entities, struct node *node)
 {
     struct upkeep *upkeep = NEW(struct upkeep, 1);
+    upkeep->config = config;
     upkeep->entities = entities;
     for (size_t i = 0; i < entities->count; i++)
         upkeep->chores[i].audit_at = clock_steady() + entities->items[i].config->audit_every;
@@ -59,6 +63,27 @@ static bool is_due(int64_t *due_at, int64_t period, int64_t now)
         return false;
     *due_at = now + period;
     return true;
+}
+
+/* A node that started while Redis was away has yet to see that its layout fits. */
+static bool reach_redis(struct upkeep *upkeep, int64_t now)
+{
+    struct health *health = upkeep->stores.health;
+    struct error error;
+    if (!health->redis_identity) {
+        if (now < upkeep->layout_at)
+            return false;
+        enum layout_verdict verdict = layout_check(upkeep->config, &error);
+        if (verdict == LAYOUT_CLASHES) {
+            log_seldom("leaving Redis alone: %s", error.text);
+            upkeep->layout_at = now + SECOND;
+        }
+        if (verdict != LAYOUT_AGREES) {
+            health_raise(health, FAULT_REDIS, error.text);
+            return false;
+        }
+    }
+    return recovery_survey(&upkeep->stores, upkeep->entities);
 }
 
 static bool reach_mysql(struct upkeep *upkeep, int64_t now)
@@ -157,7 +182,7 @@ int64_t upkeep_pass(struct upkeep *upkeep)
     uint64_t redis_ticket = health_ticket(stores->health, FAULT_REDIS);
     bool doubts_redis = health_has(stores->health, FAULT_REDIS);
     bool has_redis = !(is_due(&upkeep->survey_at, SURVEY_PERIOD, now) || doubts_redis) ||
-                     recovery_survey(stores, upkeep->entities);
+                     reach_redis(upkeep, now);
     bool has_mysql = reach_mysql(upkeep, now);
     describe_all(upkeep, has_redis, now);
 
@@ -170,7 +195,7 @@ int64_t upkeep_pass(struct upkeep *upkeep)
     }
     /* Only after the feed: other nodes may have written while Redis was away from them too. */
     if (doubts_redis && has_redis && !has_more && policy_may_probe(&upkeep->redis_probes, now)) {
-        if (redis_probe(stores->redis, KEYS_PROBE))
+        if (redis_probe(stores->redis, keys_note(upkeep->entities->items[0].config, "probe").text))
             health_clear(stores->health, FAULT_REDIS, redis_ticket);
         else
             stores_redis_failed(stores);

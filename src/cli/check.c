@@ -1,3 +1,4 @@
+#include "cache/layout.h"
 #include "cli/cli.h"
 #include "cli/session.h"
 #include "db/schema.h"
@@ -211,6 +212,9 @@ static enum exit_status check(const struct invocation *invocation)
     struct session session;
     session_open(&session, invocation->config);
     bool is_healthy = check_redis(&session.stores, invocation->config);
+    struct error error;
+    if (is_healthy && layout_check(invocation->config, &error) != LAYOUT_AGREES)
+        is_healthy = report(FAILED, "%s", error.text);
     bool has_mysql = check_mysql(&session.stores, &invocation->config->mysql);
     for (size_t i = 0; has_mysql && i < session.entities->count; i++)
         is_healthy &= check_table(&session.stores, &session.entities->items[i]);

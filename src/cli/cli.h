@@ -14,6 +14,9 @@ enum option_name {
     OPTION_AT,
     OPTION_UNTIL,
     OPTION_JSON,
+    OPTION_ADDRESS,
+    OPTION_USER,
+    OPTION_DATABASE,
     OPTION_OFFLINE,
     OPTION_PRINT,
     OPTION_NO_TRIGGERS,
@@ -36,8 +39,9 @@ struct command {
     const char *details;
     unsigned options; /* a bit for each option_name that it takes */
     bool takes_arguments;
+    bool loads_config; /* by itself, and only if -c is given */
     enum exit_status (*run)(const struct invocation *invocation);
 };
 
 extern const struct command serve_command, check_command, migrate_command, warm_command,
-    cool_command, purge_command, status_command;
+    cool_command, purge_command, status_command, init_command;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cache/layout.h"
 #include "cli/session.h"
 
 #include <errno.h>
@@ -85,7 +86,8 @@ enum exit_status ids_run(const struct invocation *invocation, const struct ids_a
     enum exit_status status = EXIT_USAGE;
     session_open(&session, invocation->config);
     struct entity *entity = read_entity(invocation, session.entities, &error);
-    if (entity && read_ids(invocation, &ids, &error))
+    if (entity && read_ids(invocation, &ids, &error) &&
+        layout_check(invocation->config, &error) != LAYOUT_CLASHES)
         status = apply_to_all(action, &session.stores, entity, &ids) ? EXIT_DONE : EXIT_FAILED;
     else
         log_error("%s", error.text);

@@ -11,15 +11,18 @@
 /* getopt_long returns this plus the option_name, for options that have no letter. */
 #define NAMED 256
 
-static const struct command *const commands[] = {&serve_command, &check_command, &migrate_command,
-                                                 &warm_command,  &cool_command,  &purge_command,
-                                                 &status_command};
+static const struct command *const commands[] = {&init_command,    &serve_command, &check_command,
+                                                 &migrate_command, &warm_command,  &cool_command,
+                                                 &purge_command,   &status_command};
 
 static const struct option options[] = {
     [OPTION_FOR] = {"for", required_argument, NULL, NAMED + OPTION_FOR},
     [OPTION_AT] = {"at", required_argument, NULL, NAMED + OPTION_AT},
     [OPTION_UNTIL] = {"until", required_argument, NULL, NAMED + OPTION_UNTIL},
     [OPTION_JSON] = {"json", no_argument, NULL, NAMED + OPTION_JSON},
+    [OPTION_ADDRESS] = {"address", required_argument, NULL, NAMED + OPTION_ADDRESS},
+    [OPTION_USER] = {"user", required_argument, NULL, NAMED + OPTION_USER},
+    [OPTION_DATABASE] = {"database", required_argument, NULL, NAMED + OPTION_DATABASE},
     [OPTION_OFFLINE] = {"offline", no_argument, NULL, NAMED + OPTION_OFFLINE},
     [OPTION_PRINT] = {"print", no_argument, NULL, NAMED + OPTION_PRINT},
     [OPTION_NO_TRIGGERS] = {"no-triggers", no_argument, NULL, NAMED + OPTION_NO_TRIGGERS},
@@ -72,10 +75,15 @@ static bool check_usage(const struct command *command, const struct invocation *
 static enum exit_status run(const struct command *command, struct invocation *invocation)
 {
     struct error error;
-    struct config *config = check_usage(command, invocation, &error)
-                                ? config_load(invocation->config_path, &error)
-                                : NULL;
-    if (!config) {
+    struct config *config = NULL;
+    bool is_valid = check_usage(command, invocation, &error);
+    if (is_valid && !command->loads_config) {
+        invocation->config_path =
+            invocation->config_path ? invocation->config_path : DEFAULT_CONFIG;
+        config = config_load(invocation->config_path, &error);
+        is_valid = config;
+    }
+    if (!is_valid) {
         log_error("%s", error.text);
         return EXIT_USAGE;
     }
@@ -90,7 +98,7 @@ static enum exit_status run(const struct command *command, struct invocation *in
 
 int main(int argc, char **argv)
 {
-    struct invocation invocation = {.config_path = DEFAULT_CONFIG};
+    struct invocation invocation = {0};
     bool wants_help = false;
     for (int option; (option = getopt_long(argc, argv, "c:hV", options, NULL)) != -1;) {
         if (option >= NAMED) {

@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "cache/layout.h"
 #include "cli/cli.h"
 #include "server/master.h"
 
@@ -6,7 +7,8 @@ static enum exit_status serve(const struct invocation *invocation)
 {
     struct account account;
     struct error error;
-    if (!account_find(&account, &invocation->config->server, &error)) {
+    if (!account_find(&account, &invocation->config->server, &error) ||
+        layout_check(invocation->config, &error) == LAYOUT_CLASHES) {
         log_error("%s: %s", invocation->config_path, error.text);
         return EXIT_USAGE;
     }

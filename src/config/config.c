@@ -50,21 +50,28 @@ static void store_defaults(struct config *config, size_t section)
     }
 }
 
-static bool open_entity(struct parser *parser, struct span name)
+bool config_check_name(struct span name, struct error *error)
 {
     static const char *const routes[] = {"admin", "api", "assets", "healthz", "metrics", "readyz"};
-    struct config *config = parser->config;
     struct span rest = name;
     span_take_any(&rest, "abcdefghijklmnopqrstuvwxyz0123456789_-");
     if (!name.length || name.length > CONFIG_MAX_NAME || rest.length)
-        return failure(parser->error,
+        return failure(error,
                        "an entity needs a name of up to %d letters, digits, - or _, as in "
                        "[entity shop]",
                        CONFIG_MAX_NAME);
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         if (span_equals(name, span_of(routes[i])))
-            return failure(parser->error, "/%s is a route already; give the entity another name",
+            return failure(error, "/%s is a route already; give the entity another name",
                            routes[i]);
+    return true;
+}
+
+static bool open_entity(struct parser *parser, struct span name)
+{
+    struct config *config = parser->config;
+    if (!config_check_name(name, parser->error))
+        return false;
     for (size_t i = 0; i < config->entity_count; i++)
         if (span_equals(name, span_of(config->entities[i].name)))
             return failure(parser->error, "[entity %.*s] is on line %d already", SPAN_FORMAT(name),
@@ -72,6 +79,7 @@ static bool open_entity(struct parser *parser, struct span name)
     if (config->entity_count == CONFIG_MAX_ENTITIES)
         return failure(parser->error, "there can be %d entities at most", CONFIG_MAX_ENTITIES);
     memcpy(config->entities[config->entity_count].name, name.data, name.length);
+    config->entities[config->entity_count].redis = &config->redis;
     parser->section = SECTION_ENTITY + config->entity_count++;
     parser->opened_on[parser->section] = parser->line;
     store_defaults(config, parser->section);
@@ -285,10 +293,13 @@ static bool check_entities(struct parser *parser)
             if (setting->required && !parser->set_on[SECTION_ENTITY + i][setting - settings])
                 return failure(parser->error, "[entity %s] needs \"%s = ...\"",
                                config->entities[i].name, setting->name);
+        const char *zone = config->entities[i].time_zone;
+        if (zone && config->time_zone && strcmp(zone, config->time_zone) != 0)
+            return failure(parser->error, "the entities of one file have to agree on time_zone");
+        config->time_zone = zone ? zone : config->time_zone;
     }
     parser->line = 0;
-    return config->entity_count ||
-           failure(parser->error, "there is nothing to serve: add a section such as [entity shop]");
+    return true;
 }
 
 static bool settle_counts(struct config *config, struct error *error)
@@ -317,7 +328,7 @@ size_t config_loader_threads(const struct config *config)
     return (size_t)((config->mysql.connections - 1) / config->server.workers - 1);
 }
 
-struct config *config_load(const char *path, struct error *error)
+struct config *config_load_draft(const char *path, struct error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file) {
@@ -337,6 +348,16 @@ struct config *config_load(const char *path, struct error *error)
         failure(error, "%s:%d: %s", path, parser.line, error->text);
     else
         failure(error, "%s: %s", path, error->text);
+    config_free(config);
+    return NULL;
+}
+
+struct config *config_load(const char *path, struct error *error)
+{
+    struct config *config = config_load_draft(path, error);
+    if (!config || config->entity_count)
+        return config;
+    failure(error, "%s: there is nothing to serve: add a section such as [entity shop]", path);
     config_free(config);
     return NULL;
 }

@@ -6,11 +6,25 @@
 
 #define CONFIG_MAX_ENTITIES 64
 #define CONFIG_MAX_NAME 40
-#define CONFIG_MAX_WORKERS 256
+#define CONFIG_MAX_PREFIX 64
 
 struct names {
     char **items;
     size_t count;
+};
+
+/* The words of a setting that is a choice, in the order in which settings.c has them. */
+enum {
+    ERRORS_STATUS,
+    ERRORS_200
+};
+enum {
+    LAYOUT_SPLIT,
+    LAYOUT_LOGICAL
+};
+enum {
+    NAMES_CAMEL,
+    NAMES_COLUMN
 };
 
 struct server_config {
@@ -19,6 +33,7 @@ struct server_config {
     int64_t workers;
     char *user;
     char *token;
+    int64_t errors;
 };
 
 struct redis_config {
@@ -26,6 +41,7 @@ struct redis_config {
     char *user;
     char *password;
     int64_t database;
+    char *prefix;
     int64_t timeout;
 };
 
@@ -45,9 +61,13 @@ struct local_config {
 
 struct entity_config {
     char name[CONFIG_MAX_NAME + 1];
+    const struct redis_config *redis;
     char *table;
+    char *key;
     struct names columns; /* none stands for all */
+    int64_t names;
     int64_t writable;
+    int64_t layout;
     char *not_found;
     int64_t ttl;
     int64_t null_ttl;
@@ -61,6 +81,7 @@ struct entity_config {
     int64_t audit_every; /* 0 for off */
     int64_t lock_ttl;
     int64_t lock_wait;
+    char *time_zone; /* as TZ takes it */
 };
 
 /* Text that is unset is NULL. "auto" has been worked out. */
@@ -71,11 +92,17 @@ struct config {
     struct local_config local;
     struct entity_config entities[CONFIG_MAX_ENTITIES];
     size_t entity_count;
+    const char *time_zone; /* the one that the entities agree on */
 };
 
 /* NULL on failure, with the file, the line and what is allowed in `error`. Not thread-safe. */
 struct config *config_load(const char *path, struct error *error);
+/* The same, but the file need not have an entity. */
+struct config *config_load_draft(const char *path, struct error *error);
 void config_free(struct config *config);
+
+/* Could an [entity] section have this name? */
+bool config_check_name(struct span name, struct error *error);
 
 /* Each worker's share of mysql.connections, after the keeper's one and its own rebuild thread's. */
 size_t config_loader_threads(const struct config *config);

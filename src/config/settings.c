@@ -16,11 +16,13 @@ const struct setting settings[] = {
     {SERVER(workers), SETTING_NUMBER, "auto", "1", "256", .zero = "auto"},
     {SERVER(user), .kind = SETTING_TEXT},
     {SERVER(token), .kind = SETTING_SECRET},
+    {SERVER(errors), SETTING_CHOICE, "status", .words = {"status", "200"}},
 
     {REDIS(address), SETTING_ADDRESS, "127.0.0.1:6379", .port = 6379},
     {REDIS(user), .kind = SETTING_TEXT},
     {REDIS(password), .kind = SETTING_SECRET},
     {REDIS(database), SETTING_NUMBER, "0", "0", .most = "65535"},
+    {REDIS(prefix), .kind = SETTING_PREFIX},
     {REDIS(timeout), SETTING_DURATION, "250ms", "1ms", .most = "1m"},
 
     {MYSQL(address), SETTING_ADDRESS, "127.0.0.1:3306", .port = 3306},
@@ -35,8 +37,12 @@ const struct setting settings[] = {
 
     {ENTITY(table), SETTING_TEXT, .required = true},
     {ENTITY(columns), SETTING_COLUMNS, .required = true},
+    {ENTITY(key), .kind = SETTING_TEXT},
+    {ENTITY(names), SETTING_CHOICE, "camel", .words = {"camel", "column"}},
     {ENTITY(writable), SETTING_SWITCH, .initial = "off"},
     {ENTITY(not_found), SETTING_TEXT, .initial = "not found"},
+    {ENTITY(layout), SETTING_CHOICE, "split", .words = {"split", "logical"}},
+    {ENTITY(time_zone), .kind = SETTING_ZONE},
     {ENTITY(ttl), SETTING_DURATION, "30m", "1ms", .most = "30d"},
     {ENTITY(null_ttl), SETTING_DURATION, "2m", "1ms", .most = "30d"},
     {ENTITY(jitter), SETTING_PERCENT, "10%", "0%", .most = "100%"},
@@ -97,6 +103,36 @@ static bool store_switch(int64_t *field, struct span text, struct error *error)
     return failure(error, "\"%.*s\" is not on or off", SPAN_FORMAT(text));
 }
 
+static bool store_choice(const struct setting *setting, int64_t *field, struct span text,
+                         struct error *error)
+{
+    failure(error, "\"%.*s\" is not one of:", SPAN_FORMAT(text));
+    for (*field = 0; setting->words[*field]; ++*field) {
+        if (is_word(text, setting->words[*field]))
+            return true;
+        failure(error, "%s%s %s", error->text, *field ? "," : "", setting->words[*field]);
+    }
+    return false;
+}
+
+static bool store_prefix(char **field, struct span text, struct error *error)
+{
+    *field = span_copy(text);
+    return (text.length <= CONFIG_MAX_PREFIX && !strpbrk(*field, "*?[]{}\\")) ||
+           failure(error, "it can have %d bytes at most, and none of * ? [ ] { } \\",
+                   CONFIG_MAX_PREFIX);
+}
+
+static bool store_zone(char **field, struct span text, struct error *error)
+{
+    *field = text.length ? value_zone(text) : NULL;
+    return *field || !text.length ||
+           failure(error,
+                   "\"%.*s\" is not a zone of this machine, such as Asia/Shanghai, or an offset, "
+                   "such as +08:00",
+                   SPAN_FORMAT(text));
+}
+
 static bool store_mode(int64_t *field, struct span text, struct error *error)
 {
     struct span rest = text;
@@ -115,9 +151,10 @@ static bool store_columns(struct names *names, struct span text, struct error *e
         return true;
     names->items = NEW(char *, text.length);
     while (text.length) {
-        struct span name = value_unquote(span_trim(span_cut(&text, ',')));
-        if (span_take(&name, SPAN("`")))
-            name = span_cut(&name, '`');
+        span_take_any(&text, " \t");
+        struct span name = span_take(&text, SPAN("`"))
+                               ? span_cut(&text, '`')
+                               : value_unquote(span_trim(span_cut(&text, ',')));
         if (name.length)
             names->items[names->count++] = span_copy(name);
     }
@@ -135,6 +172,12 @@ bool setting_store(const struct setting *setting, void *section, struct span tex
         *(char **)field = text.length ? span_copy(text) : NULL;
         return text.length || !(setting->required || setting->initial) ||
                failure(error, "it cannot be empty");
+    case SETTING_PREFIX:
+        return store_prefix(field, text, error);
+    case SETTING_ZONE:
+        return store_zone(field, text, error);
+    case SETTING_CHOICE:
+        return store_choice(setting, field, text, error);
     case SETTING_COLUMNS:
         return store_columns(field, text, error);
     case SETTING_IDS:
@@ -155,7 +198,7 @@ bool setting_store(const struct setting *setting, void *section, struct span tex
 void setting_free(const struct setting *setting, void *section)
 {
     void *field = (char *)section + setting->offset;
-    if (setting->kind == SETTING_TEXT || setting->kind == SETTING_SECRET) {
+    if (setting->kind <= SETTING_ZONE) {
         free(*(char **)field);
         *(char **)field = NULL;
     } else if (setting->kind == SETTING_IDS) {

@@ -16,10 +16,13 @@ extern const char *const section_names[SECTION_ENTITY + 1];
 enum setting_kind {
     SETTING_TEXT,
     SETTING_SECRET, /* text that may also come from KEY_file or the environment; never shown */
+    SETTING_PREFIX,
+    SETTING_ZONE, /* the last kind that is kept as text */
     SETTING_COLUMNS,
     SETTING_IDS,
     SETTING_ADDRESS,
     SETTING_SWITCH,
+    SETTING_CHOICE,
     SETTING_MODE,
     SETTING_NUMBER,
     SETTING_DURATION,
@@ -35,8 +38,9 @@ struct setting {
     const char *initial; /* the default, as it would be written; NULL if there is none */
     const char *least;   /* the range of a quantity, as it would be written */
     const char *most;
-    const char *zero; /* a word that stands for 0 */
-    int port;         /* of an address that names none */
+    const char *zero;     /* a word that stands for 0 */
+    const char *words[4]; /* of a choice */
+    int port;             /* of an address that names none */
     bool required;
 };
 

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 struct unit {
@@ -63,6 +64,31 @@ bool value_percent(struct span text, int64_t *percent)
 {
     static const struct unit units[] = {{"%", 1}, {0}};
     return parse_with_unit(text, units, percent);
+}
+
+char *value_zone(struct span text)
+{
+    struct buf zone = {0};
+    struct span offset = text;
+    uint64_t hours = 0;
+    uint64_t minutes = 0;
+    if (!span_take(&offset, SPAN("GMT")))
+        span_take(&offset, SPAN("UTC"));
+    struct span sign = span_take_any(&offset, "+-");
+    if (sign.length == 1 && span_to_unsigned(span_cut(&offset, ':'), 18, &hours) &&
+        (!offset.length || span_to_unsigned(offset, 59, &minutes))) {
+        /* POSIX counts westwards. */
+        buf_printf(&zone, "OFFSET%c%d:%02d", sign.data[0] == '+' ? '-' : '+', (int)hours,
+                   (int)minutes);
+        return buf_text(&zone);
+    }
+    /* The C library takes a zone that it cannot find for UTC. */
+    struct stat file;
+    buf_printf(&zone, ":/usr/share/zoneinfo/%.*s", SPAN_FORMAT(text));
+    if (stat(buf_text(&zone) + 1, &file) == 0 && S_ISREG(file.st_mode))
+        return buf_text(&zone);
+    buf_free(&zone);
+    return NULL;
 }
 
 bool value_address(struct span text, int default_port, struct address *address)

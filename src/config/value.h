@@ -12,6 +12,9 @@ MUST_CHECK bool value_size(struct span text, int64_t *size);
 /* "10%" or "0". */
 MUST_CHECK bool value_percent(struct span text, int64_t *percent);
 
+/* "Asia/Shanghai", "+08:00" or Java's "GMT+8". Returns it as TZ takes it, to be freed, or NULL. */
+char *value_zone(struct span text);
+
 struct address {
     char host[256]; /* or the path of a Unix socket */
     int port;       /* 0 for a Unix socket */

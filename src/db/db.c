@@ -204,14 +204,16 @@ static struct prepared *prepare(struct db *db, const char *sql)
 static MYSQL_BIND *bind_values(const struct db_statement *statement)
 {
     static const enum enum_field_types types[] = {[DB_INTEGER] = MYSQL_TYPE_LONGLONG,
+                                                  [DB_REAL] = MYSQL_TYPE_DOUBLE,
                                                   [DB_TEXT] = MYSQL_TYPE_STRING,
                                                   [DB_BYTES] = MYSQL_TYPE_BLOB};
     MYSQL_BIND *binds = NEW(MYSQL_BIND, statement->value_count);
     for (size_t i = 0; i < statement->value_count; i++) {
         const struct db_value *value = &statement->values[i];
         binds[i].buffer_type = types[value->type];
-        binds[i].buffer =
-            value->type == DB_INTEGER ? (void *)&value->integer : (void *)value->text.data;
+        binds[i].buffer = value->type == DB_INTEGER || value->type == DB_REAL
+                              ? (void *)&value->integer
+                              : (void *)value->text.data;
         binds[i].buffer_length = value->text.length;
     }
     return binds;
@@ -229,8 +231,12 @@ static bool try_prepared(struct db *db, struct db_statement *statement, bool *an
     MYSQL_BIND *binds = bind_values(statement);
     *answered = !mysql_stmt_bind_param(handle, binds) && !mysql_stmt_execute(handle);
     free(binds);
-    if (!*answered || !result_read(handle, statement))
+    if (!*answered || !result_read(handle, statement)) {
+        /* MariaDB's library leaves an error that comes in place of a row with the connection. */
+        if (!mysql_stmt_errno(handle))
+            return note_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
         return note_error(db, mysql_stmt_errno(handle), mysql_stmt_error(handle));
+    }
     statement->matched = mysql_stmt_affected_rows(handle);
     statement->insert_id = mysql_stmt_insert_id(handle);
     return true;

@@ -22,10 +22,14 @@ enum db_fault {
 struct db_value {
     enum {
         DB_INTEGER,
+        DB_REAL,
         DB_TEXT,
         DB_BYTES
     } type;
-    int64_t integer;
+    union {
+        int64_t integer;
+        double real;
+    };
     struct span text;
 };
 

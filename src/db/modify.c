@@ -87,9 +87,9 @@ void modify_explain(const struct db *db, const struct table *table, struct error
     unsigned code = db_error_code(db);
     if (code == ER_DUP_ENTRY)
         failure(error, "another row has the same %s",
-                strstr(db_error(db), "PRIMARY'") ? table->key->field
-                : column                         ? column->field
-                                                 : "value in a unique key");
+                table->key->is_primary && strstr(db_error(db), "PRIMARY'") ? table->key->field
+                : column                                                   ? column->field
+                         : "value in a unique key");
     else if (db_fault(db) == DB_CONFLICT)
         failure(error, "the change would break a foreign key");
     else if (column && code == ER_NO_DEFAULT_FOR_FIELD)

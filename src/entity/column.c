@@ -88,14 +88,15 @@ static char *camel_case(const char *name)
     return field;
 }
 
-void column_init(struct column *column, const char *name, const char *type, const char *extra)
+void column_init(struct column *column, const char *name, const char *type, const char *extra,
+                 bool is_camel_case)
 {
     struct buf quoted = {0};
     column_quote(&quoted, name);
     *column = (struct column){
         .name = span_copy(span_of(name)),
         .sql_name = buf_text(&quoted),
-        .field = camel_case(name),
+        .field = is_camel_case ? camel_case(name) : span_copy(span_of(name)),
         /* Not DEFAULT_GENERATED, which Oracle's server says of a column with a default. */
         .is_generated = strstr(extra, " GENERATED"),
         .is_numbered = strstr(extra, "auto_increment"),

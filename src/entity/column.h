@@ -28,11 +28,14 @@ struct column {
     size_t scale;      /* digits after the point */
     bool is_generated; /* computed by MySQL: it cannot be written */
     bool is_numbered;  /* AUTO_INCREMENT */
+    bool is_unique;
+    bool is_primary;
     bool is_published;
 };
 
 /* `type` and `extra` are as SHOW COLUMNS gives them. */
-void column_init(struct column *column, const char *name, const char *type, const char *extra);
+void column_init(struct column *column, const char *name, const char *type, const char *extra,
+                 bool is_camel_case);
 void column_free(struct column *column);
 
 bool column_is_number(const struct column *column);

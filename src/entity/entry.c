@@ -117,7 +117,7 @@ static enum entry_state read_value(struct entry *entry, const struct table *tabl
     /* Under a hot key, a value with no expiry of its own would never be rebuilt. */
     entry->expires_at = is_hot ? LONG_AGO : 0;
     if (!value.length)
-        return is_hot ? ENTRY_DAMAGED : ENTRY_NO_ROW;
+        return ENTRY_NO_ROW;
     if (value.length > 2 * ROW_MAX_BYTES || !read_members(&members, table, value))
         return ENTRY_DAMAGED;
     if (is_row(&members, table, id))
@@ -141,4 +141,24 @@ void entry_read(struct entry *entry, const struct table *table, int64_t id, stru
     buf_clear(&entry->row);
     entry->is_hot = is_hot;
     entry->state = read_value(entry, table, id, value, is_hot);
+}
+
+enum entry_form entry_form(struct span value)
+{
+    struct json_scan scan = json_scan_object(value, ROW_MAX_DEPTH + 1);
+    bool has_expiry = false;
+    bool has_fields = false;
+    while (json_scan_next(&scan)) {
+        if (span_equals(scan.name, SPAN("\"expireTime\"")) ||
+            span_equals(scan.name, SPAN("\"expire_time\"")))
+            has_expiry = true;
+        else if (!span_equals(scan.name, SPAN("\"data\"")) &&
+                 !span_equals(scan.name, SPAN("\"revoked\"")))
+            has_fields = true;
+    }
+    if (scan.problem)
+        return FORM_OTHER;
+    if (has_fields)
+        return FORM_BARE;
+    return has_expiry ? FORM_WRAPPED : FORM_OTHER;
 }

@@ -22,6 +22,14 @@ struct entry {
 void entry_read(struct entry *entry, const struct table *table, int64_t id, struct span value,
                 bool is_hot);
 
+/* What can be said of a value without knowing its table. */
+enum entry_form {
+    FORM_OTHER,
+    FORM_BARE,
+    FORM_WRAPPED
+};
+enum entry_form entry_form(struct span value);
+
 static inline bool entry_answers(const struct entry *entry)
 {
     return entry->state == ENTRY_ROW || entry->state == ENTRY_NO_ROW;

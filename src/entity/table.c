@@ -12,25 +12,21 @@ static const char *text_at(struct json_object *line, size_t index)
     return json_object_is_type(item, json_type_string) ? json_object_get_string(item) : "";
 }
 
-/* Returns how many columns the primary key has, and leaves one of them in `key`. */
-static size_t read_columns(struct table *table)
+static void read_columns(struct table *table, bool is_camel_case)
 {
     struct json_object *lines = json_tokener_parse(table->description);
-    size_t key_parts = 0;
     if (json_object_is_type(lines, json_type_array))
         table->column_count = json_object_array_length(lines);
     table->columns = NEW(struct column, table->column_count);
     for (size_t i = 0; i < table->column_count; i++) {
         struct json_object *line = json_object_array_get_idx(lines, i);
-        column_init(&table->columns[i], text_at(line, DESCRIPTION_NAME),
-                    text_at(line, DESCRIPTION_TYPE), text_at(line, DESCRIPTION_EXTRA));
-        if (strcmp(text_at(line, DESCRIPTION_KEY), "PRI") == 0) {
-            table->key = &table->columns[i];
-            key_parts++;
-        }
+        struct column *column = &table->columns[i];
+        column_init(column, text_at(line, DESCRIPTION_NAME), text_at(line, DESCRIPTION_TYPE),
+                    text_at(line, DESCRIPTION_EXTRA), is_camel_case);
+        column->is_primary = strcmp(text_at(line, DESCRIPTION_KEY), "PRI") == 0;
+        column->is_unique = strcmp(text_at(line, DESCRIPTION_KEY), "UNI") == 0;
     }
     json_object_put(lines);
-    return key_parts;
 }
 
 static struct column *find_by_name(const struct table *table, const char *name)
@@ -41,12 +37,34 @@ static struct column *find_by_name(const struct table *table, const char *name)
     return NULL;
 }
 
-static bool check_key(const struct table *table, size_t key_parts, struct error *error)
+const struct column *table_published(const struct table *table, const char *name)
 {
-    if (key_parts != 1)
-        return failure(error, "table %s needs a primary key of one column", table->sql_name);
+    const struct column *column = find_by_name(table, name);
+    return column && column->is_published ? column : NULL;
+}
+
+static bool choose_key(struct table *table, const char *name, struct error *error)
+{
+    const struct column *primary = NULL;
+    size_t parts = 0;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].is_primary)
+            primary = parts++ ? NULL : &table->columns[i];
+    }
+    table->key = name ? find_by_name(table, name) : primary;
+    if (!table->key && name)
+        return failure(error, "table %s has no column \"%s\" to be its key", table->sql_name, name);
+    if (!table->key)
+        return failure(
+            error, "table %s has no primary key of one column; set key to a unique integer column",
+            table->sql_name);
     if (table->key->kind != COLUMN_INTEGER)
-        return failure(error, "the key %s of table %s is not an integer, and ids have to be",
+        return failure(error,
+                       "the key %s of table %s is not an integer, and ids have to be; set key to a "
+                       "unique integer column",
+                       table->key->sql_name, table->sql_name);
+    if (table->key != primary && !table->key->is_unique)
+        return failure(error, "the key %s of table %s needs a unique index of its own",
                        table->key->sql_name, table->sql_name);
     return true;
 }
@@ -65,7 +83,9 @@ static bool publish(struct table *table, const struct names *names, struct error
         column->is_published |= !names->count || column == table->key;
         for (const struct column *other = table->columns; other < column; other++)
             if (column->is_published && other->is_published && !strcmp(column->field, other->field))
-                return failure(error, "columns %s and %s of table %s would both be \"%s\" in JSON",
+                return failure(error,
+                               "columns %s and %s of table %s would both be \"%s\" in JSON; set "
+                               "names = column",
                                other->sql_name, column->sql_name, table->sql_name, column->field);
     }
     return true;
@@ -90,7 +110,8 @@ struct table *table_new(const struct entity_config *config, struct span descript
     column_quote(&quoted, config->table);
     table->sql_name = buf_text(&quoted);
     table->description = span_copy(description);
-    if (check_key(table, read_columns(table), error) && publish(table, &config->columns, error)) {
+    read_columns(table, config->names == NAMES_CAMEL);
+    if (choose_key(table, config->key, error) && publish(table, &config->columns, error)) {
         table->shape = shape_of(table);
         return table;
     }

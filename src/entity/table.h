@@ -32,6 +32,9 @@ struct table *table_new(const struct entity_config *config, struct span descript
                         struct error *error);
 void table_free(struct table *table);
 
+/* The column with this SQL name, or NULL if there is none that is published. */
+const struct column *table_published(const struct table *table, const char *name);
+
 /* Appends the description without the columns that are not published. */
 void table_describe_published(const struct table *table, struct buf *description);
 

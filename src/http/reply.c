@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* nginx wants the reason phrase, and takes no status for 200. */
-static struct span status_lines(enum status status)
+static struct span status_line(enum status status)
 {
     switch (status) {
     case STATUS_OK:
@@ -16,7 +16,7 @@ static struct span status_lines(enum status status)
     case STATUS_BAD_REQUEST:
         return SPAN("Status: 400 Bad Request\r\n");
     case STATUS_UNAUTHORIZED:
-        return SPAN("Status: 401 Unauthorized\r\nWWW-Authenticate: Bearer\r\n");
+        return SPAN("Status: 401 Unauthorized\r\n");
     case STATUS_NOT_FOUND:
         return SPAN("Status: 404 Not Found\r\n");
     case STATUS_METHOD_NOT_ALLOWED:
@@ -26,9 +26,21 @@ static struct span status_lines(enum status status)
     case STATUS_TOO_LARGE:
         return SPAN("Status: 413 Content Too Large\r\n");
     case STATUS_UNAVAILABLE:
-        return SPAN("Status: 503 Service Unavailable\r\nRetry-After: 1\r\n");
+        return SPAN("Status: 503 Service Unavailable\r\n");
     }
     return SPAN("");
+}
+
+/* A load balancer reads only the status of /readyz, so that is kept whatever `errors` says. */
+static void add_status(const struct request *request, enum status status)
+{
+    if (status < STATUS_BAD_REQUEST || request->cache->config->server.errors == ERRORS_STATUS ||
+        span_equals(request->path, SPAN("/readyz")))
+        buf_add(request->response, status_line(status));
+    if (status == STATUS_UNAUTHORIZED)
+        buf_add(request->response, SPAN("WWW-Authenticate: Bearer\r\n"));
+    else if (status == STATUS_UNAVAILABLE)
+        buf_add(request->response, SPAN("Retry-After: 1\r\n"));
 }
 
 static void send_parts(struct request *request, enum status status, struct span headers,
@@ -36,7 +48,7 @@ static void send_parts(struct request *request, enum status status, struct span 
 {
     struct buf *response = request->response;
     buf_clear(response);
-    buf_add(response, status_lines(status));
+    add_status(request, status);
     buf_add(response, headers);
     if (status != STATUS_NOT_MODIFIED) {
         size_t length = 0;

@@ -25,5 +25,6 @@ struct request {
     union {
         struct reader reader;
         struct write write;
+        SLIST_ENTRY(request) sharers; /* of a listing */
     };
 };

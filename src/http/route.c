@@ -3,6 +3,7 @@
 #include "entity/body.h"
 #include "http/admin.h"
 #include "http/auth.h"
+#include "http/lists.h"
 #include "http/monitor.h"
 #include "http/path.h"
 #include "http/reply.h"
@@ -97,12 +98,16 @@ static void route_admin_id(struct request *request, struct span rest)
         admin_act(request, action, id);
 }
 
-static void route_fixed(struct request *request)
+/* False if the path is none of these. */
+static bool route_fixed(struct request *request)
 {
     static const struct {
         const char *path;
         void (*handler)(struct request *request);
     } routes[] = {
+        {"/shop/of/type", lists_by_type},
+        {"/shop/of/name", lists_by_name},
+        {"/shop-type/list", lists_of_types},
         {"/healthz", monitor_health},
         {"/readyz", monitor_readiness},
         {"/metrics", monitor_metrics},
@@ -112,11 +117,6 @@ static void route_fixed(struct request *request)
         {"status", monitor_status},
         {"hot", admin_list_hot},
     };
-    struct span rest = request->path;
-    bool is_admin = span_take(&rest, SPAN("/admin/api/"));
-    if (is_admin && !auth_admits(request))
-        return;
-
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         if (!span_equals(request->path, span_of(routes[i].path)))
             continue;
@@ -124,22 +124,28 @@ static void route_fixed(struct request *request)
             routes[i].handler(request);
         else
             refuse_method(request, ALLOW_READS);
-        return;
+        return true;
     }
-    if (is_admin)
-        route_admin_id(request, rest);
-    else
-        reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
+    return false;
 }
 
 void route_request(struct request *request)
 {
     struct path path = path_parse(request->cache->entities, request->path);
     request->entity = path.entity;
-    if (!request->entity)
-        route_fixed(request);
-    else if (path.has_id)
+    if (path.has_id) {
         route_row(request, path.id);
+        return;
+    }
+    struct span rest = request->path;
+    bool is_admin = span_take(&rest, SPAN("/admin/api/"));
+    if ((is_admin && !auth_admits(request)) || route_fixed(request))
+        return;
+
+    if (is_admin)
+        route_admin_id(request, rest);
+    else if (!request->entity)
+        reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
     else if (path.rest.length)
         refuse_id(request);
     else

@@ -2,39 +2,40 @@
 
 #include <stdio.h>
 
-static void join(char *key, const char *kind, const char *name, const char *variant, const char *id)
+/* Writes the prefix, `kind`, the entity's name and `rest`, and returns the end. */
+static char *start(char *key, const struct entity_config *entity, const char *kind,
+                   const char *rest)
 {
-    stpcpy(stpcpy(stpcpy(stpcpy(key, kind), name), variant), id);
+    const char *prefix = entity->redis->prefix;
+    return stpcpy(stpcpy(stpcpy(stpcpy(key, prefix ? prefix : ""), kind), entity->name), rest);
+}
+
+static const char *hot_part(const struct entity_config *entity)
+{
+    return entity->layout == LAYOUT_LOGICAL ? ":" : ":hot:";
 }
 
 void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id)
 {
     char digits[24];
     snprintf(digits, sizeof digits, "%" PRId64, id);
-    join(keys->plain, "cache:", entity->name, ":", digits);
-    join(keys->hot, "cache:", entity->name, ":hot:", digits);
-    join(keys->lock, "lock:", entity->name, ":", digits);
-    join(keys->notice, "", entity->name, ":", digits);
+    stpcpy(start(keys->plain, entity, "cache:", ":"), digits);
+    stpcpy(start(keys->hot, entity, "cache:", hot_part(entity)), digits);
+    stpcpy(start(keys->lock, entity, "lock:", ":"), digits);
+    stpcpy(stpcpy(stpcpy(keys->notice, entity->name), ":"), digits);
 }
 
-struct key keys_note(const struct entity_config *entity, const char *kind)
+struct key keys_note(const struct entity_config *entity, const char *name)
 {
     struct key key;
-    join(key.text, "shopcache:", kind, ":", entity->name);
-    return key;
-}
-
-struct key keys_agenda(const struct entity_config *entity, const char *name)
-{
-    struct key key;
-    join(key.text, "shopcache:{", entity->name, "}:", name);
+    stpcpy(start(key.text, entity, "shopcache:{", "}:"), name);
     return key;
 }
 
 struct key keys_pattern(const struct entity_config *entity, bool only_hot)
 {
     struct key key;
-    join(key.text, "cache:", entity->name, only_hot ? ":hot:" : ":", "*");
+    stpcpy(start(key.text, entity, "cache:", only_hot ? hot_part(entity) : ":"), "*");
     return key;
 }
 

@@ -8,27 +8,21 @@
 /* Where a revoked or replaced entry is announced, as "shop:17". */
 #define KEYS_CHANNEL "shopcache:revoked"
 
-/* Written, for a moment, to see whether Redis takes writes. */
-#define KEYS_PROBE "shopcache:probe"
-
 struct key {
     char text[KEY_SIZE];
 };
 
 struct keys {
     char plain[KEY_SIZE];  /* cache:shop:17 */
-    char hot[KEY_SIZE];    /* cache:shop:hot:17 */
+    char hot[KEY_SIZE];    /* cache:shop:hot:17; with layout = logical, the same as `plain` */
     char lock[KEY_SIZE];   /* lock:shop:17 */
     char notice[KEY_SIZE]; /* not a key: the message for KEYS_CHANNEL */
 };
 
 void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id);
 
-/* shopcache:KIND:shop, for what is kept about an entity as a whole. */
-struct key keys_note(const struct entity_config *entity, const char *kind);
-
-/* shopcache:{shop}:NAME. The braces keep an entity's agendas in one slot of a cluster. */
-struct key keys_agenda(const struct entity_config *entity, const char *name);
+/* shopcache:{shop}:NAME, for an entity as a whole. The braces keep these in one cluster slot. */
+struct key keys_note(const struct entity_config *entity, const char *name);
 
 /* A SCAN pattern for an entity's entries, or only the hot ones. */
 struct key keys_pattern(const struct entity_config *entity, bool only_hot);

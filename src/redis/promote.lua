@@ -3,7 +3,7 @@
 local plain, hot = KEYS[2], KEYS[3]
 local expire_time, life = unpack(ARGV)
 
-if redis.call('EXISTS', hot) == 1 then
+if hot == plain or redis.call('EXISTS', hot) == 1 then
     return 0
 end
 

@@ -11,13 +11,18 @@ end
 local was_hot = redis.call('EXISTS', hot) == 1
 local replaced = was_hot or redis.call('EXISTS', plain) == 1
 local is_hot = was_hot or make_hot == 'pin'
+if hot == plain then -- layout = logical: every row is hot for good, and no absence is
+    is_hot, make_hot = row ~= '', 'pin'
+end
 
 if is_hot then
     local members = '"expireTime":' .. expire_time .. (row == '' and '' or ',"data":' .. row)
     local old = redis.call('MGET', hot)[1] or ''
     if make_hot == 'pin' then
-        redis.call('DEL', plain)
         redis.call('SET', hot, '{' .. members .. '}')
+        if hot ~= plain then
+            redis.call('DEL', plain)
+        end
     elseif old:find('^{"promoted":true') or old:find('^{"revoked":true,"promoted":true') then
         redis.call('SET', hot, '{"promoted":true,' .. members .. '}', 'PX', promoted_life)
     else

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Workers wait this long for the keeper's first pass, so that the first reads find it done. */
@@ -70,6 +71,9 @@ static _Noreturn void run_child(const struct children *children, size_t slot, pi
         _exit(EXIT_FAILURE);
     struct child_setup setup = children->setup;
     setup.heartbeat = &children->heartbeats[slot];
+    if (setup.config->time_zone)
+        setenv("TZ", setup.config->time_zone, true);
+    tzset();
     log_set_role(role_of(slot));
     counters_use_stripe(slot);
     db_library_start();

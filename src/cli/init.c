@@ -1,0 +1,185 @@
+#include "base/json.h"
+#include "base/log.h"
+#include "cli/cli.h"
+#include "config/settings.h"
+#include "db/select.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <stdio.h>
+
+/* Matched against the name in snake case. The short ones only as whole words. */
+#define SECRETS                                                                                    \
+    "pass_?(word|wd|phrase|code)|secret|token|credential|(api|access|private|license)_?key|"       \
+    "id_?card|card_?(no|num)|session|密码|密钥|口令|令牌|身份证|"                       \
+    "(^|_)(pass|pwd?|pin|salt|hash|digest|otp|totp|ssn|cvv|cvc|iban)[0-9]*(_|$)"
+
+static bool looks_secret(const char *name)
+{
+    struct buf snake = {0};
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+        buf_printf(&snake, "%s%c", isupper(*c) && snake.length && islower(c[-1]) ? "_" : "",
+                   strchr(" -.", *c) ? '_' : tolower(*c));
+    regex_t secrets;
+    if (regcomp(&secrets, SECRETS, REG_EXTENDED | REG_NOSUB))
+        abort();
+    bool is_secret = regexec(&secrets, buf_text(&snake), 0, NULL, 0) == 0;
+    regfree(&secrets);
+    buf_free(&snake);
+    return is_secret;
+}
+
+static bool is_plain(const char *text)
+{
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        if (*c < 0x80 && !isalnum(*c) && !strchr("_-./:", *c))
+            return false;
+    return true;
+}
+
+static void add_setting(struct buf *out, const char *key, const char *value)
+{
+    if (value)
+        buf_printf(out, is_plain(value) ? "%s = %s\n" : "%s = \"%s\"\n", key, value);
+}
+
+static void add_columns(struct buf *out, const struct table *table)
+{
+    struct buf list = {0};
+    for (const struct column *column = table->columns;
+         column < table->columns + table->column_count; column++) {
+        bool is_secret = column != table->key && looks_secret(column->name);
+        if (is_secret || strpbrk(column->name, "`\"\r\n")) {
+            buf_add(out, SPAN("# Left out: "));
+            json_add(out, json_text(span_of(column->name)));
+            buf_printf(out, ", which %s.\n",
+                       is_secret ? "looks like a secret" : "this file cannot spell");
+        } else {
+            buf_printf(&list, "%s%s", list.length ? ", " : "",
+                       is_plain(column->name) ? column->name : column->sql_name);
+        }
+    }
+    buf_add(out, SPAN("# Anyone who can reach the route can read these.\n"));
+    buf_printf(out, strpbrk(buf_text(&list), ";#") ? "columns = \"%s\"\n" : "columns = %s\n",
+               buf_text(&list));
+    buf_free(&list);
+}
+
+/* tb_shop_type becomes shop-type. A name that cannot be a route, or is taken, is made up. */
+static void add_title(struct buf *out, const char *table, size_t number)
+{
+    struct span rest = span_of(table);
+    if (!span_take(&rest, SPAN("tb_")))
+        span_take(&rest, SPAN("t_"));
+    char *name = span_copy(rest);
+    for (char *c = name; *c; c++)
+        *c = *c == '_' ? '-' : (char)tolower((unsigned char)*c);
+    struct buf title = {0};
+    buf_printf(&title, "\n[entity %s]\n", name);
+    if (config_check_name(span_of(name), &(struct error){0}) &&
+        !strstr(buf_text(out), buf_text(&title)))
+        buf_add(out, buf_span(&title));
+    else
+        buf_printf(out, "\n[entity table_%zu]\n", number);
+    buf_free(&title);
+    free(name);
+}
+
+static bool add_entity(struct buf *out, struct db *db, char *table, size_t number)
+{
+    /* With the columns' own names, none can clash. */
+    struct entity_config config = {.table = table, .names = NAMES_COLUMN};
+    struct entity entity = {.config = &config};
+    if (!select_description(db, &entity))
+        return false;
+    const struct table *described = entity.table;
+    config.names = NAMES_CAMEL;
+    struct table *camel = table_new(&config, span_of(described->description), &(struct error){0});
+
+    add_title(out, table, number);
+    add_setting(out, "table", table);
+    add_columns(out, described);
+    buf_add(out, camel ? SPAN("#names = camel\n") : SPAN("names = column\n"));
+    buf_add(out, SPAN("#writable = off\n"));
+    table_free(camel);
+    table_free(entity.table);
+    return true;
+}
+
+static void add_stores(struct buf *out, const struct config *config)
+{
+    buf_add(out, SPAN("[server]\n"));
+    add_setting(out, "listen", config->server.listen.text);
+    add_setting(out, config->server.user ? "user" : "#user",
+                config->server.user ? config->server.user : "shopcache");
+    buf_add(out, SPAN("#token_file =\n\n[redis]\n"));
+    add_setting(out, "address", config->redis.address.text);
+    add_setting(out, "user", config->redis.user);
+    add_setting(out, "prefix", config->redis.prefix);
+    buf_printf(out, "database = %" PRId64 "\n#password_file =\n\n[mysql]\n",
+               config->redis.database);
+    add_setting(out, "address", config->mysql.address.text);
+    add_setting(out, "user", config->mysql.user);
+    add_setting(out, "database", config->mysql.database);
+    buf_add(out, SPAN("#password_file =\n"));
+}
+
+static bool take_options(const struct invocation *invocation, struct config *config,
+                         struct error *error)
+{
+    static const char *const names[OPTION_COUNT] = {
+        [OPTION_ADDRESS] = "address", [OPTION_USER] = "user", [OPTION_DATABASE] = "database"};
+    for (size_t option = 0; option < OPTION_COUNT; option++) {
+        const char *value = invocation->options[option];
+        for (const struct setting *setting = settings; value && setting->name; setting++)
+            if (setting->section == SECTION_MYSQL && strcmp(setting->name, names[option]) == 0 &&
+                !setting_store(setting, &config->mysql, span_of(value), error))
+                return failure(error, "--%s: %s", setting->name, error->text);
+    }
+    return invocation->argument_count || failure(error, "name the tables to serve");
+}
+
+static enum exit_status init(const struct invocation *invocation)
+{
+    struct error error;
+    struct config *config =
+        config_load_draft(invocation->config_path ? invocation->config_path : "/dev/null", &error);
+    if (!config || !take_options(invocation, config, &error)) {
+        log_error("%s", error.text);
+        config_free(config);
+        return EXIT_USAGE;
+    }
+
+    db_library_start();
+    struct db *db = db_new(&config->mysql);
+    struct buf out = {0};
+    bool done = true;
+    add_stores(&out, config);
+    for (size_t i = 0; done && i < invocation->argument_count; i++)
+        done = add_entity(&out, db, invocation->arguments[i], i + 1);
+    if (done)
+        fputs(buf_text(&out), stdout);
+    else
+        log_error("%s", db_error(db));
+    buf_free(&out);
+    db_free(db);
+    db_library_stop();
+    config_free(config);
+    return done ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command init_command = {
+    .name = "init",
+    .usage = " TABLE... [--address A] [--user U] [--database D]",
+    .summary = "Print a configuration that serves these tables",
+    .details =
+        "Columns that look like secrets are left out, and no password is printed. MySQL is found\n"
+        "through FILE, if one is given, these options, and SHOPCACHE_MYSQL_PASSWORD.\n\n"
+        "  --address A        host:port or a socket (127.0.0.1:3306)\n"
+        "  --user U           (shopcache)\n"
+        "  --database D       (shopcache)\n",
+    .options = 1U << OPTION_ADDRESS | 1U << OPTION_USER | 1U << OPTION_DATABASE,
+    .takes_arguments = true,
+    .loads_config = true,
+    .run = init,
+};

@@ -1,0 +1,31 @@
+/* What a request for one of hm-dianping's lists asks for. */
+#pragma once
+
+#include "base/span.h"
+
+#define SEARCH_MAX_NAME 128
+
+struct search {
+    enum search_kind {
+        SEARCH_TYPES,
+        SEARCH_BY_TYPE,
+        SEARCH_BY_NAME
+    } kind;
+    enum {
+        ORDER_NATURAL,
+        ORDER_COMMENTS,
+        ORDER_SCORE
+    } order;
+    int64_t page; /* from 1 */
+    int64_t type;
+    bool is_near;
+    double x; /* longitude */
+    double y;
+    char name[4 * SEARCH_MAX_NAME + 1];
+};
+
+/* Reads a query string. Parameters that are empty or unknown are skipped. */
+MUST_CHECK bool search_parse(struct search *search, enum search_kind kind, struct span query,
+                             struct error *error);
+
+bool search_equals(const struct search *a, const struct search *b);
