@@ -33,8 +33,15 @@ void agenda_plan_refresh(struct stores *stores, const struct entity *entity, enu
                          const struct load *load, bool adds)
 {
     struct key key = agenda_key(entity, agenda);
-    int64_t time = policy_refresh_time(entity->config, load->entry.expires_at, clock_wall(),
-                                       randombytes_random());
+    const struct entity_config *config = entity->config;
+    int64_t now = clock_wall();
+    /* A write may replace a long-lived entry with an ordinary one, so look again in time for that.
+     */
+    bool is_long =
+        load->entry.expires_at - now > policy_jitter(config->hot_ttl, config->jitter, UINT32_MAX);
+    int64_t time =
+        policy_refresh_time(config, is_long ? now + config->hot_ttl : load->entry.expires_at, now,
+                            randombytes_random());
     redis_queue(stores->redis, key.text, "ZADD %s %s %lld %lld", key.text, adds ? "CH" : "XX",
                 (long long)time, (long long)load->id);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/counters.h"
+#include "base/log.h"
 #include "cache/policy.h"
 #include "cache/revoke.h"
 #include "cache/warm.h"
@@ -67,7 +68,10 @@ static bool refresh(struct stores *stores, struct entity *entity, enum agenda ag
 
 static bool start_plans(struct stores *stores, struct entity *entity, const struct due *due)
 {
-    if (warm_ids(stores, entity, due->ids, due->count, 0, 0, &(size_t){0}) != WARM_DONE)
+    enum warm_result result = warm_ids(stores, entity, due->ids, due->count, 0, 0, &(size_t){0});
+    if (result == WARM_TOO_LARGE)
+        log_warning("a plan leaves an id out: %s", stores->error.text);
+    else if (result != WARM_DONE)
         return false;
     for (size_t i = 0; i < due->count; i++)
         agenda_remove(stores, entity, AGENDA_STARTS, due->ids[i]);

@@ -16,6 +16,7 @@ struct hot_plan {
     int64_t until; /* 0 for no end */
 };
 
-/* Gives each id this plan, and adds the number that had another to `replaced`. */
+/* Gives each id this plan, or none if it is all zeros, and adds the number that had another to
+ * `replaced`. */
 MUST_CHECK bool hot_plan(struct stores *stores, const struct entity *entity, const int64_t *ids,
                          size_t count, struct hot_plan plan, size_t *replaced);

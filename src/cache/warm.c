@@ -14,14 +14,17 @@ enum warm_result warm_ids(struct stores *stores, struct entity *entity, const in
         loads[i].id = ids[i];
     int64_t deadline = clock_steady() + patience;
     bool healthy = true;
+    bool fits = true;
     while (count && healthy) {
         healthy = load_rows(stores, entity, (struct load_plan){LOAD_PIN, life}, loads, count);
         size_t left = 0;
         for (size_t i = 0; i < count; i++) {
             buf_free(&loads[i].entry.row);
-            if (loads[i].result == LOAD_TOO_LARGE)
-                healthy = failure(&stores->error, "%s %" PRId64 " is larger than %d MiB",
-                                  entity->config->name, loads[i].id, ROW_MAX_BYTES >> 20);
+            if (loads[i].result == LOAD_TOO_LARGE) {
+                fits = failure(&stores->error, "%s %" PRId64 " is larger than %d MiB",
+                               entity->config->name, loads[i].id, ROW_MAX_BYTES >> 20);
+                continue;
+            }
             if (loads[i].result != LOAD_STORED) {
                 loads[left++].id = loads[i].id;
                 continue;
@@ -41,5 +44,7 @@ enum warm_result warm_ids(struct stores *stores, struct entity *entity, const in
         if (count && healthy)
             clock_sleep(RETRY_PAUSE);
     }
-    return healthy ? WARM_DONE : WARM_FAILED;
+    if (!healthy)
+        return WARM_FAILED;
+    return fits ? WARM_DONE : WARM_TOO_LARGE;
 }

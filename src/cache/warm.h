@@ -6,6 +6,7 @@
 /* Unless it is WARM_DONE, stores->error has the reason. */
 enum warm_result {
     WARM_DONE,
+    WARM_TOO_LARGE /* but the others are done */,
     WARM_LOCKED,
     WARM_FAILED
 };

@@ -12,8 +12,8 @@ static bool apply(struct stores *stores, struct entity *entity, const int64_t *i
 
 static enum exit_status cool(const struct invocation *invocation)
 {
-    struct ids_action action = {"cooled", apply, NULL,
-                                "in the pin setting, which a running node will warm again"};
+    struct ids_action action = {
+        "cooled", apply, NULL, {"in the pin setting, which a running node will warm again"}};
     return ids_run(invocation, &action);
 }
 

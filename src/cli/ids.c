@@ -61,9 +61,9 @@ static bool apply_to_all(const struct ids_action *action, struct stores *stores,
     struct idset_cursor cursor = {0};
     int64_t ids[LOAD_MAX_IDS];
     size_t done = 0;
-    size_t remarked = 0;
+    size_t remarked[COUNT_OF(action->remarks)] = {0};
     for (size_t count; (count = idset_next(set, &cursor, ids, LOAD_MAX_IDS)); done += count) {
-        if (!action->apply(stores, entity, ids, count, action->argument, &remarked)) {
+        if (!action->apply(stores, entity, ids, count, action->argument, remarked)) {
             log_error("%s (%s %zu of %zu ids)", stores->error.text, action->verb, done, set->count);
             return false;
         }
@@ -72,8 +72,9 @@ static bool apply_to_all(const struct ids_action *action, struct stores *stores,
                     isatty(STDERR_FILENO) ? '\r' : '\n');
     }
     printf("%s %zu %s id%s", action->verb, done, entity->config->name, done == 1 ? "" : "s");
-    if (remarked)
-        printf("; %zu %s", remarked, action->remark);
+    for (size_t i = 0; i < COUNT_OF(remarked); i++)
+        if (remarked[i])
+            printf("; %zu %s", remarked[i], action->remarks[i]);
     puts(done >= PROGRESS_EVERY && isatty(STDOUT_FILENO) ? "\033[K" : "");
     return true;
 }

@@ -10,12 +10,12 @@
 
 struct ids_action {
     const char *verb; /* "warmed" */
-    /* Deals with up to LOAD_MAX_IDS ids, and adds how many of them deserve `remark` to `remarked`.
+    /* Deals with up to LOAD_MAX_IDS ids, and adds how many deserve each remark to `remarked`.
      */
     bool (*apply)(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
                   const void *argument, size_t *remarked);
     const void *argument;
-    const char *remark;
+    const char *remarks[2];
 };
 
 /* Applies `action` to the ids on the command line, with progress, and prints what was done. */

@@ -14,7 +14,7 @@ static bool apply(struct stores *stores, struct entity *entity, const int64_t *i
 
 static enum exit_status purge(const struct invocation *invocation)
 {
-    return ids_run(invocation, &(struct ids_action){"purged", apply, NULL, "hot, and still so"});
+    return ids_run(invocation, &(struct ids_action){"purged", apply, NULL, {"hot, and still so"}});
 }
 
 const struct command purge_command = {

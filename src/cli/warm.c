@@ -13,22 +13,20 @@ struct order {
     struct hot_plan plan;
 };
 
-static bool warm_now(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
-                     const void *argument, size_t *absent)
+enum {
+    REMARK_ABSENT,
+    REMARK_REPLACED
+};
+
+static bool apply(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
+                  const void *argument, size_t *remarked)
 {
     const struct order *order = argument;
     /* Long enough to outlast the lock of a loader that died. */
     int64_t patience = entity->config->lock_ttl + SECOND;
-    return (!order->plan.until ||
-            hot_plan(stores, entity, ids, count, order->plan, &(size_t){0})) &&
-           warm_ids(stores, entity, ids, count, order->life, patience, absent) == WARM_DONE;
-}
-
-static bool warm_later(struct stores *stores, struct entity *entity, const int64_t *ids,
-                       size_t count, const void *argument, size_t *replaced)
-{
-    const struct order *order = argument;
-    return hot_plan(stores, entity, ids, count, order->plan, replaced);
+    return hot_plan(stores, entity, ids, count, order->plan, &remarked[REMARK_REPLACED]) &&
+           (order->plan.at || warm_ids(stores, entity, ids, count, order->life, patience,
+                                       &remarked[REMARK_ABSENT]) == WARM_DONE);
 }
 
 static bool read_time(const char *option, const char *text, int64_t now, int64_t *time,
@@ -64,6 +62,8 @@ static bool read_order(const char *const *options, struct order *order, struct e
         return false;
     if (options[OPTION_UNTIL] && plan->until <= MAX(plan->at, now))
         return failure(error, "--until has to be later than %s", plan->at > now ? "--at" : "now");
+    if (options[OPTION_AT] && !plan->until && plan->at < now - MINUTE)
+        return failure(error, "--at is in the past; leave it out to warm the ids now");
     if (plan->at <= now)
         plan->at = 0;
     return true;
@@ -77,10 +77,12 @@ static enum exit_status warm(const struct invocation *invocation)
         log_error("%s", error.text);
         return EXIT_USAGE;
     }
-    struct ids_action now = {"warmed", warm_now, &order, "with no row, pinned as not found"};
-    struct ids_action later = {"planned", warm_later, &order,
-                               "had another plan, which this replaces"};
-    return ids_run(invocation, order.plan.at ? &later : &now);
+    struct ids_action action = {order.plan.at ? "planned" : "warmed",
+                                apply,
+                                &order,
+                                {[REMARK_ABSENT] = "with no row, pinned as not found",
+                                 [REMARK_REPLACED] = "had another plan, which this replaces"}};
+    return ids_run(invocation, &action);
 }
 
 const struct command warm_command = {

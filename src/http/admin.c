@@ -25,7 +25,8 @@ static bool perform(struct errand *errand, struct stores *stores)
     case ADMIN_LIST_HOT:
         return inspect_hot_ids(stores, cache->entities, &errand->data);
     case ADMIN_PIN:
-        return warm_ids(stores, entity, &errand->id, 1, 0, SECOND, &(size_t){0}) == WARM_DONE;
+        return hot_plan(stores, entity, &errand->id, 1, (struct hot_plan){0}, &(size_t){0}) &&
+               warm_ids(stores, entity, &errand->id, 1, 0, SECOND, &(size_t){0}) == WARM_DONE;
     case ADMIN_COOL:
         return hot_cool(stores, entity, &errand->id, 1);
     case ADMIN_PURGE:
