@@ -57,6 +57,6 @@ lua_scripts.c: $(lua_scripts) scripts/embed-lua
 	$(AM_V_GEN)(cd $(srcdir) && scripts/embed-lua $(lua_scripts)) >$@.new && mv $@.new $@
 
 CLEANFILES = lua_scripts.c
-EXTRA_DIST = $(lua_scripts) README.md docs nginx scripts sql
+EXTRA_DIST = $(lua_scripts) README.md README.zh-CN.md docs nginx scripts sql
 
 include tests/Makefile.inc

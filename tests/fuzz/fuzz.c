@@ -6,6 +6,7 @@
 #include "entity/entry.h"
 #include "entity/row.h"
 #include "http/path.h"
+#include "http/search.h"
 
 #include <errno.h>
 
@@ -77,6 +78,17 @@ static void fuzz_path(struct span text)
     }
 }
 
+static void fuzz_query(struct span text)
+{
+    struct search search;
+    struct error error;
+    for (enum search_kind kind = SEARCH_BY_TYPE; kind <= SEARCH_BY_NAME; kind++)
+        if (search_parse(&search, kind, text, &error))
+            assert(search.page >= 1 && search.y >= -90 && search.y <= 90 &&
+                   search_equals(&search, &search) &&
+                   span_utf8_count(span_of(search.name)) <= SEARCH_MAX_NAME);
+}
+
 static void fuzz_values(struct span text)
 {
     int64_t number = 0;
@@ -98,6 +110,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_entry(text);
     fuzz_body(text);
     fuzz_path(text);
+    fuzz_query(text);
     fuzz_values(text);
     return 0;
 }

@@ -100,8 +100,10 @@ class Node(Server):
         return self
 
     def pids(self, role):
-        started = re.findall(rf"started {role} (\d+)", self.log)
-        return [int(pid) for pid in started if is_running(pid)]
+        """Only the master's living children: in a long run, other processes inherit old numbers."""
+        roles = {int(pid): name for name, pid in re.findall(r"started (\w+) (\d+)", self.log)}
+        children = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True).stdout.split()
+        return [pid for pid in map(int, children) if roles.get(pid) == role and is_running(pid)]
 
     def kill(self, role):
         victims = self.pids(role)

@@ -156,12 +156,13 @@ class Database:
         wait_until(lambda: not self("SELECT 1 FROM shopcache_changes WHERE done_at IS NULL LIMIT 1"), 90)
 
     def add_shops(self, last):
-        """Copies of shop 1, named after their ids, up to id `last`."""
+        """Copies of shop 1 up to id `last`, named after their ids and spread over a 30 km square."""
         digits = "(SELECT 0 d" + "".join(f" UNION ALL SELECT {d}" for d in range(1, 10)) + ")"
         places = range(len(str(last - 1)))
         self(f"""INSERT INTO tb_shop
-                 SELECT n, CONCAT('Shop ', n), 1 + n % 10, images, area, address, x, y, avg_price,
-                        sold, comments, score, open_hours, create_time, update_time
+                 SELECT n, CONCAT('Shop ', n), 1 + n % 10, images, area, address,
+                        119.994 + CRC32(MD5(n)) % 312000 / 1e6, 30.195 + CRC32(MD5(-n)) % 270000 / 1e6, avg_price, sold,
+                        comments, score, open_hours, create_time, update_time
                  FROM (SELECT 1 + {" + ".join(f"{10 ** p} * p{p}.d" for p in places)} n
                        FROM {", ".join(f"{digits} p{p}" for p in places)}) numbers, tb_shop
                  WHERE id = 1 AND n BETWEEN 61 AND {last} ORDER BY n""")

@@ -11,7 +11,7 @@ from servers import ROOT, free_port, wait_until
 
 def test_help_version_and_bad_usage():
     assert shopcache("--version").stdout.startswith("shopcache 0.")
-    for command in ("serve", "check", "migrate", "warm", "cool", "purge", "status"):
+    for command in ("init", "serve", "check", "migrate", "warm", "cool", "purge", "status"):
         assert f"  {command} " in shopcache("--help").stdout
         assert shopcache(command, "--help").stdout.startswith(f"Usage: shopcache {command} ")
     for arguments, cause in (([], "Usage"), (["wram"], "wram"), (["serve", "--nope"], "nope"),

@@ -35,7 +35,7 @@ def test_a_popular_id_is_promoted_amid_a_scan_without_a_select_and_demoted_after
     assert hot_name(redis, 1) == name and to_mysql.selects == 2902
     assert 1700 < redis.ttl("cache:shop:hot:1") <= 1980
 
-    wait_until(lambda: not redis.keys("cache:shop:hot:*") + redis.keys("shopcache:{shop}:*"))
+    wait_until(lambda: not redis.keys("cache:shop:hot:*") and not redis.exists(COOLING, "shopcache:{shop}:promoted"))
     assert node.shop(1).name == name
     assert (node.metric("promotions_total"), node.metric("demotions_total")) == (1, 1)
 
@@ -102,6 +102,22 @@ def test_a_pin_with_no_traffic_is_refreshed_before_it_expires_and_once_across_no
     assert redis.zscore(PINNED, 1) < read_hot(redis, 1)["expireTime"] - 200
 
 
+def test_a_long_first_life_that_a_write_cuts_short_is_still_refreshed(start_node, redis):
+    node = start_node(shop=dict(hot_ttl="500ms"))
+    node.run("warm", "shop", 1, "--for", "1h")
+    node.rename(1, "new")
+    wait_until(lambda: node.metric('rebuilds_total{result="done"}') >= 4)
+
+
+def test_a_plan_goes_ahead_without_a_row_that_is_too_large(sql, start_node, redis):
+    sql("ALTER TABLE tb_shop MODIFY images LONGTEXT; UPDATE tb_shop SET images = REPEAT('a', 5e6) WHERE id = 2")
+    node = start_node()
+    node.run("warm", "shop", "1-3", "--at", "+100ms")
+    node.wait_for_log("shop 2 is larger than")
+    wait_until(lambda: not redis.exists("shopcache:{shop}:starts"))
+    assert set(redis.zrange(PINNED, 0, -1)) == {"1", "3"}
+
+
 def test_with_refresh_ahead_off_a_reader_starts_the_rebuild(start_node, redis):
     node = start_node(shop=dict(refresh_ahead="off"))
     node.run("warm", "shop", 1, "--for", "200ms")
@@ -148,6 +164,8 @@ def test_a_new_plan_replaces_the_old_and_cool_drops_it(new_node, redis):
     assert hot_name(redis, 1)
     assert "1 had another plan" in node.run("warm", "shop", "1-2", "--at", "2999-01-01 20:00")
     assert not redis.exists("shopcache:{shop}:ends")
+    assert "1 had another plan" in node.run("warm", "shop", 1)
+    assert redis.zrange("shopcache:{shop}:starts", 0, -1) == ["2"]
     node.run("cool", "shop", "1-2")
     assert redis.keys() == []
 
@@ -155,7 +173,7 @@ def test_a_new_plan_replaces_the_old_and_cool_drops_it(new_node, redis):
 @pytest.mark.parametrize("arguments, cause", [
     (["--at", "tomorrow"], "not a time"), (["--at", "2999-02-30T10:00"], "not a time"),
     (["--until", "2001-01-01T00:00"], "later than now"), (["--at", "+2h", "--until", "+1h"], "later than --at"),
-    (["--at", "+1h", "--for", "1h"], "use --until")])
+    (["--at", "2001-01-01T00:00"], "in the past"), (["--at", "+1h", "--for", "1h"], "use --until")])
 def test_a_bad_plan_is_refused(new_node, redis, arguments, cause):
     assert cause in new_node().run("warm", "shop", 1, *arguments, status=2)
     assert redis.keys() == []

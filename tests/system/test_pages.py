@@ -4,6 +4,7 @@ import pytest
 
 from client import TOKEN
 from pages import Page
+from servers import wait_until
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_the_page_says_not_found_and_service_down(page, node):
     node.stop()
     assert page.open("/shop/1").text("h1") == "The service is not answering"
     node.start()
-    page.find("button.button").click()
+    page.find(".state button").click()
     assert page.text(".shop h1") == node.shop(1).name
 
 
@@ -54,3 +55,54 @@ def test_one_url_is_a_page_or_json_by_what_the_client_accepts(node):
     headers = {"Accept": "text/html", "Authorization": f"Bearer {TOKEN}"}
     assert node.request("DELETE", "/shop/2", headers=headers).json == {"success": True}
     assert node.get("/api/shop/1", {"Accept": "text/html"}).data["id"] == 1
+
+
+def names(page):
+    return wait_until(lambda: page.texts(".card h3"))
+
+
+def follow(page, selector):
+    page.find(selector)
+    page.run("const link = document.querySelector(arguments[0]);"
+             "link.click(); document.querySelector('main').replaceChildren()", selector)
+
+
+@pytest.mark.parametrize("size", [(360, 740), (1100, 800)])
+def test_from_the_home_page_through_a_sorted_list_to_a_shop(open_browser, node, size):
+    page = Page(open_browser("en-US"), node, size).open("/")
+    assert len(names(page)) == len(page.texts(".types a")) == 10
+    page.assert_sound()
+    follow(page, ".types a")
+    assert page.text("h1") == "美食 Food" and not page.texts(".previous")
+    follow(page, ".orders a[href*=distance]")
+    nearest = [node.get(f"/shop/of/type?typeId=1&x=120.15&y=30.33&current={n}").data for n in (1, 2, 3)]
+    assert names(page) == [shop["name"] for shop in nearest[0]] and page.text(".card .quiet").endswith("m")
+    page.assert_sound()
+    follow(page, ".next")
+    assert names(page) == [shop["name"] for shop in nearest[1]] and page.text(".previous")
+    follow(page, ".next")
+    assert names(page) == [shop["name"] for shop in nearest[2]] and not page.texts(".next")
+    follow(page, ".card")
+    assert page.text(".shop h1") == nearest[2][0]["name"]
+    page.assert_sound()
+
+
+def test_search_in_chinese(open_browser, node):
+    page = Page(open_browser("zh-CN"), node).open("/shop/1")
+    assert page.text("dt") == "地址"
+    page.find(".search input").send_keys("折角\n")
+    assert names(page) == ["折角书店"] and page.text("h1") == "“折角”的搜索结果"
+    assert page.open("/list.html?name=<b>x").text(".state") == "没有找到店铺。" and not page.texts("main b")
+    assert page.open("/list.html?typeId=x").text("h1") == "无法显示列表"
+    node.stop()
+    assert page.open("/").text("h1") == "服务暂时不可用"
+
+
+def test_pages_do_without_unpublished_columns_and_with_errors_200(open_browser, start_node, to_mysql):
+    node = start_node(server=dict(errors=200), shop=dict(columns="name"))
+    page = Page(open_browser("en-US"), node)
+    assert page.open("/shop/1").text(".shop") == node.shop(1).name
+    assert page.open("/shop/999").text("h1") == "There is no such shop"
+    node.allow_log("MySQL is away")
+    to_mysql.refuse()
+    assert page.open("/shop/2").text("h1") == "The service is not answering"

@@ -119,7 +119,7 @@ def test_a_keeper_killed_in_the_middle_of_a_replay_is_followed_by_one_that_finis
 
 def test_a_node_that_restarts_beside_a_healthy_redis_needs_no_mysql(node, redis, to_mysql):
     node.allow_log("MySQL is away")
-    assert redis.exists("shopcache:replayed:shop")
+    assert redis.exists("shopcache:{shop}:replayed")
     node.stop(signal.SIGINT)
     to_mysql.refuse()
     node.start().wait_for_health(mysql="away")

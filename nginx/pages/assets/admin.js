@@ -1,17 +1,12 @@
 import { startCharts } from './charts.js';
 import { element } from './element.js';
+import { parse } from './json.js';
 
 const PERIOD_MS = 1000;
 const DONE = { pin: 'Pinned', cool: 'Cooled', purge: 'Purged' };
 const part = (id) => document.getElementById(id);
 const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
 let addReading = null;
-
-// Keeps the digits of a number that JavaScript would round.
-function parse(text) {
-  return JSON.parse(text, (key, value, context) => (
-    typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER && context ? context.source : value));
-}
 
 async function call(path, method = 'GET') {
   const headers = { Authorization: `Bearer ${sessionStorage.token}` };
@@ -48,7 +43,8 @@ async function act(entity, id, action) {
     const { local, redis, mysql } = await call(path);
     part('copies').replaceChildren(showCopy('Local cache', local, mysql), showCopy('Redis', redis, mysql),
       showCopy('MySQL', mysql, mysql));
-    part('outcome').textContent = `${DONE[action] || 'Looked up'} ${entity} ${id}.`;
+    part('outcome').textContent = `${DONE[action] || 'Looked up'} ${entity} ${id}`
+      + (mysql.state === 'no row' ? ', which has no row.' : '.');
   } catch (error) {
     part('copies').replaceChildren();
     part('outcome').textContent = error.message;

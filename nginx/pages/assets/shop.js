@@ -1,5 +1,5 @@
 import { element } from './element.js';
-import { ask, picture, picturesOf, rating, show, showNotFound, start } from './site.js';
+import { ask, nameOf, picture, picturesOf, rating, show, showNotFound, start } from './site.js';
 import { words } from './words.js';
 
 function fact(label, value) {
@@ -20,12 +20,14 @@ start(async () => {
     return;
   }
   const summary = rating(shop);
-  summary.append(element('span', {}, words.sold(shop.sold)));
-  document.title = shop.name;
+  if ('sold' in shop) {
+    summary.append(element('span', {}, words.sold(shop.sold)));
+  }
+  document.title = nameOf(shop);
   show(
     element('article.shop', {},
       element('div.gallery', {}, ...picturesOf(shop).map(picture)),
-      element('h1', {}, shop.name),
+      element('h1', {}, nameOf(shop)),
       summary,
       element('dl.facts', {},
         fact(words.address, [shop.area, shop.address].filter(Boolean).join(' · ')),

@@ -1,0 +1,16 @@
+import { element } from './element.js';
+import { askList, cards, picture, show, start } from './site.js';
+import { words } from './words.js';
+
+start(async () => {
+  const [types, shops] = await Promise.all([askList('/shop-type/list'), askList('/shop/of/name')]);
+  document.title = words.welcome;
+  show(
+    element('h1', {}, words.welcome),
+    element('nav.types', {}, ...types.map((type) => element('a', { href: `/list.html?typeId=${type.id}` },
+      picture(type.icon || ''), element('span', {}, type.name)))),
+    element('h2', {}, words.someShops),
+    cards(shops),
+    element('nav.pager', {}, element('a.button', { href: '/list.html' }, words.allShops)),
+  );
+});

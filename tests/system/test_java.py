@@ -1,0 +1,141 @@
+"""Living beside hm-dianping's Java app."""
+
+import http.server
+import json
+import threading
+
+import pytest
+
+from entries import NEW_SHOP, hot_entry
+from servers import ROOT, wait_until
+
+LOGICAL = dict(layout="logical")
+
+
+def java_reads(redis, id):
+    """As its logical reader does: a missing or empty value is "not found", and a duplicate key throws."""
+    def no_duplicates(pairs):
+        assert len(pairs) == len(dict(pairs))
+        return dict(pairs)
+
+    if not (text := redis.get(f"cache:shop:{id}")):
+        return None
+    wrapper = json.loads(text, object_pairs_hook=no_duplicates)
+    assert isinstance(wrapper["expireTime"], int) and wrapper["expireTime"] > 10 ** 12
+    assert redis.ttl(f"cache:shop:{id}") == -1
+    return wrapper["data"]["name"]
+
+
+@pytest.mark.parametrize("zone, text", [("Asia/Shanghai", "2021-12-22T18:10:39"), ("GMT+8", "2021-12-22T18:10:39"),
+                                        ("-03:30", "2021-12-22T06:40:39")])
+def test_an_entry_from_hutool_is_answered_as_java_would(start_node, redis, zone, text):
+    node = start_node(shop=dict(time_zone=zone))
+    redis.set("cache:shop:1", '{"x":120,"createTime":1640167839000,"name":"茶/馆","distance":1,"id":1}')
+    assert node.shop(1).body.decode() == (
+        '{"success":true,"data":{"id":1,"name":"茶/馆","x":120,"createTime":"%s"}}' % text)
+
+
+def test_with_errors_200_only_readyz_has_another_status(start_node, to_mysql, to_redis):
+    node = start_node(server=dict(errors=200))
+    node.allow_log("is away")
+    assert node.shop(999).refusal(200) == "店铺不存在!"
+    for answer in (node.shop("x"), node.get("/none"), node.request("PUT", "/shop", headers={}), node.put(id=1, x="a")):
+        assert answer.refusal(200)
+    to_mysql.refuse()
+    to_redis.refuse()
+    wait_until(lambda: node.get("/readyz").status == 503)
+    assert node.shop(2).refusal(200) and node.shop(2).headers["Retry-After"]
+
+
+def test_a_prefix_and_a_database_apply_to_every_key(start_node, redis):
+    node = start_node(redis=dict(prefix="hmdp:", database=1), shop=dict(pin=2))
+    node.shop(1)
+    assert redis.keys() == []
+    redis.execute_command("SELECT 1")
+    wait_until(lambda: redis.exists("hmdp:cache:shop:1", "hmdp:cache:shop:hot:2") == 2)
+    assert all(key.startswith("hmdp:") for key in redis.keys())
+
+
+def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis, sql):
+    redis.set("cache:shop:1", hot_entry(1, "java's", -1))
+    redis.config_set("notify-keyspace-events", "Eg")
+    deletions = redis.pubsub(ignore_subscribe_messages=True)
+    deletions.subscribe("__keyevent@0__:del")
+    node = start_node(shop=dict(LOGICAL, hot_rate=1, cool_after="1s"))
+
+    assert node.shop(1).name == "java's"
+    wait_until(lambda: java_reads(redis, 1) != "java's")
+    assert node.shop(2).name == java_reads(redis, 2)
+    node.rename(2, "by the API")
+    sql.rename(3, "by SQL")
+    assert node.shop(61).status == 404 and redis.get("cache:shop:61") == "" and redis.ttl("cache:shop:61") > 0
+    assert node.request("POST", "/shop", NEW_SHOP).data == 61
+    wait_until(lambda: [java_reads(redis, id) for id in (2, 3, 61)] == ["by the API", "by SQL", "New"])
+    for command in ("warm", "purge", "cool"):
+        node.run(command, "shop", "1-2")
+        assert java_reads(redis, 2) == "by the API"
+    wait_until(lambda: not redis.exists("shopcache:{shop}:cooling"))
+    assert java_reads(redis, 1) and not redis.keys("cache:shop:hot:*")
+    deleted = {message["data"] for _ in range(500) if (message := deletions.get_message())}
+    assert "lock:shop:2" in deleted and not deleted & {"cache:shop:1", "cache:shop:2", "cache:shop:3"}
+
+    node.request("DELETE", "/shop/2")
+    wait_until(lambda: redis.get("cache:shop:2") == "" and redis.ttl("cache:shop:2") > 0)
+
+
+@pytest.mark.parametrize("layout, right, value", [
+    ("split", "logical", hot_entry(4000, "a", 0)), ("logical", "split", '{"id":4000,"name":"a"}')])
+def test_the_wrong_layout_is_refused_by_name(new_node, redis, layout, right, value):
+    redis.mset({"cache:shop:4000": value, "cache:shop:types": "[]", "cache:shop:7": ""})
+    node = new_node(shop=dict(layout=layout)).migrate()
+    for command, status in ((["check"], 1), (["serve"], 2), (["purge", "shop", 4000], 2)):
+        assert f"Set layout = {right}" in node.run(*command, status=status)
+    node.configure(shop=dict(layout=right))
+    assert node.start().shop(4000).name == "a"
+
+
+def test_a_node_that_started_without_redis_leaves_a_clashing_one_alone(new_node, redis, to_redis):
+    redis.set("cache:shop:1", hot_entry(1, "java's", 60_000))
+    node = new_node().migrate()
+    node.allow_log("Redis is away")
+    to_redis.refuse()
+    node.start()
+    to_redis.restore()
+    node.wait_for_log("leaving Redis alone.*layout = logical")
+    node.rename(1, "new")
+    assert node.shop(1).name == "new" and redis.keys() == ["cache:shop:1"]
+
+
+def test_javas_lock_is_respected_and_left_alone(start_node, redis):
+    node = start_node(shop=dict(lock_wait="50ms"))
+    redis.set("lock:shop:1", "1", ex=10)
+    assert node.shop(1).source == "loaded" and redis.keys("*shop:1") == ["lock:shop:1"]
+
+
+def test_the_include_sends_shop_reads_here_and_the_rest_to_java(new_node):
+    class Java(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"java " + self.path.encode())
+        do_PUT = do_GET
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Java) as java:
+        threading.Thread(target=java.serve_forever, daemon=True).start()
+        node = new_node(server=dict(errors=200))
+        (node.nginx.folder / "shopcache/routes.conf").write_text(
+            "location /api { rewrite /api(/.*) $1 break; proxy_pass http://127.0.0.1:%d; }\n"
+            "include shopcache/hm-dianping.conf;" % java.server_port)
+        node.migrate().start()
+        for path in ("shop/1", "shop/of/type?&typeId=1", "shop/of/name", "shop-type/list"):
+            assert node.get("/api/" + path).data
+        assert node.get("/api/voucher/list/1").body == b"java /voucher/list/1"
+        assert node.request("PUT", "/api/shop").body == b"java /shop"
+        node.stop()
+        assert node.get("/api/shop/1").refusal(200)
+        java.shutdown()
+
+
+def test_the_optional_index_fits_a_stock_table(sql):
+    sql("ALTER TABLE tb_shop DROP KEY nearby;" + (ROOT / "sql/nearby-index.sql").read_text())
+    assert len(sql("SHOW KEYS FROM tb_shop WHERE key_name = 'nearby'")) == 3

@@ -1,0 +1,110 @@
+"""hm-dianping's three list routes."""
+
+from urllib.parse import quote
+
+import pytest
+
+from servers import wait_until
+
+LIST = "^SELECT .* LIMIT [?]"
+
+
+def ids(node, query):
+    return [shop["id"] for shop in node.get("/api/shop/of/" + query).data]
+
+
+def column(sql, query):
+    return [row[0] for row in sql(query)]
+
+
+def test_types_come_by_sort_with_four_fields(node, sql):
+    sql("UPDATE tb_shop_type SET sort = 0, icon = NULL WHERE id = 4")
+    types = node.get("/shop-type/list").data
+    assert types[:2] == [{"id": 4, "name": "KTV", "sort": 0},
+                         {"id": 1, "name": "美食 Food", "icon": "/assets/pictures/food.svg", "sort": 1}]
+    assert len(types) == 10
+
+
+def test_a_type_comes_five_to_a_page(node, sql):
+    assert [ids(node, f"type?&typeId=1&current={page}&x=&y=&sortBy=") for page in (1, 3, 4, 2 ** 31 - 1)] == [
+        [1, 11, 21, 31, 41], [57, 58, 59, 60], [], []]
+    assert node.get("/shop/of/type?typeId=1&x=120").data[0] == node.shop(1).data
+    for order in ("comments", "score"):
+        assert ids(node, f"type?typeId=2&sortBy={order}") == column(
+            sql, f"SELECT id FROM tb_shop WHERE type_id = 2 ORDER BY {order} DESC, id LIMIT 5")
+
+
+def test_nearby_pages_agree_with_redis_geosearch(sql, start_node, redis):
+    sql.add_shops(3000)
+    for id, x, y in sql("SELECT id, x, y FROM tb_shop WHERE type_id = 3"):
+        redis.execute_command("GEOADD", "geo", x, y, id)
+    expected = redis.geosearch("geo", longitude=120.15, latitude=30.33, radius=5000, sort="ASC", withdist=True)
+    node, found = start_node(), []
+    while page := node.get(f"/shop/of/type?typeId=3&x=120.15&y=30.33&current={len(found) + 1}").data:
+        found.append(page)
+    shops = sum(found, [])
+    assert len(expected) > 10 and {len(page) for page in found[:-1]} == {5}
+    assert [(shop["id"], pytest.approx(shop["distance"], abs=0.6)) for shop in shops] == [
+        (int(id), distance) for id, distance in expected]
+    best = node.get("/shop/of/type?typeId=3&x=120.15&y=30.33&sortBy=score").data
+    assert best == sorted(shops, key=lambda shop: -shop["score"])[:5]
+
+
+def test_nearby_reaches_across_the_date_line_and_the_pole(node, sql):
+    sql("UPDATE tb_shop SET x = 179.999, y = 10 WHERE id = 1; UPDATE tb_shop SET y = 89.999 WHERE id = 11")
+    assert ids(node, "type?typeId=1&x=-179.999&y=10") == [1]
+    assert ids(node, "type?typeId=1&x=0&y=90") == [11]
+
+
+def test_a_name_is_a_case_blind_substring_with_no_wildcards(node, sql):
+    for id, name in enumerate(["100% Tea_Bar!", "a\\b 'c'", "100x TeaxBar"], 1):
+        sql.rename(id, name)
+    for text, expected in (("%", [1]), ("A_b", [1]), ("!", [1]), ("\\", [2]), ("'C'", [2]), ("100", [1, 3]),
+                           ("折角书", [7]), ("好" * 128, [])):
+        assert ids(node, "name?name=" + quote(text)) == expected
+    assert ids(node, "name?name=x+tea") == [3]
+    assert ids(node, "name") == ids(node, "name?name=+") == [*range(1, 11)]
+    assert ids(node, "name?current=6") == [*range(51, 61)] and ids(node, "name?current=7") == []
+
+
+def test_a_bad_query_is_refused_with_its_cause(node):
+    for query, cause in (("type", "typeId is required"), ("type?typeId=a", "typeId"), ("name?current=0", "current"),
+                         (f"name?current={2 ** 31}", "current"), ("type?typeId=1&x=NaN&y=1", "x must be"),
+                         ("type?typeId=1&x=1&y=91", "y must be"), ("name?sortBy=id;--", "sortBy"),
+                         ("name?name=%ff", "UTF-8"), ("name?name=a%00b", "%00"), ("name?name=" + "a" * 129, "128")):
+        assert cause in node.get("/shop/of/" + query).refusal(400)
+    assert node.request("POST", "/shop/of/name").refusal(405)
+
+
+def test_lists_neither_show_nor_search_a_column_that_is_not_published(start_node):
+    node = start_node(shop=dict(columns="name, type_id"))
+    assert node.get("/shop/of/type?typeId=1").data[0].keys() == {"id", "name", "typeId"}
+    assert "column x" in node.get("/shop/of/type?typeId=1&x=120&y=30").refusal(404)
+    assert "column score" in node.get("/shop/of/name?sortBy=score").refusal(404)
+
+
+def test_lists_share_a_query_and_leave_half_the_connections(start_node, to_mysql):
+    node = start_node(server=dict(workers=1))
+    hold = to_mysql.hold(LIST)
+    pending = [node.connect().send("GET", "/shop/of/name", QUERY_STRING=f"current={1 + n % 4}") for n in range(40)]
+    hold.wait(2)
+    wait_until(lambda: node.metric('queue_depth{queue="jobs"}') == 2)
+    node.rename(1, "new")
+    assert node.shop(2).source == "loaded" and hold.matched == 2
+    late = node.connect().send("GET", "/shop/of/name")
+    wait_until(lambda: node.metric('queue_depth{queue="jobs"}') == 3)
+    hold.release()
+    assert [each.result().data[1]["id"] for each in pending] == [2, 12, 22, 32] * 10
+    assert late.result().data[0]["name"] == "new" and to_mysql.count(LIST) == 5
+
+
+def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql):
+    node = start_node(server=dict(workers=1), mysql=dict(timeout="2s", connections=3))
+    node.allow_log("warning: MySQL: ")
+    sql("DROP TABLE tb_shop_type; CREATE VIEW tb_shop_type AS SELECT id, name, images icon, "
+        "(SELECT COUNT(*) FROM tb_shop a, tb_shop b, tb_shop c, tb_shop d, tb_shop e "
+        " WHERE a.x + b.x + c.x + d.x + e.x > s.x) sort FROM tb_shop s")
+    for _ in range(2):
+        assert "took too long" in node.get("/shop-type/list").refusal(503)
+    assert node.get("/shop/of/name").data
+    assert node.get("/readyz").data["mysql"] == "up"

@@ -1,0 +1,108 @@
+"""Any table: column types, keys, names, ALTER and init."""
+
+import pytest
+
+from node import shopcache
+from servers import wait_until
+
+# A column's type, a value in SQL, and its exact JSON.
+TYPES = [
+    ("BIGINT UNSIGNED", "18446744073709551615", "18446744073709551615"),
+    ("BIGINT", "-9223372036854775808", "-9223372036854775808"),
+    ("INT(8) ZEROFILL", "42", "42"),
+    ("TINYINT(1)", "2", "2"),
+    ("YEAR", "2024", "2024"),
+    ("DECIMAL(40,20)", "-12345678901234567890.00000000000000000010", "-12345678901234567890.00000000000000000010"),
+    ("FLOAT", "16777215", "16777215"),
+    ("FLOAT", "19.99", "19.99"),
+    ("DOUBLE", "0.1e0 + 0.2e0", "0.30000000000000004"),
+    ("BIT(1)", "1", "1"),
+    ("BIT(64)", "~0", "18446744073709551615"),
+    ("ENUM('a','茶')", "'茶'", '"茶"'),
+    ("SET('a','b','c')", "'a,c'", '"a,c"'),
+    ("DATE", "'2024-02-29'", '"2024-02-29"'),
+    ("DATE", "'0000-00-00'", '"0000-00-00"'),
+    ("DATETIME", "'0000-00-00 00:00:00'", '"0000-00-00T00:00:00"'),
+    ("DATETIME(6)", "'2024-02-29 01:02:03.000450'", '"2024-02-29T01:02:03.000450"'),
+    ("TIMESTAMP(3) NULL", "'2024-02-29 01:02:03.5'", '"2024-02-29T01:02:03.500"'),
+    ("TIME(2)", "'-838:59:58.25'", '"-838:59:58.25"'),
+    ("JSON", """'{"a": [12345678901234567890, null]}'""", '{"a": [12345678901234567890, null]}'),
+    ("TEXT", "CONCAT('a', CHAR(0), REPEAT('b', 300))", '"a\\u0000' + "b" * 300 + '"'),
+    ("VARCHAR(4) CHARACTER SET latin1", "'é'", '"é"'),
+    ("BINARY(3)", "x'00ff'", '"AP8A"'),
+    ("BLOB", "''", '""'),
+]
+
+
+def test_every_type_is_read_cached_and_written_without_loss(sql, start_node):
+    sql("SET sql_mode = ''; CREATE TABLE kinds (id INT PRIMARY KEY, "
+        + ", ".join(f"c{n} {kind}" for n, (kind, _, _) in enumerate(TYPES)) + ");"
+        + "INSERT INTO kinds VALUES (1, " + ", ".join(value for _, value, _ in TYPES) + ")")
+    node = start_node(kind=dict(table="kinds", columns="*", writable="on"), local=dict(size=0))
+    fields = ",".join(f'"c{n}":{text}' for n, (_, _, text) in enumerate(TYPES))
+    assert node.request("POST", "/kind", '{"id":2,%s}' % fields).data == 2
+    for id in (1, 1, 2):
+        assert node.get(f"/kind/{id}").body.decode() == '{"success":true,"data":{"id":%d,%s}}' % (id, fields)
+    first, second = sql("SELECT * FROM kinds ORDER BY id")
+    assert first[1:] == second[1:]
+
+
+def test_odd_names_another_key_and_generated_columns(sql, start_node):
+    sql("""CREATE TABLE `订单 a` (uuid CHAR(4) PRIMARY KEY DEFAULT 'new', `order` INT UNIQUE, `名 称` TEXT,
+           `a,b` INT, unit_price INT, twice INT AS (unit_price * 2));
+           INSERT INTO `订单 a` VALUES ('abcd', 7, '茶', 1, 5, DEFAULT)""")
+    node = start_node(order=dict(table="订单 a", key="order", names="column", writable="on", pin=7,
+                                 columns="名 称, `a,b`, unit_price, twice"))
+    assert node.get("/order/7").data == {"order": 7, "名 称": "茶", "a,b": 1, "unit_price": 5, "twice": 10}
+    assert node.request("PUT", "/order", {"order": 7, "unit_price": 6, "twice": 0}).status == 200
+    assert node.get("/order/7").data["twice"] == 12
+    sql("UPDATE `订单 a` SET `order` = 8")
+    wait_until(lambda: (node.get("/order/7").status, node.get("/order/8").status) == (404, 200))
+    assert node.shop(7).data["id"] == 7
+
+
+@pytest.mark.parametrize("columns, key, cause", [
+    ("a CHAR(4) PRIMARY KEY", None, "is not an integer"), ("a INT, b INT, PRIMARY KEY (a, b)", None, "set key"),
+    ("a INT, b INT, PRIMARY KEY (a, b)", "a", "needs a unique index"), ("a INT PRIMARY KEY", "b", 'no column "b"'),
+    ("a INT PRIMARY KEY, a_b INT, aB INT", None, "set names = column")])
+def test_a_table_that_cannot_be_served_is_explained(new_node, sql, columns, key, cause):
+    sql(f"CREATE TABLE odd ({columns})")
+    assert cause in new_node(odd=dict(table="odd", columns="*", key=key)).run("check", status=1)
+
+
+def test_an_unpublished_column_never_leaves_mysql_nor_an_older_entry(start_node, redis, to_mysql):
+    node = start_node(shop=dict(columns="name"))
+    redis.set("cache:shop:1", '{"id":1,"name":"a","address":"secret"}')
+    assert node.shop(1).data == {"id": 1, "name": "a"} and node.shop(2).data.keys() == {"id", "name"}
+    assert to_mysql.count("address") == 0
+
+
+def test_columns_come_and_go_while_it_runs(start_node, sql):
+    node = start_node(local=dict(size=0))
+    node.shop(1)
+    sql("ALTER TABLE tb_shop DROP area, ADD motto VARCHAR(9) DEFAULT 'hello'")
+    assert node.shop(2).data["motto"] == node.get("/shop/of/name").data[0]["motto"] == "hello"
+    wait_until(lambda: node.shop(1).data.get("motto"))
+    assert "area" not in node.shop(1).data and node.put(id=1, area="gone", motto="bye").status == 200
+    assert node.shop(1).data["motto"] == "bye"
+
+
+def test_init_prints_a_configuration_that_works_and_hides_secrets(new_node, sql):
+    sql("""CREATE TABLE tb_user (id INT PRIMARY KEY, passenger TEXT, `a #, b` INT, hashtag TEXT, password TEXT,
+           apiKey TEXT, pwd_hash TEXT, 密码 TEXT, PasswordSalt TEXT); CREATE TABLE 表 (n INT PRIMARY KEY);
+           INSERT INTO tb_user VALUES (1, 'p', 2, 'h', 's', 's', 's', 's', 's')""")
+    node = new_node()
+    text = node.run("init", "tb_user", "表", "tb_shop_type")
+    assert "test-token" not in text and text.count("looks like a secret") == 5
+    node.config.write_text(text)
+    node.migrate().start()
+    assert node.get("/user/1").data == {"id": 1, "passenger": "p", "a #, b": 2, "hashtag": "h"}
+    assert node.get("/shop-type/4").name == "KTV" and node.get("/table_2/1").refusal(404) == "not found"
+
+
+def test_init_needs_no_file(sql):
+    options = ["--address", f"127.0.0.1:{sql.server.port}", "--user", "root", "--database", sql.name]
+    assert "[entity shop]\ntable = tb_shop\n" in shopcache("init", *options, "tb_shop").stdout
+    for tables, status, cause in ((["tb_shop", "absent"], 1, "doesn't exist"), ([], 2, "name the tables")):
+        result = shopcache("init", *options, *tables)
+        assert (result.returncode, result.stdout) == (status, "") and cause in result.stderr
