@@ -1,6 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -DSYSCONFDIR='"$(sysconfdir)"' -I$(srcdir)/src $(LIBRARY_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
-LDADD = libshopcache.a $(CORE_LIBS) $(SUPPORT_LIBS) -lm
+LDADD = libshopcache.a $(CORE_LIBS) $(SUPPORT_LIBS) $(TLS_LIBS) -lm
 
 bin_PROGRAMS = shopcache
 shopcache_SOURCES = \
@@ -43,11 +43,13 @@ libshopcache_a_SOURCES = \
 	src/local/local.c src/local/local.h src/local/sketch.c src/local/sketch.h \
 	src/redis/keys.c src/redis/keys.h src/redis/link.c src/redis/link.h src/redis/redis.c \
 	src/redis/redis.h src/redis/scripts.c src/redis/scripts.h src/redis/servers.c \
-	src/redis/servers.h \
+	src/redis/servers.h src/redis/tls.c src/redis/tls.h src/redis/topology.c \
+	src/redis/topology.h \
 	src/server/account.c src/server/account.h src/server/child.h src/server/children.c \
 	src/server/children.h src/server/fastcgi.c src/server/fastcgi.h src/server/keeper.c \
 	src/server/listener.c src/server/listener.h src/server/master.c src/server/master.h \
-	src/server/signals.c src/server/signals.h src/server/worker.c
+	src/server/notify.c src/server/notify.h src/server/signals.c src/server/signals.h \
+	src/server/trial.c src/server/trial.h src/server/worker.c
 
 lua_scripts = \
 	src/redis/agenda.lua src/redis/cool.lua src/redis/demote.lua src/redis/promote.lua \
@@ -56,7 +58,43 @@ lua_scripts = \
 lua_scripts.c: $(lua_scripts) scripts/embed-lua
 	$(AM_V_GEN)(cd $(srcdir) && scripts/embed-lua $(lua_scripts)) >$@.new && mv $@.new $@
 
-CLEANFILES = lua_scripts.c
-EXTRA_DIST = $(lua_scripts) README.md README.zh-CN.md docs nginx scripts sql
+man_MANS = shopcache.8 shopcache.conf.5
+
+shopcache.8: docs/commands.md scripts/manual-page
+	$(AM_V_GEN)$(srcdir)/scripts/manual-page shopcache 8 'serve MySQL rows by id from Redis' \
+		$(srcdir)/docs/commands.md >$@
+
+shopcache.conf.5: docs/configuration.md scripts/manual-page
+	$(AM_V_GEN)$(srcdir)/scripts/manual-page shopcache.conf 5 'the configuration of shopcache' \
+		$(srcdir)/docs/configuration.md >$@
+
+unitdir = $(prefix)/lib/systemd/system
+confdir = $(sysconfdir)/shopcache
+nginxdir = $(sysconfdir)/nginx/shopcache
+with_paths = sed -e 's|[@]bindir@|$(bindir)|' -e 's|/usr/share/shopcache|$(pkgdatadir)|'
+
+# keep SOURCE FOLDER installs a file that its owner may have edited, unless it is there.
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(unitdir)' '$(DESTDIR)$(confdir)' '$(DESTDIR)$(nginxdir)'
+	umask 022; $(with_paths) $(srcdir)/scripts/shopcache.service.in >'$(DESTDIR)$(unitdir)/shopcache.service'
+	umask 022; keep() { test -e "$$2/$${1##*/}" || $(with_paths) "$$1" >"$$2/$${1##*/}"; }; \
+	keep $(srcdir)/docs/shopcache.conf '$(DESTDIR)$(confdir)' && \
+	for file in $(srcdir)/nginx/*.conf; do keep "$$file" '$(DESTDIR)$(nginxdir)' || exit; done
+	copy() { (cd "$$1" && find $$2 -type f) | while read -r file; do \
+		$(MKDIR_P) "$$(dirname "$$3/$$file")" && $(INSTALL_DATA) "$$1/$$file" "$$3/$$file" || exit; done; }; \
+	copy $(srcdir)/nginx pages '$(DESTDIR)$(pkgdatadir)' && \
+	copy $(srcdir) sql '$(DESTDIR)$(pkgdatadir)' && \
+	copy $(srcdir) 'README.md README.zh-CN.md docs' '$(DESTDIR)$(docdir)'
+
+# A configuration file that has been edited stays.
+uninstall-local:
+	rm -rf '$(DESTDIR)$(pkgdatadir)' '$(DESTDIR)$(unitdir)/shopcache.service'
+	cd '$(DESTDIR)$(docdir)' && rm -rf README.md README.zh-CN.md docs
+	drop() { if $(with_paths) "$$1" | cmp -s - "$$2/$${1##*/}"; then rm "$$2/$${1##*/}"; fi; }; \
+	drop $(srcdir)/docs/shopcache.conf '$(DESTDIR)$(confdir)'; \
+	for file in $(srcdir)/nginx/*.conf; do drop "$$file" '$(DESTDIR)$(nginxdir)'; done
+
+CLEANFILES = lua_scripts.c $(man_MANS)
+EXTRA_DIST = $(lua_scripts) README.md README.zh-CN.md debian docs nginx scripts sql
 
 include tests/Makefile.inc

@@ -15,8 +15,12 @@ PKG_CHECK_MODULES([SUPPORT], [libevent_core inih libxxhash libsodium liburiparse
 AC_CHECK_LIB([inih], [ini_max_line], [:],
     [AC_MSG_ERROR([libinih has to be built with its run-time switches, as Debian's is])])
 
+# hiredis has had TLS since 1.0, in a library of its own that not every build has.
+PKG_CHECK_MODULES([TLS], [hiredis_ssl libssl libcrypto], [AC_DEFINE([HAVE_REDIS_TLS])],
+    [AC_MSG_NOTICE([Redis over TLS will be refused])])
+
 # As system headers, so that our warnings do not apply to them.
-LIBRARY_CFLAGS=`echo " $CORE_CFLAGS $SUPPORT_CFLAGS" | sed 's/ -I/ -isystem /g'`
+LIBRARY_CFLAGS=`echo " $CORE_CFLAGS $SUPPORT_CFLAGS $TLS_CFLAGS" | sed 's/ -I/ -isystem /g'`
 AC_SUBST([LIBRARY_CFLAGS])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

@@ -52,6 +52,16 @@ bool feed_revoke(struct stores *stores, struct entity *entity, int64_t *ids, siz
     return done;
 }
 
+bool feed_purge(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
+                bool *were_hot)
+{
+    bool is_logical = entity->config->layout == LAYOUT_LOGICAL;
+    bool done = revoke_ids(stores, entity, ids, count, is_logical ? NULL : were_hot);
+    if (done && is_logical)
+        rebuild(stores, entity, ids, count);
+    return done;
+}
+
 /* With no change table, nothing is pending. */
 static bool read_pending(struct stores *stores, struct entities *entities, struct changes *changes)
 {
@@ -80,7 +90,7 @@ enum feed_progress feed_drain(struct stores *stores, struct entities *entities)
             return FEED_FAILED;
     }
     bool is_full = changes.count == CHANGES_BATCH;
-    if (changes_mark_done(stores->db, &changes)) {
+    if (changes_mark_done(stores->db, &changes, stores->health->redis_identity)) {
         counter_add(COUNT_CHANGES, changes.count);
         return is_full ? FEED_MORE : FEED_DONE;
     }

@@ -21,6 +21,11 @@ void feed_note_backlog(struct stores *stores, struct entities *entities);
 /* Removes one batch of rows that are older than any ordinary entry can be. */
 enum feed_progress feed_prune(struct stores *stores, const struct entity *entity);
 
+/* revoke_ids. With layout = logical, Java goes on reading a revoked entry, so this also rebuilds.
+ */
+MUST_CHECK bool feed_purge(struct stores *stores, struct entity *entity, const int64_t *ids,
+                           size_t count, bool *were_hot);
+
 /* Revokes, then rebuilds those that are hot. `ids` may repeat, and is overwritten. */
 MUST_CHECK bool feed_revoke(struct stores *stores, struct entity *entity, int64_t *ids,
                             size_t count);

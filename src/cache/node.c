@@ -86,7 +86,8 @@ uint64_t node_epoch(const struct node *node)
 static struct local_key description_key(const struct entity *entity)
 {
     const char *table = entity->config->table;
-    return (struct local_key){entity->space ^ XXH3_64bits(table, strlen(table)), NOTE_DESCRIPTION};
+    return (struct local_key){XXH3_64bits_withSeed(table, strlen(table), entity->space),
+                              NOTE_DESCRIPTION};
 }
 
 void node_share_description(struct node *node, const struct entity *entity)

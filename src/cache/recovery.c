@@ -9,6 +9,10 @@
 /* Long enough for each worker to take up a description. */
 #define SETTLING_TIME 250
 
+/* For the time that our query takes to reach MySQL, and that another's mark takes to commit. */
+#define QUERY_MARGIN 5
+#define COMMIT_MARGIN 500
+
 /* 0 if there is none, or if Redis fails. */
 static uint64_t read_note(struct stores *stores, const struct entity *entity, const char *kind)
 {
@@ -34,9 +38,14 @@ static bool was_replayed(struct stores *stores, const struct entities *entities,
     return true;
 }
 
-void recovery_doubt_all(struct health *health, const char *reason)
+void recovery_hold_back(struct health *health)
 {
     health->settled_at = clock_steady() + SETTLING_TIME;
+}
+
+void recovery_doubt_all(struct health *health, const char *reason)
+{
+    recovery_hold_back(health);
     health->replays_all = true;
     health_raise(health, FAULT_REPLAY, reason);
 }
@@ -68,6 +77,21 @@ bool recovery_survey(struct stores *stores, const struct entities *entities)
     }
     health->redis_identity = identity;
     return true;
+}
+
+void recovery_watch_others(struct stores *stores, const struct entities *entities, int64_t *since)
+{
+    int64_t now = clock_steady();
+    bool has_strays = false;
+    for (size_t i = 0; i < entities->count && !has_strays; i++)
+        if (!changes_went_elsewhere(stores->db, &entities->items[i], stores->health->redis_identity,
+                                    clock_steady() - *since + QUERY_MARGIN, &has_strays)) {
+            stores_mysql_failed(stores);
+            return;
+        }
+    if (has_strays)
+        health_raise(stores->health, FAULT_REPLAY, "another node is using another Redis");
+    *since = has_strays ? now : MAX(*since, now - COMMIT_MARGIN);
 }
 
 static enum feed_progress replay_rows(struct recovery *recovery, struct stores *stores,

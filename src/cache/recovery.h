@@ -20,6 +20,9 @@ struct recovery {
  */
 MUST_CHECK bool recovery_survey(struct stores *stores, const struct entities *entities);
 
+/* Puts off a replay of all entries, while workers may go by an earlier description. */
+void recovery_hold_back(struct health *health);
+
 /* For when nothing says which entries are wrong: raises FAULT_REPLAY, for all of them. */
 void recovery_doubt_all(struct health *health, const char *reason);
 
@@ -28,6 +31,13 @@ void recovery_doubt_all(struct health *health, const char *reason);
  * doubts all if the entity's shape is not `*shape`, or at first, not the one noted in Redis.
  */
 void recovery_check_shape(struct stores *stores, const struct entity *entity, uint64_t *shape);
+
+/*
+ * Nodes do not learn of a failover at the same moment. A change that one of them revoked in another
+ * Redis is done without having been revoked in ours, so this raises FAULT_REPLAY if there is one.
+ * `since` is how far back to look, by clock_steady(); it is moved on.
+ */
+void recovery_watch_others(struct stores *stores, const struct entities *entities, int64_t *since);
 
 /* Does a little of the replay, if one is due, and clears FAULT_REPLAY at its end. */
 enum feed_progress recovery_step(struct recovery *recovery, struct stores *stores,

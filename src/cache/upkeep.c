@@ -10,9 +10,9 @@
 #include "cache/policy.h"
 #include "cache/recovery.h"
 #include "db/select.h"
-#include "redis/keys.h"
 
 #define PASS_PERIOD 50
+#define WATCH_PERIOD 100
 #define SURVEY_PERIOD 250
 #define DESCRIBE_PERIOD (2 * SECOND)
 #define PRUNE_PERIOD (2 * SECOND)
@@ -34,6 +34,8 @@ struct upkeep {
     struct stores stores;
     int64_t survey_at;
     int64_t layout_at;
+    int64_t watch_at;
+    int64_t watched_since;
     struct pace redis_probes;
     struct pace mysql_probes;
     struct recovery recovery;
@@ -44,6 +46,7 @@ struct upkeep *upkeep_new(const struct config *config, struct entities *entities
 {
     struct upkeep *upkeep = NEW(struct upkeep, 1);
     upkeep->config = config;
+    upkeep->watched_since = clock_steady();
     upkeep->entities = entities;
     for (size_t i = 0; i < entities->count; i++)
         upkeep->chores[i].audit_at = clock_steady() + entities->items[i].config->audit_every;
@@ -145,6 +148,12 @@ static bool catch_up(struct upkeep *upkeep)
     }
     if (drained == FEED_FAILED)
         return false;
+    /* A replay that is about to begin covers whatever was done before it. */
+    if (health_has(stores->health, FAULT_REPLAY) &&
+        upkeep->recovery.ticket != health_ticket(stores->health, FAULT_REPLAY))
+        upkeep->watched_since = clock_steady();
+    else if (!stores->health->lacks_feed && is_due(&upkeep->watch_at, WATCH_PERIOD, began))
+        recovery_watch_others(stores, upkeep->entities, &upkeep->watched_since);
     return recovery_step(&upkeep->recovery, stores, upkeep->entities) == FEED_MORE ||
            drained == FEED_MORE;
 }
@@ -195,7 +204,7 @@ int64_t upkeep_pass(struct upkeep *upkeep)
     }
     /* Only after the feed: other nodes may have written while Redis was away from them too. */
     if (doubts_redis && has_redis && !has_more && policy_may_probe(&upkeep->redis_probes, now)) {
-        if (redis_probe(stores->redis, keys_note(upkeep->entities->items[0].config, "probe").text))
+        if (redis_probe(stores->redis))
             health_clear(stores->health, FAULT_REDIS, redis_ticket);
         else
             stores_redis_failed(stores);

@@ -2,7 +2,7 @@
 
 #include "base/counters.h"
 #include "cache/feed.h"
-#include "cache/revoke.h"
+
 #include "db/changes.h"
 #include "db/modify.h"
 
@@ -79,14 +79,6 @@ static enum write_result prepare(struct write *write, struct stores *stores)
     return result;
 }
 
-/* With layout = logical, Java goes on reading a revoked entry, so it is rebuilt at once. */
-static bool revoke_written(struct write *write, struct stores *stores)
-{
-    if (write->entity->config->layout == LAYOUT_LOGICAL)
-        return feed_revoke(stores, write->entity, &(int64_t){write->id}, 1);
-    return revoke_ids(stores, write->entity, &write->id, 1, &write->is_hot);
-}
-
 static void run_write(struct job *job, struct stores *stores)
 {
     struct write *write = CONTAINER_OF(job, struct write, job);
@@ -106,7 +98,7 @@ static void run_write(struct job *job, struct stores *stores)
                                "the database did not confirm the change; it may have been made");
     }
     /* Also when the COMMIT's fate is unknown. If this fails, the change feed makes up for it. */
-    if (!revoke_written(write, stores))
+    if (!feed_purge(stores, write->entity, &write->id, 1, &write->is_hot))
         counter_add(COUNT_REVOCATIONS_DEFERRED, 1);
 }
 

@@ -43,6 +43,12 @@ static void check_file(const struct invocation *invocation)
         const struct entity_config *entity = &config->entities[i];
         if (entity->writable && !config->server.token)
             report(WARNING, "%s: writes stay off until [server] has a token", entity->name);
+        if (entity->layout == LAYOUT_LOGICAL &&
+            (entity->columns.count || entity->names != NAMES_CAMEL))
+            report(WARNING,
+                   "%s: Java will find only the published fields in these entries; it expects "
+                   "columns = * and names = camel",
+                   entity->name);
         if (entity->lock_ttl <= config->mysql.timeout)
             report(WARNING,
                    "%s: a slow load will not be stored; raise lock_ttl above [mysql] timeout",

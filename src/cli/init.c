@@ -9,10 +9,12 @@
 #include <stdio.h>
 
 /* Matched against the name in snake case. The short ones only as whole words. */
-#define SECRETS                                                                                    \
-    "pass_?(word|wd|phrase|code)|secret|token|credential|(api|access|private|license)_?key|"       \
-    "id_?card|card_?(no|num)|session|密码|密钥|口令|令牌|身份证|"                       \
-    "(^|_)(pass|pwd?|pin|salt|hash|digest|otp|totp|ssn|cvv|cvc|iban)[0-9]*(_|$)"
+#define SECRETS                                                                                         \
+    "pass_?(word|wd|phrase|code|hash)|pwd|secret|token|credential|session|id_?card|credit_?card|"       \
+    "(api|access|private|license|auth|encryption|signing|master|ssh)_?key|card_?(no|num)|"              \
+    "(recovery|backup|verify|verification|reset|auth|sms)_?code|密码|密钥|口令|令牌|身份证|" \
+    "验证码|"                                                                                        \
+    "(^|_)(pass|pw|psw|pin|salt|hash|digest|otp|totp|mfa|jwt|ssn|cvv|cvc|iban)[0-9]*(_|$)"
 
 static bool looks_secret(const char *name)
 {
@@ -85,24 +87,47 @@ static void add_title(struct buf *out, const char *table, size_t number)
     free(name);
 }
 
+static void take_key(const struct span *cells, void *argument)
+{
+    ((struct entity_config *)argument)->key = span_copy(cells[0]);
+}
+
+/* If the primary key will not do, the first unique integer column may. */
+static bool describe(struct db *db, struct entity *entity, struct entity_config *config)
+{
+    struct db_statement find_key = {"SELECT column_name FROM information_schema.columns WHERE "
+                                    "table_schema = DATABASE() AND table_name = ? "
+                                    "AND column_key = 'UNI' AND data_type LIKE '%int' AND "
+                                    "data_type NOT LIKE '%point' ORDER BY ordinal_position LIMIT 1",
+                                    &(struct db_value){DB_TEXT, .text = span_of(config->table)}, 1,
+                                    take_key, .argument = config};
+    return select_description(db, entity) ||
+           (db_fault(db) == DB_OTHER && db_execute(db, &find_key) &&
+            select_description(db, entity));
+}
+
 static bool add_entity(struct buf *out, struct db *db, char *table, size_t number)
 {
     /* With the columns' own names, none can clash. */
     struct entity_config config = {.table = table, .names = NAMES_COLUMN};
     struct entity entity = {.config = &config};
-    if (!select_description(db, &entity))
+    if (!describe(db, &entity, &config)) {
+        free(config.key);
         return false;
+    }
     const struct table *described = entity.table;
     config.names = NAMES_CAMEL;
     struct table *camel = table_new(&config, span_of(described->description), &(struct error){0});
 
     add_title(out, table, number);
     add_setting(out, "table", table);
+    add_setting(out, "key", config.key);
     add_columns(out, described);
     buf_add(out, camel ? SPAN("#names = camel\n") : SPAN("names = column\n"));
     buf_add(out, SPAN("#writable = off\n"));
     table_free(camel);
     table_free(entity.table);
+    free(config.key);
     return true;
 }
 
@@ -113,12 +138,17 @@ static void add_stores(struct buf *out, const struct config *config)
     add_setting(out, config->server.user ? "user" : "#user",
                 config->server.user ? config->server.user : "shopcache");
     buf_add(out, SPAN("#token_file =\n\n[redis]\n"));
+    if (config->redis.mode != MODE_STANDALONE)
+        add_setting(out, "mode", config->redis.mode == MODE_CLUSTER ? "cluster" : "sentinel");
     add_setting(out, "address", config->redis.address.text);
+    add_setting(out, "primary_name", config->redis.primary_name);
+    add_setting(out, "tls_ca", config->redis.tls_ca);
     add_setting(out, "user", config->redis.user);
     add_setting(out, "prefix", config->redis.prefix);
     buf_printf(out, "database = %" PRId64 "\n#password_file =\n\n[mysql]\n",
                config->redis.database);
     add_setting(out, "address", config->mysql.address.text);
+    add_setting(out, "tls_ca", config->mysql.tls_ca);
     add_setting(out, "user", config->mysql.user);
     add_setting(out, "database", config->mysql.database);
     buf_add(out, SPAN("#password_file =\n"));

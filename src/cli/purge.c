@@ -1,12 +1,12 @@
-#include "cache/revoke.h"
+#include "cache/feed.h"
 #include "cli/ids.h"
 
 static bool apply(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
                   const void *unused, size_t *hot)
 {
-    bool were_hot[LOAD_MAX_IDS];
+    bool were_hot[LOAD_MAX_IDS] = {0};
     (void)unused;
-    bool done = revoke_ids(stores, entity, ids, count, were_hot);
+    bool done = feed_purge(stores, entity, ids, count, were_hot);
     for (size_t i = 0; i < count; i++)
         *hot += were_hot[i];
     return done;

@@ -12,7 +12,7 @@ static enum exit_status serve(const struct invocation *invocation)
         log_error("%s: %s", invocation->config_path, error.text);
         return EXIT_USAGE;
     }
-    if (master_run(invocation->config, &account, &error))
+    if (master_run(invocation->config, invocation->config_path, &account, &error))
         return EXIT_DONE;
     log_error("%s", error.text);
     return EXIT_FAILED;
@@ -23,7 +23,7 @@ const struct command serve_command = {
     .usage = "",
     .summary = "Run the service in the foreground",
     .details =
-        "It logs to standard error. TERM and QUIT finish the requests in hand; INT stops at\n"
-        "once.\n",
+        "It logs to standard error. HUP reloads the configuration. TERM and QUIT finish the\n"
+        "requests in hand; INT stops at once.\n",
     .run = serve,
 };

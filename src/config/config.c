@@ -302,6 +302,24 @@ static bool check_entities(struct parser *parser)
     return true;
 }
 
+static bool check_redis(const struct redis_config *redis, struct error *error)
+{
+    if (redis->mode == MODE_STANDALONE && redis->address.count > 1)
+        return failure(error,
+                       "[redis] has several addresses, which takes mode = sentinel or cluster");
+    if ((redis->mode == MODE_SENTINEL) != (redis->primary_name != NULL))
+        return failure(error, "[redis] mode = sentinel and primary_name go together");
+    if (redis->mode == MODE_CLUSTER && redis->database)
+        return failure(error, "[redis] database has to be 0 in a cluster; use prefix instead");
+#ifndef HAVE_REDIS_TLS
+    if (redis->tls_ca)
+        return failure(
+            error, "[redis] tls_ca: this build cannot reach Redis over TLS, because its hiredis "
+                   "has no hiredis_ssl. Build with one that has, or use a local TLS proxy");
+#endif
+    return true;
+}
+
 static bool settle_counts(struct config *config, struct error *error)
 {
     int64_t *workers = &config->server.workers;
@@ -340,7 +358,7 @@ struct config *config_load_draft(const char *path, struct error *error)
     for (size_t section = 0; section < SECTION_ENTITY; section++)
         store_defaults(config, section);
     bool valid = parse_file(&parser) && check_entities(&parser) && store_environment(&parser) &&
-                 settle_counts(config, error);
+                 check_redis(&config->redis, error) && settle_counts(config, error);
     fclose(file);
     if (valid)
         return config;

@@ -7,6 +7,7 @@
 #define CONFIG_MAX_ENTITIES 64
 #define CONFIG_MAX_NAME 40
 #define CONFIG_MAX_PREFIX 64
+#define CONFIG_MAX_ADDRESSES 16
 
 struct names {
     char **items;
@@ -19,12 +20,23 @@ enum {
     ERRORS_200
 };
 enum {
+    MODE_STANDALONE,
+    MODE_SENTINEL,
+    MODE_CLUSTER
+};
+enum {
     LAYOUT_SPLIT,
     LAYOUT_LOGICAL
 };
 enum {
     NAMES_CAMEL,
     NAMES_COLUMN
+};
+
+struct addresses {
+    struct address items[CONFIG_MAX_ADDRESSES];
+    size_t count;
+    char text[CONFIG_MAX_ADDRESSES * 280]; /* all of them */
 };
 
 struct server_config {
@@ -37,7 +49,10 @@ struct server_config {
 };
 
 struct redis_config {
-    struct address address;
+    int64_t mode;
+    struct addresses address;
+    char *primary_name;
+    char *tls_ca;
     char *user;
     char *password;
     int64_t database;
@@ -52,6 +67,7 @@ struct mysql_config {
     char *database;
     int64_t timeout;
     int64_t connections;
+    char *tls_ca;
 };
 
 struct local_config {

@@ -66,12 +66,18 @@ bool idset_parse(struct idset *set, struct span text, struct error *error)
     *set = (struct idset){0};
     if (memchr(text.data, '\0', text.length))
         return failure(error, "the list has NUL bytes, as UTF-16 does; save it as UTF-8");
+    const char *start = text.data;
     struct buf ranges = {0};
     bool valid = true;
     while (valid && text.length) {
         struct id_range range;
         struct span word = take_word(&text);
-        if (word.length && (valid = parse_range(word, &range, error)))
+        if (word.length == 3 && word.data[0] == '0' && word.data > start && word.data[-1] == ',')
+            valid = failure(
+                error,
+                "\",%.3s\" looks like part of a number; write ids without thousands separators",
+                word.data);
+        else if (word.length && (valid = parse_range(word, &range, error)))
             buf_add(&ranges, (struct span){(const char *)&range, sizeof range});
     }
     set->ranges = (struct id_range *)buf_text(&ranges);

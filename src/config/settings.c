@@ -1,6 +1,9 @@
 #include "config/settings.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 const char *const section_names[] = {"server", "redis", "mysql", "local", "entity"};
 
@@ -18,7 +21,10 @@ const struct setting settings[] = {
     {SERVER(token), .kind = SETTING_SECRET},
     {SERVER(errors), SETTING_CHOICE, "status", .words = {"status", "200"}},
 
-    {REDIS(address), SETTING_ADDRESS, "127.0.0.1:6379", .port = 6379},
+    {REDIS(mode), SETTING_CHOICE, "standalone", .words = {"standalone", "sentinel", "cluster"}},
+    {REDIS(address), SETTING_ADDRESSES, "127.0.0.1:6379", .port = 6379},
+    {REDIS(primary_name), .kind = SETTING_TEXT},
+    {REDIS(tls_ca), .kind = SETTING_FILE},
     {REDIS(user), .kind = SETTING_TEXT},
     {REDIS(password), .kind = SETTING_SECRET},
     {REDIS(database), SETTING_NUMBER, "0", "0", .most = "65535"},
@@ -26,6 +32,7 @@ const struct setting settings[] = {
     {REDIS(timeout), SETTING_DURATION, "250ms", "1ms", .most = "1m"},
 
     {MYSQL(address), SETTING_ADDRESS, "127.0.0.1:3306", .port = 3306},
+    {MYSQL(tls_ca), .kind = SETTING_FILE},
     {MYSQL(user), SETTING_TEXT, .initial = "shopcache"},
     {MYSQL(password), .kind = SETTING_SECRET},
     {MYSQL(database), SETTING_TEXT, .initial = "shopcache"},
@@ -115,6 +122,34 @@ static bool store_choice(const struct setting *setting, int64_t *field, struct s
     return false;
 }
 
+/* Not echoed: a URL given here by mistake may hold a password. */
+static bool store_address(struct address *address, int port, struct span text, struct error *error)
+{
+    return value_address(text, port, address) ||
+           failure(error, "expected host:port, or a socket's path of at most 107 bytes");
+}
+
+static bool store_addresses(struct addresses *list, int port, struct span text, struct error *error)
+{
+    snprintf(list->text, sizeof list->text, "%.*s", SPAN_FORMAT(text));
+    list->count = 0;
+    do {
+        if (list->count == CONFIG_MAX_ADDRESSES)
+            return failure(error, "there can be %d addresses at most", CONFIG_MAX_ADDRESSES);
+        if (!store_address(&list->items[list->count++], port, span_trim(span_cut(&text, ',')),
+                           error))
+            return false;
+    } while (text.length);
+    return true;
+}
+
+static bool store_file(char **field, struct span text, struct error *error)
+{
+    *field = text.length ? span_copy(text) : NULL;
+    return !*field || access(*field, R_OK) == 0 ||
+           failure(error, "cannot read %s: %s", *field, strerror(errno));
+}
+
 static bool store_prefix(char **field, struct span text, struct error *error)
 {
     *field = span_copy(text);
@@ -183,9 +218,11 @@ bool setting_store(const struct setting *setting, void *section, struct span tex
     case SETTING_IDS:
         return idset_parse(field, text, error);
     case SETTING_ADDRESS:
-        /* Not echoed: a URL given here by mistake may hold a password. */
-        return value_address(text, setting->port, field) ||
-               failure(error, "expected host:port, or a socket's path of at most 107 bytes");
+        return store_address(field, setting->port, text, error);
+    case SETTING_ADDRESSES:
+        return store_addresses(field, setting->port, text, error);
+    case SETTING_FILE:
+        return store_file(field, text, error);
     case SETTING_SWITCH:
         return store_switch(field, text, error);
     case SETTING_MODE:

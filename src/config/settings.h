@@ -16,11 +16,13 @@ extern const char *const section_names[SECTION_ENTITY + 1];
 enum setting_kind {
     SETTING_TEXT,
     SETTING_SECRET, /* text that may also come from KEY_file or the environment; never shown */
+    SETTING_FILE,   /* the path of one that can be read */
     SETTING_PREFIX,
     SETTING_ZONE, /* the last kind that is kept as text */
     SETTING_COLUMNS,
     SETTING_IDS,
     SETTING_ADDRESS,
+    SETTING_ADDRESSES,
     SETTING_SWITCH,
     SETTING_CHOICE,
     SETTING_MODE,

@@ -100,11 +100,32 @@ static bool run_on_rows(struct db *db, const char *start, const struct changes *
     return done;
 }
 
-bool changes_mark_done(struct db *db, const struct changes *changes)
+bool changes_mark_done(struct db *db, const struct changes *changes, uint64_t identity)
 {
-    return run_on_rows(
-        db, "UPDATE " CHANGES_TABLE " FORCE INDEX (PRIMARY) SET done_at = UTC_TIMESTAMP()",
-        changes);
+    struct buf start = {0};
+    buf_printf(&start,
+               "UPDATE " CHANGES_TABLE
+               " FORCE INDEX (PRIMARY) SET done_at = UTC_TIMESTAMP(3), done_in = %" PRId64,
+               (int64_t)identity);
+    bool done = run_on_rows(db, buf_text(&start), changes);
+    buf_free(&start);
+    return done;
+}
+
+bool changes_went_elsewhere(struct db *db, const struct entity *entity, uint64_t identity,
+                            int64_t age, bool *did)
+{
+    struct db_value values[] = {name_of(entity),
+                                {DB_INTEGER, .integer = age * 1000},
+                                {DB_INTEGER, .integer = (int64_t)identity}};
+    struct changes changes;
+    bool done =
+        read_changes(db,
+                     SELECT " FORCE INDEX (by_state) WHERE entity = ? AND done_at >= "
+                            "UTC_TIMESTAMP(3) - INTERVAL ? MICROSECOND AND done_in <> ? LIMIT 1",
+                     values, 3, (struct reading){&changes, entity, 1});
+    *did = changes.count;
+    return done;
 }
 
 size_t changes_ids(const struct changes *changes, size_t entity, int64_t *ids)

@@ -36,7 +36,13 @@ MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, int64
 /* By state, not by a cursor: sequence numbers commit out of order. */
 MUST_CHECK bool changes_read_pending(struct db *db, struct entities *entities,
                                      struct changes *changes);
-MUST_CHECK bool changes_mark_done(struct db *db, const struct changes *changes);
+
+/* `identity` is that of the Redis in which they were revoked. */
+MUST_CHECK bool changes_mark_done(struct db *db, const struct changes *changes, uint64_t identity);
+
+/* Has a row been marked done, within the last `age`, for another Redis than this? */
+MUST_CHECK bool changes_went_elsewhere(struct db *db, const struct entity *entity,
+                                       uint64_t identity, int64_t age, bool *did);
 
 /* Pending or done, in order. */
 MUST_CHECK bool changes_read_kept(struct db *db, const struct entity *entity, int64_t after,

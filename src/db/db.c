@@ -154,6 +154,24 @@ static bool set_up_session(struct db *db, unsigned timeout)
            mysql_query(db->mysql, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") == 0;
 }
 
+/* Both libraries fall back to plain text unless they are also told to verify. */
+static void set_up_tls(MYSQL *mysql, const char *authority)
+{
+#ifdef MARIADB_PACKAGE_VERSION
+    if (authority) {
+        mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &(my_bool){true});
+        mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){true});
+    }
+#else
+    unsigned mode = authority ? SSL_MODE_VERIFY_IDENTITY : SSL_MODE_PREFERRED;
+    mysql_options(mysql, MYSQL_OPT_SSL_MODE, &mode);
+    /* What caching_sha2_password needs from a server that has no TLS. */
+    mysql_options(mysql, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &(bool){true});
+#endif
+    if (authority)
+        mysql_options(mysql, MYSQL_OPT_SSL_CA, authority);
+}
+
 static bool connect_now(struct db *db)
 {
     const struct mysql_config *config = db->config;
@@ -167,6 +185,7 @@ static bool connect_now(struct db *db)
     mysql_options(db->mysql, MYSQL_OPT_WRITE_TIMEOUT, &timeout);
     mysql_options(db->mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){0});
     mysql_options(db->mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+    set_up_tls(db->mysql, config->tls_ca);
     if (mysql_real_connect(db->mysql, address->port ? address->host : NULL, config->user,
                            config->password ? config->password : "", config->database,
                            (unsigned)address->port, address->port ? NULL : address->host,

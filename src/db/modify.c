@@ -19,12 +19,19 @@ static bool run_with_fields(struct db *db, struct buf *sql, const struct body *b
     return done;
 }
 
+/* Values travel as text, which a BIT would take for its bytes, and a YEAR for 2000 if it is "0". */
+static const char *placeholder(const struct column *column)
+{
+    if (column->kind == COLUMN_BIT)
+        return "CAST(? AS UNSIGNED)";
+    return column->kind == COLUMN_INTEGER && column->bits == 16 ? "CAST(? AS SIGNED)" : "?";
+}
+
 static void add_assignments(struct buf *sql, const struct body *body)
 {
     for (size_t i = 0; i < body->count; i++) {
         const struct column *column = body->fields[i].column;
-        buf_printf(sql, "%s %s = %s", i ? "," : " SET", column->sql_name,
-                   column->kind == COLUMN_BIT ? "CAST(? AS UNSIGNED)" : "?");
+        buf_printf(sql, "%s %s = %s", i ? "," : " SET", column->sql_name, placeholder(column));
     }
 }
 

@@ -11,8 +11,9 @@ const char schema_create_table[] = "CREATE TABLE IF NOT EXISTS " CHANGES_TABLE "
                                    "  old_id DECIMAL(20),\n"
                                    "  new_id DECIMAL(20),\n"
                                    "  changed_at DATETIME(3) NOT NULL,\n"
-                                   "  done_at DATETIME,\n"
-                                   "  KEY by_state (entity, done_at)\n"
+                                   "  done_at DATETIME(3),\n"
+                                   "  done_in BIGINT,\n"
+                                   "  KEY by_state (entity, done_at, done_in)\n"
                                    ") ENGINE = InnoDB COMMENT = '" FORMAT_PREFIX "1'";
 
 static const char *const events[SCHEMA_EVENTS] = {"insert", "update", "delete"};

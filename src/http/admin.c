@@ -1,9 +1,10 @@
 #include "http/admin.h"
 
 #include "base/clock.h"
+#include "cache/feed.h"
 #include "cache/hot.h"
 #include "cache/inspect.h"
-#include "cache/revoke.h"
+
 #include "cache/warm.h"
 #include "http/reply.h"
 
@@ -30,7 +31,7 @@ static bool perform(struct errand *errand, struct stores *stores)
     case ADMIN_COOL:
         return hot_cool(stores, entity, &errand->id, 1);
     case ADMIN_PURGE:
-        return revoke_ids(stores, entity, &errand->id, 1, NULL);
+        return feed_purge(stores, entity, &errand->id, 1, NULL);
     case ADMIN_LOOK_UP:
         break;
     }

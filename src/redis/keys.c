@@ -18,11 +18,14 @@ static const char *hot_part(const struct entity_config *entity)
 void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id)
 {
     char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, id);
+    /* In a cluster the braces are a hash tag, which keeps an id's keys in one slot. */
+    bool is_tagged = entity->redis->mode == MODE_CLUSTER;
+    int length = snprintf(digits, sizeof digits, is_tagged ? "{%" PRId64 "}" : "%" PRId64, id);
     stpcpy(start(keys->plain, entity, "cache:", ":"), digits);
     stpcpy(start(keys->hot, entity, "cache:", hot_part(entity)), digits);
     stpcpy(start(keys->lock, entity, "lock:", ":"), digits);
-    stpcpy(stpcpy(stpcpy(keys->notice, entity->name), ":"), digits);
+    digits[length - is_tagged] = '\0';
+    stpcpy(stpcpy(stpcpy(keys->notice, entity->name), ":"), digits + is_tagged);
 }
 
 struct key keys_note(const struct entity_config *entity, const char *name)
@@ -42,8 +45,10 @@ struct key keys_pattern(const struct entity_config *entity, bool only_hot)
 bool keys_id(const struct entity_config *entity, const char *key, int64_t *id)
 {
     const char *last = strrchr(key, ':');
+    struct span rest = span_of(last ? last + 1 : "");
     struct keys keys;
-    if (!last || !span_to_id(span_of(last + 1), id))
+    span_take(&rest, SPAN("{"));
+    if (!span_to_id(span_take_digits(&rest), id))
         return false;
     keys_for(&keys, entity, *id);
     return strcmp(key, keys.plain) == 0 || strcmp(key, keys.hot) == 0;

@@ -5,12 +5,15 @@
 #include "redis/link.h"
 
 #include "base/clock.h"
+#include "redis/tls.h"
 
 struct link {
     const struct redis_config *config;
     struct address address;
     struct link_owner owner;
     redisContext *context;
+    struct ssl_st *tls; /* NULL, or the context's */
+    bool awaits_handshake;
     struct event *readable;
     struct event *writable;
     struct event *timer;
@@ -92,7 +95,10 @@ static void read_replies(struct link *link)
 static void write_commands(struct link *link)
 {
     int is_done = 0;
-    if (redisBufferWrite(link->context, &is_done) == REDIS_OK && !is_done)
+    if (redisBufferWrite(link->context, &is_done) != REDIS_OK)
+        return;
+    link->awaits_handshake = !is_done && tls_awaits_server(link->tls);
+    if (!is_done && !link->awaits_handshake)
         event_add(link->writable, NULL);
 }
 
@@ -120,10 +126,10 @@ static void on_event(evutil_socket_t socket, short what, void *argument)
     struct link *link = argument;
     (void)socket;
     link->is_dispatching = true;
-    if (what & EV_READ)
-        read_replies(link);
-    else if (what & EV_WRITE)
+    if (what & EV_WRITE || (what & EV_READ && link->awaits_handshake))
         write_commands(link);
+    else if (what & EV_READ)
+        read_replies(link);
     else
         check_deadline(link);
     if (!link->is_closed && link->context->err)
@@ -143,6 +149,8 @@ struct link *link_new(struct event_base *loop, const struct redis_config *config
     TAILQ_INIT(&link->calls);
     link->context = must_have(address->port ? redisConnectNonBlock(address->host, address->port)
                                             : redisConnectUnixNonBlock(address->host));
+    if (config->tls_ca && !link->context->err)
+        link->tls = tls_start(link->context, config->tls_ca, address);
     int socket = link->context->err ? -1 : link->context->fd;
     link->readable = must_have(event_new(loop, socket, EV_READ | EV_PERSIST, on_event, link));
     link->writable = must_have(event_new(loop, socket, EV_WRITE, on_event, link));
@@ -166,6 +174,36 @@ void link_send(struct link *link, struct link_call *call)
     redisAppendFormattedCommand(link->context, call->command.data, call->command.length);
     if (!event_pending(link->writable, EV_WRITE, NULL))
         event_active(link->writable, EV_WRITE, 0);
+}
+
+struct question {
+    struct link_call call;
+    link_answer *answer;
+    void *argument;
+};
+
+static void on_answer(struct link_call *call, struct link *link, redisReply *reply)
+{
+    struct question *question = CONTAINER_OF(call, struct question, call);
+    if (reply && question->answer)
+        question->answer(question->argument, link, reply);
+    freeReplyObject(reply);
+    redisFreeCommand((char *)call->command.data);
+    free(question);
+}
+
+void link_ask(struct link *link, link_answer *answer, void *argument, const char *format, ...)
+{
+    char *command = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = redisvFormatCommand(&command, format, arguments);
+    va_end(arguments);
+
+    struct question *question = NEW(struct question, 1);
+    *question = (struct question){
+        {.command = {must_have(command), (size_t)length}, .done = on_answer}, answer, argument};
+    link_send(link, &question->call);
 }
 
 const struct address *link_address(const struct link *link)

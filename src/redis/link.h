@@ -37,4 +37,8 @@ void link_close(struct link *link);
 /* Everything sent during one turn of the loop goes out in one write. */
 void link_send(struct link *link, struct link_call *call);
 
+/* Sends a command of our own. `answer` may be NULL, and is not called if the link fails first. */
+typedef void link_answer(void *argument, struct link *link, const redisReply *reply);
+void link_ask(struct link *link, link_answer *answer, void *argument, const char *format, ...);
+
 const struct address *link_address(const struct link *link);

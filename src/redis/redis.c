@@ -1,12 +1,19 @@
 #include "redis/redis.h"
 
+#include "base/clock.h"
 #include "redis/scripts.h"
 #include "redis/servers.h"
+#include "redis/topology.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-#define MAX_RESENDS 2
+#define MAX_RESENDS 16
+
+/* While a slot migrates, a command on several keys is put off unless all of them exist. */
+#define TRY_AGAIN_PAUSE 10
+
+#define BY_KEY SIZE_MAX
 
 struct call {
     struct link_call link_call;
@@ -15,6 +22,7 @@ struct call {
     void *argument;
     size_t place;
     int resends;
+    size_t server; /* or BY_KEY */
     char key[];
 };
 
@@ -26,7 +34,8 @@ struct redis {
     uint64_t identity;
     struct servers *servers; /* NULL while not connected */
     bool is_ready;
-    struct link_calls parked; /* until ready */
+    struct link_calls parked; /* until ready, or until `unparker` rings */
+    struct event *unparker;
     void (*on_message)(void *argument, struct span text);
     void *message_argument;
     struct {
@@ -74,7 +83,9 @@ static void on_failed(void *argument, const char *reason)
 
 static void send_now(struct call *call)
 {
-    link_send(servers_link_for(call->redis->servers, call->key), &call->link_call);
+    const struct servers *servers = call->redis->servers;
+    size_t index = call->server == BY_KEY ? servers_index_for(servers, call->key) : call->server;
+    link_send(servers_link(servers, index), &call->link_call);
 }
 
 static bool check_identity(struct redis *redis)
@@ -85,6 +96,17 @@ static bool check_identity(struct redis *redis)
     return false;
 }
 
+static void unpark(evutil_socket_t none, short what, void *argument)
+{
+    struct redis *redis = argument;
+    (void)none;
+    (void)what;
+    for (struct link_call *call; redis->is_ready && (call = TAILQ_FIRST(&redis->parked));) {
+        TAILQ_REMOVE(&redis->parked, call, queue);
+        send_now(CONTAINER_OF(call, struct call, link_call));
+    }
+}
+
 static void on_ready(void *argument)
 {
     struct redis *redis = argument;
@@ -92,10 +114,7 @@ static void on_ready(void *argument)
     if (!check_identity(redis))
         return;
     redis->is_ready = true;
-    for (struct link_call *call; (call = TAILQ_FIRST(&redis->parked));) {
-        TAILQ_REMOVE(&redis->parked, call, queue);
-        send_now(CONTAINER_OF(call, struct call, link_call));
-    }
+    unpark(-1, 0, redis);
 }
 
 static void on_message(void *argument, struct span text)
@@ -119,6 +138,30 @@ static void dispatch(struct call *call)
     }
 }
 
+/* False if the error is not one that sending the command again could mend. */
+static bool resend(struct call *call, struct link *link, struct span error)
+{
+    struct redis *redis = call->redis;
+    struct span word = span_cut(&error, ' ');
+    bool has_moved = span_equals(word, SPAN("MOVED"));
+    if (span_equals(word, SPAN("TRYAGAIN"))) {
+        struct timeval pause = clock_timeval(TRY_AGAIN_PAUSE);
+        TAILQ_INSERT_TAIL(&redis->parked, &call->link_call, queue);
+        if (!evtimer_pending(redis->unparker, NULL))
+            event_add(redis->unparker, &pause);
+        return true;
+    }
+    if (span_equals(word, SPAN("NOSCRIPT")))
+        scripts_load(link, call->link_call.command);
+    else if (!(has_moved || span_equals(word, SPAN("ASK"))) ||
+             !(link = servers_follow(redis->servers, link, error, has_moved)))
+        return false;
+    if (span_equals(word, SPAN("ASK")))
+        link_ask(link, NULL, NULL, "ASKING");
+    link_send(link, &call->link_call);
+    return true;
+}
+
 static void on_reply(struct link_call *link_call, struct link *link, redisReply *reply)
 {
     struct call *call = CONTAINER_OF(link_call, struct call, link_call);
@@ -126,11 +169,7 @@ static void on_reply(struct link_call *link_call, struct link *link, redisReply 
         finish(call, reply);
         return;
     }
-    bool lacks_script = strncmp(reply->str, "NOSCRIPT", strlen("NOSCRIPT")) == 0;
-    if (lacks_script && call->resends++ < MAX_RESENDS) {
-        scripts_load(link, link_call->command);
-        link_send(link, link_call);
-    } else {
+    if (call->resends++ == MAX_RESENDS || !resend(call, link, span_of(reply->str))) {
         failure(&call->redis->error, "%s: %s", link_address(link)->text, reply->str);
         finish(call, NULL);
     }
@@ -146,7 +185,8 @@ static struct call *call_new(struct redis *redis, const char *key, const char *f
     struct call *call = must_have(malloc(sizeof *call + key_size));
     *call = (struct call){
         .link_call = {.command = {must_have(command), (size_t)length}, .done = on_reply},
-        .redis = redis};
+        .redis = redis,
+        .server = BY_KEY};
     memcpy(call->key, key, key_size);
     return call;
 }
@@ -182,22 +222,38 @@ static void open_batch(struct redis *redis)
     redis->batch.is_open = true;
 }
 
-size_t redis_queue(struct redis *redis, const char *key, const char *format, ...)
+static size_t add_to_batch(struct call *call)
 {
+    struct redis *redis = call->redis;
     open_batch(redis);
     if (redis->batch.count == redis->batch.capacity) {
         redis->batch.capacity = MAX(2 * redis->batch.capacity, 16);
         redis->batch.replies = must_have(
             reallocarray(redis->batch.replies, redis->batch.capacity, sizeof(redisReply *)));
     }
-    va_list arguments;
-    va_start(arguments, format);
-    struct call *call = call_new(redis, key, format, arguments);
-    va_end(arguments);
     call->place = redis->batch.count++;
     redis->batch.unanswered++;
     dispatch(call);
     return redis->batch.count - 1;
+}
+
+size_t redis_queue(struct redis *redis, const char *key, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct call *call = call_new(redis, key, format, arguments);
+    va_end(arguments);
+    return add_to_batch(call);
+}
+
+static size_t queue_at(struct redis *redis, size_t server, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct call *call = call_new(redis, "", format, arguments);
+    va_end(arguments);
+    call->server = server;
+    return add_to_batch(call);
 }
 
 bool redis_wait(struct redis *redis)
@@ -229,21 +285,35 @@ bool redis_survey(struct redis *redis, uint64_t *identity)
     return is_there;
 }
 
-bool redis_probe(struct redis *redis, const char *name)
+bool redis_probe(struct redis *redis)
 {
-    redis_queue(redis, name, "SET %s 1 PX 1", name);
-    return redis_wait(redis);
+    bool has_key[TOPOLOGY_MAX_PRIMARIES] = {0};
+    char key[CONFIG_MAX_PREFIX + 32];
+    for (unsigned n = 0, found = 0;
+         redis->is_ready && found < servers_count(redis->servers) && n < TOPOLOGY_SLOTS; n++) {
+        snprintf(key, sizeof key, "%sshopcache:probe:%u",
+                 redis->config->prefix ? redis->config->prefix : "", n);
+        bool *has = &has_key[servers_index_for(redis->servers, key)];
+        if (!*has)
+            redis_queue(redis, key, "SET %s 1 PX 1", key);
+        found += !*has;
+        *has = true;
+    }
+    return redis_wait(redis) && redis->is_ready;
 }
 
 const redisReply *redis_scan(struct redis *redis, struct redis_scan *scan, const char *pattern)
 {
-    redis_queue(redis, "", "SCAN %s MATCH %s COUNT 1000", *scan->cursor ? scan->cursor : "0",
-                pattern);
-    if (!redis_wait(redis))
+    queue_at(redis, scan->server, "SCAN %s MATCH %s COUNT 1000", *scan->cursor ? scan->cursor : "0",
+             pattern);
+    if (!redis_wait(redis) || !redis->is_ready)
         return NULL;
     const redisReply *reply = redis_reply(redis, 0);
     snprintf(scan->cursor, sizeof scan->cursor, "%s", reply->element[0]->str);
-    scan->is_over = strcmp(scan->cursor, "0") == 0;
+    scan->server += strcmp(scan->cursor, "0") == 0;
+    scan->is_over = scan->server >= servers_count(redis->servers);
+    if (scan->is_over)
+        scan->server = 0;
     return reply->element[1];
 }
 
@@ -268,6 +338,7 @@ struct redis *redis_new(const struct redis_config *config, struct event_base *lo
     redis->owns_loop = !loop;
     redis->loop = loop ? loop : must_have(event_base_new());
     TAILQ_INIT(&redis->parked);
+    redis->unparker = must_have(evtimer_new(redis->loop, unpark, redis));
     return redis;
 }
 
@@ -278,6 +349,7 @@ void redis_free(struct redis *redis)
     assert(!redis->servers);
     clear_batch(redis);
     free(redis->batch.replies);
+    event_free(redis->unparker);
     if (redis->owns_loop)
         event_base_free(redis->loop);
     free(redis);

@@ -43,13 +43,14 @@ const redisReply *redis_reply(const struct redis *redis, size_t place);
 /* Checks the primaries afresh. Their identity changes when one restarts or is replaced. */
 MUST_CHECK bool redis_survey(struct redis *redis, uint64_t *identity);
 
-/* Does every primary take a write? `name` starts the name of a key that lasts for a moment. */
-MUST_CHECK bool redis_probe(struct redis *redis, const char *name);
+/* Does every primary take a write? Call it after a survey. */
+MUST_CHECK bool redis_probe(struct redis *redis);
 
 /* All zeros to begin with. */
 struct redis_scan {
+    size_t server;
     char cursor[24];
-    bool is_over;
+    bool is_over; /* and the next step starts again */
 };
 
 /* An array with some more of the keys that match `pattern`, or NULL on failure. */

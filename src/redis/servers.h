@@ -24,4 +24,15 @@ void servers_recheck(struct servers *servers);
 
 /* Changes whenever a primary restarts or another takes its place. Never 0. */
 uint64_t servers_identity(const struct servers *servers);
-struct link *servers_link_for(const struct servers *servers, const char *key);
+size_t servers_count(const struct servers *servers);
+
+/* Which primary has this key. */
+size_t servers_index_for(const struct servers *servers, const char *key);
+struct link *servers_link(const struct servers *servers, size_t index);
+
+/*
+ * Where `redirection`, the "slot host:port" of a MOVED or ASK from `from`, leads; NULL if that is
+ * not a known primary. With `has_moved`, the slot's keys go there from now on.
+ */
+struct link *servers_follow(struct servers *servers, struct link *from, struct span redirection,
+                            bool has_moved);

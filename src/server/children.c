@@ -21,6 +21,12 @@
 #define FIRST_PAUSE 50
 #define LONGEST_PAUSE (5 * SECOND)
 
+/* How long a retired worker waits for nginx to close its connections, before it closes them. */
+#define RETIRE_TIME (5 * SECOND)
+
+/* More than this between two looks means that the master stood still, and perhaps the machine. */
+#define LONGEST_TICK 500
+
 #define KEEPER 0
 
 struct child {
@@ -28,6 +34,8 @@ struct child {
     int64_t started;
     int64_t pause;
     int64_t starts_at;
+    int64_t last_heartbeat;
+    int64_t silence;
 };
 
 struct children {
@@ -36,6 +44,9 @@ struct children {
     _Atomic int64_t *heartbeats; /* shared */
     size_t count;
     int64_t created;
+    int64_t tended;
+    bool is_ending;  /* nobody is replaced */
+    int64_t stop_at; /* 0 unless retired */
     int64_t kill_at; /* 0 until stopped */
 };
 
@@ -58,7 +69,8 @@ struct children *children_new(const struct config *config, struct node *node, in
 
 void children_free(struct children *children)
 {
-    local_free(children->setup.local);
+    if (children->setup.local)
+        local_free(children->setup.local);
     shared_free(children->heartbeats, children->count * sizeof *children->heartbeats);
     free(children->slots);
     free(children);
@@ -97,23 +109,42 @@ static void start(struct children *children, size_t slot, int64_t now)
     }
     child->pid = pid;
     child->started = now;
+    child->silence = 0;
     log_info("started %s %d", role_of(slot), pid);
+}
+
+static void watch(struct children *children, size_t slot, int64_t now)
+{
+    struct child *child = &children->slots[slot];
+    int64_t heartbeat = children->heartbeats[slot];
+    child->silence = heartbeat == child->last_heartbeat
+                         ? child->silence + MIN(now - children->tended, LONGEST_TICK)
+                         : 0;
+    child->last_heartbeat = heartbeat;
+
+    bool is_late = children->kill_at && now >= children->kill_at;
+    if (is_late || child->silence >= CHILD_HANG_TIME) {
+        log_seldom("%s %d %s; killing it", role_of(slot), child->pid,
+                   is_late ? "did not finish in time" : "hangs");
+        kill(child->pid, SIGKILL);
+    }
 }
 
 void children_tend(struct children *children, int64_t now)
 {
+    if (children->stop_at && now >= children->stop_at && !children->kill_at)
+        children_stop(children, SIGTERM, now);
     bool keeper_leads =
-        !children->heartbeats[KEEPER] && now < children->created + KEEPER_HEAD_START;
+        children->heartbeats[KEEPER] <= 0 && now < children->created + KEEPER_HEAD_START;
     for (size_t slot = 0; slot < children->count; slot++) {
         const struct child *child = &children->slots[slot];
-        if (child->pid && children->kill_at && now >= children->kill_at) {
-            log_warning("%s %d did not finish in time; killing it", role_of(slot), child->pid);
-            kill(child->pid, SIGKILL);
-        } else if (!child->pid && !children->kill_at && now >= child->starts_at &&
-                   (slot == KEEPER || !keeper_leads)) {
+        if (child->pid)
+            watch(children, slot, now);
+        else if (!children->is_ending && now >= child->starts_at &&
+                 (slot == KEEPER || !keeper_leads))
             start(children, slot, now);
-        }
     }
+    children->tended = now;
 }
 
 bool children_reap(struct children *children, pid_t pid, int status, int64_t now)
@@ -126,7 +157,7 @@ bool children_reap(struct children *children, pid_t pid, int status, int64_t now
     struct child *child = &children->slots[slot];
     child->pid = 0;
     counters_clear_gauges(slot);
-    if (children->kill_at && (!status || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)))
+    if (children->is_ending && (!status || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)))
         return true;
     child->pause =
         now - child->started >= YOUNG ? 0 : MIN(MAX(2 * child->pause, FIRST_PAUSE), LONGEST_PAUSE);
@@ -138,13 +169,35 @@ bool children_reap(struct children *children, pid_t pid, int status, int64_t now
     return true;
 }
 
-void children_stop(struct children *children, int signal, int64_t now)
+static void signal_all(const struct children *children, int signal)
 {
-    if (!children->kill_at)
-        children->kill_at = now + CHILD_DRAIN_TIME;
     for (size_t slot = 0; slot < children->count; slot++)
         if (children->slots[slot].pid)
             kill(children->slots[slot].pid, signal);
+}
+
+void children_supersede(struct children *children)
+{
+    children->is_ending = true;
+    if (children->slots[KEEPER].pid)
+        kill(children->slots[KEEPER].pid, SIGTERM);
+    /* Or the next generation would inherit the mapping, and keep its memory in use. */
+    local_free(children->setup.local);
+    children->setup.local = NULL;
+}
+
+void children_retire(struct children *children, int64_t now)
+{
+    children->stop_at = now + RETIRE_TIME;
+    signal_all(children, SIGUSR1);
+}
+
+void children_stop(struct children *children, int signal, int64_t now)
+{
+    children->is_ending = true;
+    if (!children->kill_at)
+        children->kill_at = now + CHILD_DRAIN_TIME;
+    signal_all(children, signal);
 }
 
 bool children_are_ready(const struct children *children)
@@ -160,5 +213,5 @@ bool children_are_gone(const struct children *children)
     for (size_t slot = 0; slot < children->count; slot++)
         if (children->slots[slot].pid)
             return false;
-    return children->kill_at;
+    return children->kill_at || children->stop_at;
 }

@@ -3,9 +3,12 @@
 #include "base/clock.h"
 #include "base/counters.h"
 #include "base/log.h"
+#include "cache/recovery.h"
 #include "server/children.h"
 #include "server/listener.h"
+#include "server/notify.h"
 #include "server/signals.h"
+#include "server/trial.h"
 
 #include <poll.h>
 #include <sys/resource.h>
@@ -15,44 +18,130 @@
 #define TICK_STARTING 5
 #define TICK_RUNNING 50
 
-struct master {
-    const struct config *config;
-    int listener; /* -1 once stopping */
+/* One configuration and its processes. */
+struct generation {
+    struct config *config; /* NULL for the first, which the caller owns */
     struct children *children;
-    bool is_ready;
 };
+
+/* A reload goes: wanted, on trial, current but not ready, ready. Then the old generation drains. */
+struct master {
+    const struct server_config *server;
+    const char *config_path;
+    struct node *node;
+    int listener; /* -1 once stopping */
+    bool wants_reload;
+    struct config *on_trial;
+    pid_t trial;
+    struct generation current;
+    bool is_ready;
+    struct generation old;
+};
+
+static void generation_free(struct generation *generation)
+{
+    children_free(generation->children);
+    config_free(generation->config);
+    *generation = (struct generation){0};
+}
 
 static void stop(struct master *master, int signal_for_children)
 {
     if (master->listener >= 0) {
         log_info("stopping");
-        listener_close(master->listener, &master->config->server);
+        notify("STOPPING=1");
+        listener_close(master->listener, master->server);
         master->listener = -1;
     }
-    children_stop(master->children, signal_for_children, clock_steady());
+    if (master->on_trial)
+        kill(master->trial, SIGKILL);
+    children_stop(master->current.children, signal_for_children, clock_steady());
+    if (master->old.children)
+        children_stop(master->old.children, signal_for_children, clock_steady());
+}
+
+static void begin_reload(struct master *master)
+{
+    master->wants_reload = false;
+    struct config *config = trial_load(master->config_path, master->server);
+    master->trial = config ? trial_start(config, node_health(master->node)) : -1;
+    if (master->trial > 0)
+        master->on_trial = config;
+    else
+        config_free(config);
+}
+
+static void end_trial(struct master *master, int status)
+{
+    struct config *config = master->on_trial;
+    master->on_trial = NULL;
+    if (status || master->listener < 0) {
+        config_free(config);
+        return;
+    }
+    children_supersede(master->current.children);
+    master->old = master->current;
+    master->current =
+        (struct generation){config, children_new(config, master->node, master->listener)};
+    master->is_ready = false;
+}
+
+static void reap(struct master *master)
+{
+    int status = 0;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (master->on_trial && pid == master->trial)
+            end_trial(master, status);
+        else if (!children_reap(master->current.children, pid, status, clock_steady()) &&
+                 master->old.children)
+            children_reap(master->old.children, pid, status, clock_steady());
+    }
 }
 
 static void handle_signal(struct master *master, int number)
 {
-    int status = 0;
     if (number == SIGTERM || number == SIGQUIT)
         stop(master, SIGTERM);
     else if (number == SIGINT)
         stop(master, SIGKILL);
+    else if (number == SIGHUP)
+        master->wants_reload = true;
     else if (number == SIGCHLD)
-        for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-            children_reap(master->children, pid, status, clock_steady());
+        reap(master);
+}
+
+static void tend(struct master *master, int64_t now)
+{
+    struct children *old = master->old.children;
+    bool is_stopping = master->listener < 0;
+    children_tend(master->current.children, now);
+    if (!master->is_ready && !is_stopping && children_are_ready(master->current.children)) {
+        master->is_ready = true;
+        log_info(old ? "reloaded; serving on %s" : "ready on %s", master->server->listen.text);
+        notify("READY=1");
+        if (old)
+            children_retire(old, now);
+    }
+    if (old) {
+        recovery_hold_back(node_health(master->node));
+        children_tend(old, now);
+        if (children_are_gone(old))
+            generation_free(&master->old);
+    }
+    /* One at a time, so that MySQL never sees more than two generations' connections. */
+    if (master->wants_reload && master->is_ready && !master->on_trial && !master->old.children &&
+        !is_stopping)
+        begin_reload(master);
 }
 
 static void supervise(struct master *master)
 {
     struct pollfd signals = {signals_open(), POLLIN, 0};
-    while (!children_are_gone(master->children)) {
-        children_tend(master->children, clock_steady());
-        if (!master->is_ready && children_are_ready(master->children)) {
-            master->is_ready = true;
-            log_info("ready on %s", master->config->server.listen.text);
-        }
+    for (;;) {
+        tend(master, clock_steady());
+        if (children_are_gone(master->current.children) && !master->old.children &&
+            !master->on_trial)
+            break;
         poll(&signals, 1, master->is_ready ? TICK_RUNNING : TICK_STARTING);
         for (int number; (number = signals_take(signals.fd));)
             handle_signal(master, number);
@@ -69,11 +158,13 @@ static void allow_all_descriptors(void)
     }
 }
 
-bool master_run(const struct config *config, const struct account *account, struct error *error)
+bool master_run(const struct config *config, const char *config_path, const struct account *account,
+                struct error *error)
 {
     signals_block();
     allow_all_descriptors();
-    struct master master = {config, .listener = listener_open(&config->server, account, error)};
+    struct master master = {&config->server, config_path,
+                            .listener = listener_open(&config->server, account, error)};
     if (master.listener < 0)
         return false;
     if (!account_enter(account, error)) {
@@ -82,12 +173,12 @@ bool master_run(const struct config *config, const struct account *account, stru
     }
     log_set_role("master");
     counters_share();
-    struct node *node = node_new();
-    health_start(node_health(node));
-    master.children = children_new(config, node, master.listener);
+    master.node = node_new();
+    health_start(node_health(master.node));
+    master.current.children = children_new(config, master.node, master.listener);
     supervise(&master);
-    children_free(master.children);
-    node_free(node);
+    generation_free(&master.current);
+    node_free(master.node);
     log_info("stopped");
     return true;
 }

@@ -24,6 +24,8 @@ static void on_tick(evutil_socket_t signals, short what, void *argument)
     for (int number; (number = signals_take(signals));)
         if (number == SIGTERM || number == SIGQUIT)
             fastcgi_close_idle(worker->fastcgi);
+        else if (number == SIGUSR1)
+            fastcgi_stop_accepting(worker->fastcgi);
     cache_tick(worker->cache);
     *worker->setup->heartbeat = clock_steady();
     if (fastcgi_has_drained(worker->fastcgi))

@@ -1,0 +1,16 @@
+/* Trying a new configuration before a reload lets it serve. */
+#pragma once
+
+#include "cache/health.h"
+#include "config/config.h"
+
+#include <sys/types.h>
+
+/* Reads the file. NULL, with the reason logged, if it is bad or changes what only a restart can. */
+struct config *trial_load(const char *path, const struct server_config *running);
+
+/*
+ * Forks a process that tries Redis, MySQL and each table, logs what is wrong, and exits with 0 if
+ * nothing is. A store that is away already may stay so. Returns its pid, or -1.
+ */
+pid_t trial_start(const struct config *config, const struct health *health);
