@@ -1,6 +1,6 @@
 # Included by the Makefile.am at the top.
 
-EXTRA_DIST += tests/pytest.ini tests/system tests/bench tests/fuzz tests/model
+EXTRA_DIST += tests/pytest.ini tests/system tests/bench tests/fuzz tests/install tests/model
 TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 
 tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/test_config.c \
@@ -26,6 +26,10 @@ check-system: shopcache
 		$(TEST_ENVIRONMENT) $(PYTHON) -m pytest $(srcdir)/tests/system $(PYTEST_FLAGS); \
 	else skipped='the system tests, because a Python module is missing'; $(skip); fi
 
+# It builds what has been committed, twice.
+check-install:
+	$(TEST_ENVIRONMENT) PYTHONPATH=$(abs_srcdir)/tests/system $(PYTHON) -m pytest $(srcdir)/tests/install
+
 check-model:
 	@if command -v spin >/dev/null; then $(srcdir)/tests/model/run; \
 	else skipped='the model, because spin is not installed'; $(skip); fi
@@ -46,4 +50,4 @@ bench: shopcache tests/bench/ceiling
 	$(TEST_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/system \
 		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
 
-.PHONY: bench check-model check-system check-unit fuzz
+.PHONY: bench check-install check-model check-system check-unit fuzz

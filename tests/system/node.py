@@ -34,6 +34,8 @@ class Nginx(Server):
 class Node(Server):
     """Keyword arguments are sections; `shop` is [entity shop]. A value of None unsets a key."""
 
+    program = BUILD / "shopcache"
+
     def __init__(self, folder, redis_port, mysql_port, database, **sections):
         super().__init__(folder)
         self.socket, self.config = folder / "socket", folder / "shopcache.conf"
@@ -64,7 +66,7 @@ class Node(Server):
 
     def start(self, **options):
         starts = self.log.count("ready on") if self.process else 0
-        self.spawn([BUILD / "shopcache", "serve", "-c", self.config],
+        self.spawn([self.program, "serve", "-c", self.config],
                    lambda: self.log.count("ready on") > starts, **options)
         if not self.nginx.process:
             self.nginx.start()

@@ -18,6 +18,10 @@ from pymysql.constants import CLIENT
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SHOPCACHE_BUILD", ROOT / "build")).resolve()
 
+# Other servers to test against: the paths of Oracle's mysqld, and of a valkey-server.
+ORACLE = os.environ.get("SHOPCACHE_MYSQLD")
+REDIS = os.environ.get("SHOPCACHE_REDIS_SERVER", "redis-server")
+
 # Below the kernel's ephemeral range, so that no outgoing connection takes a port meanwhile.
 PORTS = itertools.islice(itertools.cycle(range(12000, 32000)), os.getpid() % 20 * 1000, None)
 
@@ -78,13 +82,15 @@ class Server:
 
 
 class Redis(Server):
+    arguments = ()
+
     def __init__(self, folder, *options):
         super().__init__(folder)
         self.options = options
         self.client = redis.Redis(port=self.port, decode_responses=True, socket_timeout=20)
 
     def start(self):
-        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        command = [program(REDIS), *self.arguments, "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
         return self.spawn([*command, *self.options], lambda: accepts(self.port))
 
     def restart(self):
@@ -99,15 +105,20 @@ class MySQL(Server):
         self.options = options
 
     def start(self):
-        options = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=16M",
-                   "--innodb-flush-log-at-trx-commit=2"]
+        options = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-flush-log-at-trx-commit=2"]
+        if ORACLE:
+            server, install = [ORACLE], [ORACLE, *options, "--initialize-insecure"]
+            # With no TLS, so that the proxy can read what passes.
+            options += ["--skip-log-bin", "--mysqlx=OFF", "--tls-version=", "--performance-schema=OFF"]
+        else:
+            options.append("--innodb-log-file-size=16M")
+            server = [program("mariadbd")]
+            install = [program("mariadb-install-db"), *options, "--skip-test-db",
+                       "--auth-root-authentication-method=normal"]
         if not (self.folder / "data").exists():
-            subprocess.run([program("mariadb-install-db"), *options, "--skip-test-db",
-                            "--auth-root-authentication-method=normal"],
-                           check=True, capture_output=True)
-        return self.spawn(
-            [program("mariadbd"), *options, f"--user={getpass.getuser()}", "--socket=socket",
-             "--bind-address=127.0.0.1", f"--port={self.port}", *self.options], self.answers)
+            subprocess.run(install, check=True, capture_output=True)
+        return self.spawn([*server, *options, f"--user={getpass.getuser()}", "--socket=socket",
+                           "--bind-address=127.0.0.1", f"--port={self.port}", *self.options], self.answers)
 
     def answers(self):
         try:

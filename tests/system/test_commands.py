@@ -44,7 +44,7 @@ def test_warm_shows_progress_on_a_long_list(new_node, redis, sql, to_mysql):
 
 @pytest.mark.parametrize("arguments, cause", [
     (["shop"], "no ids"), (["1"], 'no entity "1"'), (["shop", "1", "x"], '"x" is not an id'),
-    (["shop", "9-1"], "backwards"), (["shop", "0-1000000"], "more than 1000000"),
+    (["shop", "1,000"], "thousands"), (["shop", "9-1"], "backwards"), (["shop", "0-1000000"], "more than 1000000"),
     (["shop", "1", "--for", "20"], "--for")])
 def test_warm_refuses_bad_arguments_before_it_does_anything(new_node, redis, arguments, cause):
     assert cause in new_node().run("warm", *arguments, status=2)

@@ -74,6 +74,9 @@ def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis
     for command in ("warm", "purge", "cool"):
         node.run(command, "shop", "1-2")
         assert java_reads(redis, 2) == "by the API"
+    redis.set("cache:shop:4", hot_entry(4, "wrong", 600_000))
+    node.run("purge", "shop", 4)
+    assert java_reads(redis, 4) != "wrong"
     wait_until(lambda: not redis.exists("shopcache:{shop}:cooling"))
     assert java_reads(redis, 1) and not redis.keys("cache:shop:hot:*")
     deleted = {message["data"] for _ in range(500) if (message := deletions.get_message())}

@@ -135,3 +135,13 @@ def test_entries_without_a_newly_published_column_are_not_served(start_node):
     assert "area" in node.start().shop(1).data
     node.wait_for_health()
     assert "area" in node.shop(1).data
+
+
+def test_nodes_that_use_different_redis_servers_do_not_steal_each_others_changes(node, start_node, sql):
+    nodes = [node, start_node(redis=dict(database=1), local=dict(size=0))]
+    for version in map(str, range(10)):
+        for each in nodes:
+            wait_until(lambda: each.shop(1).source == "redis")
+        sql.rename(1, version)
+        for each in nodes:
+            wait_until(lambda: each.shop(1).name == version)

@@ -12,6 +12,7 @@ TYPES = [
     ("INT(8) ZEROFILL", "42", "42"),
     ("TINYINT(1)", "2", "2"),
     ("YEAR", "2024", "2024"),
+    ("YEAR", "0", "0"),
     ("DECIMAL(40,20)", "-12345678901234567890.00000000000000000010", "-12345678901234567890.00000000000000000010"),
     ("FLOAT", "16777215", "16777215"),
     ("FLOAT", "19.99", "19.99"),
@@ -98,6 +99,16 @@ def test_init_prints_a_configuration_that_works_and_hides_secrets(new_node, sql)
     node.migrate().start()
     assert node.get("/user/1").data == {"id": 1, "passenger": "p", "a #, b": 2, "hashtag": "h"}
     assert node.get("/shop-type/4").name == "KTV" and node.get("/table_2/1").refusal(404) == "not found"
+
+
+def test_entities_that_are_named_after_their_tables_are_kept_apart(new_node, sql):
+    sql("""CREATE TABLE orders (order_id INT PRIMARY KEY, user_id INT); INSERT INTO orders VALUES (1, 7), (2, 1);
+           CREATE TABLE people (code CHAR(2) PRIMARY KEY, user_id INT UNIQUE); INSERT INTO people VALUES ('a', 1)""")
+    node = new_node()
+    node.config.write_text(node.run("init", "orders", "people"))
+    node.migrate().start()
+    assert node.get("/orders/1").data == {"orderId": 1, "userId": 7}
+    assert node.get("/people/1").data == {"code": "a", "userId": 1}
 
 
 def test_init_needs_no_file(sql):

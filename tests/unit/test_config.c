@@ -21,7 +21,7 @@ TEST(defaults_apply)
     struct error error;
     struct config *config = load("[server]\nworkers = 2\n" SHOP, &error);
     assert_int_equal(config->server.socket_mode, 0660);
-    assert_int_equal(config->redis.address.port, 6379);
+    assert_int_equal(config->redis.address.items[0].port, 6379);
     assert_int_equal(config->mysql.connections, 11);
     assert_int_equal(config_loader_threads(config), 4);
     assert_int_equal(config->local.size, 64 << 20);
@@ -64,6 +64,10 @@ TEST(a_fault_is_named_with_its_line)
         {SHOP "layout = hot\n", ":4: layout: \"hot\" is not one of: split, logical"},
         {SHOP "time_zone = Asia/Peking\n", ":4: time_zone: \"Asia/Peking\" is not a zone"},
         {"[redis]\nprefix = a*\n", ":2: prefix: it can have 64 bytes at most"},
+        {SHOP "[redis]\naddress = a, b\n", "takes mode = sentinel or cluster"},
+        {SHOP "[redis]\nmode = sentinel\n", "primary_name go together"},
+        {SHOP "[redis]\nmode = cluster\ndatabase = 1\n", "has to be 0 in a cluster"},
+        {SHOP "[mysql]\ntls_ca = /absent\n", ":5: tls_ca: cannot read /absent"},
         {SHOP "[reddis]\n", ":4: unknown section [reddis]"},
         {SHOP "[entity metrics]\n", ":4: /metrics is a route already"},
         {SHOP "writable\nttl = x\n", ":4: expected \"key = value\""},

@@ -1,0 +1,72 @@
+"""A build from a git clone, and the Debian package, each serve from outside the checkout."""
+
+import os
+import re
+import shutil
+
+import subprocess
+
+import pytest
+
+from node import Node
+from servers import ROOT, Database, MySQL, Redis, program
+
+
+def run(command, folder):
+    result = subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True,
+                            env={name: value for name, value in os.environ.items() if "MAKE" not in name})
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
+    return result.stdout + result.stderr
+
+
+@pytest.fixture
+def folder(tmp_path_factory):
+    """Holds a clone, in "source"."""
+    folder = tmp_path_factory.mktemp("i")
+    run(f"git clone file://{ROOT} source", folder)
+    return folder
+
+
+def check_it_serves(folder, prefix, etc):
+    shutil.rmtree(folder / "source")
+    mysql, redis = MySQL(folder / "mysql").start(), Redis(folder / "redis").start()
+    node = Node(folder / "node", redis.port, mysql.port, Database(mysql).name)
+    node.program = prefix / "bin/shopcache"
+    try:
+        run(f"{node.program} check --offline -c {etc}/shopcache/shopcache.conf", folder)
+        includes = node.nginx.folder / "shopcache"
+        shutil.rmtree(includes)
+        shutil.copytree(etc / "nginx/shopcache", includes)
+        run(f"sed -i -e 's|listen 8080|listen 127.0.0.1:{node.nginx.port}|' -e 's|root /usr|root {prefix}|' "
+            f"-e 's|/run/shopcache/shopcache.sock|{node.socket}|' *.conf", includes)
+        run(f"{node.program} migrate -c {node.config}", folder)
+        assert node.start().shop(1).data["id"] == 1
+        assert b"shop.js" in node.get("/shop/1", {"Accept": "text/html"}).body
+        assert node.get("/assets/pictures/tea.svg").status == 200 and (prefix / "share/shopcache/sql/schema.sql").exists()
+    finally:
+        node.close()
+        redis.stop()
+        mysql.stop()
+
+
+def test_make_install_from_a_clone(folder):
+    prefix = folder / "prefix"
+    run(f"autoreconf -i && ./configure --prefix={prefix} && make -j$(nproc) install", folder / "source")
+    assert run("git status --porcelain", folder / "source") == ""
+    run(f"echo '# mine' >>{prefix}/etc/shopcache/shopcache.conf && make install", folder / "source")
+    assert (prefix / "etc/shopcache/shopcache.conf").read_text().endswith("# mine\n")
+
+    assert run(f"{program('systemd-analyze')} verify --man=no {prefix}/lib/systemd/system/shopcache.service", folder) == ""
+    settings = re.findall(r"\{[A-Z]+\((\w+)\)", (ROOT / "src/config/settings.c").read_text())
+    manual = run(f"{program('man')} --warnings -l {prefix}/share/man/man5/shopcache.conf.5", folder)
+    assert [name for name in settings if not re.search(rf"(?m)^ +{name}\b", manual)] == [] and "troff" not in manual
+    check_it_serves(folder, prefix, prefix / "etc")
+
+
+def test_the_debian_package(folder):
+    run(f"{program('dpkg-buildpackage')} -b -uc -Jauto", folder / "source")
+    run(f"{program('lintian')} --fail-on error,warning *.changes", folder)
+    run("dpkg-deb --raw-extract shopcache_*.deb root", folder)
+    assert "triggers" in run("sed '/Automatically added/,$d' root/DEBIAN/prerm | sh -s remove", folder)
+    assert "Type=notify" in (folder / "root/lib/systemd/system/shopcache.service").read_text()
+    check_it_serves(folder, folder / "root/usr", folder / "root/etc")

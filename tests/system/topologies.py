@@ -1,0 +1,93 @@
+"""Redis with sentinels, and Redis Cluster."""
+
+from servers import Redis, free_port, wait_until
+
+QUICK_SYNC = ("--repl-diskless-sync-delay", 0)
+
+
+def is_primary(server):
+    return server.process.poll() is None and server.client.info()["role"] == "master"
+
+
+def has_synced(server):
+    return server.client.info().get("master_link_status") == "up"
+
+
+def addresses(servers):
+    return ", ".join(f"127.0.0.1:{server.port}" for server in servers)
+
+
+class Sentinels:
+    """A primary, a replica and three sentinels."""
+
+    def __init__(self, scratch, stack):
+        def start(server):
+            stack.callback(server.stop)
+            return server.start()
+
+        self.primary = start(Redis(scratch("redis"), *QUICK_SYNC))
+        self.replica = start(Redis(scratch("redis"), *QUICK_SYNC, "--replicaof", "127.0.0.1", self.primary.port))
+        wait_until(lambda: has_synced(self.replica))
+        self.sentinels = [Redis(scratch("sentinel")) for _ in range(3)]
+        for sentinel in self.sentinels:
+            (sentinel.folder / "conf").write_text(
+                f"sentinel monitor main 127.0.0.1 {self.primary.port} 2\n"
+                "sentinel down-after-milliseconds main 1500\nsentinel failover-timeout main 4000\n")
+            sentinel.arguments = ("conf", "--sentinel")
+            start(sentinel)
+        for sentinel in self.sentinels:
+            wait_until(lambda: sentinel.client.sentinel_master("main")["num-other-sentinels"] == 2
+                       and sentinel.client.sentinel_master("main")["num-slaves"] == 1)
+        self.settings = dict(mode="sentinel", primary_name="main", address=addresses(self.sentinels))
+
+
+class Cluster:
+    """Three primaries, each with a replica."""
+
+    def __init__(self, scratch, stack):
+        self.servers = []
+        for _ in range(6):
+            server = Redis(scratch("redis"), *QUICK_SYNC, "--cluster-enabled", "yes", "--cluster-node-timeout", 2000,
+                           "--cluster-port", bus := free_port())
+            stack.callback(server.stop)
+            server.id = self.command(server.start(), "MYID")
+            if self.servers:
+                self.command(self.servers[0], "MEET", "127.0.0.1", server.port, bus)
+            self.servers.append(server)
+        self.primaries, self.replicas = self.servers[:3], self.servers[3:]
+        for n, primary in enumerate(self.primaries):
+            self.command(primary, "ADDSLOTSRANGE", n * 16384 // 3, (n + 1) * 16384 // 3 - 1)
+        for primary, replica in zip(self.primaries, self.replicas):
+            wait_until(lambda: primary.id in self.command(replica, "NODES"))
+            self.command(replica, "REPLICATE", primary.id)
+        wait_until(lambda: all(map(has_synced, self.replicas)) and all(
+            "cluster_state:ok" in self.command(each, "INFO") and self.command(each, "NODES").count("slave") == 3
+            for each in self.servers), 60)
+        self.settings = dict(mode="cluster", address=addresses(self.primaries))
+
+    @staticmethod
+    def command(server, *words):
+        return server.client.execute_command("CLUSTER", *words)
+
+    def owner(self, slot):
+        port = next(primary[1] for first, last, primary, *_ in self.command(self.primaries[-1], "SLOTS")
+                    if first <= slot <= last)
+        return next(server for server in self.servers if server.port == port)
+
+    def begin_move(self, id):
+        """Starts to move the slot of an id's keys to another primary, and returns the two steps that are left."""
+        slot = self.command(self.primaries[-1], "KEYSLOT", "{%d}" % id)
+        source = self.owner(slot)
+        target = next(each for each in self.primaries if each is not source)
+        self.command(target, "SETSLOT", slot, "IMPORTING", source.id)
+        self.command(source, "SETSLOT", slot, "MIGRATING", target.id)
+
+        def move_keys():
+            while keys := self.command(source, "GETKEYSINSLOT", slot, 10):
+                source.client.migrate("127.0.0.1", target.port, keys, 0, 5000)
+
+        def finish():
+            move_keys()
+            for server in (target, *self.primaries):
+                self.command(server, "SETSLOT", slot, "NODE", target.id)
+        return move_keys, finish
