@@ -88,8 +88,12 @@ bool result_read(MYSQL_STMT *handle, const struct db_statement *statement)
         if (healthy && statement->on_row)
             statement->on_row(texts, statement->argument);
     }
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < count; i++) {
         buf_free(&cells[i].spill);
+        binds[i] = (MYSQL_BIND){.buffer_type = MYSQL_TYPE_STRING};
+    }
+    /* Oracle's library writes through the old bindings when the statement is executed again. */
+    healthy = healthy && !mysql_stmt_bind_result(handle, binds);
     free(texts);
     free(cells);
     free(binds);

@@ -56,11 +56,12 @@ struct inspection {
 static void take_trigger(const struct span *cells, void *argument)
 {
     struct inspection *inspection = argument;
+    struct span action = cells[1]; /* Oracle's server may keep a script's semicolon */
     /* MariaDB names a trigger, but hides the rest, from a user who may only write to the table. */
     if (!cells[1].data || !cells[2].data) {
         inspection->trigger->state = TRIGGER_UNSURE;
     } else if (!span_equals(cells[0], span_of(inspection->table)) ||
-               !span_equals(cells[1], buf_span(&inspection->action))) {
+               !span_equals(span_cut(&action, ';'), buf_span(&inspection->action))) {
         inspection->trigger->state = TRIGGER_OUTDATED;
     } else {
         inspection->trigger->state = TRIGGER_FINE;

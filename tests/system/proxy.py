@@ -165,7 +165,7 @@ class MySQLProxy(Proxy):
             packet, link.unread = link.unread[:end], link.unread[end:]
             command, argument = packet[4:5] if packet[3] == 0 else None, packet[5:]
             if command == self.QUERY:
-                yield argument
+                yield argument.removeprefix(b"\0\1")  # Oracle's client says that it has no attributes.
             elif command == self.PREPARE:
                 link.preparing = argument
             elif command == self.EXECUTE:

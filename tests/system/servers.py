@@ -105,7 +105,9 @@ class MySQL(Server):
         self.options = options
 
     def start(self):
-        options = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-flush-log-at-trx-commit=2"]
+        # Its own tmpdir, because a server that starts deletes the temporary tables that it finds.
+        options = ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}",
+                   "--innodb-flush-log-at-trx-commit=2"]
         if ORACLE:
             server, install = [ORACLE], [ORACLE, *options, "--initialize-insecure"]
             # With no TLS, so that the proxy can read what passes.
@@ -172,7 +174,7 @@ class Database:
         places = range(len(str(last - 1)))
         self(f"""INSERT INTO tb_shop
                  SELECT n, CONCAT('Shop ', n), 1 + n % 10, images, area, address,
-                        119.994 + CRC32(MD5(n)) % 312000 / 1e6, 30.195 + CRC32(MD5(-n)) % 270000 / 1e6, avg_price, sold,
+                        119.994 + CRC32(SHA2(n, 0)) % 312000 / 1e6, 30.195 + CRC32(SHA2(-n, 0)) % 270000 / 1e6, avg_price, sold,
                         comments, score, open_hours, create_time, update_time
                  FROM (SELECT 1 + {" + ".join(f"{10 ** p} * p{p}.d" for p in places)} n
                        FROM {", ".join(f"{digits} p{p}" for p in places)}) numbers, tb_shop

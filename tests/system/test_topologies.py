@@ -81,10 +81,11 @@ def test_moved_and_ask_are_followed_without_a_fault(cluster, start_node, new_nod
     name = node.shop(1).name
     source = cluster.owner(cluster.command(cluster.primaries[0], "KEYSLOT", "{1}"))
     move_keys, finish = cluster.begin_move(1)
-    for step, redirection in ((move_keys, "ASK"), (finish, "MOVED")):
+    # After a MOVED the worker goes straight to the new owner.
+    for step, redirection, count in ((move_keys, "ASK", 2), (finish, "MOVED", 1)):
         step()
         assert [(answer.name, answer.source) for answer in (node.shop(1), node.shop(1))] == [(name, "redis")] * 2
-        assert source.client.info("errorstats")[f"errorstat_{redirection}"]["count"] == (2 if step is move_keys else 1)
+        assert source.client.info("errorstats")[f"errorstat_{redirection}"] == f"count={count}"
 
     assert "set mode = cluster" in new_node(redis=dict(address=f"127.0.0.1:{source.port}")).run("check", status=1)
 

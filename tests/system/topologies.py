@@ -1,12 +1,18 @@
 """Redis with sentinels, and Redis Cluster."""
 
+import contextlib
+
+import redis
+
 from servers import Redis, free_port, wait_until
 
 QUICK_SYNC = ("--repl-diskless-sync-delay", 0)
 
 
 def is_primary(server):
-    return server.process.poll() is None and server.client.info()["role"] == "master"
+    """A promotion closes the server's connections."""
+    with contextlib.suppress(redis.ConnectionError):
+        return server.client.info()["role"] == "master"
 
 
 def has_synced(server):
