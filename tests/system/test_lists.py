@@ -102,8 +102,7 @@ def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql):
     node = start_node(server=dict(workers=1), mysql=dict(timeout="2s", connections=3))
     node.allow_log("warning: MySQL: ")
     sql("DROP TABLE tb_shop_type; CREATE VIEW tb_shop_type AS SELECT id, name, images icon, "
-        "(SELECT COUNT(*) FROM tb_shop a, tb_shop b, tb_shop c, tb_shop d, tb_shop e "
-        " WHERE a.x + b.x + c.x + d.x + e.x > s.x) sort FROM tb_shop s")
+        "BENCHMARK(2e6, SHA2(name, 0)) sort FROM tb_shop")
     for _ in range(2):
         assert "took too long" in node.get("/shop-type/list").refusal(503)
     assert node.get("/shop/of/name").data
