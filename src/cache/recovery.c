@@ -4,6 +4,8 @@
 #include "db/changes.h"
 #include "redis/keys.h"
 
+#include <xxhash.h>
+
 #define NOTE_LIFE DAY
 
 /* Long enough for each worker to take up a description. */
@@ -50,13 +52,19 @@ void recovery_doubt_all(struct health *health, const char *reason)
     health_raise(health, FAULT_REPLAY, reason);
 }
 
-void recovery_check_shape(struct stores *stores, const struct entity *entity, uint64_t *shape)
+static uint64_t shape_of(const struct stores *stores, const struct entity *entity)
 {
     const struct table *table = entity->table;
+    const char *database = db_database(stores->db);
+    return XXH3_64bits_withSeed(database, strlen(database), table->shape);
+}
+
+void recovery_check_shape(struct stores *stores, const struct entity *entity, uint64_t *shape)
+{
     uint64_t known = *shape ? *shape : read_note(stores, entity, "shape");
-    if (known && known != table->shape)
-        recovery_doubt_all(stores->health, "the published columns have changed");
-    *shape = table->shape;
+    *shape = shape_of(stores, entity);
+    if (known && known != *shape)
+        recovery_doubt_all(stores->health, "the table or its published columns have changed");
 }
 
 bool recovery_survey(struct stores *stores, const struct entities *entities)
@@ -176,7 +184,7 @@ void recovery_leave_notes(struct stores *stores, const struct entity *entity)
 
     struct key table = keys_note(entity->config, "table");
     queue_note(stores, entity, "replayed", stores->health->redis_identity);
-    queue_note(stores, entity, "shape", entity->table->shape);
+    queue_note(stores, entity, "shape", shape_of(stores, entity));
     redis_queue(stores->redis, table.text, "SET %s %s PX %lld", table.text, buf_text(&description),
                 (long long)NOTE_LIFE);
     buf_free(&description);

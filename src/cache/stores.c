@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 #include "db/select.h"
+#include "redis/keys.h"
+#include "redis/scripts.h"
 
 void stores_open(struct stores *stores, const struct config *config, struct node *node,
                  enum stores_user user)
@@ -48,6 +50,16 @@ bool stores_mysql_failed(struct stores *stores)
     else if (stores->health->is_kept)
         log_seldom("MySQL: %s", db_error(stores->db));
     return failure(&stores->error, "MySQL: %s", db_error(stores->db));
+}
+
+bool stores_try_redis(struct stores *stores, const struct entity_config *entity)
+{
+    struct keys keys;
+    keys_for(&keys, entity, -1); /* no row has this id */
+    redis_queue(stores->redis, keys.lock, "SET %s trial PX 1000", keys.lock);
+    redis_queue(stores->redis, keys.lock, "EVALSHA %s 3 %s %s %s %s %s", script_revoke.sha,
+                keys.lock, keys.plain, keys.hot, KEYS_CHANNEL, keys.notice);
+    return stores_wait(stores);
 }
 
 bool stores_describe(struct stores *stores, struct entity *entity)

@@ -35,5 +35,8 @@ MUST_CHECK bool stores_wait(struct stores *stores);
 bool stores_redis_failed(struct stores *stores);
 bool stores_mysql_failed(struct stores *stores);
 
+/* Can this user take a lock and run a script? It leaves nothing behind. */
+MUST_CHECK bool stores_try_redis(struct stores *stores, const struct entity_config *entity);
+
 /* Makes sure that `entity->table` is there. */
 MUST_CHECK bool stores_describe(struct stores *stores, struct entity *entity);

@@ -3,8 +3,7 @@
 #include "cli/session.h"
 #include "db/schema.h"
 #include "db/select.h"
-#include "redis/keys.h"
-#include "redis/scripts.h"
+
 #include "server/account.h"
 
 #include <stdarg.h>
@@ -58,12 +57,7 @@ static void check_file(const struct invocation *invocation)
 
 static bool check_redis(struct stores *stores, const struct config *config)
 {
-    /* No row has this id. Taking and releasing its lock tries writes and scripts. */
-    struct keys keys;
-    keys_for(&keys, &config->entities[0], -1);
-    redis_queue(stores->redis, keys.lock, "SET %s check PX 1000", keys.lock);
-    redis_queue(stores->redis, keys.lock, "EVALSHA %s 1 %s check", script_unlock.sha, keys.lock);
-    if (stores_wait(stores))
+    if (stores_try_redis(stores, &config->entities[0]))
         return report(OK, "Redis at %s", config->redis.address.text);
     return report(FAILED,
                   "%s\n        Is it running and writable, and are address, user and "

@@ -129,6 +129,11 @@ static void disconnect(struct db *db)
         forget(&db->prepared[i]);
 }
 
+const char *db_database(const struct db *db)
+{
+    return db->config->database;
+}
+
 bool db_is_mariadb(const struct db *db)
 {
     return db->mysql && strstr(mysql_get_server_info(db->mysql), "MariaDB");

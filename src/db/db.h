@@ -66,6 +66,8 @@ MUST_CHECK bool db_commit(struct db *db);
 /* Keeps the fault that made it necessary. */
 void db_rollback(struct db *db);
 
+const char *db_database(const struct db *db);
+
 /* False until connected. */
 bool db_is_mariadb(const struct db *db);
 

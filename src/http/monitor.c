@@ -18,7 +18,7 @@ static void add_health(struct buf *out, const struct health *health)
 
 void monitor_health(struct request *request)
 {
-    reply_success(request, SPAN(""), SPAN(""));
+    reply_success(request, REPLY_PRIVATE, SPAN(""));
 }
 
 void monitor_readiness(struct request *request)
@@ -40,7 +40,7 @@ void monitor_readiness(struct request *request)
     }
     struct buf parts = {0};
     add_health(&parts, health);
-    reply_success(request, SPAN(""), buf_span(&parts));
+    reply_success(request, REPLY_PRIVATE, buf_span(&parts));
     buf_free(&parts);
 }
 
@@ -48,7 +48,7 @@ void monitor_metrics(struct request *request)
 {
     struct buf text = {0};
     metrics_write(&text, METRICS_PROMETHEUS, request->cache->health);
-    reply(request, STATUS_OK, SPAN(""), SPAN("text/plain; version=0.0.4; charset=utf-8"),
+    reply(request, STATUS_OK, REPLY_PRIVATE, SPAN("text/plain; version=0.0.4; charset=utf-8"),
           buf_span(&text));
     buf_free(&text);
 }

@@ -34,6 +34,13 @@ static void on_link_failed(void *argument, struct link *link, const char *reason
     servers->owner.failed(servers->owner.argument, error.text);
 }
 
+/* The guide may be out of touch, so the next one gets its turn. */
+static void on_primary_failed(void *argument, struct link *link, const char *reason)
+{
+    preferred_guide = ((struct servers *)argument)->first_guide + 1;
+    on_link_failed(argument, link, reason);
+}
+
 static void on_message(void *argument, struct span text)
 {
     struct servers *servers = argument;
@@ -81,7 +88,7 @@ static void on_info(void *argument, struct link *link, const redisReply *reply)
     struct servers *servers = argument;
     const char *fault = find_fault(servers, reply);
     if (fault) {
-        on_link_failed(servers, link, fault);
+        on_primary_failed(servers, link, fault);
         return;
     }
     /* The second also changes when a server that has been a replica is promoted. */
@@ -97,7 +104,7 @@ static void open_links(struct servers *servers)
     servers->links = NEW(struct link *, servers->topology.count);
     for (size_t i = 0; i < servers->topology.count; i++) {
         servers->links[i] = link_new(servers->loop, config, &servers->topology.primaries[i],
-                                     (struct link_owner){on_link_failed, on_message, servers});
+                                     (struct link_owner){on_primary_failed, on_message, servers});
         log_in(servers, servers->links[i], on_reply);
         if (config->database)
             link_ask(servers->links[i], on_reply, servers, "SELECT %d", (int)config->database);

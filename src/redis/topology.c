@@ -50,8 +50,9 @@ static bool read_primary(struct span *line, const struct address *asked, struct 
            (is_live || line->length) && read_endpoint(span_cut(&fields[1], '@'), asked, address);
 }
 
-static void read_slots(struct topology *topology, struct span slots, size_t owner)
+static bool read_slots(struct topology *topology, struct span slots, size_t owner)
 {
+    bool has_any = slots.length;
     while (slots.length) {
         struct span last = span_cut(&slots, ' ');
         struct span first = span_cut(&last, '-');
@@ -61,6 +62,7 @@ static void read_slots(struct topology *topology, struct span slots, size_t owne
             span_to_unsigned(last.length ? last : first, TOPOLOGY_SLOTS - 1, &to) && from <= to)
             memset(topology->owners + from, (int)owner, to - from + 1);
     }
+    return has_any;
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -90,13 +92,15 @@ bool topology_from_cluster(struct topology *topology, const redisReply *reply,
             return failure(error, "the cluster has more than %d primaries", TOPOLOGY_MAX_PRIMARIES);
         topology->primaries[topology->count++] = address;
     }
+    bool has_slots = false;
     qsort(topology->primaries, topology->count, sizeof address, compare_addresses);
     for (struct span lines = all; lines.length;) {
         struct span line = span_cut(&lines, '\n');
         if (read_primary(&line, asked, &address))
-            read_slots(topology, line, index_of(topology, &address));
+            has_slots |= read_slots(topology, line, index_of(topology, &address));
     }
-    return topology->count || failure(error, "the cluster has no primary");
+    return has_slots ||
+           failure(error, "it knows of no slots, so it is not part of a working cluster");
 }
 
 void topology_free(struct topology *topology)

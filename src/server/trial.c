@@ -2,10 +2,12 @@
 
 #include "base/log.h"
 #include "cache/layout.h"
+#include "cache/stores.h"
 #include "db/select.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -30,12 +32,22 @@ struct config *trial_load(const char *path, const struct server_config *running)
     return NULL;
 }
 
-static bool try_redis(const struct config *config, const struct health *health, struct error *error)
+static bool try_memory(size_t size, struct error *error)
 {
-    enum layout_verdict verdict = layout_check(config, error);
-    return verdict == LAYOUT_AGREES ||
-           (verdict == LAYOUT_UNKNOWN && health_has(health, FAULT_REDIS)) ||
-           failure(error, "Redis: %s", error->text);
+    return !size ||
+           mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) !=
+               MAP_FAILED ||
+           failure(error, "[local] size: %s", strerror(errno));
+}
+
+static bool try_redis(struct stores *stores, const struct config *config,
+                      const struct health *health)
+{
+    bool works = true;
+    for (size_t i = 0; works && i < config->entity_count; i++)
+        works = stores_try_redis(stores, &config->entities[i]);
+    return (works || health_has(health, FAULT_REDIS)) &&
+           layout_check(config, &stores->error) != LAYOUT_CLASHES;
 }
 
 static bool try_table(struct db *db, struct entity *entity, struct error *error)
@@ -51,19 +63,12 @@ static bool try_table(struct db *db, struct entity *entity, struct error *error)
            failure(error, "table %s has no column \"%s\"", table->sql_name, table->missing);
 }
 
-static bool try_mysql(const struct config *config, const struct health *health, struct error *error)
+static bool try_mysql(struct stores *stores, struct entities *entities, const struct health *health)
 {
-    db_library_start();
-    struct entities *entities = entities_new(config);
-    struct db *db = db_new(&config->mysql);
-    bool is_good = true;
-    for (size_t i = 0; is_good && i < entities->count; i++)
-        is_good = try_table(db, &entities->items[i], error);
-    is_good |= db_fault(db) == DB_AWAY && health_has(health, FAULT_MYSQL);
-    db_free(db);
-    entities_free(entities);
-    db_library_stop();
-    return is_good;
+    for (size_t i = 0; i < entities->count; i++)
+        if (!try_table(stores->db, &entities->items[i], &stores->error))
+            return db_fault(stores->db) == DB_AWAY && health_has(health, FAULT_MYSQL);
+    return true;
 }
 
 pid_t trial_start(const struct config *config, const struct health *health)
@@ -74,10 +79,14 @@ pid_t trial_start(const struct config *config, const struct health *health)
     if (pid != 0)
         return pid;
 
-    struct error error;
+    /* The process ends here, and frees nothing. */
+    struct stores stores;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (try_redis(config, health, &error) && try_mysql(config, health, &error))
+    db_library_start();
+    stores_open(&stores, config, node_new(), STORES_KEEPER);
+    if (try_memory((size_t)config->local.size, &stores.error) &&
+        try_redis(&stores, config, health) && try_mysql(&stores, entities_new(config), health))
         _exit(EXIT_SUCCESS);
-    log_error(REFUSED, error.text);
+    log_error(REFUSED, stores.error.text);
     _exit(EXIT_FAILURE);
 }

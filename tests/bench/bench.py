@@ -1,66 +1,43 @@
-"""Measures a hot read against the FastCGI ceiling, through nginx, in alternating runs of wrk."""
+"""Measures shopcache and its peers side by side. docs/performance.md has the method."""
 
 import argparse
-import contextlib
-import re
-import signal
-import statistics
-import subprocess
-import tempfile
+import resource
+import sys
 from pathlib import Path
 
-from client import Pending
-from node import Nginx, Node
-from servers import BUILD, Database, MySQL, Redis, Server, program
+import latency
+import throughput
+from instructions import instructions
+from stack import Stack
 
-
-def measure(port, seconds):
-    output = subprocess.run(
-        [program("wrk"), "-t1", "-c64", f"-d{seconds}s", f"http://127.0.0.1:{port}/shop/1"],
-        check=True, capture_output=True, text=True).stdout
-    assert "Non-2xx" not in output and "Socket errors" not in output, output
-    return float(re.search(r"Requests/sec:\s*(\S+)", output)[1])
-
-
-def start_ceiling(stack, folder, answer):
-    """It sends the same headers and body as `answer`, behind the same nginx configuration."""
-    ceiling = Server(folder)
-    head = "".join(f"{name}: {value}\r\n" for name, value in answer.headers.items())
-    (folder / "response").write_bytes(head.encode() + b"\r\n" + answer.body)
-    stack.callback(ceiling.stop)
-    ceiling.spawn([BUILD / "tests/bench/ceiling", folder / "socket", 2, "response"],
-                  (folder / "socket").exists)
-    nginx = Nginx(folder / "nginx").configure(folder / "socket").start()
-    stack.callback(nginx.stop, signal.SIGTERM)
-    return nginx
+WORKLOADS = {workload.__name__: workload for workload in (
+    throughput.hot, throughput.expiring, throughput.frozen, throughput.skewed, throughput.many, throughput.memory,
+    latency.freshness, latency.flood, latency.nearby, instructions)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=7)
-    parser.add_argument("--seconds", type=int, default=4)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="of: " + ", ".join(WORKLOADS))
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--nginx-workers", type=int, default=2)
+    parser.add_argument("--chart", type=Path, help="write the hot id's chart to this SVG file")
     options = parser.parse_args()
-    with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shopcache-")))
-        mysql, redis = MySQL(folder / "mysql").start(), Redis(folder / "redis").start()
-        stack.callback(mysql.stop)
-        stack.callback(redis.stop)
-        node = Node(folder / "node", redis.port, mysql.port, Database(mysql).name, shop=dict(pin=1))
-        stack.callback(node.close)
-        node.run("migrate")
-        node.start().shop(1)
-        answer = node.connect().get("/shop/1")
-        ports = {"ceiling": start_ceiling(stack, folder / "ceiling", answer).port,
-                 "shopcache": node.nginx.port}
-        rates = {name: [] for name in ports}
-        for _ in range(options.runs):
-            for name, port in ports.items():
-                assert Pending(port, "GET", "/shop/1").result().body == answer.body
-                rates[name].append(measure(port, options.seconds))
-    for name, runs in rates.items():
-        print(f"{name:10} {statistics.median(runs):8,.0f} req/s ({min(runs):,.0f} to {max(runs):,.0f})")
-    ratio = statistics.median(rates["shopcache"]) / statistics.median(rates["ceiling"])
-    print(f"A hot read of {len(answer.body)} bytes reaches {ratio:.2f} of the ceiling.")
+    chosen = options.workloads or list(WORKLOADS)
+    if unknown := set(chosen) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(unknown)}")
+    sys.stdout.reconfigure(line_buffering=True)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+    stack = Stack(options)
+    with stack.scope():
+        stack.start_stores()
+        stack.sql.add_shops(throughput.MANY_SHOPS if {"many", "nearby"} & set(chosen) else throughput.SHOPS)
+        first = [latency.triggers] if "freshness" in chosen else []
+        for workload in [*first, throughput.fill, *map(WORKLOADS.get, chosen)]:
+            with stack.scope():
+                workload(stack)
 
 
 if __name__ == "__main__":

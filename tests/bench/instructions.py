@@ -8,7 +8,7 @@ from servers import BUILD, program
 
 def count(stack, hot_rate, reads):
     node = stack.node(server=dict(workers=1), local=dict(max_age="1h"),
-                      shop=dict(pin=1, hot_ttl="1h", hot_rate=hot_rate))
+                      redis=dict(prefix="y"), shop=dict(pin=1, hot_ttl="1h", hot_rate=hot_rate))
     node.spawn([program("valgrind"), "-q", "--tool=callgrind", "--toggle-collect=worker_run",
                 BUILD / "shopcache", "serve", "-c", node.config], lambda: "ready on" in node.log)
     worker, = node.pids("worker")
@@ -20,7 +20,7 @@ def count(stack, hot_rate, reads):
     return int(re.search(r"summary: (\d+)", (node.folder / f"callgrind.out.{worker}").read_text())[1])
 
 
-def run(stack):
+def instructions(stack):
     """The difference between a long and a short run leaves out the start."""
     on, off = ((count(stack, rate, 21_000) - count(stack, rate, 1000)) / 20_000 for rate in (100, "off"))
     print(f"A hot read takes {on:,.0f} instructions with detection and {off:,.0f} without: {on / off - 1:+.1%}")

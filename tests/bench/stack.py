@@ -1,4 +1,4 @@
-"""The servers that a benchmark runs against."""
+"""The servers that the benchmark runs against."""
 
 import contextlib
 import itertools
@@ -10,29 +10,48 @@ from node import Node
 from servers import Database, MySQL, Redis
 
 
-class Stack(contextlib.ExitStack):
-    def __init__(self):
-        super().__init__()
-        self.top = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="shopcache-")))
+class Stack:
+    """Whatever is started is stopped at the end of the innermost `scope`."""
+
+    def __init__(self, options):
+        self.options, self.numbers, self.scopes = options, itertools.count(), []
+
+    @contextlib.contextmanager
+    def scope(self):
+        with contextlib.ExitStack() as scope:
+            self.scopes.append(scope)
+            yield
+            self.scopes.pop()
+
+    def callback(self, *call):
+        self.scopes[-1].callback(*call)
+
+    def start_stores(self):
+        self.top = Path(self.scopes[-1].enter_context(tempfile.TemporaryDirectory(prefix="shopcache-")))
         os.chmod(self.top, 0o755)
-        self.numbers = itertools.count()
-        self.mysql = self.start(MySQL(self.folder("mysql"), "--innodb-buffer-pool-size=2G"))
-        self.redis = self.start(Redis(self.folder("redis")))
+        self.mysql = MySQL(self.folder("mysql"), "--innodb-buffer-pool-size=2G", "--innodb-log-file-size=512M")
+        self.redis = Redis(self.folder("redis"))
+        for server in (self.mysql, self.redis):
+            self.callback(server.stop)
+            server.start()
         self.sql = Database(self.mysql)
 
     def folder(self, name):
         return self.top / f"{name}{next(self.numbers)}"
 
-    def start(self, server):
-        self.callback(server.stop)
-        return server.start()
+    def tune(self, nginx):
+        """The same for every contender."""
+        nginx.edit("nginx.conf", "worker_processes 1", f"worker_processes {self.options.nginx_workers}")
+        nginx.edit("nginx.conf", "access_log off;", "access_log off; keepalive_requests 1000000;")
+        nginx.edit("shopcache/site.conf", f":{nginx.port}", f":{nginx.port} reuseport backlog=4096")
 
     def node(self, mysql_port=None, **sections):
         """Not started yet. It has the shipped defaults, not the tests' long timeouts."""
         node = Node(self.folder("node"), self.redis.port, mysql_port or self.mysql.port, self.sql.name,
-                    redis=dict(timeout=None), mysql=dict(timeout=None),
-                    shop=dict(lock_ttl=None, lock_wait=None, audit_every=None))
+                    server=dict(workers=self.options.workers), redis=dict(timeout=None), mysql=dict(timeout=None),
+                    shop=dict(lock_ttl=None, lock_wait=None, audit_every=None, ttl="2h"))
         node.configure(**sections)
         node.allow_log("")
+        self.tune(node.nginx)
         self.callback(node.close)
         return node.migrate()

@@ -26,6 +26,15 @@ class Nginx(Server):
                        check=True)
         return self
 
+    def edit(self, name, old, new):
+        path = self.folder / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def use_microcache(self):
+        self.edit("shopcache/site.conf", "#fastcgi_cache_path /var/lib/nginx/shopcache", "fastcgi_cache_path cache")
+        self.edit("shopcache/site.conf", "#include", "include")
+
     def start(self):
         return self.spawn([program("nginx"), "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"],
                           lambda: accepts(self.port))

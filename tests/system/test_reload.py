@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import resource
 import signal
 import socket
 import threading
@@ -12,7 +13,7 @@ import pytest
 
 from entries import NEW_SHOP
 from node import is_running
-from servers import free_port, wait_until
+from servers import Database, free_port, wait_until
 
 RELOADS = int(os.environ.get("RELOADS", 50))
 
@@ -85,6 +86,33 @@ def test_a_bad_file_changes_nothing_and_says_why(node, change, cause):
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused, and nothing has changed: .*" + cause)
     assert node.pids("worker") == workers and node.shop(1).data == shop
+
+
+def test_a_redis_user_who_cannot_write_is_refused(node, redis):
+    redis.execute_command(*"ACL SETUSER reader on >p ~* +@read +info +ping".split())
+    node.configure(redis=dict(user="reader", password="p"))
+    node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log("the reload is refused.*NOPERM")
+    assert node.get("/readyz").data["redis"] == "up"
+
+
+def test_a_local_cache_too_large_for_the_machine_is_refused(node):
+    if "libasan" in Path(f"/proc/{node.process.pid}/maps").read_text():
+        pytest.skip("ASan cannot run under a limit on its address space")
+    resource.prlimit(node.process.pid, resource.RLIMIT_AS, (8 << 30, 8 << 30))
+    node.configure(local=dict(size="64G"))
+    node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log("the reload is refused.*size: Cannot allocate")
+    assert node.shop(1).status == 200
+
+
+def test_rows_of_the_old_database_are_not_served_after_a_move_to_another(node, mysql_server):
+    other = Database(mysql_server)
+    other.rename(1, "other")
+    node.shop(1)
+    node.configure(mysql=dict(database=other.name))
+    reload(node.migrate())
+    wait_until(lambda: node.shop(1).name == "other")
 
 
 def test_a_reload_goes_ahead_while_a_store_is_away_already(node, to_redis):

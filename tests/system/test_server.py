@@ -133,3 +133,14 @@ def test_peers_that_leave_stall_or_babble_do_no_harm(start_node, to_mysql):
             connection.result()
     hold.release()
     assert node.shop(1).status == 200 and node.metric("restarts_total") == 0
+
+
+def test_the_microcache_answers_repeats_but_keeps_methods_and_monitoring_apart(new_node):
+    node = new_node().migrate()
+    node.nginx.use_microcache()
+    assert node.start().request("HEAD", "/shop/1").body == b""
+    assert {node.shop(1).data["id"] for _ in range(50)} == {1}
+    assert node.metric("read_seconds_count") < 25
+    node.rename(1, "new")
+    assert node.metric("writes_total") == 1 and node.get("/admin/api/status", {}).status == 401
+    wait_until(lambda: node.shop(1).name == "new")

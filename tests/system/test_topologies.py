@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from servers import free_port, wait_until
-from topologies import Cluster, Sentinels, is_primary
+from topologies import Cluster, Sentinels, addresses, is_primary
 from traffic import BUSY, IDS, Traffic, prepare
 
 
@@ -88,6 +88,11 @@ def test_moved_and_ask_are_followed_without_a_fault(cluster, start_node, new_nod
         assert source.client.info("errorstats")[f"errorstat_{redirection}"] == f"count={count}"
 
     assert "set mode = cluster" in new_node(redis=dict(address=f"127.0.0.1:{source.port}")).run("check", status=1)
+
+
+def test_a_node_that_has_left_the_cluster_is_passed_over(cluster, new_node):
+    cluster.command(cluster.replicas[0], "RESET")
+    new_node(redis=dict(mode="cluster", address=addresses([cluster.replicas[0], *cluster.primaries]))).run("check")
 
 
 def test_check_explains_a_sentinel_that_is_misused(sentinels, new_node):

@@ -1,0 +1,102 @@
+"""What people would use instead. Each gets its easiest job: one GET, and the bytes passed through."""
+
+import getpass
+import os
+import signal
+
+from node import Nginx
+from servers import BUILD, Server, accepts, program
+
+LUA_MODULES = "".join(f"load_module /usr/lib/nginx/modules/{name}_module.so;\n" for name in ("ndk_http", "ngx_http_lua"))
+
+LUA = """
+    local key = 'peer' .. ngx.var.uri
+    local body = %s
+    if not body then
+        local redis = require('nginx.redis'):new()
+        assert(redis:connect('127.0.0.1', %d))
+        body = '{"success":true,"data":' .. assert(redis:get(key)) .. '}'
+        redis:set_keepalive(60000, 1024)
+        %s
+    end
+    ngx.header.content_length = #body
+    ngx.print(body)
+"""
+
+PHP = """<?php
+$redis = new Redis();
+$redis->pconnect('127.0.0.1', %d);
+header('Content-Type: application/json');
+$body = '{"success":true,"data":' . $redis->get('peer' . $_SERVER['DOCUMENT_URI']) . '}';
+header('Content-Length: ' . strlen($body));
+echo $body;
+"""
+
+
+def copy_entries(stack, shops):
+    """The peers get keys of their own, since shopcache moves those of hot ids."""
+    client = stack.redis.client
+    for first in range(1, shops + 1, 10_000):
+        ids = range(first, min(first + 10_000, shops + 1))
+        rows = client.mget([f"cache:shop:{id}" for id in ids])
+        client.mset({f"peer/shop/{id}": row for id, row in zip(ids, rows)})
+
+
+def nginx(stack, socket="/none", location=None, http="", modules=""):
+    server = Nginx(stack.folder("nginx")).configure(socket)
+    if location:
+        server.edit("shopcache/site.conf", "include shopcache/routes.conf;",
+                    f"location /shop/ {{ default_type application/json; {location} }}")
+    server.edit("nginx.conf", "daemon off;", modules + "daemon off;")
+    server.edit("nginx.conf", "access_log off;", "access_log off;" + http)
+    stack.tune(server)
+    stack.callback(server.stop, signal.SIGTERM)
+    return server.start().port
+
+
+def nginx_return(stack, answer):
+    return nginx(stack, location=f"return 200 '{answer.body.decode()}';")
+
+
+def ceiling(stack, answer):
+    """It sends the same headers and body as `answer`, behind the same nginx configuration."""
+    server = Server(stack.folder("ceiling"))
+    head = "".join(f"{name}: {value}\r\n" for name, value in answer.headers.items())
+    (server.folder / "response").write_bytes(head.encode() + b"\r\n" + answer.body)
+    socket = server.folder / "socket"
+    stack.callback(server.stop)
+    server.spawn([BUILD / "tests/bench/ceiling", socket, stack.options.workers, "response"], socket.exists)
+    return nginx(stack, socket)
+
+
+def lua(stack, uses_dictionary=False):
+    get, keep = ("ngx.shared.shops:get(key)", "ngx.shared.shops:set(key, body, 1)") if uses_dictionary else ("nil", "")
+    return nginx(stack, location="content_by_lua_block {%s}" % (LUA % (get, stack.redis.port, keep)),
+                 http="lua_shared_dict shops 64m;", modules=LUA_MODULES)
+
+
+def php(stack):
+    server = Server(stack.folder("php"))
+    socket, script = server.folder / "socket", server.folder / "shop.php"
+    script.write_text(PHP % stack.redis.port)
+    (server.folder / "conf").write_text(
+        f"[global]\nerror_log = {server.folder}/log\n[shop]\nuser = {getpass.getuser()}\nlisten = {socket}\n"
+        f"listen.backlog = 4096\npm = static\npm.max_children = {2 * os.cpu_count()}\n")
+    stack.callback(server.stop, signal.SIGTERM)
+    server.spawn([program("php-fpm8.2"), "-F", "-R", "-y", server.folder / "conf", "-d", "opcache.enable=1",
+                  "-d", "opcache.validate_timestamps=0", "-d", "opcache.file_update_protection=0",
+                  "-d", "redis.pconnect.echo_check_liveness=0"], socket.exists)
+    return nginx(stack, location=f"fastcgi_pass unix:{socket}; fastcgi_pass_request_headers off; "
+                 f"fastcgi_param SCRIPT_FILENAME {script}; fastcgi_param DOCUMENT_URI $uri; "
+                 "fastcgi_param REQUEST_METHOD $request_method;")
+
+
+def varnish(stack, backend_port):
+    """With a life of one second. wrk talks to it directly."""
+    server = Server(stack.folder("varnish"))
+    stack.callback(server.stop, signal.SIGTERM)
+    server.spawn([program("varnishd"), "-F", "-j", "none", "-n", server.folder / "work", "-T", "none", "-t", 1,
+                  "-a", f"127.0.0.1:{server.port}", "-b", f"127.0.0.1:{backend_port}", "-s", "malloc,64m",
+                  "-p", "thread_pool_min=600", "-p", "thread_pool_add_delay=0"],
+                 lambda: "Child starts" in server.log and accepts(server.port))
+    return server.port

@@ -1,0 +1,83 @@
+"""Runs of wrk, alternated between contenders."""
+
+import collections
+import contextlib
+import os
+import re
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from client import TOKEN, Pending
+from servers import program
+
+SCRIPT = Path(__file__).with_name("load.lua")
+UNITS = {"us": 1e-3, "ms": 1, "s": 1e3}
+
+# `cpu` is microseconds for each request, in everything but wrk.
+Run = collections.namedtuple("Run", "rate p99 cpu requests")
+
+# `during` makes a context that is in force for each of its runs.
+Entrant = collections.namedtuple("Entrant", "port load during", defaults=[(), contextlib.nullcontext])
+
+
+def zipf(shops, write_share=0):
+    return ("zipf", shops, write_share, TOKEN)
+
+
+def command(port, seconds, connections, load):
+    return list(map(str, [program("wrk"), "-t1", f"-c{connections}", f"-d{seconds}s", "--latency",
+                          *(["-s", SCRIPT] if load else []), f"http://127.0.0.1:{port}/shop/1", *load]))
+
+
+def busy_seconds():
+    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK") - sum(os.times()[2:4])
+
+
+def measure(entrant, seconds, connections=64):
+    with entrant.during():
+        busy = busy_seconds()
+        output = subprocess.check_output(command(entrant.port, seconds, connections, entrant.load), text=True)
+        busy = busy_seconds() - busy
+    assert "Non-2xx" not in output and "Socket errors" not in output, output
+    requests = int(re.search(r"(\d+) requests in", output)[1])
+    p99, unit = re.search(r"99%\s+([\d.]+)(\w+)", output).groups()
+    return Run(float(re.search(r"Requests/sec:\s*(\S+)", output)[1]), float(p99) * UNITS[unit],
+               busy / requests * 1e6, requests)
+
+
+def read_each(port, first, last):
+    """Returns how many seconds it took."""
+    began = time.monotonic()
+    subprocess.run(command(port, 3600, 64, ("each", first, last)), check=True, stdout=subprocess.DEVNULL)
+    return time.monotonic() - began
+
+
+def check_answers(stack, entrant):
+    for id in (1, 2, 59, 4321, 99_999) if entrant.load else (1,):
+        shop = Pending(entrant.port, "GET", f"/shop/{id}").result().data
+        assert [(shop["id"], shop["name"], shop["x"])] == [*stack.sql("SELECT id, name, x FROM tb_shop WHERE id = %s", id)]
+
+
+def compare(stack, title, entrants, connections=64):
+    """Prints a table, and returns each entrant's medians."""
+    runs = {name: [] for name in entrants}
+    for round in range(stack.options.runs + 1):
+        for name, entrant in entrants.items():
+            run = measure(entrant, stack.options.seconds if round else 1, connections)
+            check_answers(stack, entrant)
+            runs[name] += [run] if round else []
+    medians = {name: Run(*map(statistics.median, zip(*each))) for name, each in runs.items()}
+    print(f"\n| {title} | Requests/s | Range | p99, ms | CPU, µs |\n|---|--:|--:|--:|--:|")
+    for name, median in medians.items():
+        rates = [run.rate for run in runs[name]]
+        print(f"| {name} | {round_off(median.rate)} | {round_off(min(rates))} to {round_off(max(rates))} "
+              f"| {median.p99:.1f} | {median.cpu:.1f} |")
+    print()
+    return medians
+
+
+def round_off(rate):
+    return f"{round(rate, -2):,.0f}"
