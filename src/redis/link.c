@@ -132,8 +132,10 @@ static void on_event(evutil_socket_t socket, short what, void *argument)
         read_replies(link);
     else
         check_deadline(link);
-    if (!link->is_closed && link->context->err)
+    if (!link->is_closed && link->context->err) {
+        tls_explain(link->tls, link->context);
         give_up(link, link->context->errstr);
+    }
     link->is_dispatching = false;
     if (link->is_closed)
         destroy(link);

@@ -36,6 +36,13 @@ bool tls_awaits_server(const struct ssl_st *tls)
     return tls && SSL_want_read(tls);
 }
 
+void tls_explain(const struct ssl_st *tls, redisContext *context)
+{
+    if (tls && SSL_get_verify_result(tls) != X509_V_OK)
+        snprintf(context->errstr, sizeof context->errstr, "certificate verify failed: %s",
+                 X509_verify_cert_error_string(SSL_get_verify_result(tls)));
+}
+
 #else
 
 struct ssl_st *tls_start(redisContext *context, const char *authority,
@@ -51,6 +58,12 @@ bool tls_awaits_server(const struct ssl_st *tls)
 {
     (void)tls;
     return false;
+}
+
+void tls_explain(const struct ssl_st *tls, redisContext *context)
+{
+    (void)tls;
+    (void)context;
 }
 
 #endif

@@ -13,3 +13,6 @@ struct ssl_st *tls_start(redisContext *context, const char *authority,
 
 /* Is it the server's turn in the handshake? `tls` may be NULL. */
 bool tls_awaits_server(const struct ssl_st *tls);
+
+/* Adds to the error in `context` what hiredis leaves out: that a certificate was refused. */
+void tls_explain(const struct ssl_st *tls, redisContext *context);
