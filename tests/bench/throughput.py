@@ -3,6 +3,7 @@
 import contextlib
 import re
 import signal
+import statistics
 import threading
 from pathlib import Path
 
@@ -14,13 +15,11 @@ from wrk import Entrant, compare, measure, read_each, zipf
 SHOPS, MANY_SHOPS = 100_000, 1_000_000
 
 
-def verdict(what, ratio, target, at_most=False):
-    is_met = ratio <= target if at_most else ratio >= target
-    print(f"{what}: {ratio:.2f}, for a target of {target}: {'met' if is_met else 'MISSED'}")
-
-
-def versus(medians, name, other, target):
-    verdict(f"{name} / {other}", medians[name].rate / medians[other].rate, target)
+def versus(runs, name, other, target, figure="rate"):
+    """The median of each round's ratio, because the machine's speed drifts between rounds."""
+    ratio = statistics.median(getattr(a, figure) / getattr(b, figure) for a, b in zip(runs[name], runs[other]))
+    is_met = ratio >= target if figure == "rate" else ratio <= target
+    print(f"{figure} of {name} / {other}: {ratio:.2f}, for a target of {target}: {'met' if is_met else 'MISSED'}")
 
 
 def fill(stack):
@@ -45,13 +44,13 @@ def hot(stack):
         "Lua + shared dictionary": peers.lua(stack, uses_dictionary=True),
         "php-fpm + Redis": peers.php(stack),
         "Varnish": peers.varnish(stack, node.nginx.port)}.items()}
-    medians = compare(stack, "One hot id", entrants)
+    runs = compare(stack, "One hot id", entrants)
     for other, target in (("FastCGI ceiling", 0.92), ("Lua + Redis", 1.5), ("php-fpm + Redis", 7)):
-        versus(medians, "shopcache", other, target)
-    versus(medians, "shopcache, local cache off", "Lua + Redis", 1.15)
-    versus(medians, "shopcache + micro-cache", "Varnish", 1.3)
+        versus(runs, "shopcache", other, target)
+    versus(runs, "shopcache, local cache off", "Lua + Redis", 1.15)
+    versus(runs, "shopcache + micro-cache", "Varnish", 1.3)
     if stack.options.chart:
-        stack.options.chart.write_text(draw({name: median.rate for name, median in medians.items()}))
+        stack.options.chart.write_text(draw({name: statistics.median(run.rate for run in runs[name]) for name in runs}))
     compare(stack, "1,000 connections", {name: entrants[name] for name in ("FastCGI ceiling", "shopcache", "Lua + Redis")}, 1000)
 
 
@@ -65,18 +64,18 @@ def skewed(stack):
         stack.sql.wait_for_feed()
         read_each(port, 1, SHOPS)
 
-    medians = compare(stack, "Zipf over 100,000", {
+    runs = compare(stack, "Zipf over 100,000", {
         "shopcache": Entrant(port, zipf(SHOPS)), "Lua + Redis": Entrant(peers.lua(stack), zipf(SHOPS)),
         "shopcache, 1% writes": Entrant(port, zipf(SHOPS, 0.01), refilled)})
-    versus(medians, "shopcache", "Lua + Redis", 1.3)
-    versus(medians, "shopcache, 1% writes", "shopcache", 0.8)
+    versus(runs, "shopcache", "Lua + Redis", 1.3)
+    versus(runs, "shopcache, 1% writes", "shopcache", 0.8)
 
 
 def many(stack):
     port = stack.node().start().nginx.port
     read_each(port, 1, MANY_SHOPS)
-    medians = compare(stack, "shopcache, Zipf over", {f"{shops:,}": Entrant(port, zipf(shops)) for shops in (SHOPS, MANY_SHOPS)})
-    versus(medians, "1,000,000", "100,000", 0.85)
+    runs = compare(stack, "shopcache, Zipf over", {f"{shops:,}": Entrant(port, zipf(shops)) for shops in (SHOPS, MANY_SHOPS)})
+    versus(runs, "1,000,000", "100,000", 0.85)
 
 
 def expiring(stack):
@@ -94,12 +93,12 @@ def expiring(stack):
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        medians = compare(stack, "One hot id", {"steady": Entrant(stack.node().start().nginx.port),
+        runs = compare(stack, "One hot id", {"steady": Entrant(stack.node().start().nginx.port),
                                                 "expiring each second": Entrant(node.nginx.port)})
     finally:
         is_over.set()
         watcher.join()
-    verdict("p99, expiring / steady", medians["expiring each second"].p99 / medians["steady"].p99, 1.2, at_most=True)
+    versus(runs, "expiring each second", "steady", 1.2, "p99")
     stale = node.metric('reads_total{source="stale"}')
     print(f"{proxy.selects} SELECTs for {len(expiries - {None})} entries, and {stale:.0f} stale answers")
 
@@ -114,8 +113,8 @@ def frozen(stack):
         stack.redis.process.send_signal(signal.SIGCONT)
         node.wait_for_health()
 
-    medians = compare(stack, "One hot id", {"healthy": Entrant(node.nginx.port), "Redis frozen": Entrant(node.nginx.port, (), freeze)})
-    versus(medians, "Redis frozen", "healthy", 0.8)
+    runs = compare(stack, "One hot id", {"healthy": Entrant(node.nginx.port), "Redis frozen": Entrant(node.nginx.port, (), freeze)})
+    versus(runs, "Redis frozen", "healthy", 0.8)
 
 
 def pss_beside_local_cache(pid):

@@ -62,7 +62,7 @@ def check_answers(stack, entrant):
 
 
 def compare(stack, title, entrants, connections=64):
-    """Prints a table, and returns each entrant's medians."""
+    """Prints a table, and returns each entrant's runs."""
     runs = {name: [] for name in entrants}
     for round in range(stack.options.runs + 1):
         for name, entrant in entrants.items():
@@ -76,7 +76,7 @@ def compare(stack, title, entrants, connections=64):
         print(f"| {name} | {round_off(median.rate)} | {round_off(min(rates))} to {round_off(max(rates))} "
               f"| {median.p99:.1f} | {median.cpu:.1f} |")
     print()
-    return medians
+    return runs
 
 
 def round_off(rate):
