@@ -17,15 +17,16 @@ libshopcache_a_SOURCES = \
 	src/base/json.c src/base/json.h src/base/json_scan.c src/base/json_scan.h src/base/log.c \
 	src/base/log.h src/base/span.c src/base/span.h \
 	src/cache/agenda.c src/cache/agenda.h src/cache/audit.c src/cache/audit.h src/cache/cache.c \
-	src/cache/cache.h src/cache/feed.c src/cache/feed.h src/cache/health.c src/cache/health.h \
-	src/cache/hot.c src/cache/hot.h src/cache/inspect.c src/cache/inspect.h src/cache/layout.c \
-	src/cache/layout.h src/cache/load.c src/cache/load.h src/cache/loaders.c src/cache/loaders.h \
-	src/cache/misses.c src/cache/misses.h src/cache/node.c src/cache/node.h src/cache/notices.c \
-	src/cache/notices.h src/cache/pins.c src/cache/pins.h src/cache/policy.c src/cache/policy.h \
-	src/cache/query.c src/cache/query.h src/cache/rebuild.c src/cache/rebuild.h \
-	src/cache/recovery.c src/cache/recovery.h src/cache/revoke.c src/cache/revoke.h \
-	src/cache/stores.c src/cache/stores.h src/cache/upkeep.c src/cache/upkeep.h src/cache/warm.c \
-	src/cache/warm.h src/cache/write.c src/cache/write.h \
+	src/cache/cache.h src/cache/chores.c src/cache/chores.h src/cache/feed.c src/cache/feed.h \
+	src/cache/health.c src/cache/health.h src/cache/hot.c src/cache/hot.h src/cache/inspect.c \
+	src/cache/inspect.h src/cache/layout.c src/cache/layout.h src/cache/load.c src/cache/load.h \
+	src/cache/loaders.c src/cache/loaders.h src/cache/misses.c src/cache/misses.h \
+	src/cache/node.c src/cache/node.h src/cache/notices.c src/cache/notices.h src/cache/pins.c \
+	src/cache/pins.h src/cache/policy.c src/cache/policy.h src/cache/query.c src/cache/query.h \
+	src/cache/rebuild.c src/cache/rebuild.h src/cache/recovery.c src/cache/recovery.h \
+	src/cache/revoke.c src/cache/revoke.h src/cache/stores.c src/cache/stores.h \
+	src/cache/upkeep.c src/cache/upkeep.h src/cache/warm.c src/cache/warm.h src/cache/write.c \
+	src/cache/write.h \
 	src/config/config.c src/config/config.h src/config/idset.c src/config/idset.h \
 	src/config/settings.c src/config/settings.h src/config/value.c src/config/value.h \
 	src/db/changes.c src/db/changes.h src/db/db.c src/db/db.h src/db/modify.c src/db/modify.h \

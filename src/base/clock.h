@@ -21,3 +21,6 @@ int64_t clock_wall(void);
 
 struct timeval clock_timeval(int64_t duration);
 void clock_sleep(int64_t duration);
+
+/* For something periodic: true if `now` has reached `*due_at`, which then moves on. */
+bool clock_is_due(int64_t *due_at, int64_t period, int64_t now);

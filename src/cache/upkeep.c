@@ -3,30 +3,14 @@
 #include "base/clock.h"
 #include "base/counters.h"
 #include "base/log.h"
-#include "cache/audit.h"
-#include "cache/hot.h"
+#include "cache/chores.h"
 #include "cache/layout.h"
-#include "cache/pins.h"
 #include "cache/policy.h"
 #include "cache/recovery.h"
-#include "db/select.h"
 
 #define PASS_PERIOD 50
 #define WATCH_PERIOD 100
 #define SURVEY_PERIOD 250
-#define DESCRIBE_PERIOD (2 * SECOND)
-#define PRUNE_PERIOD (2 * SECOND)
-
-struct chores {
-    int64_t describe_at;
-    uint64_t shape;
-    int64_t note_at;
-    int64_t prune_at;
-    int64_t audit_at;
-    struct redis_scan audit_scan;
-    struct pins pins;
-    struct agenda_news news;
-};
 
 struct upkeep {
     const struct config *config;
@@ -36,6 +20,7 @@ struct upkeep {
     int64_t layout_at;
     int64_t watch_at;
     int64_t watched_since;
+    bool lacked_feed;
     struct pace redis_probes;
     struct pace mysql_probes;
     struct recovery recovery;
@@ -48,8 +33,7 @@ struct upkeep *upkeep_new(const struct config *config, struct entities *entities
     upkeep->config = config;
     upkeep->watched_since = clock_steady();
     upkeep->entities = entities;
-    for (size_t i = 0; i < entities->count; i++)
-        upkeep->chores[i].audit_at = clock_steady() + entities->items[i].config->audit_every;
+
     stores_open(&upkeep->stores, config, node, STORES_KEEPER);
     return upkeep;
 }
@@ -58,14 +42,6 @@ void upkeep_free(struct upkeep *upkeep)
 {
     stores_close(&upkeep->stores);
     free(upkeep);
-}
-
-static bool is_due(int64_t *due_at, int64_t period, int64_t now)
-{
-    if (now < *due_at)
-        return false;
-    *due_at = now + period;
-    return true;
 }
 
 /* A node that started while Redis was away has yet to see that its layout fits. */
@@ -103,45 +79,17 @@ static bool reach_mysql(struct upkeep *upkeep, int64_t now)
     return true;
 }
 
-static void describe(struct stores *stores, struct entity *entity)
-{
-    const struct table *before = entity->table;
-    if (!select_description(stores->db, entity)) {
-        stores_mysql_failed(stores);
-        return;
-    }
-    const struct table *table = entity->table;
-    if (table != before && table->missing)
-        log_warning("table %s has no column \"%s\"; serving the others", table->sql_name,
-                    table->missing);
-    node_share_description(stores->node, entity);
-}
-
-static void describe_all(struct upkeep *upkeep, bool has_redis, int64_t now)
-{
-    struct stores *stores = &upkeep->stores;
-    for (size_t i = 0; i < upkeep->entities->count; i++) {
-        struct entity *entity = &upkeep->entities->items[i];
-        if (!health_has(stores->health, FAULT_MYSQL) &&
-            is_due(&upkeep->chores[i].describe_at, DESCRIBE_PERIOD, now))
-            describe(stores, entity);
-        if (!entity->table && has_redis && health_has(stores->health, FAULT_MYSQL))
-            recovery_recall_description(stores, entity);
-        if (entity->table && has_redis)
-            recovery_check_shape(stores, entity, &upkeep->chores[i].shape);
-    }
-}
-
 /* What is needed before Redis can be believed. Returns whether there is more of it to do. */
 static bool catch_up(struct upkeep *upkeep)
 {
     struct stores *stores = &upkeep->stores;
     uint64_t ticket = health_ticket(stores->health, FAULT_BEHIND);
     int64_t began = clock_steady();
-    bool lacked_feed = stores->health->lacks_feed;
+    upkeep->lacked_feed |= stores->health->lacks_feed;
     enum feed_progress drained = feed_drain(stores, upkeep->entities);
-    if (lacked_feed && !stores->health->lacks_feed)
+    if (upkeep->lacked_feed && !stores->health->lacks_feed)
         recovery_doubt_all(stores->health, "changes have gone unrecorded");
+    upkeep->lacked_feed = stores->health->lacks_feed;
     if (drained == FEED_DONE) {
         health_clear(stores->health, FAULT_BEHIND, ticket);
         stores->health->drained_at = began;
@@ -152,48 +100,24 @@ static bool catch_up(struct upkeep *upkeep)
     if (health_has(stores->health, FAULT_REPLAY) &&
         upkeep->recovery.ticket != health_ticket(stores->health, FAULT_REPLAY))
         upkeep->watched_since = clock_steady();
-    else if (!stores->health->lacks_feed && is_due(&upkeep->watch_at, WATCH_PERIOD, began))
+    else if (!stores->health->lacks_feed && clock_is_due(&upkeep->watch_at, WATCH_PERIOD, began))
         recovery_watch_others(stores, upkeep->entities, &upkeep->watched_since);
     return recovery_step(&upkeep->recovery, stores, upkeep->entities) == FEED_MORE ||
            drained == FEED_MORE;
 }
 
-/* Returns whether there is more to do. */
-static bool do_chores(struct upkeep *upkeep, struct entity *entity, int64_t now)
-{
-    struct stores *stores = &upkeep->stores;
-    struct chores *chores = &upkeep->chores[entity->index];
-    int64_t audit_every = entity->config->audit_every;
-    bool has_more = false;
-    if (health_trust(stores->health) && is_due(&chores->note_at, DESCRIBE_PERIOD, now))
-        recovery_leave_notes(stores, entity);
-    if (health_trust(stores->health))
-        has_more = hot_step(stores, entity, &chores->news);
-    if (health_trust(stores->health) && !health_has(stores->health, FAULT_MYSQL) && entity->table &&
-        audit_every && is_due(&chores->audit_at, audit_every, now))
-        audit_step(&chores->audit_scan, stores, upkeep->entities, entity);
-    if (health_has(stores->health, FAULT_MYSQL))
-        return false;
-    if (!stores->health->lacks_feed && is_due(&chores->prune_at, PRUNE_PERIOD, now) &&
-        feed_prune(stores, entity) == FEED_MORE) {
-        chores->prune_at = now;
-        has_more = true;
-    }
-    if (!health_has(stores->health, FAULT_REDIS))
-        has_more |= pins_step(&chores->pins, stores, entity, now);
-    return has_more;
-}
-
 int64_t upkeep_pass(struct upkeep *upkeep)
 {
     struct stores *stores = &upkeep->stores;
+    struct entities *entities = upkeep->entities;
     int64_t now = clock_steady();
     uint64_t redis_ticket = health_ticket(stores->health, FAULT_REDIS);
     bool doubts_redis = health_has(stores->health, FAULT_REDIS);
-    bool has_redis = !(is_due(&upkeep->survey_at, SURVEY_PERIOD, now) || doubts_redis) ||
+    bool has_redis = !(clock_is_due(&upkeep->survey_at, SURVEY_PERIOD, now) || doubts_redis) ||
                      reach_redis(upkeep, now);
     bool has_mysql = reach_mysql(upkeep, now);
-    describe_all(upkeep, has_redis, now);
+    for (size_t i = 0; i < entities->count; i++)
+        chores_describe(&upkeep->chores[i], stores, &entities->items[i], has_redis, now);
 
     bool has_more = false;
     if (has_mysql && !health_has(stores->health, FAULT_MYSQL)) {
@@ -211,8 +135,8 @@ int64_t upkeep_pass(struct upkeep *upkeep)
     }
     size_t pinned = 0;
     size_t promoted = 0;
-    for (size_t i = 0; i < upkeep->entities->count; i++) {
-        has_more |= do_chores(upkeep, &upkeep->entities->items[i], now);
+    for (size_t i = 0; i < entities->count; i++) {
+        has_more |= chores_do(&upkeep->chores[i], stores, entities, &entities->items[i], now);
         pinned += upkeep->chores[i].news.pinned_count;
         promoted += upkeep->chores[i].news.promoted_count;
     }

@@ -1,4 +1,4 @@
-/* The keeper's chores, a little of each at a time. They block. */
+/* The keeper's round: closing breakers, catching up with changes, then the chores. It blocks. */
 #pragma once
 
 #include "cache/node.h"
@@ -10,5 +10,5 @@ struct upkeep *upkeep_new(const struct config *config, struct entities *entities
                           struct node *node);
 void upkeep_free(struct upkeep *upkeep);
 
-/* One pass over the chores. Returns how long to pause before the next. */
+/* One round. Returns how long to pause before the next. */
 int64_t upkeep_pass(struct upkeep *upkeep);
