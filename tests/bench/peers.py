@@ -7,7 +7,8 @@ import signal
 from node import Nginx
 from servers import BUILD, Server, accepts, program
 
-LUA_MODULES = "".join(f"load_module /usr/lib/nginx/modules/{name}_module.so;\n" for name in ("ndk_http", "ngx_http_lua"))
+LUA_MODULES = "".join(f"load_module /usr/lib/nginx/modules/{name}_module.so;\n"
+                      for name in ("ndk_http", "ngx_http_lua"))
 
 LUA = """
     local key = 'peer' .. ngx.var.uri

@@ -51,7 +51,8 @@ def hot(stack):
     versus(runs, "shopcache + micro-cache", "Varnish", 1.3)
     if stack.options.chart:
         stack.options.chart.write_text(draw({name: statistics.median(run.rate for run in runs[name]) for name in runs}))
-    compare(stack, "1,000 connections", {name: entrants[name] for name in ("FastCGI ceiling", "shopcache", "Lua + Redis")}, 1000)
+    compare(stack, "1,000 connections",
+            {name: entrants[name] for name in ("FastCGI ceiling", "shopcache", "Lua + Redis")}, 1000)
 
 
 def skewed(stack):
@@ -74,7 +75,8 @@ def skewed(stack):
 def many(stack):
     port = stack.node().start().nginx.port
     read_each(port, 1, MANY_SHOPS)
-    runs = compare(stack, "shopcache, Zipf over", {f"{shops:,}": Entrant(port, zipf(shops)) for shops in (SHOPS, MANY_SHOPS)})
+    runs = compare(stack, "shopcache, Zipf over",
+                   {f"{shops:,}": Entrant(port, zipf(shops)) for shops in (SHOPS, MANY_SHOPS)})
     versus(runs, "1,000,000", "100,000", 0.85)
 
 
@@ -94,7 +96,7 @@ def expiring(stack):
     watcher.start()
     try:
         runs = compare(stack, "One hot id", {"steady": Entrant(stack.node().start().nginx.port),
-                                                "expiring each second": Entrant(node.nginx.port)})
+                                             "expiring each second": Entrant(node.nginx.port)})
     finally:
         is_over.set()
         watcher.join()
@@ -113,7 +115,8 @@ def frozen(stack):
         stack.redis.process.send_signal(signal.SIGCONT)
         node.wait_for_health()
 
-    runs = compare(stack, "One hot id", {"healthy": Entrant(node.nginx.port), "Redis frozen": Entrant(node.nginx.port, (), freeze)})
+    runs = compare(stack, "One hot id", {"healthy": Entrant(node.nginx.port),
+                                         "Redis frozen": Entrant(node.nginx.port, (), freeze)})
     versus(runs, "Redis frozen", "healthy", 0.8)
 
 

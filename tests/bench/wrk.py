@@ -58,7 +58,8 @@ def read_each(port, first, last):
 def check_answers(stack, entrant):
     for id in (1, 2, 59, 4321, 99_999) if entrant.load else (1,):
         shop = Pending(entrant.port, "GET", f"/shop/{id}").result().data
-        assert [(shop["id"], shop["name"], shop["x"])] == [*stack.sql("SELECT id, name, x FROM tb_shop WHERE id = %s", id)]
+        row, = stack.sql("SELECT id, name, x FROM tb_shop WHERE id = %s", id)
+        assert (shop["id"], shop["name"], shop["x"]) == row
 
 
 def compare(stack, title, entrants, connections=64):

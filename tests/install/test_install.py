@@ -42,7 +42,8 @@ def check_it_serves(folder, prefix, etc):
         run(f"{node.program} migrate -c {node.config}", folder)
         assert node.start().shop(1).data["id"] == 1
         assert b"shop.js" in node.get("/shop/1", {"Accept": "text/html"}).body
-        assert node.get("/assets/pictures/tea.svg").status == 200 and (prefix / "share/shopcache/sql/schema.sql").exists()
+        assert node.get("/assets/pictures/tea.svg").status == 200
+        assert (prefix / "share/shopcache/sql/schema.sql").exists()
     finally:
         node.close()
         redis.stop()
@@ -56,7 +57,8 @@ def test_make_install_from_a_clone(folder):
     run(f"echo '# mine' >>{prefix}/etc/shopcache/shopcache.conf && make install", folder / "source")
     assert (prefix / "etc/shopcache/shopcache.conf").read_text().endswith("# mine\n")
 
-    assert run(f"{program('systemd-analyze')} verify --man=no {prefix}/lib/systemd/system/shopcache.service", folder) == ""
+    unit = prefix / "lib/systemd/system/shopcache.service"
+    assert run(f"{program('systemd-analyze')} verify --man=no {unit}", folder) == ""
     settings = re.findall(r"\{[A-Z]+\((\w+)\)", (ROOT / "src/config/settings.c").read_text())
     manual = run(f"{program('man')} --warnings -l {prefix}/share/man/man5/shopcache.conf.5", folder)
     assert [name for name in settings if not re.search(rf"(?m)^ +{name}\b", manual)] == [] and "troff" not in manual

@@ -23,7 +23,9 @@ ORACLE = os.environ.get("SHOPCACHE_MYSQLD")
 REDIS = os.environ.get("SHOPCACHE_REDIS_SERVER", "redis-server")
 
 # Below the kernel's ephemeral range, so that no outgoing connection takes a port meanwhile.
-PORTS = itertools.islice(itertools.cycle(range(12000, 32000)), os.getpid() % 20 * 1000, None)
+# Suites that run at the same time are given different blocks.
+FIRST_PORT = 12000 + 2000 * int(os.environ.get("PORT_BLOCK", os.getpid() % 10))
+PORTS = itertools.cycle(range(FIRST_PORT, FIRST_PORT + 2000))
 
 
 def program(name):
@@ -174,8 +176,8 @@ class Database:
         places = range(len(str(last - 1)))
         self(f"""INSERT INTO tb_shop
                  SELECT n, CONCAT('Shop ', n), 1 + n % 10, images, area, address,
-                        119.994 + CRC32(SHA2(n, 0)) % 312000 / 1e6, 30.195 + CRC32(SHA2(-n, 0)) % 270000 / 1e6, avg_price, sold,
-                        comments, score, open_hours, create_time, update_time
+                        119.994 + CRC32(SHA2(n, 0)) % 312000 / 1e6, 30.195 + CRC32(SHA2(-n, 0)) % 270000 / 1e6,
+                        avg_price, sold, comments, score, open_hours, create_time, update_time
                  FROM (SELECT 1 + {" + ".join(f"{10 ** p} * p{p}.d" for p in places)} n
                        FROM {", ".join(f"{digits} p{p}" for p in places)}) numbers, tb_shop
                  WHERE id = 1 AND n BETWEEN 61 AND {last} ORDER BY n""")

@@ -63,7 +63,8 @@ def test_a_reload_applies_the_new_file_and_lets_old_requests_finish(start_node, 
     hold = to_mysql.hold("^SELECT `id`, `id`, `name` FROM")
     pending = node.send("GET", "/shop/1")
     hold.wait()
-    node.configure(server=dict(workers=1), shop=dict(columns="name, area"), type=dict(table="tb_shop_type", columns="*"))
+    node.configure(server=dict(workers=1), shop=dict(columns="name, area"),
+                   type=dict(table="tb_shop_type", columns="*"))
     reload(node)
     hold.release()
     assert pending.result().data.keys() == {"id", "name"}
