@@ -77,7 +77,7 @@ with_paths = sed -e 's|[@]bindir@|$(bindir)|' -e 's|/usr/share/shopcache|$(pkgda
 # keep SOURCE FOLDER installs a file that its owner may have edited, unless it is there.
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(unitdir)' '$(DESTDIR)$(confdir)' '$(DESTDIR)$(nginxdir)'
-	umask 022; $(with_paths) $(srcdir)/scripts/shopcache.service.in >'$(DESTDIR)$(unitdir)/shopcache.service'
+	umask 022; $(with_paths) $(srcdir)/docs/shopcache.service.in >'$(DESTDIR)$(unitdir)/shopcache.service'
 	umask 022; keep() { test -e "$$2/$${1##*/}" || $(with_paths) "$$1" >"$$2/$${1##*/}"; }; \
 	keep $(srcdir)/docs/shopcache.conf '$(DESTDIR)$(confdir)' && \
 	for file in $(srcdir)/nginx/*.conf; do keep "$$file" '$(DESTDIR)$(nginxdir)' || exit; done

@@ -37,7 +37,7 @@ static size_t choose(struct redis_scan *scan, struct stores *stores, const struc
 /* Leaves as LOAD_UNSTORED only those that differ, and returns whether there are any. */
 static bool compare(struct attempt *attempt)
 {
-    struct entry cached[SAMPLE];
+    struct entry cached[SAMPLE] = {0};
     for (size_t i = 0; i < attempt->count; i++) {
         cached[i] = attempt->loads[i].entry;
         attempt->loads[i].entry.row = (struct buf){0};

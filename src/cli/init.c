@@ -160,7 +160,7 @@ static bool take_options(const struct invocation *invocation, struct config *con
     static const char *const names[OPTION_COUNT] = {
         [OPTION_ADDRESS] = "address", [OPTION_USER] = "user", [OPTION_DATABASE] = "database"};
     for (size_t option = 0; option < OPTION_COUNT; option++) {
-        const char *value = invocation->options[option];
+        const char *value = names[option] ? invocation->options[option] : NULL;
         for (const struct setting *setting = settings; value && setting->name; setting++)
             if (setting->section == SECTION_MYSQL && strcmp(setting->name, names[option]) == 0 &&
                 !setting_store(setting, &config->mysql, span_of(value), error))

@@ -72,8 +72,10 @@ static uint64_t hash_line(const char *info, const char *start)
 /* A replica, or a primary that has been demoted, would go on serving what has been revoked. */
 static const char *find_fault(const struct servers *servers, const redisReply *info)
 {
-    if (info->type != REDIS_REPLY_STRING)
-        return info->type == REDIS_REPLY_ERROR ? info->str : "it does not answer like Redis";
+    if (!info->str)
+        return "it does not answer like Redis";
+    if (info->type == REDIS_REPLY_ERROR)
+        return info->str;
     if (strstr(info->str, "_mode:sentinel"))
         return "it is a sentinel; set mode = sentinel";
     if (servers->config->mode != MODE_CLUSTER && strstr(info->str, "\ncluster_enabled:1"))
