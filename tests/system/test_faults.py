@@ -90,7 +90,7 @@ def test_redis_that_is_loading(impatient, sql, redis_server, redis, to_mysql):
     check_redis_is_used_again(impatient, redis)
 
 
-def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, redis):
+def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, redis, to_redis):
     node = start_node(local=NO_LOCAL)
     for id in (1, 2):
         node.rename(id, "new")
@@ -100,6 +100,8 @@ def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, 
     node.allow_log("Redis is away")
     node.shop(3)
     redis.client_kill_filter(_type="normal", skipme=True)
+    # Until the proxy has passed the closing on. The link for notices stays.
+    wait_until(lambda: len(to_redis.links) == 1)
     assert [node.shop(id).source for id in (3, 4, 4)] == ["redis", "loaded", "redis"]
     keeper.resume()
 
