@@ -40,7 +40,7 @@ static void add_status(const struct request *request, enum status status)
     if (status == STATUS_UNAUTHORIZED)
         buf_add(request->response, SPAN("WWW-Authenticate: Bearer\r\n"));
     else if (status == STATUS_UNAVAILABLE)
-        buf_add(request->response, SPAN("Retry-After: 1\r\n"));
+        buf_add(request->response, SPAN("Retry-After: 1\r\nCache-Control: no-store\r\n"));
 }
 
 static void send_parts(struct request *request, enum status status, struct span headers,

@@ -45,6 +45,7 @@ def test_with_errors_200_only_readyz_has_another_status(start_node, to_mysql, to
     to_redis.refuse()
     wait_until(lambda: node.get("/readyz").status == 503)
     assert node.shop(2).refusal(200) and node.shop(2).headers["Retry-After"]
+    assert node.shop(2).headers["Cache-Control"] == "no-store"
 
 
 def test_a_prefix_and_a_database_apply_to_every_key(start_node, redis):
