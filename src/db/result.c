@@ -35,7 +35,7 @@ static void bind_cell(MYSQL_BIND *bind, struct cell *cell, enum enum_field_types
 
 static void print_shortest(struct buf *out, double value, bool is_single)
 {
-    char text[32];
+    char text[40];
     for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
         if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == value)
