@@ -78,11 +78,7 @@ static bool check_mysql(struct stores *stores, const struct mysql_config *config
 static bool check_table(struct stores *stores, struct entity *entity)
 {
     const char *name = entity->config->name;
-    struct buf row = {0};
-    bool is_readable = select_description(stores->db, entity) &&
-                       select_rows(stores->db, entity, &(struct selected){.row = &row}, 1);
-    buf_free(&row);
-    if (!is_readable)
+    if (!select_try(stores->db, entity))
         return report(FAILED,
                       "%s: %s\n        Check table in [entity %s], and that the user has "
                       "SELECT on it.",

@@ -157,3 +157,12 @@ bool select_rows(struct db *db, struct entity *entity, struct selected *rows, si
            (db_fault(db) == DB_ALTERED && select_description(db, entity) &&
             select_once(db, entity->table, rows, count));
 }
+
+bool select_try(struct db *db, struct entity *entity)
+{
+    struct buf row = {0};
+    bool is_readable = select_description(db, entity) &&
+                       select_rows(db, entity, &(struct selected){.row = &row}, 1);
+    buf_free(&row);
+    return is_readable;
+}

@@ -26,5 +26,8 @@ struct selected {
 MUST_CHECK bool select_rows(struct db *db, struct entity *entity, struct selected *rows,
                             size_t count);
 
+/* Describes the table and selects one id, which shows whether this user can serve it. */
+MUST_CHECK bool select_try(struct db *db, struct entity *entity);
+
 /* Appends the published columns, as row_encode wants them. */
 void select_add_columns(struct buf *sql, const struct table *table);

@@ -52,11 +52,7 @@ static bool try_redis(struct stores *stores, const struct config *config,
 
 static bool try_table(struct db *db, struct entity *entity, struct error *error)
 {
-    struct buf row = {0};
-    bool is_readable = select_description(db, entity) &&
-                       select_rows(db, entity, &(struct selected){.row = &row}, 1);
-    buf_free(&row);
-    if (!is_readable)
+    if (!select_try(db, entity))
         return failure(error, "MySQL: %s", db_error(db));
     const struct table *table = entity->table;
     return !table->missing ||
