@@ -11,9 +11,7 @@ PKG_PROG_PKG_CONFIG
 
 # The four libraries that the service stands on. pkg-config's mysqlclient is MariaDB's or Oracle's.
 PKG_CHECK_MODULES([CORE], [fcgi hiredis >= 0.14 mysqlclient json-c >= 0.15])
-PKG_CHECK_MODULES([SUPPORT], [libevent_core inih libxxhash libsodium liburiparser])
-AC_CHECK_LIB([inih], [ini_max_line], [:],
-    [AC_MSG_ERROR([libinih has to be built with its run-time switches, as Debian's is])])
+PKG_CHECK_MODULES([SUPPORT], [libevent_core libxxhash libsodium liburiparser])
 
 # hiredis has had TLS since 1.0, in a library of its own that not every build has.
 PKG_CHECK_MODULES([TLS], [hiredis_ssl libssl libcrypto], [AC_DEFINE([HAVE_REDIS_TLS])],

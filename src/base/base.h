@@ -10,11 +10,12 @@
 #include <sys/param.h>
 
 #define MUST_CHECK __attribute__((warn_unused_result))
+#define UNUSED __attribute__((unused))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-/* Aborts on NULL. A process that is out of memory dies, and the master replaces it. */
+/* Returns `allocation`, or aborts if it is NULL: the master replaces a child that has no memory. */
 void *must_have(void *allocation) __attribute__((returns_nonnull));
 
 /* `count` zeroed objects of `type`, to be released with free(). */

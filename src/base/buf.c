@@ -11,7 +11,7 @@ void buf_grow(struct buf *buf, size_t extra)
     buf->data = must_have(realloc(buf->data, buf->capacity));
 }
 
-/* On the path of every read, where printf would cost more than the rest of the reply. */
+/* Avoids printf, which would cost a cached read more than the rest of its reply. */
 void buf_add_integer(struct buf *buf, int64_t number)
 {
     char digits[20];

@@ -34,11 +34,3 @@ void clock_sleep(int64_t duration)
 {
     nanosleep(&(struct timespec){duration / SECOND, duration % SECOND * 1000000}, NULL);
 }
-
-bool clock_is_due(int64_t *due_at, int64_t period, int64_t now)
-{
-    if (now < *due_at)
-        return false;
-    *due_at = now + period;
-    return true;
-}

@@ -1,39 +1,43 @@
 #include "base/json.h"
 
-void json_add(struct buf *out, struct json_object *object)
+#include <json.h>
+
+void json_add_string(struct buf *out, struct span name, struct span text)
 {
-    struct span text;
-    text.data = json_object_to_json_string_length(
-        object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &text.length);
-    buf_add(out, text);
-    json_object_put(object);
+    json_add(out, name, SPAN(""));
+    json_quote(out, text);
 }
 
-struct json_object *json_text(struct span text)
+void json_add_integer(struct buf *out, struct span name, int64_t number)
 {
-    if (span_utf8_count(text) != SIZE_MAX)
-        return must_have(json_object_new_string_len(text.data, (int)text.length));
+    json_add(out, name, SPAN(""));
+    buf_add_integer(out, number);
+}
+
+void json_add_boolean(struct buf *out, struct span name, bool is_true)
+{
+    json_add(out, name, is_true ? SPAN("true") : SPAN("false"));
+}
+
+void json_quote(struct buf *out, struct span text)
+{
     struct buf mended = {0};
-    while (text.length) {
-        size_t length = span_utf8_next(text);
-        buf_add(&mended, length ? (struct span){text.data, length} : SPAN("\uFFFD"));
-        text.data += MAX(length, 1);
-        text.length -= MAX(length, 1);
+    if (span_utf8_count(text) == SIZE_MAX) {
+        for (size_t at = 0, length = 0; at < text.length; at += MAX(length, 1)) {
+            length = span_utf8_next((struct span){text.data + at, text.length - at});
+            buf_add(&mended, length ? (struct span){text.data + at, length} : SPAN("\uFFFD"));
+        }
+        text = buf_span(&mended);
     }
-    struct json_object *string = json_object_new_string_len(mended.data, (int)mended.length);
+    struct json_object *string = must_have(json_object_new_string_len(text.data, (int)text.length));
+    text.data =
+        json_object_to_json_string_length(string, JSON_C_TO_STRING_NOSLASHESCAPE, &text.length);
+    buf_add(out, text);
+    json_object_put(string);
     buf_free(&mended);
-    return must_have(string);
 }
 
-struct json_object *json_verbatim(struct span json)
-{
-    struct json_object *object = must_have(json_object_new_boolean(false));
-    json_object_set_serializer(object, json_object_userdata_to_json_string, span_copy(json),
-                               json_object_free_userdata);
-    return object;
-}
-
-void json_decode_string(struct buf *out, struct span quoted)
+void json_unquote(struct buf *out, struct span quoted)
 {
     struct json_tokener *tokener = must_have(json_tokener_new());
     struct json_object *string =

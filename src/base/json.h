@@ -1,18 +1,38 @@
-/* Between json-c's objects and our buffers. Objects never cross threads; bytes do. */
+/*
+ * The one way to write JSON: append values, in order, to a buffer that holds nothing else. Commas
+ * are added where they are needed. json-c quotes and decodes the strings.
+ *
+ * `name` is the member's name with its quotes, or JSON_UNNAMED outside an object.
+ */
 #pragma once
 
 #include "base/buf.h"
 
-#include <json.h>
+#define JSON_NAME(literal) SPAN("\"" literal "\"")
+#define JSON_UNNAMED SPAN("")
 
-/* Appends `object`, compact and with "/" as it is, and releases it. */
-void json_add(struct buf *out, struct json_object *object);
+/* Appends `json`, which is valid JSON, as it is spelled: no digit of a number changes. */
+static inline void json_add(struct buf *out, struct span name, struct span json)
+{
+    if (out->length && out->data[out->length - 1] != '{' && out->data[out->length - 1] != '[')
+        buf_add(out, SPAN(","));
+    if (name.length) {
+        buf_add(out, name);
+        buf_add(out, SPAN(":"));
+    }
+    buf_add(out, json);
+}
 
-/* A JSON string. Bytes that are not UTF-8 become U+FFFD, so a cut or hostile message is safe. */
-struct json_object *json_text(struct span text);
+/* Starts and ends an object or an array. `bracket` is a literal. */
+#define json_open(out, name, bracket) json_add(out, name, SPAN(bracket))
+#define json_close(out, bracket) buf_add(out, SPAN(bracket))
 
-/* A value that prints as `json`, which is valid JSON: no digit of a number changes. */
-struct json_object *json_verbatim(struct span json);
+void json_add_string(struct buf *out, struct span name, struct span text);
+void json_add_integer(struct buf *out, struct span name, int64_t number);
+void json_add_boolean(struct buf *out, struct span name, bool is_true);
+
+/* Appends `text` as a JSON string, to any buffer. Bytes that are not UTF-8 become U+FFFD. */
+void json_quote(struct buf *out, struct span text);
 
 /* Appends what a JSON string stands for. `quoted` has passed json_scan. */
-void json_decode_string(struct buf *out, struct span quoted);
+void json_unquote(struct buf *out, struct span quoted);

@@ -1,7 +1,7 @@
 /*
  * Checks JSON strictly (RFC 8259, valid UTF-8) and says where its parts are, without building it.
  *
- * json-c builds our JSON and decodes strings, but it cannot do this job: it saturates long
+ * json-c quotes and decodes our strings, but it cannot do this job: it saturates long
  * integers, takes NaN and broken UTF-8, and would cost a cached read a fifth of its speed.
  */
 #pragma once

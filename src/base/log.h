@@ -13,7 +13,7 @@ void log_line(const char *level, const char *format, ...) PRINTF_LIKE(2, 3);
 #define log_warning(...) log_line("warning", __VA_ARGS__)
 #define log_error(...) log_line("error", __VA_ARGS__)
 
-/* For what every request could cause: each use of the macro logs once a minute at most. */
+/* Logs a warning that every request could cause. Each call site logs once a minute at most. */
 #define log_seldom(...)                                                                            \
     do {                                                                                           \
         static _Atomic int64_t quiet_until;                                                        \

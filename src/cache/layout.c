@@ -8,7 +8,7 @@
 #define SAMPLE 128
 #define MAX_SCANS 20
 
-/* The lowest ids too, which a short scan of a large Redis would not come to. */
+/* Chooses the ids to sample: the lowest, which a short scan may miss, and those that it finds. */
 static bool choose(struct redis *redis, const struct entity_config *entity, int64_t *ids,
                    size_t *count)
 {

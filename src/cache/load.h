@@ -1,31 +1,21 @@
 /*
- * The one way by which a row gets from MySQL into Redis, for a miss, a rebuild or a warm-up:
- * take the lock, SELECT, and store only if the lock is still ours. It blocks.
+ * The one way by which a row gets from MySQL into Redis, for a miss, a rebuild or a pin: take the
+ * lock, SELECT, and store only if the lock is still ours. These block.
  */
 #pragma once
 
-#include "cache/stores.h"
+#include "cache/backends.h"
 #include "db/select.h"
 #include "entity/entry.h"
 
 #define LOAD_MAX_IDS SELECT_MAX_IDS
 
-struct load_plan {
-    enum {
-        LOAD_MISS,    /* content with any entry that answers */
-        LOAD_REBUILD, /* content with an entry that has not expired */
-        LOAD_REFRESH, /* content unless the id is hot, and its entry is about to expire */
-        LOAD_AUDIT,   /* selects only where there is an entry that answers */
-        LOAD_PIN,     /* always selects, and makes the id hot with no Redis TTL */
-    } purpose;
-    int64_t life; /* the logical life of a hot entry, or 0 for a jittered hot_ttl */
-};
-
 enum load_result {
-    LOAD_FAILED,    /* see stores->error */
+    LOAD_PENDING,   /* it has yet to be selected */
+    LOAD_FAILED,    /* a backend failed; see backends->error */
     LOAD_TOO_LARGE, /* the row is over ROW_MAX_BYTES */
     LOAD_LOCKED,    /* someone else is loading it */
-    LOAD_NEEDLESS,  /* there is no entry to refresh or to audit */
+    LOAD_NEEDLESS,  /* there is nothing to refresh or to repair */
     /* With the results below, `entry` answers. */
     LOAD_FOUND, /* someone else had just stored it */
     LOAD_STORED,
@@ -37,35 +27,43 @@ struct load {
     int64_t id;
     bool bypasses_redis; /* just SELECT */
     enum load_result result;
-    struct entry entry; /* the caller frees its row */
+    struct entry entry;
+
+    bool holds_lock;
+    size_t place; /* of its reply in the Redis batch */
 };
 
-/* Loads up to LOAD_MAX_IDS ids with one SELECT. False if Redis or MySQL failed on the way. */
-bool load_rows(struct stores *stores, struct entity *entity, struct load_plan plan,
-               struct load *loads, size_t count);
-
-/* The three steps of load_rows, for the audit, which has its own work to do between them. */
-struct attempt {
-    struct stores *stores;
+/* Loads of one entity that share a SELECT. Set the first fields, and leave the rest zero. */
+struct load_batch {
     struct entity *entity;
-    struct load_plan plan;
-    struct load *loads;
-    size_t count;
+    enum load_purpose {
+        LOAD_FOR_MISS,    /* selects unless there is an entry that answers */
+        LOAD_FOR_REBUILD, /* selects unless there is one that has not expired */
+        LOAD_FOR_REFRESH, /* selects only for a hot entry that is about to expire */
+        LOAD_FOR_AUDIT,   /* selects only where there is an entry that answers */
+        LOAD_FOR_PIN,     /* always selects, and makes the id hot with no Redis TTL */
+    } purpose;
+    int64_t life; /* the logical life of a hot entry, or 0 for a jittered hot_ttl */
 
+    size_t count;
+    struct load loads[LOAD_MAX_IDS];
     char token[33];
-    struct load_step {
-        bool needs_row;
-        bool holds_lock;
-        bool is_storing;
-        size_t place; /* of its reply in the Redis batch */
-    } steps[LOAD_MAX_IDS];
 };
+
+/* Adds ids to the batch, which has to have room for them. */
+void load_add(struct load_batch *batch, const int64_t *ids, size_t count);
+
+/* Frees the rows and empties the batch, which may then be used again. */
+void load_clear(struct load_batch *batch);
+
+/* Runs the three steps below, and leaves no load pending. False if a backend failed on the way. */
+bool load_rows(struct backends *backends, struct load_batch *batch);
 
 /* Takes each lock, and looks at the entry again, since someone may just have filled it. */
-bool load_lock(struct attempt *attempt);
+bool load_lock(struct backends *backends, struct load_batch *batch);
 
-/* One SELECT. It comes after the locks, so any write that it misses will destroy them. */
-bool load_select(struct attempt *attempt);
+/* Selects the pending rows. The locks come first, so any write that this misses destroys them. */
+bool load_select(struct backends *backends, struct load_batch *batch);
 
 /* Stores each LOAD_UNSTORED, which also unlocks, and releases the other locks. */
-bool load_store(struct attempt *attempt);
+bool load_store(struct backends *backends, struct load_batch *batch);

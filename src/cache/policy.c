@@ -23,7 +23,7 @@ int64_t policy_refresh_time(const struct entity_config *config, int64_t expires_
                             uint32_t random)
 {
     int64_t life = MIN(MAX(expires_at - now, 0), config->hot_ttl);
-    /* Its own jitter, because "warm --for" gives many ids the same expiry. */
+    /* The refresh has a jitter of its own, because "warm --for" gives many ids the same expiry. */
     int64_t spread = policy_jitter(life, MIN(config->jitter, 50), random) - life;
     return expires_at - MIN(life / 3, LONGEST_LEAD) - spread;
 }
@@ -68,7 +68,7 @@ bool policy_may_probe(struct pace *pace, int64_t now)
     return true;
 }
 
-void policy_note_absent(struct flood *flood, size_t count, int64_t now)
+void policy_count_absent(struct flood *flood, size_t count, int64_t now)
 {
     flood->drains_at =
         MIN(MAX(flood->drains_at, now) + (int64_t)count * ABSENT_COST, now + FLOOD_BRIM);

@@ -4,7 +4,7 @@
 #include "entity/entry.h"
 #include "redis/redis.h"
 
-/* From `life` to `percent` more, so that what was stored together does not expire together. */
+/* Lengthens `life` by up to `percent`, so that what was stored together does not expire so. */
 int64_t policy_jitter(int64_t life, int64_t percent, uint32_t random);
 
 /* When a hot entry should be rebuilt, so that nobody sees it expired. All by the wall clock. */
@@ -30,15 +30,15 @@ struct pace {
     int64_t pause;
 };
 
-/* The pause doubles while probes follow each other, so a part that flaps is not chased. */
+/* Is it time for a probe? The pause doubles while probes follow each other. */
 bool policy_may_probe(struct pace *pace, int64_t now);
 
-/* Notices a flood of ids that do not exist. All zeros to begin with. */
+/* Detects a flood of ids that do not exist. All zeros to begin with. */
 struct flood {
     int64_t drains_at;
 };
 
-void policy_note_absent(struct flood *flood, size_t count, int64_t now);
+void policy_count_absent(struct flood *flood, size_t count, int64_t now);
 
 /* How long misses should gather between one SELECT and the next: 0 unless there is a flood. */
 int64_t policy_gather_time(const struct flood *flood, int64_t now);

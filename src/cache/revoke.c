@@ -1,45 +1,75 @@
 #include "cache/revoke.h"
 
-#include "redis/keys.h"
-#include "redis/scripts.h"
+#include "cache/load.h"
 
-static bool run_for_each(struct stores *stores, const struct script *script,
-                         const struct entity *entity, const int64_t *ids, size_t count,
-                         bool *were_hot)
+bool revoke_by_script(struct backends *backends, const struct script *script,
+                      const struct entity *entity, const int64_t *ids, size_t count, bool *results)
 {
-    bool done = !stores_must_spare(stores, FAULT_REDIS) || failure(&stores->error, "Redis is away");
+    bool done = !backends_breaker_is_open(backends, FAULT_REDIS) ||
+                failure(&backends->error, "Redis is away");
     for (size_t i = 0; done && i < count; i++) {
         struct keys keys;
         keys_for(&keys, entity->config, ids[i]);
-        redis_queue(stores->redis, keys.lock, "EVALSHA %s 3 %s %s %s %s %s", script->sha, keys.lock,
-                    keys.plain, keys.hot, KEYS_CHANNEL, keys.notice);
+        redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(*script, keys));
     }
-    done = done && stores_wait(stores);
+    done = done && backends_wait(backends);
     if (!done)
-        health_raise(stores->health, FAULT_BEHIND, NULL);
-    /* Only now: a reader that came between would keep Redis's old entry as the new generation's. */
+        health_raise(backends->health, FAULT_BEHIND, NULL);
+    /* Generations move last, or a reader could keep Redis's old entry under the new generation. */
     for (size_t i = 0; i < count; i++) {
-        node_move_generation(stores->node, entity, ids[i]);
-        if (were_hot)
-            were_hot[i] = done && redis_reply(stores->redis, i)->integer == 1;
+        node_move_generation(backends->node, entity->space, ids[i]);
+        if (results)
+            results[i] = done && redis_reply(backends->redis, i)->integer == 1;
     }
     return done;
 }
 
-bool revoke_ids(struct stores *stores, const struct entity *entity, const int64_t *ids,
-                size_t count, bool *were_hot)
+/* Rebuilds revoked entries. A failure only leaves them for their next reader to load. */
+static void rebuild(struct backends *backends, struct entity *entity, const int64_t *ids,
+                    size_t count)
 {
-    return run_for_each(stores, &script_revoke, entity, ids, count, were_hot);
+    bool healthy = true;
+    for (size_t at = 0; healthy && at < count; at += LOAD_MAX_IDS) {
+        struct load_batch batch = {entity, .purpose = LOAD_FOR_REBUILD};
+        load_add(&batch, ids + at, MIN(count - at, LOAD_MAX_IDS));
+        healthy = load_rows(backends, &batch);
+        load_clear(&batch);
+    }
 }
 
-bool revoke_heat(struct stores *stores, const struct entity *entity, const int64_t *ids,
-                 size_t count, bool *were_hot)
+bool revoke_ids(struct backends *backends, struct entity *entity, const int64_t *ids, size_t count,
+                bool *were_hot)
 {
-    return run_for_each(stores, &script_cool, entity, ids, count, were_hot);
+    bool is_logical = entity->config->layout == LAYOUT_LOGICAL;
+    bool done = revoke_by_script(backends, &script_revoke, entity, ids, count,
+                                 is_logical ? NULL : were_hot);
+    if (done && is_logical)
+        rebuild(backends, entity, ids, count);
+    return done;
 }
 
-bool revoke_promotion(struct stores *stores, const struct entity *entity, const int64_t *ids,
-                      size_t count, bool *were_promoted)
+static int compare_ids(const void *a, const void *b)
 {
-    return run_for_each(stores, &script_demote, entity, ids, count, were_promoted);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+bool revoke_and_rebuild(struct backends *backends, struct entity *entity, int64_t *ids,
+                        size_t count)
+{
+    size_t distinct = 0;
+    qsort(ids, count, sizeof *ids, compare_ids);
+    for (size_t i = 0; i < count; i++)
+        if (!distinct || ids[i] != ids[distinct - 1])
+            ids[distinct++] = ids[i];
+
+    bool *were_hot = NEW(bool, distinct);
+    bool done = revoke_by_script(backends, &script_revoke, entity, ids, distinct, were_hot);
+    size_t hot = 0;
+    for (size_t i = 0; i < distinct; i++)
+        if (were_hot[i])
+            ids[hot++] = ids[i];
+    free(were_hot);
+    rebuild(backends, entity, ids, hot);
+    return done;
 }

@@ -1,9 +1,7 @@
 #include "cache/layout.h"
 #include "cli/cli.h"
-#include "cli/session.h"
 #include "db/schema.h"
 #include "db/select.h"
-
 #include "server/account.h"
 
 #include <stdarg.h>
@@ -55,34 +53,34 @@ static void check_file(const struct invocation *invocation)
     }
 }
 
-static bool check_redis(struct stores *stores, const struct config *config)
+static bool check_redis(struct backends *backends, const struct config *config)
 {
-    if (stores_try_redis(stores, &config->entities[0]))
+    if (backends_try_redis(backends, &config->entities[0]))
         return report(OK, "Redis at %s", config->redis.address.text);
     return report(FAILED,
                   "%s\n        Is it running and writable, and are address, user and "
                   "password in [redis] right?",
-                  stores->error.text);
+                  backends->error.text);
 }
 
-static bool check_mysql(struct stores *stores, const struct mysql_config *config)
+static bool check_mysql(struct backends *backends, const struct mysql_config *config)
 {
-    if (db_run(stores->db, "DO 0"))
+    if (db_run(backends->db, "DO 0"))
         return report(OK, "MySQL at %s, database %s", config->address.text, config->database);
     return report(FAILED,
                   "MySQL at %s: %s\n        Is it running, and are address, user, password "
                   "and database in [mysql] right?",
-                  config->address.text, db_error(stores->db));
+                  config->address.text, db_error(backends->db));
 }
 
-static bool check_table(struct stores *stores, struct entity *entity)
+static bool check_table(struct backends *backends, struct entity *entity)
 {
     const char *name = entity->config->name;
-    if (!select_try(stores->db, entity))
+    if (!select_try(backends->db, entity))
         return report(FAILED,
                       "%s: %s\n        Check table in [entity %s], and that the user has "
                       "SELECT on it.",
-                      name, db_error(stores->db), name);
+                      name, db_error(backends->db), name);
     const struct table *table = entity->table;
     struct buf names = {0};
     size_t published = 0;
@@ -205,17 +203,14 @@ static enum exit_status check(const struct invocation *invocation)
     check_file(invocation);
     if (invocation->options[OPTION_OFFLINE])
         return EXIT_DONE;
-    struct session session;
-    session_open(&session, invocation->config);
-    bool is_healthy = check_redis(&session.stores, invocation->config);
+    bool is_healthy = check_redis(invocation->backends, invocation->config);
     struct error error;
     if (is_healthy && layout_check(invocation->config, &error) != LAYOUT_AGREES)
         is_healthy = report(FAILED, "%s", error.text);
-    bool has_mysql = check_mysql(&session.stores, &invocation->config->mysql);
-    for (size_t i = 0; has_mysql && i < session.entities->count; i++)
-        is_healthy &= check_table(&session.stores, &session.entities->items[i]);
-    is_healthy &= has_mysql && check_feed(session.stores.db, session.entities);
-    session_close(&session);
+    bool has_mysql = check_mysql(invocation->backends, &invocation->config->mysql);
+    for (size_t i = 0; has_mysql && i < invocation->entities->count; i++)
+        is_healthy &= check_table(invocation->backends, &invocation->entities->items[i]);
+    is_healthy &= has_mysql && check_feed(invocation->backends->db, invocation->entities);
     return is_healthy ? EXIT_DONE : EXIT_FAILED;
 }
 
@@ -225,5 +220,6 @@ const struct command check_command = {
     .summary = "Check the configuration, then Redis, MySQL and each table",
     .details = "\n  --offline          check only the file\n",
     .options = 1U << OPTION_OFFLINE,
+    .uses_backends = true,
     .run = check,
 };

@@ -1,7 +1,7 @@
 /* The subcommands. */
 #pragma once
 
-#include "config/config.h"
+#include "cache/backends.h"
 
 enum exit_status {
     EXIT_DONE,
@@ -30,6 +30,9 @@ struct invocation {
     const char *options[OPTION_COUNT]; /* NULL unless given; "" for one that takes no value */
     char **arguments;
     size_t argument_count;
+    /* For a command that `uses_backends`. They are its own: it does not talk to a running node. */
+    struct entities *entities;
+    struct backends *backends;
 };
 
 struct command {
@@ -39,6 +42,7 @@ struct command {
     const char *details;
     unsigned options; /* a bit for each option_name that it takes */
     bool takes_arguments;
+    bool uses_backends;
     bool loads_config; /* by itself, and only if -c is given */
     enum exit_status (*run)(const struct invocation *invocation);
 };

@@ -1,13 +1,12 @@
-#include "cache/hot.h"
 #include "cli/ids.h"
+#include "hot/hot.h"
 
-static bool apply(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
-                  const void *unused, size_t *configured)
+static bool apply(struct backends *backends, struct entity *entity, const int64_t *ids,
+                  size_t count, UNUSED const void *argument, size_t *configured)
 {
-    (void)unused;
     for (size_t i = 0; i < count; i++)
         *configured += idset_has(&entity->config->pin, ids[i]);
-    return hot_cool(stores, entity, ids, count);
+    return hot_cool(backends, entity, ids, count);
 }
 
 static enum exit_status cool(const struct invocation *invocation)
@@ -23,5 +22,6 @@ const struct command cool_command = {
     .summary = "Make hot ids ordinary again, and drop their plans",
     .details = IDS_DETAILS,
     .takes_arguments = true,
+    .uses_backends = true,
     .run = cool,
 };

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cache/layout.h"
-#include "cli/session.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -55,7 +54,7 @@ static struct entity *read_entity(const struct invocation *invocation, struct en
     return entity;
 }
 
-static bool apply_to_all(const struct ids_action *action, struct stores *stores,
+static bool apply_to_all(const struct ids_action *action, struct backends *backends,
                          struct entity *entity, const struct idset *set)
 {
     struct idset_cursor cursor = {0};
@@ -63,8 +62,9 @@ static bool apply_to_all(const struct ids_action *action, struct stores *stores,
     size_t done = 0;
     size_t remarked[COUNT_OF(action->remarks)] = {0};
     for (size_t count; (count = idset_next(set, &cursor, ids, LOAD_MAX_IDS)); done += count) {
-        if (!action->apply(stores, entity, ids, count, action->argument, remarked)) {
-            log_error("%s (%s %zu of %zu ids)", stores->error.text, action->verb, done, set->count);
+        if (!action->apply(backends, entity, ids, count, action->argument, remarked)) {
+            log_error("%s (%s %zu of %zu ids)", backends->error.text, action->verb, done,
+                      set->count);
             return false;
         }
         if ((done + count) / PROGRESS_EVERY > done / PROGRESS_EVERY)
@@ -81,18 +81,15 @@ static bool apply_to_all(const struct ids_action *action, struct stores *stores,
 
 enum exit_status ids_run(const struct invocation *invocation, const struct ids_action *action)
 {
-    struct session session;
     struct idset ids = {0};
     struct error error;
     enum exit_status status = EXIT_USAGE;
-    session_open(&session, invocation->config);
-    struct entity *entity = read_entity(invocation, session.entities, &error);
+    struct entity *entity = read_entity(invocation, invocation->entities, &error);
     if (entity && read_ids(invocation, &ids, &error) &&
         layout_check(invocation->config, &error) != LAYOUT_CLASHES)
-        status = apply_to_all(action, &session.stores, entity, &ids) ? EXIT_DONE : EXIT_FAILED;
+        status = apply_to_all(action, invocation->backends, entity, &ids) ? EXIT_DONE : EXIT_FAILED;
     else
         log_error("%s", error.text);
     idset_free(&ids);
-    session_close(&session);
     return status;
 }

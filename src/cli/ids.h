@@ -10,10 +10,9 @@
 
 struct ids_action {
     const char *verb; /* "warmed" */
-    /* Deals with up to LOAD_MAX_IDS ids, and adds how many deserve each remark to `remarked`.
-     */
-    bool (*apply)(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
-                  const void *argument, size_t *remarked);
+    /* Handles up to LOAD_MAX_IDS ids, and adds how many deserve each remark to `remarked`. */
+    bool (*apply)(struct backends *backends, struct entity *entity, const int64_t *ids,
+                  size_t count, const void *argument, size_t *remarked);
     const void *argument;
     const char *remarks[2];
 };

@@ -8,7 +8,7 @@
 #include <regex.h>
 #include <stdio.h>
 
-/* Matched against the name in snake case. The short ones only as whole words. */
+/* Column names, in snake case, that look like secrets. Short words match only when whole. */
 #define SECRETS                                                                                         \
     "pass_?(word|wd|phrase|code|hash)|pwd|secret|token|credential|session|id_?card|credit_?card|"       \
     "(api|access|private|license|auth|encryption|signing|master|ssh)_?key|card_?(no|num)|"              \
@@ -53,7 +53,7 @@ static void add_columns(struct buf *out, const struct table *table)
         bool is_secret = column != table->key && looks_secret(column->name);
         if (is_secret || strpbrk(column->name, "`\"\r\n")) {
             buf_add(out, SPAN("# Left out: "));
-            json_add(out, json_text(span_of(column->name)));
+            json_quote(out, span_of(column->name));
             buf_printf(out, ", which %s.\n",
                        is_secret ? "looks like a secret" : "this file cannot spell");
         } else {
@@ -92,7 +92,7 @@ static void take_key(const struct span *cells, void *argument)
     ((struct entity_config *)argument)->key = span_copy(cells[0]);
 }
 
-/* If the primary key will not do, the first unique integer column may. */
+/* Describes the table. If its primary key will not do, the first unique integer column is tried. */
 static bool describe(struct db *db, struct entity *entity, struct entity_config *config)
 {
     struct db_statement find_key = {"SELECT column_name FROM information_schema.columns WHERE "
@@ -131,7 +131,7 @@ static bool add_entity(struct buf *out, struct db *db, char *table, size_t numbe
     return true;
 }
 
-static void add_stores(struct buf *out, const struct config *config)
+static void add_backends(struct buf *out, const struct config *config)
 {
     buf_add(out, SPAN("[server]\n"));
     add_setting(out, "listen", config->server.listen.text);
@@ -184,7 +184,7 @@ static enum exit_status init(const struct invocation *invocation)
     struct db *db = db_new(&config->mysql);
     struct buf out = {0};
     bool done = true;
-    add_stores(&out, config);
+    add_backends(&out, config);
     for (size_t i = 0; done && i < invocation->argument_count; i++)
         done = add_entity(&out, db, invocation->arguments[i], i + 1);
     if (done)

@@ -72,6 +72,22 @@ static bool check_usage(const struct command *command, const struct invocation *
     return true;
 }
 
+static enum exit_status run_with_backends(const struct command *command,
+                                          struct invocation invocation)
+{
+    struct backends backends;
+    db_library_start();
+    backends_open(&backends, invocation.config, node_new(), BACKENDS_KEEPER);
+    invocation.backends = &backends;
+    invocation.entities = entities_new(invocation.config);
+    enum exit_status status = command->run(&invocation);
+    entities_free(invocation.entities);
+    backends_close(&backends);
+    node_free(backends.node);
+    db_library_stop();
+    return status;
+}
+
 static enum exit_status run(const struct command *command, struct invocation *invocation)
 {
     struct error error;
@@ -91,7 +107,8 @@ static enum exit_status run(const struct command *command, struct invocation *in
         abort();
     signal(SIGPIPE, SIG_IGN);
     invocation->config = config;
-    enum exit_status status = command->run(invocation);
+    enum exit_status status =
+        command->uses_backends ? run_with_backends(command, *invocation) : command->run(invocation);
     config_free(config);
     return status;
 }

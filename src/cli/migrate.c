@@ -1,7 +1,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/cli.h"
-#include "cli/session.h"
 #include "db/schema.h"
 #include "db/select.h"
 
@@ -33,7 +32,7 @@ static bool explain(struct db *db)
     return false;
 }
 
-/* While DDL waits for its lock, every query on the table waits behind it. So it waits briefly. */
+/* Runs or prints DDL. It waits briefly for its lock, since queries on the table queue behind it. */
 static bool apply(const struct migration *migration, const char *sql)
 {
     if (migration->only_prints) {
@@ -90,7 +89,7 @@ static bool install(const struct migration *migration, bool has_table, bool want
     return true;
 }
 
-/* Triggers first: one that is left without the table makes the application's writes fail. */
+/* Drops the triggers, then the table: a trigger without it makes the application's writes fail. */
 static bool remove_all(const struct migration *migration)
 {
     struct buf drops = {0};
@@ -130,13 +129,9 @@ static enum exit_status migrate(const struct invocation *invocation)
         log_error("--remove cannot leave the triggers: without the table, they make writes fail");
         return EXIT_USAGE;
     }
-    struct session session;
-    session_open(&session, invocation->config);
-    struct migration migration = {session.stores.db, session.entities,
+    struct migration migration = {invocation->backends->db, invocation->entities,
                                   invocation->options[OPTION_PRINT]};
-    bool done = run(&migration, invocation);
-    session_close(&session);
-    return done ? EXIT_DONE : EXIT_FAILED;
+    return run(&migration, invocation) ? EXIT_DONE : EXIT_FAILED;
 }
 
 const struct command migrate_command = {
@@ -147,5 +142,6 @@ const struct command migrate_command = {
                "  --no-triggers      only the table: changes made by others then go unseen\n"
                "  --remove           drop the triggers, then the table\n",
     .options = 1U << OPTION_PRINT | 1U << OPTION_NO_TRIGGERS | 1U << OPTION_REMOVE,
+    .uses_backends = true,
     .run = migrate,
 };

@@ -1,12 +1,11 @@
-#include "cache/feed.h"
+#include "cache/revoke.h"
 #include "cli/ids.h"
 
-static bool apply(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
-                  const void *unused, size_t *hot)
+static bool apply(struct backends *backends, struct entity *entity, const int64_t *ids,
+                  size_t count, UNUSED const void *argument, size_t *hot)
 {
     bool were_hot[LOAD_MAX_IDS] = {0};
-    (void)unused;
-    bool done = feed_purge(stores, entity, ids, count, were_hot);
+    bool done = revoke_ids(backends, entity, ids, count, were_hot);
     for (size_t i = 0; i < count; i++)
         *hot += were_hot[i];
     return done;
@@ -23,5 +22,6 @@ const struct command purge_command = {
     .summary = "Revoke cached entries, so that the next read asks MySQL",
     .details = IDS_DETAILS,
     .takes_arguments = true,
+    .uses_backends = true,
     .run = purge,
 };

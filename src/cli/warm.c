@@ -1,10 +1,9 @@
-#include "cache/warm.h"
-
 #include "base/clock.h"
 #include "base/log.h"
-#include "cache/hot.h"
 #include "cli/ids.h"
 #include "entity/datetime.h"
+#include "hot/hot.h"
+#include "hot/pin.h"
 
 #define LONGEST_LIFE (3650 * DAY)
 
@@ -18,15 +17,15 @@ enum {
     REMARK_REPLACED
 };
 
-static bool apply(struct stores *stores, struct entity *entity, const int64_t *ids, size_t count,
-                  const void *argument, size_t *remarked)
+static bool apply(struct backends *backends, struct entity *entity, const int64_t *ids,
+                  size_t count, const void *argument, size_t *remarked)
 {
     const struct order *order = argument;
-    /* Long enough to outlast the lock of a loader that died. */
+    /* A locked id is waited for until the lock of a loader that died would have expired. */
     int64_t patience = entity->config->lock_ttl + SECOND;
-    return hot_plan(stores, entity, ids, count, order->plan, &remarked[REMARK_REPLACED]) &&
-           (order->plan.at || warm_ids(stores, entity, ids, count, order->life, patience,
-                                       &remarked[REMARK_ABSENT]) == WARM_DONE);
+    return hot_plan(backends, entity, ids, count, order->plan, &remarked[REMARK_REPLACED]) &&
+           (order->plan.at || pin_ids(backends, entity, ids, count, order->life, patience,
+                                      &remarked[REMARK_ABSENT]) == PIN_DONE);
 }
 
 static bool read_time(const char *option, const char *text, int64_t now, int64_t *time,
@@ -96,5 +95,6 @@ const struct command warm_command = {
                     "  --until TIME       have a running node cool them then\n",
     .options = 1U << OPTION_FOR | 1U << OPTION_AT | 1U << OPTION_UNTIL,
     .takes_arguments = true,
+    .uses_backends = true,
     .run = warm,
 };

@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <ini.h>
 #include <sched.h>
 #include <stdio.h>
 #include <strings.h>
@@ -20,12 +19,10 @@
 
 struct parser {
     struct config *config;
-    FILE *file;
     int line;
     size_t section;
     int opened_on[MAX_SECTIONS];
     int set_on[MAX_SECTIONS][SETTINGS_MAX];
-    bool failed;
     struct error *error;
 };
 
@@ -91,7 +88,6 @@ static bool is_comment(struct span text)
     return text.length && (text.data[0] == ';' || text.data[0] == '#');
 }
 
-/* Sections are followed here because inih neither reports an empty one nor keeps a long name. */
 static bool open_section(struct parser *parser, char *line)
 {
     for (char *c = line; *c; c++)
@@ -113,42 +109,27 @@ static bool open_section(struct parser *parser, char *line)
                    SPAN_FORMAT(title));
 }
 
-static bool check_line(struct parser *parser, char *line, size_t length)
+/* Refuses a line that is too long, is not UTF-8, or has a space that cannot be seen for what it is.
+ */
+static bool check_line(const char *line, size_t length, struct error *error)
 {
     struct span text = {line, length};
     if (length > MAX_LINE)
-        return failure(parser->error, "the line is longer than %d bytes", MAX_LINE);
+        return failure(error, "the line is longer than %d bytes", MAX_LINE);
     span_take(&text, SPAN("\uFEFF"));
     text = span_trim(text);
     if (memchr(text.data, '\r', text.length))
-        return failure(parser->error, "lines end in a bare carriage return; save with LF or CRLF");
+        return failure(error, "lines end in a bare carriage return; save with LF or CRLF");
     if (memchr(text.data, '\0', text.length) ||
         (!is_comment(text) && span_utf8_count(text) == SIZE_MAX))
-        return failure(parser->error, "this is not UTF-8 text; save the file as UTF-8");
+        return failure(error, "this is not UTF-8 text; save the file as UTF-8");
     static const char *const blanks[] = {"\u00A0", "\u200B", "\u3000"};
     for (size_t i = 0; i < COUNT_OF(blanks) && !is_comment(text) && !strpbrk(line, "\"'"); i++)
         if (strstr(line, blanks[i]))
-            return failure(parser->error,
+            return failure(error,
                            "the line has a no-break, zero-width or full-width space; use a plain "
                            "one, or quote the value if it is meant");
-    return !span_take(&text, SPAN("[")) || open_section(parser, line);
-}
-
-/* Feeds inih, and stops it at the first fault. */
-static char *read_line(char *line, int size, void *argument)
-{
-    struct parser *parser = argument;
-    size_t length = 0;
-    int c = 0;
-    while (!parser->failed && c != '\n' && length + 1 < (size_t)size &&
-           (c = getc(parser->file)) != EOF)
-        line[length++] = (char)c;
-    if (!length)
-        return NULL;
-    line[length] = '\0';
-    parser->line++;
-    parser->failed = !check_line(parser, line, length);
-    return parser->failed ? NULL : line;
+    return true;
 }
 
 static const struct setting *find_setting(struct parser *parser, const char *key, bool *from_file)
@@ -168,7 +149,8 @@ static const struct setting *find_setting(struct parser *parser, const char *key
         }
         buf_printf(&known, "%s%s", known.length ? ", " : "", setting->name);
     }
-    /* Only the first word: "password hunter2:x" reaches here as the key "password hunter2". */
+    /* Shows only the first word: "password hunter2:x" reaches here as the key "password hunter2".
+     */
     failure(parser->error, "[%s] has no setting \"%.*s\"; it has %s", section_names[section],
             (int)MIN(strcspn(key, " \t"), 40), key, buf_text(&known));
     buf_free(&known);
@@ -198,7 +180,7 @@ static bool store_from_file(const struct setting *setting, void *section, struct
     return stored && setting_store(setting, section, text, error);
 }
 
-/* Refuses whatever could be meant in two ways: a comment, or a part of the value. */
+/* Refuses an unquoted value whose ; or # could be a comment, and one with a stray quote. */
 static bool check_value(const struct setting *setting, const char *value, struct error *error)
 {
     struct span text = span_of(value);
@@ -243,27 +225,43 @@ static bool store_line(struct parser *parser, const char *key, const char *value
     return failure(error, "%s: %s", key, error->text);
 }
 
-static int on_setting(void *argument, const char *section, const char *key, const char *value)
+/* Trims `text` in place. */
+static char *trim(char *text)
 {
-    struct parser *parser = argument;
-    (void)section;
-    parser->failed = !store_line(parser, key, value);
-    return !parser->failed;
+    char *end = strchr(text, '\0');
+    while (end > text && isspace((unsigned char)end[-1]))
+        *--end = '\0';
+    return text + strspn(text, " \t\v\f");
 }
 
-static bool parse_file(struct parser *parser)
+static bool parse_line(struct parser *parser, char *line)
 {
-    ini_allow_inline_comments = false;
-    ini_allow_multiline = false;
-    ini_max_line = MAX_LINE + 2;
-    int bad_line = ini_parse_stream(read_line, parser, on_setting, parser);
-    if (bad_line && (!parser->failed || bad_line < parser->line)) {
-        parser->line = bad_line;
-        return failure(parser->error, "expected \"key = value\", a [section] or a comment");
+    line = trim(strncmp(line, "\uFEFF", 3) == 0 ? line + 3 : line);
+    if (!*line || is_comment(span_of(line)))
+        return true;
+    if (*line == '[')
+        return open_section(parser, line);
+    char *value = line;
+    char *key = strsep(&value, "=:");
+    return value ? store_line(parser, trim(key), trim(value))
+                 : failure(parser->error, "expected \"key = value\", a [section] or a comment");
+}
+
+static bool parse_file(struct parser *parser, FILE *file)
+{
+    char line[MAX_LINE + 2];
+    for (int c = 0; c != EOF;) {
+        size_t length = 0;
+        while (length <= MAX_LINE && (!length || c != '\n') && (c = getc(file)) != EOF)
+            line[length++] = (char)c;
+        line[length] = '\0';
+        if (ferror(file))
+            return failure(parser->error, "%s", strerror(errno));
+        parser->line++;
+        if (!check_line(line, length, parser->error) || !parse_line(parser, line))
+            return false;
     }
-    if (ferror(parser->file))
-        return failure(parser->error, "%s", strerror(errno));
-    return !parser->failed;
+    return true;
 }
 
 /* A secret in the environment, such as SHOPCACHE_MYSQL_PASSWORD, replaces the file's. */
@@ -354,11 +352,12 @@ struct config *config_load_draft(const char *path, struct error *error)
         return NULL;
     }
     struct config *config = NEW(struct config, 1);
-    struct parser parser = {.config = config, .file = file, .section = NO_SECTION, .error = error};
+    struct parser parser = {.config = config, .section = NO_SECTION, .error = error};
     for (size_t section = 0; section < SECTION_ENTITY; section++)
         store_defaults(config, section);
-    bool valid = parse_file(&parser) && check_entities(&parser) && store_environment(&parser) &&
-                 check_redis(&config->redis, error) && settle_counts(config, error);
+    bool valid = parse_file(&parser, file) && check_entities(&parser) &&
+                 store_environment(&parser) && check_redis(&config->redis, error) &&
+                 settle_counts(config, error);
     fclose(file);
     if (valid)
         return config;

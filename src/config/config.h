@@ -36,7 +36,7 @@ enum {
 struct addresses {
     struct address items[CONFIG_MAX_ADDRESSES];
     size_t count;
-    char text[CONFIG_MAX_ADDRESSES * 280]; /* all of them */
+    char text[CONFIG_MAX_ADDRESSES * 280]; /* the whole list, for messages */
 };
 
 struct server_config {
@@ -80,7 +80,7 @@ struct entity_config {
     const struct redis_config *redis;
     char *table;
     char *key;
-    struct names columns; /* none stands for all */
+    struct names columns; /* empty for "*" */
     int64_t names;
     int64_t writable;
     int64_t layout;
@@ -100,7 +100,7 @@ struct entity_config {
     char *time_zone; /* as TZ takes it */
 };
 
-/* Text that is unset is NULL. "auto" has been worked out. */
+/* A text setting that is unset is NULL. A setting of "auto" holds the number that it came to. */
 struct config {
     struct server_config server;
     struct redis_config redis;
@@ -111,9 +111,10 @@ struct config {
     const char *time_zone; /* the one that the entities agree on */
 };
 
-/* NULL on failure, with the file, the line and what is allowed in `error`. Not thread-safe. */
+/* Reads the file. Returns NULL on failure, with the file, the line and what is allowed in `error`.
+ */
 struct config *config_load(const char *path, struct error *error);
-/* The same, but the file need not have an entity. */
+/* config_load for a file that need not have an entity. */
 struct config *config_load_draft(const char *path, struct error *error);
 void config_free(struct config *config);
 

@@ -122,7 +122,7 @@ static bool store_choice(const struct setting *setting, int64_t *field, struct s
     return false;
 }
 
-/* Not echoed: a URL given here by mistake may hold a password. */
+/* The error does not quote `text`: a URL given here by mistake may hold a password. */
 static bool store_address(struct address *address, int port, struct span text, struct error *error)
 {
     return value_address(text, port, address) ||

@@ -24,5 +24,5 @@ struct address {
 /* "host:port", "[::1]:port", a path, or just a host when `default_port` is not 0. */
 MUST_CHECK bool value_address(struct span text, int default_port, struct address *address);
 
-/* Without one pair of matching quotes around it, if it has them. */
+/* Returns `text` without the pair of matching quotes around it, if it has one. */
 struct span value_unquote(struct span text);

@@ -86,7 +86,7 @@ bool changes_read_kept(struct db *db, const struct entity *entity, int64_t after
         2, (struct reading){changes, entity, 1});
 }
 
-/* `start` forces the primary key. A scan would lock the gap that new rows go into. */
+/* Runs `start` on these rows. It must force the primary key: a scan would block new rows. */
 static bool run_on_rows(struct db *db, const char *start, const struct changes *changes)
 {
     struct buf sql = {0};

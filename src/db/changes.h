@@ -12,7 +12,7 @@
     "INSERT INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id) VALUES "                   \
     "(UTC_TIMESTAMP(3), "
 
-/* Below MariaDB's in_predicate_conversion_threshold, past which a list of keys becomes a join. */
+/* The rows in a batch. Past in_predicate_conversion_threshold, MariaDB would join on the keys. */
 #define CHANGES_BATCH 500
 
 struct changes {
@@ -24,27 +24,27 @@ struct changes {
     } rows[CHANGES_BATCH];
 };
 
-/* After a failure: is it that the table is not there, or not there for this user? */
+/* Did the last statement fail because the change table is missing, or closed to this user? */
 bool changes_are_out_of_reach(const struct db *db);
 
-/* Could a keeper read, mark and prune it? */
+/* Checks that this user may read, mark and prune the change table. It changes no row. */
 MUST_CHECK bool changes_try_rights(struct db *db);
 
-/* Inside the transaction that makes the change. */
+/* Adds a pending row for `id`. Call it inside the transaction that makes the change. */
 MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, int64_t id);
 
-/* By state, not by a cursor: sequence numbers commit out of order. */
+/* Reads a batch of pending rows. It uses no cursor, since sequence numbers commit out of order. */
 MUST_CHECK bool changes_read_pending(struct db *db, struct entities *entities,
                                      struct changes *changes);
 
-/* `identity` is that of the Redis in which they were revoked. */
+/* Marks these rows done, with the `identity` of the Redis in which they were revoked. */
 MUST_CHECK bool changes_mark_done(struct db *db, const struct changes *changes, uint64_t identity);
 
 /* Has a row been marked done, within the last `age`, for another Redis than this? */
 MUST_CHECK bool changes_went_elsewhere(struct db *db, const struct entity *entity,
                                        uint64_t identity, int64_t age, bool *did);
 
-/* Pending or done, in order. */
+/* Reads, in order, a batch of the entity's rows whose sequence is above `after`, done or not. */
 MUST_CHECK bool changes_read_kept(struct db *db, const struct entity *entity, int64_t after,
                                   struct changes *changes);
 
@@ -55,5 +55,5 @@ size_t changes_ids(const struct changes *changes, size_t entity, int64_t *ids);
 MUST_CHECK bool changes_prune(struct db *db, const struct entity *entity, int64_t age,
                               size_t *removed);
 
-/* False in `is_pruned` while the table still has every change since it was made. */
+/* Sets `is_pruned` unless the table still has every change since it was made. */
 MUST_CHECK bool changes_were_pruned(struct db *db, bool *is_pruned);

@@ -1,8 +1,8 @@
 #include "db/db.h"
 
 #include "base/clock.h"
-#include "base/counters.h"
 #include "db/result.h"
+#include "shm/counters.h"
 
 #include <errmsg.h>
 #include <mysqld_error.h>
@@ -10,7 +10,7 @@
 
 #define STATEMENTS_KEPT 32
 
-/* Only one of the two servers has these. */
+/* Error codes that only one of the two servers' headers has. */
 #define MARIADB_CONNECTION_KILLED 1927
 #define MARIADB_STATEMENT_TIMEOUT 1969
 #define MARIADB_CHECK_FAILED 4025
@@ -104,7 +104,7 @@ void db_forget_fault(struct db *db)
     db->code = 0;
 }
 
-static bool note_error(struct db *db, unsigned code, const char *text)
+static bool record_error(struct db *db, unsigned code, const char *text)
 {
     db->code = code;
     return db_fail(db, classify(code), text);
@@ -154,7 +154,7 @@ static bool set_up_session(struct db *db, unsigned timeout)
              "innodb_lock_wait_timeout = %u, lock_wait_timeout = %u, %s = %u%s",
              lock_wait, lock_wait, db_is_mariadb(db) ? "max_statement_time" : "max_execution_time",
              limit, db_is_mariadb(db) ? " / 1000" : "");
-    /* Whatever the server's default: a load must not see what is not committed yet. */
+    /* A load must not see uncommitted rows, whatever the server's default isolation is. */
     return mysql_query(db->mysql, sql) == 0 &&
            mysql_query(db->mysql, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") == 0;
 }
@@ -197,7 +197,7 @@ static bool connect_now(struct db *db)
                            CLIENT_FOUND_ROWS) &&
         set_up_session(db, timeout))
         return true;
-    note_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
+    record_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
     bool is_crowded = db->code == ER_CON_COUNT_ERROR || db->code == ER_TOO_MANY_USER_CONNECTIONS ||
                       db->code == ER_USER_LIMIT_REACHED;
     db->fault = is_crowded ? DB_CROWDED : DB_AWAY;
@@ -220,7 +220,7 @@ static struct prepared *prepare(struct db *db, const char *sql)
         chosen->sql = span_copy(span_of(sql));
         return chosen;
     }
-    note_error(db, mysql_stmt_errno(chosen->handle), mysql_stmt_error(chosen->handle));
+    record_error(db, mysql_stmt_errno(chosen->handle), mysql_stmt_error(chosen->handle));
     forget(chosen);
     return NULL;
 }
@@ -243,7 +243,7 @@ static MYSQL_BIND *bind_values(const struct db_statement *statement)
     return binds;
 }
 
-/* Sets `answered` once the server has, after which the statement must not be tried again. */
+/* Runs the statement once. Sets `answered` if the server answered, which rules out a second try. */
 static bool try_prepared(struct db *db, struct db_statement *statement, bool *answered)
 {
     struct prepared *prepared = prepare(db, statement->sql);
@@ -258,8 +258,8 @@ static bool try_prepared(struct db *db, struct db_statement *statement, bool *an
     if (!*answered || !result_read(handle, statement)) {
         /* MariaDB's library leaves an error that comes in place of a row with the connection. */
         if (!mysql_stmt_errno(handle))
-            return note_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
-        return note_error(db, mysql_stmt_errno(handle), mysql_stmt_error(handle));
+            return record_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
+        return record_error(db, mysql_stmt_errno(handle), mysql_stmt_error(handle));
     }
     statement->matched = mysql_stmt_affected_rows(handle);
     statement->insert_id = mysql_stmt_insert_id(handle);
@@ -270,7 +270,7 @@ static bool try_text(struct db *db, struct db_statement *statement, bool *answer
 {
     *answered = mysql_query(db->mysql, statement->sql) == 0;
     if (!*answered)
-        return note_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
+        return record_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
     mysql_free_result(mysql_store_result(db->mysql));
     return true;
 }

@@ -44,7 +44,7 @@ struct db_statement {
     uint64_t insert_id; /* out */
 };
 
-/* Once for each process, before it starts threads; and when they have ended. */
+/* A process calls the first before it starts threads, and the second when they have ended. */
 void db_library_start(void);
 void db_library_stop(void);
 
@@ -63,12 +63,12 @@ MUST_CHECK bool db_number(struct db *db, const char *sql, const char *text, int6
 
 MUST_CHECK bool db_begin(struct db *db);
 MUST_CHECK bool db_commit(struct db *db);
-/* Keeps the fault that made it necessary. */
+/* Rolls back the transaction, if one is open. db_fault still tells of the failure before it. */
 void db_rollback(struct db *db);
 
 const char *db_database(const struct db *db);
 
-/* False until connected. */
+/* Is the server MariaDB? False while there is no connection. */
 bool db_is_mariadb(const struct db *db);
 
 enum db_fault db_fault(const struct db *db);

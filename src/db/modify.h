@@ -4,7 +4,7 @@
 #include "db/db.h"
 #include "entity/body.h"
 
-/* `found` says whether there was such a row. */
+/* Each changes the row, and says in `found` whether there was one. */
 MUST_CHECK bool modify_update(struct db *db, const struct table *table, const struct body *body,
                               bool *found);
 MUST_CHECK bool modify_delete(struct db *db, const struct table *table, int64_t id, bool *found);

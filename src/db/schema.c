@@ -142,7 +142,7 @@ static void take_name(const struct span *cells, void *argument)
     free(name);
 }
 
-/* The entities' own are listed even if unseen: dropping one fails loudly if it is only hidden. */
+/* Lists the entities' triggers even if this user cannot see them: the DROP then fails loudly. */
 bool schema_list_drops(struct db *db, const struct entities *entities, struct buf *drops)
 {
     for (size_t i = 0; i < entities->count * SCHEMA_EVENTS; i++) {

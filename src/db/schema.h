@@ -25,7 +25,7 @@ struct trigger {
     } state;
 };
 
-/* `event` is below SCHEMA_EVENTS. The entity has been described. Free it whatever the result. */
+/* Fills `trigger` for a described entity and an `event` below SCHEMA_EVENTS. Always free it. */
 MUST_CHECK bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t event,
                                        struct trigger *trigger);
 void schema_free_trigger(struct trigger *trigger);

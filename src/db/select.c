@@ -1,12 +1,12 @@
 #include "db/select.h"
 
 #include "base/clock.h"
-#include "base/counters.h"
 #include "base/json.h"
 #include "entity/row.h"
+#include "shm/counters.h"
 
 struct describing {
-    struct json_object *lines;
+    struct buf description;
     struct buf checks; /* MariaDB's column checks, one after another */
 };
 
@@ -48,15 +48,13 @@ static void add_column(const struct span *cells, void *argument)
         [DESCRIPTION_KEY] = cells[KEY],
         [DESCRIPTION_EXTRA] = cells[EXTRA].data ? cells[EXTRA] : SPAN(""),
     };
-    struct json_object *line = must_have(json_object_new_array());
-    for (size_t i = 0; i < DESCRIPTION_WIDTH; i++)
-        json_object_array_add(line, json_text(parts[i]));
-    json_object_array_add(describing->lines, line);
+    table_describe_column(&describing->description, parts);
 }
 
 bool select_description(struct db *db, struct entity *entity)
 {
-    struct describing describing = {.lines = must_have(json_object_new_array())};
+    struct describing describing = {0};
+    json_open(&describing.description, JSON_UNNAMED, "[");
     struct buf sql = {0};
     buf_add(&sql, SPAN("SHOW COLUMNS FROM "));
     column_quote(&sql, entity->config->table);
@@ -71,12 +69,11 @@ bool select_description(struct db *db, struct entity *entity)
     bool described = db_run(db, "DO 0") && (!db_is_mariadb(db) || db_execute(db, &checks)) &&
                      db_execute(db, &columns);
 
-    struct buf description = {0};
     struct error error;
-    json_add(&description, describing.lines);
-    if (described && !entity_adopt(entity, buf_span(&description), &error))
+    json_close(&describing.description, "]");
+    if (described && !entity_adopt(entity, buf_span(&describing.description), &error))
         described = db_fail(db, DB_OTHER, error.text);
-    buf_free(&description);
+    buf_free(&describing.description);
     buf_free(&describing.checks);
     buf_free(&sql);
     return described;

@@ -34,7 +34,7 @@ static bool check_integer(const struct column *column, bool is_key, struct buf *
                    most_below_zero ? "-" : "", most_below_zero, most);
 }
 
-/* MySQL would round surplus decimals, and only note it. */
+/* Refuses more decimals than the column holds, which MySQL would round without an error. */
 static bool check_decimals(const struct column *column, struct buf *value, struct error *error)
 {
     struct span rest = buf_span(value);
@@ -57,36 +57,37 @@ static bool check_number(const struct column *column, struct buf *value, struct 
     return column->kind == COLUMN_REAL || check_decimals(column, value, error);
 }
 
-/* In `shape` a 9 stands for a digit, and a T for itself or a space. */
-static bool take_shape(struct span *text, const char *shape)
+/* Takes text that fits `pattern`, where a 9 stands for a digit, and a T for itself or a space. */
+static bool take_pattern(struct span *text, const char *pattern)
 {
-    size_t length = strlen(shape);
+    size_t length = strlen(pattern);
     for (size_t i = 0; i < length; i++) {
         int c = i < text->length ? text->data[i] : 0;
-        if (shape[i] == '9' ? c < '0' || c > '9' : c != shape[i] && !(shape[i] == 'T' && c == ' '))
+        if (pattern[i] == '9' ? c < '0' || c > '9'
+                              : c != pattern[i] && !(pattern[i] == 'T' && c == ' '))
             return false;
     }
     *text = (struct span){text->data + length, text->length - length};
     return true;
 }
 
-/* Only the shape: MySQL knows the calendar, but would guess at "1/2/3". */
+/* Checks a date's or time's spelling. MySQL checks the calendar, but would guess at "1/2/3". */
 static bool check_time(const struct column *column, struct buf *value, struct error *error)
 {
     struct span rest = buf_span(value);
     const char *example = "2021-12-22";
     bool valid = false;
     if (column->kind == COLUMN_DATE) {
-        valid = take_shape(&rest, "9999-99-99");
+        valid = take_pattern(&rest, "9999-99-99");
     } else if (column->kind == COLUMN_DATETIME) {
         example = "2021-12-22T18:10:39";
-        valid = take_shape(&rest, "9999-99-99T99:99:99");
+        valid = take_pattern(&rest, "9999-99-99T99:99:99");
     } else {
         example = "18:10:39";
         span_take(&rest, SPAN("-"));
-        valid = take_shape(&rest, "99:99:99") || take_shape(&rest, "999:99:99");
+        valid = take_pattern(&rest, "99:99:99") || take_pattern(&rest, "999:99:99");
     }
-    if (column->kind != COLUMN_DATE && take_shape(&rest, ".9"))
+    if (column->kind != COLUMN_DATE && take_pattern(&rest, ".9"))
         span_take_digits(&rest);
     if (!valid || rest.length)
         return failure(error, "must be written like \"%s\", with no time zone", example);
@@ -110,7 +111,7 @@ static bool convert(struct field *field, bool is_key, struct span json, struct e
     struct buf *value = &field->value;
     bool is_flag = column->bits == 1 || (column->bits == 8 && !is_key);
     if (json.data[0] == '"' && column->kind != COLUMN_JSON)
-        json_decode_string(value, json);
+        json_unquote(value, json);
     else if (is_flag && (json.data[0] == 't' || json.data[0] == 'f'))
         buf_add_integer(value, json.data[0] == 't');
     else if (column_is_number(column) || column->kind == COLUMN_JSON)

@@ -17,12 +17,12 @@ struct body {
     int64_t id;
 };
 
-/* What can be said without knowing the table: that `text` is one JSON object. */
+/* Checks that `text` is one JSON object, which needs no table. */
 MUST_CHECK bool body_check_syntax(struct span text, struct error *error);
 
 /*
- * Skips null, unknown and generated fields, and takes "1" for 1. `error` names the field at fault.
- * Call body_free whatever the result.
+ * Reads the fields of `text`. It skips null, unknown and generated ones, and takes "1" for 1.
+ * `error` names the field at fault. Call body_free whatever the result.
  */
 MUST_CHECK bool body_parse(struct body *body, const struct table *table, struct span text,
                            struct error *error);

@@ -101,7 +101,7 @@ void column_init(struct column *column, const char *name, const char *type, cons
         .is_generated = strstr(extra, " GENERATED"),
         .is_numbered = strstr(extra, "auto_increment"),
     };
-    json_add(&column->member, json_text(span_of(column->field)));
+    json_quote(&column->member, span_of(column->field));
     read_type(column, type);
 }
 

@@ -10,7 +10,7 @@ enum column_kind {
     COLUMN_REAL,     /* the shortest number that reads back the same */
     COLUMN_TEXT,     /* also ENUM, SET, and types such as UUID that MySQL can print */
     COLUMN_BINARY,   /* base64 */
-    COLUMN_JSON,     /* itself */
+    COLUMN_JSON,     /* the stored JSON, as it is */
     COLUMN_DATE,     /* "2021-12-22" */
     COLUMN_DATETIME, /* "2021-12-22T18:10:39", the database's wall-clock time */
     COLUMN_TIME,     /* "18:10:39" */

@@ -1,6 +1,7 @@
 #include "entity/entry.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/json_scan.h"
 #include "entity/datetime.h"
 #include "entity/row.h"
@@ -65,24 +66,26 @@ static bool is_row(const struct members *members, const struct table *table, int
     return span_to_id(members->values[table->key - table->columns], &found) && found == id;
 }
 
-/* Java writes a date as milliseconds since the epoch. */
+/* Appends, as ISO text, a date that Java wrote as milliseconds since the epoch. */
 static bool add_epoch_date(struct buf *row, const struct column *column, struct span value)
 {
     int64_t instant = 0;
-    buf_add(row, SPAN("\""));
-    if (!parse_integer(value, &instant) || !datetime_format(row, instant, column->scale))
+    struct buf text = {0};
+    if (!parse_integer(value, &instant) || !datetime_format(&text, instant, column->scale))
         return false;
     if (column->kind == COLUMN_DATE)
-        row->length -= strlen("T00:00:00");
-    buf_add(row, SPAN("\""));
+        text.length -= strlen("T00:00:00");
+    json_add_string(row, buf_span(&column->member), buf_span(&text));
+    buf_free(&text);
     return true;
 }
 
+/* Appends one member. False if the value is not of its column's type. */
 static bool add_value(struct buf *row, const struct column *column, struct span value)
 {
     if ((column->kind == COLUMN_DATETIME || column->kind == COLUMN_DATE) && !is_string(value))
         return add_epoch_date(row, column, value);
-    buf_add(row, value);
+    json_add(row, buf_span(&column->member), value);
     if (column_is_number(column))
         return value.data[0] == '-' || (value.data[0] >= '0' && value.data[0] <= '9');
     return column->kind == COLUMN_JSON || is_string(value);
@@ -92,17 +95,15 @@ static bool add_value(struct buf *row, const struct column *column, struct span 
 static enum entry_state assemble(struct buf *row, const struct table *table,
                                  const struct span *values)
 {
+    json_open(row, JSON_UNNAMED, "{");
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         if (!values[i].length || (values[i].data[0] == 'n' && column->kind != COLUMN_JSON))
             continue;
-        buf_add(row, row->length ? SPAN(",") : SPAN("{"));
-        buf_add(row, buf_span(&column->member));
-        buf_add(row, SPAN(":"));
         if (!add_value(row, column, values[i]))
             return ENTRY_DAMAGED;
     }
-    buf_add(row, SPAN("}"));
+    json_close(row, "}");
     return ENTRY_ROW;
 }
 
@@ -111,7 +112,8 @@ static enum entry_state read_value(struct entry *entry, const struct table *tabl
 {
     struct span values[table->column_count];
     struct members members = {.values = values};
-    /* The mark is put in front of whatever was there; see redis/revoke.lua. */
+    /* redis/revoke.lua puts its mark in front of whatever was there, even of what does not parse.
+     */
     if (is_hot && span_take(&(struct span){value.data, value.length}, SPAN("{\"revoked\":true")))
         return ENTRY_REVOKED;
     /* Under a hot key, a value with no expiry of its own would never be rebuilt. */

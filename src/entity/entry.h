@@ -18,11 +18,11 @@ struct entry {
     struct buf row;     /* the published columns, as MySQL's row would be encoded */
 };
 
-/* Replaces `entry`, reusing its buffer. `is_hot` says that the value lay under a hot key. */
+/* Reads `value` into `entry`, reusing its buffer. `is_hot` says that it lay under a hot key. */
 void entry_read(struct entry *entry, const struct table *table, int64_t id, struct span value,
                 bool is_hot);
 
-/* What can be said of a value without knowing its table. */
+/* Whether a value is a bare row or a wrapper with an expiry, judged without its table. */
 enum entry_form {
     FORM_OTHER,
     FORM_BARE,

@@ -4,75 +4,55 @@
 #include "base/json_scan.h"
 
 #include <ctype.h>
+#include <json.h>
 #include <sodium.h>
 
-static struct json_object *encode_number(struct span text)
+/* Appends one member. False if a numeric column holds something else. */
+static bool add_cell(struct buf *out, const struct column *column, struct span cell)
 {
-    /* ZEROFILL columns arrive padded. */
-    while (text.length > 1 && text.data[0] == '0' && isdigit((unsigned char)text.data[1]))
-        span_take(&text, SPAN("0"));
-    return json_scan_is_number(text) ? json_verbatim(text) : NULL;
-}
-
-static struct json_object *encode_binary(struct span bytes)
-{
-    size_t size = sodium_base64_encoded_len(bytes.length, sodium_base64_VARIANT_ORIGINAL);
-    char *text = sodium_bin2base64(NEW(char, size), size, (const unsigned char *)bytes.data,
-                                   bytes.length, sodium_base64_VARIANT_ORIGINAL);
-    struct json_object *string = json_text(span_of(text));
+    struct span name = buf_span(&column->member);
+    if (column_is_number(column)) {
+        /* ZEROFILL columns arrive padded. */
+        while (cell.length > 1 && cell.data[0] == '0' && isdigit((unsigned char)cell.data[1]))
+            span_take(&cell, SPAN("0"));
+        json_add(out, name, cell);
+        return json_scan_is_number(cell);
+    }
+    /* MariaDB lets a JSON column hold some text that is not JSON. That is served as a string. */
+    if (column->kind == COLUMN_JSON && json_scan_is_value(cell, ROW_MAX_DEPTH - 1)) {
+        json_add(out, name, span_trim(cell));
+        return true;
+    }
+    char *text = NULL;
+    if (column->kind == COLUMN_BINARY) {
+        size_t size = sodium_base64_encoded_len(cell.length, sodium_base64_VARIANT_ORIGINAL);
+        text = sodium_bin2base64(NEW(char, size), size, (const unsigned char *)cell.data,
+                                 cell.length, sodium_base64_VARIANT_ORIGINAL);
+    } else if (column->kind == COLUMN_DATETIME) {
+        text = span_copy(cell);
+        char *space = strchr(text, ' ');
+        if (space)
+            *space = 'T';
+    }
+    json_add_string(out, name, text ? span_of(text) : cell);
     free(text);
-    return string;
-}
-
-static struct json_object *encode_datetime(struct span text)
-{
-    char *iso = span_copy(text);
-    char *space = strchr(iso, ' ');
-    if (space)
-        *space = 'T';
-    struct json_object *string = json_text(span_of(iso));
-    free(iso);
-    return string;
-}
-
-static struct json_object *encode_cell(const struct column *column, struct span cell)
-{
-    if (column_is_number(column))
-        return encode_number(cell);
-    if (column->kind == COLUMN_BINARY)
-        return encode_binary(cell);
-    if (column->kind == COLUMN_DATETIME)
-        return encode_datetime(cell);
-    /* MariaDB stores some text in a JSON column that is not JSON. That is served as a string. */
-    if (column->kind == COLUMN_JSON && json_scan_is_value(cell, ROW_MAX_DEPTH - 1))
-        return json_verbatim(span_trim(cell));
-    return json_text(cell);
+    return true;
 }
 
 enum row_result row_encode(const struct table *table, const struct span *cells, struct buf *out)
 {
-    struct json_object *row = must_have(json_object_new_object());
-    size_t start = out->length;
-    size_t raw_bytes = 0;
+    json_open(out, JSON_UNNAMED, "{");
+    size_t limit = out->length - 1 + ROW_MAX_BYTES;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         struct span cell = column->is_published ? *cells++ : (struct span){0};
-        if (!cell.data)
-            continue;
-        raw_bytes += cell.length;
-        struct json_object *value = raw_bytes <= ROW_MAX_BYTES ? encode_cell(column, cell) : NULL;
-        if (!value) {
-            json_object_put(row);
-            return raw_bytes > ROW_MAX_BYTES ? ROW_TOO_LARGE : ROW_MISDESCRIBED;
-        }
-        json_object_object_add_ex(row, column->field, value,
-                                  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+        if (cell.length > ROW_MAX_BYTES || out->length > limit)
+            return ROW_TOO_LARGE;
+        if (cell.data && !add_cell(out, column, cell))
+            return ROW_MISDESCRIBED;
     }
-    json_add(out, row);
-    if (out->length - start <= ROW_MAX_BYTES)
-        return ROW_ENCODED;
-    out->length = start;
-    return ROW_TOO_LARGE;
+    json_close(out, "}");
+    return out->length > limit ? ROW_TOO_LARGE : ROW_ENCODED;
 }
 
 static bool value_equals(struct span a, struct span b)

@@ -14,7 +14,7 @@ enum row_result {
 
 /*
  * Appends the row as an object, without its NULLs. `cells` holds the text of each published
- * column in turn, with no data for NULL.
+ * column in turn, with no data for NULL. After a failure, `out` ends in a part of the row.
  */
 MUST_CHECK enum row_result row_encode(const struct table *table, const struct span *cells,
                                       struct buf *out);

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 
+#include <json.h>
 #include <strings.h>
 #include <xxhash.h>
 
@@ -133,13 +134,27 @@ void table_free(struct table *table)
     }
 }
 
+void table_describe_column(struct buf *description, const struct span parts[DESCRIPTION_WIDTH])
+{
+    json_open(description, JSON_UNNAMED, "[");
+    for (size_t part = 0; part < DESCRIPTION_WIDTH; part++)
+        json_add_string(description, JSON_UNNAMED, parts[part]);
+    json_close(description, "]");
+}
+
 void table_describe_published(const struct table *table, struct buf *description)
 {
     struct json_object *lines = must_have(json_tokener_parse(table->description));
-    for (size_t i = table->column_count; i-- > 0;)
-        if (!table->columns[i].is_published)
-            json_object_array_del_idx(lines, i, 1);
-    json_add(description, lines);
+    json_open(description, JSON_UNNAMED, "[");
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct span parts[DESCRIPTION_WIDTH];
+        for (size_t part = 0; part < DESCRIPTION_WIDTH; part++)
+            parts[part] = span_of(text_at(json_object_array_get_idx(lines, i), part));
+        if (table->columns[i].is_published)
+            table_describe_column(description, parts);
+    }
+    json_close(description, "]");
+    json_object_put(lines);
 }
 
 static const struct column *find_spelled(const struct table *table, struct span member, size_t at)
@@ -166,8 +181,8 @@ const struct column *table_find(const struct table *table, struct span member,
     /* Some writers escape what we do not, such as Chinese. */
     struct buf name = {0};
     struct buf respelled = {0};
-    json_decode_string(&name, member);
-    json_add(&respelled, json_text(buf_span(&name)));
+    json_unquote(&name, member);
+    json_quote(&respelled, buf_span(&name));
     column = find_spelled(table, buf_span(&respelled), start);
     buf_free(&name);
     buf_free(&respelled);

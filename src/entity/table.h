@@ -27,13 +27,16 @@ struct table {
     struct table *replaced;   /* the description before this one, which a thread may still use */
 };
 
-/* NULL if the table cannot be served, with the reason in `error`. */
+/* Reads a description. Returns NULL if the table cannot be served, with the reason in `error`. */
 struct table *table_new(const struct entity_config *config, struct span description,
                         struct error *error);
 void table_free(struct table *table);
 
 /* The column with this SQL name, or NULL if there is none that is published. */
 const struct column *table_published(const struct table *table, const char *name);
+
+/* Appends one column to a description whose array is open. */
+void table_describe_column(struct buf *description, const struct span parts[DESCRIPTION_WIDTH]);
 
 /* Appends the description without the columns that are not published. */
 void table_describe_published(const struct table *table, struct buf *description);

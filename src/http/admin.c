@@ -1,11 +1,10 @@
 #include "http/admin.h"
 
 #include "base/clock.h"
-#include "cache/feed.h"
-#include "cache/hot.h"
-#include "cache/inspect.h"
-
-#include "cache/warm.h"
+#include "cache/revoke.h"
+#include "hot/hot.h"
+#include "hot/pin.h"
+#include "http/inspect.h"
 #include "http/reply.h"
 
 struct errand {
@@ -18,33 +17,33 @@ struct errand {
     struct error error;
 };
 
-static bool perform(struct errand *errand, struct stores *stores)
+static bool perform(struct errand *errand, struct backends *backends)
 {
-    const struct cache *cache = errand->request->cache;
+    const struct worker *worker = errand->request->worker;
     struct entity *entity = errand->request->entity;
     switch (errand->action) {
     case ADMIN_LIST_HOT:
-        return inspect_hot_ids(stores, cache->entities, &errand->data);
+        return inspect_hot_ids(backends, worker->entities, &errand->data);
     case ADMIN_PIN:
-        return hot_plan(stores, entity, &errand->id, 1, (struct hot_plan){0}, &(size_t){0}) &&
-               warm_ids(stores, entity, &errand->id, 1, 0, SECOND, &(size_t){0}) == WARM_DONE;
+        return hot_plan(backends, entity, &errand->id, 1, (struct hot_plan){0}, &(size_t){0}) &&
+               pin_ids(backends, entity, &errand->id, 1, 0, SECOND, &(size_t){0}) == PIN_DONE;
     case ADMIN_COOL:
-        return hot_cool(stores, entity, &errand->id, 1);
+        return hot_cool(backends, entity, &errand->id, 1);
     case ADMIN_PURGE:
-        return feed_purge(stores, entity, &errand->id, 1, NULL);
+        return revoke_ids(backends, entity, &errand->id, 1, NULL);
     case ADMIN_LOOK_UP:
         break;
     }
-    inspect_id(stores, cache->local, cache->config->local.max_age, entity, errand->id,
+    inspect_id(backends, worker->local, worker->config->local.max_age, entity, errand->id,
                &errand->data);
     return true;
 }
 
-static void run_errand(struct job *job, struct stores *stores)
+static void run_errand(struct job *job, struct backends *backends)
 {
     struct errand *errand = CONTAINER_OF(job, struct errand, job);
-    errand->is_done = perform(errand, stores);
-    errand->error = stores->error;
+    errand->is_done = perform(errand, backends);
+    errand->error = backends->error;
 }
 
 static void finish_errand(struct job *job)
@@ -64,7 +63,7 @@ void admin_act(struct request *request, enum admin_action action, int64_t id)
     struct errand *errand = NEW(struct errand, 1);
     *errand =
         (struct errand){{LANE_WRITE, run_errand, .done = finish_errand}, request, action, .id = id};
-    if (!loaders_submit(request->cache->loaders, &errand->job))
+    if (!loaders_submit(request->worker->loaders, &errand->job))
         finish_errand(&errand->job);
 }
 

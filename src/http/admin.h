@@ -1,7 +1,7 @@
 /* The dashboard's API. The request has been admitted already. */
 #pragma once
 
-#include "http/request.h"
+#include "worker/request.h"
 
 enum admin_action {
     ADMIN_LOOK_UP,

@@ -5,7 +5,7 @@
 #include <sodium.h>
 #include <strings.h>
 
-/* Hashing first hides the token's length too. */
+/* Compares in constant time. Hashing first hides the token's length too. */
 static bool is_same_secret(struct span a, struct span b)
 {
     unsigned char hashes[2][crypto_generichash_BYTES];
@@ -16,7 +16,7 @@ static bool is_same_secret(struct span a, struct span b)
 
 bool auth_admits(struct request *request)
 {
-    const char *token = request->cache->config->server.token;
+    const char *token = request->worker->config->server.token;
     struct span given = request->authorization;
     struct span scheme = span_cut(&given, ' ');
     const char *problem = NULL;

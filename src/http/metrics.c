@@ -1,15 +1,14 @@
 #include "http/metrics.h"
 
 #include "base/clock.h"
-#include "base/counters.h"
 #include "base/json.h"
+#include "shm/counters.h"
 
 #include <stdio.h>
 
 struct writer {
     struct buf *out;
     enum metrics_format format;
-    const char *separator;
 };
 
 static void add_series(struct writer *writer, const char *metric, const char *suffix,
@@ -22,10 +21,11 @@ static void add_series(struct writer *writer, const char *metric, const char *su
         buf_printf(writer->out, "shopcache_%s %.15g\n", name, value);
         return;
     }
-    buf_add(writer->out, span_of(writer->separator));
-    json_add(writer->out, json_text(span_of(name)));
-    buf_printf(writer->out, ":%.15g", value);
-    writer->separator = ",";
+    struct buf quoted = {0};
+    json_quote(&quoted, span_of(name));
+    json_add(writer->out, buf_span(&quoted), SPAN(""));
+    buf_printf(writer->out, "%.15g", value);
+    buf_free(&quoted);
 }
 
 static void add_heading(struct writer *writer, const char *type, const char *metric,
@@ -62,14 +62,14 @@ static void add_histogram(struct writer *writer, enum counter first, const char 
 
 void metrics_write(struct buf *out, enum metrics_format format, const struct health *health)
 {
-    struct writer writer = {out, format, "{"};
+    struct writer writer = {out, format};
 #define COUNTER(identifier, metric, labels, help)                                                  \
     add_value(&writer, "counter", metric, labels, help, (double)counter_total(COUNT_##identifier));
 #define GAUGE(identifier, metric, labels, help)                                                    \
     add_value(&writer, "gauge", metric, labels, help, (double)counter_total(COUNT_##identifier));
 #define HISTOGRAM(identifier, metric, labels, help)                                                \
     add_histogram(&writer, COUNT_##identifier, metric, help);
-#include "base/counters.def"
+#include "shm/counters.def"
 
     add_value(&writer, "gauge", "breaker_open", "store=\"redis\"", "1 while a store is away",
               health_has(health, FAULT_REDIS));
@@ -79,6 +79,4 @@ void metrics_write(struct buf *out, enum metrics_format format, const struct hea
     add_value(&writer, "gauge", "feed_lag_seconds", "",
               "Every change older than this has been revoked",
               (double)(clock_steady() - drained_at) / SECOND);
-    if (format == METRICS_JSON)
-        buf_add(out, SPAN("}"));
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/buf.h"
-#include "cache/health.h"
+#include "shm/health.h"
 
 enum metrics_format {
     METRICS_PROMETHEUS,
-    METRICS_JSON, /* one object, with a member for each series */
+    METRICS_JSON, /* a member for each series, in an object that is open already */
 };
 
 void metrics_write(struct buf *out, enum metrics_format format, const struct health *health);

@@ -1,5 +1,6 @@
 #include "http/monitor.h"
 
+#include "base/json.h"
 #include "http/metrics.h"
 #include "http/reply.h"
 
@@ -10,10 +11,14 @@ static const char *redis_state(const struct health *health)
     return health_has(health, FAULT_REDIS) ? "away" : "recovering";
 }
 
-static void add_health(struct buf *out, const struct health *health)
+static void add_health(struct buf *out, struct span name, const struct health *health)
 {
-    buf_printf(out, "{\"redis\":\"%s\",\"mysql\":\"%s\",\"feed\":\"%s\"}", redis_state(health),
-               health_has(health, FAULT_MYSQL) ? "away" : "up", health->lacks_feed ? "off" : "on");
+    json_open(out, name, "{");
+    json_add_string(out, JSON_NAME("redis"), span_of(redis_state(health)));
+    json_add_string(out, JSON_NAME("mysql"),
+                    span_of(health_has(health, FAULT_MYSQL) ? "away" : "up"));
+    json_add_string(out, JSON_NAME("feed"), span_of(health->lacks_feed ? "off" : "on"));
+    json_close(out, "}");
 }
 
 void monitor_health(struct request *request)
@@ -23,8 +28,8 @@ void monitor_health(struct request *request)
 
 void monitor_readiness(struct request *request)
 {
-    const struct health *health = request->cache->health;
-    const struct entities *entities = request->cache->entities;
+    const struct health *health = &request->worker->node->health;
+    const struct entities *entities = request->worker->entities;
     if (health_has(health, FAULT_MYSQL) && !health_trust(health)) {
         reply_refusal(request, STATUS_UNAVAILABLE, "MySQL is away, and Redis is %s",
                       redis_state(health));
@@ -39,7 +44,7 @@ void monitor_readiness(struct request *request)
         }
     }
     struct buf parts = {0};
-    add_health(&parts, health);
+    add_health(&parts, JSON_UNNAMED, health);
     reply_success(request, REPLY_PRIVATE, buf_span(&parts));
     buf_free(&parts);
 }
@@ -47,7 +52,7 @@ void monitor_readiness(struct request *request)
 void monitor_metrics(struct request *request)
 {
     struct buf text = {0};
-    metrics_write(&text, METRICS_PROMETHEUS, request->cache->health);
+    metrics_write(&text, METRICS_PROMETHEUS, &request->worker->node->health);
     reply(request, STATUS_OK, REPLY_PRIVATE, SPAN("text/plain; version=0.0.4; charset=utf-8"),
           buf_span(&text));
     buf_free(&text);
@@ -55,15 +60,19 @@ void monitor_metrics(struct request *request)
 
 void monitor_status(struct request *request)
 {
-    const struct entities *entities = request->cache->entities;
+    const struct entities *entities = request->worker->entities;
+    const struct health *health = &request->worker->node->health;
     struct buf data = {0};
+    json_open(&data, JSON_UNNAMED, "{");
+    json_open(&data, JSON_NAME("entities"), "[");
     for (size_t i = 0; i < entities->count; i++)
-        buf_printf(&data, "%s\"%s\"", i ? "," : "{\"entities\":[", entities->items[i].config->name);
-    buf_add(&data, SPAN("],\"health\":"));
-    add_health(&data, request->cache->health);
-    buf_add(&data, SPAN(",\"metrics\":"));
-    metrics_write(&data, METRICS_JSON, request->cache->health);
-    buf_add(&data, SPAN("}"));
+        json_add_string(&data, JSON_UNNAMED, span_of(entities->items[i].config->name));
+    json_close(&data, "]");
+    add_health(&data, JSON_NAME("health"), health);
+    json_open(&data, JSON_NAME("metrics"), "{");
+    metrics_write(&data, METRICS_JSON, health);
+    json_close(&data, "}");
+    json_close(&data, "}");
     reply_success(request, REPLY_PRIVATE, buf_span(&data));
     buf_free(&data);
 }

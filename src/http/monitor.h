@@ -1,7 +1,7 @@
 /* The routes for load balancers and monitoring. */
 #pragma once
 
-#include "http/request.h"
+#include "worker/request.h"
 
 void monitor_health(struct request *request);
 void monitor_readiness(struct request *request);

@@ -1,95 +1,79 @@
 #include "http/reply.h"
 
 #include "base/json.h"
+#include "worker/fastcgi.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-/* nginx wants the reason phrase, and takes no status for 200. */
-static struct span status_line(enum status status)
-{
-    switch (status) {
-    case STATUS_OK:
-        break;
-    case STATUS_NOT_MODIFIED:
-        return SPAN("Status: 304 Not Modified\r\n");
-    case STATUS_BAD_REQUEST:
-        return SPAN("Status: 400 Bad Request\r\n");
-    case STATUS_UNAUTHORIZED:
-        return SPAN("Status: 401 Unauthorized\r\n");
-    case STATUS_NOT_FOUND:
-        return SPAN("Status: 404 Not Found\r\n");
-    case STATUS_METHOD_NOT_ALLOWED:
-        return SPAN("Status: 405 Method Not Allowed\r\n");
-    case STATUS_CONFLICT:
-        return SPAN("Status: 409 Conflict\r\n");
-    case STATUS_TOO_LARGE:
-        return SPAN("Status: 413 Content Too Large\r\n");
-    case STATUS_UNAVAILABLE:
-        return SPAN("Status: 503 Service Unavailable\r\n");
-    }
-    return SPAN("");
-}
+/* nginx wants the reason phrase with a status. */
+static const char *const phrases[] = {[STATUS_NOT_MODIFIED] = "Not Modified",
+                                      [STATUS_BAD_REQUEST] = "Bad Request",
+                                      [STATUS_UNAUTHORIZED] = "Unauthorized",
+                                      [STATUS_NOT_FOUND] = "Not Found",
+                                      [STATUS_METHOD_NOT_ALLOWED] = "Method Not Allowed",
+                                      [STATUS_CONFLICT] = "Conflict",
+                                      [STATUS_TOO_LARGE] = "Content Too Large",
+                                      [STATUS_UNAVAILABLE] = "Service Unavailable"};
 
 /* A load balancer reads only the status of /readyz, so that is kept whatever `errors` says. */
-static void add_status(const struct request *request, enum status status)
+static void add_status(struct buf *head, const struct request *request, enum status status)
 {
-    if (status < STATUS_BAD_REQUEST || request->cache->config->server.errors == ERRORS_STATUS ||
+    if (status < STATUS_BAD_REQUEST || request->worker->config->server.errors == ERRORS_STATUS ||
         span_equals(request->path, SPAN("/readyz")))
-        buf_add(request->response, status_line(status));
+        buf_printf(head, "Status: %d %s\r\n", status, phrases[status]);
     if (status == STATUS_UNAUTHORIZED)
-        buf_add(request->response, SPAN("WWW-Authenticate: Bearer\r\n"));
+        buf_add(head, SPAN("WWW-Authenticate: Bearer\r\n"));
     else if (status == STATUS_UNAVAILABLE)
-        buf_add(request->response, SPAN("Retry-After: 1\r\nCache-Control: no-store\r\n"));
-}
-
-static void send_parts(struct request *request, enum status status, struct span headers,
-                       struct span type, const struct span *parts, size_t count)
-{
-    struct buf *response = request->response;
-    buf_clear(response);
-    add_status(request, status);
-    buf_add(response, headers);
-    if (status != STATUS_NOT_MODIFIED) {
-        size_t length = 0;
-        for (size_t i = 0; i < count; i++)
-            length += parts[i].length;
-        buf_add(response, SPAN("Content-Type: "));
-        buf_add(response, type);
-        buf_add(response, SPAN("\r\nContent-Length: "));
-        buf_add_integer(response, (int64_t)length);
-        buf_add(response, SPAN("\r\n"));
-    }
-    buf_add(response, SPAN("\r\n"));
-    /* nginx closes a kept connection that sends a body in reply to HEAD. */
-    if (!span_equals(request->method, SPAN("HEAD")))
-        for (size_t i = 0; i < count; i++)
-            buf_add(response, parts[i]);
-    request->finish(request);
+        buf_add(head, SPAN("Retry-After: 1\r\nCache-Control: no-store\r\n"));
 }
 
 void reply(struct request *request, enum status status, struct span headers, struct span type,
            struct span body)
 {
-    send_parts(request, status, headers, type, &body, 1);
+    struct buf *head = &request->worker->reply_head;
+    head->length = 0;
+    if (status != STATUS_OK)
+        add_status(head, request, status);
+    buf_add(head, headers);
+    if (status != STATUS_NOT_MODIFIED) {
+        buf_add(head, SPAN("Content-Type: "));
+        buf_add(head, type);
+        buf_add(head, SPAN("\r\nContent-Length: "));
+        buf_add_integer(head, (int64_t)body.length);
+        buf_add(head, SPAN("\r\n"));
+    }
+    buf_add(head, SPAN("\r\n"));
+    /* nginx closes a kept connection that sends a body in reply to HEAD. */
+    fastcgi_finish(request, buf_span(head),
+                   span_equals(request->method, SPAN("HEAD")) ? SPAN("") : body);
+}
+
+static inline struct buf *open_envelope(struct request *request, struct span success)
+{
+    struct buf *body = &request->worker->reply_body;
+    buf_clear(body);
+    json_open(body, JSON_UNNAMED, "{");
+    json_add(body, JSON_NAME("success"), success);
+    return body;
 }
 
 void reply_success(struct request *request, struct span headers, struct span data)
 {
-    struct span parts[] = {data.length ? SPAN("{\"success\":true,\"data\":")
-                                       : SPAN("{\"success\":true"),
-                           data, SPAN("}")};
-    send_parts(request, STATUS_OK, headers, REPLY_JSON, parts, COUNT_OF(parts));
+    struct buf *body = open_envelope(request, SPAN("true"));
+    if (data.length)
+        json_add(body, JSON_NAME("data"), data);
+    json_close(body, "}");
+    reply(request, STATUS_OK, headers, REPLY_JSON, buf_span(body));
 }
 
 void reply_failure(struct request *request, enum status status, struct span headers,
                    const char *message)
 {
-    struct buf quoted = {0};
-    json_add(&quoted, json_text(span_of(message)));
-    struct span parts[] = {SPAN("{\"success\":false,\"errorMsg\":"), buf_span(&quoted), SPAN("}")};
-    send_parts(request, status, headers, REPLY_JSON, parts, COUNT_OF(parts));
-    buf_free(&quoted);
+    struct buf *body = open_envelope(request, SPAN("false"));
+    json_add_string(body, JSON_NAME("errorMsg"), span_of(message));
+    json_close(body, "}");
+    reply(request, status, headers, REPLY_JSON, buf_span(body));
 }
 
 void reply_refusal(struct request *request, enum status status, const char *format, ...)

@@ -1,7 +1,7 @@
 /* Answers, in hm-dianping's envelope. Each function here ends its request. */
 #pragma once
 
-#include "http/request.h"
+#include "worker/request.h"
 
 enum status {
     STATUS_OK = 200,
@@ -15,7 +15,7 @@ enum status {
     STATUS_UNAVAILABLE = 503,
 };
 
-/* `headers` is any number of whole lines, none of them from the client. */
+/* Sends any answer. `headers` is any number of whole lines, none of them from the client. */
 void reply(struct request *request, enum status status, struct span headers, struct span type,
            struct span body);
 

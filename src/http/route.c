@@ -3,11 +3,11 @@
 #include "entity/body.h"
 #include "http/admin.h"
 #include "http/auth.h"
-#include "http/lists.h"
 #include "http/monitor.h"
 #include "http/path.h"
 #include "http/reply.h"
 #include "http/rows.h"
+#include "http/shops/lists.h"
 
 #define NO_ROUTE "there is no such route"
 #define ALLOW_READS SPAN("Allow: GET, HEAD\r\n")
@@ -35,7 +35,7 @@ static void refuse_id(struct request *request)
                   request->entity->config->name);
 }
 
-/* Answers the request if it may not write. */
+/* True if the request may write. If not, it has been answered. */
 static bool admits_write(struct request *request, struct span allow_if_read_only)
 {
     if (!request->entity->config->writable)
@@ -80,7 +80,7 @@ static void route_admin_id(struct request *request, struct span rest)
     static const char *const actions[] = {
         [ADMIN_LOOK_UP] = "", [ADMIN_PIN] = "pin", [ADMIN_COOL] = "cool", [ADMIN_PURGE] = "purge"};
     int64_t id = 0;
-    request->entity = entities_find(request->cache->entities, span_cut(&rest, '/'));
+    request->entity = entities_find(request->worker->entities, span_cut(&rest, '/'));
     bool has_id = span_to_id(span_cut(&rest, '/'), &id);
     enum admin_action action = 0;
     while (action < COUNT_OF(actions) && !span_equals(rest, span_of(actions[action])))
@@ -98,16 +98,13 @@ static void route_admin_id(struct request *request, struct span rest)
         admin_act(request, action, id);
 }
 
-/* False if the path is none of these. */
+/* Handles the routes that have no id or entity in them. False if the path is none of these. */
 static bool route_fixed(struct request *request)
 {
     static const struct {
         const char *path;
         void (*handler)(struct request *request);
     } routes[] = {
-        {"/shop/of/type", lists_by_type},
-        {"/shop/of/name", lists_by_name},
-        {"/shop-type/list", lists_of_types},
         {"/healthz", monitor_health},
         {"/readyz", monitor_readiness},
         {"/metrics", monitor_metrics},
@@ -117,21 +114,21 @@ static bool route_fixed(struct request *request)
         {"status", monitor_status},
         {"hot", admin_list_hot},
     };
-    for (size_t i = 0; i < COUNT_OF(routes); i++) {
-        if (!span_equals(request->path, span_of(routes[i].path)))
-            continue;
-        if (is_read(request))
-            routes[i].handler(request);
-        else
-            refuse_method(request, ALLOW_READS);
-        return true;
-    }
-    return false;
+    void (*handler)(struct request * request) =
+        lists_has_route(request->path) ? lists_answer : NULL;
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (span_equals(request->path, span_of(routes[i].path)))
+            handler = routes[i].handler;
+    if (handler && is_read(request))
+        handler(request);
+    else if (handler)
+        refuse_method(request, ALLOW_READS);
+    return handler;
 }
 
 void route_request(struct request *request)
 {
-    struct path path = path_parse(request->cache->entities, request->path);
+    struct path path = path_parse(request->worker->entities, request->path);
     request->entity = path.entity;
     if (path.has_id) {
         route_row(request, path.id);

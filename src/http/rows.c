@@ -1,15 +1,15 @@
 #include "http/rows.h"
 
-#include "base/counters.h"
 #include "entity/row.h"
 #include "http/reply.h"
+#include "shm/counters.h"
 
 #include <stdio.h>
 #include <xxhash.h>
 
 #define TAG_DIGITS 16
 
-/* RFC 9211. */
+/* The Cache-Status header (RFC 9211) of an answer from `source`. */
 static struct span cache_status(enum source source)
 {
     switch (source) {
@@ -27,7 +27,7 @@ static struct span cache_status(enum source source)
     return SPAN("Cache-Status: shopcache; fwd=miss; detail=loaded\r\n");
 }
 
-/* A search covers a list of tags and weak ones, which a compressing proxy makes of ours. */
+/* Does If-None-Match name this tag? A substring search also finds it in a list, or made weak. */
 static bool client_has(const struct request *request, struct span quoted_tag)
 {
     struct span tags = request->if_none_match;
@@ -75,7 +75,7 @@ static void on_answer(struct reader *reader, const struct answer *answer)
         break;
     case ANSWER_UNAVAILABLE:
         reply_refusal(request, STATUS_UNAVAILABLE,
-                      health_has(request->cache->health, FAULT_MYSQL)
+                      health_has(&request->worker->node->health, FAULT_MYSQL)
                           ? "the database is unavailable, and the cache cannot answer for it"
                           : "the row could not be read; see the log, or run \"shopcache check\"");
         break;
@@ -85,7 +85,7 @@ static void on_answer(struct reader *reader, const struct answer *answer)
 void rows_read(struct request *request, int64_t id)
 {
     request->reader.answer = on_answer;
-    query_by_id(request->cache, request->entity, id, &request->reader);
+    query_by_id(request->worker, request->entity, id, &request->reader);
 }
 
 static void on_written(struct write *write)
@@ -113,7 +113,7 @@ static void start_write(struct request *request, struct write write)
     span_take(&write.body, SPAN("\uFEFF"));
     write.done = on_written;
     request->write = write;
-    write_start(request->cache, &request->write);
+    write_start(request->worker, &request->write);
 }
 
 void rows_update(struct request *request)

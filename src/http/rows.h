@@ -1,7 +1,7 @@
 /* The routes of `request->entity`. A write has been admitted already. */
 #pragma once
 
-#include "http/request.h"
+#include "worker/request.h"
 
 void rows_read(struct request *request, int64_t id);
 void rows_update(struct request *request);

@@ -1,16 +1,16 @@
--- One look at an entity's agendas: sorted sets of ids, scored by when something is due.
+-- Its keys are an entity's agendas: sorted sets of ids, scored by when something is due.
 -- Takes in a node's sightings, and hands out what is due. Whatever is handed out falls due again
 -- after a lease, so no other node does it too, unless this one dies first.
 -- Returns the ids due on each agenda, the ids to promote, and the two sizes of the hot set.
 local pinned, promoted, cooling = unpack(KEYS)
-local now, lease_end, cool_at, cap, life, refreshes, batch, hot, warm = unpack(ARGV)
+local now, lease_end, cool_at, cap, life, refreshes, batch, hot_ids, half_hot_ids = unpack(ARGV)
 
-for id in warm:gmatch('%d+') do
+for id in half_hot_ids:gmatch('%d+') do
     redis.call('ZADD', cooling, 'XX', cool_at, id)
 end
 
 local admitted = {}
-for id in hot:gmatch('%d+') do
+for id in hot_ids:gmatch('%d+') do
     if redis.call('ZSCORE', cooling, id)
         or not redis.call('ZSCORE', pinned, id) and redis.call('ZCARD', cooling) < tonumber(cap) then
         redis.call('ZADD', cooling, cool_at, id)

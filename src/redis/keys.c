@@ -28,7 +28,7 @@ void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id)
     stpcpy(stpcpy(stpcpy(keys->notice, entity->name), ":"), digits + is_tagged);
 }
 
-struct key keys_note(const struct entity_config *entity, const char *name)
+struct key keys_for_entity(const struct entity_config *entity, const char *name)
 {
     struct key key;
     stpcpy(start(key.text, entity, "shopcache:{", "}:"), name);

@@ -22,7 +22,7 @@ struct keys {
 void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id);
 
 /* shopcache:{shop}:NAME, for an entity as a whole. The braces keep these in one cluster slot. */
-struct key keys_note(const struct entity_config *entity, const char *name);
+struct key keys_for_entity(const struct entity_config *entity, const char *name);
 
 /* A SCAN pattern for an entity's entries, or only the hot ones. */
 struct key keys_pattern(const struct entity_config *entity, bool only_hot);

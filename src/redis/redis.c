@@ -96,11 +96,9 @@ static bool check_identity(struct redis *redis)
     return false;
 }
 
-static void unpark(evutil_socket_t none, short what, void *argument)
+static void unpark(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
 {
     struct redis *redis = argument;
-    (void)none;
-    (void)what;
     for (struct link_call *call; redis->is_ready && (call = TAILQ_FIRST(&redis->parked));) {
         TAILQ_REMOVE(&redis->parked, call, queue);
         send_now(CONTAINER_OF(call, struct call, link_call));
@@ -138,7 +136,7 @@ static void dispatch(struct call *call)
     }
 }
 
-/* False if the error is not one that sending the command again could mend. */
+/* Sends the command again after a redirection or NOSCRIPT. False for any other error. */
 static bool resend(struct call *call, struct link *link, struct span error)
 {
     struct redis *redis = call->redis;
@@ -217,7 +215,7 @@ static void open_batch(struct redis *redis)
     if (redis->batch.is_open)
         return;
     clear_batch(redis);
-    /* Notices a connection that the server closed while nobody ran the loop. */
+    /* Finds a connection that the server closed while nobody ran the loop. */
     event_base_loop(redis->loop, EVLOOP_NONBLOCK);
     redis->batch.is_open = true;
 }

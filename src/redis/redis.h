@@ -35,10 +35,10 @@ size_t redis_queue(struct redis *redis, const char *key, const char *format, ...
 /* Sends the batch and waits for all of it. False if any command failed. */
 MUST_CHECK bool redis_wait(struct redis *redis);
 
-/* NULL if that command failed. Valid until the next batch starts. */
+/* The reply at `place`, or NULL if that command failed. It lasts until the next batch starts. */
 const redisReply *redis_reply(const struct redis *redis, size_t place);
 
-/* The next three are batches of their own. */
+/* redis_survey, redis_probe and redis_scan each run a batch of their own. */
 
 /* Checks the primaries afresh. Their identity changes when one restarts or is replaced. */
 MUST_CHECK bool redis_survey(struct redis *redis, uint64_t *identity);
@@ -46,7 +46,7 @@ MUST_CHECK bool redis_survey(struct redis *redis, uint64_t *identity);
 /* Does every primary take a write? Call it after a survey. */
 MUST_CHECK bool redis_probe(struct redis *redis);
 
-/* All zeros to begin with. */
+/* A place in a walk over the keys of every primary. All zeros is the start. */
 struct redis_scan {
     size_t server;
     char cursor[24];

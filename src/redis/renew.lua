@@ -1,9 +1,8 @@
 -- Gives a plain entry a new life once it has less than `least` left. Null markers are let expire.
-local plain = KEYS[1]
-local least, life = unpack(ARGV)
+local key, least, life = KEYS[1], unpack(ARGV)
 
-local left = redis.call('PTTL', plain)
-if left > 0 and left < tonumber(least) and redis.call('MGET', plain)[1] ~= '' then
-    return redis.call('PEXPIRE', plain, life)
+local left = redis.call('PTTL', key)
+if left > 0 and left < tonumber(least) and read(key) ~= '' then
+    return redis.call('PEXPIRE', key, life)
 end
 return 0

@@ -1,6 +1,7 @@
 /* The Lua scripts of this folder, built into the binary. Each says what it takes and returns. */
 #pragma once
 
+#include "redis/keys.h"
 #include "redis/link.h"
 
 struct script {
@@ -11,7 +12,12 @@ struct script {
 extern const struct script script_agenda, script_cool, script_demote, script_promote, script_renew,
     script_revoke, script_store, script_unlock;
 
-/* All of them, then NULL. */
+/* The start of a command that runs a script for an id, as prelude.lua expects it. */
+#define SCRIPT_FORMAT "EVALSHA %s 3 %s %s %s " KEYS_CHANNEL " %s"
+#define SCRIPT_VALUES(script, keys)                                                                \
+    (script).sha, (keys).lock, (keys).plain, (keys).hot, (keys).notice
+
+/* Every script, then NULL. */
 extern const struct script *const scripts[];
 
 /* Loads the script that `evalsha`, a command that has just failed with NOSCRIPT, asked for. */

@@ -21,7 +21,7 @@ struct servers {
     uint64_t identity;
 };
 
-/* Where to start next time, so that a guide that is down costs a process only one timeout. */
+/* The guide to ask first, so that one that is down costs a process only one timeout. */
 static _Atomic size_t preferred_guide;
 
 static void ask_guide(struct servers *servers);
@@ -34,7 +34,7 @@ static void on_link_failed(void *argument, struct link *link, const char *reason
     servers->owner.failed(servers->owner.argument, error.text);
 }
 
-/* The guide may be out of touch, so the next one gets its turn. */
+/* Fails the servers. The guide that named this primary may be wrong, so the next is asked first. */
 static void on_primary_failed(void *argument, struct link *link, const char *reason)
 {
     preferred_guide = ((struct servers *)argument)->first_guide + 1;
@@ -69,7 +69,7 @@ static uint64_t hash_line(const char *info, const char *start)
     return line ? XXH3_64bits(line, strcspn(line, "\r")) : 0;
 }
 
-/* A replica, or a primary that has been demoted, would go on serving what has been revoked. */
+/* Says why a server must not be used, or NULL. A replica would serve what has been revoked. */
 static const char *find_fault(const struct servers *servers, const redisReply *info)
 {
     if (!info->str)
@@ -93,7 +93,7 @@ static void on_info(void *argument, struct link *link, const redisReply *reply)
         on_primary_failed(servers, link, fault);
         return;
     }
-    /* The second also changes when a server that has been a replica is promoted. */
+    /* master_replid also changes when a server that has been a replica becomes the primary. */
     servers->identity +=
         hash_line(reply->str, "\nrun_id:") + hash_line(reply->str, "\nmaster_replid:");
     if (--servers->unanswered == 0)
@@ -115,7 +115,7 @@ static void open_links(struct servers *servers)
 
 static void check_primaries(struct servers *servers)
 {
-    /* Another database or prefix, after a reload, is as good as another server. */
+    /* The database and the prefix are part of the identity: a reload can change them. */
     const char *prefix = servers->config->prefix ? servers->config->prefix : "";
     servers->identity =
         XXH3_64bits_withSeed(prefix, strlen(prefix), (uint64_t)servers->config->database);
@@ -173,7 +173,8 @@ static void on_guidance(void *argument, struct link *link, const redisReply *rep
         servers->owner.failed(servers->owner.argument, "it has another primary now");
         return;
     }
-    /* Only the keeper asks a second time, and it then goes on asking. */
+    /* Keeps the guide's link only after a recheck: only the keeper rechecks, and it does so often.
+     */
     if (!servers->links)
         close_guide(servers);
     servers->guides_tried = 0;

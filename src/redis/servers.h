@@ -17,16 +17,16 @@ struct servers *servers_new(struct event_base *loop, const struct redis_config *
                             struct servers_owner owner);
 void servers_close(struct servers *servers);
 
-/* The rest are only for servers that are ready. */
+/* Call the functions below only while the servers are ready. */
 
-/* Checks them again, which ends in `ready` or `failed`. */
+/* Finds and checks the primaries again. That ends in the owner's `ready` or `failed`. */
 void servers_recheck(struct servers *servers);
 
-/* Changes whenever a primary restarts or another takes its place. Never 0. */
+/* The identity changes whenever a primary restarts or another takes its place. It is never 0. */
 uint64_t servers_identity(const struct servers *servers);
 size_t servers_count(const struct servers *servers);
 
-/* Which primary has this key. */
+/* The index of the primary that has this key. */
 size_t servers_index_for(const struct servers *servers, const char *key);
 struct link *servers_link(const struct servers *servers, size_t index);
 

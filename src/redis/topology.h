@@ -19,8 +19,7 @@ void topology_of_one(struct topology *topology, const struct address *address);
 MUST_CHECK bool topology_from_sentinel(struct topology *topology, const redisReply *reply,
                                        struct error *error);
 
-/* From CLUSTER NODES, which unlike CLUSTER SLOTS has a primary that is still importing its first.
- */
+/* Reads CLUSTER NODES. CLUSTER SLOTS would leave out a primary that is importing its first slot. */
 MUST_CHECK bool topology_from_cluster(struct topology *topology, const redisReply *reply,
                                       const struct address *asked, struct error *error);
 

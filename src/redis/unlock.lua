@@ -1,8 +1,8 @@
--- Compare and delete: releases a lock only while it still holds the caller's token.
+-- Compare and delete: releases the lock, its only key, while that still holds the caller's token.
 -- Returns 1 if it did.
-local lock, token = KEYS[1], ARGV[1]
+local token = ARGV[1]
 
 if redis.call('GET', lock) ~= token then
-  return 0
+    return 0
 end
 return redis.call('DEL', lock)

@@ -9,7 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* A full backlog is a 502. The kernel lowers this to net.core.somaxconn. */
+/* nginx answers 502 when the backlog is full. The kernel lowers this to net.core.somaxconn. */
 #define BACKLOG 65535
 
 #define CLIENT_PATIENCE_SECONDS 10
@@ -27,7 +27,7 @@ static int give_up(int listener, struct error *error)
     return -1;
 }
 
-/* To be released with freeaddrinfo. NULL on failure. */
+/* Looks up an address. Returns a list for freeaddrinfo, or NULL on failure. */
 static struct addrinfo *resolve(const struct address *address, struct error *error)
 {
     char port[8];

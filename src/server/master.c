@@ -1,14 +1,14 @@
 #include "server/master.h"
 
 #include "base/clock.h"
-#include "base/counters.h"
 #include "base/log.h"
-#include "cache/recovery.h"
-#include "server/children.h"
+#include "base/signals.h"
+#include "feed/recovery.h"
+#include "server/crew.h"
 #include "server/listener.h"
 #include "server/notify.h"
-#include "server/signals.h"
 #include "server/trial.h"
+#include "shm/counters.h"
 
 #include <poll.h>
 #include <sys/resource.h>
@@ -19,9 +19,9 @@
 #define TICK_RUNNING 50
 
 /* One configuration and its processes. */
-struct generation {
+struct reign {
     struct config *config; /* NULL for the first, which the caller owns */
-    struct children *children;
+    struct crew *crew;
 };
 
 /* A reload goes: wanted, on trial, current but not ready, ready. Then the old generation drains. */
@@ -33,16 +33,16 @@ struct master {
     bool wants_reload;
     struct config *on_trial;
     pid_t trial;
-    struct generation current;
+    struct reign current;
     bool is_ready;
-    struct generation old;
+    struct reign old;
 };
 
-static void generation_free(struct generation *generation)
+static void reign_free(struct reign *reign)
 {
-    children_free(generation->children);
-    config_free(generation->config);
-    *generation = (struct generation){0};
+    crew_free(reign->crew);
+    config_free(reign->config);
+    *reign = (struct reign){0};
 }
 
 static void stop(struct master *master, int signal_for_children)
@@ -55,16 +55,16 @@ static void stop(struct master *master, int signal_for_children)
     }
     if (master->on_trial)
         kill(master->trial, SIGKILL);
-    children_stop(master->current.children, signal_for_children, clock_steady());
-    if (master->old.children)
-        children_stop(master->old.children, signal_for_children, clock_steady());
+    crew_stop(master->current.crew, signal_for_children, clock_steady());
+    if (master->old.crew)
+        crew_stop(master->old.crew, signal_for_children, clock_steady());
 }
 
 static void begin_reload(struct master *master)
 {
     master->wants_reload = false;
     struct config *config = trial_load(master->config_path, master->server);
-    master->trial = config ? trial_start(config, node_health(master->node)) : -1;
+    master->trial = config ? trial_start(config, &master->node->health) : -1;
     if (master->trial > 0)
         master->on_trial = config;
     else
@@ -79,10 +79,9 @@ static void end_trial(struct master *master, int status)
         config_free(config);
         return;
     }
-    children_supersede(master->current.children);
+    crew_supersede(master->current.crew);
     master->old = master->current;
-    master->current =
-        (struct generation){config, children_new(config, master->node, master->listener)};
+    master->current = (struct reign){config, crew_new(config, master->node, master->listener)};
     master->is_ready = false;
 }
 
@@ -92,9 +91,9 @@ static void reap(struct master *master)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (master->on_trial && pid == master->trial)
             end_trial(master, status);
-        else if (!children_reap(master->current.children, pid, status, clock_steady()) &&
-                 master->old.children)
-            children_reap(master->old.children, pid, status, clock_steady());
+        crew_reap(master->current.crew, pid, status, clock_steady());
+        if (master->old.crew)
+            crew_reap(master->old.crew, pid, status, clock_steady());
     }
 }
 
@@ -112,24 +111,24 @@ static void handle_signal(struct master *master, int number)
 
 static void tend(struct master *master, int64_t now)
 {
-    struct children *old = master->old.children;
+    struct crew *old = master->old.crew;
     bool is_stopping = master->listener < 0;
-    children_tend(master->current.children, now);
-    if (!master->is_ready && !is_stopping && children_are_ready(master->current.children)) {
+    crew_tend(master->current.crew, now);
+    if (!master->is_ready && !is_stopping && crew_are_ready(master->current.crew)) {
         master->is_ready = true;
         log_info(old ? "reloaded; serving on %s" : "ready on %s", master->server->listen.text);
         notify("READY=1");
         if (old)
-            children_retire(old, now);
+            crew_retire(old, now);
     }
     if (old) {
-        recovery_hold_back(node_health(master->node));
-        children_tend(old, now);
-        if (children_are_gone(old))
-            generation_free(&master->old);
+        recovery_hold_back(&master->node->health);
+        crew_tend(old, now);
+        if (crew_are_gone(old))
+            reign_free(&master->old);
     }
     /* One at a time, so that MySQL never sees more than two generations' connections. */
-    if (master->wants_reload && master->is_ready && !master->on_trial && !master->old.children &&
+    if (master->wants_reload && master->is_ready && !master->on_trial && !master->old.crew &&
         !is_stopping)
         begin_reload(master);
 }
@@ -139,8 +138,7 @@ static void supervise(struct master *master)
     struct pollfd signals = {signals_open(), POLLIN, 0};
     for (;;) {
         tend(master, clock_steady());
-        if (children_are_gone(master->current.children) && !master->old.children &&
-            !master->on_trial)
+        if (crew_are_gone(master->current.crew) && !master->old.crew && !master->on_trial)
             break;
         poll(&signals, 1, master->is_ready ? TICK_RUNNING : TICK_STARTING);
         for (int number; (number = signals_take(signals.fd));)
@@ -174,10 +172,10 @@ bool master_run(const struct config *config, const char *config_path, const stru
     log_set_role("master");
     counters_share();
     master.node = node_new();
-    health_start(node_health(master.node));
-    master.current.children = children_new(config, master.node, master.listener);
+    health_start(&master.node->health);
+    master.current.crew = crew_new(config, master.node, master.listener);
     supervise(&master);
-    generation_free(&master.current);
+    reign_free(&master.current);
     node_free(master.node);
     log_info("stopped");
     return true;

@@ -1,8 +1,8 @@
 #include "server/trial.h"
 
 #include "base/log.h"
+#include "cache/backends.h"
 #include "cache/layout.h"
-#include "cache/stores.h"
 #include "db/select.h"
 
 #include <errno.h>
@@ -40,14 +40,14 @@ static bool try_memory(size_t size, struct error *error)
            failure(error, "[local] size: %s", strerror(errno));
 }
 
-static bool try_redis(struct stores *stores, const struct config *config,
+static bool try_redis(struct backends *backends, const struct config *config,
                       const struct health *health)
 {
     bool works = true;
     for (size_t i = 0; works && i < config->entity_count; i++)
-        works = stores_try_redis(stores, &config->entities[i]);
+        works = backends_try_redis(backends, &config->entities[i]);
     return (works || health_has(health, FAULT_REDIS)) &&
-           layout_check(config, &stores->error) != LAYOUT_CLASHES;
+           layout_check(config, &backends->error) != LAYOUT_CLASHES;
 }
 
 static bool try_table(struct db *db, struct entity *entity, struct error *error)
@@ -59,11 +59,12 @@ static bool try_table(struct db *db, struct entity *entity, struct error *error)
            failure(error, "table %s has no column \"%s\"", table->sql_name, table->missing);
 }
 
-static bool try_mysql(struct stores *stores, struct entities *entities, const struct health *health)
+static bool try_mysql(struct backends *backends, struct entities *entities,
+                      const struct health *health)
 {
     for (size_t i = 0; i < entities->count; i++)
-        if (!try_table(stores->db, &entities->items[i], &stores->error))
-            return db_fault(stores->db) == DB_AWAY && health_has(health, FAULT_MYSQL);
+        if (!try_table(backends->db, &entities->items[i], &backends->error))
+            return db_fault(backends->db) == DB_AWAY && health_has(health, FAULT_MYSQL);
     return true;
 }
 
@@ -76,13 +77,13 @@ pid_t trial_start(const struct config *config, const struct health *health)
         return pid;
 
     /* The process ends here, and frees nothing. */
-    struct stores stores;
+    struct backends backends;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     db_library_start();
-    stores_open(&stores, config, node_new(), STORES_KEEPER);
-    if (try_memory((size_t)config->local.size, &stores.error) &&
-        try_redis(&stores, config, health) && try_mysql(&stores, entities_new(config), health))
+    backends_open(&backends, config, node_new(), BACKENDS_KEEPER);
+    if (try_memory((size_t)config->local.size, &backends.error) &&
+        try_redis(&backends, config, health) && try_mysql(&backends, entities_new(config), health))
         _exit(EXIT_SUCCESS);
-    log_error(REFUSED, stores.error.text);
+    log_error(REFUSED, backends.error.text);
     _exit(EXIT_FAILURE);
 }

@@ -1,8 +1,8 @@
 /* Trying a new configuration before a reload lets it serve. */
 #pragma once
 
-#include "cache/health.h"
 #include "config/config.h"
+#include "shm/health.h"
 
 #include <sys/types.h>
 
@@ -11,6 +11,6 @@ struct config *trial_load(const char *path, const struct server_config *running)
 
 /*
  * Forks a process that tries Redis, MySQL and each table, logs what is wrong, and exits with 0 if
- * nothing is. A store that is away already may stay so. Returns its pid, or -1.
+ * nothing is. A backend that is away already may stay so. Returns its pid, or -1.
  */
 pid_t trial_start(const struct config *config, const struct health *health);

@@ -1,14 +1,14 @@
 /* libFuzzer targets for the parsers written here. Each input goes to all of them. */
-#include "base/json.h"
 #include "base/json_scan.h"
 #include "config/idset.h"
 #include "entity/body.h"
 #include "entity/entry.h"
 #include "entity/row.h"
 #include "http/path.h"
-#include "http/search.h"
+#include "http/shops/search.h"
 
 #include <errno.h>
+#include <json.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -48,7 +48,7 @@ TEST(only_strict_json_passes)
 TEST(a_message_that_is_not_utf8_still_makes_valid_json)
 {
     struct buf out = {0};
-    json_add(&out, json_text(SPAN("a\xe4\xb8/\n")));
+    json_quote(&out, SPAN("a\xe4\xb8/\n"));
     assert_string_equal(buf_text(&out), "\"a\uFFFD\uFFFD/\\n\"");
     buf_free(&out);
 }

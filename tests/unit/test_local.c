@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "local/local.h"
+#include "shm/local.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -33,10 +33,10 @@ TEST(misses_gather_only_during_a_flood)
     struct flood flood = {0};
     int64_t now = 1000;
     for (; now < 9000; now += 10) {
-        policy_note_absent(&flood, 1, now);
+        policy_count_absent(&flood, 1, now);
         assert_int_equal(policy_gather_time(&flood, now), 0);
     }
-    policy_note_absent(&flood, 100000, now);
+    policy_count_absent(&flood, 100000, now);
     assert_int_equal(policy_gather_time(&flood, now), 25);
     assert_int_equal(policy_gather_time(&flood, now + 300), 0);
 }

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "local/sketch.h"
+#include "shm/sketch.h"
 
 #include <math.h>
 
@@ -45,7 +45,7 @@ TEST(steady_rates_are_told_apart)
         for (int64_t now = (1 << 22) - 5000; now < (1 << 22) + 5000; now += cases[i].gap)
             sketch_count(sketch, 0, HOT_RATE, now);
         assert_int_equal(count_sightings(sketch, SIGHTING_HOT) > 0, cases[i].is_hot);
-        assert_int_equal(count_sightings(sketch, SIGHTING_WARM) > 0, cases[i].is_warm);
+        assert_int_equal(count_sightings(sketch, SIGHTING_HALF_HOT) > 0, cases[i].is_warm);
         free(sketch);
     }
 }
@@ -73,7 +73,7 @@ static int64_t id_of(size_t rank, int64_t phase)
 static void keep(struct sketch *sketch, int64_t *cools_at, int64_t now)
 {
     int64_t ids[SKETCH_SIGHTINGS];
-    for (enum sighting kind = SIGHTING_HOT; kind <= SIGHTING_WARM; kind++)
+    for (enum sighting kind = SIGHTING_HOT; kind <= SIGHTING_HALF_HOT; kind++)
         for (size_t left = sketch_take(sketch, kind, ids, SKETCH_SIGHTINGS); left--;)
             if (kind == SIGHTING_HOT || cools_at[ids[left]] > now)
                 cools_at[ids[left]] = now + COOL_AFTER;

@@ -1,0 +1,96 @@
+#include "hot/agenda.h"
+
+#include "base/clock.h"
+#include "cache/policy.h"
+#include "redis/scripts.h"
+
+#include <sodium.h>
+
+#define LEASE SECOND
+
+struct key agenda_key(const struct entity *entity, enum agenda agenda)
+{
+    static const char *const names[] = {"pinned", "promoted", "cooling", "starts", "ends"};
+    return keys_for_entity(entity->config, names[agenda]);
+}
+
+size_t agenda_add(struct backends *backends, const struct entity *entity, enum agenda agenda,
+                  int64_t id, int64_t time)
+{
+    struct key key = agenda_key(entity, agenda);
+    return redis_queue(backends->redis, key.text, "ZADD %s %lld %lld", key.text, (long long)time,
+                       (long long)id);
+}
+
+size_t agenda_remove(struct backends *backends, const struct entity *entity, enum agenda agenda,
+                     int64_t id)
+{
+    struct key key = agenda_key(entity, agenda);
+    return redis_queue(backends->redis, key.text, "ZREM %s %lld", key.text, (long long)id);
+}
+
+void agenda_schedule_refresh(struct backends *backends, const struct entity *entity,
+                             enum agenda agenda, const struct load *load, bool adds)
+{
+    struct key key = agenda_key(entity, agenda);
+    const struct entity_config *config = entity->config;
+    int64_t now = clock_wall();
+    /* A write may give a long-lived entry an ordinary life, so look again in time for that. */
+    bool is_long =
+        load->entry.expires_at - now > policy_jitter(config->hot_ttl, config->jitter, UINT32_MAX);
+    int64_t time =
+        policy_refresh_time(config, is_long ? now + config->hot_ttl : load->entry.expires_at, now,
+                            randombytes_random());
+    redis_queue(backends->redis, key.text, "ZADD %s %s %lld %lld", key.text, adds ? "CH" : "XX",
+                (long long)time, (long long)load->id);
+}
+
+static void list_sightings(struct buf *list, struct sketch *sketch, enum sighting kind, size_t most)
+{
+    int64_t ids[SKETCH_SIGHTINGS];
+    for (size_t count = sketch_take(sketch, kind, ids, most); count > 0; count--)
+        buf_printf(list, "%" PRId64 " ", ids[count - 1]);
+}
+
+static void read_ids(struct due *due, const redisReply *list)
+{
+    due->count = 0;
+    for (size_t i = 0; i < list->elements; i++)
+        due->count += span_to_id(span_of(list->element[i]->str), &due->ids[due->count]);
+}
+
+bool agenda_consult(struct backends *backends, const struct entity *entity,
+                    struct agenda_work *work)
+{
+    const struct entity_config *config = entity->config;
+    struct key keys[AGENDA_COUNT];
+    struct buf hot = {0};
+    struct buf half_hot = {0};
+    for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
+        keys[agenda] = agenda_key(entity, agenda);
+    list_sightings(&hot, &backends->node->sketches[entity->index], SIGHTING_HOT, LOAD_MAX_IDS);
+    list_sightings(&half_hot, &backends->node->sketches[entity->index], SIGHTING_HALF_HOT,
+                   SKETCH_SIGHTINGS);
+
+    long long now = clock_wall();
+    /* Rates are measured over a second, so no less can show that an id has cooled. */
+    long long cool_at = now + MAX(config->cool_after, SECOND);
+    redis_queue(backends->redis, keys[0].text,
+                "EVALSHA %s 5 %s %s %s %s %s %lld %lld %lld %d %lld %d %d %s %s", script_agenda.sha,
+                keys[0].text, keys[1].text, keys[2].text, keys[3].text, keys[4].text, now,
+                now + LEASE, cool_at, AGENDA_MAX_PROMOTED,
+                (long long)policy_promoted_life(config, UINT32_MAX), (int)config->refresh_ahead,
+                LOAD_MAX_IDS, buf_text(&hot), buf_text(&half_hot));
+    buf_free(&hot);
+    buf_free(&half_hot);
+    if (!backends_wait(backends))
+        return false;
+
+    redisReply **parts = redis_reply(backends->redis, 0)->element;
+    for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
+        read_ids(&work->due[agenda], parts[agenda]);
+    read_ids(&work->admitted, parts[AGENDA_COUNT]);
+    work->pinned_count = (size_t)parts[AGENDA_COUNT + 1]->element[0]->integer;
+    work->promoted_count = (size_t)parts[AGENDA_COUNT + 1]->element[1]->integer;
+    return true;
+}

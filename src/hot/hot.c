@@ -1,0 +1,137 @@
+#include "hot/hot.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cache/policy.h"
+#include "cache/revoke.h"
+#include "hot/pin.h"
+#include "shm/counters.h"
+
+#include <sodium.h>
+
+static bool promote(struct backends *backends, const struct entity *entity, const struct due *due)
+{
+    const struct entity_config *config = entity->config;
+    for (size_t i = 0; i < due->count; i++) {
+        struct keys keys;
+        uint32_t random = randombytes_random();
+        keys_for(&keys, config, due->ids[i]);
+        redis_queue(backends->redis, keys.hot, SCRIPT_FORMAT " %lld %lld",
+                    SCRIPT_VALUES(script_promote, keys),
+                    (long long)clock_wall() +
+                        policy_jitter(config->hot_ttl, config->jitter, random),
+                    (long long)policy_promoted_life(config, random));
+    }
+    if (!backends_wait(backends))
+        return false;
+    for (size_t i = 0; i < due->count; i++)
+        counter_add(COUNT_PROMOTIONS, (uint64_t)redis_reply(backends->redis, i)->integer);
+    return true;
+}
+
+static bool demote(struct backends *backends, const struct entity *entity, const struct due *due)
+{
+    bool were_promoted[LOAD_MAX_IDS];
+    if (!revoke_by_script(backends, &script_demote, entity, due->ids, due->count, were_promoted))
+        return false;
+    for (size_t i = 0; i < due->count; i++) {
+        counter_add(COUNT_DEMOTIONS, were_promoted[i]);
+        agenda_remove(backends, entity, AGENDA_PROMOTED, due->ids[i]);
+        agenda_remove(backends, entity, AGENDA_COOLING, due->ids[i]);
+    }
+    return backends_wait(backends);
+}
+
+/* Refreshes hot entries. An id that is locked, refused or fails is due again when its lease ends.
+ */
+static bool refresh(struct backends *backends, struct entity *entity, enum agenda agenda,
+                    const struct due *due)
+{
+    struct load_batch batch = {entity, .purpose = LOAD_FOR_REFRESH};
+    load_add(&batch, due->ids, due->count);
+    bool healthy = load_rows(backends, &batch);
+    for (struct load *load = batch.loads; load < batch.loads + batch.count; load++) {
+        if (load->result == LOAD_STORED)
+            node_move_generation(backends->node, entity->space, load->id);
+        if (load->result == LOAD_NEEDLESS)
+            agenda_remove(backends, entity, agenda, load->id);
+        else if (load->result == LOAD_STORED || load->result == LOAD_FOUND)
+            agenda_schedule_refresh(backends, entity, agenda, load, false);
+    }
+    load_clear(&batch);
+    return backends_wait(backends) && healthy;
+}
+
+static bool start_plans(struct backends *backends, struct entity *entity, const struct due *due)
+{
+    enum pin_result result = pin_ids(backends, entity, due->ids, due->count, 0, 0, &(size_t){0});
+    if (result == PIN_TOO_LARGE)
+        log_warning("a plan leaves an id out: %s", backends->error.text);
+    else if (result != PIN_DONE)
+        return false;
+    for (size_t i = 0; i < due->count; i++)
+        agenda_remove(backends, entity, AGENDA_STARTS, due->ids[i]);
+    return backends_wait(backends);
+}
+
+static bool end_plans(struct backends *backends, const struct entity *entity, struct due due)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < due.count; i++) {
+        if (idset_has(&entity->config->pin, due.ids[i]))
+            agenda_remove(backends, entity, AGENDA_ENDS, due.ids[i]);
+        else
+            due.ids[count++] = due.ids[i];
+    }
+    return backends_wait(backends) && hot_cool(backends, entity, due.ids, count);
+}
+
+bool hot_step(struct backends *backends, struct entity *entity, struct agenda_work *work)
+{
+    const struct due *due = work->due;
+    if (!agenda_consult(backends, entity, work) || !promote(backends, entity, &work->admitted) ||
+        !demote(backends, entity, &due[AGENDA_COOLING]) ||
+        health_has(backends->health, FAULT_MYSQL) ||
+        !refresh(backends, entity, AGENDA_PROMOTED, &due[AGENDA_PROMOTED]) ||
+        !refresh(backends, entity, AGENDA_PINNED, &due[AGENDA_PINNED]))
+        return false;
+    start_plans(backends, entity, &due[AGENDA_STARTS]);
+    if (!end_plans(backends, entity, due[AGENDA_ENDS]))
+        return false;
+
+    bool has_more = work->admitted.count == LOAD_MAX_IDS;
+    for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
+        has_more |= due[agenda].count == LOAD_MAX_IDS;
+    return has_more;
+}
+
+bool hot_cool(struct backends *backends, const struct entity *entity, const int64_t *ids,
+              size_t count)
+{
+    if (!revoke_by_script(backends, &script_cool, entity, ids, count, NULL))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
+            agenda_remove(backends, entity, agenda, ids[i]);
+    return backends_wait(backends);
+}
+
+bool hot_plan(struct backends *backends, const struct entity *entity, const int64_t *ids,
+              size_t count, struct hot_plan plan, size_t *replaced)
+{
+    size_t places[LOAD_MAX_IDS];
+    for (size_t i = 0; i < count; i++) {
+        places[i] = agenda_remove(backends, entity, AGENDA_STARTS, ids[i]);
+        agenda_remove(backends, entity, AGENDA_ENDS, ids[i]);
+        if (plan.until)
+            agenda_add(backends, entity, AGENDA_ENDS, ids[i], plan.until);
+        if (plan.at)
+            agenda_add(backends, entity, AGENDA_STARTS, ids[i], plan.at);
+    }
+    if (!backends_wait(backends))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        *replaced += redis_reply(backends->redis, places[i])->integer ||
+                     redis_reply(backends->redis, places[i] + 1)->integer;
+    return true;
+}

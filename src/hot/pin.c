@@ -1,0 +1,68 @@
+#include "hot/pin.h"
+
+#include "base/clock.h"
+#include "entity/row.h"
+#include "hot/agenda.h"
+
+#define RETRY_PAUSE 10
+#define PTTL_NO_EXPIRY (-1)
+
+enum pin_result pin_ids(struct backends *backends, struct entity *entity, const int64_t *ids,
+                        size_t count, int64_t life, int64_t patience, size_t *absent)
+{
+    enum pin_result result = PIN_DONE;
+    int64_t deadline = clock_steady() + patience;
+    int64_t left[LOAD_MAX_IDS];
+    for (;; ids = left) {
+        struct load_batch batch = {entity, LOAD_FOR_PIN, .life = life};
+        load_add(&batch, ids, count);
+        bool healthy = load_rows(backends, &batch);
+        count = 0;
+        for (const struct load *load = batch.loads; load < batch.loads + batch.count; load++) {
+            if (load->result == LOAD_STORED) {
+                *absent += load->entry.state == ENTRY_NO_ROW;
+                agenda_schedule_refresh(backends, entity, AGENDA_PINNED, load, true);
+                agenda_remove(backends, entity, AGENDA_PROMOTED, load->id);
+                agenda_remove(backends, entity, AGENDA_COOLING, load->id);
+            } else if (load->result == LOAD_TOO_LARGE) {
+                result = PIN_TOO_LARGE;
+                failure(&backends->error, "%s %" PRId64 " is larger than %d MiB",
+                        entity->config->name, load->id, ROW_MAX_BYTES >> 20);
+            } else {
+                left[count++] = load->id;
+            }
+        }
+        load_clear(&batch);
+        if (!backends_wait(backends) || !healthy)
+            return PIN_FAILED;
+        if (!count)
+            return result;
+        if (clock_steady() >= deadline) {
+            failure(&backends->error, "%s %" PRId64 " stays locked by another loader",
+                    entity->config->name, left[0]);
+            return PIN_LOCKED;
+        }
+        clock_sleep(RETRY_PAUSE);
+    }
+}
+
+bool pin_restore(struct backends *backends, struct entity *entity, int64_t *ids, size_t count)
+{
+    struct key pinned = agenda_key(entity, AGENDA_PINNED);
+    for (size_t i = 0; i < count; i++) {
+        struct keys keys;
+        keys_for(&keys, entity->config, ids[i]);
+        redis_queue(backends->redis, keys.hot, "PTTL %s", keys.hot);
+        redis_queue(backends->redis, pinned.text, "ZSCORE %s %lld", pinned.text, (long long)ids[i]);
+    }
+    if (!backends_wait(backends))
+        return false;
+
+    size_t lost = 0;
+    for (size_t i = 0; i < count; i++)
+        if (redis_reply(backends->redis, 2 * i)->integer != PTTL_NO_EXPIRY ||
+            redis_reply(backends->redis, 2 * i + 1)->type == REDIS_REPLY_NIL)
+            ids[lost++] = ids[i];
+    /* A locked id is left for the next call, so that the keeper does not wait. */
+    return lost && pin_ids(backends, entity, ids, lost, 0, 0, &(size_t){0}) == PIN_DONE;
+}

@@ -1,0 +1,187 @@
+#include "http/inspect.h"
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "cache/policy.h"
+#include "hot/agenda.h"
+
+#include <stdio.h>
+
+/* How many ids of an agenda are ranked. */
+#define MAX_RANKED 10000
+
+struct ranked {
+    int64_t id;
+    int64_t rate;
+    enum agenda agenda;
+};
+
+static int by_rate(const void *left, const void *right)
+{
+    const struct ranked *a = left;
+    const struct ranked *b = right;
+    if (a->rate != b->rate)
+        return a->rate > b->rate ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static bool rank(struct backends *backends, const struct entity *entity, struct ranked *ranked,
+                 size_t *count)
+{
+    for (enum agenda agenda = AGENDA_PINNED; agenda <= AGENDA_PROMOTED; agenda++) {
+        struct key key = agenda_key(entity, agenda);
+        redis_queue(backends->redis, key.text, "ZRANGE %s 0 %d", key.text, MAX_RANKED - 1);
+    }
+    if (!backends_wait(backends))
+        return false;
+    int64_t now = clock_steady();
+    for (enum agenda agenda = AGENDA_PINNED; agenda <= AGENDA_PROMOTED; agenda++) {
+        const redisReply *ids = redis_reply(backends->redis, agenda);
+        int64_t id = 0;
+        for (size_t i = 0; i < ids->elements; i++)
+            if (span_to_id(span_of(ids->element[i]->str), &id))
+                ranked[(*count)++] = (struct ranked){
+                    id, sketch_rate(&backends->node->sketches[entity->index], id, now), agenda};
+    }
+    qsort(ranked, *count, sizeof *ranked, by_rate);
+    *count = MIN(*count, INSPECT_MAX_HOT);
+    return true;
+}
+
+static void queue_entry(struct backends *backends, const struct entity *entity, int64_t id)
+{
+    struct keys keys;
+    keys_for(&keys, entity->config, id);
+    redis_queue(backends->redis, keys.hot, "MGET %s %s", keys.hot, keys.plain);
+}
+
+/* Appends an entry's state, expiry and row to an object that is open already. */
+static void add_entry(struct buf *out, const struct entry *entry, bool with_row)
+{
+    static const char *const states[] = {[ENTRY_MISSING] = "missing",
+                                         [ENTRY_DAMAGED] = "damaged",
+                                         [ENTRY_REVOKED] = "revoked",
+                                         [ENTRY_NO_ROW] = "no row",
+                                         [ENTRY_ROW] = "row"};
+    json_add_string(out, JSON_NAME("state"), span_of(states[entry->state]));
+    if (entry_answers(entry) && entry->expires_at)
+        json_add_integer(out, JSON_NAME("expiresIn"), entry->expires_at - clock_wall());
+    if (with_row && entry->state == ENTRY_ROW)
+        json_add(out, JSON_NAME("row"), buf_span(&entry->row));
+}
+
+static bool list_hot_ids(struct backends *backends, const struct entity *entity, struct buf *out)
+{
+    struct ranked *ranked = NEW(struct ranked, 2 * MAX_RANKED);
+    struct entry entry = {0};
+    size_t count = 0;
+    bool done = rank(backends, entity, ranked, &count);
+    for (size_t i = 0; i < count; i++)
+        queue_entry(backends, entity, ranked[i].id);
+    done = done && backends_wait(backends);
+
+    for (size_t i = 0; done && i < count; i++) {
+        policy_choose_entry(&entry, entity->table, ranked[i].id, redis_reply(backends->redis, i));
+        char id[24]; /* as a string, because JavaScript would round a long one */
+        snprintf(id, sizeof id, "%" PRId64, ranked[i].id);
+        json_open(out, JSON_UNNAMED, "{");
+        json_add_string(out, JSON_NAME("entity"), span_of(entity->config->name));
+        json_add_string(out, JSON_NAME("id"), span_of(id));
+        json_add_string(out, JSON_NAME("kind"),
+                        span_of(ranked[i].agenda == AGENDA_PINNED ? "pinned" : "promoted"));
+        json_add_integer(out, JSON_NAME("rate"), ranked[i].rate);
+        add_entry(out, &entry, false);
+        json_close(out, "}");
+    }
+    buf_free(&entry.row);
+    free(ranked);
+    return done;
+}
+
+bool inspect_hot_ids(struct backends *backends, struct entities *entities, struct buf *out)
+{
+    if (backends_breaker_is_open(backends, FAULT_REDIS))
+        return failure(&backends->error, "Redis is away");
+    json_open(out, JSON_UNNAMED, "[");
+    for (size_t i = 0; i < entities->count; i++)
+        if (entities->items[i].table && !list_hot_ids(backends, &entities->items[i], out))
+            return false;
+    json_close(out, "]");
+    return true;
+}
+
+static void add_local(struct buf *out, struct node *node, const struct local *local,
+                      int64_t max_age, const struct entity *entity, int64_t id)
+{
+    struct entry entry = {0};
+    struct local_stamp stamp;
+    struct span row;
+    if (local_get(local, (struct local_key){entity->space, id}, &entry.row, &stamp, &row)) {
+        int64_t age = clock_steady() - stamp.taken_at;
+        entry.row.length = row.length;
+        entry.state = row.length ? ENTRY_ROW : ENTRY_NO_ROW;
+        if (stamp.generation != node_generation(node, entity->space, id))
+            entry.state = ENTRY_REVOKED;
+        json_add_integer(out, JSON_NAME("age"), age);
+        json_add_boolean(out, JSON_NAME("current"), age < max_age && entry_answers(&entry));
+    }
+    add_entry(out, &entry, true);
+    buf_free(&entry.row);
+}
+
+static bool add_redis(struct buf *out, struct backends *backends, const struct entity *entity,
+                      int64_t id)
+{
+    struct entry entry = {0};
+    struct keys keys;
+    if (!entity->table || backends_breaker_is_open(backends, FAULT_REDIS))
+        return false;
+    keys_for(&keys, entity->config, id);
+    queue_entry(backends, entity, id);
+    size_t plain_life = redis_queue(backends->redis, keys.plain, "PTTL %s", keys.plain);
+    size_t hot_life = redis_queue(backends->redis, keys.hot, "PTTL %s", keys.hot);
+    if (!backends_wait(backends))
+        return false;
+
+    policy_choose_entry(&entry, entity->table, id, redis_reply(backends->redis, 0));
+    long long life = redis_reply(backends->redis, entry.is_hot ? hot_life : plain_life)->integer;
+    json_add_boolean(out, JSON_NAME("hot"), entry.is_hot);
+    if (life >= 0)
+        json_add_integer(out, JSON_NAME("ttl"), life);
+    add_entry(out, &entry, true);
+    buf_free(&entry.row);
+    return true;
+}
+
+static bool add_mysql(struct buf *out, struct backends *backends, struct entity *entity, int64_t id)
+{
+    struct load_batch batch = {entity, LOAD_FOR_MISS, .count = 1, {{id, .bypasses_redis = true}}};
+    bool done = load_rows(backends, &batch);
+    if (batch.loads[0].result == LOAD_TOO_LARGE)
+        json_add_string(out, JSON_NAME("state"), SPAN("too large"));
+    else if (done)
+        add_entry(out, &batch.loads[0].entry, true);
+    load_clear(&batch);
+    return done;
+}
+
+static void close_source(struct buf *out, bool has_answered)
+{
+    if (!has_answered)
+        json_add_string(out, JSON_NAME("state"), SPAN("away"));
+    json_close(out, "}");
+}
+
+void inspect_id(struct backends *backends, const struct local *local, int64_t max_age,
+                struct entity *entity, int64_t id, struct buf *out)
+{
+    json_open(out, JSON_UNNAMED, "{");
+    json_open(out, JSON_NAME("local"), "{");
+    add_local(out, backends->node, local, max_age, entity, id);
+    close_source(out, true);
+    json_open(out, JSON_NAME("redis"), "{");
+    close_source(out, add_redis(out, backends, entity, id));
+    json_open(out, JSON_NAME("mysql"), "{");
+    close_source(out, add_mysql(out, backends, entity, id));
+    json_close(out, "}");
+}

@@ -1,0 +1,14 @@
+/* What an operator wants to see, as JSON. These block, and change nothing. */
+#pragma once
+
+#include "cache/backends.h"
+
+#define INSPECT_MAX_HOT 100
+
+/* Appends an array of each entity's most read hot ids, with this node's rate and time to expiry. */
+MUST_CHECK bool inspect_hot_ids(struct backends *backends, struct entities *entities,
+                                struct buf *out);
+
+/* Appends an object with what the local cache, Redis and MySQL each have for an id. */
+void inspect_id(struct backends *backends, const struct local *local, int64_t max_age,
+                struct entity *entity, int64_t id, struct buf *out);

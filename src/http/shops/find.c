@@ -1,0 +1,190 @@
+#include "http/shops/find.h"
+
+#include "base/json.h"
+#include "db/select.h"
+#include "entity/row.h"
+
+#include <math.h>
+
+#define TYPE_PAGE 5
+#define NAME_PAGE 10
+#define MAX_TYPES "1000"
+
+/* Radii, in metres. The Earth's is that of Redis's GEO commands, which hm-dianping uses. */
+#define EARTH_RADIUS 6372797.560856
+#define FIRST_RADIUS 312.5
+#define LAST_RADIUS 5000
+
+static const char *const order_columns[] = {[ORDER_COMMENTS] = "comments", [ORDER_SCORE] = "score"};
+
+struct page {
+    const struct table *table;
+    bool has_distance; /* in the first cell */
+    struct buf *out;
+    size_t count;
+    bool is_spoiled;
+};
+
+const char *find_unpublished_column(const struct table *table, const struct search *search)
+{
+    const char *needed[] = {search->kind == SEARCH_BY_TYPE ? "type_id" : NULL,
+                            search->kind == SEARCH_BY_NAME ? "name" : NULL,
+                            search->is_near ? "x" : NULL, search->is_near ? "y" : NULL,
+                            order_columns[search->order]};
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (needed[i] && !table_published(table, needed[i]))
+            return needed[i];
+    return NULL;
+}
+
+static void take_row(const struct span *cells, void *argument)
+{
+    struct page *page = argument;
+    page->count++;
+    page->is_spoiled |=
+        row_encode(page->table, cells + page->has_distance, page->out) != ROW_ENCODED;
+    if (page->has_distance && !page->is_spoiled) {
+        page->out->length--; /* opens the row again */
+        json_add(page->out, JSON_NAME("distance"), cells[0]);
+        json_close(page->out, "}");
+    }
+}
+
+static bool fetch(struct db *db, struct page *page, struct buf *sql, const struct db_value *values,
+                  size_t value_count)
+{
+    page->count = 0;
+    buf_clear(page->out);
+    json_open(page->out, JSON_UNNAMED, "[");
+    bool done = db_execute(
+        db, &(struct db_statement){buf_text(sql), values, value_count, take_row, .argument = page});
+    json_close(page->out, "]");
+    buf_free(sql);
+    return done && (!page->is_spoiled ||
+                    db_fail(db, DB_ALTERED, "a row is too large, or a column has changed type"));
+}
+
+static void start_select(struct buf *sql, const char *first, const struct table *table)
+{
+    buf_printf(sql, "SELECT %s", first);
+    select_add_columns(sql, table);
+    buf_printf(sql, " FROM %s ", table->sql_name);
+}
+
+static void add_order(struct buf *sql, const struct search *search, const char *rest)
+{
+    buf_add(sql, SPAN(" ORDER BY "));
+    if (search->order != ORDER_NATURAL)
+        buf_printf(sql, "%s DESC, ", order_columns[search->order]);
+    buf_add(sql, span_of(rest));
+}
+
+static bool find_types(struct db *db, const struct entity *shop, struct buf *out)
+{
+    struct buf name = {0};
+    struct buf sql = {0};
+    struct error error;
+    buf_printf(&name, "%s_type", shop->config->table);
+    struct table *types = must_have(table_new(&(struct entity_config){.table = buf_text(&name)},
+                                              SPAN("[[\"id\",\"int\",\"PRI\"],[\"name\",\"text\"],["
+                                                   "\"icon\",\"text\"],[\"sort\",\"int\"]]"),
+                                              &error));
+    start_select(&sql, "", types);
+    buf_add(&sql, SPAN("ORDER BY sort, id LIMIT " MAX_TYPES));
+    bool done = fetch(db, &(struct page){types, .out = out}, &sql, NULL, 0);
+    table_free(types);
+    buf_free(&name);
+    return done;
+}
+
+static bool find_where(struct db *db, struct page *page, const struct search *search,
+                       const char *condition, struct db_value value, int size)
+{
+    struct buf sql = {0};
+    struct db_value values[] = {value, {DB_INTEGER, .integer = (search->page - 1) * size}};
+    start_select(&sql, "", page->table);
+    buf_printf(&sql, "WHERE %s", condition);
+    add_order(&sql, search, page->table->key->sql_name);
+    buf_printf(&sql, " LIMIT ?, %d", size);
+    return fetch(db, page, &sql, values, COUNT_OF(values));
+}
+
+static bool find_by_name(struct db *db, struct page *page, const struct search *search)
+{
+    struct buf pattern = {0};
+    buf_add(&pattern, SPAN("%"));
+    for (const char *c = search->name; *c; c++)
+        buf_printf(&pattern, "%s%c", strchr("%_!", *c) ? "!" : "", *c);
+    buf_add(&pattern, SPAN("%"));
+    bool done = find_where(db, page, search, "LOWER(name) LIKE LOWER(?) ESCAPE '!'",
+                           (struct db_value){DB_TEXT, .text = buf_span(&pattern)}, NAME_PAGE);
+    buf_free(&pattern);
+    return done;
+}
+
+/* Finds a page within `radius`. The inner SELECT can run on the index (type_id, y, x) alone. */
+static bool find_within(struct db *db, struct page *page, const struct search *search,
+                        double radius)
+{
+    double height = radius / EARTH_RADIUS * 180 / M_PI;
+    double width = height / cos(MIN(fabs(search->y) + height, 90) * M_PI / 180);
+    if (fabs(search->x) + width > 180)
+        width = 360;
+#define REAL(value)                                                                                \
+    {                                                                                              \
+        DB_REAL, .real = (value)                                                                   \
+    }
+    struct db_value values[] = {REAL(2 * EARTH_RADIUS),
+                                REAL(search->y),
+                                REAL(search->y),
+                                REAL(search->x),
+                                {DB_INTEGER, .integer = search->type},
+                                REAL(search->y - height),
+                                REAL(search->y + height),
+                                REAL(search->x - width),
+                                REAL(search->x + width),
+                                REAL(radius),
+                                {DB_INTEGER, .integer = (search->page - 1) * TYPE_PAGE}};
+
+    const struct table *table = page->table;
+    struct buf sql = {0};
+    start_select(&sql, "ROUND(near_distance, 4), ", table);
+    buf_printf(
+        &sql,
+        "JOIN (SELECT %s near_id, ? * ASIN(SQRT(POW(SIN(RADIANS(y - ?) / 2), 2) + "
+        "COS(RADIANS(y)) * COS(RADIANS(?)) * POW(SIN(RADIANS(x - ?) / 2), 2))) near_distance "
+        "FROM %s WHERE type_id = ? AND y BETWEEN ? AND ? AND x BETWEEN ? AND ? HAVING "
+        "near_distance <= ?",
+        table->key->sql_name, table->sql_name);
+    add_order(&sql, search, "near_distance, near_id");
+    buf_printf(&sql, " LIMIT ?, %d) near ON near_id = %s", TYPE_PAGE, table->key->sql_name);
+    add_order(&sql, search, "near_distance, near_id");
+    return fetch(db, page, &sql, values, COUNT_OF(values));
+}
+
+/* Finds a page of the nearest shops. The circle starts small, which is quick in a dense town. */
+static bool find_near(struct db *db, struct page *page, const struct search *search)
+{
+    double radius = search->order == ORDER_NATURAL ? FIRST_RADIUS : LAST_RADIUS;
+    page->has_distance = true;
+    while (find_within(db, page, search, radius)) {
+        if (page->count == TYPE_PAGE || radius >= LAST_RADIUS)
+            return true;
+        radius *= 4;
+    }
+    return false;
+}
+
+bool find_shops(struct db *db, const struct entity *shop, const struct search *search,
+                struct buf *out)
+{
+    struct page page = {shop->table, .out = out};
+    if (search->kind == SEARCH_TYPES)
+        return find_types(db, shop, out);
+    if (search->kind == SEARCH_BY_NAME)
+        return find_by_name(db, &page, search);
+    if (search->is_near)
+        return find_near(db, &page, search);
+    return find_where(db, &page, search, "type_id = ?",
+                      (struct db_value){DB_INTEGER, .integer = search->type}, TYPE_PAGE);
+}

@@ -1,0 +1,9 @@
+/* hm-dianping's list routes, for the entity named "shop". They are not cached. */
+#pragma once
+
+#include "worker/request.h"
+
+bool lists_has_route(struct span path);
+
+/* Answers a GET or HEAD of such a route, at once or later. */
+void lists_answer(struct request *request);

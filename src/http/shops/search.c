@@ -1,0 +1,81 @@
+#include "http/shops/search.h"
+
+#include "base/json_scan.h"
+
+#include <math.h>
+#include <uriparser/Uri.h>
+
+static struct span value_of(const UriQueryListA *list, const char *name)
+{
+    for (; list; list = list->next)
+        if (list->value && strcmp(list->key, name) == 0)
+            return span_trim(span_of(list->value));
+    return SPAN("");
+}
+
+static bool read_degrees(const UriQueryListA *list, const char *name, int most, double *degrees,
+                         struct error *error)
+{
+    struct span text = value_of(list, name);
+    *degrees = strtod(text.data, NULL);
+    return !text.length || (json_scan_is_number(text) && fabs(*degrees) <= most) ||
+           failure(error, "%s must be a number from -%d to %d", name, most, most);
+}
+
+static bool read_place(struct search *search, const UriQueryListA *list, struct error *error)
+{
+    if (!span_to_id(value_of(list, "typeId"), &search->type))
+        return failure(error, "typeId is required, as a whole number");
+    search->is_near = value_of(list, "x").length && value_of(list, "y").length;
+    return read_degrees(list, "x", 180, &search->x, error) &&
+           read_degrees(list, "y", 90, &search->y, error);
+}
+
+static bool read_name(struct search *search, struct span name, struct error *error)
+{
+    if (span_utf8_count(name) > SEARCH_MAX_NAME)
+        return failure(error, "name must be UTF-8, of %d characters at most", SEARCH_MAX_NAME);
+    memcpy(search->name, name.data, name.length);
+    return true;
+}
+
+static bool read_list(struct search *search, const UriQueryListA *list, struct error *error)
+{
+    struct span page = value_of(list, "current");
+    struct span order = value_of(list, "sortBy");
+    if (page.length &&
+        (!span_to_id(page, &search->page) || search->page < 1 || search->page > INT32_MAX))
+        return failure(error, "current must be a whole number from 1 to %d", INT32_MAX);
+    if (span_equals(order, SPAN("comments")))
+        search->order = ORDER_COMMENTS;
+    else if (span_equals(order, SPAN("score")))
+        search->order = ORDER_SCORE;
+    else if (order.length && !span_equals(order, SPAN("distance")))
+        return failure(error, "sortBy must be comments, score or distance");
+    return search->kind == SEARCH_BY_TYPE ? read_place(search, list, error)
+                                          : read_name(search, value_of(list, "name"), error);
+}
+
+bool search_parse(struct search *search, enum search_kind kind, struct span query,
+                  struct error *error)
+{
+    *search = (struct search){kind, .page = 1};
+    if (kind == SEARCH_TYPES)
+        return true;
+    /* The library's values are C strings, which that would cut short. */
+    if (memmem(query.data, query.length, "%00", 3))
+        return failure(error, "the query cannot hold %%00");
+    UriQueryListA *list = NULL;
+    if (uriDissectQueryMallocA(&list, NULL, query.data, query.data + query.length) != URI_SUCCESS)
+        return failure(error, "the query string is not valid");
+    bool valid = read_list(search, list, error);
+    uriFreeQueryListA(list);
+    return valid;
+}
+
+bool search_equals(const struct search *a, const struct search *b)
+{
+    return a->kind == b->kind && a->order == b->order && a->page == b->page && a->type == b->type &&
+           a->is_near == b->is_near && a->x == b->x && a->y == b->y &&
+           strcmp(a->name, b->name) == 0;
+}

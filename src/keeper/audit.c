@@ -1,0 +1,84 @@
+/*
+ * An entry that differs from its row may only be waiting for the revocation of a write that has
+ * just committed. So the audit holds the lock, and drains the feed before it stores: such a write
+ * then destroys the lock. Only a repair that is let through counts as a wrong entry.
+ */
+#include "keeper/audit.h"
+
+#include "base/log.h"
+#include "cache/load.h"
+#include "entity/row.h"
+#include "feed/feed.h"
+#include "redis/keys.h"
+#include "shm/counters.h"
+
+#include <sodium.h>
+
+#define SAMPLE 32
+
+static size_t choose(struct redis_scan *scan, struct backends *backends,
+                     const struct entity *entity, int64_t *ids)
+{
+    size_t count =
+        sketch_take(&backends->node->sketches[entity->index], SIGHTING_FETCHED, ids, SAMPLE / 2);
+    const redisReply *names =
+        redis_scan(backends->redis, scan, keys_pattern(entity->config, false).text);
+    if (!names) {
+        backends_redis_failed(backends);
+        return 0;
+    }
+    size_t start = randombytes_random();
+    for (size_t i = 0; i < names->elements && count < SAMPLE; i++)
+        count += keys_id(entity->config, names->element[(start + i) % names->elements]->str,
+                         &ids[count]);
+    return count;
+}
+
+/* Selects the rows. Leaves as LOAD_UNSTORED those that differ, and returns whether there are any.
+ */
+static bool compare(struct backends *backends, struct load_batch *batch)
+{
+    struct entry cached[SAMPLE] = {0};
+    for (size_t i = 0; i < batch->count; i++) {
+        cached[i] = batch->loads[i].entry;
+        batch->loads[i].entry.row = (struct buf){0};
+    }
+    load_select(backends, batch);
+
+    bool has_suspects = false;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct load *load = &batch->loads[i];
+        if (load->result == LOAD_UNSTORED) {
+            counter_add(COUNT_AUDIT_CHECKED, 1);
+            if (cached[i].state == load->entry.state &&
+                row_equals(buf_span(&cached[i].row), buf_span(&load->entry.row)))
+                load->result = LOAD_NEEDLESS;
+            else
+                has_suspects = true;
+        }
+        buf_free(&cached[i].row);
+    }
+    return has_suspects;
+}
+
+void audit_step(struct redis_scan *scan, struct backends *backends, struct entities *entities,
+                struct entity *entity)
+{
+    int64_t ids[SAMPLE];
+    struct load_batch batch = {entity, .purpose = LOAD_FOR_AUDIT};
+    load_add(&batch, ids, choose(scan, backends, entity, ids));
+    if (load_lock(backends, &batch) && compare(backends, &batch) &&
+        feed_drain(backends, entities) != FEED_DONE)
+        for (size_t i = 0; i < batch.count; i++)
+            batch.loads[i].result = LOAD_FAILED;
+    load_store(backends, &batch);
+
+    for (size_t i = 0; i < batch.count; i++) {
+        if (batch.loads[i].result != LOAD_STORED)
+            continue;
+        counter_add(COUNT_AUDIT_WRONG, 1);
+        log_seldom("the cached entry of %s %" PRId64 " differed from MySQL, and has been repaired",
+                   entity->config->name, batch.loads[i].id);
+    }
+    load_clear(&batch);
+}

@@ -1,0 +1,69 @@
+#include "keeper/notices.h"
+
+#include "base/clock.h"
+#include "redis/keys.h"
+#include "redis/redis.h"
+
+#define RENEW_PERIOD 250
+
+struct notices {
+    struct entities *entities;
+    struct node *node;
+    struct redis *redis;
+    struct event *timer;
+    bool is_renewing;
+    bool have_begun;
+};
+
+static void on_message(void *argument, struct span text)
+{
+    struct notices *notices = argument;
+    const struct entity *entity = entities_find(notices->entities, span_cut(&text, ':'));
+    int64_t id = 0;
+    if (entity && span_to_id(text, &id))
+        node_move_generation(notices->node, entity->space, id);
+}
+
+static void on_renewed(UNUSED const redisReply *reply, void *argument)
+{
+    struct notices *notices = argument;
+    notices->is_renewing = false;
+    notices->have_begun = true;
+}
+
+/* Subscribing again changes nothing on a good link, exposes a hung one, and mends a lost one. */
+static void renew(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
+{
+    struct notices *notices = argument;
+    if (notices->is_renewing)
+        return;
+    notices->is_renewing = true;
+    redis_send(notices->redis, on_renewed, notices, KEYS_CHANNEL, "SUBSCRIBE %s", KEYS_CHANNEL);
+}
+
+struct notices *notices_new(const struct config *config, struct entities *entities,
+                            struct node *node, struct event_base *loop)
+{
+    struct notices *notices = NEW(struct notices, 1);
+    notices->entities = entities;
+    notices->node = node;
+    notices->redis = redis_new(&config->redis, loop, NULL);
+    redis_on_message(notices->redis, on_message, notices);
+    notices->timer = must_have(event_new(loop, -1, EV_PERSIST, renew, notices));
+    struct timeval period = clock_timeval(RENEW_PERIOD);
+    event_add(notices->timer, &period);
+    renew(-1, 0, notices);
+    return notices;
+}
+
+void notices_free(struct notices *notices)
+{
+    event_free(notices->timer);
+    redis_free(notices->redis);
+    free(notices);
+}
+
+bool notices_have_begun(const struct notices *notices)
+{
+    return notices->have_begun;
+}

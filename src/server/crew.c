@@ -1,0 +1,228 @@
+#include "server/crew.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "db/db.h"
+#include "http/route.h"
+#include "keeper/keeper.h"
+#include "shm/counters.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A child is killed this long after TERM, or when its heartbeat has stood still for this long. */
+#define DRAIN_TIME (10 * SECOND)
+#define HANG_TIME (10 * SECOND)
+
+/* Workers wait this long for the keeper's first pass, so that the first reads find it done. */
+#define KEEPER_HEAD_START (2 * SECOND)
+
+/* A child that dies young is replaced after a pause, which doubles each time. */
+#define YOUNG (2 * SECOND)
+#define FIRST_PAUSE 50
+#define LONGEST_PAUSE (5 * SECOND)
+
+/* How long a retired worker waits for nginx to close its connections, before it closes them. */
+#define RETIRE_TIME (5 * SECOND)
+
+/* More than this between two looks means that the master stood still, and perhaps the machine. */
+#define LONGEST_TICK 500
+
+#define KEEPER 0
+
+struct child {
+    pid_t pid; /* 0 while there is none */
+    int64_t started;
+    int64_t pause;
+    int64_t starts_at;
+    int64_t last_heartbeat;
+    int64_t silence;
+};
+
+struct crew {
+    const struct config *config;
+    struct node *node;
+    struct local *local;
+    int listener;
+    struct child *slots;
+    _Atomic int64_t *heartbeats; /* shared */
+    size_t count;
+    int64_t created;
+    int64_t tended;
+    bool is_ending;  /* nobody is replaced */
+    int64_t stop_at; /* 0 unless retired */
+    int64_t kill_at; /* 0 until stopped */
+};
+
+static const char *role_of(size_t slot)
+{
+    return slot == KEEPER ? "keeper" : "worker";
+}
+
+struct crew *crew_new(const struct config *config, struct node *node, int listener)
+{
+    struct crew *crew = NEW(struct crew, 1);
+    *crew =
+        (struct crew){config, node, local_new((size_t)config->local.size), .listener = listener};
+    crew->count = 1 + (size_t)config->server.workers;
+    crew->slots = NEW(struct child, crew->count);
+    crew->heartbeats = shared_new(crew->count * sizeof *crew->heartbeats);
+    crew->created = clock_steady();
+    return crew;
+}
+
+void crew_free(struct crew *crew)
+{
+    if (crew->local)
+        local_free(crew->local);
+    shared_free(crew->heartbeats, crew->count * sizeof *crew->heartbeats);
+    free(crew->slots);
+    free(crew);
+}
+
+static _Noreturn void run_child(const struct crew *crew, size_t slot, pid_t master)
+{
+    /* The master may have died before prctl, so getppid comes after it. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != master)
+        _exit(EXIT_FAILURE);
+    _Atomic int64_t *heartbeat = &crew->heartbeats[slot];
+    if (crew->config->time_zone)
+        setenv("TZ", crew->config->time_zone, true);
+    tzset();
+    log_set_role(role_of(slot));
+    counters_use_stripe(slot);
+    db_library_start();
+    if (slot == KEEPER) {
+        close(crew->listener);
+        keeper_run(crew->config, crew->node, heartbeat);
+    } else {
+        struct worker worker = {crew->config, crew->node, crew->local, route_request,
+                                .heartbeat = heartbeat};
+        worker_run(&worker, crew->listener);
+    }
+    db_library_stop();
+    exit(EXIT_SUCCESS);
+}
+
+static void start(struct crew *crew, size_t slot, int64_t now)
+{
+    struct child *child = &crew->slots[slot];
+    pid_t master = getpid();
+    crew->heartbeats[slot] = 0;
+    pid_t pid = fork();
+    if (pid == 0)
+        run_child(crew, slot, master);
+    if (pid < 0) {
+        log_error("cannot start a %s: %s", role_of(slot), strerror(errno));
+        child->starts_at = now + LONGEST_PAUSE;
+        return;
+    }
+    child->pid = pid;
+    child->started = now;
+    child->silence = 0;
+    log_info("started %s %d", role_of(slot), pid);
+}
+
+static void watch(struct crew *crew, size_t slot, int64_t now)
+{
+    struct child *child = &crew->slots[slot];
+    int64_t heartbeat = crew->heartbeats[slot];
+    child->silence = heartbeat == child->last_heartbeat
+                         ? child->silence + MIN(now - crew->tended, LONGEST_TICK)
+                         : 0;
+    child->last_heartbeat = heartbeat;
+
+    bool is_late = crew->kill_at && now >= crew->kill_at;
+    if (is_late || child->silence >= HANG_TIME) {
+        log_seldom("%s %d %s; killing it", role_of(slot), child->pid,
+                   is_late ? "did not finish in time" : "hangs");
+        kill(child->pid, SIGKILL);
+    }
+}
+
+void crew_tend(struct crew *crew, int64_t now)
+{
+    if (crew->stop_at && now >= crew->stop_at && !crew->kill_at)
+        crew_stop(crew, SIGTERM, now);
+    bool keeper_leads = crew->heartbeats[KEEPER] <= 0 && now < crew->created + KEEPER_HEAD_START;
+    for (size_t slot = 0; slot < crew->count; slot++) {
+        const struct child *child = &crew->slots[slot];
+        if (child->pid)
+            watch(crew, slot, now);
+        else if (!crew->is_ending && now >= child->starts_at && (slot == KEEPER || !keeper_leads))
+            start(crew, slot, now);
+    }
+    crew->tended = now;
+}
+
+void crew_reap(struct crew *crew, pid_t pid, int status, int64_t now)
+{
+    size_t slot = 0;
+    while (slot < crew->count && crew->slots[slot].pid != pid)
+        slot++;
+    if (slot == crew->count)
+        return;
+    struct child *child = &crew->slots[slot];
+    child->pid = 0;
+    counters_clear_gauges(slot);
+    if (crew->is_ending && (!status || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)))
+        return;
+    child->pause =
+        now - child->started >= YOUNG ? 0 : MIN(MAX(2 * child->pause, FIRST_PAUSE), LONGEST_PAUSE);
+    child->starts_at = now + child->pause;
+    log_error("%s %d %s %d", role_of(slot), pid,
+              WIFSIGNALED(status) ? "was killed by signal" : "exited with status",
+              WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+    counter_add(COUNT_RESTARTS, 1);
+}
+
+static void signal_all(const struct crew *crew, int signal)
+{
+    for (size_t slot = 0; slot < crew->count; slot++)
+        if (crew->slots[slot].pid)
+            kill(crew->slots[slot].pid, signal);
+}
+
+void crew_supersede(struct crew *crew)
+{
+    crew->is_ending = true;
+    if (crew->slots[KEEPER].pid)
+        kill(crew->slots[KEEPER].pid, SIGTERM);
+    /* The next crew must not inherit this mapping, which would keep its memory in use. */
+    local_free(crew->local);
+    crew->local = NULL;
+}
+
+void crew_retire(struct crew *crew, int64_t now)
+{
+    crew->stop_at = now + RETIRE_TIME;
+    signal_all(crew, SIGUSR1);
+}
+
+void crew_stop(struct crew *crew, int signal, int64_t now)
+{
+    crew->is_ending = true;
+    if (!crew->kill_at)
+        crew->kill_at = now + DRAIN_TIME;
+    signal_all(crew, signal);
+}
+
+bool crew_are_ready(const struct crew *crew)
+{
+    for (size_t slot = KEEPER + 1; slot < crew->count; slot++)
+        if (!crew->heartbeats[slot])
+            return false;
+    return true;
+}
+
+bool crew_are_gone(const struct crew *crew)
+{
+    for (size_t slot = 0; slot < crew->count; slot++)
+        if (crew->slots[slot].pid)
+            return false;
+    return crew->kill_at || crew->stop_at;
+}

@@ -1,0 +1,35 @@
+/*
+ * The local cache: a bounded map of byte strings, in memory that a node's processes share.
+ *
+ * Nobody takes a lock, so any process may be killed or stopped at any instruction. A record may
+ * vanish at any time, but one that is returned is whole.
+ */
+#pragma once
+
+#include "base/buf.h"
+
+struct local;
+
+struct local_key {
+    uint64_t space; /* which entity */
+    int64_t id;
+};
+
+/* What the caller keeps beside the bytes. Nothing here looks at it. */
+struct local_stamp {
+    uint64_t generation;
+    int64_t taken_at;
+    int64_t expires_at;
+};
+
+/* Takes `size` bytes in all; a size of 0 keeps nothing. Call it before forking. */
+struct local *local_new(size_t size);
+void local_free(struct local *local);
+
+/* Overwrites the oldest records. Bytes that would take over 1/16 of the size are not kept. */
+void local_put(struct local *local, struct local_key key, const struct local_stamp *stamp,
+               struct span bytes);
+
+/* Copies a record to `scratch`, and points `bytes` at it. False if there is none. */
+MUST_CHECK bool local_get(const struct local *local, struct local_key key, struct buf *scratch,
+                          struct local_stamp *stamp, struct span *bytes);

@@ -1,0 +1,47 @@
+#include "shm/node.h"
+
+#define DESCRIPTIONS_SIZE (4 << 20)
+
+struct node *node_new(void)
+{
+    struct node *node = shared_new(sizeof *node);
+    node->descriptions = local_new(DESCRIPTIONS_SIZE);
+    return node;
+}
+
+void node_free(struct node *node)
+{
+    local_free(node->descriptions);
+    shared_free(node, sizeof *node);
+}
+
+bool node_take_null_marker(struct node *node, size_t entity_index, uint64_t period)
+{
+    _Atomic uint64_t *counter = &node->null_markers[entity_index];
+    for (uint64_t state = *counter;;) {
+        uint64_t used = state >> 16 == period ? state & 0xFFFF : 0;
+        if (used == NODE_NULL_MARKERS)
+            return false;
+        if (atomic_compare_exchange_weak(counter, &state, period << 16 | (used + 1)))
+            return true;
+    }
+}
+
+/* Neighbouring ids get different generations, so a small table has no sharing at all. */
+static size_t generation_index(uint64_t space, int64_t id)
+{
+    uint64_t bits = (uint64_t)id;
+    return (space + bits + (bits / NODE_GENERATIONS * UINT64_C(0x9E3779B97F4A7C15) >> 40)) %
+           NODE_GENERATIONS;
+}
+
+uint64_t node_generation(const struct node *node, uint64_t space, int64_t id)
+{
+    return node->generations[generation_index(space, id)];
+}
+
+void node_move_generation(struct node *node, uint64_t space, int64_t id)
+{
+    node->generations[generation_index(space, id)]++;
+    node->epoch++;
+}

@@ -1,0 +1,36 @@
+/*
+ * What the processes of one node know in common. It lies in shared memory, holds no lock, and lasts
+ * as long as the master, so that the workers of an old and a new crew agree.
+ */
+#pragma once
+
+#include "shm/health.h"
+#include "shm/local.h"
+#include "shm/sketch.h"
+
+#define NODE_MAX_ENTITIES 64
+#define NODE_GENERATIONS (1 << 17)
+#define NODE_NULL_MARKERS 5000
+
+struct node {
+    struct local *descriptions; /* of the tables; see cache/description.h */
+    struct health health;
+    _Atomic uint64_t null_markers[NODE_MAX_ENTITIES]; /* the period, above 16 bits of count */
+    _Atomic uint32_t generations[NODE_GENERATIONS];
+    _Atomic uint64_t epoch;                    /* moves whenever any generation does */
+    struct sketch sketches[NODE_MAX_ENTITIES]; /* one that is not used takes no memory */
+};
+
+struct node *node_new(void);
+void node_free(struct node *node);
+
+/* Counts a null marker of the entity. False once NODE_NULL_MARKERS have been taken in `period`. */
+bool node_take_null_marker(struct node *node, size_t entity_index, uint64_t period);
+
+/*
+ * An id's generation moves whenever this node learns that its row may have changed. Whatever was
+ * fetched under an earlier generation is not handed to a later reader. Ids share generations, so
+ * one may also move for no reason. `space` is the entity's.
+ */
+uint64_t node_generation(const struct node *node, uint64_t space, int64_t id);
+void node_move_generation(struct node *node, uint64_t space, int64_t id);

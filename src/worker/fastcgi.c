@@ -1,0 +1,222 @@
+/*
+ * libfcgi expects to own one connection at a time. Here each connection has its own FCGX_Request,
+ * which is given to libfcgi only when the socket is readable. That takes setting `ipcFd` and
+ * `keepConnection`, which its header calls private; no other file touches them.
+ *
+ * libfcgi's reads and writes block. nginx buffers whole requests and responses, so they are short,
+ * and SOCKET_TIMEOUT bounds them if it stalls.
+ */
+#include "worker/fastcgi.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "entity/body.h"
+
+#include <errno.h>
+#include <fcgiapp.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define SOCKET_TIMEOUT 500
+#define ACCEPT_PAUSE 100
+
+struct connection {
+    struct fastcgi *fastcgi;
+    FCGX_Request fcgi;
+    struct event *readable;
+    bool is_busy;
+    bool is_muted;
+    struct request request;
+    LIST_ENTRY(connection) all;
+};
+
+struct fastcgi {
+    struct worker *worker;
+    struct event *acceptor; /* NULL once it has stopped accepting */
+    struct event *pause;
+    LIST_HEAD(, connection) connections;
+    size_t connection_count;
+    bool closes_idle;
+};
+
+static void connection_close(struct connection *connection)
+{
+    event_free(connection->readable);
+    FCGX_Free(&connection->fcgi, connection->fcgi.ipcFd >= 0);
+    LIST_REMOVE(connection, all);
+    connection->fastcgi->connection_count--;
+    buf_free(&connection->request.body);
+    free(connection);
+}
+
+void fastcgi_finish(struct request *request, struct span head, struct span body)
+{
+    struct connection *connection = CONTAINER_OF(request, struct connection, request);
+    FCGX_Request *fcgi = &connection->fcgi;
+    FCGX_PutStr(head.data, (int)head.length, fcgi->out);
+    FCGX_PutStr(body.data, (int)body.length, fcgi->out);
+    /* FCGX_Finish_r does the same, but may close the socket before the loop has let go of it. */
+    bool is_kept = !FCGX_FClose(fcgi->err) && !FCGX_FClose(fcgi->out) && fcgi->keepConnection;
+    FCGX_Free(fcgi, false);
+    buf_clear(&request->body);
+    connection->is_busy = false;
+    if (!is_kept || connection->fastcgi->closes_idle) {
+        connection_close(connection);
+    } else if (connection->is_muted) {
+        connection->is_muted = false;
+        event_add(connection->readable, NULL);
+    }
+}
+
+static void read_parameters(struct request *request, char **parameters)
+{
+    request->method = request->path = request->query = SPAN("");
+    request->authorization = request->if_none_match = SPAN("");
+    for (; *parameters; parameters++) {
+        struct span text = span_of(*parameters);
+        if (span_take(&text, SPAN("REQUEST_METHOD=")))
+            request->method = text;
+        else if (span_take(&text, SPAN("DOCUMENT_URI=")))
+            request->path = text;
+        else if (span_take(&text, SPAN("QUERY_STRING=")))
+            request->query = text;
+        else if (span_take(&text, SPAN("HTTP_AUTHORIZATION=")))
+            request->authorization = text;
+        else if (span_take(&text, SPAN("HTTP_IF_NONE_MATCH=")))
+            request->if_none_match = text;
+    }
+}
+
+/* Reads the body to its end, even if too large: the rest would pass for the next request. */
+static void read_body(struct request *request, FCGX_Stream *in)
+{
+    char chunk[8192];
+    request->is_body_too_large = false;
+    for (int length = sizeof chunk; length == sizeof chunk;) {
+        length = FCGX_GetStr(chunk, sizeof chunk, in);
+        request->is_body_too_large |= request->body.length + (size_t)length > BODY_MAX_BYTES;
+        if (length && !request->is_body_too_large)
+            buf_add(&request->body, (struct span){chunk, (size_t)length});
+    }
+}
+
+static void on_readable(UNUSED evutil_socket_t socket, UNUSED short what, void *argument)
+{
+    struct connection *connection = argument;
+    FCGX_Request *fcgi = &connection->fcgi;
+    /* nginx has given up on the request. The connection is left alone until that is answered. */
+    if (connection->is_busy) {
+        connection->is_muted = true;
+        event_del(connection->readable);
+        return;
+    }
+    connection->request.arrived = clock_micros();
+    /* After a failure libfcgi has closed the socket. A success may still lack parameters. */
+    if (FCGX_Accept_r(fcgi) < 0 || FCGX_GetError(fcgi->in)) {
+        connection_close(connection);
+        return;
+    }
+    read_parameters(&connection->request, fcgi->envp);
+    read_body(&connection->request, fcgi->in);
+    if (FCGX_GetError(fcgi->in)) {
+        connection_close(connection);
+        return;
+    }
+    connection->is_busy = true;
+    connection->fastcgi->worker->handler(&connection->request);
+}
+
+static void connection_open(struct fastcgi *fastcgi, int socket)
+{
+    struct timeval timeout = clock_timeval(SOCKET_TIMEOUT);
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+
+    struct connection *connection = NEW(struct connection, 1);
+    connection->fastcgi = fastcgi;
+    connection->request.worker = fastcgi->worker;
+    FCGX_InitRequest(&connection->fcgi, -1, 0);
+    connection->fcgi.ipcFd = socket;
+    connection->fcgi.keepConnection = 1;
+    FCGX_Detach(&connection->fcgi); /* or closing would linger for up to two seconds */
+    connection->readable = must_have(
+        event_new(fastcgi->worker->loop, socket, EV_READ | EV_PERSIST, on_readable, connection));
+    event_add(connection->readable, NULL);
+    LIST_INSERT_HEAD(&fastcgi->connections, connection, all);
+    fastcgi->connection_count++;
+}
+
+/* Accepts one connection at a time, so that the other workers get their share. */
+static void on_acceptable(evutil_socket_t listener, UNUSED short what, void *argument)
+{
+    struct fastcgi *fastcgi = argument;
+    bool is_full = fastcgi->connection_count == FASTCGI_MAX_CONNECTIONS;
+    int socket = is_full ? -1 : accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (socket >= 0) {
+        connection_open(fastcgi, socket);
+    } else if (is_full || (errno != EAGAIN && errno != ECONNABORTED)) {
+        log_seldom("leaving new connections to wait, with %zu open: %s", fastcgi->connection_count,
+                   is_full ? "that is the limit for a worker" : strerror(errno));
+        struct timeval pause = clock_timeval(ACCEPT_PAUSE);
+        event_del(fastcgi->acceptor);
+        event_add(fastcgi->pause, &pause);
+    }
+}
+
+static void on_pause_over(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
+{
+    struct fastcgi *fastcgi = argument;
+    event_add(fastcgi->acceptor, NULL);
+}
+
+struct fastcgi *fastcgi_new(struct worker *worker, int listener)
+{
+    if (FCGX_Init() != 0)
+        abort();
+    struct fastcgi *fastcgi = NEW(struct fastcgi, 1);
+    fastcgi->worker = worker;
+    fastcgi->acceptor =
+        must_have(event_new(worker->loop, listener, EV_READ | EV_PERSIST, on_acceptable, fastcgi));
+    fastcgi->pause = must_have(evtimer_new(worker->loop, on_pause_over, fastcgi));
+    event_add(fastcgi->acceptor, NULL);
+    return fastcgi;
+}
+
+void fastcgi_free(struct fastcgi *fastcgi)
+{
+    assert(fastcgi_has_drained(fastcgi));
+    free(fastcgi);
+}
+
+void fastcgi_stop_accepting(struct fastcgi *fastcgi)
+{
+    if (!fastcgi->acceptor)
+        return;
+    int listener = event_get_fd(fastcgi->acceptor);
+    event_free(fastcgi->acceptor);
+    event_free(fastcgi->pause);
+    fastcgi->acceptor = NULL;
+    close(listener);
+}
+
+void fastcgi_close_idle(struct fastcgi *fastcgi)
+{
+    fastcgi_stop_accepting(fastcgi);
+    fastcgi->closes_idle = true;
+    struct connection *next = NULL;
+    for (struct connection *each = LIST_FIRST(&fastcgi->connections); each; each = next) {
+        next = LIST_NEXT(each, all);
+        struct pollfd has_request = {each->fcgi.ipcFd, POLLIN, 0};
+        if (!each->is_busy && poll(&has_request, 1, 0) == 0)
+            connection_close(each);
+    }
+}
+
+bool fastcgi_has_drained(const struct fastcgi *fastcgi)
+{
+    return !fastcgi->acceptor && !fastcgi->connection_count;
+}

@@ -1,0 +1,28 @@
+/* The ids that a worker's loop has to load. Those that wait together share one SELECT. */
+#pragma once
+
+#include "cache/load.h"
+#include "worker/loaders.h"
+
+#define MISSES_MAX_WAITING 1024
+
+struct misses;
+
+struct miss {
+    struct entity *entity;
+    int64_t id;
+    bool bypasses_redis;
+    /* Called once, later, from the loop. `load` lasts only for the call. */
+    void (*done)(struct miss *miss, const struct load *load);
+    int64_t since;
+    TAILQ_ENTRY(miss) queue;
+};
+
+struct misses *misses_new(const struct config *config, struct loaders *loaders,
+                          struct event_base *loop);
+void misses_free(struct misses *misses);
+
+/* False if MISSES_MAX_WAITING are waiting already. One that waits for mysql.timeout fails. */
+MUST_CHECK bool misses_add(struct misses *misses, struct miss *miss);
+
+size_t misses_depth(const struct misses *misses);

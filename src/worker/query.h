@@ -1,0 +1,32 @@
+/* Reading a row by id: hm-dianping's queryById. */
+#pragma once
+
+#include "worker/worker.h"
+
+struct answer {
+    enum {
+        ANSWER_ROW,
+        ANSWER_NO_ROW,
+        ANSWER_TOO_LARGE,
+        ANSWER_OVERLOADED,
+        ANSWER_UNAVAILABLE,
+    } kind;
+    enum source {
+        SOURCE_LOCAL,
+        SOURCE_REDIS,
+        SOURCE_EXPIRED,
+        SOURCE_LAST_COPY,
+        SOURCE_LOADED
+    } source;
+    struct span row; /* JSON */
+};
+
+/* The caller embeds this in its request. */
+struct reader {
+    /* Called once, at once or later. `answer` lasts only for the call. */
+    void (*answer)(struct reader *reader, const struct answer *answer);
+    TAILQ_ENTRY(reader) queue;
+};
+
+/* Answers `reader` with the row of `id`, from the local cache, Redis or MySQL. It never blocks. */
+void query_by_id(struct worker *worker, struct entity *entity, int64_t id, struct reader *reader);

@@ -1,0 +1,64 @@
+#include "worker/worker.h"
+
+#include "base/clock.h"
+#include "base/signals.h"
+#include "cache/description.h"
+#include "shm/counters.h"
+#include "worker/fastcgi.h"
+
+#include <unistd.h>
+
+#define TICK_PERIOD 100
+
+/* Runs on a signal, and otherwise every TICK_PERIOD. */
+static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
+{
+    struct worker *worker = argument;
+    for (int number; (number = signals_take(signals));)
+        if (number == SIGTERM || number == SIGQUIT)
+            fastcgi_close_idle(worker->fastcgi);
+        else if (number == SIGUSR1)
+            fastcgi_stop_accepting(worker->fastcgi);
+    counter_set(COUNT_QUEUE_MISSES, misses_depth(worker->misses));
+    counter_set(COUNT_QUEUE_JOBS, loaders_depth(worker->loaders));
+    counter_set(COUNT_QUEUE_REBUILDS, rebuilder_depth(worker->rebuilder));
+    for (size_t i = 0; i < worker->entities->count; i++)
+        description_adopt(worker->node, &worker->entities->items[i],
+                          &worker->descriptions_adopted[i]);
+    *worker->heartbeat = clock_steady();
+    if (fastcgi_has_drained(worker->fastcgi))
+        event_base_loopbreak(worker->loop);
+}
+
+void worker_run(struct worker *worker, int listener)
+{
+    const struct config *config = worker->config;
+    struct event_base *loop = worker->loop = must_have(event_base_new());
+    worker->entities = entities_new(config);
+    worker->redis = redis_new(&config->redis, loop, &worker->node->health.redis_identity);
+    worker->loaders = loaders_start(config, worker->node, loop);
+    worker->misses = misses_new(config, worker->loaders, loop);
+    worker->rebuilder = rebuilder_start(config, worker->node);
+    worker->fastcgi = fastcgi_new(worker, listener);
+    int signals = signals_open();
+    struct event *tick = must_have(event_new(loop, signals, EV_READ | EV_PERSIST, on_tick, worker));
+    struct timeval period = clock_timeval(TICK_PERIOD);
+    event_add(tick, &period);
+
+    on_tick(signals, 0, worker);
+    event_base_dispatch(loop);
+
+    event_free(tick);
+    close(signals);
+    fastcgi_free(worker->fastcgi);
+    rebuilder_stop(worker->rebuilder);
+    misses_free(worker->misses);
+    loaders_stop(worker->loaders);
+    redis_free(worker->redis);
+    entities_free(worker->entities);
+    buf_free(&worker->copy);
+    buf_free(&worker->entry.row);
+    buf_free(&worker->reply_head);
+    buf_free(&worker->reply_body);
+    event_base_free(loop);
+}

@@ -1,0 +1,41 @@
+/* A preforked worker: one event loop, a few loader threads, and one detached rebuild thread. */
+#pragma once
+
+#include "worker/misses.h"
+#include "worker/rebuild.h"
+
+#define FLIGHT_BUCKETS 1024
+
+struct request;
+
+/* Only the event loop changes it. */
+struct worker {
+    /* Set by the master. */
+    const struct config *config;
+    struct node *node;
+    struct local *local;
+    void (*handler)(struct request *request);
+    _Atomic int64_t *heartbeat; /* changes often; above 0 once the worker is ready */
+
+    struct entities *entities;
+    struct event_base *loop;
+    struct redis *redis;
+    struct loaders *loaders;
+    struct misses *misses;
+    struct rebuilder *rebuilder;
+    struct fastcgi *fastcgi;
+    uint64_t descriptions_adopted[CONFIG_MAX_ENTITIES];
+
+    /* query.c's */
+    LIST_HEAD(flights, flight) flights[FLIGHT_BUCKETS];
+    struct buf copy;
+    struct entry entry;
+
+    /* The handler's */
+    LIST_HEAD(, listing) listings;
+    struct buf reply_head;
+    struct buf reply_body;
+};
+
+/* Serves `listener` until a signal has made the worker drain. Its other fields start as zeros. */
+void worker_run(struct worker *worker, int listener);

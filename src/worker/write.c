@@ -1,0 +1,126 @@
+#include "worker/write.h"
+
+#include "cache/revoke.h"
+#include "db/changes.h"
+#include "db/modify.h"
+#include "shm/counters.h"
+
+#define UNAVAILABLE "the database is unavailable; nothing was changed"
+
+static enum write_result refuse(struct write *write, enum write_result result, const char *text)
+{
+    failure(&write->error, "%s", text);
+    return result;
+}
+
+static enum write_result explain_failure(struct write *write, struct backends *backends)
+{
+    enum db_fault fault = db_fault(backends->db);
+    if (fault == DB_BAD_VALUE || fault == DB_CONFLICT) {
+        modify_explain(backends->db, write->entity->table, &write->error);
+        return fault == DB_CONFLICT ? WRITE_CONFLICT : WRITE_INVALID;
+    }
+    if (fault == DB_BUSY)
+        return refuse(write, WRITE_UNAVAILABLE, "the row is locked; nothing was changed");
+    if (changes_are_out_of_reach(backends->db))
+        return refuse(
+            write, WRITE_UNAVAILABLE,
+            "writes need the change table, and the right to use it: run \"shopcache migrate\"");
+    backends_mysql_failed(backends);
+    return refuse(write, WRITE_UNAVAILABLE,
+                  fault == DB_AWAY || fault == DB_CROWDED
+                      ? UNAVAILABLE
+                      : "the database refused the change, for a reason that is in the log; nothing "
+                        "was changed");
+}
+
+static bool read_body(struct write *write, const struct table *table, struct body *body)
+{
+    if (write->kind == WRITE_DELETE)
+        return true;
+    if (!body_parse(body, table, write->body, &write->error))
+        return false;
+    write->id = body->id;
+    if (body->has_id || (write->kind == WRITE_INSERT && table->key->is_numbered))
+        return true;
+    return failure(&write->error, "%s is required: it names the row", table->key->field);
+}
+
+static bool change_row(struct write *write, struct db *db, const struct table *table,
+                       const struct body *body, bool *found)
+{
+    *found = true;
+    if (write->kind == WRITE_INSERT)
+        return modify_insert(db, table, body, &write->id);
+    if (write->kind == WRITE_UPDATE)
+        return modify_update(db, table, body, found);
+    return modify_delete(db, table, write->id, found);
+}
+
+/* Makes the change and records it. On WRITE_DONE the transaction is left open, to be committed. */
+static enum write_result prepare(struct write *write, struct backends *backends)
+{
+    const struct table *table = write->entity->table;
+    struct body body = {0};
+    enum write_result result = WRITE_INVALID;
+    bool found = false;
+    if (read_body(write, table, &body)) {
+        if ((!backends->health->lacks_feed || changes_try_rights(backends->db)) &&
+            db_begin(backends->db) && change_row(write, backends->db, table, &body, &found) &&
+            (!found || changes_record(backends->db, write->entity, write->id)))
+            result = found ? WRITE_DONE : WRITE_NO_ROW;
+        else
+            result = explain_failure(write, backends);
+    }
+    if (result != WRITE_DONE)
+        db_rollback(backends->db);
+    body_free(&body);
+    return result;
+}
+
+static void run_write(struct job *job, struct backends *backends)
+{
+    struct write *write = CONTAINER_OF(job, struct write, job);
+    if (backends_breaker_is_open(backends, FAULT_MYSQL))
+        write->result = refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
+    else if (!backends_describe(backends, write->entity))
+        write->result = explain_failure(write, backends);
+    else
+        write->result = prepare(write, backends);
+    if (write->result != WRITE_DONE)
+        return;
+    if (db_commit(backends->db)) {
+        counter_add(COUNT_WRITES, 1);
+    } else {
+        backends_mysql_failed(backends);
+        write->result = refuse(write, WRITE_UNAVAILABLE,
+                               "the database did not confirm the change; it may have been made");
+    }
+    /* Revokes even if the COMMIT's fate is unknown. If this fails, the feed makes up for it. */
+    if (!revoke_ids(backends, write->entity, &write->id, 1, &write->is_hot))
+        counter_add(COUNT_REVOCATIONS_DEFERRED, 1);
+}
+
+static void finish_write(struct job *job)
+{
+    struct write *write = CONTAINER_OF(job, struct write, job);
+    if (!job->has_run)
+        write->result = refuse(write, WRITE_UNAVAILABLE,
+                               "too many writes are waiting for the database; nothing was changed");
+    if (write->is_hot)
+        rebuilder_request(write->worker->rebuilder, write->entity, write->id, REBUILD_WRITTEN);
+    write->done(write);
+}
+
+void write_start(struct worker *worker, struct write *write)
+{
+    write->worker = worker;
+    write->is_hot = false;
+    write->job = (struct job){LANE_WRITE, run_write, .done = finish_write};
+    if (write->kind != WRITE_DELETE && !body_check_syntax(write->body, &write->error)) {
+        write->result = WRITE_INVALID;
+        write->done(write);
+    } else if (!loaders_submit(worker->loaders, &write->job)) {
+        finish_write(&write->job);
+    }
+}
