@@ -17,14 +17,14 @@ libshopcache_a_SOURCES = \
 	src/server/notify.c src/server/notify.h src/server/trial.c src/server/trial.h \
 	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/inspect.c \
 	src/http/inspect.h src/http/metrics.c src/http/metrics.h src/http/monitor.c \
-	src/http/monitor.h src/http/path.h src/http/reply.c src/http/reply.h src/http/route.c \
-	src/http/route.h src/http/rows.c src/http/rows.h \
+	src/http/monitor.h src/http/reply.c src/http/reply.h src/http/route.c src/http/route.h \
+	src/http/rows.c src/http/rows.h \
 	src/http/shops/find.c src/http/shops/find.h src/http/shops/lists.c src/http/shops/lists.h \
 	src/http/shops/search.c src/http/shops/search.h \
 	src/worker/fastcgi.c src/worker/fastcgi.h src/worker/loaders.c src/worker/loaders.h \
 	src/worker/misses.c src/worker/misses.h src/worker/query.c src/worker/query.h \
-	src/worker/rebuild.c src/worker/rebuild.h src/worker/request.h src/worker/worker.c \
-	src/worker/worker.h src/worker/write.c src/worker/write.h \
+	src/worker/rebuild.c src/worker/rebuild.h src/worker/worker.c src/worker/worker.h \
+	src/worker/write.c src/worker/write.h \
 	src/keeper/audit.c src/keeper/audit.h src/keeper/keeper.c src/keeper/keeper.h \
 	src/keeper/notices.c src/keeper/notices.h src/keeper/tasks.c src/keeper/tasks.h \
 	src/feed/feed.c src/feed/feed.h src/feed/recovery.c src/feed/recovery.h \
@@ -32,9 +32,9 @@ libshopcache_a_SOURCES = \
 	src/cache/backends.c src/cache/backends.h src/cache/description.c src/cache/description.h \
 	src/cache/layout.c src/cache/layout.h src/cache/load.c src/cache/load.h src/cache/policy.c \
 	src/cache/policy.h src/cache/revoke.c src/cache/revoke.h \
-	src/redis/keys.c src/redis/keys.h src/redis/link.c src/redis/link.h src/redis/redis.c \
-	src/redis/redis.h src/redis/scripts.c src/redis/scripts.h src/redis/servers.c \
-	src/redis/servers.h src/redis/tls.c src/redis/tls.h src/redis/topology.c \
+	src/redis/keys.c src/redis/keys.h src/redis/link.c src/redis/link.h src/redis/lookup.c \
+	src/redis/lookup.h src/redis/redis.c src/redis/redis.h src/redis/scripts.h \
+	src/redis/servers.c src/redis/servers.h src/redis/tls.c src/redis/tls.h src/redis/topology.c \
 	src/redis/topology.h \
 	src/db/changes.c src/db/changes.h src/db/db.c src/db/db.h src/db/modify.c src/db/modify.h \
 	src/db/result.c src/db/result.h src/db/schema.c src/db/schema.h src/db/select.c \

@@ -4,8 +4,8 @@ EXTRA_DIST += tests/pytest.ini tests/system tests/bench tests/fuzz tests/install
 TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 
 tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/test_config.c \
-	tests/unit/test_entry.c tests/unit/test_json_scan.c tests/unit/test_local.c \
-	tests/unit/test_policy.c tests/unit/test_sketch.c
+	tests/unit/test_entry.c tests/unit/test_json_scan.c tests/unit/test_link.c \
+	tests/unit/test_local.c tests/unit/test_policy.c tests/unit/test_sketch.c
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 # A test whose program is missing is skipped by name, except in CI.
@@ -20,21 +20,38 @@ check-unit:
 	@skipped='the unit tests, because cmocka is not installed'; $(skip)
 endif
 
-# PYTEST_FLAGS='-k hot' chooses tests.
+PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest
+
+# PYTEST_FLAGS='-k hot' chooses tests, and '-n 0' runs them one at a time.
 check-system: shopcache
-	@if $(PYTHON) -c 'import pytest, pymysql, redis'; then \
-		$(TEST_ENVIRONMENT) $(PYTHON) -m pytest $(srcdir)/tests/system $(PYTEST_FLAGS); \
+	@if $(PYTHON) -c 'import pytest, xdist, pymysql, redis'; then \
+		$(PYTEST) -n auto $(srcdir)/tests/system $(PYTEST_FLAGS); \
 	else skipped='the system tests, because a Python module is missing'; $(skip); fi
+
+# The long forms of tests that "make check" keeps short.
+check-long: shopcache
+	RELOADS=50 FEED_ROWS=100000 $(PYTEST) $(srcdir)/tests/system -k 'reloads_under_load or many_rows'
+
+chaos: shopcache
+	CHAOS_SECONDS=$${CHAOS_SECONDS:-1200} $(PYTEST) -s $(srcdir)/tests/system/test_chaos.py
 
 # It builds what has been committed, twice.
 check-install:
-	$(TEST_ENVIRONMENT) PYTHONPATH=$(abs_srcdir)/tests/system $(PYTHON) -m pytest $(srcdir)/tests/install
+	PYTHONPATH=$(abs_srcdir)/tests/system $(PYTEST) $(srcdir)/tests/install
+
+# The model is searched again only when it has changed.
+model.report: tests/model/protocol.pml tests/model/run
+	$(srcdir)/tests/model/run >$@.new && mv $@.new $@
 
 check-model:
-	@if command -v spin >/dev/null; then $(srcdir)/tests/model/run; \
+	@if command -v spin >/dev/null; then $(MAKE) --silent model.report && cat model.report; \
 	else skipped='the model, because spin is not installed'; $(skip); fi
 
 check-local: check-unit check-model check-system
+
+CLEANFILES += model.report model.report.new
+clean-local:
+	rm -rf tests/mysql-data
 
 tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
 
@@ -50,4 +67,4 @@ bench: shopcache tests/bench/ceiling
 	$(TEST_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/system \
 		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
 
-.PHONY: bench check-install check-model check-system check-unit fuzz
+.PHONY: bench chaos check-install check-long check-model check-system check-unit fuzz

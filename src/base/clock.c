@@ -24,12 +24,6 @@ int64_t clock_wall(void)
     return read_clock(CLOCK_REALTIME) / 1000;
 }
 
-struct timeval clock_timeval(int64_t duration)
-{
-    duration = MAX(duration, 0);
-    return (struct timeval){duration / SECOND, duration % SECOND * 1000};
-}
-
 void clock_sleep(int64_t duration)
 {
     nanosleep(&(struct timespec){duration / SECOND, duration % SECOND * 1000000}, NULL);

@@ -19,5 +19,7 @@ int64_t clock_micros(void);
 /* The time since the epoch. It may step, so use it only for times that other machines read. */
 int64_t clock_wall(void);
 
-struct timeval clock_timeval(int64_t duration);
+/* A pointer to `duration`, which is not negative, as libevent and setsockopt take it. */
+#define CLOCK_TIMEVAL(duration) (&(struct timeval){(duration) / SECOND, (duration) % SECOND * 1000})
+
 void clock_sleep(int64_t duration);

@@ -9,16 +9,10 @@ static bool reject(struct json_scan *scan, const char *problem)
     return false;
 }
 
-static void advance(struct span *rest, size_t count)
-{
-    rest->data += count;
-    rest->length -= count;
-}
-
 /* Skips white space, and returns the next byte without taking it, or 0 at the end. */
 static char peek(struct json_scan *scan)
 {
-    for (; scan->rest.length; advance(&scan->rest, 1)) {
+    for (; scan->rest.length; span_take_front(&scan->rest, 1)) {
         char c = scan->rest.data[0];
         if (c != ' ' && c != '\n' && c != '\r' && c != '\t')
             return c;
@@ -30,7 +24,7 @@ static bool take(struct json_scan *scan, char wanted)
 {
     if (peek(scan) != wanted)
         return false;
-    advance(&scan->rest, 1);
+    span_take_front(&scan->rest, 1);
     return true;
 }
 
@@ -60,14 +54,14 @@ static long take_code_unit(struct span *rest)
         if (!isxdigit((unsigned char)digits[i]))
             return -1;
     }
-    advance(rest, 4);
+    span_take_front(rest, 4);
     return strtol(digits, NULL, 16);
 }
 
 static bool take_escape(struct span *rest)
 {
     if (rest->length >= 2 && rest->data[1] && strchr("\"\\/bfnrt", rest->data[1])) {
-        advance(rest, 2);
+        span_take_front(rest, 2);
         return true;
     }
     long unit = take_code_unit(rest);
@@ -94,7 +88,7 @@ static bool take_string(struct json_scan *scan)
     if (!take(scan, '"'))
         return reject(scan, "expected a name in double quotes");
     for (;;) {
-        advance(rest, count_plain_ascii(*rest));
+        span_take_front(rest, count_plain_ascii(*rest));
         if (!rest->length)
             return reject(scan, "a string has no closing quote");
         if (span_take(rest, SPAN("\"")))
@@ -108,7 +102,7 @@ static bool take_string(struct json_scan *scan)
             size_t length = span_utf8_next(*rest);
             if (!length)
                 return reject(scan, "a string is not valid UTF-8");
-            advance(rest, length);
+            span_take_front(rest, length);
         }
     }
 }
@@ -129,7 +123,7 @@ static bool take_container(struct json_scan *scan, char closer)
 {
     if (scan->depth_left-- == 0)
         return reject(scan, "it is nested too deeply; a body may have 32 levels");
-    advance(&scan->rest, 1);
+    span_take_front(&scan->rest, 1);
     if (!take(scan, closer)) {
         struct span name;
         do {

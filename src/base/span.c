@@ -2,20 +2,12 @@
 
 #include <ctype.h>
 
-static struct span take_front(struct span *span, size_t length)
-{
-    struct span front = {span->data, length};
-    span->data += length;
-    span->length -= length;
-    return front;
-}
-
 struct span span_take_any(struct span *span, const char *set)
 {
     size_t length = 0;
     while (length < span->length && span->data[length] && strchr(set, span->data[length]))
         length++;
-    return take_front(span, length);
+    return span_take_front(span, length);
 }
 
 struct span span_take_digits(struct span *span)
@@ -23,14 +15,14 @@ struct span span_take_digits(struct span *span)
     size_t length = 0;
     while (length < span->length && span->data[length] >= '0' && span->data[length] <= '9')
         length++;
-    return take_front(span, length);
+    return span_take_front(span, length);
 }
 
 struct span span_cut(struct span *span, char separator)
 {
     const char *found = memchr(span->data, separator, span->length);
-    struct span front = take_front(span, found ? (size_t)(found - span->data) : span->length);
-    take_front(span, found ? 1 : 0);
+    struct span front = span_take_front(span, found ? (size_t)(found - span->data) : span->length);
+    span_take_front(span, found ? 1 : 0);
     return front;
 }
 
@@ -87,7 +79,7 @@ size_t span_utf8_count(struct span span)
 {
     size_t count = 0;
     for (; span.length; count++)
-        if (take_front(&span, span_utf8_next(span)).length == 0)
+        if (span_take_front(&span, span_utf8_next(span)).length == 0)
             return SIZE_MAX;
     return count;
 }

@@ -22,13 +22,20 @@ static inline bool span_equals(struct span a, struct span b)
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
+/* Removes the first `length` bytes, which have to be there, and returns them. */
+static inline struct span span_take_front(struct span *span, size_t length)
+{
+    struct span front = {span->data, length};
+    *span = (struct span){front.data + length, span->length - length};
+    return front;
+}
+
 /* Removes `prefix` from the front of `span` if it is there. */
 static inline bool span_take(struct span *span, struct span prefix)
 {
     if (span->length < prefix.length || memcmp(span->data, prefix.data, prefix.length) != 0)
         return false;
-    span->data += prefix.length;
-    span->length -= prefix.length;
+    span_take_front(span, prefix.length);
     return true;
 }
 

@@ -5,12 +5,11 @@
 #include "redis/scripts.h"
 
 void backends_open(struct backends *backends, const struct config *config, struct node *node,
-                   enum backends_user user)
+                   bool obeys_breakers)
 {
-    bool is_worker = user == BACKENDS_WORKER;
-    *backends = (struct backends){node, &node->health, .obeys_breakers = is_worker};
+    *backends = (struct backends){node, &node->health, .obeys_breakers = obeys_breakers};
     backends->redis =
-        redis_new(&config->redis, NULL, is_worker ? &node->health.redis_identity : NULL);
+        redis_new(&config->redis, NULL, obeys_breakers ? &node->health.redis_identity : NULL);
     backends->db = db_new(&config->mysql);
 }
 

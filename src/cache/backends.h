@@ -9,21 +9,15 @@
 struct backends {
     struct node *node;
     struct health *health;
-    bool obeys_breakers;
+    bool obeys_breakers; /* and uses only the Redis that the keeper has checked: true in a worker */
     struct redis *redis;
     struct db *db;
     struct error error; /* why the last step failed, for the operator */
 };
 
-/* The keeper, like a command, tries a backend whatever the breakers say, and takes any Redis. */
-enum backends_user {
-    BACKENDS_WORKER,
-    BACKENDS_KEEPER
-};
-
 /* Call both on the thread that uses the backends. Nothing connects until it is needed. */
 void backends_open(struct backends *backends, const struct config *config, struct node *node,
-                   enum backends_user user);
+                   bool obeys_breakers);
 void backends_close(struct backends *backends);
 
 /* Must this thread leave a backend alone? `breaker` is FAULT_REDIS or FAULT_MYSQL. */

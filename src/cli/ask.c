@@ -1,6 +1,7 @@
 #include "cli/ask.h"
 
 #include "server/listener.h"
+#include "worker/fastcgi.h"
 
 #include <fastcgi.h>
 #include <stdio.h>
@@ -26,6 +27,7 @@ static bool send_request(int node, const char *path)
     struct buf request = {0};
     add_parameter(&parameters, "REQUEST_METHOD", "GET");
     add_parameter(&parameters, "DOCUMENT_URI", path);
+    add_parameter(&parameters, FASTCGI_COMMAND_MARK, "1");
     add_record(&request, FCGI_BEGIN_REQUEST, (struct span){(const char *)&begin, sizeof begin});
     add_record(&request, FCGI_PARAMS, buf_span(&parameters));
     add_record(&request, FCGI_PARAMS, SPAN(""));

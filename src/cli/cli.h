@@ -26,7 +26,7 @@ enum option_name {
 
 struct invocation {
     const char *config_path;
-    const struct config *config;
+    struct config *config;
     const char *options[OPTION_COUNT]; /* NULL unless given; "" for one that takes no value */
     char **arguments;
     size_t argument_count;

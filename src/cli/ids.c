@@ -1,6 +1,5 @@
 #include "cli/ids.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "cache/layout.h"
 

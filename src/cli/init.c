@@ -173,7 +173,7 @@ static enum exit_status init(const struct invocation *invocation)
 {
     struct error error;
     struct config *config =
-        config_load_draft(invocation->config_path ? invocation->config_path : "/dev/null", &error);
+        config_load(invocation->config_path ? invocation->config_path : "/dev/null", false, &error);
     if (!config || !take_options(invocation, config, &error)) {
         log_error("%s", error.text);
         config_free(config);

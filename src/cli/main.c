@@ -77,7 +77,7 @@ static enum exit_status run_with_backends(const struct command *command,
 {
     struct backends backends;
     db_library_start();
-    backends_open(&backends, invocation.config, node_new(), BACKENDS_KEEPER);
+    backends_open(&backends, invocation.config, node_new(), false);
     invocation.backends = &backends;
     invocation.entities = entities_new(invocation.config);
     enum exit_status status = command->run(&invocation);
@@ -96,7 +96,7 @@ static enum exit_status run(const struct command *command, struct invocation *in
     if (is_valid && !command->loads_config) {
         invocation->config_path =
             invocation->config_path ? invocation->config_path : DEFAULT_CONFIG;
-        config = config_load(invocation->config_path, &error);
+        config = config_load(invocation->config_path, true, &error);
         is_valid = config;
     }
     if (!is_valid) {

@@ -344,7 +344,7 @@ size_t config_loader_threads(const struct config *config)
     return (size_t)((config->mysql.connections - 1) / config->server.workers - 1);
 }
 
-struct config *config_load_draft(const char *path, struct error *error)
+struct config *config_load(const char *path, bool needs_entity, struct error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file) {
@@ -357,7 +357,9 @@ struct config *config_load_draft(const char *path, struct error *error)
         store_defaults(config, section);
     bool valid = parse_file(&parser, file) && check_entities(&parser) &&
                  store_environment(&parser) && check_redis(&config->redis, error) &&
-                 settle_counts(config, error);
+                 settle_counts(config, error) &&
+                 (config->entity_count || !needs_entity ||
+                  failure(error, "there is nothing to serve: add a section such as [entity shop]"));
     fclose(file);
     if (valid)
         return config;
@@ -365,16 +367,6 @@ struct config *config_load_draft(const char *path, struct error *error)
         failure(error, "%s:%d: %s", path, parser.line, error->text);
     else
         failure(error, "%s: %s", path, error->text);
-    config_free(config);
-    return NULL;
-}
-
-struct config *config_load(const char *path, struct error *error)
-{
-    struct config *config = config_load_draft(path, error);
-    if (!config || config->entity_count)
-        return config;
-    failure(error, "%s: there is nothing to serve: add a section such as [entity shop]", path);
     config_free(config);
     return NULL;
 }

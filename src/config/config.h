@@ -113,9 +113,7 @@ struct config {
 
 /* Reads the file. Returns NULL on failure, with the file, the line and what is allowed in `error`.
  */
-struct config *config_load(const char *path, struct error *error);
-/* config_load for a file that need not have an entity. */
-struct config *config_load_draft(const char *path, struct error *error);
+struct config *config_load(const char *path, bool needs_entity, struct error *error);
 void config_free(struct config *config);
 
 /* Could an [entity] section have this name? */

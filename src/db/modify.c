@@ -2,23 +2,6 @@
 
 #include <mysqld_error.h>
 
-/* Runs `sql`, whose values are the body's fields in turn and then, if `by_id`, its id. */
-static bool run_with_fields(struct db *db, struct buf *sql, const struct body *body, bool by_id,
-                            struct db_statement *statement)
-{
-    struct db_value *values = NEW(struct db_value, body->count + 1);
-    for (size_t i = 0; i < body->count; i++) {
-        values[i].type = body->fields[i].column->kind == COLUMN_BINARY ? DB_BYTES : DB_TEXT;
-        values[i].text = buf_span(&body->fields[i].value);
-    }
-    values[body->count] = (struct db_value){DB_INTEGER, .integer = body->id};
-    *statement = (struct db_statement){buf_text(sql), values, .value_count = body->count + by_id};
-    bool done = db_execute(db, statement);
-    free(values);
-    buf_free(sql);
-    return done;
-}
-
 /* Values travel as text, which a BIT would take for its bytes, and a YEAR for 2000 if it is "0". */
 static const char *placeholder(const struct column *column)
 {
@@ -27,48 +10,37 @@ static const char *placeholder(const struct column *column)
     return column->kind == COLUMN_INTEGER && column->bits == 16 ? "CAST(? AS SIGNED)" : "?";
 }
 
-static void add_assignments(struct buf *sql, const struct body *body)
+bool modify_row(struct db *db, const struct table *table, enum modify_kind kind, struct body *body,
+                bool *found)
 {
+    static const char *const verbs[] = {[MODIFY_UPDATE] = "UPDATE",
+                                        [MODIFY_INSERT] = "INSERT INTO",
+                                        [MODIFY_DELETE] = "DELETE FROM"};
+    bool inserts = kind == MODIFY_INSERT;
+    struct db_value *values = NEW(struct db_value, body->count + 1);
+    struct buf sql = {0};
+    buf_printf(&sql, "%s %s%s", verbs[kind], table->sql_name,
+               inserts && !body->count ? " () VALUES ()" : "");
     for (size_t i = 0; i < body->count; i++) {
         const struct column *column = body->fields[i].column;
-        buf_printf(sql, "%s %s = %s", i ? "," : " SET", column->sql_name, placeholder(column));
+        buf_printf(&sql, "%s %s = %s", i ? "," : " SET", column->sql_name, placeholder(column));
+        values[i].type = column->kind == COLUMN_BINARY ? DB_BYTES : DB_TEXT;
+        values[i].text = buf_span(&body->fields[i].value);
     }
-}
+    if (!inserts)
+        buf_printf(&sql, " WHERE %s = ?", table->key->sql_name);
+    values[body->count] = (struct db_value){DB_INTEGER, .integer = body->id};
+    struct db_statement statement = {buf_text(&sql), values, .value_count = body->count + !inserts};
+    bool done = db_execute(db, &statement);
+    free(values);
+    buf_free(&sql);
 
-bool modify_update(struct db *db, const struct table *table, const struct body *body, bool *found)
-{
-    struct db_statement statement;
-    struct buf sql = {0};
-    buf_printf(&sql, "UPDATE %s", table->sql_name);
-    add_assignments(&sql, body);
-    buf_printf(&sql, " WHERE %s = ?", table->key->sql_name);
-    bool done = run_with_fields(db, &sql, body, true, &statement);
     *found = statement.matched > 0;
-    return done;
-}
-
-bool modify_delete(struct db *db, const struct table *table, int64_t id, bool *found)
-{
-    struct db_statement statement;
-    struct buf sql = {0};
-    buf_printf(&sql, "DELETE FROM %s WHERE %s = ?", table->sql_name, table->key->sql_name);
-    bool done = run_with_fields(db, &sql, &(struct body){.id = id}, true, &statement);
-    *found = statement.matched > 0;
-    return done;
-}
-
-bool modify_insert(struct db *db, const struct table *table, const struct body *body, int64_t *id)
-{
-    struct db_statement statement;
-    struct buf sql = {0};
-    buf_printf(&sql, "INSERT INTO %s%s", table->sql_name, body->count ? "" : " () VALUES ()");
-    add_assignments(&sql, body);
-    if (!run_with_fields(db, &sql, body, false, &statement))
-        return false;
-    if (!body->has_id && statement.insert_id > INT64_MAX)
-        return db_fail(db, DB_BAD_VALUE, "the table's next id is above 2^63-1");
-    *id = body->has_id ? body->id : (int64_t)statement.insert_id;
-    return true;
+    if (!done || !inserts || body->has_id)
+        return done;
+    body->id = (int64_t)statement.insert_id;
+    return statement.insert_id <= INT64_MAX ||
+           db_fail(db, DB_BAD_VALUE, "the table's next id is above 2^63-1");
 }
 
 /* MySQL quotes the offending value first, so the column is the one that it mentions last. */

@@ -4,13 +4,16 @@
 #include "db/db.h"
 #include "entity/body.h"
 
-/* Each changes the row, and says in `found` whether there was one. */
-MUST_CHECK bool modify_update(struct db *db, const struct table *table, const struct body *body,
-                              bool *found);
-MUST_CHECK bool modify_delete(struct db *db, const struct table *table, int64_t id, bool *found);
+enum modify_kind {
+    MODIFY_UPDATE,
+    MODIFY_INSERT,
+    MODIFY_DELETE
+};
 
-MUST_CHECK bool modify_insert(struct db *db, const struct table *table, const struct body *body,
-                              int64_t *id);
+/* Changes row `body->id`, which an insert without one sets. `found` says whether there was a row.
+ */
+MUST_CHECK bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
+                           struct body *body, bool *found);
 
 /* Words a DB_BAD_VALUE or DB_CONFLICT for the client, naming the field where MySQL names it. */
 void modify_explain(const struct db *db, const struct table *table, struct error *error);

@@ -3,43 +3,29 @@
 #include "base/json.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
+/* Each name has a space on both sides. A type that is not here is served as text. */
 static const struct {
-    const char *name;
+    const char *names;
     enum column_kind kind;
     unsigned bits;
 } types[] = {
-    {"tinyint", COLUMN_INTEGER, 8},
-    {"smallint", COLUMN_INTEGER, 16},
-    {"mediumint", COLUMN_INTEGER, 24},
-    {"int", COLUMN_INTEGER, 32},
-    {"bigint", COLUMN_INTEGER, 64},
-    {"year", COLUMN_INTEGER, 16},
-    {"bit", COLUMN_BIT, 0},
-    {"decimal", COLUMN_DECIMAL, 0},
-    {"float", COLUMN_REAL, 0},
-    {"double", COLUMN_REAL, 0},
-    {"json", COLUMN_JSON, 0},
-    {"date", COLUMN_DATE, 0},
-    {"datetime", COLUMN_DATETIME, 0},
-    {"timestamp", COLUMN_DATETIME, 0},
-    {"time", COLUMN_TIME, 0},
-    {"binary", COLUMN_BINARY, 0},
-    {"varbinary", COLUMN_BINARY, 0},
-    {"tinyblob", COLUMN_BINARY, 0},
-    {"blob", COLUMN_BINARY, 0},
-    {"mediumblob", COLUMN_BINARY, 0},
-    {"longblob", COLUMN_BINARY, 0},
-    {"vector", COLUMN_BINARY, 0},
-    {"geometry", COLUMN_BINARY, 0},
-    {"point", COLUMN_BINARY, 0},
-    {"linestring", COLUMN_BINARY, 0},
-    {"polygon", COLUMN_BINARY, 0},
-    {"multipoint", COLUMN_BINARY, 0},
-    {"multilinestring", COLUMN_BINARY, 0},
-    {"multipolygon", COLUMN_BINARY, 0},
-    {"geometrycollection", COLUMN_BINARY, 0},
-    {"geomcollection", COLUMN_BINARY, 0},
+    {" tinyint ", COLUMN_INTEGER, 8},
+    {" smallint year ", COLUMN_INTEGER, 16},
+    {" mediumint ", COLUMN_INTEGER, 24},
+    {" int ", COLUMN_INTEGER, 32},
+    {" bigint ", COLUMN_INTEGER, 64},
+    {" bit ", COLUMN_BIT, 0},
+    {" decimal ", COLUMN_DECIMAL, 0},
+    {" float double ", COLUMN_REAL, 0},
+    {" json ", COLUMN_JSON, 0},
+    {" date ", COLUMN_DATE, 0},
+    {" datetime timestamp ", COLUMN_DATETIME, 0},
+    {" time ", COLUMN_TIME, 0},
+    {" binary varbinary tinyblob blob mediumblob longblob vector ", COLUMN_BINARY, 0},
+    {" geometry point linestring polygon multipoint multilinestring ", COLUMN_BINARY, 0},
+    {" multipolygon geometrycollection geomcollection ", COLUMN_BINARY, 0},
 };
 
 static size_t take_argument(struct span *type, struct span opener)
@@ -56,9 +42,11 @@ static void read_type(struct column *column, const char *type)
     struct span name = span_take_any(&rest, "abcdefghijklmnopqrstuvwxyz0123456789");
     size_t first = take_argument(&rest, SPAN("("));
     size_t second = take_argument(&rest, SPAN(","));
+    char word[32];
+    snprintf(word, sizeof word, " %.*s ", SPAN_FORMAT(name));
     column->kind = COLUMN_TEXT;
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (span_equals(name, span_of(types[i].name))) {
+        if (strstr(types[i].names, word)) {
             column->kind = types[i].kind;
             column->bits = types[i].bits;
         }

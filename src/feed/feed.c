@@ -4,16 +4,38 @@
 #include "base/log.h"
 #include "cache/policy.h"
 #include "cache/revoke.h"
-#include "db/changes.h"
+#include "db/schema.h"
 #include "shm/counters.h"
 
 /* Done rows are kept this much longer, since a Redis replica's clock may differ. */
 #define KEEP_MARGIN (5 * SECOND)
 
+bool feed_check_format(struct backends *backends)
+{
+    struct health *health = backends->health;
+    int64_t format = 0;
+    if (!schema_read_format(backends->db, &format)) {
+        backends_mysql_failed(backends);
+        return !health->is_feed_too_new;
+    }
+    bool was_too_new = atomic_exchange(&health->is_feed_too_new, format > SCHEMA_FORMAT);
+    if (format <= SCHEMA_FORMAT)
+        return true;
+    health->lacks_feed = true;
+    health_raise(health, FAULT_BEHIND, NULL);
+    if (!was_too_new && health->has_keeper)
+        log_error("writes are off and Redis is not read: the change table has format %" PRId64
+                  ", and this version knows only %d",
+                  format, SCHEMA_FORMAT);
+    return failure(&backends->error, FEED_TOO_NEW);
+}
+
 /* Reads a batch of pending rows. A missing table gives an empty batch, and sets `lacks_feed`. */
 static bool read_pending(struct backends *backends, struct entities *entities,
                          struct changes *changes)
 {
+    if (backends->health->is_feed_too_new)
+        return false;
     bool is_read = changes_read_pending(backends->db, entities, changes);
     if (!is_read && !changes_are_out_of_reach(backends->db))
         return backends_mysql_failed(backends);

@@ -3,11 +3,19 @@
 
 #include "cache/backends.h"
 
+#define FEED_TOO_NEW "the change table is from a later version of shopcache; upgrade this node"
+
 enum feed_progress {
     FEED_FAILED,
     FEED_MORE,
     FEED_DONE
 };
+
+/*
+ * Returns false if the change table's format is newer than this build knows. Until a later call
+ * finds otherwise, the node then leaves the table alone, refuses writes and does not read Redis.
+ */
+bool feed_check_format(struct backends *backends);
 
 /*
  * Revokes one batch of pending rows, and only then marks exactly those done. FEED_DONE says that

@@ -63,8 +63,7 @@ void admin_act(struct request *request, enum admin_action action, int64_t id)
     struct errand *errand = NEW(struct errand, 1);
     *errand =
         (struct errand){{LANE_WRITE, run_errand, .done = finish_errand}, request, action, .id = id};
-    if (!loaders_submit(request->worker->loaders, &errand->job))
-        finish_errand(&errand->job);
+    loaders_submit(request->worker->loaders, &errand->job);
 }
 
 void admin_list_hot(struct request *request)

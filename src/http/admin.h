@@ -1,7 +1,7 @@
 /* The dashboard's API. The request has been admitted already. */
 #pragma once
 
-#include "worker/request.h"
+#include "worker/fastcgi.h"
 
 enum admin_action {
     ADMIN_LOOK_UP,

@@ -71,7 +71,7 @@ void metrics_write(struct buf *out, enum metrics_format format, const struct hea
     add_histogram(&writer, COUNT_##identifier, metric, help);
 #include "shm/counters.def"
 
-    add_value(&writer, "gauge", "breaker_open", "store=\"redis\"", "1 while a store is away",
+    add_value(&writer, "gauge", "breaker_open", "store=\"redis\"", "1 while a backend is away",
               health_has(health, FAULT_REDIS));
     add_value(&writer, "gauge", "breaker_open", "store=\"mysql\"", "",
               health_has(health, FAULT_MYSQL));

@@ -1,7 +1,7 @@
 /* The routes for load balancers and monitoring. */
 #pragma once
 
-#include "worker/request.h"
+#include "worker/fastcgi.h"
 
 void monitor_health(struct request *request);
 void monitor_readiness(struct request *request);

@@ -1,7 +1,6 @@
 #include "http/reply.h"
 
 #include "base/json.h"
-#include "worker/fastcgi.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Answers, in hm-dianping's envelope. Each function here ends its request. */
 #pragma once
 
-#include "worker/request.h"
+#include "worker/fastcgi.h"
 
 enum status {
     STATUS_OK = 200,

@@ -4,7 +4,6 @@
 #include "http/admin.h"
 #include "http/auth.h"
 #include "http/monitor.h"
-#include "http/path.h"
 #include "http/reply.h"
 #include "http/rows.h"
 #include "http/shops/lists.h"
@@ -58,7 +57,7 @@ static void route_collection(struct request *request)
     else if (!is_method(request, "PUT") && !is_method(request, "POST"))
         refuse_method(request, SPAN("Allow: PUT, POST\r\n"));
     else if (admits_write(request, SPAN("Allow: \r\n")))
-        (is_method(request, "PUT") ? rows_update : rows_insert)(request);
+        rows_write(request, is_method(request, "PUT") ? MODIFY_UPDATE : MODIFY_INSERT, 0);
 }
 
 /* /shop/{id} */
@@ -71,7 +70,7 @@ static void route_row(struct request *request, int64_t id)
                                    ? SPAN("Allow: GET, HEAD, DELETE\r\n")
                                    : ALLOW_READS);
     else if (admits_write(request, ALLOW_READS))
-        rows_delete(request, id);
+        rows_write(request, MODIFY_DELETE, id);
 }
 
 /* /admin/api/shop/{id} and /admin/api/shop/{id}/pin */
@@ -110,14 +109,15 @@ static bool route_fixed(struct request *request)
         {"/metrics", monitor_metrics},
         {"/admin/api/status", monitor_status},
         {"/admin/api/hot", admin_list_hot},
-        /* For "shopcache status", which may have no token. nginx's paths all start with a slash. */
+        /* Only for "shopcache status", which may have no token. A rewrite can make such a path. */
         {"status", monitor_status},
         {"hot", admin_list_hot},
     };
     void (*handler)(struct request * request) =
         lists_has_route(request->path) ? lists_answer : NULL;
     for (size_t i = 0; i < COUNT_OF(routes); i++)
-        if (span_equals(request->path, span_of(routes[i].path)))
+        if (span_equals(request->path, span_of(routes[i].path)) &&
+            (routes[i].path[0] == '/' || request->is_from_command))
             handler = routes[i].handler;
     if (handler && is_read(request))
         handler(request);
@@ -128,22 +128,25 @@ static bool route_fixed(struct request *request)
 
 void route_request(struct request *request)
 {
-    struct path path = path_parse(request->worker->entities, request->path);
-    request->entity = path.entity;
-    if (path.has_id) {
-        route_row(request, path.id);
+    struct span rest = request->path;
+    int64_t id = 0;
+    request->entity = span_take(&rest, SPAN("/"))
+                          ? entities_find(request->worker->entities, span_cut(&rest, '/'))
+                          : NULL;
+    if (request->entity && span_to_id(rest, &id)) {
+        route_row(request, id);
         return;
     }
-    struct span rest = request->path;
-    bool is_admin = span_take(&rest, SPAN("/admin/api/"));
+    struct span admin_rest = request->path;
+    bool is_admin = span_take(&admin_rest, SPAN("/admin/api/"));
     if ((is_admin && !auth_admits(request)) || route_fixed(request))
         return;
 
     if (is_admin)
-        route_admin_id(request, rest);
+        route_admin_id(request, admin_rest);
     else if (!request->entity)
         reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
-    else if (path.rest.length)
+    else if (rest.length)
         refuse_id(request);
     else
         route_collection(request);

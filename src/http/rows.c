@@ -12,19 +12,13 @@
 /* The Cache-Status header (RFC 9211) of an answer from `source`. */
 static struct span cache_status(enum source source)
 {
-    switch (source) {
-    case SOURCE_LOCAL:
-        return SPAN("Cache-Status: shopcache; hit; detail=local\r\n");
-    case SOURCE_REDIS:
-        return SPAN("Cache-Status: shopcache; hit; detail=redis\r\n");
-    case SOURCE_EXPIRED:
-        return SPAN("Cache-Status: shopcache; hit; detail=stale\r\n");
-    case SOURCE_LAST_COPY:
-        return SPAN("Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=stale\r\n");
-    case SOURCE_LOADED:
-        break;
-    }
-    return SPAN("Cache-Status: shopcache; fwd=miss; detail=loaded\r\n");
+    static const char *const headers[] = {
+        [SOURCE_LOCAL] = "Cache-Status: shopcache; hit; detail=local\r\n",
+        [SOURCE_REDIS] = "Cache-Status: shopcache; hit; detail=redis\r\n",
+        [SOURCE_EXPIRED] = "Cache-Status: shopcache; hit; detail=stale\r\n",
+        [SOURCE_LAST_COPY] = "Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=stale\r\n",
+        [SOURCE_LOADED] = "Cache-Status: shopcache; fwd=miss; detail=loaded\r\n"};
+    return span_of(headers[source]);
 }
 
 /* Does If-None-Match name this tag? A substring search also finds it in a list, or made weak. */
@@ -96,7 +90,7 @@ static void on_written(struct write *write)
     struct request *request = CONTAINER_OF(write, struct request, write);
     counter_time(COUNT_WRITE_TIME, request->arrived);
     char id[24] = "";
-    if (write->kind == WRITE_INSERT)
+    if (write->kind == MODIFY_INSERT)
         snprintf(id, sizeof id, "%" PRId64, write->id);
     if (write->result == WRITE_DONE)
         reply_success(request, SPAN(""), span_of(id));
@@ -106,27 +100,10 @@ static void on_written(struct write *write)
         reply_failure(request, statuses[write->result], SPAN(""), write->error.text);
 }
 
-static void start_write(struct request *request, struct write write)
+void rows_write(struct request *request, enum modify_kind kind, int64_t id)
 {
-    write.entity = request->entity;
-    write.body = buf_span(&request->body);
-    span_take(&write.body, SPAN("\uFEFF"));
-    write.done = on_written;
-    request->write = write;
+    request->write =
+        (struct write){request->entity, kind, id, buf_span(&request->body), .done = on_written};
+    span_take(&request->write.body, SPAN("\uFEFF"));
     write_start(request->worker, &request->write);
-}
-
-void rows_update(struct request *request)
-{
-    start_write(request, (struct write){.kind = WRITE_UPDATE});
-}
-
-void rows_insert(struct request *request)
-{
-    start_write(request, (struct write){.kind = WRITE_INSERT});
-}
-
-void rows_delete(struct request *request, int64_t id)
-{
-    start_write(request, (struct write){.kind = WRITE_DELETE, .id = id});
 }

@@ -50,8 +50,7 @@ struct notices *notices_new(const struct config *config, struct entities *entiti
     notices->redis = redis_new(&config->redis, loop, NULL);
     redis_on_message(notices->redis, on_message, notices);
     notices->timer = must_have(event_new(loop, -1, EV_PERSIST, renew, notices));
-    struct timeval period = clock_timeval(RENEW_PERIOD);
-    event_add(notices->timer, &period);
+    event_add(notices->timer, CLOCK_TIMEVAL(RENEW_PERIOD));
     renew(-1, 0, notices);
     return notices;
 }

@@ -17,15 +17,14 @@
 
 /* What must hold for a task to run. One that is due waits for its conditions. */
 enum condition {
-    REDIS_UP = 1 << 0,        /* its breaker is closed */
-    REDIS_DOUBTED = 1 << 1,   /* its breaker was open when this pass began */
-    REDIS_REACHED = 1 << 2,   /* no survey has failed in this pass */
-    REDIS_UNREACHED = 1 << 3, /* one has */
-    REDIS_TRUSTED = 1 << 4,   /* its entries may be used */
-    MYSQL_UP = 1 << 5,        /* its breaker is closed */
-    MYSQL_AWAY = 1 << 6,      /* it is open */
-    HAS_FEED = 1 << 7,        /* there is a change table to follow */
-    FEED_READ = 1 << 8,       /* this pass has revoked what it read from there */
+    REDIS_UP = 1 << 0,      /* its breaker is closed */
+    REDIS_DOUBTED = 1 << 1, /* its breaker was open when this pass began */
+    REDIS_REACHED = 1 << 2, /* no survey has failed in this pass */
+    REDIS_TRUSTED = 1 << 3, /* its entries may be used */
+    MYSQL_UP = 1 << 4,      /* its breaker is closed */
+    MYSQL_AWAY = 1 << 5,    /* it is open */
+    HAS_FEED = 1 << 6,      /* there is a change table to follow */
+    FEED_READ = 1 << 7,     /* this pass has revoked what it read from there */
 };
 
 /* One run of a task. */
@@ -39,7 +38,7 @@ struct turn {
 };
 
 typedef void task(const struct turn *turn);
-static task survey_redis, probe_mysql, describe, check_shape, drain_feed, check_backlog,
+static task survey_redis, probe_mysql, check_format, describe, check_shape, drain_feed,
     watch_others, replay, probe_redis, leave_notes, tend_hot_ids, audit, prune, restore_pins,
     count_hot_ids;
 
@@ -57,10 +56,10 @@ static const struct {
     {survey_redis,  NODE,   250,         REDIS_UP},
     {survey_redis,  NODE,   EACH_PASS,   REDIS_DOUBTED},
     {probe_mysql,   NODE,   EACH_PASS,   MYSQL_AWAY},
+    {check_format,  NODE,   2 * SECOND,  MYSQL_UP},
     {describe,      ENTITY, 2 * SECOND,  MYSQL_UP},
     {check_shape,   ENTITY, EACH_PASS,   REDIS_REACHED},
-    {check_backlog, NODE,   EACH_PASS,   MYSQL_UP | REDIS_UNREACHED},
-    {drain_feed,    NODE,   EACH_PASS,   MYSQL_UP | REDIS_REACHED},
+    {drain_feed,    NODE,   EACH_PASS,   MYSQL_UP},
     {watch_others,  NODE,   100,         FEED_READ | HAS_FEED},
     {replay,        NODE,   EACH_PASS,   FEED_READ},
     {probe_redis,   NODE,   EACH_PASS,   REDIS_DOUBTED | REDIS_REACHED},
@@ -129,8 +128,15 @@ static void probe_mysql(const struct turn *turn)
     if (!policy_may_probe(&turn->tasks->mysql_probes, turn->now))
         return;
     uint64_t ticket = health_ticket(turn->backends->health, FAULT_MYSQL);
-    if (db_run(turn->backends->db, "DO 0") || backends_mysql_failed(turn->backends))
+    if (db_run(turn->backends->db, "DO 0") || backends_mysql_failed(turn->backends)) {
+        check_format(turn); /* before writes are let through */
         health_clear(turn->backends->health, FAULT_MYSQL, ticket);
+    }
+}
+
+static void check_format(const struct turn *turn)
+{
+    feed_check_format(turn->backends);
 }
 
 /* Describes the table again, and passes that on to the workers. */
@@ -159,15 +165,14 @@ static void check_shape(const struct turn *turn)
         recovery_check_shape(turn->backends, turn->entity, &turn->state->shape);
 }
 
-static void check_backlog(const struct turn *turn)
-{
-    feed_check_backlog(turn->backends, turn->tasks->entities);
-}
-
 static void drain_feed(const struct turn *turn)
 {
     struct tasks *tasks = turn->tasks;
     struct health *health = turn->backends->health;
+    if (!tasks->pass.has_reached_redis) {
+        feed_check_backlog(turn->backends, tasks->entities);
+        return;
+    }
     uint64_t ticket = health_ticket(health, FAULT_BEHIND);
     int64_t began = clock_steady();
     tasks->lacked_feed |= health->lacks_feed;
@@ -268,7 +273,7 @@ static unsigned conditions_now(const struct pass *pass, const struct health *hea
 {
     return (health_has(health, FAULT_REDIS) ? 0U : REDIS_UP) |
            (pass->doubts_redis ? REDIS_DOUBTED : 0U) |
-           (pass->has_reached_redis ? REDIS_REACHED : REDIS_UNREACHED) |
+           (pass->has_reached_redis ? REDIS_REACHED : 0U) |
            (health_trust(health) ? REDIS_TRUSTED : 0U) |
            (health_has(health, FAULT_MYSQL) ? MYSQL_AWAY : MYSQL_UP) |
            (health->lacks_feed ? 0U : HAS_FEED) | (pass->has_read_feed ? FEED_READ : 0U);
@@ -304,7 +309,7 @@ struct tasks *tasks_new(const struct config *config, struct entities *entities, 
     tasks->config = config;
     tasks->entities = entities;
     tasks->watched_since = clock_steady();
-    backends_open(&tasks->backends, config, node, BACKENDS_KEEPER);
+    backends_open(&tasks->backends, config, node, false);
     return tasks;
 }
 

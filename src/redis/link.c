@@ -5,20 +5,30 @@
 #include "redis/link.h"
 
 #include "base/clock.h"
+#include "redis/lookup.h"
 #include "redis/tls.h"
 
+#include <arpa/inet.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+
+#define LOOKUP_PAUSE 2
+
 struct link {
-    const struct redis_config *config;
+    const struct link_setup *setup;
     struct address address;
-    struct link_owner owner;
-    redisContext *context;
-    struct ssl_st *tls; /* NULL, or the context's */
-    bool awaits_handshake;
+    link_failed *failed;
+    void *owner;
+    redisContext *context; /* NULL while the host's name is being looked up */
+    struct ssl_st *tls;    /* NULL, or the context's */
     struct event *readable;
     struct event *writable;
     struct event *timer;
     struct link_calls calls;
-    int64_t deadline; /* for the next sign of life, while calls wait */
+    struct link_call *unwritten; /* the first of the calls that hiredis has not been given yet */
+    short awaited;               /* EV_READ or EV_WRITE, if a write has to wait for the server */
+    int64_t deadline;            /* for the server's next sign of life, while written calls wait */
     bool is_dispatching;
     bool is_closed;
 };
@@ -52,7 +62,7 @@ void link_close(struct link *link)
 
 static void give_up(struct link *link, const char *reason)
 {
-    link->owner.failed(link->owner.argument, link, reason);
+    link->failed(link->owner, link, reason);
     end_calls(link);
 }
 
@@ -67,10 +77,10 @@ static bool is_message(const redisReply *reply)
 static void deliver(struct link *link, redisReply *reply)
 {
     struct link_call *call = TAILQ_FIRST(&link->calls);
-    if (link->owner.message && is_message(reply)) {
-        link->owner.message(link->owner.argument,
-                            (struct span){reply->element[2]->str, reply->element[2]->len});
-    } else if (call) {
+    if (link->setup->on_message && is_message(reply)) {
+        link->setup->on_message(link->setup->message_argument,
+                                (struct span){reply->element[2]->str, reply->element[2]->len});
+    } else if (call != link->unwritten) {
         TAILQ_REMOVE(&link->calls, call, queue);
         call->done(call, link, reply);
         return;
@@ -80,59 +90,101 @@ static void deliver(struct link *link, redisReply *reply)
     freeReplyObject(reply);
 }
 
+/* The timer is not moved each time: when it rings early, check_deadline sets it again. */
+static void restart_deadline(struct link *link)
+{
+    link->deadline = clock_steady() + link->setup->config->timeout;
+    if (!evtimer_pending(link->timer, NULL))
+        event_add(link->timer, CLOCK_TIMEVAL(link->setup->config->timeout));
+}
+
 static void read_replies(struct link *link)
 {
     void *reply = NULL;
+    restart_deadline(link);
     if (redisBufferRead(link->context) != REDIS_OK)
         return;
-    while (!link->is_closed && redisGetReplyFromReader(link->context, &reply) == REDIS_OK &&
-           reply) {
-        link->deadline = clock_steady() + link->config->timeout;
+    while (!link->is_closed && redisGetReplyFromReader(link->context, &reply) == REDIS_OK && reply)
         deliver(link, reply);
-    }
 }
 
+/* The deadline starts when the oldest call is written, and when the server lets a write go on. */
 static void write_commands(struct link *link)
 {
+    bool restarts = link->awaited || link->unwritten == TAILQ_FIRST(&link->calls);
+    for (; link->unwritten; link->unwritten = TAILQ_NEXT(link->unwritten, queue))
+        redisAppendFormattedCommand(link->context, link->unwritten->command.data,
+                                    link->unwritten->command.length);
     int is_done = 0;
     if (redisBufferWrite(link->context, &is_done) != REDIS_OK)
         return;
-    link->awaits_handshake = !is_done && tls_awaits_server(link->tls);
-    if (!is_done && !link->awaits_handshake)
+    link->awaited = is_done ? 0 : tls_awaits_server(link->tls) ? EV_READ : EV_WRITE;
+    if (link->awaited == EV_WRITE)
         event_add(link->writable, NULL);
+    if (restarts)
+        restart_deadline(link);
 }
 
-static void arm_timer(struct link *link)
-{
-    struct timeval delay = clock_timeval(link->deadline - clock_steady());
-    event_add(link->timer, &delay);
-}
-
-/* The timer is not moved for each reply: when it rings early, it is set again. */
+/* Gives up on a silent server. One is not silent just because this process has been busy. */
 static void check_deadline(struct link *link)
 {
-    if (!TAILQ_EMPTY(&link->calls) && clock_steady() >= link->deadline)
-        read_replies(link); /* in case it was this process that stood still */
-    if (link->is_closed || link->context->err || TAILQ_EMPTY(&link->calls))
+    if (TAILQ_FIRST(&link->calls) == link->unwritten)
         return;
-    if (clock_steady() < link->deadline)
-        arm_timer(link);
+    struct pollfd socket = {link->context->fd,
+                            link->awaited == EV_WRITE ? POLLIN | POLLOUT : POLLIN, 0};
+    int64_t left = link->deadline - clock_steady();
+    if (left > 0 || poll(&socket, 1, 0) > 0)
+        event_add(link->timer, CLOCK_TIMEVAL(MAX(left, 0)));
     else
         give_up(link, "no reply in time");
 }
 
-static void on_event(evutil_socket_t socket, short what, void *argument)
+static void on_event(evutil_socket_t socket, short what, void *argument);
+
+static void connect_to(struct link *link, const char *host)
+{
+    int port = link->address.port;
+    link->context =
+        must_have(port ? redisConnectNonBlock(host, port) : redisConnectUnixNonBlock(host));
+    if (link->setup->config->tls_ca && !link->context->err)
+        link->tls = tls_start(link->context, link->setup->authorities, &link->address);
+    int socket = link->context->err ? -1 : link->context->fd;
+    event_assign(link->readable, link->setup->loop, socket, EV_READ | EV_PERSIST, on_event, link);
+    event_assign(link->writable, link->setup->loop, socket, EV_WRITE, on_event, link);
+    if (socket >= 0) {
+        /* hiredis 1.x sets this only on a socket that blocks. */
+        setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        event_add(link->readable, NULL);
+    }
+    event_active(link->writable, EV_WRITE, 0);
+}
+
+/* Connects once the lookup has ended. If it misses the deadline, the one before it will do. */
+static void await_lookup(struct link *link)
+{
+    struct lookup lookup = lookup_host(link->address.host, false);
+    if (lookup.is_running && clock_steady() < link->deadline)
+        event_add(link->timer, CLOCK_TIMEVAL(LOOKUP_PAUSE));
+    else if (*lookup.ip)
+        connect_to(link, lookup.ip);
+    else
+        give_up(link, lookup.is_running ? "its name was not looked up in time"
+                                        : gai_strerror(lookup.status));
+}
+
+static void on_event(UNUSED evutil_socket_t socket, short what, void *argument)
 {
     struct link *link = argument;
-    (void)socket;
     link->is_dispatching = true;
-    if (what & EV_WRITE || (what & EV_READ && link->awaits_handshake))
+    if (!link->context)
+        await_lookup(link);
+    else if (what & (EV_WRITE | link->awaited))
         write_commands(link);
     else if (what & EV_READ)
         read_replies(link);
     else
         check_deadline(link);
-    if (!link->is_closed && link->context->err) {
+    if (!link->is_closed && link->context && link->context->err) {
         tls_explain(link->tls, link->context);
         give_up(link, link->context->errstr);
     }
@@ -141,40 +193,31 @@ static void on_event(evutil_socket_t socket, short what, void *argument)
         destroy(link);
 }
 
-struct link *link_new(struct event_base *loop, const struct redis_config *config,
-                      const struct address *address, struct link_owner owner)
+struct link *link_new(const struct link_setup *setup, const struct address *address,
+                      link_failed *failed, void *owner)
 {
     struct link *link = NEW(struct link, 1);
-    link->config = config;
-    link->address = *address;
-    link->owner = owner;
+    *link = (struct link){setup, *address, failed, .owner = owner};
     TAILQ_INIT(&link->calls);
-    link->context = must_have(address->port ? redisConnectNonBlock(address->host, address->port)
-                                            : redisConnectUnixNonBlock(address->host));
-    if (config->tls_ca && !link->context->err)
-        link->tls = tls_start(link->context, config->tls_ca, address);
-    int socket = link->context->err ? -1 : link->context->fd;
-    link->readable = must_have(event_new(loop, socket, EV_READ | EV_PERSIST, on_event, link));
-    link->writable = must_have(event_new(loop, socket, EV_WRITE, on_event, link));
-    link->timer = must_have(evtimer_new(loop, on_event, link));
-    if (link->context->err)
-        event_active(link->writable, EV_WRITE, 0);
-    else
-        event_add(link->readable, NULL);
+    link->readable = must_have(evtimer_new(setup->loop, on_event, link));
+    link->writable = must_have(evtimer_new(setup->loop, on_event, link));
+    link->timer = must_have(evtimer_new(setup->loop, on_event, link));
+    if (setup->may_block || !address->port || inet_addr(address->host) != INADDR_NONE) {
+        connect_to(link, address->host);
+    } else {
+        lookup_host(address->host, true);
+        link->deadline = clock_steady() + setup->config->timeout;
+        event_add(link->timer, CLOCK_TIMEVAL(LOOKUP_PAUSE));
+    }
     return link;
 }
 
 void link_send(struct link *link, struct link_call *call)
 {
     assert(!link->is_closed);
-    if (TAILQ_EMPTY(&link->calls)) {
-        link->deadline = clock_steady() + link->config->timeout;
-        if (!evtimer_pending(link->timer, NULL))
-            arm_timer(link);
-    }
     TAILQ_INSERT_TAIL(&link->calls, call, queue);
-    redisAppendFormattedCommand(link->context, call->command.data, call->command.length);
-    if (!event_pending(link->writable, EV_WRITE, NULL))
+    link->unwritten = link->unwritten ? link->unwritten : call;
+    if (link->context && !link->awaited)
         event_active(link->writable, EV_WRITE, 0);
 }
 

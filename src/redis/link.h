@@ -19,17 +19,22 @@ struct link_call {
 
 TAILQ_HEAD(link_calls, link_call);
 
-struct link_owner {
-    /* The link is of no more use. Its calls are ended right after this returns. */
-    void (*failed)(void *argument, struct link *link, const char *reason);
-    /* A published message; may be NULL. */
-    void (*message)(void *argument, struct span text);
-    void *argument;
+/* What all the links of one client have in common. It outlasts them. */
+struct link_setup {
+    const struct redis_config *config;
+    struct event_base *loop;
+    bool may_block;                 /* for a name lookup: nothing else runs on this loop */
+    struct ssl_ctx_st *authorities; /* from tls_load */
+    void (*on_message)(void *argument, struct span text); /* for what is published; may be NULL */
+    void *message_argument;
 };
 
+/* Tells the owner that the link is of no more use. Its calls are ended right after that. */
+typedef void link_failed(void *owner, struct link *link, const char *reason);
+
 /* Starts to connect. Calls may be sent at once; any failure is reported later, from the loop. */
-struct link *link_new(struct event_base *loop, const struct redis_config *config,
-                      const struct address *address, struct link_owner owner);
+struct link *link_new(const struct link_setup *setup, const struct address *address,
+                      link_failed *failed, void *owner);
 
 /* Ends the waiting calls with no reply. May be called from any of the link's own callbacks. */
 void link_close(struct link *link);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "redis/scripts.h"
 #include "redis/servers.h"
+#include "redis/tls.h"
 #include "redis/topology.h"
 
 #include <stdarg.h>
@@ -13,8 +14,6 @@
 /* While a slot migrates, a command on several keys is put off unless all of them exist. */
 #define TRY_AGAIN_PAUSE 10
 
-#define BY_KEY SIZE_MAX
-
 struct call {
     struct link_call link_call;
     struct redis *redis;
@@ -22,22 +21,18 @@ struct call {
     void *argument;
     size_t place;
     int resends;
-    size_t server; /* or BY_KEY */
-    char key[];
+    char key[]; /* empty for the server that is being scanned */
 };
 
 struct redis {
-    const struct redis_config *config;
-    struct event_base *loop;
-    bool owns_loop;
+    struct link_setup setup;
     const _Atomic uint64_t *expected_identity;
     uint64_t identity;
     struct servers *servers; /* NULL while not connected */
     bool is_ready;
+    size_t scanned;           /* the index of a server */
     struct link_calls parked; /* until ready, or until `unparker` rings */
     struct event *unparker;
-    void (*on_message)(void *argument, struct span text);
-    void *message_argument;
     struct {
         redisReply **replies;
         size_t count;
@@ -84,7 +79,7 @@ static void on_failed(void *argument, const char *reason)
 static void send_now(struct call *call)
 {
     const struct servers *servers = call->redis->servers;
-    size_t index = call->server == BY_KEY ? servers_index_for(servers, call->key) : call->server;
+    size_t index = *call->key ? servers_index_for(servers, call->key) : call->redis->scanned;
     link_send(servers_link(servers, index), &call->link_call);
 }
 
@@ -115,13 +110,6 @@ static void on_ready(void *argument)
     unpark(-1, 0, redis);
 }
 
-static void on_message(void *argument, struct span text)
-{
-    struct redis *redis = argument;
-    if (redis->on_message)
-        redis->on_message(redis->message_argument, text);
-}
-
 static void dispatch(struct call *call)
 {
     struct redis *redis = call->redis;
@@ -130,10 +118,18 @@ static void dispatch(struct call *call)
         return;
     }
     TAILQ_INSERT_TAIL(&redis->parked, &call->link_call, queue);
-    if (!redis->servers) {
-        struct servers_owner owner = {on_ready, on_failed, on_message, redis};
-        redis->servers = servers_new(redis->loop, redis->config, owner);
-    }
+    if (!redis->servers)
+        redis->servers =
+            servers_new(&redis->setup, (struct servers_owner){on_ready, on_failed, redis});
+}
+
+/* Loads the script that a command has just lacked. A failure shows when that is sent again. */
+static void load_script(struct link *link, struct span evalsha)
+{
+    const struct script *const *script = scripts;
+    while (!memmem(evalsha.data, MIN(evalsha.length, 80), (*script)->sha, strlen((*script)->sha)))
+        script++;
+    link_ask(link, NULL, NULL, "SCRIPT LOAD %s", (*script)->source);
 }
 
 /* Sends the command again after a redirection or NOSCRIPT. False for any other error. */
@@ -143,14 +139,13 @@ static bool resend(struct call *call, struct link *link, struct span error)
     struct span word = span_cut(&error, ' ');
     bool has_moved = span_equals(word, SPAN("MOVED"));
     if (span_equals(word, SPAN("TRYAGAIN"))) {
-        struct timeval pause = clock_timeval(TRY_AGAIN_PAUSE);
         TAILQ_INSERT_TAIL(&redis->parked, &call->link_call, queue);
         if (!evtimer_pending(redis->unparker, NULL))
-            event_add(redis->unparker, &pause);
+            event_add(redis->unparker, CLOCK_TIMEVAL(TRY_AGAIN_PAUSE));
         return true;
     }
     if (span_equals(word, SPAN("NOSCRIPT")))
-        scripts_load(link, call->link_call.command);
+        load_script(link, call->link_call.command);
     else if (!(has_moved || span_equals(word, SPAN("ASK"))) ||
              !(link = servers_follow(redis->servers, link, error, has_moved)))
         return false;
@@ -183,8 +178,7 @@ static struct call *call_new(struct redis *redis, const char *key, const char *f
     struct call *call = must_have(malloc(sizeof *call + key_size));
     *call = (struct call){
         .link_call = {.command = {must_have(command), (size_t)length}, .done = on_reply},
-        .redis = redis,
-        .server = BY_KEY};
+        .redis = redis};
     memcpy(call->key, key, key_size);
     return call;
 }
@@ -211,18 +205,21 @@ static void clear_batch(struct redis *redis)
 
 static void open_batch(struct redis *redis)
 {
-    assert(redis->owns_loop);
+    assert(redis->setup.may_block);
     if (redis->batch.is_open)
         return;
     clear_batch(redis);
     /* Finds a connection that the server closed while nobody ran the loop. */
-    event_base_loop(redis->loop, EVLOOP_NONBLOCK);
+    event_base_loop(redis->setup.loop, EVLOOP_NONBLOCK);
     redis->batch.is_open = true;
 }
 
-static size_t add_to_batch(struct call *call)
+size_t redis_queue(struct redis *redis, const char *key, const char *format, ...)
 {
-    struct redis *redis = call->redis;
+    va_list arguments;
+    va_start(arguments, format);
+    struct call *call = call_new(redis, key, format, arguments);
+    va_end(arguments);
     open_batch(redis);
     if (redis->batch.count == redis->batch.capacity) {
         redis->batch.capacity = MAX(2 * redis->batch.capacity, 16);
@@ -235,31 +232,12 @@ static size_t add_to_batch(struct call *call)
     return redis->batch.count - 1;
 }
 
-size_t redis_queue(struct redis *redis, const char *key, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    struct call *call = call_new(redis, key, format, arguments);
-    va_end(arguments);
-    return add_to_batch(call);
-}
-
-static size_t queue_at(struct redis *redis, size_t server, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    struct call *call = call_new(redis, "", format, arguments);
-    va_end(arguments);
-    call->server = server;
-    return add_to_batch(call);
-}
-
 bool redis_wait(struct redis *redis)
 {
     if (!redis->batch.is_open)
         return true;
     while (redis->batch.unanswered)
-        event_base_loop(redis->loop, EVLOOP_ONCE);
+        event_base_loop(redis->setup.loop, EVLOOP_ONCE);
     redis->batch.is_open = false;
     return !redis->batch.has_failed;
 }
@@ -290,7 +268,7 @@ bool redis_probe(struct redis *redis)
     for (unsigned n = 0, found = 0;
          redis->is_ready && found < servers_count(redis->servers) && n < TOPOLOGY_SLOTS; n++) {
         snprintf(key, sizeof key, "%sshopcache:probe:%u",
-                 redis->config->prefix ? redis->config->prefix : "", n);
+                 redis->setup.config->prefix ? redis->setup.config->prefix : "", n);
         bool *has = &has_key[servers_index_for(redis->servers, key)];
         if (!*has)
             redis_queue(redis, key, "SET %s 1 PX 1", key);
@@ -302,8 +280,9 @@ bool redis_probe(struct redis *redis)
 
 const redisReply *redis_scan(struct redis *redis, struct redis_scan *scan, const char *pattern)
 {
-    queue_at(redis, scan->server, "SCAN %s MATCH %s COUNT 1000", *scan->cursor ? scan->cursor : "0",
-             pattern);
+    redis->scanned = scan->server;
+    redis_queue(redis, "", "SCAN %s MATCH %s COUNT 1000", *scan->cursor ? scan->cursor : "0",
+                pattern);
     if (!redis_wait(redis) || !redis->is_ready)
         return NULL;
     const redisReply *reply = redis_reply(redis, 0);
@@ -318,8 +297,8 @@ const redisReply *redis_scan(struct redis *redis, struct redis_scan *scan, const
 void redis_on_message(struct redis *redis, void (*callback)(void *argument, struct span text),
                       void *argument)
 {
-    redis->on_message = callback;
-    redis->message_argument = argument;
+    redis->setup.on_message = callback;
+    redis->setup.message_argument = argument;
 }
 
 const char *redis_error(const struct redis *redis)
@@ -331,12 +310,11 @@ struct redis *redis_new(const struct redis_config *config, struct event_base *lo
                         const _Atomic uint64_t *identity)
 {
     struct redis *redis = NEW(struct redis, 1);
-    redis->config = config;
+    redis->setup = (struct link_setup){config, loop ? loop : must_have(event_base_new()),
+                                       .may_block = !loop, tls_load(config->tls_ca)};
     redis->expected_identity = identity;
-    redis->owns_loop = !loop;
-    redis->loop = loop ? loop : must_have(event_base_new());
     TAILQ_INIT(&redis->parked);
-    redis->unparker = must_have(evtimer_new(redis->loop, unpark, redis));
+    redis->unparker = must_have(evtimer_new(redis->setup.loop, unpark, redis));
     return redis;
 }
 
@@ -348,7 +326,8 @@ void redis_free(struct redis *redis)
     clear_batch(redis);
     free(redis->batch.replies);
     event_free(redis->unparker);
-    if (redis->owns_loop)
-        event_base_free(redis->loop);
+    tls_unload(redis->setup.authorities);
+    if (redis->setup.may_block)
+        event_base_free(redis->setup.loop);
     free(redis);
 }

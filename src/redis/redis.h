@@ -18,6 +18,7 @@ struct redis;
 /*
  * With a `loop`, use redis_send. With NULL the client blocks: use redis_queue and redis_wait.
  * With an `identity`, commands fail unless the servers are the ones that it names at that moment.
+ * This reads tls_ca, so call it before the loop runs.
  */
 struct redis *redis_new(const struct redis_config *config, struct event_base *loop,
                         const _Atomic uint64_t *identity);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "redis/keys.h"
-#include "redis/link.h"
 
 struct script {
     const char *sha; /* for EVALSHA */
@@ -19,6 +18,3 @@ extern const struct script script_agenda, script_cool, script_demote, script_pro
 
 /* Every script, then NULL. */
 extern const struct script *const scripts[];
-
-/* Loads the script that `evalsha`, a command that has just failed with NOSCRIPT, asked for. */
-void scripts_load(struct link *link, struct span evalsha);

@@ -9,7 +9,7 @@
 #include <xxhash.h>
 
 struct servers {
-    struct event_base *loop;
+    const struct link_setup *setup;
     const struct redis_config *config;
     struct servers_owner owner;
     struct link *guide;
@@ -39,12 +39,6 @@ static void on_primary_failed(void *argument, struct link *link, const char *rea
 {
     preferred_guide = ((struct servers *)argument)->first_guide + 1;
     on_link_failed(argument, link, reason);
-}
-
-static void on_message(void *argument, struct span text)
-{
-    struct servers *servers = argument;
-    servers->owner.message(servers->owner.argument, text);
 }
 
 static void on_reply(void *argument, struct link *link, const redisReply *reply)
@@ -105,8 +99,8 @@ static void open_links(struct servers *servers)
     const struct redis_config *config = servers->config;
     servers->links = NEW(struct link *, servers->topology.count);
     for (size_t i = 0; i < servers->topology.count; i++) {
-        servers->links[i] = link_new(servers->loop, config, &servers->topology.primaries[i],
-                                     (struct link_owner){on_primary_failed, on_message, servers});
+        servers->links[i] =
+            link_new(servers->setup, &servers->topology.primaries[i], on_primary_failed, servers);
         log_in(servers, servers->links[i], on_reply);
         if (config->database)
             link_ask(servers->links[i], on_reply, servers, "SELECT %d", (int)config->database);
@@ -190,8 +184,8 @@ static void ask_guide(struct servers *servers)
         servers->first_guide = preferred_guide;
     if (!servers->guide) {
         size_t index = (servers->first_guide + servers->guides_tried - 1) % config->address.count;
-        servers->guide = link_new(servers->loop, config, &config->address.items[index],
-                                  (struct link_owner){on_guide_failed, NULL, servers});
+        servers->guide =
+            link_new(servers->setup, &config->address.items[index], on_guide_failed, servers);
         /* A sentinel may have no password. If one is needed and wrong, the question fails. */
         log_in(servers, servers->guide, NULL);
     }
@@ -210,13 +204,12 @@ void servers_recheck(struct servers *servers)
         ask_guide(servers);
 }
 
-struct servers *servers_new(struct event_base *loop, const struct redis_config *config,
-                            struct servers_owner owner)
+struct servers *servers_new(const struct link_setup *setup, struct servers_owner owner)
 {
     struct servers *servers = NEW(struct servers, 1);
-    *servers = (struct servers){loop, config, .owner = owner};
-    if (config->mode == MODE_STANDALONE)
-        topology_of_one(&servers->topology, &config->address.items[0]);
+    *servers = (struct servers){setup, setup->config, .owner = owner};
+    if (setup->config->mode == MODE_STANDALONE)
+        topology_of_one(&servers->topology, &setup->config->address.items[0]);
     servers_recheck(servers);
     return servers;
 }

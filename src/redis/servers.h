@@ -9,12 +9,10 @@ struct servers;
 struct servers_owner {
     void (*ready)(void *argument);
     void (*failed)(void *argument, const char *reason);
-    void (*message)(void *argument, struct span text);
     void *argument;
 };
 
-struct servers *servers_new(struct event_base *loop, const struct redis_config *config,
-                            struct servers_owner owner);
+struct servers *servers_new(const struct link_setup *setup, struct servers_owner owner);
 void servers_close(struct servers *servers);
 
 /* Call the functions below only while the servers are ready. */

@@ -5,10 +5,12 @@
 
 #include <hiredis.h>
 
-struct ssl_st;
+/* Reads a file of authorities, which blocks. Returns NULL if `path` is NULL or holds none. */
+struct ssl_ctx_st *tls_load(const char *path);
+void tls_unload(struct ssl_ctx_st *authorities);
 
 /* Starts a handshake that verifies the chain and the name. On failure, `context` has the error. */
-struct ssl_st *tls_start(redisContext *context, const char *authority,
+struct ssl_st *tls_start(redisContext *context, struct ssl_ctx_st *authorities,
                          const struct address *address);
 
 /* Is it the server's turn in the handshake? `tls` may be NULL. */
@@ -16,3 +18,11 @@ bool tls_awaits_server(const struct ssl_st *tls);
 
 /* Adds to the error in `context` what hiredis leaves out: that a certificate was refused. */
 void tls_explain(const struct ssl_st *tls, redisContext *context);
+
+#ifndef HAVE_REDIS_TLS
+#define tls_load(path) NULL
+#define tls_unload(authorities) (void)0
+#define tls_start(context, authorities, address) (abort(), NULL)
+#define tls_awaits_server(tls) false
+#define tls_explain(tls, context) (void)0
+#endif

@@ -44,7 +44,7 @@ struct child {
 };
 
 struct crew {
-    const struct config *config;
+    struct config *config;
     struct node *node;
     struct local *local;
     int listener;
@@ -63,7 +63,7 @@ static const char *role_of(size_t slot)
     return slot == KEEPER ? "keeper" : "worker";
 }
 
-struct crew *crew_new(const struct config *config, struct node *node, int listener)
+struct crew *crew_new(struct config *config, struct node *node, int listener)
 {
     struct crew *crew = NEW(struct crew, 1);
     *crew =
@@ -75,13 +75,15 @@ struct crew *crew_new(const struct config *config, struct node *node, int listen
     return crew;
 }
 
-void crew_free(struct crew *crew)
+struct config *crew_free(struct crew *crew)
 {
+    struct config *config = crew->config;
     if (crew->local)
         local_free(crew->local);
     shared_free(crew->heartbeats, crew->count * sizeof *crew->heartbeats);
     free(crew->slots);
     free(crew);
+    return config;
 }
 
 static _Noreturn void run_child(const struct crew *crew, size_t slot, pid_t master)
@@ -187,7 +189,7 @@ static void signal_all(const struct crew *crew, int signal)
             kill(crew->slots[slot].pid, signal);
 }
 
-void crew_supersede(struct crew *crew)
+void crew_suspend(struct crew *crew)
 {
     crew->is_ending = true;
     if (crew->slots[KEEPER].pid)
@@ -195,6 +197,13 @@ void crew_supersede(struct crew *crew)
     /* The next crew must not inherit this mapping, which would keep its memory in use. */
     local_free(crew->local);
     crew->local = NULL;
+}
+
+/* Workers forked from now on share a new local cache. Generations keep both caches right. */
+void crew_resume(struct crew *crew)
+{
+    crew->is_ending = false;
+    crew->local = local_new((size_t)crew->config->local.size);
 }
 
 void crew_retire(struct crew *crew, int64_t now)
@@ -211,7 +220,7 @@ void crew_stop(struct crew *crew, int signal, int64_t now)
     signal_all(crew, signal);
 }
 
-bool crew_are_ready(const struct crew *crew)
+bool crew_is_ready(const struct crew *crew)
 {
     for (size_t slot = KEEPER + 1; slot < crew->count; slot++)
         if (!crew->heartbeats[slot])
@@ -219,7 +228,7 @@ bool crew_are_ready(const struct crew *crew)
     return true;
 }
 
-bool crew_are_gone(const struct crew *crew)
+bool crew_is_gone(const struct crew *crew)
 {
     for (size_t slot = 0; slot < crew->count; slot++)
         if (crew->slots[slot].pid)

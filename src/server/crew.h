@@ -8,9 +8,9 @@
 
 struct crew;
 
-/* Forks nothing yet. `config` has to outlast the crew. */
-struct crew *crew_new(const struct config *config, struct node *node, int listener);
-void crew_free(struct crew *crew);
+/* The crew forks nothing until it is tended. It keeps `config`, which crew_free hands back. */
+struct crew *crew_new(struct config *config, struct node *node, int listener);
+struct config *crew_free(struct crew *crew);
 
 /* Starts whoever is missing, the keeper first, and kills whoever hangs or outstays a deadline. */
 void crew_tend(struct crew *crew, int64_t now);
@@ -18,14 +18,16 @@ void crew_tend(struct crew *crew, int64_t now);
 /* Takes the news that a child has ended, if `pid` is one of this crew. `status` is from waitpid. */
 void crew_reap(struct crew *crew, pid_t pid, int status, int64_t now);
 
-/* Stops the keeper, and replaces nobody from now on. The workers go on accepting. */
-void crew_supersede(struct crew *crew);
+/* Stops the keeper, and replaces nobody until crew_resume. The workers go on accepting. */
+void crew_suspend(struct crew *crew);
+void crew_resume(struct crew *crew);
 
-/* Has the workers stop accepting, and leave when nginx has closed their connections. */
+/* Has a suspended crew's workers stop accepting, and leave when nginx has closed their connections.
+ */
 void crew_retire(struct crew *crew, int64_t now);
 
 /* Sends `signal` to all, and replaces none from now on. */
 void crew_stop(struct crew *crew, int signal, int64_t now);
 
-bool crew_are_ready(const struct crew *crew);
-bool crew_are_gone(const struct crew *crew);
+bool crew_is_ready(const struct crew *crew);
+bool crew_is_gone(const struct crew *crew);

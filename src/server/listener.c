@@ -14,127 +14,103 @@
 
 #define CLIENT_PATIENCE_SECONDS 10
 
-static int open_socket(int family)
-{
-    return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-}
+struct endpoint {
+    union {
+        struct sockaddr any;
+        struct sockaddr_un path;
+        struct sockaddr_storage room;
+    };
+    socklen_t size;
+};
 
-static int give_up(int listener, struct error *error)
+static bool resolve(const struct address *address, struct endpoint *endpoint, struct error *error)
 {
-    failure(error, "%s", strerror(errno));
-    if (listener >= 0)
-        close(listener);
-    return -1;
-}
-
-/* Looks up an address. Returns a list for freeaddrinfo, or NULL on failure. */
-static struct addrinfo *resolve(const struct address *address, struct error *error)
-{
+    *endpoint = (struct endpoint){.path.sun_family = AF_UNIX, .size = sizeof endpoint->path};
+    if (!address->port) {
+        memcpy(endpoint->path.sun_path, address->host, strlen(address->host) + 1);
+        return true;
+    }
     char port[8];
     snprintf(port, sizeof port, "%d", address->port);
     struct addrinfo *found = NULL;
     int status =
         getaddrinfo(address->host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (status)
-        failure(error, "%s", gai_strerror(status));
-    return found;
-}
-
-static struct sockaddr_un name_of(const char *path)
-{
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    memcpy(name.sun_path, path, strlen(path));
-    return name;
-}
-
-static int bind_tcp(const struct address *address, struct error *error)
-{
-    struct addrinfo *found = resolve(address, error);
-    if (!found)
-        return -1;
-    int listener = open_socket(found->ai_family);
-    if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-        bind(listener, found->ai_addr, found->ai_addrlen))
-        listener = give_up(listener, error);
+        return failure(error, "%s", gai_strerror(status));
+    endpoint->size = found->ai_addrlen;
+    memcpy(&endpoint->room, found->ai_addr, found->ai_addrlen);
     freeaddrinfo(found);
-    return listener;
-}
-
-/* Removes the socket of an instance that was killed, and nothing else. */
-static bool clear_path(const struct sockaddr_un *name, struct error *error)
-{
-    struct stat status;
-    if (lstat(name->sun_path, &status))
-        return true;
-    if (!S_ISSOCK(status.st_mode))
-        return failure(error, "a file that is not a socket is in the way");
-    int probe = open_socket(AF_UNIX);
-    int problem = connect(probe, (const struct sockaddr *)name, sizeof *name) ? errno : 0;
-    close(probe);
-    if (!problem || problem == EAGAIN)
-        return failure(error, "another instance is already listening there");
-    if (problem != ECONNREFUSED || unlink(name->sun_path))
-        return failure(error, "%s", strerror(problem == ECONNREFUSED ? errno : problem));
     return true;
 }
 
-static int bind_unix(const struct server_config *config, const struct account *owner,
-                     struct error *error)
+/* Puts errno in `error`, closes `socket` if it is open, and returns -1. */
+static int give_up(int socket, struct error *error)
 {
-    const char *path = config->listen.host;
-    struct sockaddr_un name = name_of(path);
-    struct sockaddr_un copy = name;
+    failure(error, "%s", strerror(errno));
+    if (socket >= 0)
+        close(socket);
+    return -1;
+}
+
+/* Makes a Unix socket's folder, and removes the socket of an instance that was killed. */
+static bool clear_path(const struct endpoint *endpoint, const struct account *owner,
+                       struct error *error)
+{
+    struct sockaddr_un copy = endpoint->path;
     const char *folder = dirname(copy.sun_path);
     /* /run is emptied at boot. The folder is the owner's, who has to remove the socket at exit. */
     if (mkdir(folder, 0755) == 0 &&
         (chmod(folder, 0755) || chown(folder, owner->user, owner->group)))
-        return give_up(-1, error);
-    if (!clear_path(&name, error))
-        return -1;
-
-    int listener = open_socket(AF_UNIX);
-    mode_t usual_mask = umask(~(mode_t)config->socket_mode & 0777);
-    if (listener < 0 || bind(listener, (const struct sockaddr *)&name, sizeof name) ||
-        lchown(path, owner->user, owner->group))
-        listener = give_up(listener, error);
-    umask(usual_mask);
-    return listener;
+        return failure(error, "%s", strerror(errno));
+    struct stat status;
+    if (lstat(endpoint->path.sun_path, &status))
+        return true;
+    if (!S_ISSOCK(status.st_mode))
+        return failure(error, "a file that is not a socket is in the way");
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    int problem = connect(probe, &endpoint->any, endpoint->size) ? errno : 0;
+    close(probe);
+    if (!problem || problem == EAGAIN)
+        return failure(error, "another instance is already listening there");
+    if (problem != ECONNREFUSED || unlink(endpoint->path.sun_path))
+        return failure(error, "%s", strerror(problem == ECONNREFUSED ? errno : problem));
+    return true;
 }
 
 int listener_open(const struct server_config *config, const struct account *owner,
                   struct error *error)
 {
-    int listener =
-        config->listen.port ? bind_tcp(&config->listen, error) : bind_unix(config, owner, error);
-    if (listener >= 0 && listen(listener, BACKLOG))
-        listener = give_up(listener, error);
+    const struct address *address = &config->listen;
+    struct endpoint endpoint;
+    int listener = -1;
+    if (resolve(address, &endpoint, error) &&
+        (address->port || clear_path(&endpoint, owner, error))) {
+        listener = socket(endpoint.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        mode_t usual_mask = umask(~(mode_t)config->socket_mode & 0777);
+        if (listener < 0 ||
+            setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
+            bind(listener, &endpoint.any, endpoint.size) ||
+            (!address->port && lchown(address->host, owner->user, owner->group)) ||
+            listen(listener, BACKLOG))
+            listener = give_up(listener, error);
+        umask(usual_mask);
+    }
     if (listener < 0)
-        failure(error, "cannot listen on %s: %s", config->listen.text, error->text);
+        failure(error, "cannot listen on %s: %s", address->text, error->text);
     return listener;
-}
-
-static int connect_to(const struct sockaddr *name, socklen_t size, struct error *error)
-{
-    struct timeval patience = {.tv_sec = CLIENT_PATIENCE_SECONDS};
-    int client = socket(name->sa_family, SOCK_STREAM, 0);
-    if (client < 0 || setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) ||
-        setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) ||
-        connect(client, name, size))
-        return give_up(client, error);
-    return client;
 }
 
 int listener_connect(const struct address *address, struct error *error)
 {
-    if (!address->port) {
-        struct sockaddr_un name = name_of(address->host);
-        return connect_to((const struct sockaddr *)&name, sizeof name, error);
-    }
-    struct addrinfo *found = resolve(address, error);
-    if (!found)
+    struct timeval patience = {.tv_sec = CLIENT_PATIENCE_SECONDS};
+    struct endpoint endpoint;
+    if (!resolve(address, &endpoint, error))
         return -1;
-    int client = connect_to(found->ai_addr, found->ai_addrlen, error);
-    freeaddrinfo(found);
+    int client = socket(endpoint.any.sa_family, SOCK_STREAM, 0);
+    if (client < 0 || setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) ||
+        setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) ||
+        connect(client, &endpoint.any, endpoint.size))
+        return give_up(client, error);
     return client;
 }
 

@@ -18,53 +18,54 @@
 #define TICK_STARTING 5
 #define TICK_RUNNING 50
 
-/* One configuration and its processes. */
-struct reign {
-    struct config *config; /* NULL for the first, which the caller owns */
-    struct crew *crew;
+/* How long a crew has to become ready, and a trial has before the next HUP ends it. */
+#define PATIENCE (10 * SECOND)
+
+/*
+ * A reload goes: wanted, on trial, incoming. When the incoming crew is ready it serves, and the one
+ * that served is outgoing. If it is not ready in time, it is outgoing itself.
+ */
+enum {
+    SERVING,
+    INCOMING,
+    OUTGOING,
+    CREWS
 };
 
-/* A reload goes: wanted, on trial, current but not ready, ready. Then the old generation drains. */
 struct master {
-    const struct server_config *server;
+    struct config *first_config; /* the caller's; each later one goes with its crew */
     const char *config_path;
     struct node *node;
     int listener; /* -1 once stopping */
+    struct crew *crews[CREWS];
+    bool has_been_ready;
     bool wants_reload;
     struct config *on_trial;
     pid_t trial;
-    struct reign current;
-    bool is_ready;
-    struct reign old;
+    int64_t deadline; /* of the trial, or of the newest crew */
 };
-
-static void reign_free(struct reign *reign)
-{
-    crew_free(reign->crew);
-    config_free(reign->config);
-    *reign = (struct reign){0};
-}
 
 static void stop(struct master *master, int signal_for_children)
 {
     if (master->listener >= 0) {
         log_info("stopping");
         notify("STOPPING=1");
-        listener_close(master->listener, master->server);
+        listener_close(master->listener, &master->first_config->server);
         master->listener = -1;
     }
     if (master->on_trial)
         kill(master->trial, SIGKILL);
-    crew_stop(master->current.crew, signal_for_children, clock_steady());
-    if (master->old.crew)
-        crew_stop(master->old.crew, signal_for_children, clock_steady());
+    for (size_t i = 0; i < CREWS; i++)
+        if (master->crews[i])
+            crew_stop(master->crews[i], signal_for_children, clock_steady());
 }
 
-static void begin_reload(struct master *master)
+static void begin_trial(struct master *master)
 {
     master->wants_reload = false;
-    struct config *config = trial_load(master->config_path, master->server);
+    struct config *config = trial_load(master->config_path, &master->first_config->server);
     master->trial = config ? trial_start(config, &master->node->health) : -1;
+    master->deadline = clock_steady() + PATIENCE;
     if (master->trial > 0)
         master->on_trial = config;
     else
@@ -73,16 +74,16 @@ static void begin_reload(struct master *master)
 
 static void end_trial(struct master *master, int status)
 {
-    struct config *config = master->on_trial;
-    master->on_trial = NULL;
     if (status || master->listener < 0) {
-        config_free(config);
-        return;
+        if (WIFSIGNALED(status) && master->listener >= 0)
+            log_error(TRIAL_REFUSED, "trying the new file did not come to an end");
+        config_free(master->on_trial);
+    } else {
+        crew_suspend(master->crews[SERVING]);
+        master->crews[INCOMING] = crew_new(master->on_trial, master->node, master->listener);
+        master->deadline = clock_steady() + PATIENCE;
     }
-    crew_supersede(master->current.crew);
-    master->old = master->current;
-    master->current = (struct reign){config, crew_new(config, master->node, master->listener)};
-    master->is_ready = false;
+    master->on_trial = NULL;
 }
 
 static void reap(struct master *master)
@@ -91,9 +92,9 @@ static void reap(struct master *master)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (master->on_trial && pid == master->trial)
             end_trial(master, status);
-        crew_reap(master->current.crew, pid, status, clock_steady());
-        if (master->old.crew)
-            crew_reap(master->old.crew, pid, status, clock_steady());
+        for (size_t i = 0; i < CREWS; i++)
+            if (master->crews[i])
+                crew_reap(master->crews[i], pid, status, clock_steady());
     }
 }
 
@@ -109,42 +110,82 @@ static void handle_signal(struct master *master, int number)
         reap(master);
 }
 
-static void tend(struct master *master, int64_t now)
+static void announce(struct master *master, const char *news)
 {
-    struct crew *old = master->old.crew;
-    bool is_stopping = master->listener < 0;
-    crew_tend(master->current.crew, now);
-    if (!master->is_ready && !is_stopping && crew_are_ready(master->current.crew)) {
-        master->is_ready = true;
-        log_info(old ? "reloaded; serving on %s" : "ready on %s", master->server->listen.text);
-        notify("READY=1");
-        if (old)
-            crew_retire(old, now);
-    }
-    if (old) {
-        recovery_hold_back(&master->node->health);
-        crew_tend(old, now);
-        if (crew_are_gone(old))
-            reign_free(&master->old);
-    }
-    /* One at a time, so that MySQL never sees more than two generations' connections. */
-    if (master->wants_reload && master->is_ready && !master->on_trial && !master->old.crew &&
-        !is_stopping)
-        begin_reload(master);
+    master->has_been_ready = true;
+    log_info("%s on %s", news, master->first_config->server.listen.text);
+    notify("READY=1");
 }
 
-static void supervise(struct master *master)
+/* Takes the start, or a reload, a step further. */
+static void advance(struct master *master, int64_t now)
+{
+    struct crew **crews = master->crews;
+    bool is_late = now >= master->deadline;
+    if (!master->has_been_ready && crew_is_ready(crews[SERVING]))
+        announce(master, "ready");
+    if (crews[INCOMING]) {
+        if (crew_is_ready(crews[INCOMING])) {
+            announce(master, "reloaded; serving");
+            crews[OUTGOING] = crews[SERVING];
+            crews[SERVING] = crews[INCOMING];
+        } else if (is_late) {
+            log_error(TRIAL_REFUSED, "the new workers did not become ready in time");
+            crews[OUTGOING] = crews[INCOMING];
+            crew_suspend(crews[OUTGOING]);
+            crew_resume(crews[SERVING]);
+        } else {
+            return;
+        }
+        crews[INCOMING] = NULL;
+        crew_retire(crews[OUTGOING], now);
+    } else if (master->wants_reload && master->on_trial) {
+        if (is_late)
+            kill(master->trial, SIGKILL);
+    } else if (master->wants_reload && !crews[OUTGOING] && (master->has_been_ready || is_late)) {
+        /* The outgoing crew goes first, so that MySQL sees two crews' connections at most. */
+        begin_trial(master);
+    }
+}
+
+/* Tends each crew, and frees those that are gone. False when no child is left. */
+static bool tend(struct master *master, int64_t now)
+{
+    size_t left = 0;
+    for (struct crew **crew = master->crews; crew < master->crews + CREWS; crew++) {
+        if (*crew && crew_is_gone(*crew)) {
+            struct config *config = crew_free(*crew);
+            config_free(config == master->first_config ? NULL : config);
+            *crew = NULL;
+        } else if (*crew) {
+            crew_tend(*crew, now);
+            left++;
+        }
+    }
+    if (left > 1)
+        recovery_hold_back(&master->node->health);
+    return left || master->on_trial;
+}
+
+/* Returns when the last child has gone: false if that was because the node must not start. */
+static bool supervise(struct master *master, struct error *error)
 {
     struct pollfd signals = {signals_open(), POLLIN, 0};
-    for (;;) {
-        tend(master, clock_steady());
-        if (crew_are_gone(master->current.crew) && !master->old.crew && !master->on_trial)
-            break;
-        poll(&signals, 1, master->is_ready ? TICK_RUNNING : TICK_STARTING);
+    bool may_start = true;
+    while (tend(master, clock_steady())) {
+        bool is_starting = !master->has_been_ready || master->crews[INCOMING];
+        poll(&signals, 1, is_starting ? TICK_STARTING : TICK_RUNNING);
         for (int number; (number = signals_take(signals.fd));)
             handle_signal(master, number);
+        if (may_start && !master->has_been_ready && master->node->health.is_feed_too_new) {
+            may_start = failure(error, "cannot start: " FEED_TOO_NEW);
+            stop(master, SIGTERM);
+        }
+        if (master->listener >= 0)
+            advance(master, clock_steady());
     }
     close(signals.fd);
+    return may_start;
 }
 
 static void allow_all_descriptors(void)
@@ -156,12 +197,12 @@ static void allow_all_descriptors(void)
     }
 }
 
-bool master_run(const struct config *config, const char *config_path, const struct account *account,
+bool master_run(struct config *config, const char *config_path, const struct account *account,
                 struct error *error)
 {
     signals_block();
     allow_all_descriptors();
-    struct master master = {&config->server, config_path,
+    struct master master = {config, config_path,
                             .listener = listener_open(&config->server, account, error)};
     if (master.listener < 0)
         return false;
@@ -173,10 +214,10 @@ bool master_run(const struct config *config, const char *config_path, const stru
     counters_share();
     master.node = node_new();
     health_start(&master.node->health);
-    master.current.crew = crew_new(config, master.node, master.listener);
-    supervise(&master);
-    reign_free(&master.current);
+    master.crews[SERVING] = crew_new(config, master.node, master.listener);
+    master.deadline = clock_steady() + PATIENCE;
+    bool has_started = supervise(&master, error);
     node_free(master.node);
     log_info("stopped");
-    return true;
+    return has_started;
 }

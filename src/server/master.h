@@ -4,7 +4,6 @@
 #include "config/config.h"
 #include "server/account.h"
 
-/* Serves until it is told to stop; HUP reads `config_path` again. False if it could not start, with
- * the reason in `error`. */
-MUST_CHECK bool master_run(const struct config *config, const char *config_path,
+/* Serves until it is told to stop. HUP reads `config_path` again. False if it could not start. */
+MUST_CHECK bool master_run(struct config *config, const char *config_path,
                            const struct account *account, struct error *error);

@@ -4,14 +4,13 @@
 #include "cache/backends.h"
 #include "cache/layout.h"
 #include "db/select.h"
+#include "feed/feed.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-
-#define REFUSED "the reload is refused, and nothing has changed: %s"
 
 static bool is_same_text(const char *a, const char *b)
 {
@@ -21,12 +20,12 @@ static bool is_same_text(const char *a, const char *b)
 struct config *trial_load(const char *path, const struct server_config *running)
 {
     struct error error;
-    struct config *config = config_load(path, &error);
+    struct config *config = config_load(path, true, &error);
     if (config && is_same_text(config->server.listen.text, running->listen.text) &&
         is_same_text(config->server.user, running->user) &&
         config->server.socket_mode == running->socket_mode)
         return config;
-    log_error(REFUSED,
+    log_error(TRIAL_REFUSED,
               config ? "listen, socket_mode and user change only with a restart" : error.text);
     config_free(config);
     return NULL;
@@ -72,7 +71,7 @@ pid_t trial_start(const struct config *config, const struct health *health)
 {
     pid_t pid = fork();
     if (pid < 0)
-        log_error(REFUSED, strerror(errno));
+        log_error(TRIAL_REFUSED, strerror(errno));
     if (pid != 0)
         return pid;
 
@@ -80,10 +79,11 @@ pid_t trial_start(const struct config *config, const struct health *health)
     struct backends backends;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     db_library_start();
-    backends_open(&backends, config, node_new(), BACKENDS_KEEPER);
+    backends_open(&backends, config, node_new(), false);
     if (try_memory((size_t)config->local.size, &backends.error) &&
-        try_redis(&backends, config, health) && try_mysql(&backends, entities_new(config), health))
+        try_redis(&backends, config, health) &&
+        try_mysql(&backends, entities_new(config), health) && feed_check_format(&backends))
         _exit(EXIT_SUCCESS);
-    log_error(REFUSED, backends.error.text);
+    log_error(TRIAL_REFUSED, backends.error.text);
     _exit(EXIT_FAILURE);
 }

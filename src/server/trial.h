@@ -6,6 +6,8 @@
 
 #include <sys/types.h>
 
+#define TRIAL_REFUSED "the reload is refused, and nothing has changed: %s"
+
 /* Reads the file. NULL, with the reason logged, if it is bad or changes what only a restart can. */
 struct config *trial_load(const char *path, const struct server_config *running);
 

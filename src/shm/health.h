@@ -25,9 +25,10 @@ struct health {
     _Atomic uint64_t redis_identity; /* of the servers that the keeper has checked; 0 at first */
     _Atomic int64_t drained_at;      /* the start of the last pass that left no change pending */
     atomic_bool replays_all; /* the replay has to revoke every entry, not only what has changed */
-    _Atomic int64_t settled_at; /* until then, workers may use an older description */
-    atomic_bool lacks_feed;     /* there is no change table that this node can use */
-    bool has_keeper;            /* false in a command, which prints its own errors */
+    _Atomic int64_t settled_at;  /* until then, workers may use an older description */
+    atomic_bool lacks_feed;      /* there is no change table that this node can use */
+    atomic_bool is_feed_too_new; /* the reason is that its format is newer than this build's */
+    bool has_keeper;             /* false in a command, which prints its own errors */
 };
 
 /* Prepares a node to serve. Its Redis breaker starts open, until the keeper has checked Redis. */

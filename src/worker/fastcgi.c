@@ -21,7 +21,6 @@
 #include <unistd.h>
 
 #define SOCKET_TIMEOUT 500
-#define ACCEPT_PAUSE 100
 
 struct connection {
     struct fastcgi *fastcgi;
@@ -36,7 +35,6 @@ struct connection {
 struct fastcgi {
     struct worker *worker;
     struct event *acceptor; /* NULL once it has stopped accepting */
-    struct event *pause;
     LIST_HEAD(, connection) connections;
     size_t connection_count;
     bool closes_idle;
@@ -75,6 +73,7 @@ static void read_parameters(struct request *request, char **parameters)
 {
     request->method = request->path = request->query = SPAN("");
     request->authorization = request->if_none_match = SPAN("");
+    request->is_from_command = false;
     for (; *parameters; parameters++) {
         struct span text = span_of(*parameters);
         if (span_take(&text, SPAN("REQUEST_METHOD=")))
@@ -87,6 +86,8 @@ static void read_parameters(struct request *request, char **parameters)
             request->authorization = text;
         else if (span_take(&text, SPAN("HTTP_IF_NONE_MATCH=")))
             request->if_none_match = text;
+        else if (span_take(&text, SPAN(FASTCGI_COMMAND_MARK "=")))
+            request->is_from_command = true;
     }
 }
 
@@ -131,9 +132,10 @@ static void on_readable(UNUSED evutil_socket_t socket, UNUSED short what, void *
 
 static void connection_open(struct fastcgi *fastcgi, int socket)
 {
-    struct timeval timeout = clock_timeval(SOCKET_TIMEOUT);
-    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, CLOCK_TIMEVAL(SOCKET_TIMEOUT),
+               sizeof(struct timeval));
+    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, CLOCK_TIMEVAL(SOCKET_TIMEOUT),
+               sizeof(struct timeval));
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 
     struct connection *connection = NEW(struct connection, 1);
@@ -161,16 +163,14 @@ static void on_acceptable(evutil_socket_t listener, UNUSED short what, void *arg
     } else if (is_full || (errno != EAGAIN && errno != ECONNABORTED)) {
         log_seldom("leaving new connections to wait, with %zu open: %s", fastcgi->connection_count,
                    is_full ? "that is the limit for a worker" : strerror(errno));
-        struct timeval pause = clock_timeval(ACCEPT_PAUSE);
         event_del(fastcgi->acceptor);
-        event_add(fastcgi->pause, &pause);
     }
 }
 
-static void on_pause_over(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
+void fastcgi_tick(struct fastcgi *fastcgi)
 {
-    struct fastcgi *fastcgi = argument;
-    event_add(fastcgi->acceptor, NULL);
+    if (fastcgi->acceptor)
+        event_add(fastcgi->acceptor, NULL);
 }
 
 struct fastcgi *fastcgi_new(struct worker *worker, int listener)
@@ -181,8 +181,6 @@ struct fastcgi *fastcgi_new(struct worker *worker, int listener)
     fastcgi->worker = worker;
     fastcgi->acceptor =
         must_have(event_new(worker->loop, listener, EV_READ | EV_PERSIST, on_acceptable, fastcgi));
-    fastcgi->pause = must_have(evtimer_new(worker->loop, on_pause_over, fastcgi));
-    event_add(fastcgi->acceptor, NULL);
     return fastcgi;
 }
 
@@ -198,7 +196,6 @@ void fastcgi_stop_accepting(struct fastcgi *fastcgi)
         return;
     int listener = event_get_fd(fastcgi->acceptor);
     event_free(fastcgi->acceptor);
-    event_free(fastcgi->pause);
     fastcgi->acceptor = NULL;
     close(listener);
 }

@@ -1,14 +1,42 @@
 /* A worker's FastCGI connections: many at once, kept open, on libfcgi. */
 #pragma once
 
-#include "worker/request.h"
+#include "worker/query.h"
+#include "worker/write.h"
 
 #define FASTCGI_MAX_CONNECTIONS 4096
 
-struct fastcgi;
+/* The FastCGI parameter that marks a command's request. A client's headers all start with HTTP_. */
+#define FASTCGI_COMMAND_MARK "SHOPCACHE_COMMAND"
+
+/* One HTTP request, from when nginx has passed it on until it is answered. */
+struct request {
+    struct worker *worker;
+    /* Headers that were not sent are empty. */
+    struct span method;
+    struct span path; /* decoded */
+    struct span query;
+    struct span authorization;
+    struct span if_none_match;
+    bool is_from_command;
+    struct buf body;
+    bool is_body_too_large;
+    int64_t arrived; /* by clock_micros() */
+
+    /* The handler's. */
+    struct entity *entity;
+    union {
+        struct reader reader;
+        struct write write;
+        SLIST_ENTRY(request) sharers; /* of a listing */
+    };
+};
 
 /* Takes over `listener`, which is not blocking, and passes each request to the worker's handler. */
 struct fastcgi *fastcgi_new(struct worker *worker, int listener);
+
+/* Starts to accept, or goes on after a connection could not be taken. Call it often. */
+void fastcgi_tick(struct fastcgi *fastcgi);
 
 /* Sends the answer. The request is gone when this returns. */
 void fastcgi_finish(struct request *request, struct span head, struct span body);

@@ -1,6 +1,7 @@
 #include "worker/loaders.h"
 
 #include "base/clock.h"
+#include "shm/counters.h"
 
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -73,7 +74,7 @@ static void *loader_thread(void *argument)
 {
     struct loaders *loaders = argument;
     struct backends backends;
-    backends_open(&backends, loaders->config, loaders->node, BACKENDS_WORKER);
+    backends_open(&backends, loaders->config, loaders->node, true);
     pthread_mutex_lock(&loaders->mutex);
     while (!loaders->is_stopping) {
         struct job *job = take_job(loaders);
@@ -115,28 +116,42 @@ static void on_bell(evutil_socket_t bell, UNUSED short what, void *argument)
     }
 }
 
-bool loaders_submit(struct loaders *loaders, struct job *job)
+void loaders_submit(struct loaders *loaders, struct job *job)
 {
-    job->deadline = clock_steady() + loaders->config->mysql.timeout;
+    if (!job->deadline)
+        job->deadline = clock_steady() + loaders->config->mysql.timeout;
     pthread_mutex_lock(&loaders->mutex);
-    bool has_room = loaders->lanes[job->lane].waiting_count < LOADERS_QUEUE_SIZE;
+    bool has_room =
+        job->lane == LANE_LOAD || loaders->lanes[job->lane].waiting_count < LOADERS_QUEUE_SIZE;
     if (has_room) {
         TAILQ_INSERT_TAIL(&loaders->lanes[job->lane].waiting, job, queue);
         loaders->lanes[job->lane].waiting_count++;
         pthread_cond_signal(&loaders->has_work);
     }
     pthread_mutex_unlock(&loaders->mutex);
-    return has_room;
+    if (!has_room)
+        job->done(job);
 }
 
-size_t loaders_depth(struct loaders *loaders)
+void loaders_tick(struct loaders *loaders, int64_t now)
 {
     size_t depth = 0;
     pthread_mutex_lock(&loaders->mutex);
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        struct jobs *waiting = &loaders->lanes[lane].waiting;
+        for (struct job *job = TAILQ_FIRST(waiting), *next; job; job = next) {
+            next = TAILQ_NEXT(job, queue);
+            if (now < job->deadline)
+                continue;
+            TAILQ_REMOVE(waiting, job, queue);
+            loaders->lanes[lane].waiting_count--;
+            TAILQ_INSERT_TAIL(&loaders->finished, job, queue);
+            eventfd_write(loaders->bell, 1);
+        }
         depth += loaders->lanes[lane].waiting_count;
+    }
     pthread_mutex_unlock(&loaders->mutex);
-    return depth;
+    counter_set(COUNT_QUEUE_JOBS, depth);
 }
 
 struct loaders *loaders_start(const struct config *config, struct node *node,

@@ -5,7 +5,7 @@
 
 #include <sys/queue.h>
 
-/* How many jobs of one lane may wait for a thread. */
+/* How many writes, or lists, may wait for a thread. misses.c limits the loads. */
 #define LOADERS_QUEUE_SIZE 256
 
 struct loaders;
@@ -22,9 +22,9 @@ enum lane {
 struct job {
     enum lane lane;
     void (*run)(struct job *job, struct backends *backends); /* on a loader thread */
-    void (*done)(struct job *job);                           /* on the loop */
-    bool has_run; /* false if it waited for longer than mysql.timeout, and was dropped */
-    int64_t deadline;
+    void (*done)(struct job *job); /* on the loop, once, whether it ran or not */
+    int64_t deadline; /* for finding a thread; 0 stands for mysql.timeout from the submission */
+    bool has_run;     /* false if it was dropped */
     TAILQ_ENTRY(job) queue;
 };
 
@@ -34,8 +34,8 @@ struct loaders *loaders_start(const struct config *config, struct node *node,
 /* Ends the threads, and frees `loaders`. No job may be outstanding. */
 void loaders_stop(struct loaders *loaders);
 
-/* Queues the job. False if its lane is full, and `done` is then not called. */
-MUST_CHECK bool loaders_submit(struct loaders *loaders, struct job *job);
+/* Queues the job. If its lane is full, the job is dropped at once. */
+void loaders_submit(struct loaders *loaders, struct job *job);
 
-/* How many jobs are waiting, in all lanes. */
-size_t loaders_depth(struct loaders *loaders);
+/* Drops the waiting jobs whose deadline has passed, and sets the gauge. Call it often. */
+void loaders_tick(struct loaders *loaders, int64_t now);

@@ -2,12 +2,13 @@
 
 #include "base/clock.h"
 #include "cache/policy.h"
+#include "shm/counters.h"
 
 struct misses {
     const struct config *config;
     struct loaders *loaders;
     struct event *dispatcher;
-    TAILQ_HEAD(, miss) waiting;
+    TAILQ_HEAD(queue, miss) waiting;
     size_t waiting_count;
     size_t batches_out;
     int64_t last_batch_at;
@@ -26,6 +27,20 @@ static void run_batch(struct job *job, struct backends *backends)
     load_rows(backends, &CONTAINER_OF(job, struct batch, job)->rows);
 }
 
+/* Puts a miss in the queue, which is in the order of the deadlines. */
+static void put_in(struct misses *misses, struct miss *miss)
+{
+    struct miss *before = TAILQ_LAST(&misses->waiting, queue);
+    while (before && before->deadline > miss->deadline)
+        before = TAILQ_PREV(before, queue, queue);
+    if (before)
+        TAILQ_INSERT_AFTER(&misses->waiting, before, miss, queue);
+    else
+        TAILQ_INSERT_HEAD(&misses->waiting, miss, queue);
+    misses->waiting_count++;
+}
+
+/* A batch is dropped at its oldest member's deadline. The others then wait out their own. */
 static void finish_batch(struct job *job)
 {
     struct batch *batch = CONTAINER_OF(job, struct batch, job);
@@ -33,7 +48,10 @@ static void finish_batch(struct job *job)
     size_t absent = 0;
     for (size_t i = 0; i < batch->rows.count; i++) {
         absent += batch->rows.loads[i].entry.state == ENTRY_NO_ROW;
-        batch->members[i]->done(batch->members[i], &batch->rows.loads[i]);
+        if (job->has_run)
+            batch->members[i]->done(batch->members[i], &batch->rows.loads[i]);
+        else
+            put_in(misses, batch->members[i]);
     }
     load_clear(&batch->rows);
     free(batch);
@@ -54,7 +72,7 @@ static void submit_batch(struct misses *misses)
     struct miss *next = TAILQ_FIRST(&misses->waiting);
     struct batch *batch = NEW(struct batch, 1);
     struct load_batch *rows = &batch->rows;
-    batch->job = (struct job){LANE_LOAD, run_batch, .done = finish_batch};
+    batch->job = (struct job){LANE_LOAD, run_batch, finish_batch, .deadline = next->deadline};
     batch->misses = misses;
     rows->entity = next->entity;
     rows->purpose = LOAD_FOR_MISS;
@@ -68,8 +86,16 @@ static void submit_batch(struct misses *misses)
             (struct load){miss->id, .bypasses_redis = miss->bypasses_redis};
     }
     misses->batches_out++;
-    if (!loaders_submit(misses->loaders, &batch->job))
-        finish_batch(&batch->job);
+    loaders_submit(misses->loaders, &batch->job);
+}
+
+void misses_tick(struct misses *misses, int64_t now)
+{
+    for (struct miss *miss; (miss = TAILQ_FIRST(&misses->waiting)) && now >= miss->deadline;) {
+        take_out(misses, miss);
+        miss->done(miss, &(struct load){.result = LOAD_PENDING});
+    }
+    counter_set(COUNT_QUEUE_MISSES, misses->waiting_count);
 }
 
 /*
@@ -80,38 +106,26 @@ static void dispatch(UNUSED evutil_socket_t none, UNUSED short what, void *argum
 {
     struct misses *misses = argument;
     int64_t now = clock_steady();
-    for (struct miss *oldest; (oldest = TAILQ_FIRST(&misses->waiting));) {
+    misses_tick(misses, now);
+    while (misses->waiting_count && misses->batches_out < config_loader_threads(misses->config)) {
         int64_t gathering = misses->last_batch_at + policy_gather_time(&misses->flood, now) - now;
-        if (now - oldest->since >= misses->config->mysql.timeout) {
-            take_out(misses, oldest);
-            oldest->done(oldest, &(struct load){.result = LOAD_FAILED});
-        } else if (misses->batches_out == config_loader_threads(misses->config)) {
+        if (gathering > 0 && misses->waiting_count < LOAD_MAX_IDS) {
+            event_add(misses->dispatcher, CLOCK_TIMEVAL(gathering));
             return;
-        } else if (gathering > 0 && misses->waiting_count < LOAD_MAX_IDS) {
-            struct timeval pause = clock_timeval(gathering);
-            event_add(misses->dispatcher, &pause);
-            return;
-        } else {
-            misses->last_batch_at = now;
-            submit_batch(misses);
         }
+        misses->last_batch_at = now;
+        submit_batch(misses);
     }
 }
 
 bool misses_add(struct misses *misses, struct miss *miss)
 {
-    if (misses->waiting_count == MISSES_MAX_WAITING)
+    if (misses->waiting_count >= MISSES_MAX_WAITING)
         return false;
-    miss->since = clock_steady();
-    TAILQ_INSERT_TAIL(&misses->waiting, miss, queue);
-    misses->waiting_count++;
+    miss->deadline = clock_steady() + misses->config->mysql.timeout;
+    put_in(misses, miss);
     event_active(misses->dispatcher, EV_TIMEOUT, 0);
     return true;
-}
-
-size_t misses_depth(const struct misses *misses)
-{
-    return misses->waiting_count;
 }
 
 struct misses *misses_new(const struct config *config, struct loaders *loaders,

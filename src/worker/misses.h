@@ -12,9 +12,10 @@ struct miss {
     struct entity *entity;
     int64_t id;
     bool bypasses_redis;
-    /* Called once, later, from the loop. `load` lasts only for the call. */
+    /* Called once, later, from the loop. `load` lasts only for the call, and is still pending if
+     * no thread was free within mysql.timeout. */
     void (*done)(struct miss *miss, const struct load *load);
-    int64_t since;
+    int64_t deadline;
     TAILQ_ENTRY(miss) queue;
 };
 
@@ -22,7 +23,8 @@ struct misses *misses_new(const struct config *config, struct loaders *loaders,
                           struct event_base *loop);
 void misses_free(struct misses *misses);
 
-/* False if MISSES_MAX_WAITING are waiting already. One that waits for mysql.timeout fails. */
+/* Queues a miss. False if MISSES_MAX_WAITING are waiting already. */
 MUST_CHECK bool misses_add(struct misses *misses, struct miss *miss);
 
-size_t misses_depth(const struct misses *misses);
+/* Ends the waiting misses whose deadline has passed, and sets the gauge. Call it often. */
+void misses_tick(struct misses *misses, int64_t now);

@@ -208,7 +208,7 @@ static void on_fetched(const redisReply *reply, void *argument)
 }
 
 /* With both backends away, the last local copy is better than nothing, unless it was revoked. */
-static void land_without_mysql(struct flight *flight)
+static void land_without_mysql(struct flight *flight, enum answer_kind refusal)
 {
     struct worker *worker = flight->worker;
     const struct entity *entity = flight->miss.entity;
@@ -222,7 +222,7 @@ static void land_without_mysql(struct flight *flight)
         stamp.generation == node_generation(worker->node, entity->space, flight->miss.id))
         land(flight, (struct answer){ANSWER_ROW, SOURCE_LAST_COPY, row});
     else
-        land(flight, (struct answer){.kind = ANSWER_UNAVAILABLE});
+        land(flight, (struct answer){.kind = refusal});
 }
 
 /* The pass-through path: queues the id for a loader thread. cache/load.c takes the lock. */
@@ -230,7 +230,7 @@ static void load(struct flight *flight, bool bypasses_redis)
 {
     flight->miss.bypasses_redis = bypasses_redis;
     if (health_has(&flight->worker->node->health, FAULT_MYSQL))
-        land_without_mysql(flight);
+        land_without_mysql(flight, ANSWER_UNAVAILABLE);
     else if (!misses_add(flight->worker->misses, &flight->miss))
         land(flight, (struct answer){.kind = ANSWER_OVERLOADED});
 }
@@ -245,8 +245,8 @@ static void wait_for_other_loader(struct flight *flight)
     }
     if (!flight->pause)
         flight->pause = must_have(evtimer_new(flight->worker->loop, on_pause_over, flight));
-    struct timeval pause = clock_timeval(policy_retry_pause(waited, lock_wait));
-    event_add(flight->pause, &pause);
+    int64_t pause = policy_retry_pause(waited, lock_wait);
+    event_add(flight->pause, CLOCK_TIMEVAL(pause));
 }
 
 static void on_loaded(struct miss *miss, const struct load *load)
@@ -269,9 +269,11 @@ static void on_loaded(struct miss *miss, const struct load *load)
         land(flight, (struct answer){.kind = ANSWER_TOO_LARGE});
         break;
     case LOAD_PENDING:
+        land_without_mysql(flight, ANSWER_OVERLOADED);
+        break;
     case LOAD_NEEDLESS:
     case LOAD_FAILED:
-        land_without_mysql(flight);
+        land_without_mysql(flight, ANSWER_UNAVAILABLE);
         break;
     }
 }

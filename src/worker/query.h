@@ -4,7 +4,7 @@
 #include "worker/worker.h"
 
 struct answer {
-    enum {
+    enum answer_kind {
         ANSWER_ROW,
         ANSWER_NO_ROW,
         ANSWER_TOO_LARGE,

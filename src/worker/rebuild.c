@@ -66,14 +66,14 @@ void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, int64
     pthread_mutex_unlock(&rebuilder->mutex);
 }
 
-size_t rebuilder_depth(struct rebuilder *rebuilder)
+void rebuilder_tick(struct rebuilder *rebuilder)
 {
     size_t depth = 0;
     pthread_mutex_lock(&rebuilder->mutex);
     for (size_t i = 0; i < rebuilder->count; i++)
         depth += rebuilder->rebuilds[i].state == QUEUED;
     pthread_mutex_unlock(&rebuilder->mutex);
-    return depth;
+    counter_set(COUNT_QUEUE_REBUILDS, depth);
 }
 
 /* Waits for the oldest queued id, and takes the others of its entity too. False when stopping. */
@@ -130,7 +130,7 @@ static void *rebuild_thread(void *argument)
     struct rebuilder *rebuilder = argument;
     struct backends backends;
     struct load_batch batch = {.purpose = LOAD_FOR_REBUILD};
-    backends_open(&backends, rebuilder->config, rebuilder->node, BACKENDS_WORKER);
+    backends_open(&backends, rebuilder->config, rebuilder->node, true);
     while (take_batch(rebuilder, &batch)) {
         /* The lock is taken here, not by the reader, so that it does not run down in the queue. */
         load_rows(&backends, &batch);

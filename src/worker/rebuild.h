@@ -22,5 +22,5 @@ enum rebuild_reason {
 void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, int64_t id,
                        enum rebuild_reason reason);
 
-/* How many ids are queued. */
-size_t rebuilder_depth(struct rebuilder *rebuilder);
+/* Sets the gauge. Call it often. */
+void rebuilder_tick(struct rebuilder *rebuilder);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/signals.h"
 #include "cache/description.h"
-#include "shm/counters.h"
 #include "worker/fastcgi.h"
 
 #include <unistd.h>
@@ -19,13 +18,15 @@ static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
             fastcgi_close_idle(worker->fastcgi);
         else if (number == SIGUSR1)
             fastcgi_stop_accepting(worker->fastcgi);
-    counter_set(COUNT_QUEUE_MISSES, misses_depth(worker->misses));
-    counter_set(COUNT_QUEUE_JOBS, loaders_depth(worker->loaders));
-    counter_set(COUNT_QUEUE_REBUILDS, rebuilder_depth(worker->rebuilder));
+    int64_t now = clock_steady();
+    fastcgi_tick(worker->fastcgi);
+    misses_tick(worker->misses, now);
+    loaders_tick(worker->loaders, now);
+    rebuilder_tick(worker->rebuilder);
     for (size_t i = 0; i < worker->entities->count; i++)
         description_adopt(worker->node, &worker->entities->items[i],
                           &worker->descriptions_adopted[i]);
-    *worker->heartbeat = clock_steady();
+    *worker->heartbeat = now;
     if (fastcgi_has_drained(worker->fastcgi))
         event_base_loopbreak(worker->loop);
 }
@@ -42,8 +43,7 @@ void worker_run(struct worker *worker, int listener)
     worker->fastcgi = fastcgi_new(worker, listener);
     int signals = signals_open();
     struct event *tick = must_have(event_new(loop, signals, EV_READ | EV_PERSIST, on_tick, worker));
-    struct timeval period = clock_timeval(TICK_PERIOD);
-    event_add(tick, &period);
+    event_add(tick, CLOCK_TIMEVAL(TICK_PERIOD));
 
     on_tick(signals, 0, worker);
     event_base_dispatch(loop);

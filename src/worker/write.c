@@ -2,7 +2,6 @@
 
 #include "cache/revoke.h"
 #include "db/changes.h"
-#include "db/modify.h"
 #include "shm/counters.h"
 
 #define UNAVAILABLE "the database is unavailable; nothing was changed"
@@ -36,44 +35,33 @@ static enum write_result explain_failure(struct write *write, struct backends *b
 
 static bool read_body(struct write *write, const struct table *table, struct body *body)
 {
-    if (write->kind == WRITE_DELETE)
+    if (write->kind == MODIFY_DELETE)
         return true;
     if (!body_parse(body, table, write->body, &write->error))
         return false;
-    write->id = body->id;
-    if (body->has_id || (write->kind == WRITE_INSERT && table->key->is_numbered))
+    if (body->has_id || (write->kind == MODIFY_INSERT && table->key->is_numbered))
         return true;
     return failure(&write->error, "%s is required: it names the row", table->key->field);
-}
-
-static bool change_row(struct write *write, struct db *db, const struct table *table,
-                       const struct body *body, bool *found)
-{
-    *found = true;
-    if (write->kind == WRITE_INSERT)
-        return modify_insert(db, table, body, &write->id);
-    if (write->kind == WRITE_UPDATE)
-        return modify_update(db, table, body, found);
-    return modify_delete(db, table, write->id, found);
 }
 
 /* Makes the change and records it. On WRITE_DONE the transaction is left open, to be committed. */
 static enum write_result prepare(struct write *write, struct backends *backends)
 {
     const struct table *table = write->entity->table;
-    struct body body = {0};
+    struct body body = {.id = write->id};
     enum write_result result = WRITE_INVALID;
     bool found = false;
     if (read_body(write, table, &body)) {
         if ((!backends->health->lacks_feed || changes_try_rights(backends->db)) &&
-            db_begin(backends->db) && change_row(write, backends->db, table, &body, &found) &&
-            (!found || changes_record(backends->db, write->entity, write->id)))
+            db_begin(backends->db) && modify_row(backends->db, table, write->kind, &body, &found) &&
+            (!found || changes_record(backends->db, write->entity, body.id)))
             result = found ? WRITE_DONE : WRITE_NO_ROW;
         else
             result = explain_failure(write, backends);
     }
     if (result != WRITE_DONE)
         db_rollback(backends->db);
+    write->id = body.id;
     body_free(&body);
     return result;
 }
@@ -83,6 +71,10 @@ static void run_write(struct job *job, struct backends *backends)
     struct write *write = CONTAINER_OF(job, struct write, job);
     if (backends_breaker_is_open(backends, FAULT_MYSQL))
         write->result = refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
+    else if (backends->health->is_feed_too_new)
+        write->result =
+            refuse(write, WRITE_UNAVAILABLE,
+                   "the change table is from a later version of shopcache; nothing was changed");
     else if (!backends_describe(backends, write->entity))
         write->result = explain_failure(write, backends);
     else
@@ -117,10 +109,10 @@ void write_start(struct worker *worker, struct write *write)
     write->worker = worker;
     write->is_hot = false;
     write->job = (struct job){LANE_WRITE, run_write, .done = finish_write};
-    if (write->kind != WRITE_DELETE && !body_check_syntax(write->body, &write->error)) {
+    if (write->kind != MODIFY_DELETE && !body_check_syntax(write->body, &write->error)) {
         write->result = WRITE_INVALID;
         write->done(write);
-    } else if (!loaders_submit(worker->loaders, &write->job)) {
-        finish_write(&write->job);
+    } else {
+        loaders_submit(worker->loaders, &write->job);
     }
 }

@@ -1,16 +1,13 @@
 /* Changing a row: commit it, revoke its entries, and only then acknowledge. */
 #pragma once
 
+#include "db/modify.h"
 #include "worker/worker.h"
 
 /* The caller embeds this in its request, and fills in the first five fields. */
 struct write {
     struct entity *entity;
-    enum {
-        WRITE_UPDATE,
-        WRITE_INSERT,
-        WRITE_DELETE
-    } kind;
+    enum modify_kind kind;
     int64_t id;                        /* given for a delete; set for the others */
     struct span body;                  /* JSON, for an update or an insert */
     void (*done)(struct write *write); /* called once, at once or later */

@@ -2,9 +2,9 @@
 #include "base/json_scan.h"
 #include "config/idset.h"
 #include "entity/body.h"
+#include "entity/entity.h"
 #include "entity/entry.h"
 #include "entity/row.h"
-#include "http/path.h"
 #include "http/shops/search.h"
 
 #include <errno.h>
@@ -65,15 +65,14 @@ static void fuzz_body(struct span text)
     body_free(&body);
 }
 
-static void fuzz_path(struct span text)
+static void fuzz_id(struct span text)
 {
-    struct path path = path_parse(entities(), text);
-    if (path.has_id) {
-        char *digits = span_copy(path.rest);
+    int64_t id = 0;
+    if (span_to_id(text, &id)) {
+        char *digits = span_copy(text);
         char *end = NULL;
         errno = 0;
-        assert(path.entity && strtoll(digits, &end, 10) == path.id && !errno && !*end &&
-               path.id >= 0);
+        assert(strtoll(digits, &end, 10) == id && !errno && !*end && id >= 0);
         free(digits);
     }
 }
@@ -109,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct span text = {(const char *)data, size};
     fuzz_entry(text);
     fuzz_body(text);
-    fuzz_path(text);
+    fuzz_id(text);
     fuzz_query(text);
     fuzz_values(text);
     return 0;

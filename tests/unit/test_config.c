@@ -11,7 +11,7 @@ static struct config *load(const char *text, struct error *error)
     FILE *file = fdopen(mkstemp(path), "w");
     fputs(text, file);
     fclose(file);
-    struct config *config = config_load(path, error);
+    struct config *config = config_load(path, true, error);
     unlink(path);
     return config;
 }

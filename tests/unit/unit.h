@@ -26,6 +26,7 @@
 int run_config(void);
 int run_entry(void);
 int run_json_scan(void);
+int run_link(void);
 int run_local(void);
 int run_policy(void);
 int run_sketch(void);

@@ -130,10 +130,7 @@ static bool find_within(struct db *db, struct page *page, const struct search *s
     double width = height / cos(MIN(fabs(search->y) + height, 90) * M_PI / 180);
     if (fabs(search->x) + width > 180)
         width = 360;
-#define REAL(value)                                                                                \
-    {                                                                                              \
-        DB_REAL, .real = (value)                                                                   \
-    }
+#define REAL(value) ((struct db_value){DB_REAL, .real = (value)})
     struct db_value values[] = {REAL(2 * EARTH_RADIUS),
                                 REAL(search->y),
                                 REAL(search->y),

@@ -114,6 +114,5 @@ void lists_answer(struct request *request)
                                 .status = STATUS_UNAVAILABLE};
     SLIST_INSERT_HEAD(&listing->requests, request, sharers);
     LIST_INSERT_HEAD(&worker->listings, listing, all);
-    if (!loaders_submit(worker->loaders, &listing->job))
-        finish_listing(&listing->job);
+    loaders_submit(worker->loaders, &listing->job);
 }

@@ -1,7 +1,7 @@
 /* hm-dianping's list routes, for the entity named "shop". They are not cached. */
 #pragma once
 
-#include "worker/request.h"
+#include "worker/fastcgi.h"
 
 bool lists_has_route(struct span path);
 
