@@ -8,7 +8,21 @@ import pytest
 
 from node import Node
 from proxy import MySQLProxy, Proxy
-from servers import Database, MySQL, Redis, program
+from servers import Database, MySQL, Redis, make_certificate, program
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """A test waits for about half of its time."""
+    return min(2 * len(os.sched_getaffinity(0)) + 1, 16)
+
+
+def pytest_collection_modifyitems(items):
+    """Puts the slow tests early, and apart: xdist hands each process a run of neighbours."""
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    items[:] = [item for item in items if item not in slow]
+    for n, item in enumerate(slow):
+        items.insert(n * 10, item)
 
 
 @pytest.fixture(scope="session")
@@ -25,6 +39,15 @@ def mysql_server(scratch):
     server = MySQL(scratch("mysql")).start()
     yield server
     server.stop()
+
+
+@pytest.fixture(scope="session")
+def certificates(scratch):
+    """"own" is for 127.0.0.1. "other" is for another name. Each is its own authority."""
+    folder = scratch("tls")
+    make_certificate(folder, "own", "IP:127.0.0.1")
+    make_certificate(folder, "other", "DNS:db.invalid")
+    return folder
 
 
 @pytest.fixture
@@ -60,7 +83,7 @@ def to_redis(redis_server):
 
 @pytest.fixture
 def new_node(scratch, sql, to_mysql, to_redis):
-    """Makes nodes that are not started yet. They reach both stores through the proxies."""
+    """Makes nodes that are not started yet. They reach both backends through the proxies."""
     with contextlib.ExitStack() as stack:
         def make(**sections):
             node = Node(scratch("node"), to_redis.port, to_mysql.port, sql.name, **sections)

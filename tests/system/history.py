@@ -9,11 +9,17 @@ import itertools
 # `is_revoked` says that Redis took the revocation; if not, other nodes learn of it from the feed.
 Write = collections.namedtuple("Write", "id version node began ended is_revoked")
 
-# `version` is None for "not found". `excused` is an answer marked stale while both stores were away.
-Read = collections.namedtuple("Read", "id version node began ended excused")
+# `version` is None for "not found", and REFUSED for a 503 or a broken connection.
+# `node` is None for an entity that only the feed tells of writes. `is_stale` is "fwd=stale".
+Read = collections.namedtuple("Read", "id version node began ended is_stale")
+REFUSED = "refused"
 
-# By `done`, the change table showed every change committed before `began` as revoked.
-Barrier = collections.namedtuple("Barrier", "began done")
+# What the test did to a part: "MySQL", "Redis", "keeper" or "worker".
+Fault = collections.namedtuple("Fault", "part began ended")
+
+# Seconds. Both are far above what a node needs, so that a busy machine is no violation.
+FEED_DELAY = 2  # from a commit to its revocation
+RECOVERY = 2.5  # from the end of a fault until the node has got over it
 
 
 def is_deletion(id, version):
@@ -43,8 +49,31 @@ class Floor:
         return self.versions[bisect.bisect_left(self.moments, moment)]
 
 
-def violations(writes, reads, barriers, max_age):
-    starts = [barrier.began for barrier in barriers]
+class Outages:
+    """The stretches of time in which these parts had a fault, or the node was getting over one."""
+
+    def __init__(self, faults, *parts):
+        pairs = sorted((fault.began, fault.ended + RECOVERY) for fault in faults if fault.part in parts)
+        self.starts = [began for began, _ in pairs]
+        self.ends = [float("-inf"), *itertools.accumulate((ended for _, ended in pairs), max)]
+
+    def end_of_last_before(self, moment):
+        return self.ends[bisect.bisect_right(self.starts, moment)]
+
+    def touch(self, read):
+        return self.end_of_last_before(read.ended) >= read.began
+
+    def calm_for(self, seconds, since):
+        """When there has first been that long a stretch with no outage."""
+        while (end := self.end_of_last_before(since + seconds)) > since:
+            since = end
+        return since + seconds
+
+
+def violations(writes, reads, faults, max_age):
+    """Judges by the clients' own clocks and the faults that the test made. The feed's marks play no part."""
+    no_feed, no_mysql = Outages(faults, "MySQL", "keeper"), Outages(faults, "MySQL")
+    no_answer = Outages(faults, "MySQL", "worker")
     owed, begun = collections.defaultdict(list), collections.defaultdict(list)
     for write in writes:
         begun[write.id].append((write.began, write.version))
@@ -54,15 +83,23 @@ def violations(writes, reads, barriers, max_age):
             owed["its own node's write", write.id, write.node].append((write.ended, write.version))
             if write.is_revoked:
                 owed["another node's write", write.id].append((write.ended + max_age, write.version))
-        if (after := bisect.bisect_left(starts, write.ended)) < len(barriers):
-            owed["a change in the feed", write.id].append((barriers[after].done + max_age, write.version))
+        due = no_feed.calm_for(FEED_DELAY, write.ended) + max_age
+        owed["a committed change", write.id].append((due, write.version))
     floors = collections.defaultdict(lambda: Floor([]), {key: Floor(owed[key]) for key in owed})
     ceilings = collections.defaultdict(lambda: Floor([]), {id: Floor(begun[id]) for id in begun})
 
     for read in reads:
+        if read.version is REFUSED:
+            if not no_answer.touch(read):
+                yield f"refused while MySQL and the workers were well: {read}"
+            continue
+        if read.is_stale and not no_mysql.touch(read):
+            yield f"marked stale while MySQL was well: {read}"
         keys = [("its own node's write", read.id, read.node)]
-        if not read.excused:
-            keys += [("another node's write", read.id), ("a change in the feed", read.id)]
+        if not read.is_stale:
+            keys.append(("a committed change", read.id))
+        if not read.is_stale and read.node is not None:
+            keys.append(("another node's write", read.id))
         least, why = max((floors[key].at(read.began), key[0]) for key in keys)
         most = ceilings[read.id].at(read.ended)
         if read.version is None:

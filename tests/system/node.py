@@ -165,6 +165,11 @@ class Node(Server):
             signal_all(others, signal.SIGCONT)
         return connections
 
+    def reload(self):
+        before = self.log.count("reloaded")
+        self.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: self.log.count("reloaded") > before)
+
     def wait_for_health(self, redis="up", mysql="up"):
         def states():
             parts = self.get("/readyz").json.get("data", {})

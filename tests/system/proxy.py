@@ -96,10 +96,11 @@ class Proxy:
     def read_reply(self, link, data):
         pass
 
-    def note(self, link, data):
+    def record(self, link, data):
         with self.lock:
             for request in self.read_requests(link, data):
                 self.requests.append(request)
+                link.last_request = request
                 for rule in self.rules:
                     if (not rule.released.is_set() and rule.matched < rule.times
                             and rule.pattern.search(request)):
@@ -111,7 +112,7 @@ class Link:
     def __init__(self, proxy, client, server):
         self.proxy, self.ends = proxy, (client, server)
         self.rule = self.preparing = None
-        self.unread, self.statements = b"", {}
+        self.unread, self.last_request, self.statements = b"", b"", {}
         proxy.links.add(self)
         for end in self.ends:
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -121,7 +122,7 @@ class Link:
         client, server = self.ends
         replies = threading.Thread(target=self.pump, args=[server, client, self.on_reply], daemon=True)
         replies.start()
-        self.pump(client, server, lambda data: self.proxy.note(self, data))
+        self.pump(client, server, lambda data: self.proxy.record(self, data))
         replies.join()
         self.proxy.links.discard(self)
         client.close()

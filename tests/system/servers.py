@@ -1,5 +1,7 @@
 """Private Redis and MariaDB servers, on free ports of the loopback interface."""
 
+import contextlib
+import fcntl
 import getpass
 import itertools
 import os
@@ -22,10 +24,25 @@ BUILD = Path(os.environ.get("SHOPCACHE_BUILD", ROOT / "build")).resolve()
 ORACLE = os.environ.get("SHOPCACHE_MYSQLD")
 REDIS = os.environ.get("SHOPCACHE_REDIS_SERVER", "redis-server")
 
-# Below the kernel's ephemeral range, so that no outgoing connection takes a port meanwhile.
-# Suites that run at the same time are given different blocks.
-FIRST_PORT = 12000 + 2000 * int(os.environ.get("PORT_BLOCK", os.getpid() % 10))
-PORTS = itertools.cycle(range(FIRST_PORT, FIRST_PORT + 2000))
+HAS_REDIS_TLS = (BUILD / "Makefile").exists() and "-DHAVE_REDIS_TLS" in (BUILD / "Makefile").read_text()
+
+BLOCK_SIZE = 400
+
+
+def claim_ports():
+    """Takes a block of ports for this process, by holding the first. It lies below the kernel's
+    ephemeral range, so that no outgoing connection takes one of them meanwhile."""
+    claim = socket.socket()
+    for first in range(12000, 32000, BLOCK_SIZE):
+        with contextlib.suppress(OSError):
+            claim.bind(("127.0.0.1", first))
+            return claim, first
+    raise RuntimeError("every block of ports is taken")
+
+
+# Nothing listens on CLOSED_PORT, and nothing else can.
+CLAIM, CLOSED_PORT = claim_ports()
+PORTS = itertools.cycle(range(CLOSED_PORT + 1, CLOSED_PORT + BLOCK_SIZE))
 
 
 def program(name):
@@ -59,6 +76,17 @@ def accepts(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def make_certificate(folder, name, alternative_name):
+    folder.mkdir(exist_ok=True)
+    subprocess.run([program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", f"{name}.key",
+                    "-subj", "/CN=" + alternative_name.partition(":")[2], "-out", f"{name}.pem",
+                    "-addext", f"subjectAltName={alternative_name}"], cwd=folder, check=True, capture_output=True)
+
+
+def mysql_tls_options(folder, name):
+    return [f"--ssl-cert={folder}/{name}.pem", f"--ssl-key={folder}/{name}.key", "--tls-version=TLSv1.2,TLSv1.3"]
+
+
 class Server:
     def __init__(self, folder):
         self.folder, self.port, self.process = folder, free_port(), None
@@ -89,7 +117,10 @@ class Redis(Server):
     def __init__(self, folder, *options):
         super().__init__(folder)
         self.options = options
-        self.client = redis.Redis(port=self.port, decode_responses=True, socket_timeout=20)
+        self.client = self.connect()
+
+    def connect(self, **options):
+        return redis.Redis(port=self.port, decode_responses=True, socket_timeout=20, **options)
 
     def start(self):
         command = [program(REDIS), *self.arguments, "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
@@ -106,22 +137,32 @@ class MySQL(Server):
         super().__init__(folder)
         self.options = options
 
-    def start(self):
+    def command(self, executable, data):
         # Its own tmpdir, because a server that starts deletes the temporary tables that it finds.
-        options = ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}",
-                   "--innodb-flush-log-at-trx-commit=2"]
-        if ORACLE:
-            server, install = [ORACLE], [ORACLE, *options, "--initialize-insecure"]
-            # With no TLS, so that the proxy can read what passes.
-            options += ["--skip-log-bin", "--mysqlx=OFF", "--tls-version=", "--performance-schema=OFF"]
-        else:
-            options.append("--innodb-log-file-size=16M")
-            server = [program("mariadbd")]
-            install = [program("mariadb-install-db"), *options, "--skip-test-db",
-                       "--auth-root-authentication-method=normal"]
-        if not (self.folder / "data").exists():
-            subprocess.run(install, check=True, capture_output=True)
-        return self.spawn([*server, *options, f"--user={getpass.getuser()}", "--socket=socket",
+        return [executable, "--no-defaults", f"--datadir={data}", f"--tmpdir={self.folder}",
+                "--innodb-flush-log-at-trx-commit=2", *([] if ORACLE else ["--innodb-log-file-size=16M"])]
+
+    def empty_data(self, server):
+        """A data folder to copy. It is made once for each build folder and version of the server."""
+        data = BUILD / f"tests/mysql-data/{os.stat(server).st_ctime_ns}"
+        data.parent.mkdir(parents=True, exist_ok=True)
+        with open(data.with_suffix(".lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not data.exists():
+                shutil.rmtree(draft := data.with_suffix(".draft"), ignore_errors=True)
+                subprocess.run([*self.command(server, draft), "--initialize-insecure"] if ORACLE else
+                               [*self.command(program("mariadb-install-db"), draft), "--skip-test-db",
+                                "--auth-root-authentication-method=normal"], check=True, capture_output=True)
+                draft.rename(data)
+        return data
+
+    def start(self):
+        server, data = ORACLE or program("mariadbd"), self.folder / "data"
+        if not data.exists():
+            shutil.copytree(self.empty_data(server), data, ignore=shutil.ignore_patterns("auto.cnf"))
+        # Oracle's has no TLS here, so that the proxy can read what passes.
+        options = ["--skip-log-bin", "--mysqlx=OFF", "--tls-version=", "--performance-schema=OFF"] if ORACLE else []
+        return self.spawn([*self.command(server, data), *options, f"--user={getpass.getuser()}", "--socket=socket",
                            "--bind-address=127.0.0.1", f"--port={self.port}", *self.options], self.answers)
 
     def answers(self):

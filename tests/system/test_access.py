@@ -1,15 +1,14 @@
 """Passwords, the least rights, and TLS."""
 
+import os
 import re
-import subprocess
 
 import pytest
 
-from entries import NEW_SHOP, hot_name
-from servers import BUILD, ORACLE, ROOT, Database, MySQL, Redis, free_port, program, wait_until
+from entries import NEW_SHOP, hot_entry, hot_name
+from servers import HAS_REDIS_TLS, ROOT, Database, MySQL, Redis, free_port, mysql_tls_options, wait_until
 
 MANUAL = (ROOT / "docs/install.md").read_text()
-HAS_REDIS_TLS = "-DHAVE_REDIS_TLS" in (BUILD / "Makefile").read_text()
 
 
 def test_the_rights_in_the_manual_are_enough(new_node, sql, redis):
@@ -42,23 +41,10 @@ def test_a_redis_password_from_a_file(new_node, redis):
     node.run("check")
 
 
-@pytest.fixture(scope="module")
-def certificates(scratch):
-    """"own" is for 127.0.0.1. "other" is for another name. Each is its own authority."""
-    folder = scratch("tls")
-    folder.mkdir()
-    for name, subject, names in (("own", "127.0.0.1", "IP:127.0.0.1"), ("other", "db.invalid", "DNS:db.invalid")):
-        subprocess.run([program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={subject}",
-                        "-addext", f"subjectAltName={names}", "-keyout", f"{name}.key", "-out", f"{name}.pem"],
-                       cwd=folder, check=True, capture_output=True)
-    return folder
-
-
 @pytest.mark.parametrize("shown, trusted, works", [("own", "own", True), ("own", "other", False),
                                                    ("other", "other", False)])
 def test_mysql_over_tls_verifies_the_authority_and_the_name(new_node, scratch, certificates, shown, trusted, works):
-    server = MySQL(scratch("mysql"), f"--ssl-cert={certificates}/{shown}.pem", f"--ssl-key={certificates}/{shown}.key",
-                   *(["--tls-version=TLSv1.2,TLSv1.3"] if ORACLE else [])).start()
+    server = MySQL(scratch("mysql"), *mysql_tls_options(certificates, shown)).start()
     try:
         sql = Database(server)
         sql("CREATE USER app@localhost IDENTIFIED BY 'pw' REQUIRE SSL; GRANT ALL ON *.* TO app@localhost")
@@ -78,22 +64,56 @@ def test_a_mysql_without_tls_is_not_used_in_plain_text(new_node, certificates, t
     assert to_mysql.requests == []
 
 
-@pytest.mark.parametrize("shown, trusted, works", [("own", "own", True), ("own", "other", False),
-                                                   ("other", "other", False)])
-def test_redis_over_tls_or_a_clear_refusal(new_node, scratch, certificates, shown, trusted, works):
-    port = free_port()
-    node = new_node(redis=dict(address=f"127.0.0.1:{port}", tls_ca=certificates / f"{trusted}.pem"), local=dict(size=0))
+@pytest.mark.skipif(HAS_REDIS_TLS, reason="this build has Redis over TLS")
+def test_a_build_without_redis_over_tls_refuses_the_setting(new_node, certificates):
+    assert "no hiredis_ssl" in new_node(redis=dict(tls_ca=certificates / "own.pem")).run("check", status=2)
+
+
+@pytest.fixture
+def start_tls_redis(scratch, certificates):
+    """Starts a Redis that shows the named certificate on `tls_address`. Its own client uses another port."""
     if not HAS_REDIS_TLS:
-        assert "no hiredis_ssl" in node.run("check", status=2)
-        return
-    server = Redis(scratch("redis"), "--tls-port", port, "--tls-auth-clients", "no", "--tls-cert-file",
-                   certificates / f"{shown}.pem", "--tls-key-file", certificates / f"{shown}.key").start()
-    try:
-        if works:
-            node.migrate().start()
-            assert [node.shop(1).source for _ in range(2)] == ["loaded", "redis"]
-            node.stop()
-        else:
-            assert "certificate verify failed" in node.run("check", status=1)
-    finally:
-        server.stop()
+        pytest.skip("this build's hiredis has no TLS")
+    server, port = Redis(scratch("redis")), free_port()
+    server.tls_address = f"127.0.0.1:{port}"
+
+    def start(shown):
+        server.options = ("--tls-port", port, "--tls-auth-clients", "no", "--tls-cert-file",
+                          certificates / f"{shown}.pem", "--tls-key-file", certificates / f"{shown}.key")
+        return server.start()
+
+    yield start
+    server.stop()
+
+
+@pytest.mark.parametrize("shown, trusted, cause", [
+    ("own", "other.pem", "certificate verify failed: self.signed"),
+    ("other", "other.pem", "certificate verify failed: IP address mismatch"),
+    ("own", "own.key", "tls_ca holds no certificate")])
+def test_redis_over_tls_verifies_the_authority_and_the_name(start_tls_redis, new_node, certificates, shown, trusted,
+                                                            cause):
+    node = new_node(redis=dict(address=start_tls_redis(shown).tls_address, tls_ca=certificates / trusted))
+    assert re.search(cause, node.run("check", status=1))
+
+
+def test_redis_over_tls_carries_small_and_large_rows(start_tls_redis, start_node, certificates, sql):
+    sql("ALTER TABLE tb_shop MODIFY images LONGTEXT; UPDATE tb_shop SET images = REPEAT('a', 3e6) WHERE id = 2")
+    node = start_node(redis=dict(address=start_tls_redis("own").tls_address, tls_ca=certificates / "own.pem"),
+                      local=dict(size=0))
+    answers = [node.shop(id) for id in (1, 1, 2, 2)]
+    assert [answer.source for answer in answers] == ["loaded", "redis"] * 2
+    assert answers[3].data["images"] == "a" * 3_000_000
+
+
+def test_redis_over_tls_connects_again_without_reading_the_authorities(start_tls_redis, new_node, certificates):
+    server, node = start_tls_redis("own"), new_node()
+    (authorities := node.folder / "ca.pem").write_bytes((certificates / "own.pem").read_bytes())
+    node.configure(server=dict(workers=1), mysql=dict(connections=3), local=dict(size=0),
+                   redis=dict(address=server.tls_address, tls_ca=authorities))
+    node.migrate().start().allow_log("Redis is away")
+    server.client.set("cache:shop:hot:1", hot_entry(1, "old", -1))
+    wait_until(lambda: node.shop(2).source == "redis" and node.shop(1).name != "old")  # Each thread has connected.
+    authorities.unlink()
+    os.mkfifo(authorities)  # Whoever opens it now waits for ever.
+    server.client.client_kill_filter(_type="normal", skipme=True)
+    wait_until(lambda: node.shop(2).source == "redis")

@@ -56,6 +56,22 @@ def test_status_shows_health_counters_and_hot_ids_without_a_token(start_node, to
     assert "no node answers" in node.run("status", status=1)
 
 
+def test_a_rewrite_cannot_reach_what_status_asks_for_without_a_token(new_node):
+    node = new_node().migrate()
+    node.nginx.edit("shopcache/routes.conf", "location /api/ {", """
+        location /cache/ {
+            rewrite ^/cache/(.*)$ $1 break;
+            include shopcache/pass.conf;
+            fastcgi_pass_request_headers on;
+        }
+        location /api/ {""")
+    node.nginx.edit("shopcache/pass.conf", "fastcgi_pass_request_headers off;", "")
+    node.start()
+    for path in ("/cache/status", "/cache/hot"):
+        assert node.get(path, {"Shopcache-Command": "1"}).refusal(404) == "there is no such route"
+    assert "Redis is up" in node.run("status")
+
+
 def test_the_api_needs_the_token_and_refuses_what_it_does_not_know(node, redis):
     for method, path in (("GET", "status"), ("GET", "hot"), ("GET", "shop/1"), ("POST", "shop/1/pin")):
         assert node.request(method, f"/admin/api/{path}", headers={}).refusal(401)

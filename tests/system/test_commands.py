@@ -6,7 +6,7 @@ import pytest
 
 from entries import hot_name, now_ms, read_hot
 from node import shopcache
-from servers import ROOT, free_port, wait_until
+from servers import CLOSED_PORT, ROOT, wait_until
 
 
 def test_help_version_and_bad_usage():
@@ -22,7 +22,7 @@ def test_help_version_and_bad_usage():
 
 
 def test_the_shipped_configuration_is_valid():
-    assert shopcache("check", "--offline", "-c", ROOT / "docs/shopcache.conf").returncode == 0
+    assert shopcache("check", "--offline", "-c", ROOT / "etc/shopcache.conf").returncode == 0
 
 
 def test_warm_pins_ids_for_their_first_life(new_node, redis):
@@ -88,7 +88,7 @@ def test_check_passes_a_working_setup(new_node):
 
 
 @pytest.mark.parametrize("sections, cause", [
-    (dict(redis=dict(address=f"127.0.0.1:{free_port()}")), "Connection refused"),
+    (dict(redis=dict(address=f"127.0.0.1:{CLOSED_PORT}")), "Connection refused"),
     (dict(redis=dict(password="hunter2")), "password in [redis]"),
     (dict(mysql=dict(password="hunter2")), "Access denied"),
     (dict(shop=dict(table="absent")), "absent' doesn't exist"),

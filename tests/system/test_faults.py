@@ -1,12 +1,13 @@
 """When Redis or MySQL is away, and when one of the node's own processes dies."""
 
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from entries import NEW_SHOP, hot_name, set_expired
-from servers import free_port, wait_until
+from entries import NEW_SHOP, hot_name, read_hot, set_expired
+from servers import CLOSED_PORT, wait_until
 
 NO_LOCAL = dict(size=0)
 NETWORK_FAULTS = {
@@ -24,18 +25,20 @@ def check_service_without_redis(node, sql, to_mysql):
     assert node.shop(2).source == "loaded"
     wait_until(lambda: node.get("/readyz").data["redis"] == "away")
     assert node.shop(1).name == "new" and node.shop(999).status == 404
-    before = to_mysql.selects
-    pending = [node.send("GET", "/shop/3") for _ in range(50)]
-    assert {each.result().data["id"] for each in pending} == {3}
-    assert to_mysql.selects - before <= 2
+    hold = to_mysql.hold_selects()
+    workers = len(node.pids("worker"))
+    readers = [each.send("GET", "/shop/3") for _ in range(10) for each in node.connect_to_each_worker()]
+    hold.wait(workers)
+    node.connect_to_each_worker()  # Each worker has now taken its readers.
+    hold.release()
+    assert {each.result().data["id"] for each in readers} == {3} and hold.matched == workers
     assert node.get("/healthz").status == 200
 
 
 def check_redis_is_used_again(node, redis):
     node.wait_for_health()
-    assert node.shop(1).name == "new"
-    wait_until(lambda: node.shop(4) and redis.exists("cache:shop:4"))
-    assert "new" in (redis.get("cache:shop:1") or "new")
+    assert not redis.exists("cache:shop:1"), "the entry from before the write has not been revoked"
+    assert node.shop(1).name == "new" and node.shop(4).data == json.loads(redis.get("cache:shop:4"))
     wait_until(lambda: "Redis is back" in node.log)
     assert (node.log.count("Redis is away"), node.log.count("Redis is back")) == (1, 1)
 
@@ -51,17 +54,30 @@ def impatient(start_node):
 def test_redis_out_of_reach(impatient, sql, redis, to_redis, to_mysql, fault):
     NETWORK_FAULTS[fault](to_redis)
     check_service_without_redis(impatient, sql, to_mysql)
-    # The breaker is open: workers no longer ask.
-    asked = to_redis.count("MGET")
-    assert impatient.shop(5).source == "loaded" and to_redis.count("MGET") == asked
     to_redis.restore()
     check_redis_is_used_again(impatient, redis)
+
+
+def test_workers_leave_redis_alone_until_the_keeper_closes_the_breaker(impatient, redis, to_redis):
+    impatient.allow_log("Redis is away")
+    to_redis.refuse()
+    impatient.wait_for_health(redis="away")
+    keeper = impatient.pause("keeper")
+    to_redis.restore()
+    redis.set("cache:shop:50", '{"id":50,"name":"only in Redis"}')
+    answer = impatient.shop(50)
+    impatient.rename(6, "new")
+    keeper.resume()
+    assert answer.source == "loaded" and impatient.metric("revocations_deferred_total") == 1
+    assert to_redis.count("(cache|lock):shop:50\r") == 0
+    impatient.wait_for_health()
+    assert impatient.shop(51).source == "loaded" and to_redis.count("cache:shop:51\r") > 0
 
 
 @pytest.mark.parametrize("spoil, mend", [
     ("CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"),
     ("CONFIG SET min-replicas-to-write 1", "CONFIG SET min-replicas-to-write 0"),
-    (f"REPLICAOF 127.0.0.1 {free_port()}", "REPLICAOF NO ONE")],
+    (f"REPLICAOF 127.0.0.1 {CLOSED_PORT}", "REPLICAOF NO ONE")],
     ids=["out of memory", "refusing writes", "read-only"])
 def test_redis_that_takes_no_writes(impatient, sql, redis, to_mysql, spoil, mend):
     redis.execute_command(*spoil.split())
@@ -76,7 +92,7 @@ def test_redis_that_is_out_of_memory_still_takes_revocations(node, redis):
     node.shop(1)
     redis.config_set("maxmemory", 1)
     node.run("purge", "shop", "1-2")
-    assert not redis.exists("cache:shop:1") and hot_name(redis, 2) is None
+    assert not redis.exists("cache:shop:1") and read_hot(redis, 2)["revoked"]
 
 
 def test_redis_that_is_loading(impatient, sql, redis_server, redis, to_mysql):
@@ -194,11 +210,14 @@ def test_a_node_does_not_read_redis_after_a_write_that_it_could_not_revoke(
     assert redis.exists("cache:shop:1") and node.shop(1).refusal(503)
 
 
-def test_a_commit_whose_reply_is_lost_is_reported_as_unknown_and_revoked(node, to_mysql):
+def test_a_commit_whose_reply_is_lost_is_reported_as_unknown_and_revoked(node, to_mysql, redis):
     node.allow_log("MySQL is away")
     node.shop(1)
+    keeper = node.pause("keeper")  # Its feed would revoke the row too.
     to_mysql.cut("^COMMIT", times=1)
-    assert "may have been made" in node.put(id=1, name="new").refusal(503)
+    answer, is_cached = node.put(id=1, name="new"), redis.exists("cache:shop:1")
+    keeper.resume()
+    assert "may have been made" in answer.refusal(503) and not is_cached
     node.wait_for_health()
     assert node.shop(1).name == "new"
 
@@ -219,15 +238,14 @@ def test_a_worker_killed_between_commit_and_revocation(new_node, redis, sql, to_
 
 def test_a_worker_killed_while_rebuilding_is_relieved_when_its_lock_expires(
         start_node, redis, to_mysql):
-    node = start_node(shop=dict(lock_ttl="1s"))
+    node = start_node(shop=dict(lock_ttl="2s", hot_rate="off"))
     set_expired(redis, 1)
-    hold = to_mysql.hold_selects(times=1)
+    hold, began = to_mysql.hold_selects(times=1), time.monotonic()
     node.shop(1)
     hold.wait()
     node.kill("worker")
-    assert redis.pttl("lock:shop:1") in (-2, *range(1001))
     wait_until(lambda: node.shop(1).name != "old")
-    assert to_mysql.selects == 2
+    assert time.monotonic() - began > 1.99 and to_mysql.selects == 2
 
 
 def test_loads_slower_than_lock_ttl_are_answered_but_not_stored(start_node, redis, to_mysql):
@@ -245,9 +263,9 @@ def test_a_failed_rebuild_keeps_the_old_value_and_its_retries_are_spaced(start_n
     set_expired(redis, 1)
     sql("RENAME TABLE tb_shop TO elsewhere")
     began = time.monotonic()
-    while node.metric('rebuilds_total{result="failed"}') < 3:
-        assert node.shop(1).name == "old"
-    assert time.monotonic() - began >= 1.99
+    names = set()
+    wait_until(lambda: names.add(node.shop(1).name) or node.metric('rebuilds_total{result="failed"}') >= 3)
+    assert names == {"old"} and time.monotonic() - began >= 1.99
     sql("RENAME TABLE elsewhere TO tb_shop")
     wait_until(lambda: node.shop(1).name != "old")
 

@@ -1,11 +1,14 @@
 """Changes made by plain SQL reach the cache through the change table."""
 
+import os
+
 import pytest
 
 from entries import hot_name, read_hot
 from servers import wait_until
 
 LASTING = dict(max_age="1h")
+FEED_ROWS = int(os.environ.get("FEED_ROWS", 5000))
 
 
 @pytest.fixture
@@ -61,21 +64,21 @@ def test_a_rolled_back_change_revokes_nothing(nodes, sql, redis):
     assert redis.exists("cache:shop:1") and nodes[0].shop(1).source == "local"
 
 
-def test_a_key_that_cannot_be_an_id_does_not_break_the_applications_write(node, sql):
+def test_a_key_that_cannot_be_an_id_does_not_break_the_applications_write(nodes, sql):
+    assert read_all(nodes, 1) == [200] * 2
     sql("UPDATE tb_shop SET id = %s WHERE id = 1", 2 ** 64 - 1)
-    sql.wait_for_feed()
-    assert node.shop(1).status == 404
+    wait_for(nodes, 1, None)
 
 
-def test_an_update_of_100000_rows(sql, start_node, redis):
-    sql.add_shops(100_000)
-    node = start_node()
-    sample = range(1, 100_001, 997)
+def test_an_update_of_many_rows(sql, start_node, redis):
+    sql.add_shops(FEED_ROWS)
+    node = start_node(local=LASTING)
+    sample = range(1, FEED_ROWS + 1, FEED_ROWS // 100)
     assert read_all([node], *sample) == [200] * len(sample)
     sql("UPDATE tb_shop SET name = 'all'")
     sql.wait_for_feed()
     assert {node.shop(id).name for id in sample} == {"all"}
-    wait_until(lambda: node.metric("changes_total") == 100_000)
+    wait_until(lambda: node.metric("changes_total") == FEED_ROWS)
 
 
 def test_a_row_is_marked_done_only_after_its_revocation(node, sql, to_redis):

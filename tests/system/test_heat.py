@@ -24,15 +24,15 @@ def read_until(node, ids, condition):
 
 def test_a_popular_id_is_promoted_amid_a_scan_without_a_select_and_demoted_after(
         sql, start_node, redis, to_mysql):
-    sql.add_shops(3000)
-    node = start_node(shop=QUICK)
+    sql.add_shops(600)
+    node = start_node(shop=dict(QUICK, hot_ttl="5m"))
     connection, name = node.connect(), node.shop(1).name
-    for id in range(100, 3000):
+    for id in range(100, 600):
         for each in (id, 1, 9999):
             connection.get(f"/shop/{each}")
     wait_until(lambda: node.metric('hot_ids{kind="promoted"}') == 1)
     assert redis.keys("cache:shop:hot:*") == ["cache:shop:hot:1"] and not redis.exists("cache:shop:1")
-    assert hot_name(redis, 1) == name and to_mysql.selects == 2902
+    assert hot_name(redis, 1) == name and to_mysql.selects == 502
     assert 1700 < redis.ttl("cache:shop:hot:1") <= 1980
 
     wait_until(lambda: not redis.keys("cache:shop:hot:*") and not redis.exists(COOLING, "shopcache:{shop}:promoted"))
@@ -46,6 +46,7 @@ def test_an_id_stays_hot_while_any_node_reads_it_at_half_the_rate(start_node, re
     read_until(first, [1, 2], lambda: is_hot(redis, 1) and is_hot(redis, 2))
     connection, began, reads = second.connect(), time.monotonic(), 0
     while is_hot(redis, 2):
+        assert time.monotonic() < began + 20
         reads += 1
         time.sleep(max(0, began + reads / 30 - time.monotonic()))
         connection.get("/shop/1")

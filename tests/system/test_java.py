@@ -88,7 +88,8 @@ def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis
 
 
 @pytest.mark.parametrize("layout, right, value", [
-    ("split", "logical", hot_entry(4000, "a", 0)), ("logical", "split", '{"id":4000,"name":"a"}')])
+    ("split", "logical", hot_entry(4000, "a", 0)), ("logical", "split", '{"id":4000,"name":"a"}')],
+    ids=["split", "logical"])
 def test_the_wrong_layout_is_refused_by_name(new_node, redis, layout, right, value):
     redis.mset({"cache:shop:4000": value, "cache:shop:types": "[]", "cache:shop:7": ""})
     node = new_node(shop=dict(layout=layout)).migrate()

@@ -3,6 +3,7 @@
 import itertools
 import resource
 import select
+import time
 
 import pytest
 
@@ -70,6 +71,24 @@ def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_my
     assert "too many writes" in refused.result().refusal(503)
     hold.release()
     assert {each.result().status for each in waiting if each is not refused} == {200}
+
+
+@pytest.mark.parametrize("occupier", ["a write", "a load"])
+def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(start_node, to_redis, occupier):
+    """The only loader thread waits for Redis, whose timeout is far longer than MySQL's."""
+    node = start_node(server=dict(workers=1), mysql=dict(connections=3, timeout="2s"), redis=dict(timeout="1m"))
+    keeper = node.pause("keeper")
+    hold = to_redis.hold("lock:shop:1\r", times=1)
+    first = node.send("PUT", "/shop", {"id": 1, "sold": 1}) if occupier == "a write" else node.send("GET", "/shop/1")
+    hold.wait()
+    keeper.resume()
+    began = time.monotonic()
+    waiting = {"too many reads": node.send("GET", "/shop/2"), "too many lists": node.send("GET", "/shop/of/name"),
+               "too many writes": node.send("PUT", "/shop", {"id": 2, "name": "late"})}
+    for cause, pending in waiting.items():
+        assert cause in pending.result().refusal(503) and time.monotonic() - began > 1.99
+    hold.release()
+    assert first.result().status == 200 and node.shop(2).name != "late"
 
 
 def test_a_worker_takes_4096_connections_and_the_next_waits(start_node):

@@ -26,6 +26,7 @@ def test_the_manual_lists_every_metric(node):
     assert exported == set(re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/monitoring.md").read_text()))
 
 
+@pytest.mark.slow
 def test_the_demo_serves_the_walkthrough_and_stops_cleanly(scratch):
     if BUILD not in (ROOT, ROOT / "build"):
         pytest.skip("the demo makes its own build, which the plain test run covers")

@@ -1,5 +1,6 @@
 """The change table and the triggers, on someone's production table."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -111,9 +112,41 @@ def test_check_finds_triggers_without_their_table_and_a_backlog(new_node, sql):
 def test_a_table_of_a_later_format_is_left_alone(new_node, sql):
     node = new_node()
     node.run("migrate")
-    sql("ALTER TABLE shopcache_changes COMMENT 'shopcache format 2'")
+    sql("ALTER TABLE shopcache_changes COMMENT 'shopcache format 999'")
     assert "later version" in node.run("migrate", status=1)
-    assert "format 2" in node.run("check", status=1)
+    assert "format 999" in node.run("check", status=1)
+    sql.rename(1, "new")
+    output = node.run("serve", status=1)
+    assert "has format 999" in output and "cannot start" in output and "ready on" not in output
+    assert sql("SELECT done_at FROM shopcache_changes") == ((None,),) and not node.socket.exists()
+
+
+@pytest.mark.parametrize("when", ["while it runs", "while MySQL is away at its start"])
+def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_node, sql, to_mysql, when):
+    node = new_node(local=dict(size=0)).migrate().start()
+    node.allow_log("MySQL is away")
+    node.shop(1)
+    if "away" in when:
+        node.stop()
+        to_mysql.refuse()
+        node.start()
+    (comment,), = sql("SELECT table_comment FROM information_schema.tables "
+                      "WHERE table_schema = DATABASE() AND table_name = 'shopcache_changes'")
+    sql("ALTER TABLE shopcache_changes COMMENT 'shopcache format 999'")
+    to_mysql.restore()
+    node.wait_for_log("has format 999")
+    node.wait_for_health(redis="recovering")
+    sql.rename(1, "new")
+    assert node.shop(1).name == "new" and node.get("/readyz").data["feed"] == "off"
+    assert "later version" in node.put(id=2, name="new").refusal(503)
+    node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log("the reload is refused.*later version")
+    assert sql("SELECT new_id, done_at FROM shopcache_changes") == ((1, None),)
+
+    sql("ALTER TABLE shopcache_changes COMMENT %s", comment)
+    node.wait_for_health()
+    node.rename(2, "new")
+    assert [node.shop(id).name for id in (1, 2)] == ["new", "new"]
 
 
 def test_a_feed_that_cannot_be_marked_done_stops_the_node_from_believing_redis(new_node, sql):

@@ -117,11 +117,12 @@ def test_after_a_put_every_worker_gives_the_new_row(start_node):
             assert {worker.get(f"/shop/{id}").name for worker in workers} == {f"v{version}"}
 
 
-def test_another_node_drops_its_copy_when_the_revocation_is_published(start_node):
+def test_another_node_drops_its_copy_when_the_revocation_is_published(start_node, to_mysql):
     writer, reader = start_node(), start_node(local=LASTING)
     assert [reader.shop(1).source, reader.shop(1).source] == ["loaded", "local"]
+    to_mysql.hold("done_at IS NULL").wait(2)  # The reader's own keeper would find the change too.
     writer.rename(1, "new")
-    wait_until(lambda: reader.shop(1).name == "new")
+    wait_until(lambda: reader.shop(1).name == "new", 10)
 
 
 def test_a_warm_up_that_a_put_interrupts_tries_again(node, redis, to_mysql):

@@ -79,15 +79,16 @@ def test_a_lagging_replica_that_takes_over_brings_no_old_row_back(
 
 
 def test_a_hot_entry_older_than_the_kept_rows_is_revoked_too(node, sql, redis_server, redis):
+    redis.set("cache:shop:hot:types", "someone else's")
     redis.save()
     change_all(node, sql)
     sql("UPDATE shopcache_changes SET done_at = '2020-01-01' WHERE new_id = 2")
     wait_until(lambda: not sql("SELECT 1 FROM shopcache_changes WHERE new_id = 2"))
-    redis.set("cache:shop:hot:types", "someone else's")
     redis_server.restart()
     wait_until(lambda: hot_name(redis, 2) == "new")
     node.wait_for_health()
     assert_all_new(node)
+    assert redis.get("cache:shop:hot:types") == "someone else's"
 
 
 def test_a_replay_that_mysql_interrupts_gives_503_not_old_rows(

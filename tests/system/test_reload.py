@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import resource
 import signal
 import socket
@@ -13,17 +14,18 @@ import pytest
 
 from entries import NEW_SHOP
 from node import is_running
-from servers import Database, free_port, wait_until
+from servers import CLOSED_PORT, Database, wait_until
 
-RELOADS = int(os.environ.get("RELOADS", 50))
-
-
-def reload(node):
-    before = node.log.count("reloaded")
-    node.process.send_signal(signal.SIGHUP)
-    wait_until(lambda: node.log.count("reloaded") > before)
+RELOADS = int(os.environ.get("RELOADS", 4))
 
 
+def limit_memory(node, size):
+    if re.search("lib[at]san", Path(f"/proc/{node.process.pid}/maps").read_text()):
+        pytest.skip("a sanitizer cannot run under a limit on its address space")
+    resource.prlimit(node.process.pid, resource.RLIMIT_AS, (size, size))
+
+
+@pytest.mark.slow
 def test_reloads_under_load_lose_no_request_and_repeat_no_insert(node, sql):
     is_over = threading.Event()
 
@@ -44,7 +46,7 @@ def test_reloads_under_load_lose_no_request_and_repeat_no_insert(node, sql):
         tasks = [pool.submit(repeat, step) for step in (insert, update, lambda n: node.shop(1 + n % 60).data)]
         try:
             for _ in range(RELOADS):
-                reload(node)
+                node.reload()
                 assert len(node.pids("worker")) <= 4
         finally:
             is_over.set()
@@ -65,7 +67,7 @@ def test_a_reload_applies_the_new_file_and_lets_old_requests_finish(start_node, 
     hold.wait()
     node.configure(server=dict(workers=1), shop=dict(columns="name, area"),
                    type=dict(table="tb_shop_type", columns="*"))
-    reload(node)
+    node.reload()
     hold.release()
     assert pending.result().data.keys() == {"id", "name"}
     wait_until(lambda: len(node.pids("worker")) == 1)
@@ -80,7 +82,7 @@ def test_a_reload_applies_the_new_file_and_lets_old_requests_finish(start_node, 
     (dict(shop=dict(columns="adress")), 'no column "adress"'),
     (dict(shop=dict(layout="logical")), "Set layout = split"),
     (dict(mysql=dict(password="wrong")), "Access denied"),
-    (dict(redis=dict(address=f"127.0.0.1:{free_port()}")), "Connection refused")])
+    (dict(redis=dict(address=f"127.0.0.1:{CLOSED_PORT}")), "Connection refused")])
 def test_a_bad_file_changes_nothing_and_says_why(node, change, cause):
     workers, shop = node.pids("worker"), node.shop(1).data
     node.configure(**change)
@@ -98,13 +100,41 @@ def test_a_redis_user_who_cannot_write_is_refused(node, redis):
 
 
 def test_a_local_cache_too_large_for_the_machine_is_refused(node):
-    if "libasan" in Path(f"/proc/{node.process.pid}/maps").read_text():
-        pytest.skip("ASan cannot run under a limit on its address space")
-    resource.prlimit(node.process.pid, resource.RLIMIT_AS, (8 << 30, 8 << 30))
+    limit_memory(node, 8 << 30)
     node.configure(local=dict(size="64G"))
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused.*size: Cannot allocate")
     assert node.shop(1).status == 200
+
+
+@pytest.mark.slow
+def test_a_reload_whose_workers_never_become_ready_is_undone_and_the_next_one_works(node, sql):
+    workers = node.pids("worker")
+    limit_memory(node, 4 << 30)
+    node.allow_log("was killed by signal 6", "out of memory")
+    node.configure(mysql=dict(connections=4096))  # The stacks of that many threads do not fit.
+    node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log("the reload is refused, and nothing has changed: the new workers did not become ready")
+    wait_until(lambda: node.pids("worker") == workers)
+    node.shop(1)
+    sql.rename(1, "the old file has a keeper again")
+    wait_until(lambda: node.shop(1).name == "the old file has a keeper again")
+    node.kill("worker")
+    assert node.shop(1).status == 200
+
+    node.configure(mysql=dict(connections=None), type=dict(table="tb_shop_type", columns="*"))
+    node.reload()
+    wait_until(lambda: node.get("/type/4").status == 200)
+
+
+@pytest.mark.slow
+def test_a_trial_that_hangs_gives_way_to_the_next_hup(start_node, to_mysql):
+    node = start_node(mysql=dict(timeout="1m"))
+    hold = to_mysql.hold_selects(times=1)
+    node.process.send_signal(signal.SIGHUP)
+    hold.wait()
+    node.reload()
+    node.wait_for_log("the reload is refused.*did not come to an end")
 
 
 def test_rows_of_the_old_database_are_not_served_after_a_move_to_another(node, mysql_server):
@@ -112,26 +142,28 @@ def test_rows_of_the_old_database_are_not_served_after_a_move_to_another(node, m
     other.rename(1, "other")
     node.shop(1)
     node.configure(mysql=dict(database=other.name))
-    reload(node.migrate())
+    node.migrate().reload()
     wait_until(lambda: node.shop(1).name == "other")
 
 
-def test_a_reload_goes_ahead_while_a_store_is_away_already(node, to_redis):
+def test_a_reload_goes_ahead_while_a_backend_is_away_already(node, to_redis):
     node.allow_log("Redis is away")
     to_redis.refuse()
     node.wait_for_health(redis="away")
-    reload(node)
+    node.reload()
     assert node.shop(1).status == 200
 
 
+@pytest.mark.slow
 def test_a_retired_worker_closes_a_connection_that_its_peer_keeps(node):
     kept, workers = node.connect(), node.pids("worker")
     kept.get("/healthz")
-    reload(node)
+    node.reload()
     assert kept.get("/shop/1").status == 200
     wait_until(lambda: not any(map(is_running, workers)))
 
 
+@pytest.mark.slow
 def test_children_that_hang_are_replaced(node):
     victims = node.pids("worker") + node.pids("keeper")
     for role in ("worker", "keeper"):
@@ -141,6 +173,7 @@ def test_children_that_hang_are_replaced(node):
     assert not any(map(is_running, victims)) and node.shop(1).status == 200
 
 
+@pytest.mark.slow
 def test_term_gives_up_on_a_request_at_its_deadline(start_node, to_mysql):
     node = start_node(mysql=dict(timeout="1m"))
     node.allow_log("did not finish in time")

@@ -5,13 +5,14 @@ import http.client
 import itertools
 import random
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from time import monotonic as now
 
 import pymysql
 
 from entries import NEW_SHOP
-from history import Barrier, Read, Write, body_of, is_deletion, version_of, violations
+from history import FEED_DELAY, RECOVERY, REFUSED, Read, Write, body_of, is_deletion, version_of, violations
 from servers import wait_until
 
 IDS = range(1, 25)
@@ -21,7 +22,10 @@ BROKEN = (OSError, http.client.HTTPException, pymysql.Error)
 # A node's settings under which everything happens often.
 BUSY = dict(local=dict(max_age=f"{MAX_AGE}s"),
             shop=dict(pin="1-8", hot_ttl="500ms", ttl="1m", null_ttl="1m", lock_ttl="1500ms", lock_wait="300ms",
-                      hot_rate=30, cool_after="1s", audit_every="100ms"))
+                      hot_rate=30, cool_after="1s", audit_every="100ms"),
+            # The same rows again. No write, refresh or audit mends these entries, so they show what the feed misses.
+            fed=dict(table="tb_shop", columns="*", hot_rate="off", audit_every="off", lock_ttl="1500ms",
+                     lock_wait="300ms"))
 
 
 def replace(connection, id, version):
@@ -41,22 +45,22 @@ def prepare(sql):
 class Traffic:
     def __init__(self, nodes, sql, seed=1):
         self.nodes, self.sql, self.seed = nodes, sql, seed
-        self.reads, self.writes, self.barriers, self.refusals = [], [], [], 0
+        self.reads, self.writes, self.faults = [], [], []
         self.is_over = threading.Event()
 
+    @property
+    def refusals(self):
+        return sum(read.version is REFUSED for read in self.reads)
+
     def read(self, chance, number):
-        while not self.is_over.is_set():
-            id, began = chance.choice(IDS), now()
-            try:
-                answer = self.nodes[number].shop(id)
-            except BROKEN:
-                answer = None
-            if not answer or answer.status == 503:
-                self.refusals += 1
-                continue
-            version = None if answer.status == 404 else version_of(id, answer.data)
-            is_excused = "fwd=stale" in answer.headers["Cache-Status"]
-            self.reads.append(Read(id, version, number, began, now(), is_excused))
+        while not self.is_over.wait(0.003):
+            id, entity, began = chance.choice(IDS), chance.choice(["shop", "shop", "fed"]), now()
+            version, is_stale = REFUSED, False
+            with contextlib.suppress(*BROKEN):
+                if (answer := self.nodes[number].get(f"/{entity}/{id}")).status != 503:
+                    version = None if answer.status == 404 else version_of(id, answer.data)
+                    is_stale = "fwd=stale" in answer.headers["Cache-Status"]
+            self.reads.append(Read(id, version, number if entity == "shop" else None, began, now(), is_stale))
 
     def write_through(self, node, id, version):
         if is_deletion(id, version):
@@ -75,8 +79,10 @@ class Traffic:
 
     def write(self, chance, ids):
         versions = {id: itertools.count(1) for id in ids}
+        # Every other id is written seldom, or the next write would hide a revocation that was missed.
+        weights, unwritten = [1 + 9 * (n % 2) for n in range(len(ids))], set(ids)
         while not self.is_over.wait(chance.uniform(0, 0.15)):
-            id, number = chance.choice(ids), chance.choice([0, 1, None])
+            id, number = min(unwritten, default=0) or chance.choices(ids, weights)[0], chance.choice([0, 1, None])
             version, began, ended, is_revoked = next(versions[id]), now(), None, False
             with contextlib.suppress(*BROKEN, ValueError):
                 if number is None:
@@ -86,17 +92,7 @@ class Traffic:
                     ended = now() if self.write_through(self.nodes[number], id, version) else None
                     is_revoked = deferred == self.nodes[number].metric("revocations_deferred_total")
             self.writes.append(Write(id, version, number, began, ended, is_revoked))
-
-    def watch_feed(self):
-        while not self.is_over.wait(0.05):
-            with contextlib.suppress(*BROKEN), self.sql.connect() as connection:
-                began, cursor = now(), connection.cursor()
-                cursor.execute("SELECT COALESCE(MAX(seq), 0) FROM shopcache_changes")
-                last = cursor.fetchone()
-                while cursor.execute("SELECT 1 FROM shopcache_changes WHERE done_at IS NULL AND seq <= %s", last):
-                    if self.is_over.wait(0.02):
-                        return
-                self.barriers.append(Barrier(began, now()))
+            unwritten -= {id} if ended else set()
 
     @contextlib.contextmanager
     def running(self):
@@ -104,10 +100,12 @@ class Traffic:
         with ThreadPoolExecutor(16) as pool:
             tasks = [pool.submit(self.read, next(chances), n % 2) for n in range(4)]
             tasks += [pool.submit(self.write, next(chances), IDS[n::3]) for n in range(3)]
-            tasks.append(pool.submit(self.watch_feed))
             try:
                 yield next(chances)
                 wait_until(lambda: {write.id for write in self.writes if write.ended} == set(IDS))
+                # Reads go on until what was written during the faults is owed to them.
+                calm = max([now(), *(fault.ended + RECOVERY for fault in self.faults)])
+                time.sleep(calm + FEED_DELAY + MAX_AGE + 0.5 - now())
             finally:
                 self.is_over.set()
             for task in tasks:
@@ -117,11 +115,10 @@ class Traffic:
         before = len(self.writes)
         wait_until(lambda: len(self.writes) >= before + count, 60)
 
-    def assert_promises_kept(self):
-        assert list(violations(self.writes, self.reads, self.barriers, MAX_AGE))[:10] == []
-        assert len(self.reads) > 200 and len(self.barriers) > 5
+    def assert_promises_kept(self, refused_share=0):
+        assert list(violations(self.writes, self.reads, self.faults, MAX_AGE))[:10] == []
+        assert len(self.reads) > 200 and self.refusals <= refused_share * len(self.reads)
 
-        self.sql.wait_for_feed()
         stored = dict(self.sql("SELECT id, sold FROM tb_shop"))
         for id in IDS:
             last = max(write.version for write in self.writes if write.id == id and write.ended)
@@ -130,4 +127,5 @@ class Traffic:
                     else any(is_deletion(id, version) for version in range(last, tried + 1)))
             for node in self.nodes:
                 node.wait_for_health()
-                wait_until(lambda: node.shop(id).json.get("data", {}).get("sold") == stored.get(id))
+                for path in (f"/shop/{id}", f"/fed/{id}"):
+                    wait_until(lambda: node.get(path).json.get("data", {}).get("sold") == stored.get(id))

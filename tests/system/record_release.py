@@ -1,0 +1,120 @@
+"""Records what a release stores and answers, for test_upgrade.py.
+
+    SHOPCACHE_BUILD=<a build of the release> python3 record_release.py 0.1.0
+
+The release's folder has to hold its shopcache.conf and pass.conf already.
+"""
+
+import contextlib
+import json
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from entries import NEW_SHOP, now_ms
+from release import Site
+from servers import BUILD, wait_until
+
+WHEN = dict(createTime="2024-02-29T01:02:03", updateTime="2024-02-29T01:02:03")
+
+
+def request(line, **rest):
+    return dict(request=line, **rest)
+
+
+def command(line, **rest):
+    return dict(command=line, **rest)
+
+
+# With `varies`, a value only has to keep its type. With `shows`, the text only has to match those patterns.
+QUESTIONS = [
+    *(request(f"GET /shop/{id}") for id in (*range(1, 13), "007", 61, 998, 999, "x", "")),
+    *map(request, ["GET /kind/1", "GET /kind/2", "GET /kind/99", "GET /api/shop/2", "HEAD /shop/2", "GET /none/1",
+                   "GET /shop-type/list", "GET /shop/of/type?&typeId=1&current=1", "GET /shop/of/type?typeId=a",
+                   "GET /shop/of/type?typeId=1&x=120.15&y=30.33&sortBy=score", "GET /shop/of/name?name=coffee",
+                   "GET /healthz", "GET /readyz", "POST /healthz", "DELETE /kind/1"]),
+    request("GET /shop/2", headers={"If-None-Match": "*"}),
+    request("PUT /shop", body=dict(id="2", name="新名 \"new\"", area=None, unknown=1, **WHEN)), request("GET /shop/2"),
+    request("PUT /shop", body=dict(id=2, sold=1.5)), request("PUT /shop", body=dict(id=997, sold=1)),
+    request("PUT /shop", body=dict(id=2), headers={}),
+    request("POST /shop", body=dict(NEW_SHOP, **WHEN)), request("GET /shop/62"),
+    request("POST /shop", body=dict(NEW_SHOP, id=1)), request("DELETE /shop/62"), request("GET /shop/62"),
+    request("GET /metrics", shows=r"# TYPE \w+ \w+"),
+    *(request(f"GET /admin/api/{path}", varies=True) for path in ("status", "hot", "shop/3")),
+    *(request(f"POST /admin/api/shop/12/{action}") for action in ("pin", "purge", "cool")),
+    request("GET /admin/api/status", headers={}),
+    command("status", shows=r"Redis is up, MySQL is up|shop +3 +pinned"), command("status --json", varies=True),
+    command("warm shop 11-12 997 - --for 1h", input="10\n"), command("purge shop 9-11"), command("cool shop 10-12 1"),
+    command("warm shop 5 --at 2999-01-01T20:00+08:00 --until 2999-01-02T20:00+08:00"), command("warm shed 1"),
+    command("init tb_shop_type --database hmdp --user app", shows=r"\[entity shop-type\]|table = tb\w+"),
+    command("check", shows=r"ok +shop: table `tb_shop`"), command("check --offline", shows="^ok"),
+    command("--version", shows="^shopcache "), command("purge --help", shows="^Usage: shopcache purge"),
+    command("migrate --print", shows=r"CREATE TRIGGER `\w+`"), command("migrate --no-triggers", shows="up to date"),
+    command("migrate", shows="up to date"), command("migrate --remove"),
+]
+
+
+def live(site):
+    """Leaves entries of every kind, pins, plans, and change rows that are done and pending."""
+    node, sql = site.node, BUILD.parent / "sql"
+    site.sql(schema := (sql / "schema.sql").read_text())
+    site.sql((sql / "sample.sql").read_text() + "DELETE FROM tb_shop WHERE id > 12")
+    node.migrate().start()
+    node.run("warm", "shop", "3-4", 998, "--for", "3650d")
+    node.run("warm", "shop", 4, "--until", "2999-01-01T23:00+08:00")
+    node.run("warm", "shop", 5, "--at", "2999-01-01T20:00+08:00", "--until", "2999-01-01T23:00+08:00")
+    wait_until(lambda: node.shop(9).data and site.redis.exists("hmdp:cache:shop:hot:9"))
+    node.rename(10, "Changed through the API")
+    site.sql("UPDATE tb_shop SET name = 'Changed by SQL' WHERE id = 11")
+    wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE done_at IS NULL"))
+    for path in ("shop/2", "shop/6", "shop/10", "shop/11", "shop/12", "shop/61", "shop/999", "kind/1", "kind/2"):
+        node.get("/" + path)
+    wait_until(lambda: site.redis.exists("hmdp:cache:shop:hot:8", "hmdp:shopcache:{kind}:table") == 2)
+    node.stop()
+    node.run("warm", "shop", 6, "--at", "+100ms")
+    node.run("purge", "shop", 8)
+    site.sql("UPDATE tb_shop SET name = 'Changed while no node ran' WHERE id IN (2, 7);"
+             "DELETE FROM tb_shop WHERE id = 12;"
+             "UPDATE tb_shop_type SET name = 'Changed too' WHERE id = 2;"
+             "INSERT INTO tb_shop (id, name, type_id, images, address, x, y, sold, comments, score) "
+             "VALUES (61, 'Added while no node ran', 1, '', '', 1, 1, 0, 0, 0)")
+    return schema
+
+
+def save(site, schema):
+    def rows(table):
+        values = (site.connection.escape(row) for row in site.sql(f"SELECT * FROM {table}"))
+        return f"INSERT INTO {table} VALUES\n" + ",\n".join(values) + ";\n"
+
+    def value(key):
+        if site.redis.type(key) == "string":
+            return site.redis.get(key)
+        return dict(site.redis.zrange(key, 0, -1, withscores=True, score_cast_func=int))
+
+    (site.release / "database.sql").write_text(
+        schema + rows("tb_shop_type") + rows("tb_shop")
+        + site.node.run("migrate", "--print") + rows("shopcache_changes"))
+    keys = {key: [value(key), site.redis.pttl(key)] for key in sorted(site.redis.keys())}
+    (site.release / "redis.json").write_text('{"saved_at": %d, "keys": {\n%s\n}}\n' % (now_ms(), ",\n".join(
+        f'"{key}": {json.dumps(each, ensure_ascii=False)}' for key, each in keys.items())))
+
+
+def record_answers(site):
+    site.restore()
+    site.node.allow_log("shopcache migrate")
+    site.node.start().wait_for_health()
+    lines = []
+    for question in QUESTIONS:
+        answer = site.ask(question)
+        if "shows" in question:
+            assert (found := re.findall(question["shows"], answer.pop("text"))), question
+            answer["shows"] = found
+        lines.append(json.dumps([question, answer], ensure_ascii=False))
+    (site.release / "answers.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
+
+
+if __name__ == "__main__":
+    for step in (lambda site: save(site, live(site)), record_answers):
+        with contextlib.ExitStack() as stack:
+            step(Site(sys.argv[1], Path(stack.enter_context(tempfile.TemporaryDirectory())), stack))

@@ -1,0 +1,58 @@
+"""A worker's connection to Redis: whom its deadline blames, and what it must not wait for."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from client import FastCGI
+from servers import program, wait_until
+
+
+def test_a_worker_that_is_busy_before_it_writes_a_command_does_not_blame_redis(start_node, to_redis):
+    node = start_node(server=dict(workers=1), redis=dict(timeout="2s"), local=dict(size=0))
+    reader, *stallers = [node.connect() for _ in range(6)]
+    assert [each.get("/shop/1").status for each in (reader, *stallers)] == [200] * 6
+    to_redis.slow("MGET.*cache:shop:1\r", 0.1)
+    # All arrive in one turn of the loop. Each cut-off request then holds the worker for half a second.
+    worker = node.pause("worker")
+    reader.send("GET", "/shop/1")
+    for staller in stallers:
+        staller.socket.sendall(FastCGI.encode("GET", "/shop/1")[:30])
+    worker.resume()
+    assert reader.result().source == "redis" and "Redis is away" not in node.log
+
+
+@pytest.fixture
+def node(new_node, to_redis):
+    """It knows Redis by a name, whose lookups wait while the file `node.hold` exists."""
+    node = new_node(server=dict(workers=1), redis=dict(address=f"redis.test:{to_redis.port}", timeout="1s"),
+                    local=dict(size=0))
+    node.hold, library = node.folder / "hold", node.folder / "slow_lookup.so"
+    subprocess.run([program("cc"), "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+                    Path(__file__).with_name("slow_lookup.c")], check=True)
+    node.allow_log("Redis is away")
+    node.migrate().start(env={**os.environ, "LD_PRELOAD": library, "HOLD": node.hold,
+                              "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    yield node
+    node.hold.unlink(missing_ok=True)
+
+
+def test_a_name_lookup_that_hangs_leaves_the_worker_serving(node):
+    node.hold.touch()
+    pending = node.connect().send("GET", "/shop/1")
+    assert node.get("/healthz").status == 200 and pending.result().source == "loaded"
+    assert "its name was not looked up in time" in node.log
+    node.hold.unlink()
+    wait_until(lambda: node.shop(1).source == "redis")
+
+
+def test_a_name_lookup_that_hangs_falls_back_on_the_last_answer(node, redis, to_redis):
+    wait_until(lambda: node.shop(1).source == "redis")
+    node.hold.touch()
+    worker_link, = (link for link in list(to_redis.links) if link.last_request.endswith(b"cache:shop:1\r\n")
+                    and link.last_request.startswith(b"*3\r\n$4\r\nMGET"))
+    redis.client_kill(f"127.0.0.1:{worker_link.ends[1].getsockname()[1]}")
+    wait_until(lambda: worker_link not in to_redis.links)
+    wait_until(lambda: node.shop(1).source == "redis")
