@@ -2,6 +2,7 @@
 
 #include "cache/revoke.h"
 #include "db/changes.h"
+#include "db/select.h"
 #include "shm/counters.h"
 
 #define UNAVAILABLE "the database is unavailable; nothing was changed"
@@ -44,18 +45,25 @@ static bool read_body(struct write *write, const struct table *table, struct bod
     return failure(&write->error, "%s is required: it names the row", table->key->field);
 }
 
-/* Makes the change and records it. On WRITE_DONE the transaction is left open, to be committed. */
-static enum write_result prepare(struct write *write, struct backends *backends)
+/*
+ * Makes the change and records it. On WRITE_DONE the transaction is left open, to be committed.
+ * If the table has been altered, the first try describes it again and makes a second.
+ */
+static enum write_result prepare(struct write *write, struct backends *backends, bool is_first)
 {
     const struct table *table = write->entity->table;
     struct body body = {.id = write->id};
     enum write_result result = WRITE_INVALID;
     bool found = false;
+    bool tries_again = false;
     if (read_body(write, table, &body)) {
         if ((!backends->health->lacks_feed || changes_try_rights(backends->db)) &&
             db_begin(backends->db) && modify_row(backends->db, table, write->kind, &body, &found) &&
             (!found || changes_record(backends->db, write->entity, body.id)))
             result = found ? WRITE_DONE : WRITE_NO_ROW;
+        else if (is_first && db_fault(backends->db) == DB_ALTERED &&
+                 select_description(backends->db, write->entity))
+            tries_again = true;
         else
             result = explain_failure(write, backends);
     }
@@ -63,7 +71,7 @@ static enum write_result prepare(struct write *write, struct backends *backends)
         db_rollback(backends->db);
     write->id = body.id;
     body_free(&body);
-    return result;
+    return tries_again ? prepare(write, backends, false) : result;
 }
 
 static void run_write(struct job *job, struct backends *backends)
@@ -78,7 +86,7 @@ static void run_write(struct job *job, struct backends *backends)
     else if (!backends_describe(backends, write->entity))
         write->result = explain_failure(write, backends);
     else
-        write->result = prepare(write, backends);
+        write->result = prepare(write, backends, true);
     if (write->result != WRITE_DONE)
         return;
     if (db_commit(backends->db)) {

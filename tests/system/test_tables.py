@@ -88,6 +88,14 @@ def test_columns_come_and_go_while_it_runs(start_node, sql):
     assert node.shop(1).data["motto"] == "bye"
 
 
+def test_a_write_is_the_first_to_meet_a_dropped_column(node, sql):
+    keeper = node.pause("keeper")
+    sql("ALTER TABLE tb_shop DROP area")
+    answer = node.put(id=1, area="gone", name="new")
+    keeper.resume()
+    assert answer.status == 200 and sql.value("SELECT name FROM tb_shop WHERE id = 1") == "new"
+
+
 def test_init_prints_a_configuration_that_works_and_hides_secrets(new_node, sql):
     sql("""CREATE TABLE tb_user (id INT PRIMARY KEY, passenger TEXT, `a #, b` INT, hashtag TEXT, password TEXT,
            apiKey TEXT, pwd_hash TEXT, 密码 TEXT, PasswordSalt TEXT); CREATE TABLE 表 (n INT PRIMARY KEY);
