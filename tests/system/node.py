@@ -52,6 +52,7 @@ class Node(Server):
         self.allowed, self.connections = [], []
         # The timeouts are long, so that a busy machine is not taken for a fault.
         # The audit is off, because tests plant entries that MySQL does not have.
+        # Promotion is off, or polling would make an id hot, and its refresh would hide a missed revocation.
         self.sections = {
             "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
             "redis": dict(address=f"127.0.0.1:{redis_port}", timeout="10s"),
@@ -59,7 +60,7 @@ class Node(Server):
                           timeout="20s"),
             "local": {},
             "shop": dict(table="tb_shop", columns="*", writable="on", not_found="店铺不存在!",
-                         lock_ttl="30s", lock_wait="20s", audit_every="off"),
+                         lock_ttl="30s", lock_wait="20s", audit_every="off", hot_rate="off"),
         }
         self.configure(**sections)
 

@@ -106,7 +106,9 @@ def test_the_dashboard_shows_nothing_without_the_right_token(page):
     assert not page.find("#board").is_displayed() and page.find("#login").is_displayed()
 
 
-def test_the_dashboard_charts_reads_and_acts_on_ids(page, node, redis):
+def test_the_dashboard_charts_reads_and_acts_on_ids(open_browser, start_node, redis):
+    node = start_node(shop=dict(hot_rate=100))
+    page = Page(open_browser("en-US"), node).open("/admin")
     log_in(page, TOKEN)
     connection = node.connect()
     wait_until(lambda: [connection.get("/shop/5") for _ in range(100)]

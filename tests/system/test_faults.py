@@ -238,7 +238,7 @@ def test_a_worker_killed_between_commit_and_revocation(new_node, redis, sql, to_
 
 def test_a_worker_killed_while_rebuilding_is_relieved_when_its_lock_expires(
         start_node, redis, to_mysql):
-    node = start_node(shop=dict(lock_ttl="2s", hot_rate="off"))
+    node = start_node(shop=dict(lock_ttl="2s"))
     set_expired(redis, 1)
     hold, began = to_mysql.hold_selects(times=1), time.monotonic()
     node.shop(1)
@@ -258,7 +258,7 @@ def test_loads_slower_than_lock_ttl_are_answered_but_not_stored(start_node, redi
 
 
 def test_a_failed_rebuild_keeps_the_old_value_and_its_retries_are_spaced(start_node, redis, sql):
-    node = start_node(server=dict(workers=1), shop=dict(hot_rate="off"))
+    node = start_node(server=dict(workers=1))
     node.allow_log("doesn't exist")
     set_expired(redis, 1)
     sql("RENAME TABLE tb_shop TO elsewhere")
