@@ -26,8 +26,7 @@ bool backends_breaker_is_open(const struct backends *backends, enum fault breake
 /* Sends the Redis batch and waits for it. A failure goes through backends_redis_failed. */
 MUST_CHECK bool backends_wait(struct backends *backends);
 
-/* Each records that the last call on its backend failed, which may open a breaker. Returns false.
- */
+/* Each records that its backend's last call failed, which may open a breaker. Returns false. */
 bool backends_redis_failed(struct backends *backends);
 bool backends_mysql_failed(struct backends *backends);
 

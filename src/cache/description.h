@@ -6,6 +6,5 @@
 
 void description_share(struct node *node, const struct entity *entity);
 
-/* Has the entity adopt the shared description, unless its hash is `*last_adopted`, which moves on.
- */
+/* Has the entity adopt the shared description if its hash differs from `*last_adopted`. */
 void description_adopt(struct node *node, struct entity *entity, uint64_t *last_adopted);

@@ -104,8 +104,7 @@ bool load_select(struct backends *backends, struct load_batch *batch)
     return true;
 }
 
-/* The budget renews after a marker's longest life, so at most two budgets' markers exist at once.
- */
+/* The budget renews after a marker's longest life, so at most two budgets' markers are alive. */
 static bool may_store_null_marker(struct node *node, const struct entity *entity)
 {
     int64_t life = policy_jitter(entity->config->null_ttl, entity->config->jitter, UINT32_MAX);

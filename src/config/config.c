@@ -109,8 +109,7 @@ static bool open_section(struct parser *parser, char *line)
                    SPAN_FORMAT(title));
 }
 
-/* Refuses a line that is too long, is not UTF-8, or has a space that cannot be seen for what it is.
- */
+/* Refuses a line that is too long, is not UTF-8, or has a look-alike of a plain space. */
 static bool check_line(const char *line, size_t length, struct error *error)
 {
     struct span text = {line, length};

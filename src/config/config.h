@@ -111,8 +111,7 @@ struct config {
     const char *time_zone; /* the one that the entities agree on */
 };
 
-/* Reads the file. Returns NULL on failure, with the file, the line and what is allowed in `error`.
- */
+/* Reads the file. On failure returns NULL, and `error` has the line and what is allowed. */
 struct config *config_load(const char *path, bool needs_entity, struct error *error);
 void config_free(struct config *config);
 

@@ -10,8 +10,7 @@ enum modify_kind {
     MODIFY_DELETE
 };
 
-/* Changes row `body->id`, which an insert without one sets. `found` says whether there was a row.
- */
+/* Changes row `body->id`, which an insert without one sets. `found` says if there was a row. */
 MUST_CHECK bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
                            struct body *body, bool *found);
 

@@ -28,8 +28,7 @@ size_t agenda_add(struct backends *backends, const struct entity *entity, enum a
 size_t agenda_remove(struct backends *backends, const struct entity *entity, enum agenda agenda,
                      int64_t id);
 
-/* Queues the next refresh of a loaded entry. An id not on the agenda is put there only if `adds`.
- */
+/* Queues the next refresh of a loaded entry. An id not on the agenda joins it only if `adds`. */
 void agenda_schedule_refresh(struct backends *backends, const struct entity *entity,
                              enum agenda agenda, const struct load *load, bool adds);
 

@@ -42,8 +42,7 @@ static bool demote(struct backends *backends, const struct entity *entity, const
     return backends_wait(backends);
 }
 
-/* Refreshes hot entries. An id that is locked, refused or fails is due again when its lease ends.
- */
+/* Refreshes hot entries. An id that is not refreshed is due again when its lease ends. */
 static bool refresh(struct backends *backends, struct entity *entity, enum agenda agenda,
                     const struct due *due)
 {

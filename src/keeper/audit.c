@@ -34,8 +34,7 @@ static size_t choose(struct redis_scan *scan, struct backends *backends,
     return count;
 }
 
-/* Selects the rows. Leaves as LOAD_UNSTORED those that differ, and returns whether there are any.
- */
+/* Selects the rows. Leaves those that differ as LOAD_UNSTORED, and returns whether any do. */
 static bool compare(struct backends *backends, struct load_batch *batch)
 {
     struct entry cached[SAMPLE] = {0};

@@ -242,8 +242,7 @@ static void prune(const struct turn *turn)
     }
 }
 
-/* Keeps the ids of the `pin` setting hot. It checks a batch in each pass, and rests at their end.
- */
+/* Keeps the ids of the `pin` setting hot. It checks one batch a pass, and rests at their end. */
 static void restore_pins(const struct turn *turn)
 {
     int64_t ids[LOAD_MAX_IDS];

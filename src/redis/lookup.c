@@ -19,9 +19,9 @@ static void *lookup_thread(void *argument)
     if (!result.status) {
         /* IPv4 goes first, as in hiredis, so that this thread and the others reach one server. */
         const struct addrinfo *chosen = found;
-        while (chosen && chosen->ai_family != AF_INET)
+        while (chosen->ai_family != AF_INET && chosen->ai_next)
             chosen = chosen->ai_next;
-        chosen = chosen ? chosen : found;
+        chosen = chosen->ai_family == AF_INET ? chosen : found;
         result.status = getnameinfo(chosen->ai_addr, chosen->ai_addrlen, result.ip,
                                     sizeof result.ip, NULL, 0, NI_NUMERICHOST);
         freeaddrinfo(found);

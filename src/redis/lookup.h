@@ -1,5 +1,4 @@
-/* Name lookups for an event loop, which must not wait for them. Each runs on a thread of its own.
- */
+/* Name lookups for an event loop, which must not wait. Each runs on a thread of its own. */
 #pragma once
 
 #include "base/span.h"

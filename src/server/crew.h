@@ -22,8 +22,7 @@ void crew_reap(struct crew *crew, pid_t pid, int status, int64_t now);
 void crew_suspend(struct crew *crew);
 void crew_resume(struct crew *crew);
 
-/* Has a suspended crew's workers stop accepting, and leave when nginx has closed their connections.
- */
+/* Has a suspended crew's workers stop accepting, and leave once nginx has hung up. */
 void crew_retire(struct crew *crew, int64_t now);
 
 /* Sends `signal` to all, and replaces none from now on. */

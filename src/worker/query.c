@@ -170,8 +170,7 @@ static void on_renewed(UNUSED const redisReply *reply, UNUSED void *argument)
 {
 }
 
-/* Offers an id that Redis has answered to the audit, and renews its entry if renew_on_read is on.
- */
+/* Offers an id that Redis has answered to the audit, and renews its entry for renew_on_read. */
 static void follow_up_hit(struct flight *flight, const struct entry *entry)
 {
     const struct entity *entity = flight->miss.entity;
