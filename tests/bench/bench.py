@@ -32,7 +32,7 @@ def main():
 
     stack = Stack(options)
     with stack.scope():
-        stack.start_stores()
+        stack.start_backends()
         stack.sql.add_shops(throughput.MANY_SHOPS if {"many", "nearby"} & set(chosen) else throughput.SHOPS)
         first = [latency.triggers] if "freshness" in chosen else []
         for workload in [*first, throughput.fill, *map(WORKLOADS.get, chosen)]:

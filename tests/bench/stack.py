@@ -26,7 +26,7 @@ class Stack:
     def callback(self, *call):
         self.scopes[-1].callback(*call)
 
-    def start_stores(self):
+    def start_backends(self):
         self.top = Path(self.scopes[-1].enter_context(tempfile.TemporaryDirectory(prefix="shopcache-")))
         os.chmod(self.top, 0o755)
         self.mysql = MySQL(self.folder("mysql"), "--innodb-buffer-pool-size=2G", "--innodb-log-file-size=512M")
@@ -49,7 +49,7 @@ class Stack:
         """Not started yet. It has the shipped defaults, not the tests' long timeouts."""
         node = Node(self.folder("node"), self.redis.port, mysql_port or self.mysql.port, self.sql.name,
                     server=dict(workers=self.options.workers), redis=dict(timeout=None), mysql=dict(timeout=None),
-                    shop=dict(lock_ttl=None, lock_wait=None, audit_every=None, ttl="2h"))
+                    shop=dict(lock_ttl=None, lock_wait=None, audit_every=None, hot_rate=None, ttl="2h"))
         node.configure(**sections)
         node.allow_log("")
         self.tune(node.nginx)
