@@ -5,6 +5,7 @@
 #include "shm/counters.h"
 
 #include <stdio.h>
+#define XXH_INLINE_ALL /* an ETag is hashed for each read */
 #include <xxhash.h>
 
 #define TAG_DIGITS 16
