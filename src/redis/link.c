@@ -202,7 +202,8 @@ struct link *link_new(const struct link_setup *setup, const struct address *addr
     link->readable = must_have(evtimer_new(setup->loop, on_event, link));
     link->writable = must_have(evtimer_new(setup->loop, on_event, link));
     link->timer = must_have(evtimer_new(setup->loop, on_event, link));
-    if (setup->may_block || !address->port || inet_addr(address->host) != INADDR_NONE) {
+    bool is_ip = strchr(address->host, ':') || inet_addr(address->host) != INADDR_NONE;
+    if (setup->may_block || !address->port || is_ip) {
         connect_to(link, address->host);
     } else {
         lookup_host(address->host, true);

@@ -15,7 +15,9 @@ static void *lookup_thread(void *argument)
 {
     struct name *name = argument;
     struct addrinfo *found = NULL;
-    struct lookup result = {.status = getaddrinfo(name->host, NULL, NULL, &found)};
+    /* With no hints glibc uses AI_ADDRCONFIG, which hides ::1 unless the host has other IPv6. */
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    struct lookup result = {.status = getaddrinfo(name->host, NULL, &hints, &found)};
     if (!result.status) {
         /* IPv4 goes first, as in hiredis, so that this thread and the others reach one server. */
         const struct addrinfo *chosen = found;
@@ -27,6 +29,8 @@ static void *lookup_thread(void *argument)
         freeaddrinfo(found);
     }
     pthread_mutex_lock(&mutex);
+    if (result.status == EAI_AGAIN)
+        memcpy(result.ip, name->lookup.ip, sizeof result.ip);
     name->lookup = result;
     pthread_mutex_unlock(&mutex);
     return NULL;

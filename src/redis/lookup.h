@@ -6,7 +6,7 @@
 struct lookup {
     bool is_running;
     int status;  /* of the last one that ended, as getaddrinfo gave it */
-    char ip[64]; /* what that one found, or "" */
+    char ip[64]; /* what that one found, or ""; one that got no answer leaves it as it was */
 };
 
 /* What this process knows of `host`. With `afresh`, a lookup starts unless one is running. */

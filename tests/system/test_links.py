@@ -36,7 +36,8 @@ def node(new_node, to_redis):
     node.migrate().start(env={**os.environ, "LD_PRELOAD": library, "HOLD": node.hold,
                               "ASAN_OPTIONS": "verify_asan_link_order=0"})
     yield node
-    node.hold.unlink(missing_ok=True)
+    if node.hold.is_file():
+        node.hold.unlink()
 
 
 def test_a_name_lookup_that_hangs_leaves_the_worker_serving(node):
@@ -48,9 +49,10 @@ def test_a_name_lookup_that_hangs_leaves_the_worker_serving(node):
     wait_until(lambda: node.shop(1).source == "redis")
 
 
-def test_a_name_lookup_that_hangs_falls_back_on_the_last_answer(node, redis, to_redis):
+@pytest.mark.parametrize("spoil", [Path.touch, Path.mkdir], ids=["hangs", "gives up"])
+def test_a_name_lookup_with_no_answer_falls_back_on_the_last_one(node, redis, to_redis, spoil):
     wait_until(lambda: node.shop(1).source == "redis")
-    node.hold.touch()
+    spoil(node.hold)
     worker_link, = (link for link in list(to_redis.links) if link.last_request.endswith(b"cache:shop:1\r\n")
                     and link.last_request.startswith(b"*3\r\n$4\r\nMGET"))
     redis.client_kill(f"127.0.0.1:{worker_link.ends[1].getsockname()[1]}")
