@@ -177,10 +177,7 @@ static bool check_feed(struct db *db, const struct entities *entities)
         return report(FAILED, "the change table: %s", db_error(db));
     bool has_table = format != SCHEMA_NO_TABLE;
     if (has_table && format != SCHEMA_FORMAT)
-        return report(FAILED,
-                      "table " CHANGES_TABLE " has format %" PRId64
-                      ", and this version knows only %d",
-                      format, SCHEMA_FORMAT);
+        return report(FAILED, "table " CHANGES_TABLE " %s", SCHEMA_MISMATCH(format));
     if (has_table)
         report(OK, "the change table, format %d", SCHEMA_FORMAT);
     else

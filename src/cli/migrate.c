@@ -107,8 +107,7 @@ static bool run(const struct migration *migration, const struct invocation *invo
     if (!schema_read_format(migration->db, &format))
         return explain(migration->db);
     if (format != SCHEMA_NO_TABLE && format != SCHEMA_FORMAT) {
-        log_error("table " CHANGES_TABLE " %s; it is left as it is",
-                  format ? "is from a later version of shopcache" : "was not made by shopcache");
+        log_error("table " CHANGES_TABLE " %s; it is left as it is", SCHEMA_MISMATCH(format));
         return false;
     }
     if (migration->only_prints)

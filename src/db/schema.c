@@ -21,8 +21,10 @@ static const char *const events[SCHEMA_EVENTS] = {"insert", "update", "delete"};
 static void take_format(const struct span *cells, void *argument)
 {
     struct span comment = cells[0].data ? cells[0] : SPAN("");
-    if (!span_take(&comment, SPAN(FORMAT_PREFIX)) || !span_to_id(comment, argument))
+    if (!span_take(&comment, SPAN(FORMAT_PREFIX)))
         *(int64_t *)argument = 0;
+    else if (!span_to_id(comment, argument))
+        *(int64_t *)argument = INT64_MAX; /* only a later version can have spelled it this way */
 }
 
 bool schema_read_format(struct db *db, int64_t *format)

@@ -6,6 +6,8 @@
 #define SCHEMA_FORMAT 1
 #define SCHEMA_EVENTS 3
 #define SCHEMA_NO_TABLE (-1)
+#define SCHEMA_MISMATCH(format)                                                                    \
+    ((format) ? "is from a later version of shopcache" : "was not made by shopcache")
 
 extern const char schema_create_table[];
 

@@ -24,9 +24,7 @@ bool feed_check_format(struct backends *backends)
     health->lacks_feed = true;
     health_raise(health, FAULT_BEHIND, NULL);
     if (!was_too_new && health->has_keeper)
-        log_error("writes are off and Redis is not read: the change table has format %" PRId64
-                  ", and this version knows only %d",
-                  format, SCHEMA_FORMAT);
+        log_error(FEED_TOO_NEW ", which until then takes no writes and does not read Redis");
     return failure(&backends->error, FEED_TOO_NEW);
 }
 

@@ -109,15 +109,15 @@ def test_check_finds_triggers_without_their_table_and_a_backlog(new_node, sql):
     assert "every write to the table fails" in node.run("check", status=1)
 
 
-def test_a_table_of_a_later_format_is_left_alone(new_node, sql):
+@pytest.mark.parametrize("format", ["2", "1.1", "2 (sweep)"])
+def test_a_table_of_a_later_format_is_left_alone(new_node, sql, format):
     node = new_node()
     node.run("migrate")
-    sql("ALTER TABLE shopcache_changes COMMENT 'shopcache format 999'")
-    assert "later version" in node.run("migrate", status=1)
-    assert "format 999" in node.run("check", status=1)
+    sql(f"ALTER TABLE shopcache_changes COMMENT 'shopcache format {format}'")
+    assert "later version" in node.run("migrate", status=1) and "later version" in node.run("check", status=1)
     sql.rename(1, "new")
     output = node.run("serve", status=1)
-    assert "has format 999" in output and "cannot start" in output and "ready on" not in output
+    assert "cannot start: the change table is from a later version" in output and "ready on" not in output
     assert sql("SELECT done_at FROM shopcache_changes") == ((None,),) and not node.socket.exists()
 
 
@@ -134,7 +134,7 @@ def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_no
                       "WHERE table_schema = DATABASE() AND table_name = 'shopcache_changes'")
     sql("ALTER TABLE shopcache_changes COMMENT 'shopcache format 999'")
     to_mysql.restore()
-    node.wait_for_log("has format 999")
+    node.wait_for_log("later version.*takes no writes")
     node.wait_for_health(redis="recovering")
     sql.rename(1, "new")
     assert node.shop(1).name == "new" and node.get("/readyz").data["feed"] == "off"
