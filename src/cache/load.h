@@ -12,6 +12,7 @@
 
 enum load_result {
     LOAD_PENDING,   /* it has yet to be selected */
+    LOAD_TIMED_OUT, /* a miss reached its deadline before a thread took it */
     LOAD_FAILED,    /* a backend failed; see backends->error */
     LOAD_TOO_LARGE, /* the row is over ROW_MAX_BYTES */
     LOAD_LOCKED,    /* someone else is loading it */

@@ -108,7 +108,7 @@ static bool describe(struct db *db, struct entity *entity, struct entity_config 
 
 static bool add_entity(struct buf *out, struct db *db, char *table, size_t number)
 {
-    /* With the columns' own names, none can clash. */
+    /* The table is first described with names = column, under which no two fields can clash. */
     struct entity_config config = {.table = table, .names = NAMES_COLUMN};
     struct entity entity = {.config = &config};
     if (!describe(db, &entity, &config)) {

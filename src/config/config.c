@@ -148,8 +148,7 @@ static const struct setting *find_setting(struct parser *parser, const char *key
         }
         buf_printf(&known, "%s%s", known.length ? ", " : "", setting->name);
     }
-    /* Shows only the first word: "password hunter2:x" reaches here as the key "password hunter2".
-     */
+    /* Only the key's first word is shown: in "password hunter2:x" the second is a secret. */
     failure(parser->error, "[%s] has no setting \"%.*s\"; it has %s", section_names[section],
             (int)MIN(strcspn(key, " \t"), 40), key, buf_text(&known));
     buf_free(&known);
@@ -230,7 +229,7 @@ static char *trim(char *text)
     char *end = strchr(text, '\0');
     while (end > text && isspace((unsigned char)end[-1]))
         *--end = '\0';
-    return text + strspn(text, " \t\v\f");
+    return text + strspn(text, " \t\v\f\r");
 }
 
 static bool parse_line(struct parser *parser, char *line)

@@ -120,7 +120,7 @@ static void forget(struct prepared *prepared)
 
 static void disconnect(struct db *db)
 {
-    /* The connection first, so that closing a statement waits for no server. */
+    /* The connection is closed before its statements, so that closing those sends nothing. */
     if (db->mysql)
         mysql_close(db->mysql);
     db->mysql = NULL;

@@ -112,8 +112,7 @@ static enum entry_state read_value(struct entry *entry, const struct table *tabl
 {
     struct span values[table->column_count];
     struct members members = {.values = values};
-    /* redis/revoke.lua puts its mark in front of whatever was there, even of what does not parse.
-     */
+    /* redis/revoke.lua puts its mark in front of any value, even one that does not parse. */
     if (is_hot && span_take(&(struct span){value.data, value.length}, SPAN("{\"revoked\":true")))
         return ENTRY_REVOKED;
     /* Under a hot key, a value with no expiry of its own would never be rebuilt. */

@@ -178,7 +178,7 @@ const struct column *table_find(const struct table *table, struct span member,
     const struct column *column = find_spelled(table, member, start);
     if (column || !memchr(member.data, '\\', member.length))
         return column;
-    /* Some writers escape what we do not, such as Chinese. */
+    /* Another program may have written the name with \u escapes, so respell it as we would. */
     struct buf name = {0};
     struct buf respelled = {0};
     json_unquote(&name, member);

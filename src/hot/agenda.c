@@ -35,7 +35,7 @@ void agenda_schedule_refresh(struct backends *backends, const struct entity *ent
     struct key key = agenda_key(entity, agenda);
     const struct entity_config *config = entity->config;
     int64_t now = clock_wall();
-    /* A write may give a long-lived entry an ordinary life, so look again in time for that. */
+    /* An entry pinned with --for is due after hot_ttl too: a write shortens its life to that. */
     bool is_long =
         load->entry.expires_at - now > policy_jitter(config->hot_ttl, config->jitter, UINT32_MAX);
     int64_t time =
@@ -73,7 +73,7 @@ bool agenda_consult(struct backends *backends, const struct entity *entity,
                    SKETCH_SIGHTINGS);
 
     long long now = clock_wall();
-    /* Rates are measured over a second, so no less can show that an id has cooled. */
+    /* An id cools after a second at the soonest, because rates are measured over a second. */
     long long cool_at = now + MAX(config->cool_after, SECOND);
     redis_queue(backends->redis, keys[0].text,
                 "EVALSHA %s 5 %s %s %s %s %s %lld %lld %lld %d %lld %d %d %s %s", script_agenda.sha,

@@ -64,7 +64,7 @@ static void on_failed(void *argument, const char *reason)
     struct redis *redis = argument;
     struct servers *servers = redis->servers;
     struct link_calls parked = TAILQ_HEAD_INITIALIZER(parked);
-    /* The callbacks below may send again, which has to find a client that is not connected. */
+    /* The client is marked as disconnected first, because the calls' callbacks may send again. */
     failure(&redis->error, "%s", reason);
     redis->servers = NULL;
     redis->is_ready = false;

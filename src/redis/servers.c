@@ -167,8 +167,7 @@ static void on_guidance(void *argument, struct link *link, const redisReply *rep
         servers->owner.failed(servers->owner.argument, "it has another primary now");
         return;
     }
-    /* Keeps the guide's link only after a recheck: only the keeper rechecks, and it does so often.
-     */
+    /* The guide's link closes after its first answer. The keeper's rechecks keep theirs open. */
     if (!servers->links)
         close_guide(servers);
     servers->guides_tried = 0;

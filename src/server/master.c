@@ -130,7 +130,7 @@ static void advance(struct master *master, int64_t now)
             crews[OUTGOING] = crews[SERVING];
             crews[SERVING] = crews[INCOMING];
         } else if (is_late) {
-            log_error(TRIAL_REFUSED, "the new workers did not become ready in time");
+            log_error("the reload is undone, because the new workers did not become ready in time");
             crews[OUTGOING] = crews[INCOMING];
             crew_suspend(crews[OUTGOING]);
             crew_resume(crews[SERVING]);

@@ -93,7 +93,7 @@ void misses_tick(struct misses *misses, int64_t now)
 {
     for (struct miss *miss; (miss = TAILQ_FIRST(&misses->waiting)) && now >= miss->deadline;) {
         take_out(misses, miss);
-        miss->done(miss, &(struct load){.result = LOAD_PENDING});
+        miss->done(miss, &(struct load){.result = LOAD_TIMED_OUT});
     }
     counter_set(COUNT_QUEUE_MISSES, misses->waiting_count);
 }

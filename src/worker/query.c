@@ -267,9 +267,10 @@ static void on_loaded(struct miss *miss, const struct load *load)
     case LOAD_TOO_LARGE:
         land(flight, (struct answer){.kind = ANSWER_TOO_LARGE});
         break;
-    case LOAD_PENDING:
+    case LOAD_TIMED_OUT:
         land_without_mysql(flight, ANSWER_OVERLOADED);
         break;
+    case LOAD_PENDING:
     case LOAD_NEEDLESS:
     case LOAD_FAILED:
         land_without_mysql(flight, ANSWER_UNAVAILABLE);

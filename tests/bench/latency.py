@@ -56,4 +56,4 @@ def nearby(stack):
     paths = [f"/shop/of/type?typeId={1 + n % 10}&x={120.15 + chance.uniform(-0.15, 0.15)}"
              f"&y={30.33 + chance.uniform(-0.13, 0.13)}" for n in range(300)]
     assert all(len(node.get(path).data) == 5 for path in paths)
-    print(f"A warm nearby search takes {spread([timed(lambda: node.get(path).data) for path in paths])}")
+    print(f"A repeated nearby search takes {spread([timed(lambda: node.get(path).data) for path in paths])}")

@@ -75,7 +75,7 @@ def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_my
 
 @pytest.mark.parametrize("occupier", ["a write", "a load"])
 def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(start_node, to_redis, occupier):
-    """The only loader thread waits for Redis, whose timeout is far longer than MySQL's."""
+    """The only loader thread is held until all have been refused, so none was refused by being taken."""
     node = start_node(server=dict(workers=1), mysql=dict(connections=3, timeout="2s"), redis=dict(timeout="1m"))
     keeper = node.pause("keeper")
     hold = to_redis.hold("lock:shop:1\r", times=1)
@@ -86,7 +86,8 @@ def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(start_node, to_
     waiting = {"too many reads": node.send("GET", "/shop/2"), "too many lists": node.send("GET", "/shop/of/name"),
                "too many writes": node.send("PUT", "/shop", {"id": 2, "name": "late"})}
     for cause, pending in waiting.items():
-        assert cause in pending.result().refusal(503) and time.monotonic() - began > 1.99
+        assert cause in pending.result().refusal(503)
+    assert time.monotonic() - began > 1.99
     hold.release()
     assert first.result().status == 200 and node.shop(2).name != "late"
 

@@ -114,7 +114,7 @@ def test_a_reload_whose_workers_never_become_ready_is_undone_and_the_next_one_wo
     node.allow_log("was killed by signal 6", "out of memory")
     node.configure(mysql=dict(connections=4096))  # The stacks of that many threads do not fit.
     node.process.send_signal(signal.SIGHUP)
-    node.wait_for_log("the reload is refused, and nothing has changed: the new workers did not become ready")
+    node.wait_for_log("the reload is undone, because the new workers did not become ready")
     wait_until(lambda: node.pids("worker") == workers)
     node.shop(1)
     sql.rename(1, "the old file has a keeper again")

@@ -36,7 +36,7 @@ TEST(a_file_as_people_save_it_reads_the_same)
     struct config *config = load("\uFEFF[ MySQL ] ; main\r\n  User: 'app'\r\n\r\n"
                                  "\tpassword = a;b#c\r\n[Server]\r\ntoken = \"# x ;\"\r\n"
                                  "[Entity Shop]\r\nTABLE=t\r\ncolumns = \"a\", `b c`, \"d\"\r\n"
-                                 "writable = YES\r\nttl = 1.5 H\r\npin = \"3, 1-2\"",
+                                 "writable = YES\n\rttl = 1.5 H\r\npin = \"3, 1-2\"",
                                  &error);
     assert_string_equal(config->mysql.user, "app");
     assert_string_equal(config->mysql.password, "a;b#c");

@@ -62,7 +62,7 @@ bool search_parse(struct search *search, enum search_kind kind, struct span quer
     *search = (struct search){kind, .page = 1};
     if (kind == SEARCH_TYPES)
         return true;
-    /* The library's values are C strings, which that would cut short. */
+    /* uriparser decodes values to C strings, which a NUL would cut short. */
     if (memmem(query.data, query.length, "%00", 3))
         return failure(error, "the query cannot hold %%00");
     UriQueryListA *list = NULL;
