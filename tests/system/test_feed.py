@@ -88,7 +88,7 @@ def test_a_row_is_marked_done_only_after_its_revocation(node, sql, to_redis):
     assert sql("SELECT done_at FROM shopcache_changes") == ((None,),)
     # Meanwhile the keeper holds no lock that a writer could wait for.
     sql("SET innodb_lock_wait_timeout = 1; UPDATE tb_shop SET name = 'again' WHERE id = 7")
-    assert sql.value("SELECT COUNT(*) FROM information_schema.innodb_trx WHERE trx_rows_locked") == 0
+    assert len(sql("SELECT * FROM shopcache_changes FOR UPDATE NOWAIT")) == 2
     hold.release()
     sql.wait_for_feed()
 
