@@ -33,7 +33,8 @@ def kind_of(value):
 
 def test_the_old_routes_commands_and_flags_answer_as_before(site):
     site.restore()
-    site.node.allow_log("shopcache migrate")
+    # The last question removes the change table under the running node.
+    site.node.allow_log("shopcache migrate", "shopcache_changes' doesn't exist")
     site.node.start().wait_for_health()
     for question, old in site.read("answers.json"):
         new = site.ask(question)
