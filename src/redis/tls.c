@@ -38,6 +38,7 @@ struct ssl_st *tls_start(redisContext *context, struct ssl_ctx_st *authorities,
     }
     if (redisInitiateSSL(context, tls) == REDIS_OK)
         return tls;
+    tls_explain(tls, context);
     SSL_free(tls);
     return NULL;
 }

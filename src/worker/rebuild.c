@@ -5,6 +5,7 @@
 #include "shm/counters.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 /* Every read of an expired entry asks for a rebuild, so without a rest they would never pause. */
 #define REST_AFTER_LOSING 50
@@ -143,6 +144,9 @@ static void *rebuild_thread(void *argument)
     rebuilder->has_stopped = true;
     pthread_cond_broadcast(&rebuilder->changed);
     pthread_mutex_unlock(&rebuilder->mutex);
+    /* Ending would run OpenSSL's thread destructors while exit() takes that library down. */
+    while (pause())
+        ;
     return NULL;
 }
 

@@ -10,7 +10,7 @@ struct rebuilder;
 
 struct rebuilder *rebuilder_start(const struct config *config, struct node *node);
 
-/* Drops what is queued, waits for the thread to leave the libraries, and frees the rebuilder. */
+/* Drops what is queued, waits until the thread is idle for good, and frees the rebuilder. */
 void rebuilder_stop(struct rebuilder *rebuilder);
 
 enum rebuild_reason {

@@ -107,6 +107,13 @@ class Node(Server):
         assert result.returncode == status, (result.stdout, result.stderr)
         return result.stdout + result.stderr
 
+    def preload(self, name):
+        """Builds a library of preload/, and returns an environment that loads it."""
+        library = self.folder / f"{name}.so"
+        subprocess.run([program("cc"), "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+                        ROOT / f"tests/system/preload/{name}.c"], check=True)
+        return {**os.environ, "LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
     def migrate(self):
         self.run("migrate")
         return self

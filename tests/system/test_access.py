@@ -94,6 +94,9 @@ def test_redis_over_tls_verifies_the_authority_and_the_name(start_tls_redis, new
                                                             cause):
     node = new_node(redis=dict(address=start_tls_redis(shown).tls_address, tls_ca=certificates / trusted))
     assert re.search(cause, node.run("check", status=1))
+    # Here the server's answer is in so soon that the handshake fails in its first step.
+    report = node.run("check", status=1, env=node.preload("slow_write"))
+    assert re.search(cause, report)
 
 
 def test_redis_over_tls_carries_small_and_large_rows(start_tls_redis, start_node, certificates, sql):

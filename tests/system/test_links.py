@@ -1,13 +1,11 @@
 """A worker's connection to Redis: whom its deadline blames, and what it must not wait for."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from client import FastCGI
-from servers import program, wait_until
+from servers import wait_until
 
 
 def test_a_worker_that_is_busy_before_it_writes_a_command_does_not_blame_redis(start_node, to_redis):
@@ -29,12 +27,9 @@ def node(new_node, to_redis):
     """It knows Redis by a name, whose lookups wait while the file `node.hold` exists."""
     node = new_node(server=dict(workers=1), redis=dict(address=f"redis.test:{to_redis.port}", timeout="1s"),
                     local=dict(size=0))
-    node.hold, library = node.folder / "hold", node.folder / "slow_lookup.so"
-    subprocess.run([program("cc"), "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
-                    Path(__file__).with_name("slow_lookup.c")], check=True)
+    node.hold = node.folder / "hold"
     node.allow_log("Redis is away")
-    node.migrate().start(env={**os.environ, "LD_PRELOAD": library, "HOLD": node.hold,
-                              "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    node.migrate().start(env={**node.preload("slow_lookup"), "HOLD": node.hold})
     yield node
     if node.hold.is_file():
         node.hold.unlink()

@@ -46,6 +46,13 @@ def test_stopping_leaves_no_process_or_socket(node, how):
     assert "shopcache is not answering" in node.shop(1).refusal(503)
 
 
+def test_the_rebuild_thread_does_not_end_while_its_worker_cleans_up_the_libraries(new_node):
+    node = new_node(server=dict(workers=1)).migrate()
+    node.allow_log("threads ending at exit")
+    node.start(env=node.preload("slow_thread_end")).stop()
+    assert re.findall(r"threads ending at exit: (\d)", node.log) == ["0"] * 3
+
+
 def test_term_finishes_the_requests_in_hand(node, redis, to_mysql):
     hold = to_mysql.hold_selects()
     pending = node.send("GET", "/shop/1")
