@@ -1,11 +1,11 @@
 /*
  * One id on one node: two readers, two writers, the keeper, a lock that may expire at any moment,
  * and a process that may crash. With -DFAULTS there is one writer, whose revocation may fail, and
- * Redis may go back in time once.
+ * Redis may go back in time once. The keeper's pass is a sketch; checkpoint.pml has its steps.
  * A row is its version number. Each -DWITHOUT_… takes a safeguard out, and has to fail.
  *
- * The code only ever asks whether a generation or a fault's count has moved since it looked.
- * Here a flag for each onlooker says so, which keeps the states few.
+ * The code only ever asks whether a generation has moved since it looked, or whether something has
+ * happened since the keeper's last round began. Here flags say so, which keeps the states few.
  */
 #define NONE 255
 #define FREE 255
@@ -17,19 +17,19 @@
 
 /* MySQL */
 byte row = 0;
-byte pending = 0; /* a bit for each change that is not marked done */
 
 /* Redis. A revoked hot entry and a deleted plain one both read as NONE. */
 byte entry = NONE;
 byte lock = FREE;
+byte checkpoint = 0;
 
 /* The node */
 byte copy = NONE;
 bool same_generation[2]; /* as when that reader began */
-bool doubts_redis = false;
-bool same_trust[2]; /* Redis was believed when that reader asked it, and has been ever since */
-bool same_ticket = false; /* no new doubt since the keeper's pass began */
-bool owes_replay = false;
+byte position = 0;
+/* Since the start of the last round that has ended, and since that of the one under way. */
+bool is_written, is_written_anew;
+bool is_doubted, is_doubted_anew;
 bool has_crashed = false;
 
 /* What the promises are about */
@@ -50,7 +50,7 @@ inline move_generation() {
 }
 
 inline doubt() {
-    atomic { doubts_redis = true; same_trust[0] = false; same_trust[1] = false; same_ticket = false }
+    atomic { is_doubted = true; is_doubted_anew = true }
 }
 
 inline may_crash() {
@@ -60,8 +60,10 @@ inline may_crash() {
     fi
 }
 
+#define IS_USABLE (answer != NONE && vouched >= position && !(is_written && is_doubted))
+
 active [2] proctype reader() {
-    byte owed, answer;
+    byte owed, answer, vouched;
     atomic {
         owed = acknowledged;
         same_generation[_pid] = true;
@@ -70,11 +72,10 @@ active [2] proctype reader() {
         :: else
         fi
     }
-    same_trust[_pid] = !doubts_redis;
-    answer = entry;
+    atomic { answer = entry; vouched = (answer != NONE -> checkpoint : 0) }
     if
-    :: atomic { answer != NONE && same_trust[_pid] -> same_trust[_pid] = false }
-    :: atomic { answer == NONE || !same_trust[_pid] -> same_trust[_pid] = false; answer = 0 }
+    :: atomic { IS_USABLE -> vouched = 0 }
+    :: atomic { !IS_USABLE -> vouched = 0; answer = 0 }
         if
         :: atomic { lock == FREE -> lock = _pid }
             answer = row;
@@ -104,16 +105,19 @@ over:
 
 active [WRITERS] proctype writer() {
     byte version;
-    atomic { row++; version = row; pending = pending | 1 << version }
+    atomic { row++; version = row }
     may_crash();
     if
     :: revoke()
-#if defined(WITHOUT_DISTRUST)
+#if defined(WITHOUT_DOUBT_ON_FAILURE)
     :: skip
 #elif defined(FAULTS)
     :: doubt()
 #endif
     fi;
+#ifdef FAULTS
+    atomic { is_written = true; is_written_anew = true }
+#endif
     move_generation();
     acknowledged = (version > acknowledged -> version : acknowledged);
 over:
@@ -128,43 +132,39 @@ end:
 }
 
 #ifdef FAULTS
-/* The snapshot has the first version. A new connection notices the new identity before any read. */
+/* The snapshot has the first version. Whoever asks next opens a new link, which is a doubt. */
 active proctype restart() {
     atomic {
         entry = 0;
         lock = FREE;
-#ifndef WITHOUT_REPLAY
-        owes_replay = true;
-#endif
+        checkpoint = 0;
+#ifndef WITHOUT_DOUBT_ON_NEW_LINK
         doubt();
+#endif
         finished++
     }
 }
 #endif
 
 active proctype keeper() {
-    byte taken;
-    bool replays;
+    byte head;
 end:
     do
     :: atomic {
-            pending || doubts_redis ->
-            same_ticket = true;
-            replays = owes_replay;
-            owes_replay = false
+            checkpoint < row || position < row || is_written || is_doubted ->
+            is_written_anew = false;
+            is_doubted_anew = false;
+            head = row
         }
-        atomic { taken = pending; replays = replays && row }
         if
-        :: taken || replays -> revoke(); move_generation()
+        :: atomic { checkpoint < head -> revoke(); checkpoint = head }
         :: else
         fi;
-        atomic {
-            pending = pending & ~taken;
-            doubts_redis = doubts_redis && !same_ticket;
-            same_ticket = false;
-            taken = 0;
-            replays = false
-        }
+        if
+        :: position < head -> position = head; move_generation()
+        :: else
+        fi;
+        atomic { is_written = is_written_anew; is_doubted = is_doubted_anew; head = 0 }
     od
 }
 
