@@ -15,6 +15,7 @@ libshopcache_a_SOURCES = \
 	src/server/account.c src/server/account.h src/server/crew.c src/server/crew.h \
 	src/server/listener.c src/server/listener.h src/server/master.c src/server/master.h \
 	src/server/notify.c src/server/notify.h src/server/trial.c src/server/trial.h \
+	src/server/troubles.c src/server/troubles.h \
 	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/inspect.c \
 	src/http/inspect.h src/http/metrics.c src/http/metrics.h src/http/monitor.c \
 	src/http/monitor.h src/http/reply.c src/http/reply.h src/http/route.c src/http/route.h \
@@ -26,26 +27,31 @@ libshopcache_a_SOURCES = \
 	src/worker/rebuild.c src/worker/rebuild.h src/worker/worker.c src/worker/worker.h \
 	src/worker/write.c src/worker/write.h \
 	src/keeper/audit.c src/keeper/audit.h src/keeper/keeper.c src/keeper/keeper.h \
-	src/keeper/notices.c src/keeper/notices.h src/keeper/tasks.c src/keeper/tasks.h \
-	src/feed/feed.c src/feed/feed.h src/feed/recovery.c src/feed/recovery.h \
+	src/keeper/notices.c src/keeper/notices.h src/keeper/survey.c src/keeper/survey.h \
+	src/keeper/tasks.c src/keeper/tasks.h \
+	src/feed/advance.c src/feed/advance.h src/feed/feed.c src/feed/feed.h src/feed/follow.c \
+	src/feed/prune.c src/feed/prune.h src/feed/purge.c src/feed/purge.h src/feed/stamp.c \
+	src/feed/sweep.c src/feed/sweep.h src/feed/watch.c \
 	src/hot/agenda.c src/hot/agenda.h src/hot/hot.c src/hot/hot.h src/hot/pin.c src/hot/pin.h \
-	src/cache/backends.c src/cache/backends.h src/cache/description.c src/cache/description.h \
-	src/cache/layout.c src/cache/layout.h src/cache/load.c src/cache/load.h src/cache/policy.c \
-	src/cache/policy.h src/cache/revoke.c src/cache/revoke.h \
-	src/redis/keys.c src/redis/keys.h src/redis/link.c src/redis/link.h src/redis/lookup.c \
-	src/redis/lookup.h src/redis/redis.c src/redis/redis.h src/redis/scripts.h \
-	src/redis/servers.c src/redis/servers.h src/redis/tls.c src/redis/tls.h src/redis/topology.c \
-	src/redis/topology.h \
+	src/cache/backends.c src/cache/backends.h src/cache/checkpoint.c src/cache/checkpoint.h \
+	src/cache/description.c src/cache/description.h src/cache/fetch.c src/cache/fetch.h \
+	src/cache/layout.c src/cache/layout.h src/cache/lease.c src/cache/lease.h src/cache/load.c \
+	src/cache/load.h src/cache/policy.c src/cache/policy.h src/cache/revoke.c src/cache/revoke.h \
+	src/redis/guide.c src/redis/guide.h src/redis/keys.c src/redis/keys.h src/redis/link.c \
+	src/redis/link.h src/redis/lookup.c src/redis/lookup.h src/redis/primary.c \
+	src/redis/primary.h src/redis/redis.c src/redis/redis.h src/redis/scan.c src/redis/scan.h \
+	src/redis/scripts.h src/redis/slots.c src/redis/slots.h src/redis/tls.c src/redis/tls.h \
+	src/redis/topology.c src/redis/topology.h \
 	src/db/changes.c src/db/changes.h src/db/db.c src/db/db.h src/db/modify.c src/db/modify.h \
 	src/db/result.c src/db/result.h src/db/schema.c src/db/schema.h src/db/select.c \
-	src/db/select.h \
+	src/db/select.h src/db/signs.c src/db/signs.h \
 	src/entity/body.c src/entity/body.h src/entity/column.c src/entity/column.h \
 	src/entity/datetime.c src/entity/datetime.h src/entity/entity.c src/entity/entity.h \
 	src/entity/entry.c src/entity/entry.h src/entity/row.c src/entity/row.h src/entity/table.c \
 	src/entity/table.h \
 	src/shm/counters.c src/shm/counters.def src/shm/counters.h src/shm/health.c src/shm/health.h \
 	src/shm/local.c src/shm/local.h src/shm/node.c src/shm/node.h src/shm/sketch.c \
-	src/shm/sketch.h \
+	src/shm/sketch.h src/shm/standing.c src/shm/standing.h \
 	src/config/config.c src/config/config.h src/config/idset.c src/config/idset.h \
 	src/config/settings.c src/config/settings.h src/config/value.c src/config/value.h \
 	src/base/base.c src/base/base.h src/base/buf.c src/base/buf.h src/base/clock.c \
@@ -55,8 +61,9 @@ libshopcache_a_SOURCES = \
 
 # The prelude comes first.
 lua_scripts = src/redis/prelude.lua \
-	src/redis/agenda.lua src/redis/cool.lua src/redis/demote.lua src/redis/promote.lua \
-	src/redis/renew.lua src/redis/revoke.lua src/redis/store.lua src/redis/unlock.lua
+	src/redis/advance.lua src/redis/agenda.lua src/redis/cool.lua src/redis/demote.lua \
+	src/redis/lease.lua src/redis/promote.lua src/redis/renew.lua src/redis/revoke.lua \
+	src/redis/store.lua src/redis/unlock.lua
 
 lua_scripts.c: $(lua_scripts) scripts/embed-lua
 	$(AM_V_GEN)(cd $(srcdir) && scripts/embed-lua $(lua_scripts)) >$@.new && mv $@.new $@

@@ -5,11 +5,10 @@
 #include "redis/scripts.h"
 
 void backends_open(struct backends *backends, const struct config *config, struct node *node,
-                   bool obeys_breakers)
+                   struct health *health)
 {
-    *backends = (struct backends){node, &node->health, .obeys_breakers = obeys_breakers};
-    backends->redis =
-        redis_new(&config->redis, NULL, obeys_breakers ? &node->health.redis_identity : NULL);
+    *backends = (struct backends){node, .health = health};
+    backends->redis = redis_new(&config->redis, NULL, health->has_keeper ? health : NULL);
     backends->db = db_new(&config->mysql);
 }
 
@@ -19,9 +18,9 @@ void backends_close(struct backends *backends)
     db_free(backends->db);
 }
 
-bool backends_breaker_is_open(const struct backends *backends, enum fault breaker)
+bool backends_mysql_is_away(const struct backends *backends)
 {
-    return backends->obeys_breakers && health_has(backends->health, breaker);
+    return backends->health->has_keeper && health_is_open(backends->health, BREAKER_MYSQL);
 }
 
 bool backends_wait(struct backends *backends)
@@ -29,19 +28,28 @@ bool backends_wait(struct backends *backends)
     return redis_wait(backends->redis) || backends_redis_failed(backends);
 }
 
+bool backends_wait_or_redirect(struct backends *backends, size_t count)
+{
+    if (backends_wait(backends))
+        return true;
+    for (size_t place = 0; place < count; place++)
+        if (redis_outcome(backends->redis, place) > REDIS_REDIRECTED)
+            return false;
+    return true;
+}
+
 bool backends_redis_failed(struct backends *backends)
 {
-    health_raise(backends->health, FAULT_REDIS, redis_error(backends->redis));
     return failure(&backends->error, "Redis: %s", redis_error(backends->redis));
 }
 
 bool backends_mysql_failed(struct backends *backends)
 {
-    /* A crowded MySQL counts as away only for the keeper: the feed has no other connection. */
-    if (db_fault(backends->db) == DB_AWAY ||
-        (db_fault(backends->db) == DB_CROWDED && !backends->obeys_breakers))
-        health_raise(backends->health, FAULT_MYSQL, db_error(backends->db));
-    else if (backends->health->has_keeper)
+    enum db_fault fault = db_fault(backends->db);
+    /* A crowded MySQL counts as away only for the feed, which has no other connection. */
+    if (fault == DB_AWAY || (fault == DB_CROWDED && backends->role == ROLE_FEED))
+        health_open(backends->health, BREAKER_MYSQL, db_error(backends->db));
+    else if (backends->health->has_keeper && (fault != DB_BUSY || backends->role == ROLE_CLIENT))
         log_seldom("MySQL: %s", db_error(backends->db));
     return failure(&backends->error, "MySQL: %s", db_error(backends->db));
 }

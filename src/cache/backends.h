@@ -9,7 +9,13 @@
 struct backends {
     struct node *node;
     struct health *health;
-    bool obeys_breakers; /* and uses only the Redis that the keeper has checked: true in a worker */
+    /* A keeper's threads do not wait for a locked table, so meeting one is no news. */
+    enum role {
+        ROLE_CLIENT,
+        ROLE_FEED,
+        ROLE_CHORES,
+        ROLE_SURVEY
+    } role;
     struct redis *redis;
     struct db *db;
     struct error error; /* why the last step failed, for the operator */
@@ -17,16 +23,19 @@ struct backends {
 
 /* Call both on the thread that uses the backends. Nothing connects until it is needed. */
 void backends_open(struct backends *backends, const struct config *config, struct node *node,
-                   bool obeys_breakers);
+                   struct health *health);
 void backends_close(struct backends *backends);
 
-/* Must this thread leave a backend alone? `breaker` is FAULT_REDIS or FAULT_MYSQL. */
-bool backends_breaker_is_open(const struct backends *backends, enum fault breaker);
+/* Must this thread leave MySQL alone? The Redis client sees to Redis's breakers itself. */
+bool backends_mysql_is_away(const struct backends *backends);
 
 /* Sends the Redis batch and waits for it. A failure goes through backends_redis_failed. */
 MUST_CHECK bool backends_wait(struct backends *backends);
 
-/* Each records that its backend's last call failed, which may open a breaker. Returns false. */
+/* The same for a batch of `count` commands, of which those that were redirected are no failure. */
+MUST_CHECK bool backends_wait_or_redirect(struct backends *backends, size_t count);
+
+/* Each records that its backend's last call failed. MySQL's may open its breaker. Returns false. */
 bool backends_redis_failed(struct backends *backends);
 bool backends_mysql_failed(struct backends *backends);
 

@@ -1,29 +1,63 @@
 #include "cache/description.h"
 
+#include "base/clock.h"
+#include "redis/keys.h"
+
 #include <xxhash.h>
 
-/* The key names the table too: after a reload the entity's name may stand for another one. */
+#define SAVED_LIFE DAY
+
 static struct local_key key_of(const struct entity *entity)
 {
-    const char *table = entity->config->table;
-    return (struct local_key){XXH3_64bits_withSeed(table, strlen(table), entity->space), 0};
+    return (struct local_key){entity->space, 0};
 }
 
-void description_share(struct node *node, const struct entity *entity)
+void description_share(struct health *health, const struct entity *entity)
 {
     const struct table *table = entity->table;
-    local_put(node->descriptions, key_of(entity), &(struct local_stamp){0},
-              span_of(table->description));
+    struct buf scratch = {0};
+    struct span shared;
+    if (!local_get(health->bulletin, key_of(entity), &scratch, &(struct local_stamp){0}, &shared) ||
+        !span_equals(shared, span_of(table->description)))
+        local_put(health->bulletin, key_of(entity), &(struct local_stamp){0},
+                  span_of(table->description));
+    buf_free(&scratch);
 }
 
-void description_adopt(struct node *node, struct entity *entity, uint64_t *last_adopted)
+void description_adopt(struct health *health, struct entity *entity, uint64_t *last_adopted)
 {
     struct buf scratch = {0};
     struct span text;
-    if (local_get(node->descriptions, key_of(entity), &scratch, &(struct local_stamp){0}, &text)) {
+    if (local_get(health->bulletin, key_of(entity), &scratch, &(struct local_stamp){0}, &text)) {
         uint64_t hash = XXH3_64bits(text.data, text.length);
         if (hash != *last_adopted && entity_adopt(entity, text, &(struct error){0}))
             *last_adopted = hash;
     }
     buf_free(&scratch);
+}
+
+void description_save(struct backends *backends, const struct entity *entity)
+{
+    struct buf description = {0};
+    struct key key = keys_for_entity(entity->config, "table");
+    table_describe_published(entity->table, &description);
+    redis_queue(backends->redis, key.text, "SET %s %s PX %lld", key.text, buf_text(&description),
+                (long long)SAVED_LIFE);
+    buf_free(&description);
+    if (!redis_wait(backends->redis))
+        backends_redis_failed(backends);
+}
+
+void description_recall(struct backends *backends, struct entity *entity)
+{
+    struct key key = keys_for_entity(entity->config, "table");
+    redis_queue(backends->redis, key.text, "MGET %s", key.text);
+    if (!backends_wait(backends) || !redis_reply(backends->redis, 0)->element[0]->str)
+        return;
+    struct span text = span_of(redis_reply(backends->redis, 0)->element[0]->str);
+    /* One that lacks a configured column was saved before that was published. */
+    struct table *table = table_new(entity->config, text, &backends->error);
+    if (table && !table->missing && entity_adopt(entity, text, &backends->error))
+        description_share(backends->health, entity);
+    table_free(table);
 }

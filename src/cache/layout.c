@@ -2,28 +2,54 @@
 
 #include "entity/entry.h"
 #include "redis/keys.h"
-#include "redis/redis.h"
+#include "redis/scan.h"
 
 #define LOW_IDS 32
 #define SAMPLE 128
+#define AT_ONCE 16
 #define MAX_SCANS 20
 
 /* Chooses the ids to sample: the lowest, which a short scan may miss, and those that it finds. */
-static bool choose(struct redis *redis, const struct entity_config *entity, int64_t *ids,
+static void choose(struct redis *redis, const struct entity_config *entity, int64_t *ids,
                    size_t *count)
 {
     for (*count = 0; *count < LOW_IDS; ++*count)
         ids[*count] = (int64_t)*count;
-    struct redis_scan scan = {0};
+    struct scan scan = {0};
     for (int scans = 0; scans < MAX_SCANS && !scan.is_over && *count < SAMPLE; scans++) {
-        const redisReply *names = redis_scan(redis, &scan, keys_pattern(entity, false).text);
-        if (!names)
-            return false;
-        for (size_t i = 0; i < names->elements && *count < SAMPLE; i++)
-            *count +=
-                keys_id(entity, names->element[i]->str, &ids[*count]) && ids[*count] >= LOW_IDS;
+        const redisReply *names =
+            scan_all(redis, &scan, keys_pattern(entity, KEY_PLAIN, false).text);
+        for (size_t i = 0; names && i < names->elements && *count < SAMPLE; i++)
+            *count += keys_read(entity, names->element[i]->str, &ids[*count]) != KEY_OTHER &&
+                      ids[*count] >= LOW_IDS;
     }
-    return true;
+}
+
+/* The forms of a sample's entries, counted as they arrive, so that large ones do not pile up. */
+struct tally {
+    enum entry_form wanted;
+    size_t answered;
+    size_t agreeing;
+    size_t clashing;
+    int64_t example;
+};
+
+struct sampled {
+    struct tally *tally;
+    int64_t id;
+};
+
+static void on_sampled(const redisReply *reply, void *argument)
+{
+    struct sampled *sampled = argument;
+    struct tally *tally = sampled->tally;
+    const redisReply *value = reply ? reply->element[0] : NULL;
+    enum entry_form form =
+        value && value->str ? entry_form((struct span){value->str, value->len}) : FORM_OTHER;
+    tally->answered += reply != NULL;
+    tally->agreeing += form == tally->wanted;
+    if (form != tally->wanted && form != FORM_OTHER && !tally->clashing++)
+        tally->example = sampled->id;
 }
 
 static enum layout_verdict check_entity(struct redis *redis, const struct entity_config *entity,
@@ -32,33 +58,26 @@ static enum layout_verdict check_entity(struct redis *redis, const struct entity
     int64_t ids[SAMPLE];
     size_t count = 0;
     struct keys keys;
-    if (!choose(redis, entity, ids, &count))
-        return LAYOUT_UNKNOWN;
-    for (size_t i = 0; i < count; i++) {
-        keys_for(&keys, entity, ids[i]);
-        redis_queue(redis, keys.plain, "MGET %s", keys.plain);
-    }
-    if (!redis_wait(redis))
-        return LAYOUT_UNKNOWN;
-
     bool is_logical = entity->layout == LAYOUT_LOGICAL;
-    size_t agreeing = 0;
-    size_t clashing = 0;
+    struct tally tally = {.wanted = is_logical ? FORM_WRAPPED : FORM_BARE};
+    struct sampled sampled[SAMPLE];
+    choose(redis, entity, ids, &count);
     for (size_t i = 0; i < count; i++) {
-        const redisReply *value = redis_reply(redis, i)->element[0];
-        enum entry_form form =
-            value->str ? entry_form((struct span){value->str, value->len}) : FORM_OTHER;
-        agreeing += form == (is_logical ? FORM_WRAPPED : FORM_BARE);
-        if (form == (is_logical ? FORM_BARE : FORM_WRAPPED) && !clashing++)
-            keys_for(&keys, entity, ids[i]);
+        sampled[i] = (struct sampled){&tally, ids[i]};
+        keys_for(&keys, entity, ids[i]);
+        redis_send(redis, on_sampled, &sampled[i], keys.plain, "MGET %s", keys.plain);
+        if ((i % AT_ONCE == AT_ONCE - 1 || i + 1 == count) && !redis_wait(redis) && !tally.answered)
+            return LAYOUT_UNKNOWN;
     }
-    if (clashing <= agreeing)
+    if (tally.clashing <= tally.agreeing)
         return LAYOUT_AGREES;
+    keys_for(&keys, entity, tally.example);
     failure(error,
             "[entity %s] has layout = %s, but %zu of %zu sampled entries, such as %s, are %s. Set "
             "layout = %s, or delete them if no program uses them",
-            entity->name, is_logical ? "logical" : "split", clashing, clashing + agreeing,
-            keys.plain, is_logical ? "plain rows" : "wrappers with an expireTime",
+            entity->name, is_logical ? "logical" : "split", tally.clashing,
+            tally.clashing + tally.agreeing, keys.plain,
+            is_logical ? "plain rows" : "wrappers with an expireTime",
             is_logical ? "split" : "logical");
     return LAYOUT_CLASHES;
 }

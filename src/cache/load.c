@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cache/policy.h"
+#include "entity/row.h"
 #include "redis/scripts.h"
 #include "shm/counters.h"
 
@@ -10,6 +11,29 @@
 /* What store.lua returns. */
 #define STORE_REFUSED 0
 #define STORE_HOT 2
+
+#define SMALL_ROW (SELECT_MAX_BYTES / LOAD_MAX_IDS)
+
+/* Until its first rows have been seen, a table with long columns is taken to fill them. */
+static size_t row_bytes(const struct health *health, const struct entity *entity)
+{
+    const struct table *table = entity->table;
+    size_t bytes = health->standings[entity->index].row_bytes;
+    return bytes ? bytes : table && table->has_long_rows ? ROW_MAX_BYTES : SMALL_ROW;
+}
+
+size_t load_room(const struct health *health, const struct entity *entity)
+{
+    return MAX(SELECT_MAX_BYTES / row_bytes(health, entity), 1);
+}
+
+void load_note_size(struct health *health, const struct entity *entity, size_t bytes)
+{
+    size_t before = row_bytes(health, entity);
+    size_t after = MAX(MAX(bytes, SMALL_ROW), before - before / 4);
+    if (bytes && after != before)
+        health->standings[entity->index].row_bytes = after;
+}
 
 void load_add(struct load_batch *batch, const int64_t *ids, size_t count)
 {
@@ -25,9 +49,10 @@ void load_clear(struct load_batch *batch)
 }
 
 /* Decides from the entry in Redis whether a load is over, or still LOAD_PENDING. */
-static enum load_result judge(const struct load_batch *batch, const struct entry *entry)
+static enum load_result judge(const struct load_batch *batch, const struct entry *entry,
+                              enum verdict verdict)
 {
-    bool is_good = entry_answers(entry);
+    bool is_good = entry_answers(entry) && verdict == VERDICT_VOUCHED;
     switch (batch->purpose) {
     case LOAD_FOR_MISS:
         break;
@@ -35,8 +60,11 @@ static enum load_result judge(const struct load_batch *batch, const struct entry
         is_good &= !entry_is_expired(entry->expires_at, clock_wall());
         break;
     case LOAD_FOR_REFRESH:
+    case LOAD_FOR_KEEPING_PIN:
         if (!entry->is_hot)
-            return LOAD_NEEDLESS;
+            return batch->purpose == LOAD_FOR_REFRESH ? LOAD_NEEDLESS : LOAD_PENDING;
+        if (!batch->entity->config->refresh_ahead)
+            return LOAD_FOUND;
         is_good &= !policy_is_near_expiry(batch->entity->config, entry->expires_at, clock_wall());
         break;
     case LOAD_FOR_AUDIT:
@@ -47,43 +75,74 @@ static enum load_result judge(const struct load_batch *batch, const struct entry
     return is_good ? LOAD_FOUND : LOAD_PENDING;
 }
 
+static bool keeps_rows(const struct load_batch *batch)
+{
+    return batch->purpose == LOAD_FOR_MISS || batch->purpose == LOAD_FOR_AUDIT;
+}
+
+static void on_locked(const redisReply *reply, void *argument)
+{
+    struct load *load = argument;
+    load->holds_lock = reply && reply->type == REDIS_REPLY_STATUS;
+    load->is_locked_out = reply && !load->holds_lock;
+}
+
+static void on_fetched(struct fetch *fetch, const redisReply *entries)
+{
+    struct load *load = CONTAINER_OF(fetch, struct load, fetch);
+    struct load_batch *batch = load->batch;
+    bool is_miss = batch->purpose == LOAD_FOR_MISS;
+    /* A reader needs its row with or without Redis; nobody else does. */
+    if (!entries || fetch->verdict == VERDICT_FOREIGN) {
+        fetch->verdict = VERDICT_FOREIGN;
+        load->result = is_miss ? LOAD_PENDING : entries ? LOAD_FOREIGN : LOAD_FAILED;
+        return;
+    }
+    policy_choose_entry(&load->entry, fetch->table, load->id, entries);
+    load->result = judge(batch, &load->entry, fetch->verdict);
+    /* A reader does not wait for another's entry if it could not use that. */
+    bool goes_on = is_miss && (!load->is_locked_out || fetch->verdict != VERDICT_VOUCHED);
+    if (load->result == LOAD_PENDING && !load->holds_lock && !goes_on)
+        load->result = load->is_locked_out ? LOAD_LOCKED : LOAD_FAILED;
+
+    size_t bytes = load->entry.row.length;
+    batch->largest = MAX(batch->largest, bytes);
+    if (keeps_rows(batch) && bytes && batch->bytes >= SELECT_MAX_BYTES)
+        load->result = LOAD_LEFT_OUT;
+    if (keeps_rows(batch) && load->result != LOAD_LEFT_OUT)
+        batch->bytes += bytes;
+    else
+        buf_free(&load->entry.row);
+}
+
 bool load_lock(struct backends *backends, struct load_batch *batch)
 {
-    const struct entity_config *config = batch->entity->config;
+    const struct entity *entity = batch->entity;
     struct redis *redis = backends->redis;
-    bool is_miss = batch->purpose == LOAD_FOR_MISS;
-    uint64_t trust = health_trust(backends->health);
     unsigned char random[sizeof batch->token / 2];
     randombytes_buf(random, sizeof random);
     sodium_bin2hex(batch->token, sizeof batch->token, random, sizeof random);
+    batch->bytes = batch->largest = 0;
 
     for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
         struct keys keys;
-        load->bypasses_redis |= is_miss && !trust;
-        if (load->bypasses_redis)
+        if (load->result != LOAD_PENDING || load->bypasses_redis)
             continue;
-        keys_for(&keys, config, load->id);
-        load->place = redis_queue(redis, keys.lock, "SET %s %s NX PX %lld", keys.lock, batch->token,
-                                  (long long)config->lock_ttl);
-        redis_queue(redis, keys.hot, "MGET %s %s", keys.hot, keys.plain);
-    }
-    bool healthy = backends_wait(backends);
-
-    for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
-        if (load->bypasses_redis || !healthy) {
-            /* A reader needs its row with or without Redis; nobody else does. */
-            load->result = is_miss ? LOAD_PENDING : LOAD_FAILED;
+        keys_for(&keys, entity->config, load->id);
+        struct redis_line line =
+            redis_line(redis, topology_owner(redis_topology(redis), keys.lock));
+        if (batch->purpose == LOAD_FOR_MISS &&
+            !fetch_is_allowed(backends->health, entity, line.primary, clock_steady()))
             continue;
-        }
-        load->holds_lock = redis_reply(redis, load->place)->type == REDIS_REPLY_STATUS;
-        policy_choose_entry(&load->entry, batch->entity->table, load->id,
-                            redis_reply(redis, load->place + 1));
-        if (!is_miss || trust == health_trust(backends->health))
-            load->result = judge(batch, &load->entry);
-        if (load->result == LOAD_PENDING && !load->holds_lock)
-            load->result = LOAD_LOCKED;
+        load->batch = batch;
+        load->fetch = (struct fetch){backends->node, backends->health, entity,
+                                     entity->table,  load->id,         .done = on_fetched};
+        /* The lock comes first: a sweep that begins after the checkpoint was read destroys it. */
+        redis_send_on(redis, on_locked, load, line, "SET %s %s NX PX %lld", keys.lock, batch->token,
+                      (long long)entity->config->lock_ttl);
+        fetch_start(&load->fetch, redis, line, &keys);
     }
-    return healthy;
+    return backends_wait(backends);
 }
 
 bool load_select(struct backends *backends, struct load_batch *batch)
@@ -97,10 +156,14 @@ bool load_select(struct backends *backends, struct load_batch *batch)
         return backends_mysql_failed(backends);
     for (size_t i = 0; i < count; i++) {
         struct load *load = CONTAINER_OF(rows[i].row, struct load, entry.row);
-        load->result = rows[i].found == SELECTED_TOO_LARGE ? LOAD_TOO_LARGE : LOAD_UNSTORED;
+        load->result = rows[i].found == SELECTED_TOO_LARGE  ? LOAD_TOO_LARGE
+                       : rows[i].found == SELECTED_LEFT_OUT ? LOAD_LEFT_OUT
+                                                            : LOAD_UNSTORED;
+        batch->largest = MAX(batch->largest, load->entry.row.length);
         load->entry.state = rows[i].found == SELECTED_ROW ? ENTRY_ROW : ENTRY_NO_ROW;
         load->entry.expires_at = 0;
     }
+    load_note_size(backends->health, batch->entity, batch->largest);
     return true;
 }
 
@@ -124,12 +187,20 @@ static size_t queue_store(struct backends *backends, const struct load_batch *ba
         batch->life ? batch->life : policy_jitter(config->hot_ttl, config->jitter, random);
     load->entry.expires_at = clock_wall() + life;
     struct span row = buf_span(&load->entry.row);
+    bool pins = batch->purpose == LOAD_FOR_PIN || batch->purpose == LOAD_FOR_KEEPING_PIN;
     return redis_queue(backends->redis, keys->lock, SCRIPT_FORMAT " %s %b %lld %lld %lld %s",
                        SCRIPT_VALUES(script_store, *keys), batch->token, row.data, row.length,
                        (long long)policy_jitter(ttl, config->jitter, random),
                        (long long)load->entry.expires_at,
-                       (long long)policy_promoted_life(config, random),
-                       batch->purpose == LOAD_FOR_PIN ? "pin" : "keep");
+                       (long long)policy_promoted_life(config, random), pins ? "pin" : "keep");
+}
+
+/* A SELECT that met an altered table has described it again, so its rows may have another shape. */
+static bool may_store(const struct load_batch *batch, const struct load *load)
+{
+    const struct table *table = batch->entity->table;
+    return load->holds_lock && load->result == LOAD_UNSTORED &&
+           load->fetch.verdict != VERDICT_FOREIGN && load->fetch.table->shape == table->shape;
 }
 
 bool load_store(struct backends *backends, struct load_batch *batch)
@@ -139,7 +210,8 @@ bool load_store(struct backends *backends, struct load_batch *batch)
         if (!load->holds_lock)
             continue;
         keys_for(&keys, batch->entity->config, load->id);
-        if (load->result == LOAD_UNSTORED)
+        load->holds_lock = may_store(batch, load);
+        if (load->holds_lock)
             load->place = queue_store(backends, batch, load, &keys);
         else
             redis_queue(backends->redis, keys.lock, "EVALSHA %s 1 %s %s", script_unlock.sha,
@@ -148,8 +220,11 @@ bool load_store(struct backends *backends, struct load_batch *batch)
     bool healthy = backends_wait(backends);
 
     for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
-        if (!load->holds_lock || load->result != LOAD_UNSTORED)
+        if (!keeps_rows(batch))
+            buf_free(&load->entry.row);
+        if (!load->holds_lock)
             continue;
+        load->holds_lock = false;
         const redisReply *reply = redis_reply(backends->redis, load->place);
         if (reply)
             load->result = reply->integer == STORE_REFUSED ? LOAD_REFUSED : LOAD_STORED;
@@ -160,16 +235,20 @@ bool load_store(struct backends *backends, struct load_batch *batch)
     return healthy;
 }
 
-static bool run_steps(struct backends *backends, struct load_batch *batch)
+/* Runs the steps for as many of the loads that are pending or left out as there is room for. */
+static bool run_steps(struct backends *backends, struct load_batch *batch, bool *has_more)
 {
-    if (backends_breaker_is_open(backends, FAULT_MYSQL) ||
-        (batch->purpose != LOAD_FOR_MISS && backends_breaker_is_open(backends, FAULT_REDIS)))
-        return failure(&backends->error, "Redis or MySQL is away");
-    if (!backends_describe(backends, batch->entity))
-        return false;
+    size_t room = load_room(backends->health, batch->entity);
+    for (struct load *load = batch->loads; load < batch->loads + batch->count; load++)
+        if (load->result == LOAD_PENDING || load->result == LOAD_LEFT_OUT)
+            load->result = room && room-- ? LOAD_PENDING : LOAD_LEFT_OUT;
     bool locked = load_lock(backends, batch);
     bool selected = load_select(backends, batch);
-    return load_store(backends, batch) && locked && selected;
+    bool stored = load_store(backends, batch);
+    *has_more = false;
+    for (struct load *load = batch->loads; load < batch->loads + batch->count; load++)
+        *has_more |= selected && load->result == LOAD_LEFT_OUT && !keeps_rows(batch);
+    return locked && selected && stored;
 }
 
 static void count_rebuild(enum load_result result)
@@ -184,11 +263,17 @@ static void count_rebuild(enum load_result result)
 
 bool load_rows(struct backends *backends, struct load_batch *batch)
 {
-    bool healthy = !batch->count || run_steps(backends, batch);
+    if (!batch->count)
+        return true;
+    bool healthy =
+        (!backends_mysql_is_away(backends) || failure(&backends->error, "MySQL is away")) &&
+        backends_describe(backends, batch->entity);
+    for (bool has_more = healthy; has_more;)
+        healthy &= run_steps(backends, batch, &has_more);
     for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
-        if (load->result == LOAD_PENDING)
+        if (load->result == LOAD_PENDING || (load->result == LOAD_LEFT_OUT && !keeps_rows(batch)))
             load->result = LOAD_FAILED;
-        if (batch->purpose == LOAD_FOR_REBUILD || batch->purpose == LOAD_FOR_REFRESH)
+        if (!keeps_rows(batch) && batch->purpose != LOAD_FOR_PIN)
             count_rebuild(load->result);
     }
     return healthy;

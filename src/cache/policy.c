@@ -5,7 +5,7 @@
 #define LONGEST_PAUSE 25
 
 #define FIRST_PROBE_PAUSE 25
-#define LONGEST_PROBE_PAUSE 1000
+#define LONGEST_PROBE_PAUSE 400
 #define PROBES_FORGOTTEN 5000
 
 /* A leaky bucket: 100 absent ids a second drain away, and 20 more at once are no flood yet. */
@@ -44,7 +44,7 @@ void policy_choose_entry(struct entry *entry, const struct table *table, int64_t
 {
     entry->state = ENTRY_MISSING;
     entry->is_hot = false;
-    for (size_t i = 0; i < hot_and_plain->elements && entry->state == ENTRY_MISSING; i++) {
+    for (size_t i = 0; i < 2 && entry->state == ENTRY_MISSING; i++) {
         const redisReply *value = hot_and_plain->element[i];
         /* A null marker is never hot. With layout = logical, the second key is the same one. */
         if (value->type == REDIS_REPLY_STRING && (i > 0 || value->len))

@@ -17,7 +17,8 @@ bool policy_is_near_expiry(const struct entity_config *config, int64_t expires_a
 /* The Redis TTL of a promoted entry. It only matters once no node is left to demote the entry. */
 int64_t policy_promoted_life(const struct entity_config *config, uint32_t random);
 
-/* Reads the reply to "MGET hot plain". A hot entry decides, even one that is damaged or revoked. */
+/* Reads a reply that starts with the hot and the plain key. A hot entry decides, even one that is
+ * damaged or revoked. */
 void policy_choose_entry(struct entry *entry, const struct table *table, int64_t id,
                          const redisReply *hot_and_plain);
 

@@ -1,40 +1,35 @@
 #include "cache/revoke.h"
 
+#include "base/clock.h"
 #include "cache/load.h"
 
 bool revoke_by_script(struct backends *backends, const struct script *script,
                       const struct entity *entity, const int64_t *ids, size_t count, bool *results)
 {
-    bool done = !backends_breaker_is_open(backends, FAULT_REDIS) ||
-                failure(&backends->error, "Redis is away");
-    for (size_t i = 0; done && i < count; i++) {
-        struct keys keys;
-        keys_for(&keys, entity->config, ids[i]);
-        redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(*script, keys));
-    }
-    done = done && backends_wait(backends);
-    if (!done)
-        health_raise(backends->health, FAULT_BEHIND, NULL);
-    /* Generations move last, or a reader could keep Redis's old entry under the new generation. */
-    for (size_t i = 0; i < count; i++) {
-        node_move_generation(backends->node, entity->space, ids[i]);
-        if (results)
-            results[i] = done && redis_reply(backends->redis, i)->integer == 1;
+    bool done = true;
+    size_t room = load_room(backends->health, entity);
+    for (size_t at = 0; at < count; at += room) {
+        size_t end = MIN(at + room, count);
+        for (size_t i = at; i < end; i++) {
+            struct keys keys;
+            keys_for(&keys, entity->config, ids[i]);
+            redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(*script, keys));
+        }
+        if (!backends_wait(backends)) {
+            health_doubt(backends->health, clock_steady());
+            done = false;
+        }
+        /* Generations move last, or a reader could keep Redis's old entry under the new one. */
+        for (size_t i = at; i < end; i++) {
+            const redisReply *reply = redis_reply(backends->redis, i - at);
+            if (script == &script_revoke)
+                node_note_write(backends->node, entity->space, ids[i]);
+            node_move_generation(backends->node, entity->space, ids[i]);
+            if (results)
+                results[i] = reply && reply->integer == 1;
+        }
     }
     return done;
-}
-
-/* Rebuilds revoked entries. A failure only leaves them for their next reader to load. */
-static void rebuild(struct backends *backends, struct entity *entity, const int64_t *ids,
-                    size_t count)
-{
-    bool healthy = true;
-    for (size_t at = 0; healthy && at < count; at += LOAD_MAX_IDS) {
-        struct load_batch batch = {entity, .purpose = LOAD_FOR_REBUILD};
-        load_add(&batch, ids + at, MIN(count - at, LOAD_MAX_IDS));
-        healthy = load_rows(backends, &batch);
-        load_clear(&batch);
-    }
 }
 
 bool revoke_ids(struct backends *backends, struct entity *entity, const int64_t *ids, size_t count,
@@ -43,33 +38,46 @@ bool revoke_ids(struct backends *backends, struct entity *entity, const int64_t 
     bool is_logical = entity->config->layout == LAYOUT_LOGICAL;
     bool done = revoke_by_script(backends, &script_revoke, entity, ids, count,
                                  is_logical ? NULL : were_hot);
-    if (done && is_logical)
-        rebuild(backends, entity, ids, count);
+    if (done && is_logical) {
+        struct load_batch batch = {entity, .purpose = LOAD_FOR_REBUILD};
+        load_add(&batch, ids, count);
+        load_rows(backends, &batch); /* if it fails, the feed has them rebuilt */
+        load_clear(&batch);
+    }
     return done;
 }
 
-static int compare_ids(const void *a, const void *b)
+bool revoke_on_line(struct backends *backends, struct redis_line line, const struct entity *entity,
+                    const int64_t *ids, size_t count, enum revocation *outcomes)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
+    size_t room = load_room(backends->health, entity);
+    for (size_t at = 0; at < count; at += room) {
+        size_t end = MIN(at + room, count);
+        for (size_t i = at; i < end; i++) {
+            struct keys keys;
+            keys_for(&keys, entity->config, ids[i]);
+            redis_queue_on(backends->redis, line, SCRIPT_FORMAT,
+                           SCRIPT_VALUES(script_revoke, keys));
+        }
+        if (!backends_wait_or_redirect(backends, end - at))
+            return false;
+        for (size_t i = at; i < end; i++) {
+            const redisReply *reply = redis_reply(backends->redis, i - at);
+            outcomes[i] = !reply ? REVOKED_NOT_HERE : reply->integer ? REVOKED_HOT : REVOKED_PLAIN;
+        }
+    }
+    return true;
 }
 
-bool revoke_and_rebuild(struct backends *backends, struct entity *entity, int64_t *ids,
-                        size_t count)
+void revoke_rebuild_later(struct backends *backends, const struct entity *entity,
+                          const int64_t *ids, const enum revocation *outcomes, size_t count,
+                          int64_t turn)
 {
-    size_t distinct = 0;
-    qsort(ids, count, sizeof *ids, compare_ids);
+    struct key key = keys_for_entity(entity->config, REVOKE_AGENDA);
     for (size_t i = 0; i < count; i++)
-        if (!distinct || ids[i] != ids[distinct - 1])
-            ids[distinct++] = ids[i];
-
-    bool *were_hot = NEW(bool, distinct);
-    bool done = revoke_by_script(backends, &script_revoke, entity, ids, distinct, were_hot);
-    size_t hot = 0;
-    for (size_t i = 0; i < distinct; i++)
-        if (were_hot[i])
-            ids[hot++] = ids[i];
-    free(were_hot);
-    rebuild(backends, entity, ids, hot);
-    return done;
+        if (ids[i] >= 0 && (!outcomes || outcomes[i] == REVOKED_HOT))
+            redis_queue(backends->redis, key.text, "ZADD %s %lld %lld", key.text, (long long)turn,
+                        (long long)ids[i]);
+    if (!redis_wait(backends->redis))
+        backends_redis_failed(backends);
 }

@@ -1,25 +1,44 @@
-/*
- * Taking entries out of use. When one of these returns true, no entry of its ids, and no load that
- * began earlier, is used again. After false, this node does not read Redis until its keeper has
- * caught up. The node's local copies are dropped either way. These block.
- */
+/* Taking entries out of use. These block. */
 #pragma once
 
 #include "cache/backends.h"
 #include "redis/scripts.h"
 
 /*
- * Revokes the ids. `were_hot`, which may be NULL, tells the caller which ones to rebuild. With
+ * Revokes up to LOAD_MAX_IDS ids that have just been written or purged. Afterwards this node uses
+ * no entry, copy or load from before the call. After false, Redis may still have them until the
+ * feed gets there. `were_hot`, which may be NULL, tells the caller which ones to rebuild. With
  * layout = logical they are all rebuilt here, because Java goes on reading a revoked entry.
  */
 MUST_CHECK bool revoke_ids(struct backends *backends, struct entity *entity, const int64_t *ids,
                            size_t count, bool *were_hot);
 
-/* Revokes the ids, then rebuilds those that are hot. `ids` may repeat, and is overwritten. */
-MUST_CHECK bool revoke_and_rebuild(struct backends *backends, struct entity *entity, int64_t *ids,
-                                   size_t count);
-
 /* Runs revoke.lua, cool.lua or demote.lua for each id. `results`, unless NULL, gets each answer. */
 MUST_CHECK bool revoke_by_script(struct backends *backends, const struct script *script,
                                  const struct entity *entity, const int64_t *ids, size_t count,
                                  bool *results);
+
+enum revocation {
+    REVOKED_PLAIN,
+    REVOKED_HOT,
+    REVOKED_NOT_HERE /* its slot has moved, or is moving */
+};
+
+/*
+ * Revokes the ids on one line, and leaves the generations alone. `outcomes` gets each one's.
+ * False if Redis failed, as opposed to redirecting.
+ */
+MUST_CHECK bool revoke_on_line(struct backends *backends, struct redis_line line,
+                               const struct entity *entity, const int64_t *ids, size_t count,
+                               enum revocation *outcomes);
+
+/* The agenda of hot ids that a keeper should rebuild. */
+#define REVOKE_AGENDA "revoked"
+
+/*
+ * Puts the ids whose outcome is REVOKED_HOT, or all if `outcomes` is NULL, on that agenda. A `turn`
+ * of 0 goes before one of 1. A failure only leaves them for their next reader to load.
+ */
+void revoke_rebuild_later(struct backends *backends, const struct entity *entity,
+                          const int64_t *ids, const enum revocation *outcomes, size_t count,
+                          int64_t turn);

@@ -1,7 +1,10 @@
+#include "base/clock.h"
 #include "cache/layout.h"
+#include "cache/lease.h"
 #include "cli/cli.h"
 #include "db/schema.h"
 #include "db/select.h"
+#include "db/signs.h"
 #include "server/account.h"
 
 #include <stdarg.h>
@@ -9,23 +12,26 @@
 
 #define MIGRATE ".\n        Run \"shopcache migrate\"."
 
-enum verdict {
+#define BACKLOG_PATIENCE SECOND
+#define BACKLOG_PAUSE 50
+
+enum finding {
     OK,
     WARNING,
     FAILED
 };
 
 /* Prints one finding. Returns false if it is a failure. */
-static PRINTF_LIKE(2, 3) bool report(enum verdict verdict, const char *format, ...)
+static PRINTF_LIKE(2, 3) bool report(enum finding finding, const char *format, ...)
 {
     static const char *const words[] = {"ok", "warning", "FAILED"};
     va_list arguments;
     va_start(arguments, format);
-    printf("%-8s", words[verdict]);
+    printf("%-8s", words[finding]);
     vprintf(format, arguments);
     putchar('\n');
     va_end(arguments);
-    return verdict != FAILED;
+    return finding != FAILED;
 }
 
 static void check_file(const struct invocation *invocation)
@@ -36,6 +42,9 @@ static void check_file(const struct invocation *invocation)
     struct error error;
     if (!account_find(&account, &config->server, &error))
         report(WARNING, "serve would refuse to start: %s", error.text);
+    int64_t least = CONFIG_KEEPER_CONNECTIONS + 2 * config->server.workers;
+    if (config->mysql.connections < least)
+        report(WARNING, "[mysql] connections is too low; the node opens up to %" PRId64, least);
     for (size_t i = 0; i < config->entity_count; i++) {
         const struct entity_config *entity = &config->entities[i];
         if (entity->writable && !config->server.token)
@@ -125,10 +134,19 @@ static bool check_triggers(struct db *db, const struct entity *entity, bool has_
             name);
     if (worst == TRIGGER_OUTDATED)
         return report(FAILED, "%s: the triggers are for another table or key" MIGRATE, name);
-    if (present < SCHEMA_EVENTS)
+    if (!present)
         return report(WARNING,
-                      "%s: triggers are missing, or hidden from this user. Without them, changes "
-                      "made by others show only when the entry expires" MIGRATE,
+                      "%s: triggers are missing. Changes made by others show only when the entry "
+                      "expires, or, if it has had triggers, every read goes to MySQL" MIGRATE,
+                      name);
+    if (present < SCHEMA_EVENTS)
+        return report(WARNING, "%s: some triggers are missing, so every read goes to MySQL" MIGRATE,
+                      name);
+    if (worst == TRIGGER_HIDDEN)
+        return report(WARNING,
+                      "%s: the triggers exist, but this user may not see them. After each ALTER of "
+                      "the table, reads go to MySQL until \"shopcache migrate\" has run.\n"
+                      "        Grant TRIGGER on the table to avoid that.",
                       name);
     if (worst == TRIGGER_UNSURE)
         return report(
@@ -136,22 +154,26 @@ static bool check_triggers(struct db *db, const struct entity *entity, bool has_
     return report(OK, "%s: triggers and their definer", name);
 }
 
-static bool check_backlog(struct db *db, const char *name)
+/* A backlog is rows that a running node would have stamped by `deadline`. */
+static bool check_backlog(struct db *db, const struct entity *entity, int64_t deadline)
 {
-    int64_t overdue = 0;
-    if (!changes_try_rights(db) ||
-        !db_number(db,
-                   "SELECT COUNT(*) FROM " CHANGES_TABLE " WHERE entity = ? AND done_at IS NULL "
-                   "AND changed_at < UTC_TIMESTAMP() - INTERVAL 5 SECOND",
-                   name, &overdue))
+    const char *name = entity->config->name;
+    struct pending page = {.entity = entity};
+    bool is_read = changes_try_rights(db) &&
+                   changes_poll(db, &(struct pending *){&page}, 1, &(bool){0}) &&
+                   changes_keep_committed(db, &page);
+    bool is_full = page.count == CHANGES_PAGE;
+    while (is_read && page.count && clock_steady() < deadline) {
+        clock_sleep(BACKLOG_PAUSE);
+        is_read = changes_keep_committed(db, &page);
+    }
+    if (!is_read)
         return report(
             FAILED, "%s: %s\n        Grant SELECT, INSERT, UPDATE and DELETE on " CHANGES_TABLE ".",
             name, db_error(db));
-    if (overdue)
-        return report(WARNING,
-                      "%s: a backlog of %" PRId64
-                      " changes is older than 5 s. It grows while no node runs",
-                      name, overdue);
+    if (page.count)
+        return report(WARNING, "%s: a backlog of %zu changes%s. It grows while no node runs", name,
+                      page.count, is_full ? " or more" : "");
     return report(OK, "%s: no backlog of changes", name);
 }
 
@@ -176,21 +198,30 @@ static bool check_feed(struct db *db, const struct entities *entities)
     if (!schema_read_format(db, &format))
         return report(FAILED, "the change table: %s", db_error(db));
     bool has_table = format != SCHEMA_NO_TABLE;
-    if (has_table && format != SCHEMA_FORMAT)
+    if (!format || format > SCHEMA_FORMAT)
         return report(FAILED, "table " CHANGES_TABLE " %s", SCHEMA_MISMATCH(format));
-    if (has_table)
+    if (format == SCHEMA_FORMAT)
         report(OK, "the change table, format %d", SCHEMA_FORMAT);
+    else if (has_table)
+        report(WARNING, "the change table has format 1. Every read goes to MySQL until a node with "
+                        "the right to ALTER it has upgraded it" MIGRATE);
     else
         report(WARNING,
                "there is no change table. Writes are refused, changes made by others show only "
                "when the entry expires, and a Redis that restarts may bring old rows back" MIGRATE);
+    if (has_table && entities->count > 1 && !db_is_mariadb(db))
+        report(WARNING,
+               "on this server, LOCK TABLES ... WRITE on one table with triggers also "
+               "locks " CHANGES_TABLE ", and so holds up writes to the others, and the feed.\n"
+               "        Use transactions instead, and mysqldump --skip-add-locks.");
     bool is_healthy = check_strays(db, entities);
+    int64_t deadline = clock_steady() + BACKLOG_PATIENCE;
     for (const struct entity *entity = entities->items; entity < entities->items + entities->count;
          entity++) {
         if (entity->table)
             is_healthy &= check_triggers(db, entity, has_table);
-        if (has_table)
-            is_healthy &= check_backlog(db, entity->config->name);
+        if (format == SCHEMA_FORMAT)
+            is_healthy &= check_backlog(db, entity, deadline);
     }
     return is_healthy;
 }
@@ -205,6 +236,11 @@ static enum exit_status check(const struct invocation *invocation)
     if (is_healthy && layout_check(invocation->config, &error) != LAYOUT_AGREES)
         is_healthy = report(FAILED, "%s", error.text);
     bool has_mysql = check_mysql(invocation->backends, &invocation->config->mysql);
+    uint64_t server = 0;
+    has_mysql = has_mysql && (signs_read_server(invocation->backends->db, &server) ||
+                              report(FAILED, "MySQL: %s", db_error(invocation->backends->db)));
+    if (is_healthy && !lease_check(invocation->config, server, NULL, &error))
+        is_healthy = report(FAILED, "%s", error.text);
     for (size_t i = 0; has_mysql && i < invocation->entities->count; i++)
         is_healthy &= check_table(invocation->backends, &invocation->entities->items[i]);
     is_healthy &= has_mysql && check_feed(invocation->backends->db, invocation->entities);

@@ -21,6 +21,7 @@ enum option_name {
     OPTION_PRINT,
     OPTION_NO_TRIGGERS,
     OPTION_REMOVE,
+    OPTION_ALL,
     OPTION_COUNT
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cache/layout.h"
+#include "cache/lease.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -78,17 +79,25 @@ static bool apply_to_all(const struct ids_action *action, struct backends *backe
     return true;
 }
 
+struct entity *ids_entity(const struct invocation *invocation, struct idset *ids)
+{
+    struct error error;
+    struct entity *entity = read_entity(invocation, invocation->entities, &error);
+    if (entity && (!ids || read_ids(invocation, ids, &error)) &&
+        layout_check(invocation->config, &error) != LAYOUT_CLASHES &&
+        lease_check(invocation->config, 0, NULL, &error))
+        return entity;
+    log_error("%s", error.text);
+    return NULL;
+}
+
 enum exit_status ids_run(const struct invocation *invocation, const struct ids_action *action)
 {
     struct idset ids = {0};
-    struct error error;
     enum exit_status status = EXIT_USAGE;
-    struct entity *entity = read_entity(invocation, invocation->entities, &error);
-    if (entity && read_ids(invocation, &ids, &error) &&
-        layout_check(invocation->config, &error) != LAYOUT_CLASHES)
+    struct entity *entity = ids_entity(invocation, &ids);
+    if (entity)
         status = apply_to_all(action, invocation->backends, entity, &ids) ? EXIT_DONE : EXIT_FAILED;
-    else
-        log_error("%s", error.text);
     idset_free(&ids);
     return status;
 }

@@ -17,5 +17,11 @@ struct ids_action {
     const char *remarks[2];
 };
 
+/*
+ * Reads the entity from the command line, and the ids unless `ids` is NULL, and checks that its
+ * keys in Redis are this configuration's. Returns NULL, with the reason printed, if not.
+ */
+struct entity *ids_entity(const struct invocation *invocation, struct idset *ids);
+
 /* Applies `action` to the ids on the command line, with progress, and prints what was done. */
 enum exit_status ids_run(const struct invocation *invocation, const struct ids_action *action);

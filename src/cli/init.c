@@ -169,6 +169,22 @@ static bool take_options(const struct invocation *invocation, struct config *con
     return invocation->argument_count || failure(error, "name the tables to serve");
 }
 
+/* Only hm-dianping's Java expects keys with no prefix. Others get their database's name. */
+static void choose_prefix(const struct invocation *invocation, struct config *config)
+{
+    bool is_shared = strcmp(config->mysql.database, "hmdp") == 0;
+    for (size_t i = 0; i < invocation->argument_count; i++)
+        is_shared |= strcmp(invocation->arguments[i], "tb_shop") == 0;
+    if (is_shared || config->redis.prefix)
+        return;
+    struct buf prefix = {0};
+    for (const char *c = config->mysql.database; *c && prefix.length + 4 < CONFIG_MAX_PREFIX; c++)
+        buf_printf(&prefix, isalnum((unsigned char)*c) || *c == '_' || *c == '-' ? "%c" : "%02x",
+                   (unsigned char)*c);
+    buf_add(&prefix, SPAN(":"));
+    config->redis.prefix = buf_text(&prefix);
+}
+
 static enum exit_status init(const struct invocation *invocation)
 {
     struct error error;
@@ -184,6 +200,7 @@ static enum exit_status init(const struct invocation *invocation)
     struct db *db = db_new(&config->mysql);
     struct buf out = {0};
     bool done = true;
+    choose_prefix(invocation, config);
     add_backends(&out, config);
     for (size_t i = 0; done && i < invocation->argument_count; i++)
         done = add_entity(&out, db, invocation->arguments[i], i + 1);

@@ -27,6 +27,7 @@ static const struct option options[] = {
     [OPTION_PRINT] = {"print", no_argument, NULL, NAMED + OPTION_PRINT},
     [OPTION_NO_TRIGGERS] = {"no-triggers", no_argument, NULL, NAMED + OPTION_NO_TRIGGERS},
     [OPTION_REMOVE] = {"remove", no_argument, NULL, NAMED + OPTION_REMOVE},
+    [OPTION_ALL] = {"all", no_argument, NULL, NAMED + OPTION_ALL},
     {"config", required_argument, NULL, 'c'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
@@ -77,13 +78,14 @@ static enum exit_status run_with_backends(const struct command *command,
 {
     struct backends backends;
     db_library_start();
-    backends_open(&backends, invocation.config, node_new(), false);
+    backends_open(&backends, invocation.config, node_new(), health_new(false, 0));
     invocation.backends = &backends;
     invocation.entities = entities_new(invocation.config);
     enum exit_status status = command->run(&invocation);
     entities_free(invocation.entities);
     backends_close(&backends);
     node_free(backends.node);
+    health_free(backends.health);
     db_library_stop();
     return status;
 }

@@ -24,7 +24,7 @@ static bool explain(struct db *db)
                   "has that");
     else if (db_fault(db) == DB_DENIED)
         log_error("migrate needs CREATE and INSERT on " CHANGES_TABLE
-                  " (DROP for --remove), and SELECT and "
+                  " (ALTER and INDEX to upgrade it, DROP for --remove), and SELECT and "
                   "TRIGGER on each entity's table; grant them, or give \"migrate --print\" to "
                   "someone who has them");
     else if (db_fault(db) == DB_BUSY)
@@ -51,12 +51,13 @@ static bool apply(const struct migration *migration, const char *sql)
 }
 
 static bool install_trigger(const struct migration *migration, const struct entity *entity,
-                            size_t event)
+                            size_t event, bool *has_changed)
 {
     struct trigger trigger;
     bool done =
         schema_inspect_trigger(migration->db, entity, event, &trigger) || explain(migration->db);
     if (done && (migration->only_prints || trigger.state < TRIGGER_UNSURE)) {
+        *has_changed = true;
         bool drops = migration->only_prints || trigger.state != TRIGGER_MISSING;
         done = (!drops || apply(migration, buf_text(&trigger.drop))) &&
                apply(migration, buf_text(&trigger.create));
@@ -67,25 +68,101 @@ static bool install_trigger(const struct migration *migration, const struct enti
     return done;
 }
 
-static bool install(const struct migration *migration, bool has_table, bool wants_triggers)
+/*
+ * Writes in the entity's head which table has triggers, for nodes that may not see those. Changes
+ * have gone unrecorded if they are new, so that leaves a gap in the log.
+ */
+static bool record_triggers(const struct migration *migration, const struct entity *entity,
+                            bool has_triggers, bool are_new)
+{
+    struct db *db = migration->db;
+    struct buf table = {0};
+    struct buf sql = {0};
+    if (has_triggers)
+        schema_add_creation_time(&table, entity);
+    else
+        buf_add(&table, SPAN("0"));
+    buf_printf(&sql, "SELECT %s", buf_text(&table));
+
+    struct head head = {0};
+    int64_t wanted = 0;
+    bool done =
+        migration->only_prints ||
+        (db_number(db, buf_text(&sql), NULL, &wanted) && changes_read_head(db, entity, &head)) ||
+        explain(db);
+    if (done && !migration->only_prints && !head.exists) {
+        buf_clear(&sql);
+        changes_add_head(&sql, entity, buf_text(&table), false);
+        /* A keeper may be making it at the same moment. */
+        done = (db_run(db, buf_text(&sql)) && changes_read_head(db, entity, &head)) || explain(db);
+        are_new = false;
+    }
+    if (done && (migration->only_prints || are_new || head.triggers_for != wanted)) {
+        buf_clear(&sql);
+        changes_add_head(&sql, entity, buf_text(&table), true);
+        if (migration->only_prints)
+            printf("%s;\n", buf_text(&sql));
+        else if (!db_run(db, buf_text(&sql)))
+            log_warning("%s: nodes whose user lacks TRIGGER will not learn of this: %s",
+                        entity->config->name, db_error(db));
+    }
+    buf_free(&table);
+    buf_free(&sql);
+    return done;
+}
+
+static bool install_table(const struct migration *migration, int64_t format)
+{
+    if (format == SCHEMA_NO_TABLE || migration->only_prints) {
+        if (!apply(migration, schema_create_table))
+            return false;
+        if (!migration->only_prints)
+            puts("created table " CHANGES_TABLE);
+    }
+    if (format == SCHEMA_NO_TABLE || format == SCHEMA_FORMAT)
+        return true;
+    struct mysql_config patient = schema_patient_config(db_config(migration->db));
+    struct migration upgrade = {db_new(&patient), .only_prints = migration->only_prints};
+    bool done = apply(&upgrade, schema_upgrade_table);
+    db_free(upgrade.db);
+    if (done && !migration->only_prints)
+        printf("upgraded table " CHANGES_TABLE " to format %d\n", SCHEMA_FORMAT);
+    return done;
+}
+
+static bool install_triggers(const struct migration *migration, const struct entity *entity)
+{
+    bool has_changed = false;
+    /* A trigger whose definer lacks a right would make the application's writes fail. */
+    if (!migration->only_prints && !schema_try_definer_rights(migration->db, entity))
+        return explain(migration->db);
+    for (size_t event = 0; event < SCHEMA_EVENTS; event++)
+        if (!install_trigger(migration, entity, event, &has_changed))
+            return false;
+    return record_triggers(migration, entity, true, has_changed);
+}
+
+/* Triggers that are there stay, and stay expected. */
+static bool do_without_triggers(const struct migration *migration, const struct entity *entity)
+{
+    bool has_any = false;
+    if (!schema_has_triggers(migration->db, entity, &has_any))
+        return explain(migration->db);
+    return has_any || record_triggers(migration, entity, false, false);
+}
+
+static bool install(const struct migration *migration, int64_t format, bool wants_triggers)
 {
     struct entities *entities = migration->entities;
     for (size_t i = 0; wants_triggers && i < entities->count; i++)
         if (!select_description(migration->db, &entities->items[i]))
             return explain(migration->db);
-    if ((!has_table || migration->only_prints) && !apply(migration, schema_create_table))
+    if (!install_table(migration, format))
         return false;
-    if (!has_table && !migration->only_prints)
-        puts("created table " CHANGES_TABLE);
-    for (size_t i = 0; wants_triggers && i < entities->count; i++) {
-        /* A trigger whose definer lacks a right would make the application's writes fail. */
-        if (!migration->only_prints &&
-            !schema_try_definer_rights(migration->db, &entities->items[i]))
-            return explain(migration->db);
-        for (size_t event = 0; event < SCHEMA_EVENTS; event++)
-            if (!install_trigger(migration, &entities->items[i], event))
-                return false;
-    }
+    for (size_t i = 0; i < entities->count; i++)
+        if (!(wants_triggers ? install_triggers : do_without_triggers)(migration,
+                                                                       &entities->items[i]))
+            return false;
     return true;
 }
 
@@ -106,7 +183,7 @@ static bool run(const struct migration *migration, const struct invocation *invo
     int64_t format = 0;
     if (!schema_read_format(migration->db, &format))
         return explain(migration->db);
-    if (format != SCHEMA_NO_TABLE && format != SCHEMA_FORMAT) {
+    if (!format || format > SCHEMA_FORMAT) {
         log_error("table " CHANGES_TABLE " %s; it is left as it is", SCHEMA_MISMATCH(format));
         return false;
     }
@@ -114,8 +191,7 @@ static bool run(const struct migration *migration, const struct invocation *invo
         puts("SET NAMES utf8mb4, lock_wait_timeout = 1;");
     bool removes = invocation->options[OPTION_REMOVE];
     if (!(removes ? remove_all(migration)
-                  : install(migration, format == SCHEMA_FORMAT,
-                            !invocation->options[OPTION_NO_TRIGGERS])))
+                  : install(migration, format, !invocation->options[OPTION_NO_TRIGGERS])))
         return false;
     if (!migration->only_prints)
         puts(removes ? "the triggers and the change table are gone" : "the database is up to date");
@@ -136,7 +212,7 @@ static enum exit_status migrate(const struct invocation *invocation)
 const struct command migrate_command = {
     .name = "migrate",
     .usage = " [--print] [--no-triggers] [--remove]",
-    .summary = "Create the change table and its triggers; safe to repeat",
+    .summary = "Create or upgrade the change table and its triggers; safe to repeat",
     .details = "\n  --print            print the SQL instead of running it\n"
                "  --no-triggers      only the table: changes made by others then go unseen\n"
                "  --remove           drop the triggers, then the table\n",

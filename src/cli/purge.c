@@ -1,26 +1,51 @@
-#include "cache/revoke.h"
+#include "feed/purge.h"
+#include "base/log.h"
 #include "cli/ids.h"
 
+#include <stdio.h>
+
 static bool apply(struct backends *backends, struct entity *entity, const int64_t *ids,
-                  size_t count, UNUSED const void *argument, size_t *hot)
+                  size_t count, const void *argument, size_t *hot)
 {
+    bool *const *logs = argument;
     bool were_hot[LOAD_MAX_IDS] = {0};
-    bool done = revoke_ids(backends, entity, ids, count, were_hot);
+    bool done = purge_ids(backends, entity, ids, count, were_hot, *logs);
     for (size_t i = 0; i < count; i++)
         *hot += were_hot[i];
     return done;
 }
 
+static enum exit_status purge_everything(const struct invocation *invocation)
+{
+    if (invocation->argument_count > 1) {
+        log_error("--all takes no ids: it revokes every entry of the entity");
+        return EXIT_USAGE;
+    }
+    const struct entity *entity = ids_entity(invocation, NULL);
+    if (!entity)
+        return EXIT_USAGE;
+    if (!purge_all(invocation->backends, entity)) {
+        log_error("%s", invocation->backends->error.text);
+        return EXIT_FAILED;
+    }
+    printf("purged every %s id\n", entity->config->name);
+    return EXIT_DONE;
+}
+
 static enum exit_status purge(const struct invocation *invocation)
 {
-    return ids_run(invocation, &(struct ids_action){"purged", apply, NULL, {"hot, and still so"}});
+    bool *logs = &(bool){true};
+    if (invocation->options[OPTION_ALL])
+        return purge_everything(invocation);
+    return ids_run(invocation, &(struct ids_action){"purged", apply, &logs, {"hot, and still so"}});
 }
 
 const struct command purge_command = {
     .name = "purge",
-    .usage = IDS_USAGE,
+    .usage = " ENTITY (ID... | --all)",
     .summary = "Revoke cached entries, so that the next read asks MySQL",
-    .details = IDS_DETAILS,
+    .details = IDS_DETAILS "\n  --all              every entry of the entity\n",
+    .options = 1U << OPTION_ALL,
     .takes_arguments = true,
     .uses_backends = true,
     .run = purge,

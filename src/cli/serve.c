@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "cache/layout.h"
+#include "cache/lease.h"
 #include "cli/cli.h"
 #include "server/master.h"
 
@@ -8,7 +9,8 @@ static enum exit_status serve(const struct invocation *invocation)
     struct account account;
     struct error error;
     if (!account_find(&account, &invocation->config->server, &error) ||
-        layout_check(invocation->config, &error) == LAYOUT_CLASHES) {
+        layout_check(invocation->config, &error) == LAYOUT_CLASHES ||
+        !lease_check(invocation->config, 0, NULL, &error)) {
         log_error("%s: %s", invocation->config_path, error.text);
         return EXIT_USAGE;
     }

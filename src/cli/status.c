@@ -45,6 +45,16 @@ static void print_metrics(struct json_object *metrics)
     }
 }
 
+static void print_bypassed(struct json_object *entities)
+{
+    if (!entities)
+        return;
+    json_object_object_foreach(entities, name, reason)
+    {
+        printf("%s is read from MySQL: %s.\n", name, json_object_get_string(reason));
+    }
+}
+
 static void print_hot_ids(struct json_object *hot)
 {
     size_t count = json_object_array_length(hot);
@@ -79,8 +89,10 @@ static enum exit_status status(const struct invocation *invocation)
                                             JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED));
     } else {
         struct json_object *health = json_object_object_get(node, "health");
-        printf("Redis is %s, MySQL is %s, and the change feed is %s.\n\n", text_of(health, "redis"),
+        printf("Redis is %s, MySQL is %s, and the change feed is %s.\n", text_of(health, "redis"),
                text_of(health, "mysql"), text_of(health, "feed"));
+        print_bypassed(json_object_object_get(health, "bypassed"));
+        putchar('\n');
         print_metrics(json_object_object_get(node, "metrics"));
         if (hot)
             print_hot_ids(hot);

@@ -77,6 +77,7 @@ static bool open_entity(struct parser *parser, struct span name)
         return failure(parser->error, "there can be %d entities at most", CONFIG_MAX_ENTITIES);
     memcpy(config->entities[config->entity_count].name, name.data, name.length);
     config->entities[config->entity_count].redis = &config->redis;
+    config->entities[config->entity_count].mysql = &config->mysql;
     parser->section = SECTION_ENTITY + config->entity_count++;
     parser->opened_on[parser->section] = parser->line;
     store_defaults(config, parser->section);
@@ -328,18 +329,20 @@ static bool settle_counts(struct config *config, struct error *error)
             *workers = MIN(*workers, (*connections - 1) / 2);
     }
     if (!*connections)
-        *connections = 1 + *workers * (1 + AUTO_LOADER_THREADS);
+        *connections = CONFIG_KEEPER_CONNECTIONS + *workers * (1 + AUTO_LOADER_THREADS);
+    /* This lets pass a file that leaves the keeper only one, as release 0.1.0 needed. */
     if (*connections < 1 + 2 * *workers)
         return failure(error,
                        "[mysql] connections is %" PRId64 ", but %" PRId64 " workers need %" PRId64
-                       " at least: two each, and one for the keeper",
+                       " at least: two each, and the keeper's",
                        *connections, *workers, 1 + 2 * *workers);
     return true;
 }
 
 size_t config_loader_threads(const struct config *config)
 {
-    return (size_t)((config->mysql.connections - 1) / config->server.workers - 1);
+    int64_t shared = config->mysql.connections - CONFIG_KEEPER_CONNECTIONS;
+    return (size_t)MAX(shared / config->server.workers - 1, 1);
 }
 
 struct config *config_load(const char *path, bool needs_entity, struct error *error)

@@ -8,6 +8,7 @@
 #define CONFIG_MAX_NAME 40
 #define CONFIG_MAX_PREFIX 64
 #define CONFIG_MAX_ADDRESSES 16
+#define CONFIG_KEEPER_CONNECTIONS 2
 
 struct names {
     char **items;
@@ -67,6 +68,7 @@ struct mysql_config {
     char *database;
     int64_t timeout;
     int64_t connections;
+    int64_t max_lag;
     char *tls_ca;
 };
 
@@ -78,6 +80,7 @@ struct local_config {
 struct entity_config {
     char name[CONFIG_MAX_NAME + 1];
     const struct redis_config *redis;
+    const struct mysql_config *mysql;
     char *table;
     char *key;
     struct names columns; /* empty for "*" */
@@ -118,5 +121,5 @@ void config_free(struct config *config);
 /* Could an [entity] section have this name? */
 bool config_check_name(struct span name, struct error *error);
 
-/* Each worker's share of mysql.connections, after the keeper's one and its own rebuild thread's. */
+/* Each worker's share of mysql.connections, after the keeper's two and its own rebuild thread's. */
 size_t config_loader_threads(const struct config *config);

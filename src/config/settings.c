@@ -38,6 +38,7 @@ const struct setting settings[] = {
     {MYSQL(database), SETTING_TEXT, .initial = "shopcache"},
     {MYSQL(timeout), SETTING_DURATION, "3s", "1s", .most = "1m"},
     {MYSQL(connections), SETTING_NUMBER, "auto", "3", "4096", .zero = "auto"},
+    {MYSQL(max_lag), SETTING_DURATION, "5s", "100ms", .most = "1d"},
 
     {LOCAL(size), SETTING_SIZE, "64M", "64K", "64G", .zero = "0"},
     {LOCAL(max_age), SETTING_DURATION, "1s", "1ms", .most = "1h"},

@@ -1,20 +1,59 @@
 #include "db/changes.h"
 
-#include "base/clock.h"
+#include <sodium.h>
 
 #define TEXT_OF(number) #number
 #define LIMIT_OF(number) " LIMIT " TEXT_OF(number)
-#define LIMIT LIMIT_OF(CHANGES_BATCH)
-#define SELECT "SELECT seq, entity, old_id, new_id FROM " CHANGES_TABLE
+#define LIMIT LIMIT_OF(CHANGES_PAGE)
 
-/* The row with this sequence number says that pruning has begun. */
-#define PRUNED_MARK "-1"
+/* An entity's name needs no quoting; see config_check_name. */
+#define FROM_ENTITY " FROM " CHANGES_TABLE " FORCE INDEX (by_position) WHERE entity = '%s' AND "
+#define IN_ORDER " ORDER BY entity, position, seq"
+#define WAITING FROM_ENTITY "position IS NULL AND seq > ?" IN_ORDER
 
-struct reading {
-    struct changes *changes;
-    const struct entity *entities;
-    size_t entity_count;
-};
+/* Without the primary key, a statement on a list of rows might scan, and block new rows. */
+#define BY_KEY " FORCE INDEX (PRIMARY)"
+#define HEAD_COLUMNS "seq, position, nonce, triggers_for"
+
+/* Release 0.1.0 adds a row with this sequence number before it prunes. */
+#define OLD_PRUNED_MARK (-1)
+
+static int64_t head_sequence(const struct entity *entity)
+{
+    return -2 - (int64_t)(entity->space >> 2);
+}
+
+static int64_t new_nonce(void)
+{
+    uint64_t random = 0;
+    randombytes_buf(&random, sizeof random);
+    return (int64_t)(random >> 1 | 1);
+}
+
+/* A cell's number, or `otherwise` if it is NULL or out of range. */
+static int64_t number_of(struct span cell, int64_t otherwise)
+{
+    int64_t number = 0;
+    bool is_negative = cell.data && span_take(&cell, SPAN("-"));
+    return !span_to_id(cell, &number) ? otherwise : is_negative ? -number : number;
+}
+
+static void add_list(struct buf *sql, const int64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buf_add(sql, SPAN(","));
+        buf_add_integer(sql, numbers[i]);
+    }
+}
+
+/* Runs and frees `sql`. */
+static bool run(struct db *db, struct buf *sql, struct db_statement *statement)
+{
+    statement->sql = buf_text(sql);
+    bool done = statement->value_count ? db_execute(db, statement) : db_query(db, statement);
+    buf_free(sql);
+    return done;
+}
 
 bool changes_are_out_of_reach(const struct db *db)
 {
@@ -28,139 +67,268 @@ bool changes_try_rights(struct db *db)
            db_run(db, "DELETE FROM " CHANGES_TABLE " WHERE FALSE");
 }
 
-static struct db_value name_of(const struct entity *entity)
-{
-    return (struct db_value){DB_TEXT, .text = span_of(entity->config->name)};
-}
-
-bool changes_record(struct db *db, const struct entity *entity, int64_t id)
-{
-    struct db_value values[] = {name_of(entity), {DB_INTEGER, .integer = id}};
-    return db_execute(
-        db, &(struct db_statement){CHANGES_INSERT "?, NULL, ?)", values, .value_count = 2});
-}
-
-static void take_change(const struct span *cells, void *argument)
-{
-    struct reading *reading = argument;
-    struct change *change = &reading->changes->rows[reading->changes->count];
-    change->entity = SIZE_MAX;
-    for (size_t i = 0; i < reading->entity_count; i++)
-        if (span_equals(cells[1], span_of(reading->entities[i].config->name)))
-            change->entity = reading->entities[i].index;
-    for (size_t i = 0; i < 2; i++)
-        if (!span_to_id(cells[2 + i], &change->ids[i]))
-            change->ids[i] = -1;
-    reading->changes->count += span_to_id(cells[0], &change->sequence);
-}
-
-static bool read_changes(struct db *db, const char *sql, const struct db_value *values,
-                         size_t value_count, struct reading reading)
-{
-    reading.changes->count = 0;
-    return db_execute(
-        db, &(struct db_statement){sql, values, value_count, take_change, .argument = &reading});
-}
-
-bool changes_read_pending(struct db *db, struct entities *entities, struct changes *changes)
-{
-    struct db_value names[CONFIG_MAX_ENTITIES];
-    struct buf sql = {0};
-    buf_add(&sql, SPAN(SELECT " FORCE INDEX (by_state) WHERE done_at IS NULL AND entity IN ("));
-    for (size_t i = 0; i < entities->count; i++) {
-        names[i] = name_of(&entities->items[i]);
-        buf_add(&sql, i + 1 < entities->count ? SPAN("?,") : SPAN("?)" LIMIT));
-    }
-    bool done = read_changes(db, buf_text(&sql), names, entities->count,
-                             (struct reading){changes, entities->items, entities->count});
-    buf_free(&sql);
-    return done;
-}
-
-bool changes_read_kept(struct db *db, const struct entity *entity, int64_t after,
-                       struct changes *changes)
-{
-    struct db_value values[] = {name_of(entity), {DB_INTEGER, .integer = after}};
-    return read_changes(
-        db, SELECT " FORCE INDEX (PRIMARY) WHERE entity = ? AND seq > ? ORDER BY seq" LIMIT, values,
-        2, (struct reading){changes, entity, 1});
-}
-
-/* Runs `start` on these rows. It must force the primary key: a scan would block new rows. */
-static bool run_on_rows(struct db *db, const char *start, const struct changes *changes)
+bool changes_record(struct db *db, const struct entity *entity, const int64_t *ids, size_t count)
 {
     struct buf sql = {0};
-    buf_printf(&sql, "%s WHERE seq IN (", start);
-    for (size_t i = 0; i < changes->count; i++) {
-        buf_add_integer(&sql, changes->rows[i].sequence);
-        buf_add(&sql, i + 1 < changes->count ? SPAN(",") : SPAN(")"));
+    for (size_t i = 0; i < count; i++)
+        buf_printf(&sql, "%s'%s', NULL, %" PRId64 ")", i ? ", (UTC_TIMESTAMP(3), " : CHANGES_INSERT,
+                   entity->config->name, ids[i]);
+    return run(db, &sql, &(struct db_statement){0});
+}
+
+static struct head head_of(const struct span *cells)
+{
+    return (struct head){
+        true, {number_of(cells[1], 0), number_of(cells[2], 0)}, number_of(cells[3], 0)};
+}
+
+struct polling {
+    struct pending *const *pages;
+    size_t count;
+    bool was_pruned;
+};
+
+static void take_polled(const struct span *cells, void *argument)
+{
+    struct polling *polling = argument;
+    int64_t sequence = number_of(cells[0], 0);
+    if (sequence > 0) {
+        struct pending *page = polling->pages[number_of(cells[1], 0)];
+        page->sequences[page->count++] = sequence;
+        return;
     }
-    bool done = !changes->count || db_run(db, buf_text(&sql));
-    buf_free(&sql);
+    polling->was_pruned |= sequence == OLD_PRUNED_MARK;
+    for (size_t i = 0; i < polling->count; i++)
+        if (sequence == head_sequence(polling->pages[i]->entity))
+            polling->pages[i]->head = head_of(cells);
+}
+
+/* The heads come last: a row that is being stamped is then either seen, or its head has moved. */
+bool changes_poll(struct db *db, struct pending *const *pages, size_t count, bool *was_pruned)
+{
+    struct db_value values[CONFIG_MAX_ENTITIES];
+    int64_t heads[CONFIG_MAX_ENTITIES];
+    struct buf sql = {0};
+    for (size_t i = 0; i < count; i++) {
+        pages[i]->count = 0;
+        pages[i]->head = (struct head){0};
+        values[i] = (struct db_value){DB_INTEGER, .integer = pages[i]->after};
+        heads[i] = head_sequence(pages[i]->entity);
+        buf_printf(&sql, "(SELECT seq, %zu, 0, 0" WAITING LIMIT ") UNION ALL ", i,
+                   pages[i]->entity->config->name);
+    }
+    buf_printf(&sql, "(SELECT " HEAD_COLUMNS " FROM " CHANGES_TABLE BY_KEY " WHERE seq IN (%d",
+               OLD_PRUNED_MARK);
+    add_list(&sql, heads, count);
+    buf_add(&sql, SPAN("))"));
+    struct polling polling = {pages, count, false};
+    bool done = run(db, &sql,
+                    &(struct db_statement){NULL, values, count, take_polled, &polling,
+                                           .reads_uncommitted = true});
+    *was_pruned = polling.was_pruned;
     return done;
 }
 
-bool changes_mark_done(struct db *db, const struct changes *changes, uint64_t identity)
+bool changes_forget_pruning(struct db *db)
 {
-    struct buf start = {0};
-    buf_printf(&start,
-               "UPDATE " CHANGES_TABLE
-               " FORCE INDEX (PRIMARY) SET done_at = UTC_TIMESTAMP(3), done_in = %" PRId64,
-               (int64_t)identity);
-    bool done = run_on_rows(db, buf_text(&start), changes);
-    buf_free(&start);
+    struct pending mark = {.count = 1, .sequences = {OLD_PRUNED_MARK}};
+    return changes_delete(db, &mark);
+}
+
+static void take_committed(const struct span *cells, void *argument)
+{
+    struct pending *page = argument;
+    int64_t sequence = number_of(cells[0], 0);
+    if (sequence < 0) {
+        page->head = head_of(cells);
+    } else if (!cells[1].data) {
+        page->new_ids[page->count] = number_of(cells[4], -1);
+        page->sequences[page->count++] = sequence;
+    }
+}
+
+bool changes_keep_committed(struct db *db, struct pending *page)
+{
+    struct buf sql = {0};
+    buf_printf(&sql,
+               "SELECT " HEAD_COLUMNS ", new_id FROM " CHANGES_TABLE BY_KEY
+               " WHERE seq IN (%" PRId64,
+               head_sequence(page->entity));
+    add_list(&sql, page->sequences, page->count);
+    buf_add(&sql, SPAN(") ORDER BY seq"));
+    page->count = 0;
+    page->head = (struct head){0};
+    return run(db, &sql, &(struct db_statement){.on_row = take_committed, .argument = page});
+}
+
+bool changes_read_head(struct db *db, const struct entity *entity, struct head *head)
+{
+    struct pending page = {.entity = entity};
+    bool done = changes_keep_committed(db, &page);
+    *head = page.head;
     return done;
 }
 
-bool changes_went_elsewhere(struct db *db, const struct entity *entity, uint64_t identity,
-                            int64_t age, bool *did)
+/* One statement, so that a keeper which is stopped or cut off holds no lock. */
+bool changes_stamp(struct db *db, struct pending *page, bool *is_stamped)
 {
-    struct db_value values[] = {name_of(entity),
-                                {DB_INTEGER, .integer = age * 1000},
-                                {DB_INTEGER, .integer = (int64_t)identity}};
-    struct changes changes;
-    bool done =
-        read_changes(db,
-                     SELECT " FORCE INDEX (by_state) WHERE entity = ? AND done_at >= "
-                            "UTC_TIMESTAMP(3) - INTERVAL ? MICROSECOND AND done_in <> ? LIMIT 1",
-                     values, 3, (struct reading){&changes, entity, 1});
-    *did = changes.count;
+    struct position from = page->head.position;
+    struct position to = {from.number + (int64_t)page->count, new_nonce()};
+    struct buf list = {0};
+    struct buf sql = {0};
+    add_list(&list, page->sequences, page->count);
+    buf_printf(&sql,
+               "UPDATE " CHANGES_TABLE " h" BY_KEY " STRAIGHT_JOIN " CHANGES_TABLE " c" BY_KEY
+               " SET h.position = %" PRId64 ", h.nonce = %" PRId64 ", c.position = %" PRId64
+               " + FIELD(c.seq%s), c.nonce = %" PRId64 ", c.prior_nonce = IF(c.seq = %" PRId64
+               ", %" PRId64 ", %" PRId64 ") WHERE h.seq = %" PRId64 " AND h.nonce = %" PRId64
+               " AND c.seq IN (%s)",
+               to.number, to.nonce, from.number, buf_text(&list), to.nonce, page->sequences[0],
+               from.nonce, to.nonce, head_sequence(page->entity), from.nonce, buf_text(&list) + 1);
+    buf_free(&list);
+    struct db_statement statement = {0};
+    bool done = run(db, &sql, &statement);
+    *is_stamped = done && statement.matched;
+    if (*is_stamped)
+        page->head.position = to;
     return done;
 }
 
-size_t changes_ids(const struct changes *changes, size_t entity, int64_t *ids)
+bool changes_delete(struct db *db, const struct pending *page)
 {
-    size_t count = 0;
-    for (const struct change *row = changes->rows; row < changes->rows + changes->count; row++)
-        for (size_t i = 0; i < 2; i++)
-            if (row->entity == entity && row->ids[i] >= 0)
-                ids[count++] = row->ids[i];
-    return count;
+    struct buf sql = {0};
+    buf_printf(&sql,
+               "DELETE " CHANGES_TABLE " FROM " CHANGES_TABLE BY_KEY " WHERE seq IN (%" PRId64,
+               page->sequences[0]);
+    add_list(&sql, page->sequences + 1, page->count - 1);
+    buf_add(&sql, SPAN(")"));
+    return run(db, &sql, &(struct db_statement){0});
 }
 
-bool changes_prune(struct db *db, const struct entity *entity, int64_t age, size_t *removed)
+static void take_any(UNUSED const struct span *cells, void *found)
 {
-    struct changes changes;
-    struct db_value values[] = {name_of(entity), {DB_INTEGER, .integer = howmany(age, SECOND)}};
-    if (!read_changes(db,
-                      SELECT " FORCE INDEX (by_state) WHERE entity = ? AND done_at < "
-                             "UTC_TIMESTAMP() - INTERVAL ? SECOND" LIMIT,
-                      values, 2, (struct reading){&changes, entity, 1}))
+    *(bool *)found = true;
+}
+
+bool changes_exceed(struct db *db, const struct pending *page, size_t count, bool *do_exceed)
+{
+    struct buf sql = {0};
+    buf_printf(&sql, "SELECT seq" WAITING " LIMIT 1 OFFSET %zu", page->entity->config->name, count);
+    *do_exceed = false;
+    return run(db, &sql,
+               &(struct db_statement){NULL, &(struct db_value){DB_INTEGER, .integer = page->after},
+                                      1, take_any, do_exceed, .reads_uncommitted = true});
+}
+
+bool changes_leave_gap(struct db *db, const struct entity *entity, int64_t at_least)
+{
+    struct buf sql = {0};
+    buf_printf(&sql,
+               "UPDATE " CHANGES_TABLE " SET position = GREATEST(position, %" PRId64
+               ") + 1, nonce = %" PRId64 " WHERE seq = %" PRId64,
+               at_least, new_nonce(), head_sequence(entity));
+    return run(db, &sql, &(struct db_statement){0});
+}
+
+bool changes_expect_triggers(struct db *db, const struct entity *entity, int64_t triggers_for)
+{
+    struct buf sql = {0};
+    buf_printf(&sql, "UPDATE " CHANGES_TABLE " SET triggers_for = %" PRId64 " WHERE seq = %" PRId64,
+               triggers_for, head_sequence(entity));
+    return run(db, &sql, &(struct db_statement){0});
+}
+
+/* Its `entity` is empty, which keeps nodes of release 0.1.0 away. The name is only for people. */
+void changes_add_head(struct buf *sql, const struct entity *entity, const char *triggers_for,
+                      bool replaces)
+{
+    int64_t nonce = new_nonce();
+    buf_printf(sql,
+               "INSERT%s INTO " CHANGES_TABLE
+               " (seq, entity, new_key, changed_at, position, nonce, triggers_for)\n"
+               "  VALUES (%" PRId64 ", '', '%s', UTC_TIMESTAMP(3), 0, %" PRId64 ", %s)",
+               replaces ? "" : " IGNORE", head_sequence(entity), entity->config->name, nonce,
+               triggers_for);
+    if (replaces)
+        buf_printf(sql,
+                   "\n  ON DUPLICATE KEY UPDATE position = position + 1, nonce = %" PRId64
+                   ", triggers_for = %s",
+                   nonce, triggers_for);
+}
+
+static void take_record(const struct span *cells, void *argument)
+{
+    struct records *records = argument;
+    struct position position = {number_of(cells[0], 0), number_of(cells[1], 0)};
+    records->has_gap |= !position_equals(
+        (struct position){position.number - 1, number_of(cells[2], 0)}, records->to);
+    records->to = position;
+    for (size_t i = 3; i < 5; i++)
+        if ((records->ids[records->count] = number_of(cells[i], -1)) >= 0)
+            records->count++;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Selects `columns` of a page of the records above `first` and up to `last`. */
+static bool select_records(struct db *db, const struct entity *entity, const char *columns,
+                           int64_t first, int64_t last, struct db_statement statement)
+{
+    struct db_value values[] = {{DB_TEXT, .text = span_of(entity->config->name)},
+                                {DB_INTEGER, .integer = first},
+                                {DB_INTEGER, .integer = last}};
+    struct buf sql = {0};
+    buf_printf(&sql,
+               "SELECT %s FROM " CHANGES_TABLE " FORCE INDEX (by_position) "
+               "WHERE entity = ? AND position > ? AND position <= ?" IN_ORDER LIMIT,
+               columns);
+    statement.values = values;
+    statement.value_count = COUNT_OF(values);
+    statement.reads_uncommitted = true;
+    return run(db, &sql, &statement);
+}
+
+bool changes_read(struct db *db, const struct entity *entity, struct position head,
+                  struct records *records)
+{
+    int64_t last = MIN(head.number, records->from.number + CHANGES_PAGE);
+    records->to = records->from;
+    records->has_gap = false;
+    records->count = 0;
+    if (!select_records(db, entity, "position, nonce, prior_nonce, old_id, new_id",
+                        records->from.number, last,
+                        (struct db_statement){.on_row = take_record, .argument = records}))
         return false;
-    *removed = changes.count;
-    return !changes.count ||
-           (db_run(db, "INSERT IGNORE INTO " CHANGES_TABLE
-                       " (seq, entity, changed_at, done_at) VALUES (" PRUNED_MARK
-                       ", '', UTC_TIMESTAMP(), UTC_TIMESTAMP())") &&
-            run_on_rows(db, "DELETE " CHANGES_TABLE " FROM " CHANGES_TABLE " FORCE INDEX (PRIMARY)",
-                        &changes));
+    records->has_gap |=
+        records->to.number != last || (last == head.number && records->to.nonce != head.nonce);
+
+    size_t distinct = 0;
+    qsort(records->ids, records->count, sizeof *records->ids, compare_ids);
+    for (size_t i = 0; i < records->count; i++)
+        if (!distinct || records->ids[i] != records->ids[distinct - 1])
+            records->ids[distinct++] = records->ids[i];
+    records->count = distinct;
+    return true;
 }
 
-bool changes_were_pruned(struct db *db, bool *is_pruned)
+static void take_old(const struct span *cells, void *argument)
 {
-    int64_t count = 0;
-    bool done = db_number(db, "SELECT COUNT(*) FROM " CHANGES_TABLE " WHERE seq = " PRUNED_MARK,
-                          NULL, &count);
-    *is_pruned = count > 0;
-    return done;
+    struct pending *page = argument;
+    page->sequences[page->count++] = number_of(cells[0], 0);
+    page->head.position.number = number_of(cells[1], 0);
+}
+
+bool changes_prune(struct db *db, const struct entity *entity, int64_t *pruned, int64_t last)
+{
+    struct pending page = {0};
+    if (!select_records(db, entity, "seq, position", *pruned, last,
+                        (struct db_statement){.on_row = take_old, .argument = &page}) ||
+        (page.count && !changes_delete(db, &page)))
+        return false;
+    *pruned = page.count == CHANGES_PAGE ? page.head.position.number : last;
+    return true;
 }

@@ -1,6 +1,10 @@
 /*
- * The change table. Writes and triggers add a row for each change; keepers mark rows done, and
- * remove them later. Nothing here takes a lock that an application's write could wait for.
+ * The change table, which holds a log for each entity. Triggers, writes and purges add rows with no
+ * position; keepers stamp those that have committed. An entity's head is a row of its own, with a
+ * negative sequence number. A position that no row has is a gap: anything may have changed there.
+ *
+ * Each statement here stands alone and reaches a bounded number of rows. Those that walk an index
+ * read uncommitted rows too, because InnoDB would otherwise step over any number of them.
  */
 #pragma once
 
@@ -12,48 +16,94 @@
     "INSERT INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id) VALUES "                   \
     "(UTC_TIMESTAMP(3), "
 
-/* The rows in a batch. Past in_predicate_conversion_threshold, MariaDB would join on the keys. */
-#define CHANGES_BATCH 500
+/* The rows in a page. Past in_predicate_conversion_threshold, MariaDB would join on the keys. */
+#define CHANGES_PAGE 500
 
-struct changes {
+/* A place in a log. The nonce tells it from the same number in a history that a restore undid. */
+struct position {
+    int64_t number;
+    int64_t nonce;
+};
+
+static inline bool position_equals(struct position a, struct position b)
+{
+    return a.number == b.number && a.nonce == b.nonce;
+}
+
+struct head {
+    bool exists;
+    struct position position;
+    int64_t triggers_for; /* when the table was made on which triggers are expected, or 0 */
+};
+
+/* Some rows of an entity that have no position, in the order of their sequence, and its head. */
+struct pending {
+    const struct entity *entity;
+    int64_t after; /* the sequence number that they follow */
+    struct head head;
     size_t count;
-    struct change {
-        int64_t sequence;
-        size_t entity;  /* its index */
-        int64_t ids[2]; /* before and after; negative where there is none that could be cached */
-    } rows[CHANGES_BATCH];
+    int64_t sequences[CHANGES_PAGE];
+    int64_t new_ids[CHANGES_PAGE]; /* from changes_keep_committed; negative where there is none */
 };
 
 /* Did the last statement fail because the change table is missing, or closed to this user? */
 bool changes_are_out_of_reach(const struct db *db);
 
-/* Checks that this user may read, mark and prune the change table. It changes no row. */
+/* Checks that this user may read, stamp and prune the change table. It changes no row. */
 MUST_CHECK bool changes_try_rights(struct db *db);
 
-/* Adds a pending row for `id`. Call it inside the transaction that makes the change. */
-MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, int64_t id);
+/* Adds a row for each id. For a write, call it inside the transaction that makes the change. */
+MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, const int64_t *ids,
+                               size_t count);
 
-/* Reads a batch of pending rows. It uses no cursor, since sequence numbers commit out of order. */
-MUST_CHECK bool changes_read_pending(struct db *db, struct entities *entities,
-                                     struct changes *changes);
+/*
+ * Fills each page, committed or not, with one statement. `was_pruned` says that a node of release
+ * 0.1.0 has deleted rows, with or without a position, since changes_forget_pruning.
+ */
+MUST_CHECK bool changes_poll(struct db *db, struct pending *const *pages, size_t count,
+                             bool *was_pruned);
+MUST_CHECK bool changes_forget_pruning(struct db *db);
 
-/* Marks these rows done, with the `identity` of the Redis in which they were revoked. */
-MUST_CHECK bool changes_mark_done(struct db *db, const struct changes *changes, uint64_t identity);
+/* Leaves the rows that have committed and still have no position, and the head that goes with that.
+ */
+MUST_CHECK bool changes_keep_committed(struct db *db, struct pending *page);
 
-/* Has a row been marked done, within the last `age`, for another Redis than this? */
-MUST_CHECK bool changes_went_elsewhere(struct db *db, const struct entity *entity,
-                                       uint64_t identity, int64_t age, bool *did);
+/* Gives the rows the next positions and moves the head, unless another keeper has moved it. */
+MUST_CHECK bool changes_stamp(struct db *db, struct pending *page, bool *is_stamped);
 
-/* Reads, in order, a batch of the entity's rows whose sequence is above `after`, done or not. */
-MUST_CHECK bool changes_read_kept(struct db *db, const struct entity *entity, int64_t after,
-                                  struct changes *changes);
+MUST_CHECK bool changes_delete(struct db *db, const struct pending *page);
 
-/* Copies one entity's ids to `ids`, which has room for two a row, and returns how many. */
-size_t changes_ids(const struct changes *changes, size_t entity, int64_t *ids);
+/* Do more than `count` rows wait, from the page's first on? */
+MUST_CHECK bool changes_exceed(struct db *db, const struct pending *page, size_t count,
+                               bool *do_exceed);
 
-/* Removes one batch of rows that were done more than `age` ago. */
-MUST_CHECK bool changes_prune(struct db *db, const struct entity *entity, int64_t age,
-                              size_t *removed);
+/* Moves the head on, and past `at_least`, with no row: every entry is then revoked. */
+MUST_CHECK bool changes_leave_gap(struct db *db, const struct entity *entity, int64_t at_least);
 
-/* Sets `is_pruned` unless the table still has every change since it was made. */
-MUST_CHECK bool changes_were_pruned(struct db *db, bool *is_pruned);
+MUST_CHECK bool changes_read_head(struct db *db, const struct entity *entity, struct head *head);
+MUST_CHECK bool changes_expect_triggers(struct db *db, const struct entity *entity,
+                                        int64_t triggers_for);
+
+/*
+ * Appends a statement that makes the head, with the SQL expression `triggers_for`. If the head is
+ * there, it does nothing, or with `replaces` it sets that and leaves a gap.
+ */
+void changes_add_head(struct buf *sql, const struct entity *entity, const char *triggers_for,
+                      bool replaces);
+
+/* The records of a log that follow `from`. */
+struct records {
+    struct position from;
+    struct position to;
+    bool has_gap; /* the log does not lead from `from` towards the head; the rest means nothing */
+    size_t count;
+    int64_t ids[2 * CHANGES_PAGE]; /* each once */
+};
+
+/* Reads a page from `records->from`, up to `head` at most, which has committed. */
+MUST_CHECK bool changes_read(struct db *db, const struct entity *entity, struct position head,
+                             struct records *records);
+
+/* Deletes a page of the records above `*pruned` and up to `last`, and moves `*pruned` on. */
+MUST_CHECK bool changes_prune(struct db *db, const struct entity *entity, int64_t *pruned,
+                              int64_t last);

@@ -10,7 +10,8 @@
 
 #define STATEMENTS_KEPT 32
 
-/* Error codes that only one of the two servers' headers has. */
+/* Error codes that only one of the two servers' headers has, or that they spell differently. */
+#define NO_SUCH_INDEX 1176
 #define MARIADB_CONNECTION_KILLED 1927
 #define MARIADB_STATEMENT_TIMEOUT 1969
 #define MARIADB_CHECK_FAILED 4025
@@ -29,6 +30,8 @@ struct db {
     const struct mysql_config *config;
     MYSQL *mysql;
     bool in_transaction;
+    bool reads_uncommitted;
+    bool never_waits_for_tables;
     struct prepared prepared[STATEMENTS_KEPT];
     uint64_t uses;
     enum db_fault fault;
@@ -67,6 +70,7 @@ static enum db_fault classify(unsigned code)
     case ER_SPECIFIC_ACCESS_DENIED_ERROR:
         return DB_DENIED;
     case ER_BAD_FIELD_ERROR:
+    case NO_SUCH_INDEX:
         return DB_ALTERED;
     case ER_DUP_ENTRY:
     case ER_ROW_IS_REFERENCED_2:
@@ -129,14 +133,30 @@ static void disconnect(struct db *db)
         forget(&db->prepared[i]);
 }
 
-const char *db_database(const struct db *db)
+const struct mysql_config *db_config(const struct db *db)
 {
-    return db->config->database;
+    return db->config;
+}
+
+void db_never_wait_for_tables(struct db *db)
+{
+    db->never_waits_for_tables = true;
 }
 
 bool db_is_mariadb(const struct db *db)
 {
     return db->mysql && strstr(mysql_get_server_info(db->mysql), "MariaDB");
+}
+
+static bool set_isolation(struct db *db, bool reads_uncommitted)
+{
+    counter_add(COUNT_QUERIES, 1);
+    if (mysql_query(db->mysql, reads_uncommitted
+                                   ? "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED"
+                                   : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"))
+        return record_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
+    db->reads_uncommitted = reads_uncommitted;
+    return true;
 }
 
 /*
@@ -147,16 +167,16 @@ static bool set_up_session(struct db *db, unsigned timeout)
 {
     char sql[512];
     unsigned lock_wait = MAX(timeout - 1, 1);
+    unsigned table_wait = db->never_waits_for_tables ? !db_is_mariadb(db) : lock_wait;
     unsigned limit = timeout * 1000 - 200;
     snprintf(sql, sizeof sql,
              "SET NAMES utf8mb4, autocommit = 1, "
              "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', "
              "innodb_lock_wait_timeout = %u, lock_wait_timeout = %u, %s = %u%s",
-             lock_wait, lock_wait, db_is_mariadb(db) ? "max_statement_time" : "max_execution_time",
+             lock_wait, table_wait, db_is_mariadb(db) ? "max_statement_time" : "max_execution_time",
              limit, db_is_mariadb(db) ? " / 1000" : "");
     /* A load must not see uncommitted rows, whatever the server's default isolation is. */
-    return mysql_query(db->mysql, sql) == 0 &&
-           mysql_query(db->mysql, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") == 0;
+    return mysql_query(db->mysql, sql) == 0 && set_isolation(db, false);
 }
 
 /* Both libraries fall back to plain text unless they are also told to verify. */
@@ -269,9 +289,13 @@ static bool try_prepared(struct db *db, struct db_statement *statement, bool *an
 static bool try_text(struct db *db, struct db_statement *statement, bool *answered)
 {
     *answered = mysql_query(db->mysql, statement->sql) == 0;
-    if (!*answered)
+    MYSQL_RES *result = *answered ? mysql_store_result(db->mysql) : NULL;
+    if (mysql_errno(db->mysql))
         return record_error(db, mysql_errno(db->mysql), mysql_error(db->mysql));
-    mysql_free_result(mysql_store_result(db->mysql));
+    statement->matched = mysql_affected_rows(db->mysql);
+    if (result && statement->on_row)
+        result_read_text(result, statement);
+    mysql_free_result(result);
     return true;
 }
 
@@ -288,7 +312,10 @@ static bool attempt(struct db *db, struct db_statement *statement,
         int64_t started = clock_steady();
         db_forget_fault(db);
         counter_add(COUNT_QUERIES, 1);
-        if ((db->mysql || connect_now(db)) && try(db, statement, &answered))
+        if ((db->mysql || connect_now(db)) &&
+            (db->reads_uncommitted == statement->reads_uncommitted ||
+             set_isolation(db, statement->reads_uncommitted)) &&
+            try(db, statement, &answered))
             return true;
         if (db->fault != DB_AWAY)
             return false;
@@ -303,9 +330,14 @@ bool db_execute(struct db *db, struct db_statement *statement)
     return attempt(db, statement, try_prepared);
 }
 
+bool db_query(struct db *db, struct db_statement *statement)
+{
+    return attempt(db, statement, try_text);
+}
+
 bool db_run(struct db *db, const char *sql)
 {
-    return attempt(db, &(struct db_statement){.sql = sql}, try_text);
+    return db_query(db, &(struct db_statement){.sql = sql});
 }
 
 static void take_number(const struct span *cells, void *number)

@@ -40,8 +40,9 @@ struct db_statement {
     /* Gets each row as text, with no data for NULL. The cells last only for the call. */
     void (*on_row)(const struct span *cells, void *argument);
     void *argument;
-    uint64_t matched;   /* out: rows written, changed or not */
-    uint64_t insert_id; /* out */
+    bool reads_uncommitted; /* outside a transaction */
+    uint64_t matched;       /* out: rows written, changed or not */
+    uint64_t insert_id;     /* out */
 };
 
 /* A process calls the first before it starts threads, and the second when they have ended. */
@@ -52,8 +53,15 @@ void db_library_stop(void);
 struct db *db_new(const struct mysql_config *config);
 void db_free(struct db *db);
 
+/* Has statements fail, as soon as the server allows, on a table that DDL or LOCK TABLES holds. */
+void db_never_wait_for_tables(struct db *db);
+
 /* Runs a statement, prepared on first use. Outside a transaction it is in autocommit. */
 MUST_CHECK bool db_execute(struct db *db, struct db_statement *statement);
+
+/* Runs a statement that has no values and is not worth preparing. Its cells are as MySQL prints
+ * them. */
+MUST_CHECK bool db_query(struct db *db, struct db_statement *statement);
 
 /* Runs SQL that has no values and whose rows, if any, nobody wants. */
 MUST_CHECK bool db_run(struct db *db, const char *sql);
@@ -66,7 +74,7 @@ MUST_CHECK bool db_commit(struct db *db);
 /* Rolls back the transaction, if one is open. db_fault still tells of the failure before it. */
 void db_rollback(struct db *db);
 
-const char *db_database(const struct db *db);
+const struct mysql_config *db_config(const struct db *db);
 
 /* Is the server MariaDB? False while there is no connection. */
 bool db_is_mariadb(const struct db *db);

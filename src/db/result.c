@@ -99,3 +99,16 @@ bool result_read(MYSQL_STMT *handle, const struct db_statement *statement)
     free(binds);
     return healthy;
 }
+
+void result_read_text(MYSQL_RES *result, const struct db_statement *statement)
+{
+    unsigned count = mysql_num_fields(result);
+    struct span *texts = NEW(struct span, count);
+    for (MYSQL_ROW row; (row = mysql_fetch_row(result));) {
+        const unsigned long *lengths = mysql_fetch_lengths(result);
+        for (unsigned i = 0; i < count; i++)
+            texts[i] = (struct span){row[i], lengths[i]};
+        statement->on_row(texts, statement->argument);
+    }
+    free(texts);
+}

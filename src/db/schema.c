@@ -1,20 +1,53 @@
 #include "db/schema.h"
 
+#include "base/clock.h"
+
+#include <mysqld_error.h>
 #include <stdio.h>
 
 #define FORMAT_PREFIX "shopcache format "
 
-/* DECIMAL takes any integer key, so that no value can make the application's write fail. */
-const char schema_create_table[] = "CREATE TABLE IF NOT EXISTS " CHANGES_TABLE " (\n"
-                                   "  seq BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,\n"
-                                   "  entity VARBINARY(64) NOT NULL,\n"
-                                   "  old_id DECIMAL(20),\n"
-                                   "  new_id DECIMAL(20),\n"
-                                   "  changed_at DATETIME(3) NOT NULL,\n"
-                                   "  done_at DATETIME(3),\n"
-                                   "  done_in BIGINT,\n"
-                                   "  KEY by_state (entity, done_at, done_in)\n"
-                                   ") ENGINE = InnoDB COMMENT = '" FORMAT_PREFIX "1'";
+/*
+ * Any key fits its column, so that no value can make the application's write fail. Only nodes of
+ * release 0.1.0 use done_at, done_in and by_state. old_key and new_key have room for keys that are
+ * not one integer, and keyed_by for the definition that spelled them.
+ */
+#define FORMAT_2(add)                                                                              \
+    "  " add "position BIGINT,\n"                                                                  \
+    "  " add "nonce BIGINT,\n"                                                                     \
+    "  " add "prior_nonce BIGINT,\n"                                                               \
+    "  " add "triggers_for BIGINT,\n"                                                              \
+    "  " add "keyed_by BIGINT,\n"                                                                  \
+    "  " add "old_key LONGBLOB,\n"                                                                 \
+    "  " add "new_key LONGBLOB,\n"                                                                 \
+    "  " add "KEY by_position (entity, position, seq)"
+
+// clang-format off
+const char schema_create_table[] =
+    "CREATE TABLE IF NOT EXISTS " CHANGES_TABLE " (\n"
+    "  seq BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,\n"
+    "  entity VARBINARY(64) NOT NULL,\n"
+    "  old_id DECIMAL(20),\n"
+    "  new_id DECIMAL(20),\n"
+    "  changed_at DATETIME(3) NOT NULL,\n"
+    "  done_at DATETIME(3),\n"
+    "  done_in BIGINT,\n"
+    FORMAT_2("") ",\n"
+    "  KEY by_state (entity, done_at, done_in)\n"
+    ") ENGINE = InnoDB COMMENT = '" FORMAT_PREFIX "2'";
+
+const char schema_upgrade_table[] =
+    "ALTER TABLE " CHANGES_TABLE "\n"
+    FORMAT_2("ADD ") ",\n"
+    "  COMMENT = '" FORMAT_PREFIX "2', LOCK = NONE";
+// clang-format on
+
+struct mysql_config schema_patient_config(const struct mysql_config *config)
+{
+    struct mysql_config patient = *config;
+    patient.timeout = DAY;
+    return patient;
+}
 
 static const char *const events[SCHEMA_EVENTS] = {"insert", "update", "delete"};
 
@@ -55,16 +88,24 @@ struct inspection {
     struct buf definer;
 };
 
+static bool is_on_table(struct span name, struct span ignores_case, const char *table)
+{
+    return span_equals(ignores_case, SPAN("0"))
+               ? span_equals(name, span_of(table))
+               : name.length == strlen(table) && !strncasecmp(name.data, table, name.length);
+}
+
 static void take_trigger(const struct span *cells, void *argument)
 {
     struct inspection *inspection = argument;
     struct span action = cells[1]; /* Oracle's server may keep a script's semicolon */
-    /* MariaDB names a trigger, but hides the rest, from a user who may only write to the table. */
-    if (!cells[1].data || !cells[2].data) {
-        inspection->trigger->state = TRIGGER_UNSURE;
-    } else if (!span_equals(cells[0], span_of(inspection->table)) ||
-               !span_equals(span_cut(&action, ';'), buf_span(&inspection->action))) {
+    /* MariaDB names a trigger and its table, but no more, to a user who may only write to that. */
+    bool is_shown = cells[1].data && cells[2].data;
+    if (!is_on_table(cells[0], cells[4], inspection->table) ||
+        (is_shown && !span_equals(span_cut(&action, ';'), buf_span(&inspection->action)))) {
         inspection->trigger->state = TRIGGER_OUTDATED;
+    } else if (!is_shown) {
+        inspection->trigger->state = TRIGGER_UNSURE;
     } else {
         inspection->trigger->state = TRIGGER_FINE;
         if (!span_equals(cells[2], cells[3]))
@@ -83,6 +124,36 @@ static bool check_definer(struct db *db, struct trigger *trigger, const char *de
     else
         return false;
     return true;
+}
+
+/* Both servers look for the trigger before they check the right to see it. */
+static bool find_hidden(struct db *db, const char *name, bool *exists)
+{
+    char sql[128];
+    snprintf(sql, sizeof sql, "SHOW CREATE TRIGGER `%s`", name);
+    *exists = db_run(db, sql) || db_fault(db) == DB_DENIED;
+    return *exists || db_error_code(db) == ER_TRG_DOES_NOT_EXIST;
+}
+
+bool schema_has_triggers(struct db *db, const struct entity *entity, bool *has_any)
+{
+    *has_any = false;
+    for (size_t event = 0; event < SCHEMA_EVENTS && !*has_any; event++) {
+        char name[65];
+        name_trigger(name, entity, event);
+        if (!find_hidden(db, name, has_any))
+            return false;
+    }
+    return true;
+}
+
+void schema_add_creation_time(struct buf *sql, const struct entity *entity)
+{
+    buf_add(sql, SPAN("(SELECT MAX(UNIX_TIMESTAMP(create_time)) FROM information_schema.tables "
+                      "WHERE table_schema = DATABASE() AND table_name = _utf8mb4 x'"));
+    for (const char *c = entity->config->table; *c; c++)
+        buf_printf(sql, "%02x", (unsigned char)*c);
+    buf_add(sql, SPAN("')"));
 }
 
 bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t event,
@@ -109,13 +180,18 @@ bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t e
                table->sql_name, buf_text(&inspection.action));
 
     struct db_statement statement = {
-        "SELECT event_object_table, action_statement, definer, CURRENT_USER() "
+        "SELECT event_object_table, action_statement, definer, CURRENT_USER(), "
+        "@@lower_case_table_names "
         "FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND trigger_name = ?",
         &(struct db_value){DB_TEXT, .text = span_of(trigger->name)}, 1, take_trigger,
         .argument = &inspection};
     bool done =
         db_execute(db, &statement) &&
         (!inspection.definer.length || check_definer(db, trigger, buf_text(&inspection.definer)));
+    bool is_hidden = false;
+    done =
+        done && (trigger->state != TRIGGER_MISSING || find_hidden(db, trigger->name, &is_hidden));
+    trigger->state = is_hidden ? TRIGGER_HIDDEN : trigger->state;
     buf_free(&inspection.action);
     buf_free(&inspection.definer);
     return done;

@@ -3,13 +3,19 @@
 
 #include "db/changes.h"
 
-#define SCHEMA_FORMAT 1
+#define SCHEMA_FORMAT 2
 #define SCHEMA_EVENTS 3
 #define SCHEMA_NO_TABLE (-1)
 #define SCHEMA_MISMATCH(format)                                                                    \
     ((format) ? "is from a later version of shopcache" : "was not made by shopcache")
 
 extern const char schema_create_table[];
+
+/* Takes the table from format 1 to 2. Writes go on meanwhile, but it can take long. */
+extern const char schema_upgrade_table[];
+
+/* A copy of `config` for a connection that waits as long as that may take. */
+struct mysql_config schema_patient_config(const struct mysql_config *config);
 
 /* The change table's format version: SCHEMA_NO_TABLE, or 0 if a stranger has its name. */
 MUST_CHECK bool schema_read_format(struct db *db, int64_t *format);
@@ -19,9 +25,10 @@ struct trigger {
     struct buf create;
     char name[65];
     enum trigger_state {
-        TRIGGER_MISSING,  /* or hidden from a user without the TRIGGER privilege */
+        TRIGGER_MISSING,
         TRIGGER_OUTDATED, /* for another table or key */
         TRIGGER_ORPHANED, /* its definer is gone, so every write to the table fails */
+        TRIGGER_HIDDEN,   /* it exists, but this user may not see on which table */
         TRIGGER_UNSURE,   /* this user may not see whether its definer is there */
         TRIGGER_FINE,
     } state;
@@ -31,6 +38,12 @@ struct trigger {
 MUST_CHECK bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t event,
                                        struct trigger *trigger);
 void schema_free_trigger(struct trigger *trigger);
+
+/* Does any of the entity's triggers exist? This needs no description, and no right to see them. */
+MUST_CHECK bool schema_has_triggers(struct db *db, const struct entity *entity, bool *has_any);
+
+/* Appends an SQL expression for when the entity's table was made or last altered. */
+void schema_add_creation_time(struct buf *sql, const struct entity *entity);
 
 /* Appends a DROP TRIGGER and a NUL for each trigger that writes to the change table, or may. */
 MUST_CHECK bool schema_list_drops(struct db *db, const struct entities *entities,

@@ -103,6 +103,7 @@ struct selection {
     struct selected *rows;
     size_t count;
     bool is_altered;
+    size_t bytes;
 };
 
 static void take_row(const struct span *cells, void *argument)
@@ -114,7 +115,11 @@ static void take_row(const struct span *cells, void *argument)
          each++) {
         if (each->id != id || each->found != SELECTED_NONE)
             continue;
+        each->found = SELECTED_LEFT_OUT;
+        if (selection->bytes >= SELECT_MAX_BYTES)
+            continue;
         enum row_result result = row_encode(selection->table, cells + 1, each->row);
+        selection->bytes += each->row->length;
         each->found = result == ROW_ENCODED ? SELECTED_ROW : SELECTED_TOO_LARGE;
         selection->is_altered |= result == ROW_MISDESCRIBED;
     }
@@ -137,7 +142,7 @@ static bool select_once(struct db *db, const struct table *table, struct selecte
         ids[i] = (struct db_value){DB_INTEGER, .integer = row->id};
         buf_add(&sql, i + 1 < width ? SPAN("?,") : SPAN("?)"));
     }
-    struct selection selection = {table, rows, count, false};
+    struct selection selection = {table, rows, count, false, 0};
     struct db_statement statement = {buf_text(&sql), ids, width, take_row, .argument = &selection};
     int64_t began = clock_micros();
     counter_add(COUNT_LOADS, 1);

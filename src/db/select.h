@@ -5,6 +5,7 @@
 #include "entity/entity.h"
 
 #define SELECT_MAX_IDS 128
+#define SELECT_MAX_BYTES (2 << 20)
 
 /* Asks MySQL for the table's columns, and has the entity adopt them. */
 MUST_CHECK bool select_description(struct db *db, struct entity *entity);
@@ -14,7 +15,8 @@ struct selected {
     enum {
         SELECTED_NONE,
         SELECTED_ROW,
-        SELECTED_TOO_LARGE
+        SELECTED_TOO_LARGE,
+        SELECTED_LEFT_OUT /* the rows before it took SELECT_MAX_BYTES */
     } found;
     struct buf *row; /* the caller's; receives the JSON */
 };

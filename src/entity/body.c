@@ -151,6 +151,18 @@ bool body_check_syntax(struct span text, struct error *error)
                    (int)MIN(scan.name.length, 80), scan.name.length ? scan.name.data : "");
 }
 
+bool body_find_id(const struct table *table, struct span text, int64_t *id)
+{
+    struct json_scan scan = json_scan_object(text, JSON_MAX_DEPTH);
+    while (json_scan_next(&scan)) {
+        if (span_equals(scan.name, buf_span(&table->key->member))) {
+            span_take(&scan.value, SPAN("\""));
+            return span_to_id(span_take_digits(&scan.value), id);
+        }
+    }
+    return false;
+}
+
 static bool add_field(struct body *body, const struct table *table, const struct column *column,
                       struct span json, struct error *error)
 {

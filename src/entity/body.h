@@ -20,6 +20,9 @@ struct body {
 /* Checks that `text` is one JSON object, which needs no table. */
 MUST_CHECK bool body_check_syntax(struct span text, struct error *error);
 
+/* Finds the id that `text` names, and checks nothing else. */
+MUST_CHECK bool body_find_id(const struct table *table, struct span text, int64_t *id);
+
 /*
  * Reads the fields of `text`. It skips null, unknown and generated ones, and takes "1" for 1.
  * `error` names the field at fault. Call body_free whatever the result.

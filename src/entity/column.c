@@ -51,6 +51,7 @@ static void read_type(struct column *column, const char *type)
             column->bits = types[i].bits;
         }
     }
+    column->is_long = column->kind == COLUMN_JSON || strstr(word, "text ") || strstr(word, "blob ");
     column->is_unsigned = column->kind == COLUMN_BIT || strstr(type, " unsigned");
     column->scale = column->kind == COLUMN_DECIMAL ? second : first;
     if (column->kind == COLUMN_BIT)

@@ -26,6 +26,7 @@ struct column {
     unsigned bits;     /* of an integer */
     size_t length;     /* the most characters, or 0 where MySQL is left to judge */
     size_t scale;      /* digits after the point */
+    bool is_long;      /* a TEXT, BLOB or JSON */
     bool is_generated; /* computed by MySQL: it cannot be written */
     bool is_numbered;  /* AUTO_INCREMENT */
     bool is_unique;

@@ -92,9 +92,10 @@ static bool publish(struct table *table, const struct names *names, struct error
     return true;
 }
 
-static uint64_t shape_of(const struct table *table)
+static uint64_t shape_of(const struct table *table, const char *database)
 {
-    uint64_t shape = XXH3_64bits(table->sql_name, strlen(table->sql_name));
+    uint64_t shape = XXH3_64bits_withSeed(table->sql_name, strlen(table->sql_name),
+                                          XXH3_64bits(database, strlen(database)));
     for (const struct column *column = table->columns;
          column < table->columns + table->column_count; column++)
         if (column->is_published)
@@ -113,7 +114,9 @@ struct table *table_new(const struct entity_config *config, struct span descript
     table->description = span_copy(description);
     read_columns(table, config->names == NAMES_CAMEL);
     if (choose_key(table, config->key, error) && publish(table, &config->columns, error)) {
-        table->shape = shape_of(table);
+        table->shape = shape_of(table, config->mysql ? config->mysql->database : "");
+        for (size_t i = 0; i < table->column_count; i++)
+            table->has_long_rows |= table->columns[i].is_published && table->columns[i].is_long;
         return table;
     }
     table_free(table);

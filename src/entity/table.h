@@ -24,6 +24,7 @@ struct table {
     const struct column *key; /* always published */
     const char *missing;      /* a configured column that the table lacks, or NULL */
     uint64_t shape;           /* a hash of what is published, and from where */
+    bool has_long_rows;       /* they can be larger than 64 KiB */
     struct table *replaced;   /* the description before this one, which a thread may still use */
 };
 

@@ -1,30 +1,76 @@
-/* The change feed: revoking what the change table records. These block. */
+/*
+ * The change feed, which one thread of the keeper runs. It never waits for an entity's own table.
+ *
+ *   watch.c    notices that a table or its triggers have changed
+ *   stamp.c    puts committed changes into each entity's log
+ *   follow.c   brings each primary, and then this node, to the head of the log
+ *   advance.c  does that for one primary's checkpoint
+ *   sweep.c    revokes everything, where the log cannot say what has changed
+ */
 #pragma once
 
 #include "cache/backends.h"
+#include "db/signs.h"
+#include "feed/sweep.h"
 
-#define FEED_TOO_NEW "the change table is from a later version of shopcache; upgrade this node"
+#define FEED_LATER "the change table is from a later version of shopcache; upgrade this node"
 
-enum feed_progress {
-    FEED_FAILED,
-    FEED_MORE,
-    FEED_DONE
+/* What has vanished from the change table is left alone for this long: a dump may be loading. */
+#define FEED_RESTORE_TIME 3000
+
+/* What the feed knows of one entity. */
+struct track {
+    struct entity *entity;
+    struct standing *standing;
+
+    /* watch.c's */
+    struct sign sign; /* as it was when the table was last examined */
+    bool is_examined;
+    bool is_readable;
+    enum triggers {
+        TRIGGERS_NONE,
+        TRIGGERS_BROKEN,
+        TRIGGERS_HIDDEN,
+        TRIGGERS_FINE
+    } triggers;
+    bool needs_examining;
+
+    /* stamp.c's. A round goes once through the rows that have no position. */
+    struct head head;    /* as last committed */
+    int64_t had_head_at; /* 0 if it never had one */
+    struct pending page;
+    int64_t round_began;
+    size_t pages;        /* that this round has taken */
+    bool is_collapsing;  /* it deletes them, behind a gap */
+    int64_t complete_at; /* what had committed by then is at or below the head */
+
+    /* follow.c's */
+    struct basis basis;
+    bool claims; /* the basis is new, so it takes the lease from nodes that have the old one */
+    bool has_followed;
+    struct position followed;
 };
 
-/*
- * Returns false if the change table's format is newer than this build knows. Until a later call
- * finds otherwise, the node then leaves the table alone, refuses writes and does not read Redis.
- */
-bool feed_check_format(struct backends *backends);
+struct feed {
+    struct backends *backends;
+    struct entities *entities;
+    uint64_t server;
+    bool needs_watch;
+    size_t next_hidden; /* the track whose hidden triggers are looked for next */
+    struct sweeps sweeps;
+    struct slots owned[TOPOLOGY_MAX_PRIMARIES]; /* by each primary, in this pass */
+    struct track tracks[];
+};
 
-/*
- * Revokes one batch of pending rows, and only then marks exactly those done. FEED_DONE says that
- * everything committed before the call has been revoked, or that there is no change table.
- */
-enum feed_progress feed_drain(struct backends *backends, struct entities *entities);
+struct feed *feed_new(struct backends *backends, struct entities *entities);
+void feed_free(struct feed *feed);
 
-/* Raises FAULT_BEHIND if any change is pending. Called in place of a drain while Redis is away. */
-void feed_check_backlog(struct backends *backends, struct entities *entities);
+/* Looks at every table, and examines those that have changed. Call it every second. */
+void feed_watch(struct feed *feed);
 
-/* Removes one batch of rows that are older than any ordinary entry can be. */
-enum feed_progress feed_prune(struct backends *backends, const struct entity *entity);
+/* Each does a part of its work, and returns true if more is waiting. */
+bool feed_stamp(struct feed *feed);
+bool feed_follow(struct feed *feed);
+
+/* Leaves a gap above the track's head and `at_least`, and reads the new head. */
+MUST_CHECK bool feed_leave_gap(struct feed *feed, struct track *track, int64_t at_least);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "cache/policy.h"
-#include "redis/scripts.h"
+#include "cache/revoke.h"
 
 #include <sodium.h>
 
@@ -10,7 +10,8 @@
 
 struct key agenda_key(const struct entity *entity, enum agenda agenda)
 {
-    static const char *const names[] = {"pinned", "promoted", "cooling", "starts", "ends"};
+    static const char *const names[] = {"pinned", "promoted", "cooling",
+                                        "starts", "ends",     REVOKE_AGENDA};
     return keys_for_entity(entity->config, names[agenda]);
 }
 
@@ -41,6 +42,8 @@ void agenda_schedule_refresh(struct backends *backends, const struct entity *ent
     int64_t time =
         policy_refresh_time(config, is_long ? now + config->hot_ttl : load->entry.expires_at, now,
                             randombytes_random());
+    if (!config->refresh_ahead) /* a pin's entry is then only looked for */
+        time = now + MAX(config->hot_ttl, SECOND);
     redis_queue(backends->redis, key.text, "ZADD %s %s %lld %lld", key.text, adds ? "CH" : "XX",
                 (long long)time, (long long)load->id);
 }
@@ -66,23 +69,29 @@ bool agenda_consult(struct backends *backends, const struct entity *entity,
     struct key keys[AGENDA_COUNT];
     struct buf hot = {0};
     struct buf half_hot = {0};
+    struct buf loaded = {0};
     for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
         keys[agenda] = agenda_key(entity, agenda);
     list_sightings(&hot, &backends->node->sketches[entity->index], SIGHTING_HOT, LOAD_MAX_IDS);
     list_sightings(&half_hot, &backends->node->sketches[entity->index], SIGHTING_HALF_HOT,
                    SKETCH_SIGHTINGS);
+    list_sightings(&loaded, &backends->node->sketches[entity->index], SIGHTING_LOADED,
+                   LOAD_MAX_IDS);
 
     long long now = clock_wall();
     /* An id cools after a second at the soonest, because rates are measured over a second. */
     long long cool_at = now + MAX(config->cool_after, SECOND);
+    work->room = load_room(backends->health, entity);
     redis_queue(backends->redis, keys[0].text,
-                "EVALSHA %s 5 %s %s %s %s %s %lld %lld %lld %d %lld %d %d %s %s", script_agenda.sha,
-                keys[0].text, keys[1].text, keys[2].text, keys[3].text, keys[4].text, now,
-                now + LEASE, cool_at, AGENDA_MAX_PROMOTED,
+                "EVALSHA %s 6 %s %s %s %s %s %s %lld %lld %lld %d %lld %d %d %d %s %s %s",
+                script_agenda.sha, keys[0].text, keys[1].text, keys[2].text, keys[3].text,
+                keys[4].text, keys[5].text, now, now + LEASE, cool_at, AGENDA_MAX_PROMOTED,
                 (long long)policy_promoted_life(config, UINT32_MAX), (int)config->refresh_ahead,
-                LOAD_MAX_IDS, buf_text(&hot), buf_text(&half_hot));
+                !backends_mysql_is_away(backends), (int)work->room, buf_text(&hot),
+                buf_text(&half_hot), buf_text(&loaded));
     buf_free(&hot);
     buf_free(&half_hot);
+    buf_free(&loaded);
     if (!backends_wait(backends))
         return false;
 

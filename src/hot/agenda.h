@@ -17,6 +17,7 @@ enum agenda {
     AGENDA_COOLING,  /* the demotion of each promoted id, unless a node sights it first */
     AGENDA_STARTS,   /* the start of each plan: warm --at */
     AGENDA_ENDS,     /* its end: warm --until */
+    AGENDA_REVOKED,  /* hot ids that the feed has revoked, to be rebuilt */
     AGENDA_COUNT,
 };
 
@@ -37,6 +38,7 @@ struct agenda_work {
         int64_t ids[LOAD_MAX_IDS];
         size_t count;
     } due[AGENDA_COUNT], admitted; /* `admitted` are to be promoted */
+    size_t room;                   /* the most that were taken from one agenda */
     size_t pinned_count;
     size_t promoted_count;
 };

@@ -42,21 +42,57 @@ static bool demote(struct backends *backends, const struct entity *entity, const
     return backends_wait(backends);
 }
 
+/* A cool takes an id off the agenda first, so an id that is still there has not been cooled. */
+static bool undo_cooled_pins(struct backends *backends, const struct entity *entity, int64_t *ids,
+                             size_t count)
+{
+    struct key pinned = agenda_key(entity, AGENDA_PINNED);
+    for (size_t i = 0; i < count; i++)
+        redis_queue(backends->redis, pinned.text, "ZSCORE %s %lld", pinned.text, (long long)ids[i]);
+    if (!backends_wait(backends))
+        return false;
+    size_t cooled = 0;
+    for (size_t i = 0; i < count; i++)
+        if (redis_reply(backends->redis, i)->type == REDIS_REPLY_NIL)
+            ids[cooled++] = ids[i];
+    return revoke_by_script(backends, &script_cool, entity, ids, cooled, NULL);
+}
+
 /* Refreshes hot entries. An id that is not refreshed is due again when its lease ends. */
 static bool refresh(struct backends *backends, struct entity *entity, enum agenda agenda,
                     const struct due *due)
 {
-    struct load_batch batch = {entity, .purpose = LOAD_FOR_REFRESH};
+    bool pins = agenda == AGENDA_PINNED;
+    struct load_batch batch = {entity, .purpose = pins ? LOAD_FOR_KEEPING_PIN : LOAD_FOR_REFRESH};
+    int64_t stored[LOAD_MAX_IDS];
+    size_t count = 0;
     load_add(&batch, due->ids, due->count);
     bool healthy = load_rows(backends, &batch);
     for (struct load *load = batch.loads; load < batch.loads + batch.count; load++) {
-        if (load->result == LOAD_STORED)
+        if (load->result == LOAD_STORED) {
             node_move_generation(backends->node, entity->space, load->id);
+            stored[count++] = load->id;
+        }
         if (load->result == LOAD_NEEDLESS)
             agenda_remove(backends, entity, agenda, load->id);
         else if (load->result == LOAD_STORED || load->result == LOAD_FOUND)
             agenda_schedule_refresh(backends, entity, agenda, load, false);
     }
+    load_clear(&batch);
+    return backends_wait(backends) &&
+           (!pins || undo_cooled_pins(backends, entity, stored, count)) && healthy;
+}
+
+/* Rebuilds what the feed has revoked. An id that may still be so is tried again in a second. */
+static bool rebuild(struct backends *backends, struct entity *entity, const struct due *due)
+{
+    struct load_batch batch = {entity, .purpose = LOAD_FOR_REBUILD};
+    load_add(&batch, due->ids, due->count);
+    bool healthy = load_rows(backends, &batch);
+    for (struct load *load = batch.loads; load < batch.loads + batch.count; load++)
+        if (load->result != LOAD_STORED && load->result != LOAD_FOUND &&
+            load->result != LOAD_TOO_LARGE)
+            agenda_add(backends, entity, AGENDA_REVOKED, load->id, clock_wall() + SECOND);
     load_clear(&batch);
     return backends_wait(backends) && healthy;
 }
@@ -88,31 +124,34 @@ static bool end_plans(struct backends *backends, const struct entity *entity, st
 bool hot_step(struct backends *backends, struct entity *entity, struct agenda_work *work)
 {
     const struct due *due = work->due;
-    if (!agenda_consult(backends, entity, work) || !promote(backends, entity, &work->admitted) ||
-        !demote(backends, entity, &due[AGENDA_COOLING]) ||
-        health_has(backends->health, FAULT_MYSQL) ||
-        !refresh(backends, entity, AGENDA_PROMOTED, &due[AGENDA_PROMOTED]) ||
-        !refresh(backends, entity, AGENDA_PINNED, &due[AGENDA_PINNED]))
+    if (!agenda_consult(backends, entity, work))
         return false;
-    start_plans(backends, entity, &due[AGENDA_STARTS]);
-    if (!end_plans(backends, entity, due[AGENDA_ENDS]))
+    /* Each part goes ahead whatever became of the others, whose ids may be on another primary. */
+    bool healthy = promote(backends, entity, &work->admitted);
+    healthy &= demote(backends, entity, &due[AGENDA_COOLING]);
+    healthy &= rebuild(backends, entity, &due[AGENDA_REVOKED]);
+    if (backends_mysql_is_away(backends) || db_fault(backends->db) == DB_BUSY)
         return false;
+    healthy &= refresh(backends, entity, AGENDA_PROMOTED, &due[AGENDA_PROMOTED]);
+    healthy &= refresh(backends, entity, AGENDA_PINNED, &due[AGENDA_PINNED]);
+    healthy &= start_plans(backends, entity, &due[AGENDA_STARTS]);
+    healthy &= end_plans(backends, entity, due[AGENDA_ENDS]);
 
     bool has_more = work->admitted.count == LOAD_MAX_IDS;
     for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
-        has_more |= due[agenda].count == LOAD_MAX_IDS;
-    return has_more;
+        has_more |= due[agenda].count == work->room;
+    return healthy && has_more;
 }
 
 bool hot_cool(struct backends *backends, const struct entity *entity, const int64_t *ids,
               size_t count)
 {
-    if (!revoke_by_script(backends, &script_cool, entity, ids, count, NULL))
-        return false;
+    /* The agendas go first, or a keeper would put back the entry of an id that is still pinned. */
     for (size_t i = 0; i < count; i++)
-        for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
+        for (enum agenda agenda = 0; agenda < AGENDA_REVOKED; agenda++)
             agenda_remove(backends, entity, agenda, ids[i]);
-    return backends_wait(backends);
+    return backends_wait(backends) &&
+           revoke_by_script(backends, &script_cool, entity, ids, count, NULL);
 }
 
 bool hot_plan(struct backends *backends, const struct entity *entity, const int64_t *ids,

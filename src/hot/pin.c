@@ -24,6 +24,9 @@ enum pin_result pin_ids(struct backends *backends, struct entity *entity, const 
                 agenda_schedule_refresh(backends, entity, AGENDA_PINNED, load, true);
                 agenda_remove(backends, entity, AGENDA_PROMOTED, load->id);
                 agenda_remove(backends, entity, AGENDA_COOLING, load->id);
+            } else if (load->result == LOAD_FOREIGN) {
+                /* A keeper loads it, on the basis that holds then. */
+                agenda_add(backends, entity, AGENDA_PINNED, load->id, 0);
             } else if (load->result == LOAD_TOO_LARGE) {
                 result = PIN_TOO_LARGE;
                 failure(&backends->error, "%s %" PRId64 " is larger than %d MiB",
@@ -55,14 +58,16 @@ bool pin_restore(struct backends *backends, struct entity *entity, int64_t *ids,
         redis_queue(backends->redis, keys.hot, "PTTL %s", keys.hot);
         redis_queue(backends->redis, pinned.text, "ZSCORE %s %lld", pinned.text, (long long)ids[i]);
     }
-    if (!backends_wait(backends))
-        return false;
+    if (!redis_wait(backends->redis))
+        backends_redis_failed(backends);
 
     size_t lost = 0;
-    for (size_t i = 0; i < count; i++)
-        if (redis_reply(backends->redis, 2 * i)->integer != PTTL_NO_EXPIRY ||
-            redis_reply(backends->redis, 2 * i + 1)->type == REDIS_REPLY_NIL)
+    for (size_t i = 0; i < count; i++) {
+        const redisReply *life = redis_reply(backends->redis, 2 * i);
+        const redisReply *score = redis_reply(backends->redis, 2 * i + 1);
+        if (life && score && (life->integer != PTTL_NO_EXPIRY || score->type == REDIS_REPLY_NIL))
             ids[lost++] = ids[i];
+    }
     /* A locked id is left for the next call, so that the keeper does not wait. */
     return lost && pin_ids(backends, entity, ids, lost, 0, 0, &(size_t){0}) == PIN_DONE;
 }

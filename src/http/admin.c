@@ -1,7 +1,7 @@
 #include "http/admin.h"
 
 #include "base/clock.h"
-#include "cache/revoke.h"
+#include "feed/purge.h"
 #include "hot/hot.h"
 #include "hot/pin.h"
 #include "http/inspect.h"
@@ -30,12 +30,11 @@ static bool perform(struct errand *errand, struct backends *backends)
     case ADMIN_COOL:
         return hot_cool(backends, entity, &errand->id, 1);
     case ADMIN_PURGE:
-        return revoke_ids(backends, entity, &errand->id, 1, NULL);
+        return purge_ids(backends, entity, &errand->id, 1, NULL, &(bool){true});
     case ADMIN_LOOK_UP:
         break;
     }
-    inspect_id(backends, worker->local, worker->config->local.max_age, entity, errand->id,
-               &errand->data);
+    inspect_id(backends, worker, entity, errand->id, &errand->data);
     return true;
 }
 

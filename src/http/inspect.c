@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "cache/policy.h"
 #include "hot/agenda.h"
+#include "worker/query.h"
 
 #include <stdio.h>
 
@@ -76,12 +77,14 @@ static bool list_hot_ids(struct backends *backends, const struct entity *entity,
     struct entry entry = {0};
     size_t count = 0;
     bool done = rank(backends, entity, ranked, &count);
-    for (size_t i = 0; i < count; i++)
-        queue_entry(backends, entity, ranked[i].id);
-    done = done && backends_wait(backends);
-
+    size_t room = load_room(backends->health, entity);
     for (size_t i = 0; done && i < count; i++) {
-        policy_choose_entry(&entry, entity->table, ranked[i].id, redis_reply(backends->redis, i));
+        for (size_t next = i; i % room == 0 && next < MIN(i + room, count); next++)
+            queue_entry(backends, entity, ranked[next].id);
+        if (!(done = backends_wait(backends)))
+            break;
+        policy_choose_entry(&entry, entity->table, ranked[i].id,
+                            redis_reply(backends->redis, i % room));
         char id[24]; /* as a string, because JavaScript would round a long one */
         snprintf(id, sizeof id, "%" PRId64, ranked[i].id);
         json_open(out, JSON_UNNAMED, "{");
@@ -100,7 +103,7 @@ static bool list_hot_ids(struct backends *backends, const struct entity *entity,
 
 bool inspect_hot_ids(struct backends *backends, struct entities *entities, struct buf *out)
 {
-    if (backends_breaker_is_open(backends, FAULT_REDIS))
+    if (health_lacks_redis(backends->health))
         return failure(&backends->error, "Redis is away");
     json_open(out, JSON_UNNAMED, "[");
     for (size_t i = 0; i < entities->count; i++)
@@ -110,20 +113,22 @@ bool inspect_hot_ids(struct backends *backends, struct entities *entities, struc
     return true;
 }
 
-static void add_local(struct buf *out, struct node *node, const struct local *local,
-                      int64_t max_age, const struct entity *entity, int64_t id)
+static void add_local(struct buf *out, const struct worker *worker, const struct entity *entity,
+                      int64_t id)
 {
     struct entry entry = {0};
     struct local_stamp stamp;
     struct span row;
-    if (local_get(local, (struct local_key){entity->space, id}, &entry.row, &stamp, &row)) {
-        int64_t age = clock_steady() - stamp.taken_at;
+    if (local_get(worker->local, (struct local_key){entity->space, id}, &entry.row, &stamp, &row)) {
+        int64_t now = clock_steady();
+        uint64_t generation = query_generation(worker, entity, id);
         entry.row.length = row.length;
         entry.state = row.length ? ENTRY_ROW : ENTRY_NO_ROW;
-        if (stamp.generation != node_generation(node, entity->space, id))
+        if (stamp.generation != generation)
             entry.state = ENTRY_REVOKED;
-        json_add_integer(out, JSON_NAME("age"), age);
-        json_add_boolean(out, JSON_NAME("current"), age < max_age && entry_answers(&entry));
+        json_add_integer(out, JSON_NAME("age"), now - stamp.taken_at);
+        json_add_boolean(out, JSON_NAME("current"),
+                         query_is_current(worker, entity, &stamp, generation, now));
     }
     add_entry(out, &entry, true);
     buf_free(&entry.row);
@@ -134,7 +139,7 @@ static bool add_redis(struct buf *out, struct backends *backends, const struct e
 {
     struct entry entry = {0};
     struct keys keys;
-    if (!entity->table || backends_breaker_is_open(backends, FAULT_REDIS))
+    if (!entity->table)
         return false;
     keys_for(&keys, entity->config, id);
     queue_entry(backends, entity, id);
@@ -172,12 +177,12 @@ static void close_source(struct buf *out, bool has_answered)
     json_close(out, "}");
 }
 
-void inspect_id(struct backends *backends, const struct local *local, int64_t max_age,
-                struct entity *entity, int64_t id, struct buf *out)
+void inspect_id(struct backends *backends, const struct worker *worker, struct entity *entity,
+                int64_t id, struct buf *out)
 {
     json_open(out, JSON_UNNAMED, "{");
     json_open(out, JSON_NAME("local"), "{");
-    add_local(out, backends->node, local, max_age, entity, id);
+    add_local(out, worker, entity, id);
     close_source(out, true);
     json_open(out, JSON_NAME("redis"), "{");
     close_source(out, add_redis(out, backends, entity, id));

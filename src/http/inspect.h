@@ -1,7 +1,7 @@
 /* What an operator wants to see, as JSON. These block, and change nothing. */
 #pragma once
 
-#include "cache/backends.h"
+#include "worker/worker.h"
 
 #define INSPECT_MAX_HOT 100
 
@@ -10,5 +10,5 @@ MUST_CHECK bool inspect_hot_ids(struct backends *backends, struct entities *enti
                                 struct buf *out);
 
 /* Appends an object with what the local cache, Redis and MySQL each have for an id. */
-void inspect_id(struct backends *backends, const struct local *local, int64_t max_age,
-                struct entity *entity, int64_t id, struct buf *out);
+void inspect_id(struct backends *backends, const struct worker *worker, struct entity *entity,
+                int64_t id, struct buf *out);

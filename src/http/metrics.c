@@ -60,7 +60,30 @@ static void add_histogram(struct writer *writer, enum counter first, const char 
     add_series(writer, metric, "_count", "", (double)count);
 }
 
-void metrics_write(struct buf *out, enum metrics_format format, const struct health *health)
+static void add_entities(struct writer *writer, const struct health *health,
+                         const struct entities *entities)
+{
+    char labels[CONFIG_MAX_ENTITIES][CONFIG_MAX_NAME + sizeof "entity=\"\""];
+    int64_t now = clock_steady();
+    int64_t largest = 0;
+    for (size_t i = 0; i < entities->count; i++) {
+        int64_t lag = health_lag(health, i, now);
+        largest = MAX(largest, lag);
+        snprintf(labels[i], sizeof labels[i], "entity=\"%s\"", entities->items[i].config->name);
+        add_value(writer, "gauge", "entity_lag_seconds", labels[i],
+                  i ? "" : "Every change to the entity that is older than this has been followed",
+                  (double)lag / SECOND);
+    }
+    add_value(writer, "gauge", "feed_lag_seconds", "", "The largest lag of any entity",
+              (double)largest / SECOND);
+    for (size_t i = 0; i < entities->count; i++)
+        add_value(writer, "gauge", "entity_bypassed", labels[i],
+                  i ? "" : "1 while the entity is read from MySQL although Redis is there",
+                  health_trouble(health, i, now) != TROUBLE_NONE);
+}
+
+void metrics_write(struct buf *out, enum metrics_format format, const struct health *health,
+                   const struct entities *entities)
 {
     struct writer writer = {out, format};
 #define COUNTER(identifier, metric, labels, help)                                                  \
@@ -72,11 +95,8 @@ void metrics_write(struct buf *out, enum metrics_format format, const struct hea
 #include "shm/counters.def"
 
     add_value(&writer, "gauge", "breaker_open", "store=\"redis\"", "1 while a backend is away",
-              health_has(health, FAULT_REDIS));
+              health_lacks_redis(health));
     add_value(&writer, "gauge", "breaker_open", "store=\"mysql\"", "",
-              health_has(health, FAULT_MYSQL));
-    int64_t drained_at = health->drained_at;
-    add_value(&writer, "gauge", "feed_lag_seconds", "",
-              "Every change older than this has been revoked",
-              (double)(clock_steady() - drained_at) / SECOND);
+              health_is_open(health, BREAKER_MYSQL));
+    add_entities(&writer, health, entities);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "entity/entity.h"
 #include "shm/health.h"
 
 enum metrics_format {
@@ -9,4 +10,5 @@ enum metrics_format {
     METRICS_JSON, /* a member for each series, in an object that is open already */
 };
 
-void metrics_write(struct buf *out, enum metrics_format format, const struct health *health);
+void metrics_write(struct buf *out, enum metrics_format format, const struct health *health,
+                   const struct entities *entities);

@@ -1,23 +1,62 @@
 #include "http/monitor.h"
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "http/metrics.h"
 #include "http/reply.h"
 
-static const char *redis_state(const struct health *health)
+/* What the entities' troubles add up to. */
+struct summary {
+    const char *redis;
+    const char *feed;
+    bool serves_any; /* entity from Redis */
+    enum trouble troubles[CONFIG_MAX_ENTITIES];
+};
+
+static struct summary summarize(const struct worker *worker)
 {
-    if (health_trust(health))
-        return "up";
-    return health_has(health, FAULT_REDIS) ? "away" : "recovering";
+    const struct health *health = worker->health;
+    struct summary summary = {"up", .feed = "on"};
+    int64_t now = clock_steady();
+    for (size_t i = 0; i < worker->entities->count; i++) {
+        enum trouble trouble = summary.troubles[i] = health_trouble(health, i, now);
+        if (trouble == TROUBLE_RECOVERY || trouble == TROUBLE_OLD_FORMAT ||
+            trouble == TROUBLE_NEW_FORMAT)
+            summary.redis = "recovering";
+        if ((trouble && trouble <= TROUBLE_LAG) || health_lag(health, i, now) > health->max_lag)
+            summary.feed = "behind";
+        for (size_t primary = 0; primary < health->primary_count; primary++)
+            summary.serves_any |=
+                fetch_is_allowed(health, &worker->entities->items[i], primary, now);
+    }
+    summary.redis = health_lacks_redis(health) ? "away" : summary.redis;
+    summary.feed = health->feed == FEED_ON ? summary.feed : "off";
+    return summary;
 }
 
-static void add_health(struct buf *out, struct span name, const struct health *health)
+static void add_health(struct buf *out, struct span name, const struct worker *worker,
+                       const struct summary *summary)
 {
     json_open(out, name, "{");
-    json_add_string(out, JSON_NAME("redis"), span_of(redis_state(health)));
+    json_add_string(out, JSON_NAME("redis"), span_of(summary->redis));
     json_add_string(out, JSON_NAME("mysql"),
-                    span_of(health_has(health, FAULT_MYSQL) ? "away" : "up"));
-    json_add_string(out, JSON_NAME("feed"), span_of(health->lacks_feed ? "off" : "on"));
+                    span_of(health_is_open(worker->health, BREAKER_MYSQL) ? "away" : "up"));
+    json_add_string(out, JSON_NAME("feed"), span_of(summary->feed));
+    struct buf bypassed = {0};
+    struct buf member = {0};
+    json_open(&bypassed, JSON_UNNAMED, "{");
+    for (size_t i = 0; i < worker->entities->count; i++) {
+        buf_clear(&member);
+        json_quote(&member, span_of(worker->entities->items[i].config->name));
+        if (summary->troubles[i])
+            json_add_string(&bypassed, buf_span(&member),
+                            span_of(standing_explain(summary->troubles[i])));
+    }
+    json_close(&bypassed, "}");
+    if (bypassed.length > strlen("{}"))
+        json_add(out, JSON_NAME("bypassed"), buf_span(&bypassed));
+    buf_free(&bypassed);
+    buf_free(&member);
     json_close(out, "}");
 }
 
@@ -28,11 +67,10 @@ void monitor_health(struct request *request)
 
 void monitor_readiness(struct request *request)
 {
-    const struct health *health = &request->worker->node->health;
     const struct entities *entities = request->worker->entities;
-    if (health_has(health, FAULT_MYSQL) && !health_trust(health)) {
-        reply_refusal(request, STATUS_UNAVAILABLE, "MySQL is away, and Redis is %s",
-                      redis_state(health));
+    struct summary summary = summarize(request->worker);
+    if (health_is_open(request->worker->health, BREAKER_MYSQL) && !summary.serves_any) {
+        reply_refusal(request, STATUS_UNAVAILABLE, "MySQL is away, and Redis is %s", summary.redis);
         return;
     }
     for (size_t i = 0; i < entities->count; i++) {
@@ -44,7 +82,7 @@ void monitor_readiness(struct request *request)
         }
     }
     struct buf parts = {0};
-    add_health(&parts, JSON_UNNAMED, health);
+    add_health(&parts, JSON_UNNAMED, request->worker, &summary);
     reply_success(request, REPLY_PRIVATE, buf_span(&parts));
     buf_free(&parts);
 }
@@ -52,7 +90,7 @@ void monitor_readiness(struct request *request)
 void monitor_metrics(struct request *request)
 {
     struct buf text = {0};
-    metrics_write(&text, METRICS_PROMETHEUS, &request->worker->node->health);
+    metrics_write(&text, METRICS_PROMETHEUS, request->worker->health, request->worker->entities);
     reply(request, STATUS_OK, REPLY_PRIVATE, SPAN("text/plain; version=0.0.4; charset=utf-8"),
           buf_span(&text));
     buf_free(&text);
@@ -61,16 +99,16 @@ void monitor_metrics(struct request *request)
 void monitor_status(struct request *request)
 {
     const struct entities *entities = request->worker->entities;
-    const struct health *health = &request->worker->node->health;
+    struct summary summary = summarize(request->worker);
     struct buf data = {0};
     json_open(&data, JSON_UNNAMED, "{");
     json_open(&data, JSON_NAME("entities"), "[");
     for (size_t i = 0; i < entities->count; i++)
         json_add_string(&data, JSON_UNNAMED, span_of(entities->items[i].config->name));
     json_close(&data, "]");
-    add_health(&data, JSON_NAME("health"), health);
+    add_health(&data, JSON_NAME("health"), request->worker, &summary);
     json_open(&data, JSON_NAME("metrics"), "{");
-    metrics_write(&data, METRICS_JSON, health);
+    metrics_write(&data, METRICS_JSON, request->worker->health, entities);
     json_close(&data, "}");
     json_close(&data, "}");
     reply_success(request, REPLY_PRIVATE, buf_span(&data));

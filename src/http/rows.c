@@ -10,16 +10,19 @@
 
 #define TAG_DIGITS 16
 
-/* The Cache-Status header (RFC 9211) of an answer from `source`. */
-static struct span cache_status(enum source source)
+#define HIT(detail) "Cache-Status: shopcache; hit; detail=" detail "\r\n"
+#define UNSURE(detail) "Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=" detail "\r\n"
+
+/* The Cache-Status header (RFC 9211) of an answer. */
+static struct span cache_status(const struct answer *answer)
 {
-    static const char *const headers[] = {
-        [SOURCE_LOCAL] = "Cache-Status: shopcache; hit; detail=local\r\n",
-        [SOURCE_REDIS] = "Cache-Status: shopcache; hit; detail=redis\r\n",
-        [SOURCE_EXPIRED] = "Cache-Status: shopcache; hit; detail=stale\r\n",
-        [SOURCE_LAST_COPY] = "Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=stale\r\n",
-        [SOURCE_LOADED] = "Cache-Status: shopcache; fwd=miss; detail=loaded\r\n"};
-    return span_of(headers[source]);
+    static const char *const headers[][2] = {
+        [SOURCE_LOCAL] = {HIT("local"), UNSURE("local")},
+        [SOURCE_REDIS] = {HIT("redis"), UNSURE("redis")},
+        [SOURCE_EXPIRED] = {HIT("stale"), UNSURE("stale")},
+        [SOURCE_LAST_COPY] = {NULL, UNSURE("stale")},
+        [SOURCE_LOADED] = {"Cache-Status: shopcache; fwd=miss; detail=loaded\r\n", NULL}};
+    return span_of(headers[answer->source][answer->is_unsure]);
 }
 
 /* Does If-None-Match name this tag? A substring search also finds it in a list, or made weak. */
@@ -38,7 +41,7 @@ static void reply_row(struct request *request, const struct answer *answer)
     uint64_t hash = XXH3_64bits(answer->row.data, answer->row.length);
     for (size_t i = 0; i < TAG_DIGITS; i++, hash >>= 4)
         digits[i] = "0123456789abcdef"[hash & 15];
-    struct span status = cache_status(answer->source);
+    struct span status = cache_status(answer);
     memcpy(lines + length, status.data, status.length);
 
     struct span headers = {lines, length + status.length};
@@ -57,7 +60,7 @@ static void on_answer(struct reader *reader, const struct answer *answer)
         reply_row(request, answer);
         break;
     case ANSWER_NO_ROW:
-        reply_failure(request, STATUS_NOT_FOUND, cache_status(answer->source),
+        reply_failure(request, STATUS_NOT_FOUND, cache_status(answer),
                       request->entity->config->not_found);
         break;
     case ANSWER_TOO_LARGE:
@@ -70,7 +73,7 @@ static void on_answer(struct reader *reader, const struct answer *answer)
         break;
     case ANSWER_UNAVAILABLE:
         reply_refusal(request, STATUS_UNAVAILABLE,
-                      health_has(&request->worker->node->health, FAULT_MYSQL)
+                      health_is_open(request->worker->health, BREAKER_MYSQL)
                           ? "the database is unavailable, and the cache cannot answer for it"
                           : "the row could not be read; see the log, or run \"shopcache check\"");
         break;

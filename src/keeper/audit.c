@@ -1,37 +1,35 @@
 /*
  * An entry that differs from its row may only be waiting for the revocation of a write that has
- * just committed. So the audit holds the lock, and drains the feed before it stores: such a write
- * then destroys the lock. Only a repair that is let through counts as a wrong entry.
+ * just committed. So the audit holds the lock, and waits for the feed before it stores: such a
+ * write then destroys the lock. Only a repair that is let through counts as a wrong entry.
  */
 #include "keeper/audit.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cache/load.h"
 #include "entity/row.h"
-#include "feed/feed.h"
 #include "redis/keys.h"
 #include "shm/counters.h"
 
 #include <sodium.h>
 
 #define SAMPLE 32
+#define FEED_PATIENCE SECOND
+#define FEED_PAUSE 5
 
-static size_t choose(struct redis_scan *scan, struct backends *backends,
-                     const struct entity *entity, int64_t *ids)
+static size_t choose(struct scan *scan, struct backends *backends, const struct entity *entity,
+                     int64_t *ids)
 {
     size_t count =
         sketch_take(&backends->node->sketches[entity->index], SIGHTING_FETCHED, ids, SAMPLE / 2);
     const redisReply *names =
-        redis_scan(backends->redis, scan, keys_pattern(entity->config, false).text);
-    if (!names) {
-        backends_redis_failed(backends);
-        return 0;
-    }
+        scan_all(backends->redis, scan, keys_pattern(entity->config, KEY_PLAIN, false).text);
     size_t start = randombytes_random();
-    for (size_t i = 0; i < names->elements && count < SAMPLE; i++)
-        count += keys_id(entity->config, names->element[(start + i) % names->elements]->str,
-                         &ids[count]);
-    return count;
+    for (size_t i = 0; names && i < names->elements && count < SAMPLE; i++)
+        count += keys_read(entity->config, names->element[(start + i) % names->elements]->str,
+                           &ids[count]) != KEY_OTHER;
+    return MIN(count, load_room(backends->health, entity));
 }
 
 /* Selects the rows. Leaves those that differ as LOAD_UNSTORED, and returns whether any do. */
@@ -60,14 +58,25 @@ static bool compare(struct backends *backends, struct load_batch *batch)
     return has_suspects;
 }
 
-void audit_step(struct redis_scan *scan, struct backends *backends, struct entities *entities,
-                struct entity *entity)
+/* Waits until whatever has committed by now has been revoked on every primary. */
+static bool wait_for_feed(const struct health *health, const struct entity *entity)
+{
+    int64_t began = clock_steady();
+    while (health->standings[entity->index].followed_at <= began) {
+        if (clock_steady() - began > FEED_PATIENCE)
+            return false;
+        clock_sleep(FEED_PAUSE);
+    }
+    return !health_lacks_redis(health) && !health_trouble(health, entity->index, clock_steady());
+}
+
+void audit_step(struct scan *scan, struct backends *backends, struct entity *entity)
 {
     int64_t ids[SAMPLE];
     struct load_batch batch = {entity, .purpose = LOAD_FOR_AUDIT};
     load_add(&batch, ids, choose(scan, backends, entity, ids));
-    if (load_lock(backends, &batch) && compare(backends, &batch) &&
-        feed_drain(backends, entities) != FEED_DONE)
+    load_lock(backends, &batch);
+    if (compare(backends, &batch) && !wait_for_feed(backends->health, entity))
         for (size_t i = 0; i < batch.count; i++)
             batch.loads[i].result = LOAD_FAILED;
     load_store(backends, &batch);

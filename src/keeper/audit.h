@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cache/backends.h"
+#include "redis/scan.h"
 
 /* Audits one sample: partly ids that have just been read, and partly the next keys of `scan`. */
-void audit_step(struct redis_scan *scan, struct backends *backends, struct entities *entities,
-                struct entity *entity);
+void audit_step(struct scan *scan, struct backends *backends, struct entity *entity);

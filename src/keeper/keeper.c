@@ -8,38 +8,79 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#define TICK_STARTING 2
+#define TICK_RUNNING 100
+
+/* A thread starts when the one before it has caught up, or after this long. */
+#define HEAD_START (2 * SECOND)
+
+/* In the order in which they start: each needs what the one before it finds out. */
+static const enum role roles[] = {ROLE_SURVEY, ROLE_FEED, ROLE_CHORES};
+
 struct keeper {
     const struct config *config;
     struct node *node;
+    struct health *health;
     _Atomic int64_t *heartbeat;
     struct entities *entities;
+    struct event_base *loop;
+    struct notices *notices;
     atomic_bool is_stopping;
-    _Atomic int64_t passed_at; /* the end of the last pass, or 0 */
+    size_t started;
+    int64_t started_at; /* of the last thread */
+    struct thread {
+        struct keeper *keeper;
+        pthread_t id;
+        _Atomic int64_t alive_at;  /* the end of its last pass */
+        atomic_bool has_caught_up; /* a pass has left nothing to do */
+    } threads[COUNT_OF(roles)];
 };
 
 static void *task_thread(void *argument)
 {
-    struct keeper *keeper = argument;
-    struct tasks *tasks = tasks_new(keeper->config, keeper->entities, keeper->node);
+    struct thread *thread = argument;
+    struct keeper *keeper = thread->keeper;
+    struct tasks *tasks = tasks_new(roles[thread - keeper->threads], keeper->config,
+                                    keeper->entities, keeper->node, keeper->health);
     while (!keeper->is_stopping) {
-        int64_t pause = tasks_run(tasks);
-        *keeper->heartbeat = keeper->passed_at = clock_steady();
+        int64_t pause = tasks_run(tasks, &thread->alive_at);
+        thread->alive_at = clock_steady();
+        if (pause)
+            thread->has_caught_up = true;
         clock_sleep(pause);
     }
     tasks_free(tasks);
     return NULL;
 }
 
-/* Runs the loop once, and moves the heartbeat unless a pass has lasted longer than timeouts can. */
-static void run_once(struct keeper *keeper, struct event_base *loop, int64_t started)
+static void start_next(struct keeper *keeper, int64_t now)
+{
+    /* Notices come from a primary, so they wait for the survey. */
+    if (keeper->started == 1)
+        keeper->notices = notices_new(keeper->config, keeper->entities, keeper->node,
+                                      keeper->health, keeper->loop);
+    struct thread *thread = &keeper->threads[keeper->started++];
+    thread->keeper = keeper;
+    thread->alive_at = keeper->started_at = now;
+    if (pthread_create(&thread->id, NULL, task_thread, thread))
+        abort();
+}
+
+/* Moves the heartbeat, unless a pass has lasted longer than timeouts can. True once all is ready.
+ */
+static bool beat(struct keeper *keeper, int64_t now)
 {
     const struct config *config = keeper->config;
     int64_t patience =
         10 * (config->mysql.timeout + config->redis.timeout) * (int64_t)config->entity_count;
-    event_base_loop(loop, EVLOOP_ONCE);
-    int64_t now = clock_steady();
-    if (now - MAX(keeper->passed_at, started) < patience)
-        *keeper->heartbeat = keeper->passed_at ? now : -now;
+    bool is_ready = keeper->started == COUNT_OF(roles) && notices_have_begun(keeper->notices);
+    for (size_t i = 0; i < keeper->started; i++) {
+        if (now - keeper->threads[i].alive_at >= patience)
+            return true;
+        is_ready &= keeper->threads[i].has_caught_up;
+    }
+    *keeper->heartbeat = is_ready ? now : -now;
+    return is_ready;
 }
 
 static void on_signal(evutil_socket_t signals, UNUSED short what, void *argument)
@@ -50,29 +91,32 @@ static void on_signal(evutil_socket_t signals, UNUSED short what, void *argument
             keeper->is_stopping = true;
 }
 
-void keeper_run(const struct config *config, struct node *node, _Atomic int64_t *heartbeat)
+void keeper_run(const struct config *config, struct node *node, struct health *health,
+                _Atomic int64_t *heartbeat)
 {
-    struct keeper keeper = {config, node, heartbeat, .entities = entities_new(config)};
-    struct event_base *loop = must_have(event_base_new());
+    struct keeper keeper = {
+        config, node, health, heartbeat, entities_new(config), .loop = must_have(event_base_new())};
     int signals = signals_open();
-    struct event *signal_event =
-        must_have(event_new(loop, signals, EV_READ | EV_PERSIST, on_signal, &keeper));
-    event_add(signal_event, NULL);
-    struct notices *notices = notices_new(config, keeper.entities, node, loop);
-    int64_t started = clock_steady();
-    while (!notices_have_begun(notices))
-        run_once(&keeper, loop, started);
+    struct event *tick =
+        must_have(event_new(keeper.loop, signals, EV_READ | EV_PERSIST, on_signal, &keeper));
+    start_next(&keeper, clock_steady());
+    while (!keeper.is_stopping) {
+        int64_t now = clock_steady();
+        bool is_late = now - keeper.started_at >= HEAD_START;
+        if (keeper.started < COUNT_OF(roles) &&
+            (keeper.threads[keeper.started - 1].has_caught_up || is_late))
+            start_next(&keeper, now);
+        int64_t pause = beat(&keeper, now) || is_late ? TICK_RUNNING : TICK_STARTING;
+        event_add(tick, CLOCK_TIMEVAL(pause));
+        event_base_loop(keeper.loop, EVLOOP_ONCE);
+    }
+    for (size_t i = 0; i < keeper.started; i++)
+        pthread_join(keeper.threads[i].id, NULL);
 
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, task_thread, &keeper))
-        abort();
-    while (!keeper.is_stopping)
-        run_once(&keeper, loop, started);
-    pthread_join(thread, NULL);
-
-    notices_free(notices);
-    event_free(signal_event);
+    if (keeper.notices)
+        notices_free(keeper.notices);
+    event_free(tick);
     close(signals);
-    event_base_free(loop);
+    event_base_free(keeper.loop);
     entities_free(keeper.entities);
 }

@@ -9,6 +9,7 @@
 struct notices {
     struct entities *entities;
     struct node *node;
+    struct health *health;
     struct redis *redis;
     struct event *timer;
     bool is_renewing;
@@ -22,6 +23,8 @@ static void on_message(void *argument, struct span text)
     int64_t id = 0;
     if (entity && span_to_id(text, &id))
         node_move_generation(notices->node, entity->space, id);
+    else if (entity && span_equals(text, SPAN("*")))
+        node_move_all_generations(notices->node, &notices->health->standings[entity->index]);
 }
 
 static void on_renewed(UNUSED const redisReply *reply, void *argument)
@@ -42,12 +45,13 @@ static void renew(UNUSED evutil_socket_t none, UNUSED short what, void *argument
 }
 
 struct notices *notices_new(const struct config *config, struct entities *entities,
-                            struct node *node, struct event_base *loop)
+                            struct node *node, struct health *health, struct event_base *loop)
 {
     struct notices *notices = NEW(struct notices, 1);
     notices->entities = entities;
     notices->node = node;
-    notices->redis = redis_new(&config->redis, loop, NULL);
+    notices->health = health;
+    notices->redis = redis_new(&config->redis, loop, health);
     redis_on_message(notices->redis, on_message, notices);
     notices->timer = must_have(event_new(loop, -1, EV_PERSIST, renew, notices));
     event_add(notices->timer, CLOCK_TIMEVAL(RENEW_PERIOD));

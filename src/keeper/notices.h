@@ -1,6 +1,6 @@
 /*
  * Listens for the ids that other nodes and commands publish, and moves their generations. That only
- * ends local copies sooner than local.max_age would, so a notice that is lost needs no repair.
+ * ends local copies sooner than the feed would, so a notice that is lost needs no repair.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 struct notices;
 
 struct notices *notices_new(const struct config *config, struct entities *entities,
-                            struct node *node, struct event_base *loop);
+                            struct node *node, struct health *health, struct event_base *loop);
 void notices_free(struct notices *notices);
 
 /* Whether the first attempt to subscribe has ended, one way or the other. */

@@ -3,28 +3,35 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cache/description.h"
-#include "cache/layout.h"
 #include "cache/policy.h"
-#include "feed/recovery.h"
+#include "db/schema.h"
+#include "feed/feed.h"
+#include "feed/prune.h"
 #include "hot/hot.h"
 #include "hot/pin.h"
 #include "keeper/audit.h"
+#include "keeper/survey.h"
 #include "shm/counters.h"
 
 #define PASS_PAUSE 50
 #define EACH_PASS 0
 #define AUDIT_EVERY (-1) /* the entity's setting */
 
+/* An entity whose table was locked is left alone for this long, so that the others get their turn.
+ */
+#define LOCKED_REST (2 * SECOND)
+
+#define UPGRADE_PAUSE (10 * SECOND)
+
 /* What must hold for a task to run. One that is due waits for its conditions. */
 enum condition {
-    REDIS_UP = 1 << 0,      /* its breaker is closed */
-    REDIS_DOUBTED = 1 << 1, /* its breaker was open when this pass began */
-    REDIS_REACHED = 1 << 2, /* no survey has failed in this pass */
-    REDIS_TRUSTED = 1 << 3, /* its entries may be used */
-    MYSQL_UP = 1 << 4,      /* its breaker is closed */
-    MYSQL_AWAY = 1 << 5,    /* it is open */
-    HAS_FEED = 1 << 6,      /* there is a change table to follow */
-    FEED_READ = 1 << 7,     /* this pass has revoked what it read from there */
+    LACKS_REDIS = 1 << 0, /* a primary's breaker is open */
+    MYSQL_UP = 1 << 1,    /* its breaker is closed */
+    MYSQL_AWAY = 1 << 2,  /* it is open */
+    HAS_LOG = 1 << 3,     /* there is a change table to follow */
+    OLD_FORMAT = 1 << 4,  /* there is one to upgrade */
+    SURPRISED = 1 << 5,   /* the feed has met a change of the schema */
+    SERVED = 1 << 6,      /* a primary serves the entity */
 };
 
 /* One run of a task. */
@@ -34,17 +41,18 @@ struct turn {
     struct entity *entity; /* this and `state` are the first entity's in a task of the node */
     struct entity_state *state;
     int64_t now;
-    int64_t *due_at; /* a period from now; the task may bring it forward */
+    int64_t *due_at; /* a period from now; the task may move it */
+    _Atomic int64_t *alive_at;
 };
 
 typedef void task(const struct turn *turn);
-static task survey_redis, probe_mysql, check_format, describe, check_shape, drain_feed,
-    watch_others, replay, probe_redis, leave_notes, tend_hot_ids, audit, prune, restore_pins,
-    count_hot_ids;
+static task survey_redis, probe_redis, probe_mysql, watch_tables, stamp_changes, follow_log, sweep,
+    upgrade_log, save_description, tend_hot_ids, audit, prune, restore_pins, count_hot_ids;
 
-/* A pass runs these in order. The order matters up to probe_redis, which lets readers back in. */
+/* A pass of each thread runs its own, in order. Only the chores touch an entity's rows. */
 static const struct {
     task *run;
+    enum role thread;
     enum {
         NODE,
         ENTITY
@@ -53,192 +61,126 @@ static const struct {
     unsigned conditions;
 } table[] = {
     // clang-format off
-    {survey_redis,  NODE,   250,         REDIS_UP},
-    {survey_redis,  NODE,   EACH_PASS,   REDIS_DOUBTED},
-    {probe_mysql,   NODE,   EACH_PASS,   MYSQL_AWAY},
-    {check_format,  NODE,   2 * SECOND,  MYSQL_UP},
-    {describe,      ENTITY, 2 * SECOND,  MYSQL_UP},
-    {check_shape,   ENTITY, EACH_PASS,   REDIS_REACHED},
-    {drain_feed,    NODE,   EACH_PASS,   MYSQL_UP},
-    {watch_others,  NODE,   100,         FEED_READ | HAS_FEED},
-    {replay,        NODE,   EACH_PASS,   FEED_READ},
-    {probe_redis,   NODE,   EACH_PASS,   REDIS_DOUBTED | REDIS_REACHED},
-    {leave_notes,   ENTITY, 2 * SECOND,  REDIS_TRUSTED},
-    {tend_hot_ids,  ENTITY, EACH_PASS,   REDIS_TRUSTED},
-    {audit,         ENTITY, AUDIT_EVERY, MYSQL_UP | REDIS_TRUSTED},
-    {prune,         ENTITY, 2 * SECOND,  MYSQL_UP | HAS_FEED},
-    {restore_pins,  ENTITY, SECOND,      MYSQL_UP | REDIS_UP},
-    {count_hot_ids, NODE,   EACH_PASS,   0},
+    {survey_redis,     ROLE_SURVEY, NODE,   250,         0},
+    {probe_redis,      ROLE_SURVEY, NODE,   EACH_PASS,   LACKS_REDIS},
+
+    {probe_mysql,      ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_AWAY},
+    {watch_tables,     ROLE_FEED,   NODE,   SECOND,      MYSQL_UP},
+    {stamp_changes,    ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_UP},
+    {watch_tables,     ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_UP | SURPRISED},
+    {follow_log,       ROLE_FEED,   NODE,   EACH_PASS,   0},
+    {sweep,            ROLE_FEED,   NODE,   EACH_PASS,   0},
+
+    {upgrade_log,      ROLE_CHORES, NODE,   EACH_PASS,   MYSQL_UP | OLD_FORMAT},
+    {save_description, ROLE_CHORES, ENTITY, 2 * SECOND,  MYSQL_UP | SERVED},
+    {tend_hot_ids,     ROLE_CHORES, ENTITY, EACH_PASS,   SERVED},
+    {audit,            ROLE_CHORES, ENTITY, AUDIT_EVERY, MYSQL_UP | SERVED},
+    {prune,            ROLE_CHORES, ENTITY, 2 * SECOND,  MYSQL_UP | HAS_LOG},
+    {restore_pins,     ROLE_CHORES, ENTITY, SECOND,      MYSQL_UP | SERVED},
+    {count_hot_ids,    ROLE_CHORES, NODE,   EACH_PASS,   0},
     // clang-format on
 };
 
 struct tasks {
-    const struct config *config;
     struct entities *entities;
     struct backends backends;
-
-    struct pass {
-        uint64_t redis_ticket;
-        bool doubts_redis;
-        bool has_reached_redis;
-        bool has_read_feed;
-        bool has_more; /* the next pass follows with no pause */
-    } pass;
-
-    int64_t layout_at;
-    int64_t watched_since;
-    bool lacked_feed;
-    struct pace redis_probes;
-    struct pace mysql_probes;
-    struct recovery recovery;
+    bool has_more; /* the next pass follows with no pause */
+    struct pace probes;
+    struct survey *survey; /* NULL on the other threads */
+    struct feed *feed;     /* the same */
     struct entity_state {
         int64_t due_at[COUNT_OF(table)];
-        uint64_t shape;
-        struct redis_scan audit_scan;
+        int64_t rests_until;
+        struct pruning pruning;
+        struct scan audit_scan;
         struct idset_cursor pins;
         struct agenda_work agenda;
     } states[CONFIG_MAX_ENTITIES];
 };
 
-/* Until a survey has succeeded, nothing shows that Redis's entries fit the entities' layout. */
-static bool check_layout(struct tasks *tasks, int64_t now)
-{
-    struct error error;
-    if (now < tasks->layout_at)
-        return false;
-    enum layout_verdict verdict = layout_check(tasks->config, &error);
-    if (verdict == LAYOUT_CLASHES) {
-        log_seldom("leaving Redis alone: %s", error.text);
-        tasks->layout_at = now + SECOND;
-    }
-    if (verdict != LAYOUT_AGREES)
-        health_raise(tasks->backends.health, FAULT_REDIS, error.text);
-    return verdict == LAYOUT_AGREES;
-}
-
 static void survey_redis(const struct turn *turn)
 {
-    turn->tasks->pass.has_reached_redis =
-        (turn->backends->health->redis_identity || check_layout(turn->tasks, turn->now)) &&
-        recovery_survey(turn->backends, turn->tasks->entities);
+    if (!health_lacks_redis(turn->backends->health))
+        survey_run(turn->tasks->survey, turn->now);
+}
+
+static void probe_redis(const struct turn *turn)
+{
+    if (policy_may_probe(&turn->tasks->probes, turn->now))
+        survey_run(turn->tasks->survey, turn->now);
 }
 
 static void probe_mysql(const struct turn *turn)
 {
-    if (!policy_may_probe(&turn->tasks->mysql_probes, turn->now))
+    if (!policy_may_probe(&turn->tasks->probes, turn->now))
         return;
-    uint64_t ticket = health_ticket(turn->backends->health, FAULT_MYSQL);
+    uint64_t ticket = health_ticket(turn->backends->health, BREAKER_MYSQL);
     if (db_run(turn->backends->db, "DO 0") || backends_mysql_failed(turn->backends)) {
-        check_format(turn); /* before writes are let through */
-        health_clear(turn->backends->health, FAULT_MYSQL, ticket);
+        feed_watch(turn->tasks->feed); /* before writes are let through: it may be another server */
+        health_close(turn->backends->health, BREAKER_MYSQL, ticket);
     }
 }
 
-static void check_format(const struct turn *turn)
+static void watch_tables(const struct turn *turn)
 {
-    feed_check_format(turn->backends);
+    feed_watch(turn->tasks->feed);
 }
 
-/* Describes the table again, and passes that on to the workers. */
-static void describe(const struct turn *turn)
+static void stamp_changes(const struct turn *turn)
 {
-    const struct table *before = turn->entity->table;
-    if (!select_description(turn->backends->db, turn->entity)) {
-        backends_mysql_failed(turn->backends);
-        return;
+    turn->tasks->has_more |= feed_stamp(turn->tasks->feed);
+}
+
+static void follow_log(const struct turn *turn)
+{
+    turn->tasks->has_more |= feed_follow(turn->tasks->feed);
+}
+
+static void sweep(const struct turn *turn)
+{
+    turn->tasks->has_more |= sweeps_run(&turn->tasks->feed->sweeps, turn->backends);
+}
+
+/* A table of format 1 that turns up later than the start may be a dump that is being loaded. */
+static void upgrade_log(const struct turn *turn)
+{
+    struct mysql_config patient = schema_patient_config(db_config(turn->backends->db));
+    struct db *db = db_new(&patient);
+    int64_t format = 0;
+    *turn->alive_at = turn->now + patient.timeout;
+    if (turn->now - turn->backends->health->started_at > UPGRADE_PAUSE)
+        clock_sleep(FEED_RESTORE_TIME);
+    if (schema_read_format(db, &format) && format == 1) {
+        if (db_run(db, "SET lock_wait_timeout = 1") && db_run(db, schema_upgrade_table))
+            log_info("upgraded the change table to format %d", SCHEMA_FORMAT);
+        else if (db_fault(db) != DB_DENIED) /* then each entity's trouble says what to run */
+            log_info("could not upgrade the change table yet: %s", db_error(db));
     }
-    const struct table *after = turn->entity->table;
-    if (after != before && after->missing)
-        log_warning("table %s has no column \"%s\"; serving the others", after->sql_name,
-                    after->missing);
-    description_share(turn->backends->node, turn->entity);
-    /* The next table's description may be slow, and old entries must not be served meanwhile. */
-    if (turn->tasks->pass.has_reached_redis)
-        check_shape(turn);
+    *turn->due_at = clock_steady() + UPGRADE_PAUSE;
+    db_free(db);
 }
 
-static void check_shape(const struct turn *turn)
+static void save_description(const struct turn *turn)
 {
-    if (!turn->entity->table && health_has(turn->backends->health, FAULT_MYSQL))
-        recovery_recall_description(turn->backends, turn->entity);
-    if (turn->entity->table)
-        recovery_check_shape(turn->backends, turn->entity, &turn->state->shape);
-}
-
-static void drain_feed(const struct turn *turn)
-{
-    struct tasks *tasks = turn->tasks;
-    struct health *health = turn->backends->health;
-    if (!tasks->pass.has_reached_redis) {
-        feed_check_backlog(turn->backends, tasks->entities);
-        return;
-    }
-    uint64_t ticket = health_ticket(health, FAULT_BEHIND);
-    int64_t began = clock_steady();
-    tasks->lacked_feed |= health->lacks_feed;
-    enum feed_progress progress = feed_drain(turn->backends, tasks->entities);
-    if (tasks->lacked_feed && !health->lacks_feed)
-        recovery_doubt_all(health, "changes have gone unrecorded");
-    tasks->lacked_feed = health->lacks_feed;
-    if (progress == FEED_DONE) {
-        health_clear(health, FAULT_BEHIND, ticket);
-        health->drained_at = began;
-    }
-    tasks->pass.has_read_feed = progress != FEED_FAILED;
-    tasks->pass.has_more |= progress == FEED_MORE;
-}
-
-/* A replay that is about to begin covers whatever other nodes did before it. */
-static bool is_replay_beginning(const struct turn *turn)
-{
-    return health_has(turn->backends->health, FAULT_REPLAY) &&
-           turn->tasks->recovery.ticket != health_ticket(turn->backends->health, FAULT_REPLAY);
-}
-
-static void watch_others(const struct turn *turn)
-{
-    if (!is_replay_beginning(turn))
-        recovery_watch_others(turn->backends, turn->tasks->entities, &turn->tasks->watched_since);
-}
-
-static void replay(const struct turn *turn)
-{
-    struct tasks *tasks = turn->tasks;
-    if (is_replay_beginning(turn))
-        tasks->watched_since = clock_steady();
-    tasks->pass.has_more |=
-        recovery_step(&tasks->recovery, turn->backends, tasks->entities) == FEED_MORE;
-}
-
-/* Closes the breaker once the feed is drained: other nodes may have written without Redis too. */
-static void probe_redis(const struct turn *turn)
-{
-    if (!turn->tasks->pass.has_more && policy_may_probe(&turn->tasks->redis_probes, turn->now) &&
-        (redis_probe(turn->backends->redis) || backends_redis_failed(turn->backends)))
-        health_clear(turn->backends->health, FAULT_REDIS, turn->tasks->pass.redis_ticket);
-}
-
-static void leave_notes(const struct turn *turn)
-{
-    recovery_leave_notes(turn->backends, turn->entity);
+    description_save(turn->backends, turn->entity);
 }
 
 static void tend_hot_ids(const struct turn *turn)
 {
-    turn->tasks->pass.has_more |= hot_step(turn->backends, turn->entity, &turn->state->agenda);
+    turn->tasks->has_more |= hot_step(turn->backends, turn->entity, &turn->state->agenda);
 }
 
 static void audit(const struct turn *turn)
 {
-    if (turn->entity->config->audit_every && turn->entity->table)
-        audit_step(&turn->state->audit_scan, turn->backends, turn->tasks->entities, turn->entity);
+    if (turn->entity->config->audit_every)
+        audit_step(&turn->state->audit_scan, turn->backends, turn->entity);
 }
 
 static void prune(const struct turn *turn)
 {
-    if (feed_prune(turn->backends, turn->entity) == FEED_MORE) {
+    if (prune_step(&turn->state->pruning, turn->backends, turn->entity, turn->now)) {
         *turn->due_at = turn->now;
-        turn->tasks->pass.has_more = true;
+        turn->tasks->has_more = true;
     }
 }
 
@@ -246,13 +188,14 @@ static void prune(const struct turn *turn)
 static void restore_pins(const struct turn *turn)
 {
     int64_t ids[LOAD_MAX_IDS];
-    size_t count = idset_next(&turn->entity->config->pin, &turn->state->pins, ids, LOAD_MAX_IDS);
+    size_t room = load_room(turn->backends->health, turn->entity);
+    size_t count = idset_next(&turn->entity->config->pin, &turn->state->pins, ids, room);
     bool has_pinned = pin_restore(turn->backends, turn->entity, ids, count);
-    if (count < LOAD_MAX_IDS) {
+    if (count < room) {
         turn->state->pins = (struct idset_cursor){0};
     } else {
         *turn->due_at = turn->now;
-        turn->tasks->pass.has_more |= has_pinned;
+        turn->tasks->has_more |= has_pinned;
     }
 }
 
@@ -268,52 +211,78 @@ static void count_hot_ids(const struct turn *turn)
     counter_set(COUNT_HOT_PROMOTED, promoted);
 }
 
-static unsigned conditions_now(const struct pass *pass, const struct health *health)
+static bool is_served(const struct health *health, const struct entity *entity)
 {
-    return (health_has(health, FAULT_REDIS) ? 0U : REDIS_UP) |
-           (pass->doubts_redis ? REDIS_DOUBTED : 0U) |
-           (pass->has_reached_redis ? REDIS_REACHED : 0U) |
-           (health_trust(health) ? REDIS_TRUSTED : 0U) |
-           (health_has(health, FAULT_MYSQL) ? MYSQL_AWAY : MYSQL_UP) |
-           (health->lacks_feed ? 0U : HAS_FEED) | (pass->has_read_feed ? FEED_READ : 0U);
+    for (size_t primary = 0; entity->table && primary < health->primary_count; primary++)
+        if (health->standings[entity->index].services[primary] == SERVICE_ON &&
+            !health_is_open(health, primary))
+            return true;
+    return false;
 }
 
-int64_t tasks_run(struct tasks *tasks)
+static unsigned conditions_now(const struct tasks *tasks, const struct entity *entity)
 {
     const struct health *health = tasks->backends.health;
-    int64_t now = clock_steady();
-    tasks->pass = (struct pass){health_ticket(health, FAULT_REDIS), .has_reached_redis = true};
-    tasks->pass.doubts_redis = health_has(health, FAULT_REDIS);
-    for (size_t row = 0; row < COUNT_OF(table); row++) {
-        for (size_t i = 0; i < (table[row].once_for == ENTITY ? tasks->entities->count : 1); i++) {
-            struct entity *entity = &tasks->entities->items[i];
-            int64_t *due_at = &tasks->states[i].due_at[row];
-            bool is_audit = table[row].period == AUDIT_EVERY;
-            int64_t period = is_audit ? entity->config->audit_every : table[row].period;
-            if (is_audit && !*due_at) /* the only task that does not run at the start */
-                *due_at = now + period;
-            if (now < *due_at || table[row].conditions & ~conditions_now(&tasks->pass, health))
-                continue;
-            *due_at = now + period;
-            table[row].run(
-                &(struct turn){tasks, &tasks->backends, entity, &tasks->states[i], now, due_at});
-        }
-    }
-    return tasks->pass.has_more ? 0 : PASS_PAUSE;
+    return (health_lacks_redis(health) ? LACKS_REDIS : 0U) |
+           (health_is_open(health, BREAKER_MYSQL) ? MYSQL_AWAY : MYSQL_UP) |
+           (health->feed == FEED_ON ? HAS_LOG : 0U) |
+           (health->feed == FEED_TOO_OLD ? OLD_FORMAT : 0U) |
+           (tasks->feed && tasks->feed->needs_watch ? SURPRISED : 0U) |
+           (is_served(health, entity) ? SERVED : 0U);
 }
 
-struct tasks *tasks_new(const struct config *config, struct entities *entities, struct node *node)
+static void run_task(struct tasks *tasks, size_t row, size_t index, int64_t now,
+                     _Atomic int64_t *alive_at)
+{
+    struct entity *entity = &tasks->entities->items[index];
+    struct entity_state *state = &tasks->states[index];
+    bool is_audit = table[row].period == AUDIT_EVERY;
+    bool is_for_entity = table[row].once_for == ENTITY;
+    int64_t period = is_audit ? entity->config->audit_every : table[row].period;
+    if (is_audit && !state->due_at[row]) /* the only task that does not run at the start */
+        state->due_at[row] = now + period;
+    if (now < state->due_at[row] || (is_for_entity && now < state->rests_until) ||
+        table[row].conditions & ~conditions_now(tasks, entity))
+        return;
+    state->due_at[row] = now + period;
+    db_forget_fault(tasks->backends.db);
+    table[row].run(
+        &(struct turn){tasks, &tasks->backends, entity, state, now, &state->due_at[row], alive_at});
+    if (is_for_entity && db_fault(tasks->backends.db) == DB_BUSY)
+        state->rests_until = clock_steady() + LOCKED_REST;
+}
+
+int64_t tasks_run(struct tasks *tasks, _Atomic int64_t *alive_at)
+{
+    int64_t now = clock_steady();
+    tasks->has_more = false;
+    for (size_t row = 0; row < COUNT_OF(table); row++) {
+        size_t count = table[row].once_for == ENTITY ? tasks->entities->count : 1;
+        for (size_t i = 0; table[row].thread == tasks->backends.role && i < count; i++)
+            run_task(tasks, row, i, now, alive_at);
+    }
+    return tasks->has_more ? 0 : PASS_PAUSE;
+}
+
+struct tasks *tasks_new(enum role role, const struct config *config, struct entities *entities,
+                        struct node *node, struct health *health)
 {
     struct tasks *tasks = NEW(struct tasks, 1);
-    tasks->config = config;
     tasks->entities = entities;
-    tasks->watched_since = clock_steady();
-    backends_open(&tasks->backends, config, node, false);
+    backends_open(&tasks->backends, config, node, health);
+    tasks->backends.role = role;
+    db_never_wait_for_tables(tasks->backends.db);
+    tasks->survey = role == ROLE_SURVEY ? survey_new(config, health) : NULL;
+    tasks->feed = role == ROLE_FEED ? feed_new(&tasks->backends, entities) : NULL;
     return tasks;
 }
 
 void tasks_free(struct tasks *tasks)
 {
+    if (tasks->survey)
+        survey_free(tasks->survey);
+    if (tasks->feed)
+        feed_free(tasks->feed);
     backends_close(&tasks->backends);
     free(tasks);
 }

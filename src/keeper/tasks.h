@@ -1,14 +1,17 @@
 /* The keeper's periodic work, which tasks.c lists in one table. It blocks. */
 #pragma once
 
-#include "entity/entity.h"
-#include "shm/node.h"
+#include "cache/backends.h"
 
 struct tasks;
 
-/* Call all three on one thread. */
-struct tasks *tasks_new(const struct config *config, struct entities *entities, struct node *node);
+/* The tasks of the thread with this role. Call these three on that thread. */
+struct tasks *tasks_new(enum role role, const struct config *config, struct entities *entities,
+                        struct node *node, struct health *health);
 void tasks_free(struct tasks *tasks);
 
-/* Makes one pass through the table. Returns how long to pause before the next. */
-int64_t tasks_run(struct tasks *tasks);
+/*
+ * Makes one pass through the table. Returns how long to pause before the next. A task that may
+ * take longer than any timeout first moves `*alive_at` into the future.
+ */
+int64_t tasks_run(struct tasks *tasks, _Atomic int64_t *alive_at);

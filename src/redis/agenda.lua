@@ -2,11 +2,17 @@
 -- Takes in a node's sightings, and hands out what is due. Whatever is handed out falls due again
 -- after a lease, so no other node does it too, unless this one dies first.
 -- Returns the ids due on each agenda, the ids to promote, and the two sizes of the hot set.
-local pinned, promoted, cooling = unpack(KEYS)
-local now, lease_end, cool_at, cap, life, refreshes, batch, hot_ids, half_hot_ids = unpack(ARGV)
+local pinned, promoted, cooling, _, _, revoked = unpack(KEYS)
+local now, lease_end, cool_at, cap, life, refreshes, has_mysql, batch = unpack(ARGV)
+local hot_ids, half_hot_ids, loaded_ids = unpack(ARGV, 9)
 
 for id in half_hot_ids:gmatch('%d+') do
     redis.call('ZADD', cooling, 'XX', cool_at, id)
+end
+
+-- A pinned id that a reader had to load as an ordinary one has lost its hot key.
+for id in loaded_ids:gmatch('%d+') do
+    redis.call('ZADD', pinned, 'XX', 0, id)
 end
 
 local admitted = {}
@@ -23,10 +29,15 @@ redis.call('PEXPIRE', cooling, life)
 
 local result = {}
 for i, agenda in ipairs(KEYS) do
-    local is_skipped = refreshes == '0' and (agenda == pinned or agenda == promoted)
+    local is_skipped = refreshes == '0' and agenda == promoted or has_mysql == '0' and agenda == revoked
     result[i] = is_skipped and {} or redis.call('ZRANGEBYSCORE', agenda, 0, now, 'LIMIT', 0, batch)
     for _, id in ipairs(result[i]) do
-        redis.call('ZADD', agenda, lease_end, id)
+        -- With a lease, crossing a rebuilt id off could also cross off its next revocation.
+        if agenda == revoked then
+            redis.call('ZREM', agenda, id)
+        else
+            redis.call('ZADD', agenda, lease_end, id)
+        end
     end
 end
 result[#result + 1] = admitted

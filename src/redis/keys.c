@@ -35,21 +35,48 @@ struct key keys_for_entity(const struct entity_config *entity, const char *name)
     return key;
 }
 
-struct key keys_pattern(const struct entity_config *entity, bool only_hot)
+struct key keys_for_primary(const struct entity_config *entity, uint32_t tag, const char *name)
 {
+    if (entity->redis->mode != MODE_CLUSTER)
+        return keys_for_entity(entity, name);
     struct key key;
-    stpcpy(start(key.text, entity, "cache:", only_hot ? hot_part(entity) : ":"), "*");
+    char kind[32];
+    snprintf(kind, sizeof kind, "shopcache:{%" PRIu32 "}:", tag);
+    stpcpy(start(key.text, entity, kind, ":"), name);
     return key;
 }
 
-bool keys_id(const struct entity_config *entity, const char *key, int64_t *id)
+struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, bool of_any_entity)
+{
+    struct key key;
+    char *end = start(key.text, entity, kind == KEY_LOCK ? "lock:" : "cache:", "");
+    if (of_any_entity)
+        end -= strlen(entity->name);
+    else
+        end = stpcpy(end, kind == KEY_HOT ? hot_part(entity) : ":");
+    stpcpy(end, "*");
+    return key;
+}
+
+struct span keys_entity_name(const struct redis_config *redis, const char *key)
+{
+    struct span rest = span_of(key);
+    span_take(&rest, span_of(redis->prefix ? redis->prefix : ""));
+    span_cut(&rest, ':');
+    return span_cut(&rest, ':');
+}
+
+enum key_kind keys_read(const struct entity_config *entity, const char *key, int64_t *id)
 {
     const char *last = strrchr(key, ':');
     struct span rest = span_of(last ? last + 1 : "");
     struct keys keys;
     span_take(&rest, SPAN("{"));
     if (!span_to_id(span_take_digits(&rest), id))
-        return false;
+        return KEY_OTHER;
     keys_for(&keys, entity, *id);
-    return strcmp(key, keys.plain) == 0 || strcmp(key, keys.hot) == 0;
+    return strcmp(key, keys.hot) == 0     ? KEY_HOT
+           : strcmp(key, keys.plain) == 0 ? KEY_PLAIN
+           : strcmp(key, keys.lock) == 0  ? KEY_LOCK
+                                          : KEY_OTHER;
 }

@@ -5,7 +5,7 @@
 
 #define KEY_SIZE 160
 
-/* Where a revoked or replaced entry is announced, as "shop:17". */
+/* Where a revoked or replaced entry is announced, as "shop:17", or "shop:*" for all. */
 #define KEYS_CHANNEL "shopcache:revoked"
 
 struct key {
@@ -24,8 +24,21 @@ void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id)
 /* shopcache:{shop}:NAME, for an entity as a whole. The braces keep these in one cluster slot. */
 struct key keys_for_entity(const struct entity_config *entity, const char *name);
 
-/* A SCAN pattern for an entity's entries, or only the hot ones. */
-struct key keys_pattern(const struct entity_config *entity, bool only_hot);
+/* The same for an entity's data on one primary. `tag` is the primary's, from its topology. */
+struct key keys_for_primary(const struct entity_config *entity, uint32_t tag, const char *name);
 
-/* The id of an entry's key. False for other keys that a pattern finds, such as cache:shop:types. */
-bool keys_id(const struct entity_config *entity, const char *key, int64_t *id);
+enum key_kind {
+    KEY_OTHER,
+    KEY_LOCK,
+    KEY_PLAIN,
+    KEY_HOT
+};
+
+/* A SCAN pattern that finds those keys and more. That of the plain ones finds every entry. */
+struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, bool of_any_entity);
+
+/* The part of a key, which a pattern found, where an entity's name would be. */
+struct span keys_entity_name(const struct redis_config *redis, const char *key);
+
+/* The kind and the id of a key. KEY_OTHER for those that are not ours, such as cache:shop:types. */
+enum key_kind keys_read(const struct entity_config *entity, const char *key, int64_t *id);

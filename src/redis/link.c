@@ -252,6 +252,16 @@ void link_ask(struct link *link, link_answer *answer, void *argument, const char
     link_send(link, &question->call);
 }
 
+void link_log_in(struct link *link, link_answer *answer, void *argument)
+{
+    const struct redis_config *config = link->setup->config;
+    if (config->user)
+        link_ask(link, answer, argument, "AUTH %s %s", config->user,
+                 config->password ? config->password : "");
+    else if (config->password)
+        link_ask(link, answer, argument, "AUTH %s", config->password);
+}
+
 const struct address *link_address(const struct link *link)
 {
     return &link->address;

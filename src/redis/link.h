@@ -47,3 +47,6 @@ typedef void link_answer(void *argument, struct link *link, const redisReply *re
 void link_ask(struct link *link, link_answer *answer, void *argument, const char *format, ...);
 
 const struct address *link_address(const struct link *link);
+
+/* Sends AUTH, if the configuration has a user or a password. */
+void link_log_in(struct link *link, link_answer *answer, void *argument);

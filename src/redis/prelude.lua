@@ -1,7 +1,7 @@
 -- scripts/embed-lua puts this before every script.
 -- A script for an id gets the id's three keys. Its first two arguments are a channel and the id's
 -- notice. With layout = logical the plain and the hot key are one.
-local lock, plain, hot = unpack(KEYS)
+local lock, plain, hot = unpack(KEYS, 1, 3)
 local is_logical = hot == plain
 
 -- The marks that may open a hot entry, in this order.
@@ -25,4 +25,23 @@ end
 
 local function publish_notice()
     redis.call('PUBLISH', ARGV[1], ARGV[2])
+end
+
+-- Makes whatever was cached or is being loaded for an id unusable. Returns 1 if the id is hot.
+-- In the logical layout every id is hot, because Java fills no missing entry.
+local function revoke(lock, plain, hot, notice)
+    -- This DEL comes first: a Redis that is out of memory runs a script only if it starts by deleting.
+    redis.call('DEL', lock)
+    if hot ~= plain or read(plain) == '' then
+        redis.call('DEL', plain)
+    end
+
+    -- A hot entry is marked, not deleted, so that the id stays hot.
+    local entry = read(hot)
+    if entry and not entry:find('^{' .. REVOKED) then
+        local members = entry:match('^%s*{%s*(".*)')
+        redis.call('SET', hot, '{' .. REVOKED .. (members and ',' .. members or '}'), 'KEEPTTL')
+    end
+    redis.call('PUBLISH', ARGV[1], notice)
+    return (entry or hot == plain) and 1 or 0
 end

@@ -1,38 +1,45 @@
 #include "redis/redis.h"
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "redis/guide.h"
+#include "redis/primary.h"
 #include "redis/scripts.h"
-#include "redis/servers.h"
 #include "redis/tls.h"
-#include "redis/topology.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #define MAX_RESENDS 16
 
 /* While a slot migrates, a command on several keys is put off unless all of them exist. */
 #define TRY_AGAIN_PAUSE 10
 
+#define TOPOLOGY_KEY ((struct local_key){0, -1})
+
+static_assert(TOPOLOGY_MAX_PRIMARIES == STANDING_MAX_PRIMARIES, "each has a breaker");
+
 struct call {
     struct link_call link_call;
     struct redis *redis;
-    redis_callback *callback; /* NULL in a batch */
+    redis_callback *callback; /* NULL if the reply goes to `place` in the batch */
     void *argument;
     size_t place;
+    size_t primary;
+    uint64_t serial; /* of its line, or 0 if it may be redirected */
     int resends;
-    char key[]; /* empty for the server that is being scanned */
 };
 
 struct redis {
     struct link_setup setup;
-    const _Atomic uint64_t *expected_identity;
-    uint64_t identity;
-    struct servers *servers; /* NULL while not connected */
-    bool is_ready;
-    size_t scanned;           /* the index of a server */
-    struct link_calls parked; /* until ready, or until `unparker` rings */
-    struct event *unparker;
+    struct health *health;
+    struct guide guide;
+    bool needs_survey;
+    uint64_t topology_version;
+    bool is_hanging_up; /* the calls that end meanwhile are no fault of Redis's */
+    struct link_calls put_off;
+    struct link_calls rejected;
+    struct event *resender;
+    struct event *rejecter;
     struct {
         redisReply **replies;
         size_t count;
@@ -42,85 +49,181 @@ struct redis {
         bool has_failed;
     } batch;
     struct error error;
+    struct {
+        struct primary primary; /* not set up until it is first used */
+        uint64_t ticket;        /* its breaker's, when the link was opened */
+    } links[TOPOLOGY_MAX_PRIMARIES];
+    struct topology topology;
 };
+
+static enum redis_outcome outcome_of(const redisReply *reply)
+{
+    if (!reply || reply->type != REDIS_REPLY_ERROR)
+        return reply ? REDIS_DONE : REDIS_AWAY;
+    struct span text = span_of(reply->str);
+    if (span_take(&text, SPAN("MOVED ")) || span_take(&text, SPAN("ASK ")) ||
+        span_take(&text, SPAN("TRYAGAIN ")))
+        return REDIS_REDIRECTED;
+    /* Redis 6 puts words of its own before a script's error. */
+    return strstr(reply->str, "OOM ") || strstr(reply->str, "WRONGTYPE ") ? REDIS_REFUSED
+                                                                          : REDIS_AWAY;
+}
 
 static void finish(struct call *call, redisReply *reply)
 {
     struct redis *redis = call->redis;
+    bool is_done = outcome_of(reply) == REDIS_DONE;
+    if (redis->setup.may_block) {
+        redis->batch.has_failed |= !is_done;
+        redis->batch.unanswered--;
+    }
     if (call->callback) {
-        call->callback(reply, call->argument);
+        call->callback(is_done ? reply : NULL, call->argument);
         freeReplyObject(reply);
     } else {
         redis->batch.replies[call->place] = reply;
-        redis->batch.has_failed |= !reply;
-        redis->batch.unanswered--;
     }
     redisFreeCommand((char *)call->link_call.command.data);
     free(call);
 }
 
-static void on_failed(void *argument, const char *reason)
+static void hang_up(struct redis *redis, size_t index)
 {
-    struct redis *redis = argument;
-    struct servers *servers = redis->servers;
-    struct link_calls parked = TAILQ_HEAD_INITIALIZER(parked);
-    /* The client is marked as disconnected first, because the calls' callbacks may send again. */
-    failure(&redis->error, "%s", reason);
-    redis->servers = NULL;
-    redis->is_ready = false;
-    TAILQ_CONCAT(&parked, &redis->parked, queue);
-    servers_close(servers);
-    for (struct link_call *call; (call = TAILQ_FIRST(&parked));) {
-        TAILQ_REMOVE(&parked, call, queue);
-        finish(CONTAINER_OF(call, struct call, link_call), NULL);
+    bool was_hanging_up = redis->is_hanging_up;
+    redis->is_hanging_up = true;
+    primary_close(&redis->links[index].primary);
+    redis->is_hanging_up = was_hanging_up;
+}
+
+/* Hangs up wherever an index has come to stand for another server. */
+static void drop_stale_links(struct redis *redis)
+{
+    for (size_t i = 0; i < TOPOLOGY_MAX_PRIMARIES; i++) {
+        const struct link *link = redis->links[i].primary.link;
+        if (link && (i >= redis->topology.count ||
+                     strcmp(link_address(link)->text, redis->topology.primaries[i].address.text)))
+            hang_up(redis, i);
     }
 }
 
-static void send_now(struct call *call)
+void redis_adopt_topology(struct redis *redis, const struct health *health)
 {
-    const struct servers *servers = call->redis->servers;
-    size_t index = *call->key ? servers_index_for(servers, call->key) : call->redis->scanned;
-    link_send(servers_link(servers, index), &call->link_call);
+    struct buf scratch = {0};
+    struct span bytes;
+    uint64_t version = health->topology_version;
+    if (local_get(health->bulletin, TOPOLOGY_KEY, &scratch, &(struct local_stamp){0}, &bytes)) {
+        memcpy(&redis->topology, bytes.data, bytes.length);
+        redis->topology_version = version;
+        drop_stale_links(redis);
+    }
+    buf_free(&scratch);
 }
 
-static bool check_identity(struct redis *redis)
+void redis_share_topology(const struct redis *redis, struct health *health)
 {
-    if (!redis->expected_identity || redis->identity == *redis->expected_identity)
+    const struct topology *topology = &redis->topology;
+    struct span bytes = {(const char *)topology, topology_size(topology)};
+    struct buf scratch = {0};
+    struct span shared;
+    struct local_stamp stamp = {0};
+    if (!local_get(health->bulletin, TOPOLOGY_KEY, &scratch, &stamp, &shared) ||
+        !span_equals(shared, bytes) || stamp.generation != health->topology_version) {
+        stamp.generation = health->topology_version + 1;
+        local_put(health->bulletin, TOPOLOGY_KEY, &stamp, bytes);
+        for (size_t i = 0; i < topology->count; i++)
+            health->has_slots[i] = topology->primaries[i].has_slots;
+        health->primary_count = topology->count;
+        health->topology_version = stamp.generation;
+    }
+    buf_free(&scratch);
+}
+
+bool redis_survey(struct redis *redis)
+{
+    assert(!redis->batch.is_open && !redis->health);
+    if (redis->setup.config->mode == MODE_STANDALONE)
         return true;
-    on_failed(redis, "it has restarted or failed over");
-    return false;
+    event_base_loop(redis->setup.loop, EVLOOP_NONBLOCK);
+    /* The guide that named a primary which failed may be wrong. */
+    if (redis->needs_survey && redis->topology.count)
+        guide_dismiss(&redis->guide);
+    redis->needs_survey = false;
+    if (!guide_ask(&redis->guide, &redis->topology))
+        return failure(&redis->error, "%s", redis->guide.error.text);
+    drop_stale_links(redis);
+    return true;
 }
 
-static void unpark(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
+const struct topology *redis_topology(struct redis *redis)
 {
-    struct redis *redis = argument;
-    for (struct link_call *call; redis->is_ready && (call = TAILQ_FIRST(&redis->parked));) {
-        TAILQ_REMOVE(&redis->parked, call, queue);
-        send_now(CONTAINER_OF(call, struct call, link_call));
+    if (redis->health && redis->topology_version != redis->health->topology_version)
+        redis_adopt_topology(redis, redis->health);
+    else if (!redis->health && redis->needs_survey && !redis->batch.is_open)
+        redis_survey(redis); /* if it fails, so do the commands */
+    return &redis->topology;
+}
+
+struct redis_line redis_line(struct redis *redis, size_t primary)
+{
+    if (primary >= redis_topology(redis)->count)
+        return (struct redis_line){TOPOLOGY_NOWHERE, 1};
+    /* Finds a connection that the server closed while nobody ran the loop. */
+    if (redis->setup.may_block && !redis->batch.is_open)
+        event_base_loop(redis->setup.loop, EVLOOP_NONBLOCK);
+    if (!redis->links[primary].primary.setup)
+        primary_init(&redis->links[primary].primary, &redis->setup, &redis->error);
+    /* After a failure the address may lead to another server, and all of a crew should go there. */
+    uint64_t ticket = redis->health ? health_ticket(redis->health, primary) : 0;
+    if (redis->links[primary].ticket != ticket) {
+        redis->links[primary].ticket = ticket;
+        hang_up(redis, primary);
     }
+    return (struct redis_line){primary, redis->links[primary].primary.serial};
 }
 
-static void on_ready(void *argument)
+/* Says why the call cannot be sent, or NULL. */
+static const char *find_obstacle(struct redis *redis, const struct call *call)
 {
-    struct redis *redis = argument;
-    redis->identity = servers_identity(redis->servers);
-    if (!check_identity(redis))
-        return;
-    redis->is_ready = true;
-    unpark(-1, 0, redis);
+    struct redis_line line = redis_line(redis, call->primary);
+    if (line.primary == TOPOLOGY_NOWHERE || !*redis->topology.primaries[line.primary].address.text)
+        return redis->guide.error.text[0] ? redis->guide.error.text : "no primary has that key";
+    if (redis->health && health_is_open(redis->health, line.primary))
+        return "it is away";
+    return call->serial && call->serial != line.serial ? "the connection was lost" : NULL;
 }
 
 static void dispatch(struct call *call)
 {
     struct redis *redis = call->redis;
-    if (redis->is_ready && check_identity(redis)) {
-        send_now(call);
+    const char *obstacle = find_obstacle(redis, call);
+    if (obstacle) {
+        failure(&redis->error, "%s", obstacle);
+        TAILQ_INSERT_TAIL(&redis->rejected, &call->link_call, queue);
+        event_active(redis->rejecter, EV_TIMEOUT, 0);
         return;
     }
-    TAILQ_INSERT_TAIL(&redis->parked, &call->link_call, queue);
-    if (!redis->servers)
-        redis->servers =
-            servers_new(&redis->setup, (struct servers_owner){on_ready, on_failed, redis});
+    struct primary *primary = &redis->links[call->primary].primary;
+    if (redis->health && !primary->is_ready)
+        health_doubt(redis->health, clock_steady());
+    primary_send(primary, &redis->topology.primaries[call->primary].address, &call->link_call);
+}
+
+static void end_rejected(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
+{
+    struct redis *redis = argument;
+    for (struct link_call *call; (call = TAILQ_FIRST(&redis->rejected));) {
+        TAILQ_REMOVE(&redis->rejected, call, queue);
+        finish(CONTAINER_OF(call, struct call, link_call), NULL);
+    }
+}
+
+static void send_put_off(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
+{
+    struct redis *redis = argument;
+    for (struct link_call *call; (call = TAILQ_FIRST(&redis->put_off));) {
+        TAILQ_REMOVE(&redis->put_off, call, queue);
+        dispatch(CONTAINER_OF(call, struct call, link_call));
+    }
 }
 
 /* Loads the script that a command has just lacked. A failure shows when that is sent again. */
@@ -132,67 +235,61 @@ static void load_script(struct link *link, struct span evalsha)
     link_ask(link, NULL, NULL, "SCRIPT LOAD %s", (*script)->source);
 }
 
-/* Sends the command again after a redirection or NOSCRIPT. False for any other error. */
+static void on_asked(UNUSED const redisReply *reply, UNUSED void *argument)
+{
+}
+
+/* Sends the command again after NOSCRIPT, or after a redirection that it may follow. */
 static bool resend(struct call *call, struct link *link, struct span error)
 {
     struct redis *redis = call->redis;
     struct span word = span_cut(&error, ' ');
     bool has_moved = span_equals(word, SPAN("MOVED"));
-    if (span_equals(word, SPAN("TRYAGAIN"))) {
-        TAILQ_INSERT_TAIL(&redis->parked, &call->link_call, queue);
-        if (!evtimer_pending(redis->unparker, NULL))
-            event_add(redis->unparker, CLOCK_TIMEVAL(TRY_AGAIN_PAUSE));
+    if (span_equals(word, SPAN("NOSCRIPT"))) {
+        load_script(link, call->link_call.command);
+        link_send(link, &call->link_call);
         return true;
     }
-    if (span_equals(word, SPAN("NOSCRIPT")))
-        load_script(link, call->link_call.command);
-    else if (!(has_moved || span_equals(word, SPAN("ASK"))) ||
-             !(link = servers_follow(redis->servers, link, error, has_moved)))
+    if (span_equals(word, SPAN("TRYAGAIN")) && !call->serial) {
+        TAILQ_INSERT_TAIL(&redis->put_off, &call->link_call, queue);
+        if (!evtimer_pending(redis->resender, NULL))
+            event_add(redis->resender, CLOCK_TIMEVAL(TRY_AGAIN_PAUSE));
+        return true;
+    }
+    if (!has_moved && !span_equals(word, SPAN("ASK")))
         return false;
-    if (span_equals(word, SPAN("ASK")))
-        link_ask(link, NULL, NULL, "ASKING");
-    link_send(link, &call->link_call);
+    size_t target = topology_follow(&redis->topology, error, link_address(link), has_moved);
+    if (call->serial || target == TOPOLOGY_NOWHERE)
+        return false;
+    call->primary = target;
+    if (!has_moved)
+        redis_send_on(redis, on_asked, NULL, redis_line(redis, target), "ASKING");
+    dispatch(call);
     return true;
 }
 
 static void on_reply(struct link_call *link_call, struct link *link, redisReply *reply)
 {
     struct call *call = CONTAINER_OF(link_call, struct call, link_call);
-    if (!reply || reply->type != REDIS_REPLY_ERROR) {
-        finish(call, reply);
-        return;
+    struct redis *redis = call->redis;
+    size_t primary = call->primary;
+    enum redis_outcome outcome = outcome_of(reply);
+    if (reply && outcome != REDIS_DONE) {
+        if (call->resends++ < MAX_RESENDS && resend(call, link, span_of(reply->str))) {
+            freeReplyObject(reply);
+            return;
+        }
+        failure(&redis->error, "%s: %s", link_address(link)->text, reply->str);
     }
-    if (call->resends++ == MAX_RESENDS || !resend(call, link, span_of(reply->str))) {
-        failure(&call->redis->error, "%s: %s", link_address(link)->text, reply->str);
-        finish(call, NULL);
-    }
-    freeReplyObject(reply);
-}
-
-static struct call *call_new(struct redis *redis, const char *key, const char *format,
-                             va_list arguments)
-{
-    char *command = NULL;
-    int length = redisvFormatCommand(&command, format, arguments);
-    size_t key_size = strlen(key) + 1;
-    struct call *call = must_have(malloc(sizeof *call + key_size));
-    *call = (struct call){
-        .link_call = {.command = {must_have(command), (size_t)length}, .done = on_reply},
-        .redis = redis};
-    memcpy(call->key, key, key_size);
-    return call;
-}
-
-void redis_send(struct redis *redis, redis_callback *callback, void *argument, const char *key,
-                const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    struct call *call = call_new(redis, key, format, arguments);
-    va_end(arguments);
-    call->callback = callback;
-    call->argument = argument;
-    dispatch(call);
+    bool is_away = outcome == REDIS_AWAY && !redis->is_hanging_up;
+    redis->needs_survey |= is_away || outcome == REDIS_REDIRECTED;
+    if (redis->health && is_away)
+        health_open(redis->health, primary, redis->error.text);
+    if (redis->health && outcome == REDIS_REFUSED)
+        log_seldom("Redis refuses a command; what it holds is still served: %s", redis->error.text);
+    if (reply && is_away)
+        hang_up(redis, primary);
+    finish(call, reply);
 }
 
 static void clear_batch(struct redis *redis)
@@ -203,33 +300,85 @@ static void clear_batch(struct redis *redis)
     redis->batch.has_failed = false;
 }
 
-static void open_batch(struct redis *redis)
+static size_t join_batch(struct redis *redis, const struct call *call)
 {
-    assert(redis->setup.may_block);
-    if (redis->batch.is_open)
-        return;
-    clear_batch(redis);
-    /* Finds a connection that the server closed while nobody ran the loop. */
-    event_base_loop(redis->setup.loop, EVLOOP_NONBLOCK);
+    if (!redis->batch.is_open)
+        clear_batch(redis);
     redis->batch.is_open = true;
-}
-
-size_t redis_queue(struct redis *redis, const char *key, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    struct call *call = call_new(redis, key, format, arguments);
-    va_end(arguments);
-    open_batch(redis);
+    redis->batch.unanswered++;
+    if (call->callback)
+        return 0;
     if (redis->batch.count == redis->batch.capacity) {
         redis->batch.capacity = MAX(2 * redis->batch.capacity, 16);
         redis->batch.replies = must_have(
             reallocarray(redis->batch.replies, redis->batch.capacity, sizeof(redisReply *)));
     }
-    call->place = redis->batch.count++;
-    redis->batch.unanswered++;
+    return redis->batch.count++;
+}
+
+/* Sends a formatted command, which it takes over. */
+static size_t start(struct redis *redis, redis_callback *callback, void *argument,
+                    struct redis_line line, char *command, long long length)
+{
+    assert(callback || redis->setup.may_block);
+    struct call *call = must_have(malloc(sizeof *call));
+    *call = (struct call){{.command = {must_have(command), (size_t)length}, .done = on_reply},
+                          redis,
+                          callback,
+                          argument,
+                          .primary = line.primary,
+                          .serial = line.serial};
+    size_t place = call->place = redis->setup.may_block ? join_batch(redis, call) : 0;
     dispatch(call);
-    return redis->batch.count - 1;
+    return place;
+}
+
+/* The body of each function that takes a format. */
+#define START(callback, argument, line)                                                            \
+    char *command = NULL;                                                                          \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    int length = redisvFormatCommand(&command, format, arguments);                                 \
+    va_end(arguments);                                                                             \
+    UNUSED size_t place = start(redis, callback, argument, line, command, length)
+
+/* A line to the key's primary that does not bind a command to it. */
+static struct redis_line route(struct redis *redis, const char *key)
+{
+    size_t owner = topology_owner(redis_topology(redis), key);
+    return (struct redis_line){redis_line(redis, owner).primary, 0};
+}
+
+void redis_send(struct redis *redis, redis_callback *callback, void *argument, const char *key,
+                const char *format, ...)
+{
+    START(callback, argument, route(redis, key));
+}
+
+void redis_send_on(struct redis *redis, redis_callback *callback, void *argument,
+                   struct redis_line line, const char *format, ...)
+{
+    START(callback, argument, line);
+}
+
+size_t redis_queue(struct redis *redis, const char *key, const char *format, ...)
+{
+    START(NULL, NULL, route(redis, key));
+    return place;
+}
+
+size_t redis_queue_on(struct redis *redis, struct redis_line line, const char *format, ...)
+{
+    START(NULL, NULL, line);
+    return place;
+}
+
+size_t redis_queue_words(struct redis *redis, struct redis_line line, const char **words,
+                         size_t count)
+{
+    char *command = NULL;
+    long long length = redisFormatCommandArgv(&command, (int)count, words, NULL);
+    return start(redis, NULL, NULL, line, command, length);
 }
 
 bool redis_wait(struct redis *redis)
@@ -242,56 +391,15 @@ bool redis_wait(struct redis *redis)
     return !redis->batch.has_failed;
 }
 
-const redisReply *redis_reply(const struct redis *redis, size_t place)
+enum redis_outcome redis_outcome(const struct redis *redis, size_t place)
 {
     assert(!redis->batch.is_open && place < redis->batch.count);
-    return redis->batch.replies[place];
+    return outcome_of(redis->batch.replies[place]);
 }
 
-bool redis_survey(struct redis *redis, uint64_t *identity)
+const redisReply *redis_reply(const struct redis *redis, size_t place)
 {
-    open_batch(redis);
-    if (redis->is_ready) {
-        redis->is_ready = false;
-        servers_recheck(redis->servers);
-    }
-    redis_queue(redis, "", "PING");
-    bool is_there = redis_wait(redis);
-    *identity = redis->identity;
-    return is_there;
-}
-
-bool redis_probe(struct redis *redis)
-{
-    bool has_key[TOPOLOGY_MAX_PRIMARIES] = {0};
-    char key[CONFIG_MAX_PREFIX + 32];
-    for (unsigned n = 0, found = 0;
-         redis->is_ready && found < servers_count(redis->servers) && n < TOPOLOGY_SLOTS; n++) {
-        snprintf(key, sizeof key, "%sshopcache:probe:%u",
-                 redis->setup.config->prefix ? redis->setup.config->prefix : "", n);
-        bool *has = &has_key[servers_index_for(redis->servers, key)];
-        if (!*has)
-            redis_queue(redis, key, "SET %s 1 PX 1", key);
-        found += !*has;
-        *has = true;
-    }
-    return redis_wait(redis) && redis->is_ready;
-}
-
-const redisReply *redis_scan(struct redis *redis, struct redis_scan *scan, const char *pattern)
-{
-    redis->scanned = scan->server;
-    redis_queue(redis, "", "SCAN %s MATCH %s COUNT 1000", *scan->cursor ? scan->cursor : "0",
-                pattern);
-    if (!redis_wait(redis) || !redis->is_ready)
-        return NULL;
-    const redisReply *reply = redis_reply(redis, 0);
-    snprintf(scan->cursor, sizeof scan->cursor, "%s", reply->element[0]->str);
-    scan->server += strcmp(scan->cursor, "0") == 0;
-    scan->is_over = scan->server >= servers_count(redis->servers);
-    if (scan->is_over)
-        scan->server = 0;
-    return reply->element[1];
+    return redis_outcome(redis, place) == REDIS_DONE ? redis->batch.replies[place] : NULL;
 }
 
 void redis_on_message(struct redis *redis, void (*callback)(void *argument, struct span text),
@@ -307,25 +415,34 @@ const char *redis_error(const struct redis *redis)
 }
 
 struct redis *redis_new(const struct redis_config *config, struct event_base *loop,
-                        const _Atomic uint64_t *identity)
+                        struct health *health)
 {
     struct redis *redis = NEW(struct redis, 1);
     redis->setup = (struct link_setup){config, loop ? loop : must_have(event_base_new()),
                                        .may_block = !loop, tls_load(config->tls_ca)};
-    redis->expected_identity = identity;
-    TAILQ_INIT(&redis->parked);
-    redis->unparker = must_have(evtimer_new(redis->setup.loop, unpark, redis));
+    redis->health = health;
+    redis->guide.setup = &redis->setup;
+    redis->needs_survey = config->mode != MODE_STANDALONE;
+    if (config->mode == MODE_STANDALONE)
+        topology_of_one(&redis->topology, &config->address.items[0]);
+    TAILQ_INIT(&redis->put_off);
+    TAILQ_INIT(&redis->rejected);
+    redis->resender = must_have(evtimer_new(redis->setup.loop, send_put_off, redis));
+    redis->rejecter = must_have(evtimer_new(redis->setup.loop, end_rejected, redis));
     return redis;
 }
 
 void redis_free(struct redis *redis)
 {
-    if (redis->servers)
-        on_failed(redis, "shutting down");
-    assert(!redis->servers);
+    redis->topology.count = 0;
+    drop_stale_links(redis);
+    guide_dismiss(&redis->guide);
+    TAILQ_CONCAT(&redis->rejected, &redis->put_off, queue);
+    end_rejected(-1, 0, redis);
     clear_batch(redis);
     free(redis->batch.replies);
-    event_free(redis->unparker);
+    event_free(redis->resender);
+    event_free(redis->rejecter);
     tls_unload(redis->setup.authorities);
     if (redis->setup.may_block)
         event_base_free(redis->setup.loop);

@@ -5,6 +5,7 @@
 static bool read_address(struct span host, struct span port, struct address *address)
 {
     char text[sizeof address->text];
+    memset(address, 0, sizeof *address); /* topologies are compared as bytes */
     snprintf(text, sizeof text, memchr(host.data, ':', host.length) ? "[%.*s]:%.*s" : "%.*s:%.*s",
              SPAN_FORMAT(host), SPAN_FORMAT(port));
     return value_address(span_of(text), 0, address);
@@ -21,10 +22,16 @@ static bool read_endpoint(struct span endpoint, const struct address *asked,
                         (struct span){colon + 1, endpoint.length - host.length - 1}, address);
 }
 
+size_t topology_size(const struct topology *topology)
+{
+    return offsetof(struct topology, primaries) + topology->count * sizeof *topology->primaries;
+}
+
 void topology_of_one(struct topology *topology, const struct address *address)
 {
-    topology->primaries = NEW(struct address, 1);
-    topology->primaries[topology->count++] = *address;
+    topology->count = 1;
+    topology->primaries[0].address = *address;
+    topology->primaries[0].has_slots = true;
 }
 
 bool topology_from_sentinel(struct topology *topology, const redisReply *reply, struct error *error)
@@ -50,9 +57,8 @@ static bool read_primary(struct span *line, const struct address *asked, struct 
            (is_live || line->length) && read_endpoint(span_cut(&fields[1], '@'), asked, address);
 }
 
-static bool read_slots(struct topology *topology, struct span slots, size_t owner)
+static void read_slots(struct topology *topology, struct span slots, size_t owner)
 {
-    bool has_any = slots.length;
     while (slots.length) {
         struct span last = span_cut(&slots, ' ');
         struct span first = span_cut(&last, '-');
@@ -62,65 +68,82 @@ static bool read_slots(struct topology *topology, struct span slots, size_t owne
             span_to_unsigned(last.length ? last : first, TOPOLOGY_SLOTS - 1, &to) && from <= to)
             memset(topology->owners + from, (int)owner, to - from + 1);
     }
-    return has_any;
 }
 
-static int compare_addresses(const void *a, const void *b)
+static size_t index_of(const struct topology *topology, const char *address, size_t count)
 {
-    return strcmp(((const struct address *)a)->text, ((const struct address *)b)->text);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(topology->primaries[i].address.text, address) == 0)
+            return i;
+    return TOPOLOGY_NOWHERE;
 }
 
-static size_t index_of(const struct topology *topology, const struct address *address)
+/* Places the primaries of `lines`: those that `before` has, or else the others. */
+static bool place_primaries(struct topology *topology, struct span lines,
+                            const struct address *asked, const struct topology *before,
+                            bool places_known)
 {
-    const struct address *found =
-        bsearch(address, topology->primaries, topology->count, sizeof *address, compare_addresses);
-    return found ? (size_t)(found - topology->primaries) : topology->count;
+    struct address address;
+    while (lines.length) {
+        struct span line = span_cut(&lines, '\n');
+        if (!read_primary(&line, asked, &address))
+            continue;
+        size_t index = index_of(before, address.text, before->count);
+        if (places_known != (index != TOPOLOGY_NOWHERE))
+            continue;
+        index = places_known ? index : index_of(topology, "", TOPOLOGY_MAX_PRIMARIES);
+        if (index == TOPOLOGY_NOWHERE)
+            return false;
+        topology->primaries[index].address = address;
+        topology->count = MAX(topology->count, index + 1);
+        read_slots(topology, line, index);
+    }
+    return true;
+}
+
+/* Gives each primary that has slots the lowest number that hashes to one. False if none has any. */
+static bool choose_tags(struct topology *topology)
+{
+    size_t wanted = 0;
+    for (size_t i = 0; i < topology->count; i++)
+        wanted += memchr(topology->owners, (int)i, TOPOLOGY_SLOTS) != NULL;
+    for (uint32_t tag = 0, found = 0; found < wanted; tag++) {
+        char text[16];
+        snprintf(text, sizeof text, "%" PRIu32, tag);
+        size_t owner = topology_owner(topology, text);
+        if (owner != TOPOLOGY_NOWHERE && !topology->primaries[owner].has_slots) {
+            topology->primaries[owner].has_slots = true;
+            topology->primaries[owner].tag = tag;
+            found++;
+        }
+    }
+    return wanted;
 }
 
 bool topology_from_cluster(struct topology *topology, const redisReply *reply,
                            const struct address *asked, struct error *error)
 {
-    struct span all = span_of(reply->str ? reply->str : "");
-    struct address address;
-    topology->primaries = NEW(struct address, TOPOLOGY_MAX_PRIMARIES);
-    topology->owners = NEW(uint8_t, TOPOLOGY_SLOTS);
-    for (struct span lines = all; lines.length;) {
-        struct span line = span_cut(&lines, '\n');
-        if (!read_primary(&line, asked, &address))
-            continue;
-        if (topology->count == TOPOLOGY_MAX_PRIMARIES)
-            return failure(error, "the cluster has more than %d primaries", TOPOLOGY_MAX_PRIMARIES);
-        topology->primaries[topology->count++] = address;
-    }
-    bool has_slots = false;
-    qsort(topology->primaries, topology->count, sizeof address, compare_addresses);
-    for (struct span lines = all; lines.length;) {
-        struct span line = span_cut(&lines, '\n');
-        if (read_primary(&line, asked, &address))
-            has_slots |= read_slots(topology, line, index_of(topology, &address));
-    }
-    return has_slots ||
-           failure(error, "it knows of no slots, so it is not part of a working cluster");
-}
-
-void topology_free(struct topology *topology)
-{
-    free(topology->primaries);
-    free(topology->owners);
-    *topology = (struct topology){0};
-}
-
-bool topology_has_same_primaries(const struct topology *a, const struct topology *b)
-{
-    for (size_t i = 0; a->count == b->count && i < a->count; i++)
-        if (compare_addresses(&a->primaries[i], &b->primaries[i]))
-            return false;
-    return a->count == b->count;
+    struct span lines = span_of(reply->str ? reply->str : "");
+    struct topology *found = NEW(struct topology, 1);
+    found->is_cluster = true;
+    memset(found->owners, TOPOLOGY_NOWHERE, sizeof found->owners);
+    bool is_read =
+        ((place_primaries(found, lines, asked, topology, true) &&
+          place_primaries(found, lines, asked, topology, false)) ||
+         failure(error, "the cluster has more than %d primaries", TOPOLOGY_MAX_PRIMARIES)) &&
+        (choose_tags(found) ||
+         failure(error, "it knows of no slots, so it is not part of a working cluster"));
+    if (is_read)
+        memcpy(topology, found, topology_size(found));
+    free(found);
+    return is_read;
 }
 
 /* CRC-16/XMODEM of the key, or of its hash tag. */
-size_t topology_slot(const char *key)
+size_t topology_slot(const struct topology *topology, const char *key)
 {
+    if (!topology->is_cluster)
+        return 0;
     const char *open = strchr(key, '{');
     const char *close = open ? strchr(open, '}') : NULL;
     struct span text = close && close > open + 1
@@ -135,10 +158,21 @@ size_t topology_slot(const char *key)
     return crc % TOPOLOGY_SLOTS;
 }
 
-size_t topology_find(const struct topology *topology, struct span endpoint,
-                     const struct address *asked)
+size_t topology_owner(const struct topology *topology, const char *key)
 {
+    return topology->count ? topology->owners[topology_slot(topology, key)] : TOPOLOGY_NOWHERE;
+}
+
+size_t topology_follow(struct topology *topology, struct span redirection,
+                       const struct address *asked, bool has_moved)
+{
+    uint64_t slot = 0;
     struct address address;
-    return read_endpoint(endpoint, asked, &address) ? index_of(topology, &address)
-                                                    : topology->count;
+    if (!span_to_unsigned(span_cut(&redirection, ' '), TOPOLOGY_SLOTS - 1, &slot) ||
+        !read_endpoint(redirection, asked, &address))
+        return TOPOLOGY_NOWHERE;
+    size_t index = index_of(topology, address.text, topology->count);
+    if (has_moved && index != TOPOLOGY_NOWHERE)
+        topology->owners[slot] = (uint8_t)index;
+    return index;
 }

@@ -7,14 +7,25 @@
 
 #define TOPOLOGY_SLOTS 16384
 #define TOPOLOGY_MAX_PRIMARIES 255
+#define TOPOLOGY_NOWHERE TOPOLOGY_MAX_PRIMARIES
 
+/* It holds no pointer, so the keeper can pass it on. Outside a cluster, every key is in slot 0. */
 struct topology {
-    struct address *primaries; /* in the order of their text */
+    bool is_cluster;
     size_t count;
-    uint8_t *owners; /* of each slot; NULL outside a cluster */
+    uint8_t owners[TOPOLOGY_SLOTS]; /* an index, or TOPOLOGY_NOWHERE */
+    /* A primary keeps its index. That of one that has left has no address until it is reused. */
+    struct topology_primary {
+        struct address address;
+        bool has_slots;
+        uint32_t tag; /* a key with this number in braces lies on it */
+    } primaries[TOPOLOGY_MAX_PRIMARIES];
 };
 
-/* Each fills a topology that is all zeros. Free it whatever the result. */
+/* The bytes at its start that are in use. */
+size_t topology_size(const struct topology *topology);
+
+/* Each replaces what `topology` held, or fails and leaves it as it was. All zeros is empty. */
 void topology_of_one(struct topology *topology, const struct address *address);
 MUST_CHECK bool topology_from_sentinel(struct topology *topology, const redisReply *reply,
                                        struct error *error);
@@ -23,12 +34,14 @@ MUST_CHECK bool topology_from_sentinel(struct topology *topology, const redisRep
 MUST_CHECK bool topology_from_cluster(struct topology *topology, const redisReply *reply,
                                       const struct address *asked, struct error *error);
 
-void topology_free(struct topology *topology);
+size_t topology_slot(const struct topology *topology, const char *key);
 
-bool topology_has_same_primaries(const struct topology *a, const struct topology *b);
+/* The index of the primary that has this key, or TOPOLOGY_NOWHERE. */
+size_t topology_owner(const struct topology *topology, const char *key);
 
-size_t topology_slot(const char *key);
-
-/* The index of the primary at "host:port", or `count`. An empty host means that of `asked`. */
-size_t topology_find(const struct topology *topology, struct span endpoint,
-                     const struct address *asked);
+/*
+ * Where `redirection`, the "slot host:port" of a MOVED or ASK from `asked`, leads: an index, or
+ * TOPOLOGY_NOWHERE. With `has_moved`, that primary owns the slot from now on.
+ */
+size_t topology_follow(struct topology *topology, struct span redirection,
+                       const struct address *asked, bool has_moved);

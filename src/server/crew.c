@@ -5,6 +5,7 @@
 #include "db/db.h"
 #include "http/route.h"
 #include "keeper/keeper.h"
+#include "server/troubles.h"
 #include "shm/counters.h"
 
 #include <errno.h>
@@ -46,10 +47,12 @@ struct child {
 struct crew {
     struct config *config;
     struct node *node;
+    struct health *health;
     struct local *local;
     int listener;
     struct child *slots;
     _Atomic int64_t *heartbeats; /* shared */
+    struct troubles troubles;
     size_t count;
     int64_t created;
     int64_t tended;
@@ -66,8 +69,8 @@ static const char *role_of(size_t slot)
 struct crew *crew_new(struct config *config, struct node *node, int listener)
 {
     struct crew *crew = NEW(struct crew, 1);
-    *crew =
-        (struct crew){config, node, local_new((size_t)config->local.size), .listener = listener};
+    *crew = (struct crew){config, node, health_new(true, config->mysql.max_lag),
+                          local_new((size_t)config->local.size), .listener = listener};
     crew->count = 1 + (size_t)config->server.workers;
     crew->slots = NEW(struct child, crew->count);
     crew->heartbeats = shared_new(crew->count * sizeof *crew->heartbeats);
@@ -80,6 +83,7 @@ struct config *crew_free(struct crew *crew)
     struct config *config = crew->config;
     if (crew->local)
         local_free(crew->local);
+    health_free(crew->health);
     shared_free(crew->heartbeats, crew->count * sizeof *crew->heartbeats);
     free(crew->slots);
     free(crew);
@@ -100,10 +104,10 @@ static _Noreturn void run_child(const struct crew *crew, size_t slot, pid_t mast
     db_library_start();
     if (slot == KEEPER) {
         close(crew->listener);
-        keeper_run(crew->config, crew->node, heartbeat);
+        keeper_run(crew->config, crew->node, crew->health, heartbeat);
     } else {
-        struct worker worker = {crew->config, crew->node, crew->local, route_request,
-                                .heartbeat = heartbeat};
+        struct worker worker = {crew->config, crew->node,    crew->health,
+                                crew->local,  route_request, .heartbeat = heartbeat};
         worker_run(&worker, crew->listener);
     }
     db_library_stop();
@@ -146,6 +150,14 @@ static void watch(struct crew *crew, size_t slot, int64_t now)
     }
 }
 
+static size_t count_children(const struct crew *crew, size_t first_slot)
+{
+    size_t count = 0;
+    for (size_t slot = first_slot; slot < crew->count; slot++)
+        count += crew->slots[slot].pid != 0;
+    return count;
+}
+
 void crew_tend(struct crew *crew, int64_t now)
 {
     if (crew->stop_at && now >= crew->stop_at && !crew->kill_at)
@@ -159,6 +171,10 @@ void crew_tend(struct crew *crew, int64_t now)
             start(crew, slot, now);
     }
     crew->tended = now;
+    if (!crew->is_ending)
+        troubles_report(&crew->troubles, crew->config, crew->health, now);
+    else if (crew->stop_at && !crew->kill_at && !count_children(crew, KEEPER + 1))
+        crew_stop(crew, SIGTERM, now);
 }
 
 void crew_reap(struct crew *crew, pid_t pid, int status, int64_t now)
@@ -192,8 +208,6 @@ static void signal_all(const struct crew *crew, int signal)
 void crew_suspend(struct crew *crew)
 {
     crew->is_ending = true;
-    if (crew->slots[KEEPER].pid)
-        kill(crew->slots[KEEPER].pid, SIGTERM);
     /* The next crew must not inherit this mapping, which would keep its memory in use. */
     local_free(crew->local);
     crew->local = NULL;
@@ -220,6 +234,16 @@ void crew_stop(struct crew *crew, int signal, int64_t now)
     signal_all(crew, signal);
 }
 
+const struct config *crew_config(const struct crew *crew)
+{
+    return crew->config;
+}
+
+struct health *crew_health(const struct crew *crew)
+{
+    return crew->health;
+}
+
 bool crew_is_ready(const struct crew *crew)
 {
     for (size_t slot = KEEPER + 1; slot < crew->count; slot++)
@@ -230,8 +254,5 @@ bool crew_is_ready(const struct crew *crew)
 
 bool crew_is_gone(const struct crew *crew)
 {
-    for (size_t slot = 0; slot < crew->count; slot++)
-        if (crew->slots[slot].pid)
-            return false;
-    return crew->kill_at || crew->stop_at;
+    return !count_children(crew, KEEPER) && (crew->kill_at || crew->stop_at);
 }

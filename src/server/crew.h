@@ -18,15 +18,18 @@ void crew_tend(struct crew *crew, int64_t now);
 /* Takes the news that a child has ended, if `pid` is one of this crew. `status` is from waitpid. */
 void crew_reap(struct crew *crew, pid_t pid, int status, int64_t now);
 
-/* Stops the keeper, and replaces nobody until crew_resume. The workers go on accepting. */
+/* Replaces nobody until crew_resume. The workers go on accepting. */
 void crew_suspend(struct crew *crew);
 void crew_resume(struct crew *crew);
 
-/* Has a suspended crew's workers stop accepting, and leave once nginx has hung up. */
+/* Has a suspended crew's workers stop accepting, and leave once nginx has hung up. The keeper
+ * leaves last. */
 void crew_retire(struct crew *crew, int64_t now);
 
 /* Sends `signal` to all, and replaces none from now on. */
 void crew_stop(struct crew *crew, int signal, int64_t now);
 
+const struct config *crew_config(const struct crew *crew);
+struct health *crew_health(const struct crew *crew);
 bool crew_is_ready(const struct crew *crew);
 bool crew_is_gone(const struct crew *crew);

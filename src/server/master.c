@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/signals.h"
-#include "feed/recovery.h"
+#include "feed/feed.h"
 #include "server/crew.h"
 #include "server/listener.h"
 #include "server/notify.h"
@@ -64,7 +64,8 @@ static void begin_trial(struct master *master)
 {
     master->wants_reload = false;
     struct config *config = trial_load(master->config_path, &master->first_config->server);
-    master->trial = config ? trial_start(config, &master->node->health) : -1;
+    const struct crew *serving = master->crews[SERVING];
+    master->trial = config ? trial_start(config, crew_config(serving), crew_health(serving)) : -1;
     master->deadline = clock_steady() + PATIENCE;
     if (master->trial > 0)
         master->on_trial = config;
@@ -162,8 +163,10 @@ static bool tend(struct master *master, int64_t now)
             left++;
         }
     }
-    if (left > 1)
-        recovery_hold_back(&master->node->health);
+    /* Two crews may use two Redis servers, so one's revocations may not reach the other's. */
+    for (size_t i = 0; left > 1 && i < CREWS; i++)
+        if (master->crews[i])
+            health_doubt(crew_health(master->crews[i]), now + SECOND);
     return left || master->on_trial;
 }
 
@@ -177,8 +180,9 @@ static bool supervise(struct master *master, struct error *error)
         poll(&signals, 1, is_starting ? TICK_STARTING : TICK_RUNNING);
         for (int number; (number = signals_take(signals.fd));)
             handle_signal(master, number);
-        if (may_start && !master->has_been_ready && master->node->health.is_feed_too_new) {
-            may_start = failure(error, "cannot start: " FEED_TOO_NEW);
+        if (may_start && !master->has_been_ready && master->crews[SERVING] &&
+            crew_health(master->crews[SERVING])->feed == FEED_TOO_NEW) {
+            may_start = failure(error, "cannot start: " FEED_LATER);
             stop(master, SIGTERM);
         }
         if (master->listener >= 0)
@@ -213,7 +217,6 @@ bool master_run(struct config *config, const char *config_path, const struct acc
     log_set_role("master");
     counters_share();
     master.node = node_new();
-    health_start(&master.node->health);
     master.crews[SERVING] = crew_new(config, master.node, master.listener);
     master.deadline = clock_steady() + PATIENCE;
     bool has_started = supervise(&master, error);

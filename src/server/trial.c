@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "cache/backends.h"
 #include "cache/layout.h"
+#include "cache/lease.h"
+#include "db/schema.h"
 #include "db/select.h"
 #include "feed/feed.h"
 
@@ -40,13 +42,14 @@ static bool try_memory(size_t size, struct error *error)
 }
 
 static bool try_redis(struct backends *backends, const struct config *config,
-                      const struct health *health)
+                      const struct config *running, const struct health *health)
 {
     bool works = true;
     for (size_t i = 0; works && i < config->entity_count; i++)
         works = backends_try_redis(backends, &config->entities[i]);
-    return (works || health_has(health, FAULT_REDIS)) &&
-           layout_check(config, &backends->error) != LAYOUT_CLASHES;
+    return (works || health_lacks_redis(health)) &&
+           layout_check(config, &backends->error) != LAYOUT_CLASHES &&
+           lease_check(config, 0, running->mysql.database, &backends->error);
 }
 
 static bool try_table(struct db *db, struct entity *entity, struct error *error)
@@ -63,11 +66,14 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
 {
     for (size_t i = 0; i < entities->count; i++)
         if (!try_table(backends->db, &entities->items[i], &backends->error))
-            return db_fault(backends->db) == DB_AWAY && health_has(health, FAULT_MYSQL);
-    return true;
+            return db_fault(backends->db) == DB_AWAY && health_is_open(health, BREAKER_MYSQL);
+    int64_t format = 0;
+    return !schema_read_format(backends->db, &format) || format <= SCHEMA_FORMAT ||
+           failure(&backends->error, FEED_LATER);
 }
 
-pid_t trial_start(const struct config *config, const struct health *health)
+pid_t trial_start(const struct config *config, const struct config *running,
+                  const struct health *health)
 {
     pid_t pid = fork();
     if (pid < 0)
@@ -79,10 +85,10 @@ pid_t trial_start(const struct config *config, const struct health *health)
     struct backends backends;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     db_library_start();
-    backends_open(&backends, config, node_new(), false);
+    backends_open(&backends, config, node_new(), health_new(false, 0));
     if (try_memory((size_t)config->local.size, &backends.error) &&
-        try_redis(&backends, config, health) &&
-        try_mysql(&backends, entities_new(config), health) && feed_check_format(&backends))
+        try_redis(&backends, config, running, health) &&
+        try_mysql(&backends, entities_new(config), health))
         _exit(EXIT_SUCCESS);
     log_error(TRIAL_REFUSED, backends.error.text);
     _exit(EXIT_FAILURE);

@@ -15,4 +15,5 @@ struct config *trial_load(const char *path, const struct server_config *running)
  * Forks a process that tries Redis, MySQL and each table, logs what is wrong, and exits with 0 if
  * nothing is. A backend that is away already may stay so. Returns its pid, or -1.
  */
-pid_t trial_start(const struct config *config, const struct health *health);
+pid_t trial_start(const struct config *config, const struct config *running,
+                  const struct health *health);

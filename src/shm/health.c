@@ -3,58 +3,94 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-static const struct {
-    const char *level;
-    const char *raised;
-    const char *cleared;
-} messages[FAULT_COUNT] = {
-    [FAULT_REDIS] = {"warning", "Redis is away, so reads go to MySQL", "Redis is back"},
-    [FAULT_MYSQL] = {"warning", "MySQL is away, so only what is cached is served", "MySQL is back"},
-    [FAULT_REPLAY] = {"info", "replaying recent changes", "the replay has finished"},
-};
+#define BULLETIN_SIZE (4 << 20)
 
-void health_start(struct health *health)
+struct health *health_new(bool has_keeper, int64_t max_lag)
 {
-    health->has_keeper = true;
-    health->drained_at = clock_steady();
-    health->faults[FAULT_REDIS].raised++;
+    struct health *health = shared_new(sizeof *health);
+    health->has_keeper = has_keeper;
+    health->started_at = clock_steady();
+    health->max_lag = max_lag;
+    health->bulletin = local_new(BULLETIN_SIZE);
+    health->breakers[0].opened = has_keeper;
+    health->primary_count = 1;
+    health->has_slots[0] = true;
+    for (size_t i = 0; i < HEALTH_MAX_ENTITIES; i++)
+        health->standings[i].followed_at = STANDING_NEVER;
+    return health;
 }
 
-void health_raise(struct health *health, enum fault fault, const char *reason)
+void health_free(struct health *health)
 {
-    health->faults[fault].raised++;
-    if (health->has_keeper && messages[fault].raised &&
-        !atomic_exchange(&health->faults[fault].is_logged, true))
-        log_line(messages[fault].level, "%s: %s", messages[fault].raised, reason);
+    local_free(health->bulletin);
+    shared_free(health, sizeof *health);
 }
 
-bool health_has(const struct health *health, enum fault fault)
+void health_open(struct health *health, size_t breaker, const char *reason)
 {
-    uint64_t cleared = health->faults[fault].cleared;
-    return health->faults[fault].raised != cleared;
+    bool is_mysql = breaker == BREAKER_MYSQL;
+    health->breakers[breaker].opened++;
+    if (health->has_keeper && !atomic_exchange(&health->has_logged[is_mysql], true))
+        log_warning("%s: %s",
+                    is_mysql ? "MySQL is away, so only what is cached is served"
+                             : "Redis is away, so the reads that need it go to MySQL",
+                    reason);
 }
 
-uint64_t health_ticket(const struct health *health, enum fault fault)
+bool health_is_open(const struct health *health, size_t breaker)
 {
-    return health->faults[fault].raised;
+    uint64_t closed = health->breakers[breaker].closed;
+    return health->breakers[breaker].opened != closed;
 }
 
-void health_clear(struct health *health, enum fault fault, uint64_t ticket)
+uint64_t health_ticket(const struct health *health, size_t breaker)
 {
-    /* Two keepers overlap during a reload, and the slower one must not undo the other's work. */
-    uint64_t cleared = health->faults[fault].cleared;
-    while (cleared < ticket &&
-           !atomic_compare_exchange_weak(&health->faults[fault].cleared, &cleared, ticket))
+    return health->breakers[breaker].opened;
+}
+
+void health_close(struct health *health, size_t breaker, uint64_t ticket)
+{
+    bool is_mysql = breaker == BREAKER_MYSQL;
+    health->breakers[breaker].closed = ticket;
+    if (!(is_mysql ? health_is_open(health, breaker) : health_lacks_redis(health)) &&
+        atomic_exchange(&health->has_logged[is_mysql], false))
+        log_info("%s is back", is_mysql ? "MySQL" : "Redis");
+}
+
+bool health_lacks_redis(const struct health *health)
+{
+    for (size_t i = 0; i < health->primary_count; i++)
+        if (health->has_slots[i] && health_is_open(health, i))
+            return true;
+    return false;
+}
+
+void health_doubt(struct health *health, int64_t time)
+{
+    int64_t before = health->doubted_at;
+    while (before < time && !atomic_compare_exchange_weak(&health->doubted_at, &before, time))
         continue;
-    if (!health_has(health, fault) && atomic_exchange(&health->faults[fault].is_logged, false))
-        log_info("%s", messages[fault].cleared);
 }
 
-uint64_t health_trust(const struct health *health)
+int64_t health_lag(const struct health *health, size_t entity, int64_t now)
 {
-    uint64_t doubts = health_ticket(health, FAULT_BEHIND) + health_ticket(health, FAULT_REPLAY);
-    if (health_has(health, FAULT_REDIS) || health_has(health, FAULT_BEHIND) ||
-        health_has(health, FAULT_REPLAY))
-        return 0;
-    return doubts + 1;
+    int64_t followed_at = health->standings[entity].followed_at;
+    return MAX(now - MAX(followed_at, health->started_at), 0);
+}
+
+enum trouble health_trouble(const struct health *health, size_t entity, int64_t now)
+{
+    const struct standing *standing = &health->standings[entity];
+    enum trouble trouble = standing->trouble;
+    if (!trouble && now - standing->followed_at > health->max_lag &&
+        !health_is_open(health, BREAKER_MYSQL))
+        trouble = TROUBLE_LAG;
+    for (size_t i = 0; !trouble && i < health->primary_count; i++) {
+        enum service service = standing->services[i];
+        if (health->has_slots[i] && !health_is_open(health, i) && service != SERVICE_ON)
+            trouble = service == SERVICE_OTHER_DATABASE ? TROUBLE_OTHER_DATABASE
+                      : service == SERVICE_OTHER_BASIS  ? TROUBLE_OTHER_BASIS
+                                                        : TROUBLE_RECOVERY;
+    }
+    return trouble;
 }

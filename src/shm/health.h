@@ -1,49 +1,68 @@
 /*
- * What is wrong on this node, in shared memory. Any thread raises a fault; only the keeper clears
- * one, after it has mended or probed. The first two faults are the breakers.
+ * What a crew's keeper and workers know of the backends and of each entity, in shared memory.
+ * Any thread opens a breaker; only the keeper closes one, after a probe.
  */
 #pragma once
 
-#include "base/base.h"
+#include "shm/local.h"
+#include "shm/standing.h"
 
-#include <stdatomic.h>
+#define HEALTH_MAX_ENTITIES 64
 
-enum fault {
-    FAULT_REDIS,  /* Redis failed or refused writes: only the keeper talks to it */
-    FAULT_MYSQL,  /* MySQL failed: only the keeper talks to it */
-    FAULT_BEHIND, /* a committed change may not have been revoked: Redis is not read */
-    FAULT_REPLAY, /* Redis may have gone back in time: it is not read */
-    FAULT_COUNT,
+/* The breakers below this one are those of Redis's primaries. */
+#define BREAKER_MYSQL STANDING_MAX_PRIMARIES
+
+enum feed_state {
+    FEED_ON,
+    FEED_NO_TABLE, /* there is no change table that this node may read */
+    FEED_TOO_OLD,  /* its format */
+    FEED_TOO_NEW,
 };
 
 struct health {
-    struct {
-        _Atomic uint64_t raised; /* how many times */
-        _Atomic uint64_t cleared;
-        atomic_bool is_logged;
-    } faults[FAULT_COUNT];
-    _Atomic uint64_t redis_identity; /* of the servers that the keeper has checked; 0 at first */
-    _Atomic int64_t drained_at;      /* the start of the last pass that left no change pending */
-    atomic_bool replays_all; /* the replay has to revoke every entry, not only what has changed */
-    _Atomic int64_t settled_at;  /* until then, workers may use an older description */
-    atomic_bool lacks_feed;      /* there is no change table that this node can use */
-    atomic_bool is_feed_too_new; /* the reason is that its format is newer than this build's */
-    bool has_keeper;             /* false in a command, which prints its own errors */
+    bool has_keeper; /* false in a command, which prints its own errors */
+    int64_t started_at;
+    int64_t max_lag;
+    struct breaker {
+        _Atomic uint64_t opened; /* how many times */
+        _Atomic uint64_t closed;
+    } breakers[BREAKER_MYSQL + 1];
+    atomic_bool has_logged[2]; /* that Redis, and that MySQL, is away */
+
+    /* What the keeper passes on: each table's description, and where Redis's primaries are. */
+    struct local *bulletin;
+    _Atomic uint64_t topology_version;
+    _Atomic size_t primary_count;
+    atomic_bool has_slots[STANDING_MAX_PRIMARIES];
+
+    _Atomic int64_t doubted_at; /* see health_doubt */
+    _Atomic enum feed_state feed;
+    struct standing standings[HEALTH_MAX_ENTITIES]; /* by the entity's index */
 };
 
-/* Prepares a node to serve. Its Redis breaker starts open, until the keeper has checked Redis. */
-void health_start(struct health *health);
+/* With a keeper, Redis's breaker starts open. Call it before forking. */
+struct health *health_new(bool has_keeper, int64_t max_lag);
+void health_free(struct health *health);
 
-/* Raises the fault, and logs `reason` unless the fault was standing already. */
-void health_raise(struct health *health, enum fault fault, const char *reason);
-bool health_has(const struct health *health, enum fault fault);
+/* Opens the breaker, and logs `reason` unless its backend was away already. */
+void health_open(struct health *health, size_t breaker, const char *reason);
+bool health_is_open(const struct health *health, size_t breaker);
 
-/* Take a ticket before mending. Clearing with it leaves standing whatever was raised since. */
-uint64_t health_ticket(const struct health *health, enum fault fault);
-void health_clear(struct health *health, enum fault fault, uint64_t ticket);
+/* Take a ticket before a probe. Closing with it leaves open a breaker that was opened since. */
+uint64_t health_ticket(const struct health *health, size_t breaker);
+void health_close(struct health *health, size_t breaker, uint64_t ticket);
+
+/* Is any of the primaries away? */
+bool health_lacks_redis(const struct health *health);
 
 /*
- * Returns 0 if Redis's entries must not be used. Otherwise a reply counts only if this returns the
- * same when it arrives as it did before the question was sent.
+ * Records that Redis may lack a revocation made before `time`: one failed, or a new link may lead
+ * to a server that has lost some. See cache/fetch.c.
  */
-uint64_t health_trust(const struct health *health);
+void health_doubt(struct health *health, int64_t time);
+
+/* How long ago the entity was last sure to be current. */
+int64_t health_lag(const struct health *health, size_t entity, int64_t now);
+
+/* Why the entity is read from MySQL although Redis is there, or TROUBLE_NONE. */
+enum trouble health_trouble(const struct health *health, size_t entity, int64_t now);

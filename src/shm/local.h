@@ -19,6 +19,7 @@ struct local_key {
 struct local_stamp {
     uint64_t generation;
     int64_t taken_at;
+    int64_t right_at;
     int64_t expires_at;
 };
 

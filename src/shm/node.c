@@ -1,17 +1,14 @@
 #include "shm/node.h"
 
-#define DESCRIPTIONS_SIZE (4 << 20)
+#include "base/clock.h"
 
 struct node *node_new(void)
 {
-    struct node *node = shared_new(sizeof *node);
-    node->descriptions = local_new(DESCRIPTIONS_SIZE);
-    return node;
+    return shared_new(sizeof(struct node));
 }
 
 void node_free(struct node *node)
 {
-    local_free(node->descriptions);
     shared_free(node, sizeof *node);
 }
 
@@ -44,4 +41,24 @@ void node_move_generation(struct node *node, uint64_t space, int64_t id)
 {
     node->generations[generation_index(space, id)]++;
     node->epoch++;
+}
+
+void node_move_all_generations(struct node *node, struct standing *standing)
+{
+    standing->generation++;
+    node->epoch++;
+}
+
+int64_t node_written_at(const struct node *node, uint64_t space, int64_t id)
+{
+    return node->written_at[generation_index(space, id)];
+}
+
+void node_note_write(struct node *node, uint64_t space, int64_t id)
+{
+    _Atomic int64_t *written_at = &node->written_at[generation_index(space, id)];
+    int64_t now = clock_steady();
+    int64_t before = *written_at;
+    while (before < now && !atomic_compare_exchange_weak(written_at, &before, now))
+        continue;
 }

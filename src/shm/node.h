@@ -5,20 +5,17 @@
 #pragma once
 
 #include "shm/health.h"
-#include "shm/local.h"
 #include "shm/sketch.h"
 
-#define NODE_MAX_ENTITIES 64
 #define NODE_GENERATIONS (1 << 17)
 #define NODE_NULL_MARKERS 5000
 
 struct node {
-    struct local *descriptions; /* of the tables; see cache/description.h */
-    struct health health;
-    _Atomic uint64_t null_markers[NODE_MAX_ENTITIES]; /* the period, above 16 bits of count */
+    _Atomic uint64_t null_markers[HEALTH_MAX_ENTITIES]; /* the period, above 16 bits of count */
     _Atomic uint32_t generations[NODE_GENERATIONS];
-    _Atomic uint64_t epoch;                    /* moves whenever any generation does */
-    struct sketch sketches[NODE_MAX_ENTITIES]; /* one that is not used takes no memory */
+    _Atomic int64_t written_at[NODE_GENERATIONS];
+    _Atomic uint64_t epoch;                      /* moves whenever any generation does */
+    struct sketch sketches[HEALTH_MAX_ENTITIES]; /* one that is not used takes no memory */
 };
 
 struct node *node_new(void);
@@ -34,3 +31,10 @@ bool node_take_null_marker(struct node *node, size_t entity_index, uint64_t peri
  */
 uint64_t node_generation(const struct node *node, uint64_t space, int64_t id);
 void node_move_generation(struct node *node, uint64_t space, int64_t id);
+
+/* Moves a generation that is part of each of the entity's ids'. */
+void node_move_all_generations(struct node *node, struct standing *standing);
+
+/* When this node last revoked the id for a write of its own. Ids share these as they do above. */
+int64_t node_written_at(const struct node *node, uint64_t space, int64_t id);
+void node_note_write(struct node *node, uint64_t space, int64_t id);

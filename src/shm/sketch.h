@@ -20,6 +20,7 @@ enum sighting {
     SIGHTING_HOT,      /* it is read at hot_rate or more */
     SIGHTING_HALF_HOT, /* at half of that or more, which puts off its demotion */
     SIGHTING_FETCHED,  /* it has just been answered from Redis */
+    SIGHTING_LOADED,   /* it has just been stored as an ordinary id */
     SIGHTING_KINDS,
 };
 

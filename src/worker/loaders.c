@@ -15,6 +15,7 @@ TAILQ_HEAD(jobs, job);
 struct loaders {
     const struct config *config;
     struct node *node;
+    struct health *health;
     pthread_t *threads;
     size_t thread_count;
     int bell; /* an eventfd that wakes the loop */
@@ -22,38 +23,79 @@ struct loaders {
 
     pthread_mutex_t mutex; /* guards what follows; never held across I/O or with another lock */
     pthread_cond_t has_work;
-    struct {
-        struct jobs waiting;
-        size_t waiting_count;
-        size_t running_count;
-    } lanes[LANE_COUNT];
+    struct jobs waiting[LANE_COUNT];
+    struct jobs running;
     struct jobs finished;
     size_t resting_count;
     bool is_stopping;
 };
 
-static bool may_start(const struct loaders *loaders, enum lane lane)
+static bool is_same_row(const struct job *a, const struct job *b)
 {
+    return a->writes_row && b->writes_row && a->entity == b->entity && a->id == b->id;
+}
+
+/* One thread is kept from those that may be slow, if there is one to spare. */
+static size_t all_but_one(size_t threads)
+{
+    return MAX(threads, 2) - 1;
+}
+
+static bool may_start(const struct loaders *loaders, const struct job *job)
+{
+    size_t all[LANE_COUNT] = {0};
+    size_t own[LANE_COUNT] = {0}; /* of the job's entity */
+    const struct job *other = NULL;
+    TAILQ_FOREACH(other, &loaders->running, queue) {
+        if (is_same_row(job, other))
+            return false;
+        all[other->lane]++;
+        own[other->lane] += other->entity == job->entity;
+    }
     size_t threads = loaders->thread_count - loaders->resting_count;
-    size_t lists = loaders->lanes[LANE_LIST].running_count;
-    if (lane == LANE_LIST && lists >= MAX(threads / 2, 1))
+    size_t own_threads = loaders->config->entity_count > 1 ? all_but_one(threads) : threads;
+    size_t own_slow = own[LANE_WRITE] + own[LANE_LIST];
+    if (own_slow + own[LANE_LOAD] >= own_threads ||
+        (job->lane == LANE_LIST && all[LANE_LIST] >= MAX(threads / 2, 1)))
         return false;
-    return lane == LANE_LOAD ||
-           lists + loaders->lanes[LANE_WRITE].running_count < MAX(threads - 1, 1);
+    return job->lane == LANE_LOAD || (all[LANE_WRITE] + all[LANE_LIST] < all_but_one(threads) &&
+                                      own_slow < all_but_one(own_threads));
 }
 
 static struct job *take_job(struct loaders *loaders)
 {
+    struct job *job = NULL;
     for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        struct job *job = TAILQ_FIRST(&loaders->lanes[lane].waiting);
-        if (job && may_start(loaders, lane)) {
-            TAILQ_REMOVE(&loaders->lanes[lane].waiting, job, queue);
-            loaders->lanes[lane].waiting_count--;
-            loaders->lanes[lane].running_count++;
-            return job;
+        TAILQ_FOREACH(job, &loaders->waiting[lane], queue) {
+            if (may_start(loaders, job)) {
+                TAILQ_REMOVE(&loaders->waiting[lane], job, queue);
+                TAILQ_INSERT_TAIL(&loaders->running, job, queue);
+                return job;
+            }
         }
     }
     return NULL;
+}
+
+/* Whether a job waits for its row, behind a write that is running, and not just for a thread. */
+static bool waits_for_row(const struct loaders *loaders, const struct job *job)
+{
+    const struct job *other = NULL;
+    TAILQ_FOREACH(other, &loaders->running, queue)
+        if (is_same_row(job, other))
+            return true;
+    return false;
+}
+
+/* A locked row, or a locked table, fills only a queue of its own. */
+static bool has_room(const struct loaders *loaders, const struct job *job)
+{
+    size_t count = 0;
+    const struct job *other = NULL;
+    TAILQ_FOREACH(other, &loaders->waiting[job->lane], queue)
+        count += other->entity == job->entity &&
+                 (is_same_row(job, other) || !waits_for_row(loaders, other));
+    return job->lane == LANE_LOAD || count < LOADERS_QUEUE_SIZE;
 }
 
 /* Takes this thread off work for CROWDED_REST, unless it is the last. The caller has the mutex. */
@@ -74,7 +116,7 @@ static void *loader_thread(void *argument)
 {
     struct loaders *loaders = argument;
     struct backends backends;
-    backends_open(&backends, loaders->config, loaders->node, true);
+    backends_open(&backends, loaders->config, loaders->node, loaders->health);
     pthread_mutex_lock(&loaders->mutex);
     while (!loaders->is_stopping) {
         struct job *job = take_job(loaders);
@@ -88,10 +130,10 @@ static void *loader_thread(void *argument)
         if (job->has_run)
             job->run(job, &backends);
         pthread_mutex_lock(&loaders->mutex);
-        loaders->lanes[job->lane].running_count--;
+        TAILQ_REMOVE(&loaders->running, job, queue);
         TAILQ_INSERT_TAIL(&loaders->finished, job, queue);
-        /* This thread may take a load next, and leave a job that was waiting for its lane. */
-        if (job->lane != LANE_LOAD)
+        /* This thread may take another next, and leave a job that was waiting for this one. */
+        if (job->lane != LANE_LOAD || loaders->config->entity_count > 1)
             pthread_cond_signal(&loaders->has_work);
         eventfd_write(loaders->bell, 1);
         if (db_fault(backends.db) == DB_CROWDED)
@@ -121,15 +163,13 @@ void loaders_submit(struct loaders *loaders, struct job *job)
     if (!job->deadline)
         job->deadline = clock_steady() + loaders->config->mysql.timeout;
     pthread_mutex_lock(&loaders->mutex);
-    bool has_room =
-        job->lane == LANE_LOAD || loaders->lanes[job->lane].waiting_count < LOADERS_QUEUE_SIZE;
-    if (has_room) {
-        TAILQ_INSERT_TAIL(&loaders->lanes[job->lane].waiting, job, queue);
-        loaders->lanes[job->lane].waiting_count++;
+    bool is_queued = has_room(loaders, job);
+    if (is_queued) {
+        TAILQ_INSERT_TAIL(&loaders->waiting[job->lane], job, queue);
         pthread_cond_signal(&loaders->has_work);
     }
     pthread_mutex_unlock(&loaders->mutex);
-    if (!has_room)
+    if (!is_queued)
         job->done(job);
 }
 
@@ -138,28 +178,28 @@ void loaders_tick(struct loaders *loaders, int64_t now)
     size_t depth = 0;
     pthread_mutex_lock(&loaders->mutex);
     for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        struct jobs *waiting = &loaders->lanes[lane].waiting;
+        struct jobs *waiting = &loaders->waiting[lane];
         for (struct job *job = TAILQ_FIRST(waiting), *next; job; job = next) {
             next = TAILQ_NEXT(job, queue);
+            depth += now < job->deadline;
             if (now < job->deadline)
                 continue;
             TAILQ_REMOVE(waiting, job, queue);
-            loaders->lanes[lane].waiting_count--;
             TAILQ_INSERT_TAIL(&loaders->finished, job, queue);
             eventfd_write(loaders->bell, 1);
         }
-        depth += loaders->lanes[lane].waiting_count;
     }
     pthread_mutex_unlock(&loaders->mutex);
     counter_set(COUNT_QUEUE_JOBS, depth);
 }
 
-struct loaders *loaders_start(const struct config *config, struct node *node,
+struct loaders *loaders_start(const struct config *config, struct node *node, struct health *health,
                               struct event_base *loop)
 {
     struct loaders *loaders = NEW(struct loaders, 1);
     loaders->config = config;
     loaders->node = node;
+    loaders->health = health;
     loaders->bell = eventfd(0, EFD_NONBLOCK);
     loaders->bell_event =
         must_have(event_new(loop, loaders->bell, EV_READ | EV_PERSIST, on_bell, loaders));
@@ -168,7 +208,8 @@ struct loaders *loaders_start(const struct config *config, struct node *node,
     pthread_mutex_init(&loaders->mutex, NULL);
     pthread_cond_init(&loaders->has_work, NULL);
     for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        TAILQ_INIT(&loaders->lanes[lane].waiting);
+        TAILQ_INIT(&loaders->waiting[lane]);
+    TAILQ_INIT(&loaders->running);
     TAILQ_INIT(&loaders->finished);
     loaders->thread_count = config_loader_threads(config);
     loaders->threads = NEW(pthread_t, loaders->thread_count);

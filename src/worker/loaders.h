@@ -5,12 +5,16 @@
 
 #include <sys/queue.h>
 
-/* How many writes, or lists, may wait for a thread. misses.c limits the loads. */
+/* How many writes, or lists, of one entity may wait for a thread, and how many for one row.
+ * misses.c limits the loads. */
 #define LOADERS_QUEUE_SIZE 256
 
 struct loaders;
 
-/* An earlier lane goes first. Given two threads, loads always have one, and lists at most half. */
+/*
+ * An earlier lane goes first. Given two threads, loads always have one, and lists at most half.
+ * One entity of several leaves the others a thread, and a second for their writes.
+ */
 enum lane {
     LANE_LOAD,
     LANE_WRITE,
@@ -24,11 +28,14 @@ struct job {
     void (*run)(struct job *job, struct backends *backends); /* on a loader thread */
     void (*done)(struct job *job); /* on the loop, once, whether it ran or not */
     int64_t deadline; /* for finding a thread; 0 stands for mysql.timeout from the submission */
-    bool has_run;     /* false if it was dropped */
+    const struct entity *entity; /* or NULL */
+    bool writes_row; /* then it waits while another runs for the same `id`, which may be locked */
+    int64_t id;
+    bool has_run; /* false if it was dropped */
     TAILQ_ENTRY(job) queue;
 };
 
-struct loaders *loaders_start(const struct config *config, struct node *node,
+struct loaders *loaders_start(const struct config *config, struct node *node, struct health *health,
                               struct event_base *loop);
 
 /* Ends the threads, and frees `loaders`. No job may be outstanding. */

@@ -6,11 +6,15 @@
 
 struct misses {
     const struct config *config;
+    const struct health *health;
     struct loaders *loaders;
     struct event *dispatcher;
     TAILQ_HEAD(queue, miss) waiting;
     size_t waiting_count;
-    size_t batches_out;
+    struct {
+        size_t waiting_count;
+        size_t batches_out;
+    } entities[CONFIG_MAX_ENTITIES];
     int64_t last_batch_at;
     struct flood flood;
 };
@@ -38,6 +42,7 @@ static void put_in(struct misses *misses, struct miss *miss)
     else
         TAILQ_INSERT_HEAD(&misses->waiting, miss, queue);
     misses->waiting_count++;
+    misses->entities[miss->entity->index].waiting_count++;
 }
 
 /* A batch is dropped at its oldest member's deadline. The others then wait out their own. */
@@ -48,15 +53,15 @@ static void finish_batch(struct job *job)
     size_t absent = 0;
     for (size_t i = 0; i < batch->rows.count; i++) {
         absent += batch->rows.loads[i].entry.state == ENTRY_NO_ROW;
-        if (job->has_run)
+        if (job->has_run && batch->rows.loads[i].result != LOAD_LEFT_OUT)
             batch->members[i]->done(batch->members[i], &batch->rows.loads[i]);
         else
             put_in(misses, batch->members[i]);
     }
+    misses->entities[job->entity->index].batches_out--;
     load_clear(&batch->rows);
     free(batch);
     policy_count_absent(&misses->flood, absent, clock_steady());
-    misses->batches_out--;
     event_active(misses->dispatcher, EV_TIMEOUT, 0);
 }
 
@@ -64,19 +69,32 @@ static void take_out(struct misses *misses, struct miss *miss)
 {
     TAILQ_REMOVE(&misses->waiting, miss, queue);
     misses->waiting_count--;
+    misses->entities[miss->entity->index].waiting_count--;
 }
 
-/* Hands the oldest miss, and the others of its entity, to a loader thread. */
-static void submit_batch(struct misses *misses)
+/* The oldest miss of an entity that does not have a batch out for each thread already, or NULL. */
+static struct miss *choose(const struct misses *misses)
 {
-    struct miss *next = TAILQ_FIRST(&misses->waiting);
+    struct miss *miss = NULL;
+    TAILQ_FOREACH(miss, &misses->waiting, queue)
+        if (misses->entities[miss->entity->index].batches_out <
+            config_loader_threads(misses->config))
+            break;
+    return miss;
+}
+
+/* Hands a miss, and the later ones of its entity, to a loader thread. */
+static void submit_batch(struct misses *misses, struct miss *next)
+{
+    size_t room = load_room(misses->health, next->entity);
     struct batch *batch = NEW(struct batch, 1);
     struct load_batch *rows = &batch->rows;
-    batch->job = (struct job){LANE_LOAD, run_batch, finish_batch, .deadline = next->deadline};
+    batch->job =
+        (struct job){LANE_LOAD, run_batch, finish_batch, next->deadline, .entity = next->entity};
     batch->misses = misses;
     rows->entity = next->entity;
     rows->purpose = LOAD_FOR_MISS;
-    for (struct miss *miss = next; miss && rows->count < LOAD_MAX_IDS; miss = next) {
+    for (struct miss *miss = next; miss && rows->count < room; miss = next) {
         next = TAILQ_NEXT(miss, queue);
         if (miss->entity != rows->entity)
             continue;
@@ -85,7 +103,7 @@ static void submit_batch(struct misses *misses)
         rows->loads[rows->count++] =
             (struct load){miss->id, .bypasses_redis = miss->bypasses_redis};
     }
-    misses->batches_out++;
+    misses->entities[rows->entity->index].batches_out++;
     loaders_submit(misses->loaders, &batch->job);
 }
 
@@ -107,20 +125,20 @@ static void dispatch(UNUSED evutil_socket_t none, UNUSED short what, void *argum
     struct misses *misses = argument;
     int64_t now = clock_steady();
     misses_tick(misses, now);
-    while (misses->waiting_count && misses->batches_out < config_loader_threads(misses->config)) {
+    for (struct miss *miss; (miss = choose(misses));) {
         int64_t gathering = misses->last_batch_at + policy_gather_time(&misses->flood, now) - now;
         if (gathering > 0 && misses->waiting_count < LOAD_MAX_IDS) {
             event_add(misses->dispatcher, CLOCK_TIMEVAL(gathering));
             return;
         }
         misses->last_batch_at = now;
-        submit_batch(misses);
+        submit_batch(misses, miss);
     }
 }
 
 bool misses_add(struct misses *misses, struct miss *miss)
 {
-    if (misses->waiting_count >= MISSES_MAX_WAITING)
+    if (misses->entities[miss->entity->index].waiting_count >= MISSES_MAX_WAITING)
         return false;
     miss->deadline = clock_steady() + misses->config->mysql.timeout;
     put_in(misses, miss);
@@ -128,11 +146,12 @@ bool misses_add(struct misses *misses, struct miss *miss)
     return true;
 }
 
-struct misses *misses_new(const struct config *config, struct loaders *loaders,
-                          struct event_base *loop)
+struct misses *misses_new(const struct config *config, const struct health *health,
+                          struct loaders *loaders, struct event_base *loop)
 {
     struct misses *misses = NEW(struct misses, 1);
     misses->config = config;
+    misses->health = health;
     misses->loaders = loaders;
     misses->dispatcher = must_have(evtimer_new(loop, dispatch, misses));
     TAILQ_INIT(&misses->waiting);

@@ -19,11 +19,11 @@ struct miss {
     TAILQ_ENTRY(miss) queue;
 };
 
-struct misses *misses_new(const struct config *config, struct loaders *loaders,
-                          struct event_base *loop);
+struct misses *misses_new(const struct config *config, const struct health *health,
+                          struct loaders *loaders, struct event_base *loop);
 void misses_free(struct misses *misses);
 
-/* Queues a miss. False if MISSES_MAX_WAITING are waiting already. */
+/* Queues a miss. False if MISSES_MAX_WAITING of its entity are waiting already. */
 MUST_CHECK bool misses_add(struct misses *misses, struct miss *miss);
 
 /* Ends the waiting misses whose deadline has passed, and sets the gauge. Call it often. */

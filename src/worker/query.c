@@ -16,12 +16,19 @@
 
 #include <sodium.h>
 
+/* The life of a local copy, whatever max_age is, while the feed is this far behind. */
+#define UNVOUCHED_LIFE SECOND
+
+/* Large rows on their way from Redis may take four times what one load may. */
+#define LARGE_SHARES (4 * LOAD_MAX_IDS)
+
 struct flight {
     struct miss miss; /* has the entity and the id */
     struct worker *worker;
-    uint64_t generation; /* the id's when the flight, or its latest try, began */
-    int64_t began;
-    uint64_t trust;        /* in Redis, at the same moment */
+    struct local_stamp stamp; /* from when the flight, or its latest try, began */
+    struct fetch fetch;
+    size_t share; /* of the worker's room for large rows */
+    TAILQ_ENTRY(flight) held_back;
     int64_t waiting_since; /* when its first reader came */
     struct event *pause;
     TAILQ_HEAD(, reader) readers;
@@ -29,7 +36,7 @@ struct flight {
 };
 
 static void fetch(struct flight *flight);
-static void on_fetched(const redisReply *reply, void *argument);
+static void on_fetched(struct fetch *fetched, const redisReply *entries);
 static void load(struct flight *flight, bool bypasses_redis);
 static void on_loaded(struct miss *miss, const struct load *load);
 static void on_pause_over(evutil_socket_t none, short what, void *argument);
@@ -57,22 +64,45 @@ static void flight_free(struct flight *flight)
     free(flight);
 }
 
-/* May what was fetched at `taken_at`, under `taken_under`, go to a reader who asks now? */
-static bool is_current(const struct worker *worker, uint64_t taken_under, int64_t taken_at,
-                       uint64_t generation, int64_t now)
+/* The shape counts too, since a worker learns of a new one a moment after the keeper. */
+uint64_t query_generation(const struct worker *worker, const struct entity *entity, int64_t id)
 {
-    return taken_under == generation && now - taken_at < worker->config->local.max_age;
+    const struct table *table = entity->table;
+    return node_generation(worker->node, entity->space, id) +
+           worker->health->standings[entity->index].generation + (table ? table->shape : 0);
+}
+
+/* A row is right as of its SELECT, and while its generation stands, as far as the feed has got. */
+static bool is_unsure(const struct worker *worker, const struct entity *entity,
+                      const struct local_stamp *stamp, int64_t now)
+{
+    int64_t followed_at = worker->health->standings[entity->index].followed_at;
+    return now - MAX(stamp->right_at, followed_at) > worker->health->max_lag;
+}
+
+bool query_is_current(const struct worker *worker, const struct entity *entity,
+                      const struct local_stamp *stamp, uint64_t generation, int64_t now)
+{
+    int64_t followed_at = worker->health->standings[entity->index].followed_at;
+    return stamp->generation == generation &&
+           now - stamp->taken_at < worker->config->local.max_age &&
+           now - MAX(stamp->taken_at, followed_at) < UNVOUCHED_LIFE &&
+           (!is_unsure(worker, entity, stamp, now) ||
+            health_is_open(worker->health, BREAKER_MYSQL));
 }
 
 /* Logical expiry: an expired hot entry is still the answer, and is rebuilt in the background. */
 static struct answer answer_with(struct worker *worker, struct entity *entity, int64_t id,
-                                 struct span row, int64_t expires_at, enum source source)
+                                 struct span row, const struct local_stamp *stamp,
+                                 enum source source, int64_t now)
 {
-    if (expires_at && source != SOURCE_LOADED && entry_is_expired(expires_at, clock_wall())) {
+    bool is_cached = source != SOURCE_LOADED;
+    if (stamp->expires_at && is_cached && entry_is_expired(stamp->expires_at, clock_wall())) {
         rebuilder_request(worker->rebuilder, entity, id, REBUILD_EXPIRED);
         source = SOURCE_EXPIRED;
     }
-    return (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW, source, row};
+    return (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW, source, row,
+                           is_cached && is_unsure(worker, entity, stamp, now)};
 }
 
 static void tell(struct reader *reader, struct answer answer)
@@ -112,29 +142,36 @@ static void land_with(struct flight *flight, const struct entry *entry, enum sou
     struct entity *entity = flight->miss.entity;
     int64_t id = flight->miss.id;
     struct span row = entry->state == ENTRY_ROW ? buf_span(&entry->row) : SPAN("");
-    struct local_stamp stamp = {flight->generation, flight->began, entry->expires_at};
+    struct local_stamp *stamp = &flight->stamp;
+    stamp->right_at = source == SOURCE_LOADED ? stamp->taken_at : STANDING_NEVER;
+    stamp->expires_at = entry->expires_at;
     if (keeps_copy)
-        local_put(flight->worker->local, (struct local_key){entity->space, id}, &stamp, row);
-    land(flight, answer_with(flight->worker, entity, id, row, entry->expires_at, source));
+        local_put(flight->worker->local, (struct local_key){entity->space, id}, stamp, row);
+    land(flight, answer_with(flight->worker, entity, id, row, stamp, source, clock_steady()));
+}
+
+static struct local_stamp stamp_of(uint64_t generation, int64_t now)
+{
+    return (struct local_stamp){generation, now, .right_at = now};
 }
 
 void query_by_id(struct worker *worker, struct entity *entity, int64_t id, struct reader *reader)
 {
-    uint64_t generation = node_generation(worker->node, entity->space, id);
+    uint64_t generation = query_generation(worker, entity, id);
     int64_t now = clock_steady();
 
     struct local_stamp stamp;
     struct span row;
     if (local_get(worker->local, (struct local_key){entity->space, id}, &worker->copy, &stamp,
                   &row) &&
-        is_current(worker, stamp.generation, stamp.taken_at, generation, now)) {
+        query_is_current(worker, entity, &stamp, generation, now)) {
         count_read(worker, entity, id, row, now);
-        tell(reader, answer_with(worker, entity, id, row, stamp.expires_at, SOURCE_LOCAL));
+        tell(reader, answer_with(worker, entity, id, row, &stamp, SOURCE_LOCAL, now));
         return;
     }
 
     struct flight *flight = newest_flight(worker, entity, id);
-    if (flight && is_current(worker, flight->generation, flight->began, generation, now)) {
+    if (flight && query_is_current(worker, entity, &flight->stamp, generation, now)) {
         TAILQ_INSERT_TAIL(&flight->readers, reader, queue);
         return;
     }
@@ -142,8 +179,7 @@ void query_by_id(struct worker *worker, struct entity *entity, int64_t id, struc
     flight = must_have(malloc(sizeof *flight));
     *flight = (struct flight){.miss = {entity, id, .done = on_loaded},
                               .worker = worker,
-                              .generation = generation,
-                              .began = now,
+                              .stamp = stamp_of(generation, now),
                               .waiting_since = now};
     TAILQ_INIT(&flight->readers);
     TAILQ_INSERT_TAIL(&flight->readers, reader, queue);
@@ -151,18 +187,39 @@ void query_by_id(struct worker *worker, struct entity *entity, int64_t id, struc
     fetch(flight);
 }
 
-/* Asks Redis for both keys at once: between an EXISTS and a GET the hot key could vanish. */
+/* Asks Redis, unless it must not be asked. Large rows take turns, or they would stall it. */
 static void fetch(struct flight *flight)
 {
-    flight->trust = health_trust(&flight->worker->node->health);
-    if (!flight->trust || !flight->miss.entity->table) {
-        load(flight, !flight->trust);
+    struct worker *worker = flight->worker;
+    const struct entity *entity = flight->miss.entity;
+    struct keys keys;
+    keys_for(&keys, entity->config, flight->miss.id);
+    size_t primary = topology_owner(redis_topology(worker->redis), keys.hot);
+    bool is_allowed = fetch_is_allowed(worker->health, entity, primary, clock_steady());
+    if (!is_allowed || !entity->table) {
+        load(flight, !is_allowed);
         return;
     }
-    struct keys keys;
-    keys_for(&keys, flight->miss.entity->config, flight->miss.id);
-    redis_send(flight->worker->redis, on_fetched, flight, keys.hot, "MGET %s %s", keys.hot,
-               keys.plain);
+    size_t room = load_room(worker->health, entity);
+    flight->share = room < LOAD_MAX_IDS ? LOAD_MAX_IDS / room : 0;
+    if (flight->share && worker->large_share >= LARGE_SHARES) {
+        TAILQ_INSERT_TAIL(&worker->held_back, flight, held_back);
+        return;
+    }
+    worker->large_share += flight->share;
+    flight->fetch = (struct fetch){worker->node,  worker->health,  entity,
+                                   entity->table, flight->miss.id, .done = on_fetched};
+    fetch_start(&flight->fetch, worker->redis, redis_line(worker->redis, primary), &keys);
+}
+
+static void let_others_fetch(struct worker *worker, size_t share)
+{
+    worker->large_share -= share;
+    for (struct flight *next;
+         worker->large_share < LARGE_SHARES && (next = TAILQ_FIRST(&worker->held_back));) {
+        TAILQ_REMOVE(&worker->held_back, next, held_back);
+        fetch(next);
+    }
 }
 
 /* A renewal's reply is ignored. A failure shows again in the next command that matters. */
@@ -186,18 +243,18 @@ static void follow_up_hit(struct flight *flight, const struct entry *entry)
 }
 
 /* The hot-key dispatch: a hot entry decides, then a plain one, and anything else is loaded. */
-static void on_fetched(const redisReply *reply, void *argument)
+static void on_fetched(struct fetch *fetched, const redisReply *entries)
 {
-    struct flight *flight = argument;
+    struct flight *flight = CONTAINER_OF(fetched, struct flight, fetch);
     struct entry *entry = &flight->worker->entry;
-    if (!reply)
-        health_raise(&flight->worker->node->health, FAULT_REDIS,
-                     redis_error(flight->worker->redis));
-    if (!reply || flight->trust != health_trust(&flight->worker->node->health)) {
-        load(flight, true);
+    let_others_fetch(flight->worker, flight->share);
+    if (!entries || fetched->verdict != VERDICT_VOUCHED) {
+        load(flight, !entries || fetched->verdict == VERDICT_FOREIGN);
         return;
     }
-    policy_choose_entry(entry, flight->miss.entity->table, flight->miss.id, reply);
+    policy_choose_entry(entry, fetched->table, flight->miss.id, entries);
+    load_note_size(flight->worker->health, fetched->entity,
+                   entry->state == ENTRY_ROW ? entry->row.length : 0);
     if (!entry_answers(entry)) {
         load(flight, false);
         return;
@@ -213,13 +270,11 @@ static void land_without_mysql(struct flight *flight, enum answer_kind refusal)
     const struct entity *entity = flight->miss.entity;
     struct local_stamp stamp;
     struct span row;
-    if (health_has(&worker->node->health, FAULT_REDIS) &&
-        health_has(&worker->node->health, FAULT_MYSQL) &&
+    if (health_lacks_redis(worker->health) && health_is_open(worker->health, BREAKER_MYSQL) &&
         local_get(worker->local, (struct local_key){entity->space, flight->miss.id}, &worker->copy,
                   &stamp, &row) &&
-        row.length &&
-        stamp.generation == node_generation(worker->node, entity->space, flight->miss.id))
-        land(flight, (struct answer){ANSWER_ROW, SOURCE_LAST_COPY, row});
+        row.length && stamp.generation == query_generation(worker, entity, flight->miss.id))
+        land(flight, (struct answer){ANSWER_ROW, SOURCE_LAST_COPY, row, true});
     else
         land(flight, (struct answer){.kind = refusal});
 }
@@ -228,7 +283,7 @@ static void land_without_mysql(struct flight *flight, enum answer_kind refusal)
 static void load(struct flight *flight, bool bypasses_redis)
 {
     flight->miss.bypasses_redis = bypasses_redis;
-    if (health_has(&flight->worker->node->health, FAULT_MYSQL))
+    if (health_is_open(flight->worker->health, BREAKER_MYSQL))
         land_without_mysql(flight, ANSWER_UNAVAILABLE);
     else if (!misses_add(flight->worker->misses, &flight->miss))
         land(flight, (struct answer){.kind = ANSWER_OVERLOADED});
@@ -261,6 +316,9 @@ static void on_loaded(struct miss *miss, const struct load *load)
     case LOAD_STORED:
     case LOAD_UNSTORED:
     case LOAD_REFUSED:
+        if (load->result == LOAD_STORED && !load->entry.is_hot)
+            sketch_sight(&flight->worker->node->sketches[miss->entity->index], SIGHTING_LOADED,
+                         miss->id);
         /* A refused row is still right for these readers, who asked before the write was done. */
         land_with(flight, &load->entry, SOURCE_LOADED, load->result != LOAD_REFUSED);
         break;
@@ -270,10 +328,12 @@ static void on_loaded(struct miss *miss, const struct load *load)
     case LOAD_TIMED_OUT:
         land_without_mysql(flight, ANSWER_OVERLOADED);
         break;
-    case LOAD_PENDING:
-    case LOAD_NEEDLESS:
-    case LOAD_FAILED:
-        land_without_mysql(flight, ANSWER_UNAVAILABLE);
+    default:
+        /* A read that left Redis out because the feed lagged may use it, now that MySQL is away. */
+        if (miss->bypasses_redis && health_is_open(flight->worker->health, BREAKER_MYSQL))
+            fetch(flight);
+        else
+            land_without_mysql(flight, ANSWER_UNAVAILABLE);
         break;
     }
 }
@@ -289,8 +349,7 @@ static void on_pause_over(UNUSED evutil_socket_t none, UNUSED short what, void *
         flight_free(flight);
         return;
     }
-    flight->generation =
-        node_generation(flight->worker->node, flight->miss.entity->space, flight->miss.id);
-    flight->began = clock_steady();
+    flight->stamp = stamp_of(query_generation(flight->worker, flight->miss.entity, flight->miss.id),
+                             clock_steady());
     fetch(flight);
 }

@@ -19,6 +19,7 @@ struct answer {
         SOURCE_LOADED
     } source;
     struct span row; /* JSON */
+    bool is_unsure;  /* it may be more than max_lag behind MySQL, which is away */
 };
 
 /* The caller embeds this in its request. */
@@ -27,6 +28,13 @@ struct reader {
     void (*answer)(struct reader *reader, const struct answer *answer);
     TAILQ_ENTRY(reader) queue;
 };
+
+/* The generation that a copy of the id would bear, were it taken now. */
+uint64_t query_generation(const struct worker *worker, const struct entity *entity, int64_t id);
+
+/* May a copy with this stamp answer a reader who asks now, when the id has `generation`? */
+bool query_is_current(const struct worker *worker, const struct entity *entity,
+                      const struct local_stamp *stamp, uint64_t generation, int64_t now);
 
 /* Answers `reader` with the row of `id`, from the local cache, Redis or MySQL. It never blocks. */
 void query_by_id(struct worker *worker, struct entity *entity, int64_t id, struct reader *reader);

@@ -25,6 +25,7 @@ struct rebuild {
 struct rebuilder {
     const struct config *config;
     struct node *node;
+    struct health *health;
     pthread_mutex_t mutex; /* guards what follows; never held across I/O or with another lock */
     pthread_cond_t changed;
     struct rebuild rebuilds[REBUILD_QUEUE_SIZE]; /* oldest first */
@@ -131,7 +132,7 @@ static void *rebuild_thread(void *argument)
     struct rebuilder *rebuilder = argument;
     struct backends backends;
     struct load_batch batch = {.purpose = LOAD_FOR_REBUILD};
-    backends_open(&backends, rebuilder->config, rebuilder->node, true);
+    backends_open(&backends, rebuilder->config, rebuilder->node, rebuilder->health);
     while (take_batch(rebuilder, &batch)) {
         /* The lock is taken here, not by the reader, so that it does not run down in the queue. */
         load_rows(&backends, &batch);
@@ -150,11 +151,13 @@ static void *rebuild_thread(void *argument)
     return NULL;
 }
 
-struct rebuilder *rebuilder_start(const struct config *config, struct node *node)
+struct rebuilder *rebuilder_start(const struct config *config, struct node *node,
+                                  struct health *health)
 {
     struct rebuilder *rebuilder = NEW(struct rebuilder, 1);
     rebuilder->config = config;
     rebuilder->node = node;
+    rebuilder->health = health;
     pthread_mutex_init(&rebuilder->mutex, NULL);
     pthread_cond_init(&rebuilder->changed, NULL);
     pthread_t thread;

@@ -8,7 +8,8 @@
 
 struct rebuilder;
 
-struct rebuilder *rebuilder_start(const struct config *config, struct node *node);
+struct rebuilder *rebuilder_start(const struct config *config, struct node *node,
+                                  struct health *health);
 
 /* Drops what is queued, waits until the thread is idle for good, and frees the rebuilder. */
 void rebuilder_stop(struct rebuilder *rebuilder);

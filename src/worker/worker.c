@@ -24,7 +24,7 @@ static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
     loaders_tick(worker->loaders, now);
     rebuilder_tick(worker->rebuilder);
     for (size_t i = 0; i < worker->entities->count; i++)
-        description_adopt(worker->node, &worker->entities->items[i],
+        description_adopt(worker->health, &worker->entities->items[i],
                           &worker->descriptions_adopted[i]);
     *worker->heartbeat = now;
     if (fastcgi_has_drained(worker->fastcgi))
@@ -36,10 +36,11 @@ void worker_run(struct worker *worker, int listener)
     const struct config *config = worker->config;
     struct event_base *loop = worker->loop = must_have(event_base_new());
     worker->entities = entities_new(config);
-    worker->redis = redis_new(&config->redis, loop, &worker->node->health.redis_identity);
-    worker->loaders = loaders_start(config, worker->node, loop);
-    worker->misses = misses_new(config, worker->loaders, loop);
-    worker->rebuilder = rebuilder_start(config, worker->node);
+    worker->redis = redis_new(&config->redis, loop, worker->health);
+    TAILQ_INIT(&worker->held_back);
+    worker->loaders = loaders_start(config, worker->node, worker->health, loop);
+    worker->misses = misses_new(config, worker->health, worker->loaders, loop);
+    worker->rebuilder = rebuilder_start(config, worker->node, worker->health);
     worker->fastcgi = fastcgi_new(worker, listener);
     int signals = signals_open();
     struct event *tick = must_have(event_new(loop, signals, EV_READ | EV_PERSIST, on_tick, worker));

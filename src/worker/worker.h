@@ -13,6 +13,7 @@ struct worker {
     /* Set by the master. */
     const struct config *config;
     struct node *node;
+    struct health *health;
     struct local *local;
     void (*handler)(struct request *request);
     _Atomic int64_t *heartbeat; /* changes often; above 0 once the worker is ready */
@@ -28,6 +29,8 @@ struct worker {
 
     /* query.c's */
     LIST_HEAD(flights, flight) flights[FLIGHT_BUCKETS];
+    TAILQ_HEAD(, flight) held_back; /* until fewer large rows are on their way from Redis */
+    size_t large_share;
     struct buf copy;
     struct entry entry;
 

@@ -57,9 +57,11 @@ static enum write_result prepare(struct write *write, struct backends *backends,
     bool found = false;
     bool tries_again = false;
     if (read_body(write, table, &body)) {
-        if ((!backends->health->lacks_feed || changes_try_rights(backends->db)) &&
+        /* A trigger makes the record. Should one have just been lost, a sweep follows anyway. */
+        bool records = !backends->health->standings[write->entity->index].has_triggers;
+        if ((backends->health->feed != FEED_NO_TABLE || changes_try_rights(backends->db)) &&
             db_begin(backends->db) && modify_row(backends->db, table, write->kind, &body, &found) &&
-            (!found || changes_record(backends->db, write->entity, body.id)))
+            (!found || !records || changes_record(backends->db, write->entity, &body.id, 1)))
             result = found ? WRITE_DONE : WRITE_NO_ROW;
         else if (is_first && db_fault(backends->db) == DB_ALTERED &&
                  select_description(backends->db, write->entity))
@@ -77,9 +79,9 @@ static enum write_result prepare(struct write *write, struct backends *backends,
 static void run_write(struct job *job, struct backends *backends)
 {
     struct write *write = CONTAINER_OF(job, struct write, job);
-    if (backends_breaker_is_open(backends, FAULT_MYSQL))
+    if (backends_mysql_is_away(backends))
         write->result = refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
-    else if (backends->health->is_feed_too_new)
+    else if (backends->health->feed == FEED_TOO_NEW)
         write->result =
             refuse(write, WRITE_UNAVAILABLE,
                    "the change table is from a later version of shopcache; nothing was changed");
@@ -116,7 +118,11 @@ void write_start(struct worker *worker, struct write *write)
 {
     write->worker = worker;
     write->is_hot = false;
-    write->job = (struct job){LANE_WRITE, run_write, .done = finish_write};
+    write->job =
+        (struct job){LANE_WRITE, run_write, finish_write, .entity = write->entity, .id = write->id};
+    const struct table *table = write->entity->table;
+    write->job.writes_row =
+        write->kind == MODIFY_DELETE || (table && body_find_id(table, write->body, &write->job.id));
     if (write->kind != MODIFY_DELETE && !body_check_syntax(write->body, &write->error)) {
         write->result = WRITE_INVALID;
         write->done(write);

@@ -8,6 +8,11 @@
  * A row is its version number. Each -DWITHOUT_… takes a rule out, and has to fail.
  */
 #define NONE 9
+#ifdef RECORD
+#define READS 2 /* the second may find a local copy */
+#else
+#define READS 1
+#endif
 #define OLD_HISTORY (position == 1 && nonce != head_nonce)
 
 /* MySQL */
@@ -124,23 +129,30 @@ end:
        fi;
        atomic {
 #ifndef WITHOUT_VERDICT
-           serves = (is_first -> !has_failed : serves);
+           serves = serves && !(is_first && has_failed);
 #endif
-           on = 0; position = 0; nonce = 0; sweep = 0; to_nonce = 0; has_gap = false; has_failed = false
+           on = 0; position = 0; nonce = 0; sweep = 0; to_nonce = 0; has_gap = false
        }
+#ifdef WITHOUT_VERDICT_LAST
+       serves = serves || (is_first && !has_failed);
+#endif
        move_node();
-       atomic { to = 0; version = 0 }
+       atomic { serves = serves || (is_first && !has_failed); has_failed = false; to = 0; version = 0 }
     od
 }
 
 /* A load on the other node, and a promotion of what it stored. */
 active proctype loader() {
+#ifdef RESTORE
+    redis.plain = row /* the other scenarios have the steps of a load */
+#else
     byte loaded;
     redis.lock = 1;
     loaded = row;
     atomic { if :: redis.lock == 1 -> redis.plain = loaded; redis.lock = 0 :: else fi; loaded = 0 }
 #ifdef GAP
     atomic { redis.hot = redis.plain; redis.plain = NONE }
+#endif
 #endif
 }
 
@@ -156,7 +168,7 @@ active proctype reader() {
     byte turn, owed, began_under, answer, position, sweep;
     do
     :: atomic {
-           turn < 2 -> turn++;
+           turn < READS -> turn++;
            owed = owed_row;
            began_under = generation;
            answer = (copy_generation == generation -> copy : NONE)

@@ -88,6 +88,7 @@ def new_node(scratch, sql, to_mysql, to_redis):
         def make(**sections):
             node = Node(scratch("node"), to_redis.port, to_mysql.port, sql.name, **sections)
             stack.callback(node.close)
+            sql.nodes.append(node)
             return node
         yield make
         for proxy in (to_mysql, to_redis):

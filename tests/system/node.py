@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 import types
 from pathlib import Path
 
@@ -57,7 +58,7 @@ class Node(Server):
             "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
             "redis": dict(address=f"127.0.0.1:{redis_port}", timeout="10s"),
             "mysql": dict(address=f"127.0.0.1:{mysql_port}", user="root", database=database,
-                          timeout="20s"),
+                          timeout="20s", max_lag="1m"),
             "local": {},
             "shop": dict(table="tb_shop", columns="*", writable="on", not_found="店铺不存在!",
                          lock_ttl="30s", lock_wait="20s", audit_every="off", hot_rate="off"),
@@ -181,11 +182,19 @@ class Node(Server):
     def wait_for_health(self, redis="up", mysql="up"):
         def states():
             parts = self.get("/readyz").json.get("data", {})
-            return parts.get("redis"), parts.get("mysql")
+            # An entity that is bypassed is not yet what a test means by "up".
+            return "recovering" if parts.get("redis") == "up" and "bypassed" in parts else parts.get("redis"), \
+                parts.get("mysql")
         try:
             wait_until(lambda: states() == (redis, mysql))
         except AssertionError:
             raise AssertionError(f"{self.get('/readyz')}\n{self.log[-3000:]}") from None
+
+    def wait_for_round(self):
+        """Until the node, if it runs, has followed all that has committed by now."""
+        began = time.monotonic()
+        if self.process and self.process.poll() is None:
+            wait_until(lambda: time.monotonic() - began > self.metric("feed_lag_seconds") + 0.002)
 
     def metric(self, name):
         lines = self.get("/metrics").body.decode().splitlines()

@@ -185,6 +185,7 @@ class Database:
 
     def __init__(self, server):
         self.server, self.name = server, f"test{next(self.numbers)}"
+        self.nodes = []
         self.connection, self.server_process = server.connect(), server.process
         self(f"CREATE DATABASE {self.name} CHARACTER SET utf8mb4; USE {self.name}")
         self((ROOT / "sql/schema.sql").read_text() + (ROOT / "sql/sample.sql").read_text())
@@ -209,7 +210,10 @@ class Database:
         self("UPDATE tb_shop SET name = %s WHERE id = %s", name, id)
 
     def wait_for_feed(self):
-        wait_until(lambda: not self("SELECT 1 FROM shopcache_changes WHERE done_at IS NULL LIMIT 1"), 90)
+        """Until every change has a position, and each node on this database has followed it."""
+        wait_until(lambda: not self("SELECT 1 FROM shopcache_changes WHERE position IS NULL LIMIT 1"), 90)
+        for node in self.nodes:
+            node.wait_for_round()
 
     def add_shops(self, last):
         """Copies of shop 1 up to id `last`, named after their ids and spread over a 30 km square."""

@@ -24,7 +24,7 @@ static void run_listing(struct job *job, struct backends *backends)
     struct listing *listing = CONTAINER_OF(job, struct listing, job);
     struct entity *shop = listing->shop;
     failure(&listing->error, "the database is unavailable");
-    if (backends_breaker_is_open(backends, FAULT_MYSQL) || !backends_describe(backends, shop))
+    if (backends_mysql_is_away(backends) || !backends_describe(backends, shop))
         return;
 
     /* Searching by an unpublished column would tell its values, bit by bit. */
@@ -107,7 +107,7 @@ void lists_answer(struct request *request)
         }
     }
     listing = NEW(struct listing, 1);
-    *listing = (struct listing){{LANE_LIST, run_listing, .done = finish_listing},
+    *listing = (struct listing){{LANE_LIST, run_listing, finish_listing, .entity = shop},
                                 shop,
                                 search,
                                 epoch,

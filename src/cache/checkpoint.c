@@ -1,0 +1,53 @@
+#include "cache/checkpoint.h"
+
+struct key checkpoint_key(const struct entity *entity, const struct topology *topology,
+                          size_t primary)
+{
+    uint32_t tag = primary < topology->count ? topology->primaries[primary].tag : 0;
+    return keys_for_primary(entity->config, tag, "checkpoint");
+}
+
+/* Reads all but the slots. */
+static bool take_numbers(struct span *text, struct basis *basis, struct position *position,
+                         uint64_t *token)
+{
+    return span_to_unsigned(span_cut(text, ' '), UINT64_MAX, &basis->shape) &&
+           span_to_unsigned(span_cut(text, ' '), UINT64_MAX, &basis->origin) &&
+           span_to_id(span_cut(text, ' '), &position->number) &&
+           span_to_id(span_cut(text, ' '), &position->nonce) &&
+           span_to_unsigned(span_cut(text, ' '), UINT64_MAX, token) &&
+           position->number < INT64_MAX / 2;
+}
+
+bool checkpoint_read(struct checkpoint *checkpoint, struct span text)
+{
+    if (!take_numbers(&text, &checkpoint->basis, &checkpoint->position, &checkpoint->token))
+        return false;
+    slots_read(&checkpoint->covered, span_cut(&text, ' '));
+    slots_read(&checkpoint->sweeping, text);
+    return true;
+}
+
+void checkpoint_write(const struct checkpoint *checkpoint, struct buf *out)
+{
+    buf_printf(out, "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " ",
+               checkpoint->basis.shape, checkpoint->basis.origin, checkpoint->position.number,
+               checkpoint->position.nonce, checkpoint->token);
+    slots_write(&checkpoint->covered, out);
+    buf_add(out, SPAN(" "));
+    slots_write(&checkpoint->sweeping, out);
+}
+
+enum verdict checkpoint_judge(struct span text, struct basis basis, int64_t position, size_t slot)
+{
+    struct basis found;
+    struct position reached;
+    /* With no checkpoint a sweep is still to come, and will take whatever is stored now. */
+    if (!take_numbers(&text, &found, &reached, &(uint64_t){0}))
+        return VERDICT_UNSURE;
+    if (found.shape != basis.shape || (basis.origin && found.origin != basis.origin))
+        return VERDICT_FOREIGN;
+    return reached.number >= position && slots_text_has(span_cut(&text, ' '), slot)
+               ? VERDICT_VOUCHED
+               : VERDICT_UNSURE;
+}

@@ -1,0 +1,39 @@
+/*
+ * A checkpoint says how far into an entity's log the data beside it has been revoked. Each primary
+ * holds one for each entity, so a snapshot or a replica carries its own.
+ */
+#pragma once
+
+#include "db/changes.h"
+#include "redis/keys.h"
+#include "redis/slots.h"
+
+/* What entries were made from. Those of another basis are of no use, whatever their position. */
+struct basis {
+    uint64_t shape;  /* of the table as it is published */
+    uint64_t origin; /* a hash of the MySQL server, the table's sign, and whether there is a log */
+};
+
+struct checkpoint {
+    struct basis basis;
+    struct position position;
+    uint64_t token;       /* new whenever `sweeping` grows, so that an earlier sweep cannot count */
+    struct slots covered; /* it vouches for these */
+    struct slots sweeping; /* it will, once they have been swept. Records are revoked in both. */
+};
+
+struct key checkpoint_key(const struct entity *entity, const struct topology *topology,
+                          size_t primary);
+
+/* As text: "shape origin number nonce token covered sweeping". False if `text` is not one. */
+MUST_CHECK bool checkpoint_read(struct checkpoint *checkpoint, struct span text);
+void checkpoint_write(const struct checkpoint *checkpoint, struct buf *out);
+
+enum verdict {
+    VERDICT_FOREIGN, /* another basis: neither read nor store */
+    VERDICT_UNSURE,  /* an entry may be old, but a load may store */
+    VERDICT_VOUCHED,
+};
+
+/* Judges a checkpoint for a slot, on a node that is at `position`. An origin of 0 matches any. */
+enum verdict checkpoint_judge(struct span text, struct basis basis, int64_t position, size_t slot);

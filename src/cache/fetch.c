@@ -1,0 +1,64 @@
+#include "cache/fetch.h"
+
+bool fetch_is_allowed(const struct health *health, const struct entity *entity, size_t primary,
+                      int64_t now)
+{
+    const struct standing *standing = &health->standings[entity->index];
+    return primary != TOPOLOGY_NOWHERE && !health_is_open(health, primary) && !standing->trouble &&
+           standing->services[primary] == SERVICE_ON &&
+           (now - standing->followed_at <= health->max_lag ||
+            health_is_open(health, BREAKER_MYSQL));
+}
+
+/*
+ * A write of this node's own is not in the log until the keeper's next round, so no checkpoint
+ * vouches for its revocation. That only matters if Redis has been in doubt since the last round.
+ */
+static bool may_lack_own_write(const struct fetch *fetch, int64_t followed_at)
+{
+    return fetch->health->doubted_at >= followed_at &&
+           node_written_at(fetch->node, fetch->entity->space, fetch->id) >= MAX(followed_at, 1);
+}
+
+static void judge(struct fetch *fetch, const redisReply *checkpoint)
+{
+    const struct standing *standing = &fetch->health->standings[fetch->entity->index];
+    int64_t followed_at = standing->followed_at; /* before the position, which moves first */
+    fetch->verdict = checkpoint_judge(
+        checkpoint->str ? (struct span){checkpoint->str, checkpoint->len} : SPAN(""),
+        (struct basis){fetch->table->shape, standing->origin}, standing->position, fetch->slot);
+    if (fetch->verdict == VERDICT_VOUCHED && may_lack_own_write(fetch, followed_at))
+        fetch->verdict = VERDICT_UNSURE;
+}
+
+static void on_checkpoint(const redisReply *reply, void *fetch)
+{
+    if (reply)
+        judge(fetch, reply->element[0]);
+}
+
+static void on_entries(const redisReply *reply, void *argument)
+{
+    struct fetch *fetch = argument;
+    if (reply && reply->elements > 2)
+        judge(fetch, reply->element[2]);
+    fetch->done(fetch, reply);
+}
+
+/* Both entries come in one command: between an EXISTS and a GET the hot key could vanish. */
+void fetch_start(struct fetch *fetch, struct redis *redis, struct redis_line line,
+                 const struct keys *keys)
+{
+    const struct topology *topology = redis_topology(redis);
+    struct key checkpoint = checkpoint_key(fetch->entity, topology, line.primary);
+    fetch->verdict = VERDICT_FOREIGN;
+    fetch->slot = topology_slot(topology, keys->hot);
+    if (!topology->is_cluster) {
+        redis_send_on(redis, on_entries, fetch, line, "MGET %s %s %s", keys->hot, keys->plain,
+                      checkpoint.text);
+        return;
+    }
+    /* The checkpoint lies in another slot. It goes first, or it could vouch for an earlier read. */
+    redis_send_on(redis, on_checkpoint, fetch, line, "MGET %s", checkpoint.text);
+    redis_send_on(redis, on_entries, fetch, line, "MGET %s %s", keys->hot, keys->plain);
+}

@@ -1,0 +1,86 @@
+#include "cache/lease.h"
+
+#include "base/clock.h"
+#include "redis/scripts.h"
+
+#define RECHECK_PAUSE 100
+
+void lease_write(struct buf *out, const struct entity *entity, struct basis basis, uint64_t server)
+{
+    buf_printf(out, "%" PRIu64 " %" PRIu64 "|%" PRIu64 " %s", basis.shape, basis.origin, server,
+               entity->config->mysql->database);
+}
+
+static struct key key_of(struct redis *redis, const struct entity_config *entity, size_t primary)
+{
+    return keys_for_primary(entity, redis_topology(redis)->primaries[primary].tag, "lease");
+}
+
+size_t lease_queue(struct redis *redis, struct redis_line line, const struct entity *entity,
+                   const char *mine, bool claims)
+{
+    return redis_queue_on(redis, line, "EVALSHA %s 2 %s %s %s %d %d", script_lease.sha,
+                          key_of(redis, entity->config, line.primary).text,
+                          checkpoint_key(entity, redis_topology(redis), line.primary).text, mine,
+                          claims, LEASE_LIFE);
+}
+
+enum service lease_judge(struct span found, struct span mine)
+{
+    bool has_same_basis = span_equals(span_cut(&found, '|'), span_cut(&mine, '|'));
+    if (!span_equals(found, mine))
+        return SERVICE_OTHER_DATABASE;
+    return has_same_basis ? SERVICE_ON : SERVICE_OTHER_BASIS;
+}
+
+/* The life left to another database's lease, or 0 if there is none or Redis does not answer. */
+static int64_t find_rival(struct redis *redis, const struct entity_config *entity, size_t primary,
+                          uint64_t server, const char *excused, struct error *error)
+{
+    struct key key = key_of(redis, entity, primary);
+    redis_queue(redis, key.text, "MGET %s", key.text);
+    redis_queue(redis, key.text, "PTTL %s", key.text);
+    if (!redis_wait(redis) || !redis_reply(redis, 0)->element[0]->str)
+        return 0;
+    struct span database = span_of(redis_reply(redis, 0)->element[0]->str);
+    uint64_t its_server = 0;
+    span_cut(&database, '|');
+    if (!span_to_unsigned(span_cut(&database, ' '), UINT64_MAX, &its_server) ||
+        (excused && span_equals(database, span_of(excused))))
+        return 0;
+    bool has_same_name = span_equals(database, span_of(entity->mysql->database));
+    if (has_same_name && (!server || server == its_server))
+        return 0;
+    failure(error,
+            "a running node uses the Redis keys of [entity %s] for the database %.*s%s; give each "
+            "database a [redis] prefix of its own",
+            entity->name, SPAN_FORMAT(database), has_same_name ? " of another MySQL server" : "");
+    return MAX(redis_reply(redis, 1)->integer, 0);
+}
+
+bool lease_check(const struct config *config, uint64_t server, const char *excused,
+                 struct error *error)
+{
+    struct redis *redis = redis_new(&config->redis, NULL, NULL);
+    const struct topology *topology = redis_topology(redis);
+    int64_t life = 0;
+    /* Every primary has the same leases, so the first that answers will do. */
+    size_t primary = 0;
+    for (; primary < topology->count; primary++) {
+        if (topology->primaries[primary].has_slots) {
+            redis_queue_on(redis, redis_line(redis, primary), "PING");
+            if (redis_wait(redis))
+                break;
+        }
+    }
+    for (size_t i = 0; primary < topology->count && i < config->entity_count && !life; i++) {
+        int64_t before = LEASE_LIFE + 1;
+        while ((life = find_rival(redis, &config->entities[i], primary, server, excused, error)) &&
+               life < before) {
+            before = life;
+            clock_sleep(RECHECK_PAUSE);
+        }
+    }
+    redis_free(redis);
+    return !life;
+}

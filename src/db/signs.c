@@ -1,0 +1,88 @@
+#include "db/signs.h"
+
+#include <strings.h>
+#include <xxhash.h>
+
+/* Each selects a table's name and four values, and ends where a list of names follows. */
+enum part {
+    PART_TABLES,
+    PART_COLUMNS,
+    PART_TRIGGERS,
+    PART_COUNT
+};
+static const char *const queries[PART_COUNT] = {
+    "SELECT table_name, UNIX_TIMESTAMP(create_time), '', '', '' FROM information_schema.tables "
+    "WHERE table_schema = DATABASE() AND table_name IN (",
+    "SELECT table_name, column_name, column_type, column_key, extra "
+    "FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name IN (",
+    "SELECT event_object_table, trigger_name, UNIX_TIMESTAMP(created), action_statement, '' "
+    "FROM information_schema.triggers "
+    "WHERE event_object_schema = DATABASE() AND event_object_table IN (",
+};
+
+struct reading {
+    const struct entities *entities;
+    struct signs *signs;
+    enum part part;
+};
+
+static bool is_trigger_of(struct span name, const struct entity *entity)
+{
+    return span_take(&name, SPAN("shopcache_")) &&
+           span_take(&name, span_of(entity->config->name)) && name.length == strlen("_update");
+}
+
+static void take_row(const struct span *cells, void *argument)
+{
+    struct reading *reading = argument;
+    uint64_t hash = reading->part;
+    for (size_t i = 0; i < 5; i++)
+        hash = XXH3_64bits_withSeed(cells[i].data, cells[i].length, hash);
+    for (size_t i = 0; i < reading->entities->count; i++) {
+        const struct entity *entity = &reading->entities->items[i];
+        struct sign *sign = &reading->signs->tables[i];
+        if (strlen(entity->config->table) != cells[0].length ||
+            strncasecmp(entity->config->table, cells[0].data, cells[0].length) != 0 ||
+            (reading->part == PART_TRIGGERS && !is_trigger_of(cells[1], entity)))
+            continue;
+        sign->hash += hash; /* a sum, because the rows come in no order */
+        int64_t time = 0;
+        if (reading->part == PART_TABLES && span_to_id(cells[1], &time))
+            sign->created_at = MAX(sign->created_at, time);
+    }
+}
+
+static void take_server(const struct span *cells, void *server)
+{
+    *(uint64_t *)server = XXH3_64bits(cells[0].data, cells[0].length) | 1;
+}
+
+bool signs_read_server(struct db *db, uint64_t *server)
+{
+    return db_query(db, &(struct db_statement){
+                            "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id, @@datadir)",
+                            .on_row = take_server, .argument = server, .reads_uncommitted = true});
+}
+
+bool signs_read(struct db *db, const struct entities *entities, struct signs *signs)
+{
+    struct db_value names[CONFIG_MAX_ENTITIES];
+    struct reading reading = {entities, signs, PART_TABLES};
+    *signs = (struct signs){0};
+    bool done = signs_read_server(db, &signs->server);
+    for (; done && reading.part < PART_COUNT; reading.part++) {
+        struct buf sql = {0};
+        buf_add(&sql, span_of(queries[reading.part]));
+        for (size_t i = 0; i < entities->count; i++) {
+            names[i] =
+                (struct db_value){DB_TEXT, .text = span_of(entities->items[i].config->table)};
+            buf_add(&sql, i + 1 < entities->count ? SPAN("?,") : SPAN("?)"));
+        }
+        /* The isolation means nothing here. This one saves changing it between polls. */
+        done =
+            db_execute(db, &(struct db_statement){buf_text(&sql), names, entities->count, take_row,
+                                                  &reading, .reads_uncommitted = true});
+        buf_free(&sql);
+    }
+    return done;
+}

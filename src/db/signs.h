@@ -1,0 +1,18 @@
+/* A cheap look at all the entities' tables, which shows when one has to be examined again. */
+#pragma once
+
+#include "db/db.h"
+#include "entity/entity.h"
+
+struct signs {
+    uint64_t server; /* a hash of what tells this MySQL server from others */
+    struct sign {
+        uint64_t hash;      /* of the table's time of creation, its columns and its triggers */
+        int64_t created_at; /* ALTER changes it too; 0 if it is unknown */
+    } tables[CONFIG_MAX_ENTITIES];
+};
+
+/* It takes four statements, however many entities there are. */
+MUST_CHECK bool signs_read(struct db *db, const struct entities *entities, struct signs *signs);
+
+MUST_CHECK bool signs_read_server(struct db *db, uint64_t *server);

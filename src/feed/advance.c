@@ -1,0 +1,232 @@
+#include "feed/advance.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cache/load.h"
+#include "cache/revoke.h"
+#include "shm/counters.h"
+
+#include <sodium.h>
+
+/* One change of a checkpoint, and the ids that have to be revoked with it. */
+struct step {
+    struct checkpoint checkpoint;
+    const char *cause; /* of a sweep that it starts */
+    bool ends_sweep;
+    size_t count;
+    int64_t ids[2 * CHANGES_PAGE];
+    enum revocation outcomes[2 * CHANGES_PAGE];
+};
+
+const struct records *advance_read(struct advance *advance, struct position from)
+{
+    struct backends *backends = advance->feed->backends;
+    struct position head = advance->track->head.position;
+    if (!advance->has_records || !position_equals(advance->records.from, from) ||
+        !position_equals(advance->head, head)) {
+        advance->records.from = from;
+        advance->head = head;
+        advance->has_records =
+            !backends_mysql_is_away(backends) &&
+            (changes_read(backends->db, advance->track->entity, head, &advance->records) ||
+             backends_mysql_failed(backends));
+    }
+    return advance->has_records ? &advance->records : NULL;
+}
+
+static bool is_beyond(struct position position, struct position head)
+{
+    return position.number >= head.number && !position_equals(position, head);
+}
+
+/* Another keeper may be ahead of this one. If the log is not, MySQL has been restored. */
+static bool get_past(struct advance *advance, struct position position)
+{
+    struct backends *backends = advance->feed->backends;
+    struct track *track = advance->track;
+    struct head head;
+    if (!changes_read_head(backends->db, track->entity, &head))
+        return backends_mysql_failed(backends);
+    if (!head.exists)
+        return false;
+    track->head.position = head.position;
+    advance->has_more |= is_beyond(position, head.position);
+    return !is_beyond(position, head.position) ||
+           feed_leave_gap(advance->feed, track, position.number);
+}
+
+static size_t slot_of(const struct advance *advance, int64_t id, struct keys *keys)
+{
+    keys_for(keys, advance->track->entity->config, id);
+    return topology_slot(redis_topology(advance->feed->backends->redis), keys->lock);
+}
+
+/* Moves the checkpoint over a page of records, or has it start afresh. False if MySQL fails. */
+static bool plan_position(struct advance *advance, struct step *step, const char *text)
+{
+    struct track *track = advance->track;
+    struct checkpoint *checkpoint = &step->checkpoint;
+    if (!checkpoint_read(checkpoint, span_of(text))) {
+        step->cause = "it has no checkpoint";
+    } else if (memcmp(&checkpoint->basis, &track->basis, sizeof track->basis) != 0) {
+        step->cause =
+            "the table, its triggers, its published columns or the MySQL server has changed";
+    } else if (!position_equals(checkpoint->position, track->head.position)) {
+        if (is_beyond(checkpoint->position, track->head.position) &&
+            (backends_mysql_is_away(advance->feed->backends) ||
+             !get_past(advance, checkpoint->position)))
+            return false;
+        const struct records *records = advance_read(advance, checkpoint->position);
+        if (!records)
+            return false;
+        if (records->has_gap)
+            step->cause = "the log has a gap after its checkpoint";
+        checkpoint->position = records->to;
+        for (size_t i = 0; !records->has_gap && i < records->count; i++) {
+            size_t slot = slot_of(advance, records->ids[i], &(struct keys){0});
+            if (slots_has(&checkpoint->covered, slot) || slots_has(&checkpoint->sweeping, slot))
+                step->ids[step->count++] = records->ids[i];
+        }
+    }
+    if (step->cause)
+        *checkpoint = (struct checkpoint){track->basis, .position = track->head.position};
+    return true;
+}
+
+/* Counts a sweep that has ended, or asks for one of the slots that the checkpoint does not name. */
+static void plan_slots(struct advance *advance, struct step *step, struct redis_line line)
+{
+    struct checkpoint *checkpoint = &step->checkpoint;
+    const struct slots *swept =
+        sweeps_result(&advance->feed->sweeps, advance->track->entity, line, checkpoint->token);
+    if (swept && !slots_are_empty(&checkpoint->sweeping)) {
+        struct slots done = checkpoint->sweeping;
+        slots_keep_only(&done, swept);
+        slots_add_all(&checkpoint->covered, &done);
+        slots_remove_all(&checkpoint->sweeping, &done);
+        step->ends_sweep = !slots_are_empty(&done);
+    }
+    if (!slots_are_empty(&checkpoint->sweeping))
+        return;
+    checkpoint->sweeping = advance->feed->owned[line.primary];
+    slots_remove_all(&checkpoint->sweeping, &checkpoint->covered);
+    if (!slots_are_empty(&checkpoint->sweeping))
+        randombytes_buf(&checkpoint->token, sizeof checkpoint->token);
+}
+
+/* Revokes ahead of the script. A slot that sent a revocation elsewhere is no longer named. */
+static bool revoke_first(struct advance *advance, struct step *step, struct redis_line line)
+{
+    if (!revoke_on_line(advance->feed->backends, line, advance->track->entity, step->ids,
+                        step->count, step->outcomes))
+        return false;
+    for (size_t i = 0; i < step->count; i++) {
+        if (step->outcomes[i] == REVOKED_NOT_HERE) {
+            size_t slot = slot_of(advance, step->ids[i], &(struct keys){0});
+            slots_remove(&step->checkpoint.covered, slot);
+            slots_remove(&step->checkpoint.sweeping, slot);
+        }
+    }
+    return true;
+}
+
+/* Runs advance.lua with the first `count` ids. Returns its reply, or NULL. */
+static const redisReply *run_script(struct advance *advance, struct step *step, size_t count,
+                                    struct redis_line line, const char *before, const char *after)
+{
+    struct backends *backends = advance->feed->backends;
+    struct key key =
+        checkpoint_key(advance->track->entity, redis_topology(backends->redis), line.primary);
+    struct keys *keys = NEW(struct keys, count);
+    struct buf key_count = {0};
+    buf_add_integer(&key_count, (int64_t)(1 + 3 * count));
+    const char **words = NEW(const char *, 7 + 4 * count);
+    const char **arguments = words + 4 + 3 * count;
+    memcpy(words, (const char *[]){"EVALSHA", script_advance.sha, buf_text(&key_count), key.text},
+           4 * sizeof *words);
+    memcpy(arguments, (const char *[]){KEYS_CHANNEL, before, after}, 3 * sizeof *words);
+    for (size_t i = 0; i < count; i++) {
+        keys_for(&keys[i], advance->track->entity->config, step->ids[i]);
+        memcpy(words + 4 + 3 * i, (const char *[]){keys[i].lock, keys[i].plain, keys[i].hot},
+               3 * sizeof *words);
+        arguments[3 + i] = keys[i].notice;
+    }
+    redis_queue_words(backends->redis, line, words, 7 + 4 * count);
+    free(words);
+    free(keys);
+    buf_free(&key_count);
+    return backends_wait(backends) ? redis_reply(backends->redis, 0) : NULL;
+}
+
+static void report(const struct advance *advance, const struct step *step, struct redis_line line)
+{
+    const struct topology *topology = redis_topology(advance->feed->backends->redis);
+    const char *name = advance->track->entity->config->name;
+    const char *address = topology->primaries[line.primary].address.text;
+    counter_add(COUNT_SWEEPS, step->ends_sweep);
+    if (step->cause && !advance->track->is_collapsing)
+        log_info("sweeping %s on %s: %s", name, address, step->cause);
+    else if (step->ends_sweep)
+        log_info("swept %s on %s", name, address);
+}
+
+/*
+ * Carries out a step, unless another keeper has changed the checkpoint. `*text` becomes what Redis
+ * has now. One script does it all where it can, which holds behind a proxy that hides restarts.
+ */
+static bool take_step(struct advance *advance, struct step *step, struct redis_line line,
+                      char **text)
+{
+    struct backends *backends = advance->feed->backends;
+    const struct entity *entity = advance->track->entity;
+    bool is_in_script = !redis_topology(backends->redis)->is_cluster &&
+                        MIN(step->count, LOAD_MAX_IDS) <= load_room(backends->health, entity);
+    if (!is_in_script && !revoke_first(advance, step, line))
+        return false;
+    struct buf after = {0};
+    checkpoint_write(&step->checkpoint, &after);
+    bool is_needed = strcmp(buf_text(&after), *text) != 0;
+    const redisReply *reply = is_needed ? run_script(advance, step, is_in_script ? step->count : 0,
+                                                     line, *text, buf_text(&after))
+                                        : NULL;
+    if (reply) {
+        for (size_t i = 1; i < reply->elements; i++)
+            step->outcomes[i - 1] = reply->element[i]->integer ? REVOKED_HOT : REVOKED_PLAIN;
+        free(*text);
+        *text = span_copy(span_of(reply->element[0]->str));
+        if (strcmp(buf_text(&after), *text) == 0)
+            report(advance, step, line);
+        revoke_rebuild_later(backends, entity, step->ids, step->outcomes, step->count, 0);
+    }
+    buf_free(&after);
+    return reply || !is_needed;
+}
+
+enum service advance_checkpoint(struct advance *advance, struct redis_line line, char **text)
+{
+    struct track *track = advance->track;
+    struct checkpoint now;
+    for (bool is_at_head = false; !is_at_head;) {
+        struct step step = {0};
+        /* With MySQL away, readers go by the checkpoint alone. */
+        if (!plan_position(advance, &step, *text))
+            return backends_mysql_is_away(advance->feed->backends) &&
+                           step.checkpoint.position.number >= track->standing->position
+                       ? SERVICE_ON
+                       : SERVICE_OFF;
+        plan_slots(advance, &step, line);
+        if (!take_step(advance, &step, line, text))
+            return SERVICE_OFF;
+        is_at_head = checkpoint_read(&now, span_of(*text)) &&
+                     memcmp(&now.basis, &track->basis, sizeof now.basis) == 0 &&
+                     position_equals(now.position, track->head.position);
+        if (!is_at_head && clock_steady() >= advance->deadline) {
+            advance->has_more = true;
+            return SERVICE_OFF;
+        }
+    }
+    /* The next page of a backlog would undo a sweep. */
+    if (!slots_are_empty(&now.sweeping) && !track->is_collapsing)
+        sweeps_ask(&advance->feed->sweeps, track->entity, line, now.token, &now.sweeping);
+    return slots_are_empty(&now.covered) ? SERVICE_OFF : SERVICE_ON;
+}

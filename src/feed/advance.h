@@ -1,0 +1,27 @@
+/* Bringing one entity's checkpoints to the head of its log. These block. */
+#pragma once
+
+#include "feed/feed.h"
+
+/* After this long, each checkpoint gets only one page of a pass. */
+#define ADVANCE_TIME_SLICE 100
+
+/* One entity's pass. Set the first three fields, and leave the rest zero. */
+struct advance {
+    struct feed *feed;
+    struct track *track;
+    int64_t deadline;
+    bool has_more;
+    bool has_records;
+    struct position head; /* towards which `records` were read */
+    struct records records;
+};
+
+/* The page of the log that follows `from`, or NULL if MySQL fails. It lasts until the next call. */
+const struct records *advance_read(struct advance *advance, struct position from);
+
+/*
+ * Revokes what a primary lacks, has it swept where the log cannot say what that is, and replaces
+ * its checkpoint. `*text` is what was read on `line`; it is replaced too, and stays the caller's.
+ */
+enum service advance_checkpoint(struct advance *advance, struct redis_line line, char **text);

@@ -1,0 +1,226 @@
+/*
+ * A pass for one entity. For each primary, on one connection: read the checkpoint, revoke the
+ * records after it, and replace it. Only then does this node move its position and its generations.
+ * If a primary did not answer, the node moves all the same, and that checkpoint no longer vouches.
+ */
+#include "base/clock.h"
+#include "base/log.h"
+#include "cache/description.h"
+#include "cache/lease.h"
+#include "feed/advance.h"
+
+#include <xxhash.h>
+
+/* What a primary held for one entity at the start of this pass. */
+struct visit {
+    struct redis_line line;
+    size_t place;
+    bool is_made;
+    enum service service;
+    char *checkpoint;
+};
+
+static bool has_log(const struct feed *feed)
+{
+    return feed->backends->health->feed == FEED_ON;
+}
+
+static enum trouble find_trouble(const struct feed *feed, const struct track *track)
+{
+    enum feed_state state = feed->backends->health->feed;
+    if (state == FEED_TOO_OLD || state == FEED_TOO_NEW)
+        return state == FEED_TOO_OLD ? TROUBLE_OLD_FORMAT : TROUBLE_NEW_FORMAT;
+    if (!track->is_examined || (has_log(feed) && !track->had_head_at))
+        return track->standing->trouble; /* nothing is known yet */
+    if (!track->is_readable)
+        return TROUBLE_TABLE;
+    if (!has_log(feed))
+        return TROUBLE_NONE;
+    if (!track->head.exists)
+        return TROUBLE_NO_HEAD;
+    if (track->triggers == TRIGGERS_BROKEN ||
+        (track->triggers == TRIGGERS_NONE && track->head.triggers_for))
+        return TROUBLE_TRIGGERS;
+    if (track->triggers == TRIGGERS_HIDDEN && track->head.triggers_for != track->sign.created_at)
+        return TROUBLE_HIDDEN_TRIGGERS;
+    return track->is_collapsing ? TROUBLE_BACKLOG : TROUBLE_NONE;
+}
+
+/* Keeps the head's word on the triggers true. False if it cannot, so the old trouble has to stand.
+ */
+static bool account_for_triggers(struct feed *feed, struct track *track, enum trouble trouble)
+{
+    enum trouble before = track->standing->trouble;
+    if (!track->head.exists || backends_mysql_is_away(feed->backends))
+        return true;
+    if (track->triggers == TRIGGERS_FINE && !track->head.triggers_for && track->sign.created_at &&
+        !track->needs_examining &&
+        !changes_expect_triggers(feed->backends->db, track->entity, track->sign.created_at))
+        backends_mysql_failed(feed->backends);
+    /* Triggers that this user can see change the origin when they come back. Hidden ones do not. */
+    return trouble || before != TROUBLE_TRIGGERS || track->triggers != TRIGGERS_HIDDEN ||
+           feed_leave_gap(feed, track, 0);
+}
+
+/* Works out the track's basis. False while there is nothing that a checkpoint could be set to. */
+static bool settle_basis(struct feed *feed, struct track *track)
+{
+    if (!track->is_readable || feed->backends->health->feed > FEED_NO_TABLE ||
+        (has_log(feed) ? !track->head.exists : track->complete_at == STANDING_NEVER))
+        return false;
+    const struct table *table = track->entity->table;
+    uint64_t parts[] = {feed->server, track->sign.hash, has_log(feed)};
+    struct basis basis = {table->shape, XXH3_64bits(parts, sizeof parts) | 1};
+    if (memcmp(&basis, &track->basis, sizeof basis) != 0) {
+        track->basis = basis;
+        track->claims = true;
+        track->standing->origin = basis.origin;
+        node_move_all_generations(feed->backends->node, track->standing);
+    }
+    return true;
+}
+
+/* Reads every checkpoint, and renews every lease, in one batch. */
+static void visit_all(struct feed *feed, const bool *have_basis, struct visit *visits, size_t width)
+{
+    struct redis *redis = feed->backends->redis;
+    struct buf *leases = NEW(struct buf, feed->entities->count);
+    for (size_t i = 0; i < feed->entities->count; i++) {
+        struct track *track = &feed->tracks[i];
+        if (have_basis[i])
+            lease_write(&leases[i], track->entity, track->basis, feed->server);
+        for (size_t primary = 0; primary < width; primary++) {
+            struct visit *visit = &visits[i * width + primary];
+            visit->line = redis_line(redis, primary);
+            visit->is_made = redis_topology(redis)->primaries[primary].has_slots &&
+                             !health_is_open(feed->backends->health, primary);
+            if (visit->is_made)
+                visit->place = lease_queue(redis, visit->line, track->entity, buf_text(&leases[i]),
+                                           track->claims);
+        }
+    }
+    if (!redis_wait(redis))
+        backends_redis_failed(feed->backends);
+    for (size_t at = 0; at < feed->entities->count * width; at++) {
+        const redisReply *reply = visits[at].is_made ? redis_reply(redis, visits[at].place) : NULL;
+        if (!reply)
+            continue;
+        visits[at].checkpoint = span_copy(span_of(reply->element[1]->str));
+        visits[at].service =
+            lease_judge(span_of(reply->element[0]->str), buf_span(&leases[at / width]));
+        feed->tracks[at / width].claims &= !have_basis[at / width];
+    }
+    for (size_t i = 0; i < feed->entities->count; i++)
+        buf_free(&leases[i]);
+    free(leases);
+}
+
+/*
+ * A keeper that has not reached MySQL yet takes a checkpoint of the right shape at its word. The
+ * answers then say that they cannot be vouched for.
+ */
+static enum service take_on_trust(struct feed *feed, struct track *track, const char *text)
+{
+    struct checkpoint checkpoint;
+    if (track->is_examined || !backends_mysql_is_away(feed->backends) ||
+        !checkpoint_read(&checkpoint, span_of(text)))
+        return SERVICE_OFF;
+    if (!track->entity->table)
+        description_recall(feed->backends, track->entity);
+    const struct table *table = track->entity->table;
+    if (!table || table->shape != checkpoint.basis.shape || slots_are_empty(&checkpoint.covered))
+        return SERVICE_OFF;
+    if (!track->standing->origin)
+        track->standing->origin = checkpoint.basis.origin;
+    return SERVICE_ON;
+}
+
+/* Ends the local copies of whatever has changed between this node's position and the head. */
+static void move_node(struct advance *advance)
+{
+    struct track *track = advance->track;
+    struct node *node = advance->feed->backends->node;
+    struct position head = track->head.position;
+    if (track->has_followed && position_equals(track->followed, head))
+        return;
+    const struct records *records = NULL;
+    if (track->has_followed && track->followed.number < head.number &&
+        head.number - track->followed.number <= CHANGES_PAGE)
+        records = advance_read(advance, track->followed);
+    track->standing->position = head.number;
+    if (!records || records->has_gap)
+        node_move_all_generations(node, track->standing);
+    else
+        for (size_t i = 0; i < records->count; i++)
+            node_move_generation(node, track->entity->space, records->ids[i]);
+    track->followed = head;
+    track->has_followed = true;
+}
+
+/* Has the log gone back behind this node? Its old numbers must not be used a second time. */
+static bool is_restored(const struct feed *feed, const struct track *track)
+{
+    struct position head = track->head.position;
+    return has_log(feed) && (head.number < track->standing->position ||
+                             (track->has_followed && head.number == track->followed.number &&
+                              head.nonce != track->followed.nonce && track->followed.nonce));
+}
+
+static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
+                         struct visit *visits, size_t width, int64_t deadline)
+{
+    struct standing *standing = track->standing;
+    struct advance advance = {feed, track, .deadline = deadline};
+    enum trouble trouble = find_trouble(feed, track);
+    if (!account_for_triggers(feed, track, trouble))
+        trouble = standing->trouble;
+    if (trouble && !atomic_exchange(&standing->trouble, trouble))
+        node_move_all_generations(feed->backends->node, standing);
+    has_basis =
+        has_basis && (!is_restored(feed, track) || feed_leave_gap(feed, track, standing->position));
+
+    for (size_t primary = 0; primary < width; primary++) {
+        struct visit *visit = &visits[primary];
+        if (visit->checkpoint && !has_basis)
+            visit->service = take_on_trust(feed, track, visit->checkpoint);
+        else if (visit->checkpoint && visit->service == SERVICE_ON)
+            visit->service = advance_checkpoint(&advance, visit->line, &visit->checkpoint);
+        /* A primary is distrusted before the node moves, and trusted only afterwards. */
+        if (visit->service != SERVICE_ON)
+            standing->services[primary] = visit->service;
+    }
+    if (has_basis)
+        move_node(&advance);
+    if (has_basis && !trouble)
+        standing->followed_at = MAX(track->complete_at, standing->followed_at);
+    for (size_t primary = 0; primary < width; primary++)
+        standing->services[primary] = visits[primary].service;
+    standing->has_triggers =
+        track->triggers >= TRIGGERS_HIDDEN && (!trouble || trouble == TROUBLE_BACKLOG);
+    standing->trouble = trouble;
+    return advance.has_more;
+}
+
+bool feed_follow(struct feed *feed)
+{
+    size_t count = feed->entities->count;
+    size_t width = redis_topology(feed->backends->redis)->count;
+    struct visit *visits = NEW(struct visit, count * width);
+    bool have_basis[CONFIG_MAX_ENTITIES];
+    for (size_t i = 0; i < count; i++)
+        have_basis[i] = settle_basis(feed, &feed->tracks[i]);
+    for (size_t primary = 0; primary < width; primary++)
+        slots_of(&feed->owned[primary], redis_topology(feed->backends->redis), primary);
+    visit_all(feed, have_basis, visits, width);
+
+    int64_t deadline = clock_steady() + ADVANCE_TIME_SLICE;
+    bool has_more = false;
+    for (size_t i = 0; i < count; i++)
+        has_more |= follow_track(feed, &feed->tracks[i], have_basis[i], visits + i * width, width,
+                                 deadline);
+    sweeps_drop_unwanted(&feed->sweeps);
+    for (size_t at = 0; at < count * width; at++)
+        free(visits[at].checkpoint);
+    free(visits);
+    return has_more;
+}

@@ -1,0 +1,62 @@
+#include "feed/purge.h"
+
+#include "base/log.h"
+#include "cache/revoke.h"
+#include "feed/sweep.h"
+
+static bool warn(const char *reason)
+{
+    log_warning(
+        "the purge is not in the change table, so an older snapshot of Redis could undo it: %s",
+        reason);
+    return false;
+}
+
+bool purge_ids(struct backends *backends, struct entity *entity, const int64_t *ids, size_t count,
+               bool *were_hot, bool *logs)
+{
+    bool done = revoke_ids(backends, entity, ids, count, were_hot);
+    if (*logs && backends_mysql_is_away(backends))
+        *logs = warn("MySQL is away");
+    else if (*logs && !changes_record(backends->db, entity, ids, count))
+        *logs = warn(db_error(backends->db));
+    return done;
+}
+
+/* Takes away every checkpoint of the entity, and has each node end its local copies. */
+static bool withdraw(struct backends *backends, const struct entity *entity)
+{
+    const struct topology *topology = redis_topology(backends->redis);
+    for (size_t primary = 0; primary < topology->count; primary++) {
+        struct key key = checkpoint_key(entity, topology, primary);
+        if (topology->primaries[primary].has_slots)
+            redis_queue(backends->redis, key.text, "DEL %s", key.text);
+    }
+    bool is_withdrawn = backends_wait(backends);
+    redis_queue(backends->redis, KEYS_CHANNEL, "PUBLISH %s %s:*", KEYS_CHANNEL,
+                entity->config->name);
+    return backends_wait(backends) && is_withdrawn;
+}
+
+bool purge_all(struct backends *backends, const struct entity *entity)
+{
+    bool is_withdrawn = withdraw(backends, entity);
+    if (!changes_leave_gap(backends->db, entity, 0))
+        warn(db_error(backends->db));
+    if (!is_withdrawn)
+        return false;
+
+    /* A keeper sweeps too, but none may be running, and other programs read no checkpoint. */
+    struct sweeps sweeps = {0};
+    const struct topology *topology = redis_topology(backends->redis);
+    for (size_t primary = 0; primary < topology->count; primary++) {
+        struct slots slots;
+        slots_of(&slots, topology, primary);
+        if (topology->primaries[primary].has_slots)
+            sweeps_ask(&sweeps, entity, redis_line(backends->redis, primary), 0, &slots);
+    }
+    while (sweeps_run(&sweeps, backends))
+        continue;
+    sweeps_clear(&sweeps);
+    return !sweeps.has_failed;
+}

@@ -1,0 +1,177 @@
+/*
+ * Sequence numbers commit out of order, so no round starts where the last one ended. Each goes
+ * through all the rows that have no position, a page at a time, and stamps those that have
+ * committed.
+ */
+#include "base/clock.h"
+#include "base/log.h"
+#include "cache/revoke.h"
+#include "feed/feed.h"
+#include "shm/counters.h"
+
+/* A backlog of more rows than this is not worth revoking one by one. */
+#define COLLAPSE_ABOVE 50000
+
+/* After this long, each entity gets only one page of a pass. */
+#define TIME_SLICE 25
+
+/* Release 0.1.0 deletes no row that is younger than this. */
+#define OLD_PRUNING_AGE (5 * SECOND)
+
+static bool make_head(struct feed *feed, struct track *track, int64_t now)
+{
+    if (track->had_head_at && now - track->had_head_at < FEED_RESTORE_TIME)
+        return false;
+    struct buf sql = {0};
+    changes_add_head(&sql, track->entity, "0", false);
+    bool is_made =
+        db_run(feed->backends->db, buf_text(&sql)) || backends_mysql_failed(feed->backends);
+    buf_free(&sql);
+    return is_made;
+}
+
+/* Java fills no missing entry of a logical layout, and a sweep does not know of new rows. */
+static bool decide_on_collapse(struct db *db, struct track *track)
+{
+    return track->is_collapsing || track->entity->config->layout == LAYOUT_LOGICAL ||
+           track->page.count < CHANGES_PAGE || track->pages++ % (COLLAPSE_ABOVE / CHANGES_PAGE) ||
+           changes_exceed(db, &track->page, COLLAPSE_ABOVE, &track->is_collapsing);
+}
+
+/* Takes the page's rows, which have committed, into the log. `is_taken` is false after a lost race.
+ */
+static bool take_rows(struct feed *feed, struct track *track, bool *is_taken)
+{
+    struct db *db = feed->backends->db;
+    struct pending *page = &track->page;
+    *is_taken = true;
+    if (!decide_on_collapse(db, track))
+        return false;
+    /* The gap comes first, so that rows never vanish without one. */
+    if (track->is_collapsing
+            ? !changes_leave_gap(db, track->entity, 0) || !changes_delete(db, page) ||
+                  !changes_read_head(db, track->entity, &page->head)
+            : !changes_stamp(db, page, is_taken))
+        return false;
+    counter_add(COUNT_CHANGES, *is_taken ? page->count : 0);
+    if (*is_taken && track->entity->config->layout == LAYOUT_LOGICAL)
+        revoke_rebuild_later(feed->backends, track->entity, page->new_ids, NULL, page->count, 0);
+    return true;
+}
+
+static void adopt_head(struct feed *feed, struct track *track, int64_t now)
+{
+    /* `migrate` has just changed the triggers. */
+    if (track->head.exists && track->head.triggers_for != track->page.head.triggers_for)
+        feed->needs_watch = track->needs_examining = true;
+    track->head = track->page.head;
+    track->had_head_at = track->head.exists ? now : track->had_head_at;
+}
+
+/* Deals with the page of a poll that began at `polled_at`. True if another should follow at once.
+ */
+static bool take_page(struct feed *feed, struct track *track, int64_t polled_at)
+{
+    struct pending *page = &track->page;
+    struct head seen = page->head;
+    int64_t last = page->count == CHANGES_PAGE ? page->sequences[CHANGES_PAGE - 1] : 0;
+    bool is_taken = true;
+    if (!page->after)
+        track->round_began = polled_at;
+    if (!seen.exists) {
+        adopt_head(feed, track, polled_at);
+        page->after = 0;
+        return make_head(feed, track, polled_at);
+    }
+    if ((page->count || !position_equals(seen.position, track->head.position) ||
+         seen.triggers_for != track->head.triggers_for) &&
+        !(changes_keep_committed(feed->backends->db, page) &&
+          (!page->count || !page->head.exists || take_rows(feed, track, &is_taken))))
+        return backends_mysql_failed(feed->backends);
+    adopt_head(feed, track, polled_at);
+    /* Another keeper is stamping, and may have hidden rows from this poll. */
+    if (!is_taken || !track->head.exists || track->head.position.number < seen.position.number)
+        return true;
+
+    page->after = last;
+    if (last) /* A transaction too large to step over in time is left to go at a page a pass. */
+        return page->count || polled_at - track->round_began < feed->backends->health->max_lag;
+    track->complete_at = track->round_began;
+    track->pages = 0;
+    track->is_collapsing = false;
+    return false;
+}
+
+/* A node of release 0.1.0 can have deleted rows with no position only if nobody stamped in time. */
+static void allow_for_old_pruning(struct feed *feed, int64_t now)
+{
+    for (struct track *track = feed->tracks; track < feed->tracks + feed->entities->count; track++)
+        if (now - track->complete_at >= OLD_PRUNING_AGE && !feed_leave_gap(feed, track, 0))
+            return;
+    if (!changes_forget_pruning(feed->backends->db))
+        backends_mysql_failed(feed->backends);
+}
+
+static void set_state(struct feed *feed, enum feed_state state)
+{
+    if (atomic_exchange(&feed->backends->health->feed, state) == state)
+        return;
+    feed->needs_watch = true;
+    if (state == FEED_ON)
+        log_info("following the change table");
+    else if (state == FEED_NO_TABLE)
+        log_warning("writes are off and outside changes go unseen until \"shopcache migrate\" has "
+                    "made the change table: %s",
+                    db_error(feed->backends->db));
+    for (size_t i = 0; i < feed->entities->count; i++) {
+        feed->tracks[i].head = (struct head){0};
+        feed->tracks[i].page.after = 0;
+        feed->tracks[i].is_collapsing = false;
+        feed->tracks[i].needs_examining = true;
+    }
+}
+
+/* Polls for every entity at once. False if there is nothing to go on with. */
+static bool poll_all(struct feed *feed, int64_t now)
+{
+    struct db *db = feed->backends->db;
+    struct pending *pages[CONFIG_MAX_ENTITIES];
+    bool was_pruned = false;
+    for (size_t i = 0; i < feed->entities->count; i++)
+        pages[i] = &feed->tracks[i].page;
+    if (changes_poll(db, pages, feed->entities->count, &was_pruned)) {
+        set_state(feed, FEED_ON);
+        if (was_pruned)
+            allow_for_old_pruning(feed, now);
+        return true;
+    }
+    if (changes_are_out_of_reach(db)) {
+        set_state(feed, FEED_NO_TABLE);
+        for (size_t i = 0; i < feed->entities->count; i++)
+            feed->tracks[i].complete_at = now;
+    } else if (db_fault(db) == DB_ALTERED) {
+        set_state(feed, FEED_TOO_OLD);
+    } else {
+        backends_mysql_failed(feed->backends);
+    }
+    return false;
+}
+
+bool feed_stamp(struct feed *feed)
+{
+    struct backends *backends = feed->backends;
+    int64_t began = clock_steady();
+    bool has_more = false;
+    if (backends->health->feed == FEED_TOO_NEW || !poll_all(feed, began))
+        return false;
+    for (size_t i = 0; i < feed->entities->count && !backends_mysql_is_away(backends); i++) {
+        struct track *track = &feed->tracks[i];
+        bool goes_on = take_page(feed, track, began);
+        for (int64_t now; goes_on && (now = clock_steady()) - began < TIME_SLICE;)
+            goes_on = changes_poll(backends->db, &(struct pending *){&track->page}, 1, &(bool){0})
+                          ? take_page(feed, track, now)
+                          : backends_mysql_failed(backends);
+        has_more |= goes_on;
+    }
+    return has_more;
+}

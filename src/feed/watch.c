@@ -1,0 +1,103 @@
+#include "base/log.h"
+#include "cache/description.h"
+#include "db/schema.h"
+#include "db/select.h"
+#include "feed/feed.h"
+
+/* Hidden triggers leave no trace in a sign, so they are asked for by name: this many entities'. */
+#define HIDDEN_AT_ONCE 2
+
+static bool check_format(struct backends *backends)
+{
+    int64_t format = 0;
+    if (!schema_read_format(backends->db, &format))
+        return backends_mysql_failed(backends);
+    if (format > SCHEMA_FORMAT &&
+        atomic_exchange(&backends->health->feed, FEED_TOO_NEW) != FEED_TOO_NEW)
+        log_error(FEED_LATER ", which until then takes no writes and does not read Redis");
+    else if (format <= SCHEMA_FORMAT && backends->health->feed == FEED_TOO_NEW)
+        backends->health->feed = FEED_TOO_OLD; /* until a poll shows better */
+    return true;
+}
+
+static bool examine_triggers(struct db *db, const struct entity *entity, enum triggers *triggers)
+{
+    size_t counts[TRIGGER_FINE + 1] = {0};
+    for (size_t event = 0; event < SCHEMA_EVENTS; event++) {
+        struct trigger trigger;
+        bool is_inspected = schema_inspect_trigger(db, entity, event, &trigger);
+        schema_free_trigger(&trigger);
+        if (!is_inspected)
+            return false;
+        counts[trigger.state]++;
+    }
+    *triggers = counts[TRIGGER_MISSING] == SCHEMA_EVENTS              ? TRIGGERS_NONE
+                : counts[TRIGGER_MISSING] || counts[TRIGGER_OUTDATED] ? TRIGGERS_BROKEN
+                : counts[TRIGGER_HIDDEN]                              ? TRIGGERS_HIDDEN
+                                                                      : TRIGGERS_FINE;
+    return true;
+}
+
+/* Describes the table and inspects its triggers. One that DDL holds is left for the next time. */
+static void examine(struct feed *feed, struct track *track, struct sign sign)
+{
+    struct backends *backends = feed->backends;
+    struct entity *entity = track->entity;
+    const struct table *before = entity->table;
+    enum triggers triggers = TRIGGERS_NONE;
+    bool is_readable = select_description(backends->db, entity) &&
+                       examine_triggers(backends->db, entity, &triggers);
+    enum db_fault fault = db_fault(backends->db);
+    if (!is_readable) {
+        backends_mysql_failed(backends);
+        if (fault == DB_BUSY || fault == DB_AWAY || fault == DB_CROWDED)
+            return;
+    }
+    const struct table *after = entity->table;
+    if (is_readable && after != before && after->missing)
+        log_warning("table %s has no column \"%s\"; serving the others", after->sql_name,
+                    after->missing);
+    if (is_readable && triggers == TRIGGERS_NONE && track->head.exists &&
+        !track->head.triggers_for && sign.hash != track->sign.hash)
+        log_info(
+            "%s has no triggers, so another program's change shows only when its entry expires",
+            entity->config->name);
+    track->sign = sign;
+    track->triggers = triggers;
+    track->is_examined = true;
+    track->is_readable = is_readable;
+    track->needs_examining = !is_readable;
+}
+
+/* Has a few more of the tracks whose triggers may be hidden examined, in turn. */
+static void choose_hidden(struct feed *feed)
+{
+    size_t count = feed->entities->count;
+    for (size_t left = count, chosen = 0; left && chosen < HIDDEN_AT_ONCE; left--) {
+        struct track *track = &feed->tracks[feed->next_hidden++ % count];
+        if (track->triggers == TRIGGERS_HIDDEN || track->standing->trouble == TROUBLE_TRIGGERS) {
+            track->needs_examining = true;
+            chosen++;
+        }
+    }
+}
+
+void feed_watch(struct feed *feed)
+{
+    struct backends *backends = feed->backends;
+    struct signs signs;
+    feed->needs_watch = false;
+    if (!check_format(backends) ||
+        !(signs_read(backends->db, feed->entities, &signs) || backends_mysql_failed(backends)))
+        return;
+    feed->server = signs.server;
+    choose_hidden(feed);
+    for (size_t i = 0; i < feed->entities->count && db_fault(backends->db) != DB_AWAY; i++) {
+        struct track *track = &feed->tracks[i];
+        if (!track->is_examined || track->needs_examining ||
+            track->sign.hash != signs.tables[i].hash)
+            examine(feed, track, signs.tables[i]);
+        if (track->is_readable)
+            description_share(backends->health, track->entity);
+    }
+}

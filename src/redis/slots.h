@@ -1,0 +1,23 @@
+/* A set of a cluster's slots. All zeros is the empty set. */
+#pragma once
+
+#include "redis/topology.h"
+
+struct slots {
+    uint64_t words[TOPOLOGY_SLOTS / 64];
+};
+
+/* Those that a primary owns. */
+void slots_of(struct slots *slots, const struct topology *topology, size_t primary);
+
+bool slots_has(const struct slots *slots, size_t slot);
+bool slots_are_empty(const struct slots *slots);
+void slots_remove(struct slots *slots, size_t slot);
+void slots_add_all(struct slots *slots, const struct slots *others);
+void slots_remove_all(struct slots *slots, const struct slots *others);
+void slots_keep_only(struct slots *slots, const struct slots *others);
+
+/* As text, a set is its ranges: "0-5460,7000-7000,". */
+void slots_write(const struct slots *slots, struct buf *out);
+void slots_read(struct slots *slots, struct span text);
+bool slots_text_has(struct span text, size_t slot);

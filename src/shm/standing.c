@@ -1,0 +1,25 @@
+#include "shm/standing.h"
+
+const char *standing_explain(enum trouble trouble)
+{
+    static const char *const texts[] = {
+        [TROUBLE_NONE] = "",
+        [TROUBLE_OLD_FORMAT] = "the change table has format 1; run \"shopcache migrate\"",
+        [TROUBLE_NEW_FORMAT] = "the change table is from a later version; upgrade this node",
+        [TROUBLE_TABLE] = "its table cannot be read; run \"shopcache check\"",
+        [TROUBLE_NO_HEAD] = "the change table has no log for it; run \"shopcache migrate\"",
+        [TROUBLE_TRIGGERS] = "a trigger is missing, or is for another table or key; run "
+                             "\"shopcache migrate\"",
+        [TROUBLE_HIDDEN_TRIGGERS] =
+            "its table was altered or replaced, and this user cannot see whether the triggers are "
+            "on it; run \"shopcache migrate\", or grant TRIGGER on the table",
+        [TROUBLE_BACKLOG] = "a large backlog of its changes is being cleared",
+        [TROUBLE_LAG] = "the feed is more than max_lag behind its changes",
+        [TROUBLE_OTHER_DATABASE] = "another database uses its keys in Redis; give each database a "
+                                   "[redis] prefix of its own",
+        [TROUBLE_OTHER_BASIS] = "another node uses its keys in Redis for another table or other "
+                                "columns; give all nodes the same settings",
+        [TROUBLE_RECOVERY] = "Redis is being caught up or swept",
+    };
+    return texts[trouble];
+}

@@ -1,0 +1,49 @@
+/* How far a crew's keeper has followed one entity, and whether its cached rows may be used. */
+#pragma once
+
+#include "base/base.h"
+
+#include <stdatomic.h>
+
+#define STANDING_MAX_PRIMARIES 255
+#define STANDING_NEVER (INT64_MIN / 2)
+
+/* Why an entity is read from MySQL. */
+enum trouble {
+    TROUBLE_NONE,
+    /* The log cannot vouch for it. The keeper sets these. */
+    TROUBLE_OLD_FORMAT,
+    TROUBLE_NEW_FORMAT,
+    TROUBLE_TABLE,
+    TROUBLE_NO_HEAD,
+    TROUBLE_TRIGGERS,
+    TROUBLE_HIDDEN_TRIGGERS,
+    TROUBLE_BACKLOG,
+    /* health_trouble works these out. */
+    TROUBLE_LAG,
+    TROUBLE_OTHER_DATABASE,
+    TROUBLE_OTHER_BASIS,
+    TROUBLE_RECOVERY,
+};
+
+/* What the keeper last found on one primary. */
+enum service {
+    SERVICE_OFF, /* it did not answer, or its checkpoint vouches for nothing yet */
+    SERVICE_ON,
+    SERVICE_OTHER_DATABASE, /* holds the lease */
+    SERVICE_OTHER_BASIS,
+};
+
+struct standing {
+    _Atomic uint64_t origin;     /* see struct basis; 0 until it is known */
+    _Atomic int64_t position;    /* in the log. It moves before the generations do. */
+    _Atomic int64_t followed_at; /* what had committed by then is at or below `position` */
+    _Atomic uint64_t generation; /* counts as part of each id's */
+    _Atomic enum trouble trouble;
+    atomic_bool has_triggers;
+    _Atomic size_t row_bytes; /* about the largest of the last rows, or 0 before the first */
+    _Atomic enum service services[STANDING_MAX_PRIMARIES];
+};
+
+/* The cause of a trouble and its cure, to follow "shop is read from MySQL: ". */
+const char *standing_explain(enum trouble trouble);
