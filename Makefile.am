@@ -94,6 +94,7 @@ install-data-local:
 		$(MKDIR_P) "$$(dirname "$$3/$$file")" && $(INSTALL_DATA) "$$1/$$file" "$$3/$$file" || exit; done; }; \
 	copy $(srcdir)/nginx pages '$(DESTDIR)$(pkgdatadir)' && \
 	copy $(srcdir) sql '$(DESTDIR)$(pkgdatadir)' && \
+	copy $(srcdir)/etc shopcache.rules.yml '$(DESTDIR)$(pkgdatadir)' && \
 	copy $(srcdir) 'README.md README.zh-CN.md docs' '$(DESTDIR)$(docdir)'
 
 # A configuration file that has been edited stays.

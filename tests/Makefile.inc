@@ -3,9 +3,9 @@
 EXTRA_DIST += tests/pytest.ini tests/system tests/bench tests/fuzz tests/install tests/model
 TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 
-tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/test_config.c \
-	tests/unit/test_entry.c tests/unit/test_json_scan.c tests/unit/test_link.c \
-	tests/unit/test_local.c tests/unit/test_policy.c tests/unit/test_sketch.c
+tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/test_checkpoint.c \
+	tests/unit/test_config.c tests/unit/test_entry.c tests/unit/test_json_scan.c \
+	tests/unit/test_link.c tests/unit/test_local.c tests/unit/test_policy.c tests/unit/test_sketch.c
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 # A test whose program is missing is skipped by name, except in CI.
@@ -40,7 +40,8 @@ check-install:
 	PYTHONPATH=$(abs_srcdir)/tests/system $(PYTEST) $(srcdir)/tests/install
 
 # The model is searched again only when it has changed.
-model.report: tests/model/protocol.pml tests/model/run
+model.report: tests/model/checkpoint.pml tests/model/protocol.pml tests/model/stamping.pml \
+		tests/model/run
 	$(srcdir)/tests/model/run >$@.new && mv $@.new $@
 
 check-model:

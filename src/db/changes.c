@@ -8,8 +8,9 @@
 
 /* An entity's name needs no quoting; see config_check_name. */
 #define FROM_ENTITY " FROM " CHANGES_TABLE " FORCE INDEX (by_position) WHERE entity = '%s' AND "
-#define IN_ORDER " ORDER BY entity, position, seq"
-#define WAITING FROM_ENTITY "position IS NULL AND seq > ?" IN_ORDER
+
+/* With the position in the ORDER BY, both servers would sort every row that waits. */
+#define WAITING FROM_ENTITY "position IS NULL AND seq > ? ORDER BY seq"
 
 /* Without the primary key, a statement on a list of rows might scan, and block new rows. */
 #define BY_KEY " FORCE INDEX (PRIMARY)"
@@ -210,14 +211,14 @@ static void take_any(UNUSED const struct span *cells, void *found)
     *(bool *)found = true;
 }
 
-bool changes_exceed(struct db *db, const struct pending *page, size_t count, bool *do_exceed)
+bool changes_exceed(struct db *db, const struct entity *entity, size_t count, bool *do_exceed)
 {
     struct buf sql = {0};
-    buf_printf(&sql, "SELECT seq" WAITING " LIMIT 1 OFFSET %zu", page->entity->config->name, count);
+    buf_printf(&sql, "SELECT seq" WAITING " LIMIT 1 OFFSET %zu", entity->config->name, count);
     *do_exceed = false;
     return run(db, &sql,
-               &(struct db_statement){NULL, &(struct db_value){DB_INTEGER, .integer = page->after},
-                                      1, take_any, do_exceed, .reads_uncommitted = true});
+               &(struct db_statement){NULL, &(struct db_value){DB_INTEGER, .integer = 0}, 1,
+                                      take_any, do_exceed, .reads_uncommitted = true});
 }
 
 bool changes_leave_gap(struct db *db, const struct entity *entity, int64_t at_least)
@@ -284,7 +285,7 @@ static bool select_records(struct db *db, const struct entity *entity, const cha
     struct buf sql = {0};
     buf_printf(&sql,
                "SELECT %s FROM " CHANGES_TABLE " FORCE INDEX (by_position) "
-               "WHERE entity = ? AND position > ? AND position <= ?" IN_ORDER LIMIT,
+               "WHERE entity = ? AND position > ? AND position <= ? ORDER BY position" LIMIT,
                columns);
     statement.values = values;
     statement.value_count = COUNT_OF(values);

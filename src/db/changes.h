@@ -73,8 +73,8 @@ MUST_CHECK bool changes_stamp(struct db *db, struct pending *page, bool *is_stam
 
 MUST_CHECK bool changes_delete(struct db *db, const struct pending *page);
 
-/* Do more than `count` rows wait, from the page's first on? */
-MUST_CHECK bool changes_exceed(struct db *db, const struct pending *page, size_t count,
+/* Do more than `count` rows wait, committed or not? */
+MUST_CHECK bool changes_exceed(struct db *db, const struct entity *entity, size_t count,
                                bool *do_exceed);
 
 /* Moves the head on, and past `at_least`, with no row: every entry is then revoked. */

@@ -46,7 +46,8 @@ struct track {
 
     /* follow.c's */
     struct basis basis;
-    bool claims; /* the basis is new, so it takes the lease from nodes that have the old one */
+    bool claims;   /* the basis is new, so it takes the lease from nodes that have the old one */
+    bool is_blind; /* it has no triggers, and none are expected */
     bool has_followed;
     struct position followed;
 };

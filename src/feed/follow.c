@@ -189,12 +189,20 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
         if (visit->service != SERVICE_ON)
             standing->services[primary] = visit->service;
     }
-    if (has_basis)
+    /* If MySQL has gone before Redis could follow, moving on would leave nothing to serve from. */
+    bool moves = has_basis && !backends_mysql_is_away(feed->backends);
+    if (moves)
         move_node(&advance);
-    if (has_basis && !trouble)
+    if (moves && !trouble)
         standing->followed_at = MAX(track->complete_at, standing->followed_at);
     for (size_t primary = 0; primary < width; primary++)
         standing->services[primary] = visits[primary].service;
+    bool is_blind = track->head.exists && track->is_readable && !trouble && !track->triggers;
+    if (is_blind && !track->is_blind)
+        log_info(
+            "%s has no triggers, so another program's change shows only when its entry expires",
+            track->entity->config->name);
+    track->is_blind = is_blind;
     standing->has_triggers =
         track->triggers >= TRIGGERS_HIDDEN && (!trouble || trouble == TROUBLE_BACKLOG);
     standing->trouble = trouble;

@@ -35,7 +35,7 @@ static bool decide_on_collapse(struct db *db, struct track *track)
 {
     return track->is_collapsing || track->entity->config->layout == LAYOUT_LOGICAL ||
            track->page.count < CHANGES_PAGE || track->pages++ % (COLLAPSE_ABOVE / CHANGES_PAGE) ||
-           changes_exceed(db, &track->page, COLLAPSE_ABOVE, &track->is_collapsing);
+           changes_exceed(db, track->entity, COLLAPSE_ABOVE, &track->is_collapsing);
 }
 
 /* Takes the page's rows, which have committed, into the log. `is_taken` is false after a lost race.
@@ -76,6 +76,7 @@ static bool take_page(struct feed *feed, struct track *track, int64_t polled_at)
     struct head seen = page->head;
     int64_t last = page->count == CHANGES_PAGE ? page->sequences[CHANGES_PAGE - 1] : 0;
     bool is_taken = true;
+    bool was_collapsing = track->is_collapsing;
     if (!page->after)
         track->round_began = polled_at;
     if (!seen.exists) {
@@ -93,7 +94,8 @@ static bool take_page(struct feed *feed, struct track *track, int64_t polled_at)
     if (!is_taken || !track->head.exists || track->head.position.number < seen.position.number)
         return true;
 
-    page->after = last;
+    /* A backlog may have committed in mid-round, so its collapse starts from the top. */
+    page->after = track->is_collapsing == was_collapsing ? last : 0;
     if (last) /* A transaction too large to step over in time is left to go at a page a pass. */
         return page->count || polled_at - track->round_began < feed->backends->health->max_lag;
     track->complete_at = track->round_began;

@@ -57,11 +57,6 @@ static void examine(struct feed *feed, struct track *track, struct sign sign)
     if (is_readable && after != before && after->missing)
         log_warning("table %s has no column \"%s\"; serving the others", after->sql_name,
                     after->missing);
-    if (is_readable && triggers == TRIGGERS_NONE && track->head.exists &&
-        !track->head.triggers_for && sign.hash != track->sign.hash)
-        log_info(
-            "%s has no triggers, so another program's change shows only when its entry expires",
-            entity->config->name);
     track->sign = sign;
     track->triggers = triggers;
     track->is_examined = true;

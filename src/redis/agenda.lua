@@ -6,6 +6,8 @@ local pinned, promoted, cooling, _, _, revoked = unpack(KEYS)
 local now, lease_end, cool_at, cap, life, refreshes, has_mysql, batch = unpack(ARGV)
 local hot_ids, half_hot_ids, loaded_ids = unpack(ARGV, 9)
 
+redis.call('PEXPIRE', cooling, life) -- so that the rest runs when Redis is out of memory
+
 for id in half_hot_ids:gmatch('%d+') do
     redis.call('ZADD', cooling, 'XX', cool_at, id)
 end

@@ -8,11 +8,13 @@ from pathlib import Path
 import latency
 import throughput
 from instructions import instructions
+from isolation import isolation
+from recovery import recovery
 from stack import Stack
 
 WORKLOADS = {workload.__name__: workload for workload in (
     throughput.hot, throughput.expiring, throughput.frozen, throughput.skewed, throughput.many, throughput.memory,
-    latency.freshness, latency.flood, latency.nearby, instructions)}
+    latency.freshness, latency.flood, latency.nearby, instructions, recovery, isolation)}
 
 
 def main():

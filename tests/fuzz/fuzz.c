@@ -1,5 +1,6 @@
 /* libFuzzer targets for the parsers written here. Each input goes to all of them. */
 #include "base/json_scan.h"
+#include "cache/checkpoint.h"
 #include "config/idset.h"
 #include "entity/body.h"
 #include "entity/entity.h"
@@ -103,11 +104,27 @@ static void fuzz_values(struct span text)
     }
 }
 
+static void fuzz_checkpoint(struct span text)
+{
+    struct checkpoint first;
+    struct checkpoint second;
+    struct buf written = {0};
+    if (checkpoint_read(&first, text)) {
+        checkpoint_write(&first, &written);
+        assert(checkpoint_read(&second, buf_span(&written)) &&
+               !memcmp(&first, &second, sizeof first));
+        assert(checkpoint_judge(text, first.basis, 0, 70) != VERDICT_VOUCHED ||
+               slots_has(&first.covered, 70));
+    }
+    buf_free(&written);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct span text = {(const char *)data, size};
     fuzz_entry(text);
     fuzz_body(text);
+    fuzz_checkpoint(text);
     fuzz_id(text);
     fuzz_query(text);
     fuzz_values(text);

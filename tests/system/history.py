@@ -14,8 +14,11 @@ Write = collections.namedtuple("Write", "id version node began ended is_revoked"
 Read = collections.namedtuple("Read", "id version node began ended is_stale")
 REFUSED = "refused"
 
-# What the test did to a part: "MySQL", "Redis", "keeper" or "worker".
+# What the test did to a part: "MySQL", "Redis", "keeper" or "worker". A fault of the "schema" is the
+# moment from which changes go unrecorded. During a "restore" the table itself lacks rows.
 Fault = collections.namedtuple("Fault", "part began ended")
+
+MAX_LAG = 3  # the nodes' setting
 
 # Seconds. Both are far above what a node needs, so that a busy machine is no violation.
 FEED_DELAY = 2  # from a commit to its revocation
@@ -72,23 +75,28 @@ class Outages:
 
 def violations(writes, reads, faults, max_age):
     """Judges by the clients' own clocks and the faults that the test made. The feed's marks play no part."""
-    no_feed, no_mysql = Outages(faults, "MySQL", "keeper"), Outages(faults, "MySQL")
-    no_answer = Outages(faults, "MySQL", "worker")
+    no_feed, no_mysql = Outages(faults, "MySQL", "keeper", "schema", "restore"), Outages(faults, "MySQL")
+    no_answer, no_redis = Outages(faults, "MySQL", "worker"), Outages(faults, "Redis")
+    no_record, no_table = Outages(faults, "schema", "restore"), Outages(faults, "restore")
     owed, begun = collections.defaultdict(list), collections.defaultdict(list)
     for write in writes:
         begun[write.id].append((write.began, write.version))
         if write.ended is None:
             continue
+        due = no_feed.calm_for(FEED_DELAY, write.ended) + max_age
         if write.node is not None:
             owed["its own node's write", write.id, write.node].append((write.ended, write.version))
-            if write.is_revoked:
+            # A Redis that fails before the feed has the change may lose its revocation.
+            if write.is_revoked and no_redis.end_of_last_before(due) < write.began + RECOVERY:
                 owed["another node's write", write.id].append((write.ended + max_age, write.version))
-        due = no_feed.calm_for(FEED_DELAY, write.ended) + max_age
         owed["a committed change", write.id].append((due, write.version))
+        owed["max_lag", write.id].append((no_record.calm_for(0, write.ended) + MAX_LAG, write.version))
     floors = collections.defaultdict(lambda: Floor([]), {key: Floor(owed[key]) for key in owed})
     ceilings = collections.defaultdict(lambda: Floor([]), {id: Floor(begun[id]) for id in begun})
 
     for read in reads:
+        if no_table.touch(read):
+            continue
         if read.version is REFUSED:
             if not no_answer.touch(read):
                 yield f"refused while MySQL and the workers were well: {read}"
@@ -97,7 +105,7 @@ def violations(writes, reads, faults, max_age):
             yield f"marked stale while MySQL was well: {read}"
         keys = [("its own node's write", read.id, read.node)]
         if not read.is_stale:
-            keys.append(("a committed change", read.id))
+            keys += [("a committed change", read.id), ("max_lag", read.id)]
         if not read.is_stale and read.node is not None:
             keys.append(("another node's write", read.id))
         least, why = max((floors[key].at(read.began), key[0]) for key in keys)

@@ -52,6 +52,12 @@ class Proxy:
         if listener:
             listener.close()
 
+    def switch(self, target_port):
+        """Leads to another server from now on, as an address does in a failover."""
+        self.target_port = target_port
+        self.refuse()
+        self.restore()
+
     def freeze(self):
         self.thawed.clear()
 
@@ -175,3 +181,47 @@ class MySQLProxy(Proxy):
     def read_reply(self, link, data):
         if link.preparing:
             link.statements[data[5:9]], link.preparing = link.preparing, None
+
+
+class RestartHidingProxy:
+    """Before Redis: it keeps its clients' connections through a restart, and hides what would give that away."""
+
+    def __init__(self, target_port):
+        self.port, self.target_port, self.upstreams = free_port(), target_port, {}
+        self.lock = threading.RLock()
+        self.listener = socket.create_server(("127.0.0.1", self.port))
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def close(self):
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
+
+    @contextlib.contextmanager
+    def hiding(self):
+        with self.lock:
+            yield
+            for client in self.upstreams:
+                self.connect(client)
+
+    def connect(self, client):
+        self.upstreams[client] = server = socket.create_connection(("127.0.0.1", self.target_port))
+        threading.Thread(target=self.pass_replies, args=[server, client], daemon=True).start()
+
+    def accept(self):
+        with contextlib.suppress(OSError):
+            while client := self.listener.accept()[0]:
+                with self.lock:
+                    self.connect(client)
+                threading.Thread(target=self.pass_requests, args=[client], daemon=True).start()
+
+    def pass_requests(self, client):
+        with contextlib.suppress(OSError), client:
+            while data := client.recv(1 << 16):
+                with self.lock:
+                    self.upstreams[client].sendall(data)
+
+    @staticmethod
+    def pass_replies(server, client):
+        with contextlib.suppress(OSError), server:
+            while data := server.recv(1 << 16):
+                client.sendall(data.replace(b"run_id:", b"run_xx:").replace(b"replid:", b"replxx:"))

@@ -67,7 +67,7 @@ def live(site):
     wait_until(lambda: node.shop(9).data and site.redis.exists("hmdp:cache:shop:hot:9"))
     node.rename(10, "Changed through the API")
     site.sql("UPDATE tb_shop SET name = 'Changed by SQL' WHERE id = 11")
-    wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE done_at IS NULL"))
+    wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE position IS NULL"))
     for path in ("shop/2", "shop/6", "shop/10", "shop/11", "shop/12", "shop/61", "shop/999", "kind/1", "kind/2"):
         node.get("/" + path)
     wait_until(lambda: site.redis.exists("hmdp:cache:shop:hot:8", "hmdp:shopcache:{kind}:table") == 2)

@@ -5,6 +5,7 @@ import fcntl
 import getpass
 import itertools
 import os
+import re
 import shutil
 import signal
 import socket
@@ -24,7 +25,9 @@ BUILD = Path(os.environ.get("SHOPCACHE_BUILD", ROOT / "build")).resolve()
 ORACLE = os.environ.get("SHOPCACHE_MYSQLD")
 REDIS = os.environ.get("SHOPCACHE_REDIS_SERVER", "redis-server")
 
-HAS_REDIS_TLS = (BUILD / "Makefile").exists() and "-DHAVE_REDIS_TLS" in (BUILD / "Makefile").read_text()
+MAKEFILE = (BUILD / "Makefile").read_text() if (BUILD / "Makefile").exists() else ""
+HAS_REDIS_TLS = "-DHAVE_REDIS_TLS" in MAKEFILE
+IS_SANITIZED = bool(re.search(r"(?m)^CFLAGS = .*-fsanitize", MAKEFILE))
 
 BLOCK_SIZE = 400
 
@@ -214,6 +217,24 @@ class Database:
         wait_until(lambda: not self("SELECT 1 FROM shopcache_changes WHERE position IS NULL LIMIT 1"), 90)
         for node in self.nodes:
             node.wait_for_round()
+
+    def add_user(self, *grants):
+        """Returns the settings that use the account."""
+        self(f"CREATE USER {self.name}@localhost")
+        for grant in grants:
+            self(f"GRANT {grant} TO {self.name}@localhost")
+        return dict(user=self.name)
+
+    def dump(self, *tables, rows_from=None):
+        """SQL that puts these tables, or all, and their triggers back as they are now, as mysqldump's does."""
+        parts = []
+        for table in tables or [name for name, in self("SHOW TABLES")]:
+            parts += [f"DROP TABLE IF EXISTS {table}", self(f"SHOW CREATE TABLE {table}")[0][1]]
+            if rows := self(f"SELECT * FROM {rows_from or table}"):
+                parts += [f"LOCK TABLES {table} WRITE",
+                          f"INSERT INTO {table} VALUES " + ",".join(map(self.connection.escape, rows)), "UNLOCK TABLES"]
+            parts += [self(f"SHOW CREATE TRIGGER {name}")[0][2] for name, *_ in self("SHOW TRIGGERS LIKE %s", table)]
+        return ";\n".join(parts)
 
     def add_shops(self, last):
         """Copies of shop 1 up to id `last`, named after their ids and spread over a 30 km square."""

@@ -1,21 +1,20 @@
 """Readers and writers on two nodes, while everything fails in turn.
 
-Each kind of fault comes once, and more follow until CHAOS_SECONDS have passed. CHAOS_SEED varies them.
+Each kind of fault in faults.py comes once, spread over three runs. With CHAOS_SECONDS, one run has
+them all, again and again for that long. CHAOS_SEED varies them.
 """
 
 import collections
 import contextlib
-import itertools
 import os
-import signal
 import time
 from time import monotonic as now
 
 import pytest
 
+import faults
 from history import REFUSED, Fault, Read, Write, violations
-from node import signal_all
-from servers import MySQL
+from servers import Database, MySQL, Redis
 from traffic import BUSY, Traffic, prepare
 
 SEED = int(os.environ.get("CHAOS_SEED", 1))
@@ -29,62 +28,48 @@ def mysql_server(scratch):
     server.stop()
 
 
-class Chaos:
-    def __init__(self, nodes, backends, faults):
-        self.nodes, self.backends, self.faults, self.kinds = nodes, backends, faults, collections.Counter()
-
-    @contextlib.contextmanager
-    def fault(self, chance, part, kind):
-        self.kinds[f"{part} {kind}"] += 1
-        began = now()
-        if part not in self.backends:
-            with contextlib.suppress(ProcessLookupError):
-                signal_all(chance.choice(self.nodes).pids(part)[:1], signal.SIGKILL)
-            self.faults.append(Fault(part, began, now()))
-            yield
-            return
-        server, proxy = self.backends[part]
-        begin, end = {"restarted": (server.stop, server.start), "cut off": (proxy.refuse, proxy.restore),
-                      "frozen": (lambda: server.process.send_signal(signal.SIGSTOP),
-                                 lambda: server.process.send_signal(signal.SIGCONT))}[kind]
-        begin()
-        try:
-            yield
-        finally:
-            end()
-            self.faults.append(Fault(part, began, now()))
-
-    def break_things(self, chance):
-        deck = [("worker", "killed"), ("keeper", "killed"),
-                *itertools.product(self.backends, ["restarted", "frozen", "cut off"])]
-        deadline, hand = now() + SECONDS, chance.sample(deck, len(deck))
-        while now() < deadline or len(self.kinds) < len(deck):
-            # A restart of Redis goes back to this.
-            self.backends["Redis"][0].client.save()
-            time.sleep(chance.uniform(0.5, 1.2))
-            hand = hand or chance.sample(deck, len(deck))
-            first, second = hand.pop(), chance.choice(deck)
-            with contextlib.ExitStack() as faults:
-                for part, kind in [first, second][:1 + (second[0] != first[0] and chance.random() < 0.5)]:
-                    faults.enter_context(self.fault(chance, part, kind))
-                    time.sleep(chance.uniform(0.1, 1.2))
-            for node in self.nodes:
-                node.wait_for_health()
+def break_things(breaker, deck, chance):
+    played, deadline, hand = collections.Counter(), now() + SECONDS, []
+    while now() < deadline or len(played) < len(deck):
+        # A restart of Redis goes back to this.
+        breaker.redis.client.save()
+        time.sleep(chance.uniform(0.5, 1.2))
+        hand = hand or chance.sample(list(deck), len(deck))
+        first, second = hand.pop(), chance.choice(list(deck))
+        is_pair = second[0] != first[0] and "data" not in (first[0], second[0]) and chance.random() < 0.5
+        with contextlib.ExitStack() as held:
+            for kind in [first, second][:1 + is_pair]:
+                played[" ".join(kind)] += 1
+                held.enter_context(deck[kind]())
+                time.sleep(chance.uniform(0.1, 1.2))
+        for node in breaker.nodes:
+            node.wait_for_health()
+    return played
 
 
 @pytest.mark.slow
-def test_the_promises_hold_through_chaos(start_node, sql, redis_server, to_redis, to_mysql):
+@pytest.mark.parametrize("decks", ["servers snapshots tables"] if SECONDS else ["servers", "snapshots", "tables"])
+def test_the_promises_hold_through_chaos(new_node, sql, redis_server, to_redis, to_mysql, scratch, request, decks):
     prepare(sql)
-    nodes = [start_node(redis=dict(timeout="250ms"), mysql=dict(timeout="1s"), **BUSY) for _ in range(2)]
+    faults.prepare(sql)
+    spare = Redis(scratch("redis")).start()
+    request.addfinalizer(spare.stop)
+    redis_server.options = ("--repl-diskless-sync-delay", 0)
+    redis_server.restart()
+    nodes = [new_node(**BUSY, **faults.ENTITIES) for _ in range(2)]
     for node in nodes:
-        node.allow_log("is away", "killed by signal 9", "warning: MySQL: ")
+        node.configure(redis=dict(timeout="250ms"), mysql=dict(timeout="1s"))
+        node.allow_log("is away", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
+                       "shopcache migrate", "differed from MySQL" if "servers" != decks else "^$")
+        node.migrate().start(env={**node.preload("stepped_clock"), "CLOCK_STEP": node.folder / "step"})
+    rival = new_node(mysql=dict(database=Database(sql.server).name))
     traffic = Traffic(nodes, sql, SEED)
-    chaos = Chaos(nodes, {"Redis": (redis_server, to_redis), "MySQL": (sql.server, to_mysql)}, traffic.faults)
     with traffic.running() as chance:
-        chaos.break_things(chance)
+        breaker = faults.Faults(traffic, chance, redis_server, to_redis, to_mysql, spare, rival)
+        deck = {kind: each for name in decks.split() for kind, each in getattr(breaker, "of_" + name)().items()}
+        played = break_things(breaker, deck, chance)
     print(f"\nseed {SEED}: {len(traffic.reads)} reads, {traffic.refusals} of them refused, "
-          f"{sum(1 for write in traffic.writes if write.ended)} writes, "
-          f"{len(chaos.faults)} faults {dict(chaos.kinds)}")
+          f"{sum(1 for write in traffic.writes if write.ended)} writes, {played.total()} faults {dict(played)}")
     traffic.assert_promises_kept(refused_share=0.2)
 
 
@@ -97,12 +82,16 @@ def test_the_checker_catches_each_kind_of_violation():
     assert check(0, 1, 2.5) == check(1, 0, 13.5) == check(2, 1, 10.5) == check(0, None, 4.5) == ""
     assert "its own node's write" in check(0, 0, 2.5)
     assert "another node's write" in check(0, 1, 3.5)
-    assert "a committed change" in check(1, 1, 14.5)
+    assert "a committed change" in "".join(violations(writes, [Read(1, 1, 1, 13.5, 14, False)], [], 0.3))
     assert "false 404" in check(None, 0, 5)
     assert "nobody had written" in check(2, 0, 5)
 
     mysql, redis = Fault("MySQL", 12, 20), Fault("Redis", 12, 20)
-    assert check(1, 1, 25, mysql) == check(REFUSED, 1, 22, mysql) == check(0, 1, 15, mysql, is_stale=True) == ""
-    assert "a committed change" in check(1, 1, 26, mysql) and "a committed change" in check(1, 1, 15, redis)
+    assert check(1, 1, 13.5, mysql) == check(REFUSED, 1, 22, mysql) == check(0, 1, 15, mysql, is_stale=True) == ""
+    assert "max_lag" in check(1, 1, 14.5, mysql) and "version 2" in check(1, 1, 15, redis)
     assert "refused while" in check(REFUSED, 1, 23, mysql) and "refused while" in check(REFUSED, 1, 15, redis)
     assert "marked stale" in check(2, 1, 15, redis, is_stale=True)
+
+    schema, restore = Fault("schema", 10, 10), Fault("restore", 10, 11)
+    assert check(1, 1, 15, schema) == check(None, 1, 12, restore) == check(0, 1, 3.5, Fault("Redis", 2.1, 3)) == ""
+    assert "version 2" in check(1, 1, 16, schema) and "false 404" in check(None, 1, 14, restore)

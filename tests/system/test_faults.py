@@ -75,10 +75,9 @@ def test_workers_leave_redis_alone_until_the_keeper_closes_the_breaker(impatient
 
 
 @pytest.mark.parametrize("spoil, mend", [
-    ("CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"),
     ("CONFIG SET min-replicas-to-write 1", "CONFIG SET min-replicas-to-write 0"),
     (f"REPLICAOF 127.0.0.1 {CLOSED_PORT}", "REPLICAOF NO ONE")],
-    ids=["out of memory", "refusing writes", "read-only"])
+    ids=["refusing writes", "read-only"])
 def test_redis_that_takes_no_writes(impatient, sql, redis, to_mysql, spoil, mend):
     redis.execute_command(*spoil.split())
     check_service_without_redis(impatient, sql, to_mysql)
@@ -86,13 +85,22 @@ def test_redis_that_takes_no_writes(impatient, sql, redis, to_mysql, spoil, mend
     check_redis_is_used_again(impatient, redis)
 
 
-def test_redis_that_is_out_of_memory_still_takes_revocations(node, redis):
-    node.allow_log("Redis is away")
+def test_redis_that_is_full_serves_what_it_holds_and_takes_revocations(start_node, redis, sql):
+    node = start_node(local=NO_LOCAL)
     node.run("warm", "shop", 2)
-    node.shop(1)
+    assert [node.shop(id).status for id in (1, 3, 4)] == [200] * 3
     redis.config_set("maxmemory", 1)
+    assert [node.shop(id).source for id in (5, 5, 4)] == ["loaded", "loaded", "redis"]
+    node.wait_for_log("Redis refuses a command.*OOM")
     node.run("purge", "shop", "1-2")
     assert not redis.exists("cache:shop:1") and read_hot(redis, 2)["revoked"]
+
+    redis.delete("shopcache:{shop}:lease")
+    sql.rename(3, "new")
+    sql.wait_for_feed()
+    assert node.shop(3).name == "new" and node.shop(4).source == "redis"
+    redis.config_set("maxmemory", 0)
+    wait_until(lambda: node.shop(5).source == "redis" and node.shop(2) and hot_name(redis, 2))
 
 
 def test_redis_that_is_loading(impatient, sql, redis_server, redis, to_mysql):
@@ -197,17 +205,45 @@ def test_the_service_starts_while_a_part_is_down(new_node, to_redis, to_mysql, r
     wait_until(lambda: hot_name(redis, 1))
 
 
-def test_a_node_does_not_read_redis_after_a_write_that_it_could_not_revoke(
-        start_node, to_redis, to_mysql, redis):
-    node = start_node(local=NO_LOCAL)
+@pytest.mark.parametrize("loss", ["Redis missed it", "Redis lost it"])
+def test_a_write_that_the_log_lacks_yet_is_not_undone_by_redis(start_node, to_redis, to_mysql, redis_server, loss):
+    node = start_node(local=NO_LOCAL, mysql=dict(timeout="1m"))
     node.allow_log("is away")
-    node.shop(1)
-    to_redis.refuse()
+    assert [node.shop(id).status for id in (1, 2)] == [200] * 2
+    redis_server.client.save()
+    to_mysql.hold("position IS NULL").wait()
+    if loss == "Redis missed it":
+        to_redis.refuse()
     node.rename(1, "new")
-    to_mysql.refuse()
     to_redis.restore()
-    wait_until(lambda: "recovering" in node.get("/readyz").json.get("errorMsg", ""))
-    assert redis.exists("cache:shop:1") and node.shop(1).refusal(503)
+    redis_server.restart()
+    wait_until(lambda: node.shop(2).source == "redis")
+    assert redis_server.client.exists("cache:shop:1") and node.shop(1).name == "new"
+
+
+@pytest.mark.slow
+def test_answers_say_so_once_mysql_has_been_away_for_max_lag(start_node, to_mysql):
+    node = start_node(mysql=dict(max_lag="2s"), local=dict(max_age="1h"))
+    node.allow_log("MySQL is away", "is read from MySQL")
+    assert [node.shop(id).status for id in (1, 999)] == [200, 404]
+    to_mysql.refuse()
+    for id in (1, 999):
+        wait_until(lambda: node.shop(id).headers.get("Cache-Status", "").startswith("shopcache; fwd=stale;"))
+    assert node.shop(1).status == 200 and node.get("/readyz").data["feed"] == "behind"
+    assert node.metric('entity_lag_seconds{entity="shop"}') > 1.9
+    to_mysql.restore()
+    wait_until(lambda: "; hit;" in node.shop(1).headers["Cache-Status"])
+
+
+def test_copies_that_the_log_vouches_for_are_served_while_redis_is_away(impatient, sql, to_redis):
+    impatient.allow_log("Redis is away")
+    impatient.shop(2)
+    to_redis.refuse()
+    impatient.wait_for_health(redis="away")
+    sql.rename(2, "new")
+    sql.wait_for_feed()
+    assert impatient.shop(2).name == "new"
+    wait_until(lambda: (copy := impatient.get("/admin/api/shop/1").data["local"])["age"] > 1200 and copy["current"])
 
 
 def test_a_commit_whose_reply_is_lost_is_reported_as_unknown_and_revoked(node, to_mysql, redis):
@@ -258,15 +294,15 @@ def test_loads_slower_than_lock_ttl_are_answered_but_not_stored(start_node, redi
 
 
 def test_a_failed_rebuild_keeps_the_old_value_and_its_retries_are_spaced(start_node, redis, sql):
-    node = start_node(server=dict(workers=1))
-    node.allow_log("doesn't exist")
+    node = start_node(server=dict(workers=1), mysql=dict(timeout="2s"))
+    node.allow_log("MySQL: ")
     set_expired(redis, 1)
-    sql("RENAME TABLE tb_shop TO elsewhere")
+    sql("LOCK TABLES tb_shop WRITE")
     began = time.monotonic()
     names = set()
-    wait_until(lambda: names.add(node.shop(1).name) or node.metric('rebuilds_total{result="failed"}') >= 3)
-    assert names == {"old"} and time.monotonic() - began >= 1.99
-    sql("RENAME TABLE elsewhere TO tb_shop")
+    wait_until(lambda: names.add(node.shop(1).name) or node.metric('rebuilds_total{result="failed"}') >= 2)
+    assert names == {"old"} and time.monotonic() - began >= 2.99  # A second for each try, and one between.
+    sql("UNLOCK TABLES")
     wait_until(lambda: node.shop(1).name != "old")
 
 

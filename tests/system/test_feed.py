@@ -81,16 +81,79 @@ def test_an_update_of_many_rows(sql, start_node, redis):
     wait_until(lambda: node.metric("changes_total") == FEED_ROWS)
 
 
-def test_a_row_is_marked_done_only_after_its_revocation(node, sql, to_redis):
+def test_a_keeper_that_waits_for_redis_holds_no_lock_that_a_writer_could_wait_for(node, sql, to_redis):
     hold = to_redis.hold("EVALSHA.*lock:shop:7\r")
     sql.rename(7, "changed")
     hold.wait()
-    assert sql("SELECT done_at FROM shopcache_changes") == ((None,),)
-    # Meanwhile the keeper holds no lock that a writer could wait for.
     sql("SET innodb_lock_wait_timeout = 1; UPDATE tb_shop SET name = 'again' WHERE id = 7")
-    assert len(sql("SELECT * FROM shopcache_changes FOR UPDATE NOWAIT")) == 2
+    assert len(sql("SELECT * FROM shopcache_changes FOR UPDATE NOWAIT")) == 3
     hold.release()
     sql.wait_for_feed()
+
+
+def test_racing_keepers_give_each_change_one_position(nodes, sql):
+    for n in range(200):
+        sql.rename(1 + n % 60, str(n))
+    sql.wait_for_feed()
+    assert sql("SELECT position FROM shopcache_changes WHERE seq > 0 ORDER BY 1") == tuple((n,) for n in range(1, 201))
+    assert sum(node.metric("changes_total") for node in nodes) == 200
+    assert sum(node.metric("sweeps_total") for node in nodes) == 1
+
+
+def test_a_write_through_the_api_makes_one_record(node, sql):
+    node.rename(1, "new")
+    assert sql("SELECT old_id, new_id FROM shopcache_changes WHERE seq > 0") == ((1, 1),)
+
+
+def test_changes_behind_pages_of_uncommitted_rows_are_seen(sql, start_node):
+    sql.add_shops(2000)
+    node = start_node(local=LASTING)
+    read_all([node], 1, 2000)
+    with sql.connect() as slow, slow.cursor() as cursor:
+        cursor.execute("BEGIN")
+        cursor.execute("UPDATE tb_shop SET name = 'first' WHERE id BETWEEN 2 AND 2000")
+        sql.rename(1, "second")
+        wait_for([node], 1, "second")
+        node.wait_for_round()
+        assert node.shop(2000).name == "Shop 2000"
+        slow.commit()
+    wait_for([node], 2000, "first")
+    assert node.metric("sweeps_total") == 1
+
+
+@pytest.mark.slow
+def test_a_large_backlog_collapses_into_one_sweep_of_its_own_entity(sql, start_node, redis):
+    sql.add_shops(52_000)
+    node = start_node(local=LASTING, type=dict(table="tb_shop_type", columns="*"))
+    node.allow_log("a large backlog")
+    node.run("warm", "shop", 2)
+    assert read_all([node], 1, 52_000) == [200] * 2 and node.get("/type/1").status == 200
+    sql("UPDATE tb_shop SET name = 'all'")
+    sql.wait_for_feed()
+    assert {node.shop(id).name for id in (1, 2, 52_000)} == {"all"}
+    node.wait_for_health()
+    wait_until(lambda: hot_name(redis, 2) == "all")
+    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") < 500
+    assert node.metric("sweeps_total") == 3 and redis.exists("cache:type:1")
+
+
+@pytest.mark.slow
+def test_an_entity_that_lags_is_read_from_mysql_and_everything_says_so(start_node, sql, to_mysql):
+    node = start_node(local=LASTING, mysql=dict(max_lag="1s"))
+    read_all([node], 1, 1)
+    hold = to_mysql.hold("position IS NULL")
+    hold.wait()
+    sql.rename(1, "new")
+    wait_for([node], 1, "new")
+    node.wait_for_log("shop is read from MySQL: the feed is more than max_lag behind")
+    health = node.get("/readyz").data
+    assert health["feed"] == "behind" and "max_lag" in health["bypassed"]["shop"]
+    assert "shop is read from MySQL: the feed is more than max_lag" in node.run("status")
+    assert node.metric("feed_lag_seconds") >= node.metric('entity_bypassed{entity="shop"}') == 1
+    sql.rename(1, "newer")
+    wait_for([node], 1, "newer")
+    hold.release()
+    node.wait_for_log("shop is read from Redis again")
 
 
 def test_changes_made_while_no_node_ran_are_revoked_before_redis_is_read(node, sql):
@@ -100,13 +163,13 @@ def test_changes_made_while_no_node_ran_are_revoked_before_redis_is_read(node, s
     assert node.start().shop(1).name == "meanwhile"
 
 
-def test_done_rows_are_kept_for_the_longest_ttl_and_then_pruned(node, sql):
-    sql("""INSERT INTO shopcache_changes (entity, new_id, changed_at, done_at) VALUES
-           ('shop', 1, UTC_TIMESTAMP(), UTC_TIMESTAMP() - INTERVAL 33 MINUTE + INTERVAL 30 SECOND),
-           ('shop', 2, UTC_TIMESTAMP(), UTC_TIMESTAMP() - INTERVAL 34 MINUTE),
-           ('other', 3, UTC_TIMESTAMP(), UTC_TIMESTAMP() - INTERVAL 1 DAY)""")
-    kept = "SELECT new_id FROM shopcache_changes WHERE seq > 0 ORDER BY seq"
-    wait_until(lambda: sql(kept) == ((1,), (3,)))
+@pytest.mark.slow
+def test_records_are_pruned_once_they_are_older_than_any_ordinary_entry(start_node, sql):
+    start_node(shop=dict(ttl="1s", null_ttl="1s"), type=dict(table="tb_shop_type", columns="*"))
+    sql("UPDATE tb_shop SET sold = 0; UPDATE tb_shop_type SET sort = 0 WHERE id = 1")
+    sql("INSERT INTO shopcache_changes (entity, new_id, changed_at) VALUES ('other', 3, '2020-01-01')")
+    kept = "SELECT entity FROM shopcache_changes WHERE seq > 0 ORDER BY seq"
+    wait_until(lambda: sql(kept) == ((b"type",), (b"other",)), 40)
 
 
 def test_a_hot_row_that_is_deleted_is_not_found_and_stays_hot(nodes, sql, redis):
@@ -131,19 +194,11 @@ def test_without_the_table_reads_work_and_writes_name_migrate(new_node, sql):
     assert node.log.count("shopcache migrate") == 1
 
 
-def test_without_triggers_writes_through_the_service_are_still_recorded(new_node, sql):
+def test_without_triggers_writes_through_the_service_are_still_recorded(new_node, sql, redis):
     node = new_node()
     node.run("migrate", "--no-triggers")
     node.start().rename(1, "new")
     sql.rename(2, "unseen")
-    assert sql("SELECT entity, new_id FROM shopcache_changes") == ((b"shop", 1),)
-    assert "triggers are missing" in node.run("check")
-
-
-def test_what_changed_before_there_was_a_feed_is_revoked_once_there_is_one(new_node, sql):
-    node = new_node().start()
-    node.wait_for_log("shopcache migrate")
-    node.shop(1)
-    sql.rename(1, "unseen")
-    node.migrate()
-    wait_until(lambda: node.shop(1).name == "unseen")
+    assert sql("SELECT entity, new_id FROM shopcache_changes WHERE seq > 0") == ((b"shop", 1),)
+    assert "triggers are missing" in node.run("check") and "shop has no triggers" in node.log
+    wait_until(lambda: node.shop(3) and redis.exists("cache:shop:3"))

@@ -72,7 +72,7 @@ def test_a_promoted_entry_survives_a_write_and_each_rebuild_renews_its_ttl(start
     node.rename(1, "new")
     wait_until(lambda: hot_name(redis, 1) == "new")
     assert read_hot(redis, 1)["promoted"] and redis.ttl("cache:shop:hot:1") > 1700
-    assert all(redis.ttl(key) > 0 for key in redis.keys())
+    assert all(redis.ttl(key) > 0 for key in redis.keys() if not key.endswith(":checkpoint"))
 
 
 def test_no_more_than_1000_ids_are_promoted(sql, start_node, redis):
@@ -137,12 +137,29 @@ def test_10000_ids_warmed_at_once_are_reloaded_over_the_jitter_window(sql, new_n
     wait_until(lambda: node.metric('rebuilds_total{result="done"}') >= 10_000)
 
 
-def test_a_pin_that_has_vanished_is_dropped_from_the_agenda(start_node, redis):
-    node = start_node(shop=dict(hot_ttl="200ms"))
+@pytest.mark.parametrize("settings, is_read", [
+    (dict(hot_ttl="200ms"), False), (dict(hot_ttl="200ms", refresh_ahead="off"), False), (dict(hot_ttl="1h"), True)])
+def test_a_pin_outlives_the_eviction_of_its_hot_key(start_node, redis, settings, is_read):
+    node = start_node(shop=settings)
     node.run("warm", "shop", 1)
-    redis.delete("cache:shop:hot:1", "lock:shop:1")
-    wait_until(lambda: not redis.exists(PINNED))
-    assert not is_hot(redis, 1)
+    redis.delete("cache:shop:hot:1")
+    if is_read:
+        node.shop(1)
+    wait_until(lambda: hot_name(redis, 1))
+    assert redis.ttl("cache:shop:hot:1") == -1 and redis.zscore(PINNED, 1)
+
+
+def test_a_cool_that_meets_the_return_of_an_evicted_pin_wins(start_node, redis, to_mysql):
+    node = start_node(shop=dict(hot_ttl="1h"))
+    node.run("warm", "shop", 1)
+    redis.delete("cache:shop:hot:1")
+    hold = to_mysql.hold_selects(times=1)
+    redis.zadd(PINNED, {1: 0})
+    hold.wait()
+    node.run("cool", "shop", 1)
+    hold.release()
+    wait_until(lambda: node.metric('rebuilds_total{result="done"}') == 1)
+    wait_until(lambda: not is_hot(redis, 1))
 
 
 def test_a_plan_warms_and_cools_on_time_across_a_restart(start_node, redis):

@@ -58,12 +58,14 @@ def test_a_prefix_and_a_database_apply_to_every_key(start_node, redis):
 
 
 def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis, sql):
-    redis.set("cache:shop:1", hot_entry(1, "java's", -1))
+    redis.set("cache:shop:5", hot_entry(5, "from before the first start", 600_000))
     redis.config_set("notify-keyspace-events", "Eg")
     deletions = redis.pubsub(ignore_subscribe_messages=True)
     deletions.subscribe("__keyevent@0__:del")
     node = start_node(shop=dict(LOGICAL, hot_rate=1, cool_after="1s"))
+    wait_until(lambda: java_reads(redis, 5) == sql.value("SELECT name FROM tb_shop WHERE id = 5"))
 
+    redis.set("cache:shop:1", hot_entry(1, "java's", -1))
     assert node.shop(1).name == "java's"
     wait_until(lambda: java_reads(redis, 1) != "java's")
     assert node.shop(2).name == java_reads(redis, 2)
@@ -81,7 +83,7 @@ def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis
     wait_until(lambda: not redis.exists("shopcache:{shop}:cooling"))
     assert java_reads(redis, 1) and not redis.keys("cache:shop:hot:*")
     deleted = {message["data"] for _ in range(500) if (message := deletions.get_message())}
-    assert "lock:shop:2" in deleted and not deleted & {"cache:shop:1", "cache:shop:2", "cache:shop:3"}
+    assert "lock:shop:2" in deleted and not deleted & {"cache:shop:1", "cache:shop:2", "cache:shop:3", "cache:shop:5"}
 
     node.request("DELETE", "/shop/2")
     wait_until(lambda: redis.get("cache:shop:2") == "" and redis.ttl("cache:shop:2") > 0)
@@ -96,7 +98,16 @@ def test_the_wrong_layout_is_refused_by_name(new_node, redis, layout, right, val
     for command, status in ((["check"], 1), (["serve"], 2), (["purge", "shop", 4000], 2)):
         assert f"Set layout = {right}" in node.run(*command, status=status)
     node.configure(shop=dict(layout=right))
-    assert node.start().shop(4000).name == "a"
+    node.start()
+    redis.set("cache:shop:3999", value.replace("4000", "3999"))
+    assert node.shop(3999).name == "a" and redis.get("cache:shop:types") == "[]"
+
+
+def test_the_logical_layout_gets_rows_that_were_inserted_before_the_first_start(new_node, redis, sql):
+    node = new_node(shop=LOGICAL).migrate()
+    sql.add_shops(61)
+    node.start()
+    wait_until(lambda: redis.exists("cache:shop:61") and java_reads(redis, 61) == "Shop 61")
 
 
 def test_a_node_that_started_without_redis_leaves_a_clashing_one_alone(new_node, redis, to_redis):

@@ -48,8 +48,8 @@ def test_a_name_lookup_that_hangs_leaves_the_worker_serving(node):
 def test_a_name_lookup_with_no_answer_falls_back_on_the_last_one(node, redis, to_redis, spoil):
     wait_until(lambda: node.shop(1).source == "redis")
     spoil(node.hold)
-    worker_link, = (link for link in list(to_redis.links) if link.last_request.endswith(b"cache:shop:1\r\n")
-                    and link.last_request.startswith(b"*3\r\n$4\r\nMGET"))
+    worker_link, = (link for link in list(to_redis.links) if b"cache:shop:1\r\n" in link.last_request
+                    and link.last_request.startswith(b"*4\r\n$4\r\nMGET"))
     redis.client_kill(f"127.0.0.1:{worker_link.ends[1].getsockname()[1]}")
     wait_until(lambda: worker_link not in to_redis.links)
     wait_until(lambda: node.shop(1).source == "redis")

@@ -46,3 +46,18 @@ def test_the_demo_serves_the_walkthrough_and_stops_cleanly(scratch):
     assert re.search(r'detail=loaded.*detail=redis.*detail=stale\n"name":"OLD .*'
                      r'detail=\w+\n"name":"(?!OLD).*"name":"New name"', output, re.S), output
     assert demo.returncode == 0 and not accepts(port) and not list(folder.glob("*.sock"))
+
+
+def test_the_alert_rules_name_metrics_that_exist(node):
+    named = set(re.findall(r"shopcache_\w+", (ROOT / "etc/shopcache.rules.yml").read_text()))
+    assert "shopcache_entity_lag_seconds" in named
+    assert named <= set(re.findall(r"# TYPE (\w+)", node.get("/metrics").body.decode()))
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
+            assert target.exists() and anchor in ["", *(re.sub(r"[^\w-]", "", each.lower().replace(" ", "-"))
+                                                        for each in titles)], (page, path, anchor)

@@ -3,6 +3,7 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pymysql
 import pytest
 
 from servers import Database, MySQL, wait_until
@@ -14,13 +15,6 @@ def triggers(sql):
 
 def has_table(sql):
     return bool(sql("SHOW TABLES LIKE 'shopcache_changes'"))
-
-
-def add_user(sql, *grants):
-    sql(f"CREATE USER {sql.name}@localhost")
-    for grant in grants:
-        sql(f"GRANT {grant} TO {sql.name}@localhost")
-    return dict(user=sql.name)
 
 
 def test_migrate_is_safe_to_repeat_and_to_undo(new_node, sql, to_mysql):
@@ -67,14 +61,14 @@ def test_migrate_waits_a_second_at_a_time_for_an_open_transaction(new_node, sql,
 
 @pytest.mark.parametrize("rights", ["SELECT", "SELECT, CREATE, INSERT", "SELECT, CREATE, TRIGGER"])
 def test_a_missing_privilege_is_explained_and_leaves_the_table_writable(new_node, sql, rights):
-    node = new_node(mysql=add_user(sql, f"{rights} ON {sql.name}.*"))
+    node = new_node(mysql=sql.add_user(f"{rights} ON {sql.name}.*"))
     assert "migrate needs CREATE and INSERT" in node.run("migrate", status=1)
     assert triggers(sql) == []
 
 
 def test_remove_keeps_the_table_if_it_may_not_drop_the_triggers(new_node, sql):
     new_node().run("migrate")
-    node = new_node(mysql=add_user(sql, f"SELECT, DROP ON {sql.name}.*"))
+    node = new_node(mysql=sql.add_user(f"SELECT, DROP ON {sql.name}.*"))
     assert "TRIGGER" in node.run("migrate", "--remove", status=1)
     assert has_table(sql)
 
@@ -83,7 +77,7 @@ def test_the_binary_logs_demand_is_explained(new_node, scratch):
     server = MySQL(scratch("mysql"), "--log-bin").start()
     try:
         sql = Database(server)
-        user = add_user(sql, f"ALL ON {sql.name}.*")
+        user = sql.add_user(f"ALL ON {sql.name}.*")
         node = new_node(mysql=dict(user, address=f"127.0.0.1:{server.port}", database=sql.name))
         assert "log_bin_trust_function_creators = 1; give" in node.run("migrate", status=1)
     finally:
@@ -91,7 +85,7 @@ def test_the_binary_logs_demand_is_explained(new_node, scratch):
 
 
 def test_check_finds_a_lost_definer_and_migrate_mends_it(new_node, sql):
-    new_node(mysql=add_user(sql, f"ALL ON {sql.name}.*")).run("migrate")
+    new_node(mysql=sql.add_user(f"ALL ON {sql.name}.*")).run("migrate")
     sql(f"DROP USER {sql.name}@localhost")
     node = new_node()
     assert "definer is gone" in node.run("check", status=1)
@@ -103,13 +97,13 @@ def test_check_finds_a_lost_definer_and_migrate_mends_it(new_node, sql):
 def test_check_finds_triggers_without_their_table_and_a_backlog(new_node, sql):
     node = new_node()
     node.run("migrate")
-    sql("UPDATE tb_shop SET sold = 1; UPDATE shopcache_changes SET changed_at = '2020-01-01'")
+    sql("UPDATE tb_shop SET sold = 1")
     assert "a backlog of 60 changes" in node.run("check")
     sql("DROP TABLE shopcache_changes")
     assert "every write to the table fails" in node.run("check", status=1)
 
 
-@pytest.mark.parametrize("format", ["2", "1.1", "2 (sweep)"])
+@pytest.mark.parametrize("format", ["3", "1.1", "2 (sweep)"])
 def test_a_table_of_a_later_format_is_left_alone(new_node, sql, format):
     node = new_node()
     node.run("migrate")
@@ -118,13 +112,13 @@ def test_a_table_of_a_later_format_is_left_alone(new_node, sql, format):
     sql.rename(1, "new")
     output = node.run("serve", status=1)
     assert "cannot start: the change table is from a later version" in output and "ready on" not in output
-    assert sql("SELECT done_at FROM shopcache_changes") == ((None,),) and not node.socket.exists()
+    assert sql("SELECT position FROM shopcache_changes WHERE seq > 0") == ((None,),) and not node.socket.exists()
 
 
 @pytest.mark.parametrize("when", ["while it runs", "while MySQL is away at its start"])
 def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_node, sql, to_mysql, when):
     node = new_node(local=dict(size=0)).migrate().start()
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is away", "is read from MySQL: the change table")
     node.shop(1)
     if "away" in when:
         node.stop()
@@ -141,7 +135,7 @@ def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_no
     assert "later version" in node.put(id=2, name="new").refusal(503)
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused.*later version")
-    assert sql("SELECT new_id, done_at FROM shopcache_changes") == ((1, None),)
+    assert sql("SELECT new_id, position FROM shopcache_changes WHERE seq > 0") == ((1, None),)
 
     sql("ALTER TABLE shopcache_changes COMMENT %s", comment)
     node.wait_for_health()
@@ -149,22 +143,37 @@ def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_no
     assert [node.shop(id).name for id in (1, 2)] == ["new", "new"]
 
 
-def test_a_feed_that_cannot_be_marked_done_stops_the_node_from_believing_redis(new_node, sql):
-    sql.add_shops(600)
+def test_a_node_that_may_not_stamp_changes_stops_believing_redis(new_node, sql):
     new_node().migrate()
-    node = new_node(mysql=add_user(sql, f"SELECT, INSERT ON {sql.name}.*")).start()
-    node.allow_log("denied")
+    node = new_node(mysql=dict(sql.add_user(f"SELECT, INSERT, TRIGGER ON {sql.name}.*"), max_lag="1s")).start()
+    node.allow_log("denied", "max_lag")
     assert "UPDATE command denied" in node.run("check", status=1)
     node.shop(1)
-    sql("UPDATE tb_shop SET sold = 0 WHERE id > 1")
     sql.rename(1, "new")
     wait_until(lambda: node.shop(1).name == "new")
-    assert node.get("/readyz").data["redis"] == "recovering"
+    assert node.get("/readyz").data["feed"] == "behind"
+
+
+def test_a_first_migration_needs_no_update_right(new_node, sql):
+    node = new_node(mysql=sql.add_user(f"CREATE, INSERT, SELECT, TRIGGER ON {sql.name}.*"))
+    assert "warning" not in node.run("migrate") + node.run("migrate")
+
+
+def test_check_explains_lock_tables_where_it_holds_up_other_tables(new_node, sql):
+    node = new_node(type=dict(table="tb_shop_type", columns="*")).migrate()
+    with sql.connect() as other, other.cursor() as cursor:
+        cursor.execute("LOCK TABLES tb_shop WRITE")
+        try:
+            sql("SET lock_wait_timeout = 1; UPDATE tb_shop_type SET sort = 0")
+            is_held_up = False
+        except pymysql.OperationalError:
+            is_held_up = True
+    assert ("LOCK TABLES" in node.run("check")) == is_held_up
 
 
 def test_writes_are_refused_if_their_changes_could_not_be_read(new_node, sql):
     new_node().migrate()
-    node = new_node(mysql=add_user(sql, "SELECT, UPDATE ON tb_shop", "INSERT ON shopcache_changes")).start()
+    node = new_node(mysql=sql.add_user("SELECT, UPDATE ON tb_shop", "INSERT ON shopcache_changes")).start()
     node.wait_for_log("writes are off")
     assert "shopcache migrate" in node.put(id=1, name="new").refusal(503)
 
@@ -175,7 +184,7 @@ def test_check_names_the_triggers_of_an_entity_that_is_gone(new_node):
 
 
 def test_a_server_with_too_few_connections_is_not_taken_for_away(new_node, sql):
-    user = add_user(sql, f"ALL ON {sql.name}.*")
+    user = sql.add_user(f"ALL ON {sql.name}.*")
     sql(f"ALTER USER {sql.name}@localhost WITH MAX_USER_CONNECTIONS 2")
     new_node().migrate()
     node = new_node(server=dict(workers=1), mysql=user).start()

@@ -125,3 +125,11 @@ def test_init_needs_no_file(sql):
     for tables, status, cause in ((["tb_shop", "absent"], 1, "doesn't exist"), ([], 2, "name the tables")):
         result = shopcache("init", *options, *tables)
         assert (result.returncode, result.stdout) == (status, "") and cause in result.stderr
+
+
+def test_init_gives_a_prefix_to_a_database_that_is_not_hm_dianpings(new_node, sql):
+    node = new_node()
+    assert f"prefix = {sql.name}:\n" in node.run("init", "tb_shop_type")
+    assert "prefix" not in node.run("init", "tb_shop_type", "tb_shop")
+    node.configure(redis=dict(prefix="mine:"))
+    assert "prefix = mine:\n" in node.run("init", "tb_shop_type")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from servers import CLOSED_PORT, wait_until
+from servers import CLOSED_PORT, Redis, free_port, wait_until
 from topologies import Cluster, Sentinels, addresses, is_primary
 from traffic import BUSY, IDS, Traffic, prepare
 
@@ -30,7 +30,7 @@ def under_load(sql, start_node):
         nodes = [start_node(redis=dict(topology.settings, timeout="500ms"), **BUSY) for _ in range(2)]
         traffic = Traffic(nodes, sql)
         for node in nodes:
-            node.allow_log("Redis is away")
+            node.allow_log("Redis is away", "is read from MySQL: the feed")
         with traffic.running():
             traffic.wait_for_writes(30)
             yield traffic
@@ -77,19 +77,60 @@ def test_a_cluster_that_moves_slots_and_loses_a_primary(cluster, under_load):
         wait_until(lambda: is_primary(cluster.replicas[0]), 60)
 
 
-def test_moved_and_ask_are_followed_without_a_fault(cluster, start_node, new_node):
-    node = start_node(server=dict(workers=1), local=dict(size=0), redis=cluster.settings,
-                      shop=dict(layout="logical", hot_ttl="1h"))
-    name = node.shop(1).name
-    source = cluster.owner(cluster.command(cluster.primaries[0], "KEYSLOT", "{1}"))
-    move_keys, finish = cluster.begin_move(1)
-    # After a MOVED the worker goes straight to the new owner.
-    for step, redirection, count in ((move_keys, "ASK", 2), (finish, "MOVED", 1)):
-        step()
-        assert [(answer.name, answer.source) for answer in (node.shop(1), node.shop(1))] == [(name, "redis")] * 2
-        assert source.client.info("errorstats")[f"errorstat_{redirection}"] == f"count={count}"
+@pytest.mark.parametrize("layout", ["split", "logical"])
+def test_a_slot_that_moves_takes_no_old_row_along_and_costs_no_other_entry(cluster, start_node, sql, layout):
+    node = start_node(local=dict(size=0), redis=cluster.settings, shop=dict(layout=layout, hot_ttl="1h"))
+    node.run("warm", "shop", 20)
+    wait_until(lambda: {node.shop(id).source for id in range(20, 30)} == {"redis"})
+    move_keys, finish = cluster.begin_move(20)
+    move_keys()
+    sql.rename(20, "changed in mid-move")
+    sql.wait_for_feed()
+    assert node.shop(20).name == "changed in mid-move"
+    finish()
+    wait_until(lambda: node.shop(20).source == "redis")
+    assert node.shop(20).name == "changed in mid-move"
+    assert {node.shop(id).source for id in range(21, 30)} == {"redis"}
 
-    assert "set mode = cluster" in new_node(redis=dict(address=f"127.0.0.1:{source.port}")).run("check", status=1)
+
+def test_a_dead_primary_costs_only_its_own_slots(scratch, start_node, sql):
+    with contextlib.ExitStack() as stack:
+        cluster, ids = Cluster(scratch, stack, replicas=False), range(1, 31)
+        # The one that dies is also the only one that the node has been told of.
+        node = start_node(local=dict(size=0), redis=dict(mode="cluster", address=addresses(cluster.primaries[:1])))
+        node.allow_log("Redis is away")
+        wait_until(lambda: {node.shop(id).source for id in ids} == {"redis"})
+        theirs = {id for id in ids if cluster.owner(cluster.slot(id)) is cluster.primaries[0]}
+        cluster.primaries[0].stop()
+        node.wait_for_health(redis="away")
+        sql("UPDATE tb_shop SET name = 'new'")
+        sql.wait_for_feed()
+        assert {node.shop(id).name for id in ids} == {"new"}
+        assert {id for id in ids if node.shop(id).source == "loaded"} == theirs != set()
+        node.stop()
+
+
+def test_an_empty_node_that_joins_costs_nothing(cluster, start_node, scratch):
+    node = start_node(local=dict(size=0), redis=cluster.settings)
+    wait_until(lambda: node.shop(1).source == "redis")
+    empty = Redis(scratch("redis"), "--cluster-enabled", "yes", "--cluster-port", bus := free_port()).start()
+    try:
+        cluster.command(cluster.primaries[0], "MEET", "127.0.0.1", empty.port, bus)
+        wait_until(lambda: all(f":{empty.port}@" in cluster.command(each, "NODES") for each in cluster.primaries))
+
+        def surveys():
+            return cluster.primaries[0].client.info("commandstats")["cmdstat_cluster|nodes"]["calls"]
+
+        before = surveys()
+        wait_until(lambda: node.shop(1) and surveys() > before + 2)
+        assert node.metric("loads_total") == 1 and node.metric("sweeps_total") == 3
+    finally:
+        empty.stop()
+
+
+def test_a_cluster_needs_its_mode(cluster, new_node):
+    node = new_node(redis=dict(address=addresses(cluster.primaries[:1])))
+    assert "set mode = cluster" in node.run("check", status=1)
 
 
 def test_a_node_that_has_left_the_cluster_is_passed_over(cluster, new_node):

@@ -1,13 +1,16 @@
 """Today's build, on what each release stored and with what its users' programs ask."""
 
 import contextlib
+import itertools
 import json
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from release import RELEASES, Site
-from servers import wait_until
+from servers import Database, wait_until
 
 
 @pytest.fixture(params=sorted(path.name for path in RELEASES.iterdir()))
@@ -72,7 +75,9 @@ def test_each_kind_of_entry_is_still_read(site):
     """The entries are put back once the node is up, since a first start may drop what it cannot vouch for."""
     stored, node = site.restore(), site.node
     node.start().wait_for_health()
-    wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE done_at IS NULL"))
+    wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE position IS NULL"))
+    wait_until(lambda: not site.redis.exists("hmdp:shopcache:{shop}:revoked", "hmdp:shopcache:{kind}:revoked"))
+    node.wait_for_round()
     for key, status in (("shop:10", 200), ("shop:999", 404), ("shop:hot:3", 200), ("shop:hot:9", 200),
                         ("shop:hot:998", 404), ("kind:1", 200)):
         value = stored["hmdp:cache:" + key].replace('"name":"', '"name":"cached ')
@@ -80,3 +85,72 @@ def test_each_kind_of_entry_is_still_read(site):
         answer = node.get("/" + key.replace(":hot", "").replace(":", "/"))
         assert answer.status == status and answer.source in ("redis", "stale"), key
         assert status == 404 or answer.data == json.loads(value).get("data", json.loads(value))
+
+
+@pytest.fixture
+def format_1(sql):
+    """The change table and the shops' triggers, as release 0.1.0 makes them."""
+    script = (RELEASES / "0.1.0/database.sql").read_text()
+    sql(script[script.index("CREATE TABLE IF NOT EXISTS shopcache_changes"):
+               script.index("DROP TRIGGER IF EXISTS `shopcache_kind_insert`")])
+
+
+def test_a_node_that_may_not_upgrade_the_table_reads_mysql_and_says_what_to_run(format_1, new_node, sql):
+    rights = [f"SELECT, INSERT, UPDATE, DELETE ON {table}" for table in ("tb_shop", "shopcache_changes")]
+    node = new_node(mysql=sql.add_user(*rights), local=dict(size=0)).start()
+    node.wait_for_log('shop is read from MySQL: the change table has format 1; run "shopcache migrate"')
+    assert "format 1" in node.run("check") and "format 1" in node.get("/readyz").data["bypassed"]["shop"]
+    node.rename(1, "by the API")
+    sql.rename(2, "by SQL")
+    assert [(answer.name, answer.source) for answer in map(node.shop, (1, 2, 2))] == [
+        ("by the API", "loaded"), *[("by SQL", "loaded")] * 2]
+    assert new_node().run("migrate") == "upgraded table shopcache_changes to format 2\nthe database is up to date\n"
+    wait_until(lambda: node.shop(2).source == "redis")
+
+
+@pytest.mark.parametrize("how", ["migrate", "its printed SQL"])
+def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(format_1, new_node, sql, how):
+    def definition(database):
+        return sorted(re.sub(r"AUTO_INCREMENT=\d+ |,$", "", line)
+                      for line in database("SHOW CREATE TABLE shopcache_changes")[0][1].splitlines())
+
+    node, is_over = new_node(), threading.Event()
+
+    def write():
+        with sql.connect() as writer:
+            return next(n for n in itertools.count(1)
+                        if writer.cursor().execute("UPDATE tb_shop SET sold = sold + 1 WHERE id = 1") and is_over.is_set())
+
+    with ThreadPoolExecutor() as pool:
+        writes = pool.submit(write)
+        node.migrate() if how == "migrate" else sql(node.run("migrate", "--print").partition("DROP TRIGGER")[0])
+        is_over.set()
+    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") == writes.result()
+    fresh = Database(sql.server)
+    new_node(mysql=dict(database=fresh.name)).migrate()
+    assert definition(sql) == definition(fresh)
+
+
+# What a node of release 0.1.0 does with the rows that it has revoked, and later with those that are old.
+OLD_MARKING = "UPDATE shopcache_changes SET done_at = UTC_TIMESTAMP(3), done_in = 7 WHERE entity = 'shop'"
+OLD_PRUNING = """INSERT IGNORE INTO shopcache_changes (seq, entity, changed_at, done_at)
+                 VALUES (-1, '', UTC_TIMESTAMP(), UTC_TIMESTAMP()); DELETE FROM shopcache_changes WHERE entity = 'shop'"""
+
+
+def test_the_marks_and_the_pruning_of_an_old_node_cost_a_running_one_nothing(node, sql):
+    node.shop(1)
+    sql(f"BEGIN; UPDATE tb_shop SET name = 'new' WHERE id = 1; {OLD_MARKING}; COMMIT")
+    sql.wait_for_feed()
+    assert node.shop(1).name == "new" and sql("SELECT done_in FROM shopcache_changes WHERE seq > 0") == ((7,),)
+    sql(OLD_PRUNING)
+    wait_until(lambda: not sql("SELECT 1 FROM shopcache_changes WHERE seq = -1"))
+    node.wait_for_round()
+    assert node.metric("sweeps_total") == 1
+
+
+def test_rows_that_an_old_node_pruned_before_any_new_one_saw_them_are_made_up_for(node, sql):
+    node.shop(1)
+    node.stop()
+    sql.rename(1, "new")
+    sql(f"{OLD_MARKING}; {OLD_PRUNING}")
+    assert node.start().shop(1).name == "new"

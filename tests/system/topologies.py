@@ -48,13 +48,14 @@ class Sentinels:
 
 
 class Cluster:
-    """Three primaries, each with a replica."""
+    """Three primaries, each with a replica. With no replicas, the others go on when one dies."""
 
-    def __init__(self, scratch, stack):
+    def __init__(self, scratch, stack, replicas=True):
         self.servers = []
-        for _ in range(6):
+        for _ in range(6 if replicas else 3):
             server = Redis(scratch("redis"), *QUICK_SYNC, "--cluster-enabled", "yes", "--cluster-node-timeout", 2000,
-                           "--cluster-port", bus := free_port())
+                           "--cluster-port", bus := free_port(),
+                           "--cluster-require-full-coverage", "yes" if replicas else "no")
             stack.callback(server.stop)
             server.id = self.command(server.start(), "MYID")
             if self.servers:
@@ -67,13 +68,17 @@ class Cluster:
             wait_until(lambda: primary.id in self.command(replica, "NODES"))
             self.command(replica, "REPLICATE", primary.id)
         wait_until(lambda: all(map(has_synced, self.replicas)) and all(
-            "cluster_state:ok" in self.command(each, "INFO") and self.command(each, "NODES").count("slave") == 3
+            "cluster_state:ok" in self.command(each, "INFO") and "slots_ok:16384" in self.command(each, "INFO")
+            and self.command(each, "NODES").count("slave") == len(self.replicas)
             for each in self.servers), 60)
         self.settings = dict(mode="cluster", address=addresses(self.primaries))
 
     @staticmethod
     def command(server, *words):
         return server.client.execute_command("CLUSTER", *words)
+
+    def slot(self, id):
+        return self.command(self.primaries[-1], "KEYSLOT", "{%d}" % id)
 
     def owner(self, slot):
         port = next(primary[1] for first, last, primary, *_ in self.command(self.primaries[-1], "SLOTS")
@@ -82,7 +87,7 @@ class Cluster:
 
     def begin_move(self, id):
         """Starts to move the slot of an id's keys to another primary, and returns the two steps that are left."""
-        slot = self.command(self.primaries[-1], "KEYSLOT", "{%d}" % id)
+        slot = self.slot(id)
         source = self.owner(slot)
         target = next(each for each in self.primaries if each is not source)
         self.command(target, "SETSLOT", slot, "IMPORTING", source.id)

@@ -12,7 +12,8 @@ from time import monotonic as now
 import pymysql
 
 from entries import NEW_SHOP
-from history import FEED_DELAY, RECOVERY, REFUSED, Read, Write, body_of, is_deletion, version_of, violations
+from history import (FEED_DELAY, MAX_LAG, RECOVERY, REFUSED, Read, Write, body_of, is_deletion, version_of,
+                     violations)
 from servers import wait_until
 
 IDS = range(1, 25)
@@ -20,7 +21,7 @@ MAX_AGE = 0.3
 BROKEN = (OSError, http.client.HTTPException, pymysql.Error)
 
 # A node's settings under which everything happens often.
-BUSY = dict(local=dict(max_age=f"{MAX_AGE}s"),
+BUSY = dict(local=dict(max_age=f"{MAX_AGE}s"), mysql=dict(max_lag=f"{MAX_LAG}s"),
             shop=dict(pin="1-8", hot_ttl="500ms", ttl="1m", null_ttl="1m", lock_ttl="1500ms", lock_wait="300ms",
                       hot_rate=30, cool_after="1s", audit_every="100ms"),
             # The same rows again. No write, refresh or audit mends these entries, so they show what the feed misses.
@@ -28,10 +29,10 @@ BUSY = dict(local=dict(max_age=f"{MAX_AGE}s"),
                      lock_wait="300ms"))
 
 
-def replace(connection, id, version):
+def replace(connection, id, version, table="tb_shop"):
     row = {**NEW_SHOP, **body_of(id, version), "id": id}
     connection.cursor().execute(
-        "INSERT INTO tb_shop (id, name, type_id, images, address, x, y, sold, comments, score) "
+        f"INSERT INTO {table} (id, name, type_id, images, address, x, y, sold, comments, score) "
         "VALUES (%(id)s, %(name)s, 1, '', %(address)s, 1, 1, %(sold)s, 0, 0) "
         "ON DUPLICATE KEY UPDATE name = %(name)s, address = %(address)s, sold = %(sold)s", row)
 
@@ -47,6 +48,8 @@ class Traffic:
         self.nodes, self.sql, self.seed = nodes, sql, seed
         self.reads, self.writes, self.faults = [], [], []
         self.is_over = threading.Event()
+        self.versions = {id: itertools.count(1) for id in IDS}
+        self.turns = [threading.Lock() for _ in range(3)]
 
     @property
     def refusals(self):
@@ -77,29 +80,43 @@ class Traffic:
                 replace(connection, id, version)
         return True
 
-    def write(self, chance, ids):
-        versions = {id: itertools.count(1) for id in ids}
+    def write(self, chance, ids, turn):
         # Every other id is written seldom, or the next write would hide a revocation that was missed.
         weights, unwritten = [1 + 9 * (n % 2) for n in range(len(ids))], set(ids)
         while not self.is_over.wait(chance.uniform(0, 0.15)):
             id, number = min(unwritten, default=0) or chance.choices(ids, weights)[0], chance.choice([0, 1, None])
-            version, began, ended, is_revoked = next(versions[id]), now(), None, False
-            with contextlib.suppress(*BROKEN, ValueError):
-                if number is None:
-                    ended = self.write_around(id, version) and now()
-                else:
-                    deferred = self.nodes[number].metric("revocations_deferred_total")
-                    ended = now() if self.write_through(self.nodes[number], id, version) else None
-                    is_revoked = deferred == self.nodes[number].metric("revocations_deferred_total")
-            self.writes.append(Write(id, version, number, began, ended, is_revoked))
+            with turn:
+                version, began, ended, is_revoked = next(self.versions[id]), now(), None, False
+                with contextlib.suppress(*BROKEN, ValueError):
+                    if number is None:
+                        ended = self.write_around(id, version) and now()
+                    else:
+                        deferred = self.nodes[number].metric("revocations_deferred_total")
+                        ended = now() if self.write_through(self.nodes[number], id, version) else None
+                        is_revoked = deferred == self.nodes[number].metric("revocations_deferred_total")
+                self.writes.append(Write(id, version, number, began, ended, is_revoked))
             unwritten -= {id} if ended else set()
+
+    @contextlib.contextmanager
+    def replacing_all(self):
+        """Pauses the writers, and makes `tb_new` with a later version of every row, to be put in tb_shop's place."""
+        with contextlib.ExitStack() as pause:
+            for turn in self.turns:
+                pause.enter_context(turn)
+            self.sql("CREATE TABLE tb_new LIKE tb_shop; INSERT INTO tb_new SELECT * FROM tb_shop")
+            versions = {id: next(each for each in self.versions[id] if not is_deletion(id, each)) for id in IDS}
+            for id in IDS:
+                replace(self.sql.connection, id, versions[id], "tb_new")
+            began = now()
+            yield
+            self.writes += [Write(id, versions[id], None, began, now(), False) for id in IDS]
 
     @contextlib.contextmanager
     def running(self):
         chances = (random.Random(f"{self.seed}.{n}") for n in itertools.count())
         with ThreadPoolExecutor(16) as pool:
             tasks = [pool.submit(self.read, next(chances), n % 2) for n in range(4)]
-            tasks += [pool.submit(self.write, next(chances), IDS[n::3]) for n in range(3)]
+            tasks += [pool.submit(self.write, next(chances), IDS[n::3], self.turns[n]) for n in range(3)]
             try:
                 yield next(chances)
                 wait_until(lambda: {write.id for write in self.writes if write.ended} == set(IDS))

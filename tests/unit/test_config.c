@@ -22,7 +22,7 @@ TEST(defaults_apply)
     struct config *config = load("[server]\nworkers = 2\n" SHOP, &error);
     assert_int_equal(config->server.socket_mode, 0660);
     assert_int_equal(config->redis.address.items[0].port, 6379);
-    assert_int_equal(config->mysql.connections, 11);
+    assert_int_equal(config->mysql.connections, 12);
     assert_int_equal(config_loader_threads(config), 4);
     assert_int_equal(config->local.size, 64 << 20);
     assert_int_equal(config->entities[0].ttl, 1800000);

@@ -1,0 +1,24 @@
+# Alert rules for Prometheus. Name this file in its rule_files.
+groups:
+  - name: shopcache
+    rules:
+      - alert: ShopcacheLags
+        # Keep the number at [mysql] max_lag.
+        expr: shopcache_entity_lag_seconds > 5
+        for: 1m
+        annotations:
+          summary: "{{ $labels.entity }} is {{ $value | humanizeDuration }} behind MySQL on {{ $labels.instance }}"
+      - alert: ShopcacheBypassed
+        expr: shopcache_entity_bypassed == 1
+        for: 5m
+        annotations:
+          summary: "{{ $labels.entity }} is read from MySQL on {{ $labels.instance }}; shopcache status says why"
+      - alert: ShopcacheBackendAway
+        expr: shopcache_breaker_open == 1
+        for: 1m
+        annotations:
+          summary: "{{ $labels.instance }} cannot use {{ $labels.store }}"
+      - alert: ShopcacheWrongEntries
+        expr: increase(shopcache_audit_wrong_total[10m]) > 0
+        annotations:
+          summary: "The audit on {{ $labels.instance }} has found entries that differ from MySQL"

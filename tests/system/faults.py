@@ -1,0 +1,271 @@
+"""The faults of the chaos run. Each is a context in which it holds.
+
+The traffic reads and writes tb_shop. A fault that brings old rows back in some other way uses a table
+or an id that the traffic leaves alone, and checks the answers itself.
+"""
+
+import contextlib
+import functools
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from time import monotonic as now
+
+from history import FEED_DELAY, MAX_LAG, RECOVERY, Fault
+from node import signal_all
+from servers import ORACLE, program, wait_until
+from topologies import has_synced
+from traffic import MAX_AGE
+
+BULK_ROWS = 52_000
+QUIET_ID = 50
+
+# How long after the loss of its triggers the checker begins to hold a table's reads to later writes.
+UNRECORDED = RECOVERY + FEED_DELAY + MAX_AGE + 0.5
+
+ENTITIES = dict(bulk=dict(table="bulk", columns="id, v", hot_rate="off", audit_every="off"),
+                docs=dict(table="docs", columns="*", pin="1-4", hot_ttl="2s", hot_rate="off", audit_every="off"))
+
+
+def prepare(sql):
+    sql.add_shops(BULK_ROWS)
+    sql("""CREATE TABLE bulk (id INT PRIMARY KEY, v DECIMAL(10,2), w INT) SELECT id, 0 v, 7 w FROM tb_shop;
+           DELETE FROM tb_shop WHERE id > 60;
+           CREATE TABLE docs (id INT PRIMARY KEY, v LONGTEXT) SELECT id, REPEAT('x', 1000000) v FROM tb_shop
+           WHERE id <= 12""")
+
+
+def fault(part=None):
+    """Makes a fault of a generator. One that names a part is excused as history.py says."""
+    def decorate(steps):
+        @functools.wraps(steps)
+        @contextlib.contextmanager
+        def run(self, *arguments):
+            began = now()
+            with contextlib.contextmanager(steps)(self, *arguments):
+                yield
+            if part:
+                self.traffic.faults.append(Fault(part, began, now()))
+        return run
+    return decorate
+
+
+class Faults:
+    def __init__(self, traffic, chance, redis, to_redis, to_mysql, spare_redis, rival):
+        self.traffic, self.nodes, self.sql, self.chance = traffic, traffic.nodes, traffic.sql, chance
+        self.redis, self.to_redis, self.to_mysql, self.spare, self.rival = redis, to_redis, to_mysql, spare_redis, rival
+
+    def of_servers(self):
+        """Any two of these that are for different parts may come together."""
+        deck = {("worker", "killed"): lambda: self.kill("worker"), ("keeper", "killed"): lambda: self.kill("keeper"),
+                ("Redis", "fails over and back"): self.fail_over, ("Redis", "full"): self.fill_redis,
+                ("Redis", "evicts pins"): self.evict_pins, ("Redis", "backed up"): self.back_up,
+                ("clock", "stepped"): self.step_clock}
+        for part, server, proxy in (("Redis", self.redis, self.to_redis), ("MySQL", self.sql.server, self.to_mysql)):
+            send = functools.partial(lambda server, number: server.process.send_signal(number), server)
+            for kind, begin, end in (("restarted", server.stop, server.start), ("cut off", proxy.refuse, proxy.restore),
+                                     ("frozen", functools.partial(send, signal.SIGSTOP),
+                                      functools.partial(send, signal.SIGCONT))):
+                deck[part, kind] = functools.partial(self.stop_server, part, begin, end)
+        return deck
+
+    def of_snapshots(self):
+        return {("data", each.__name__): each for each in (
+            self.shorten_ttl, self.purge, self.publish_column, self.restore_dump, self.start_rival)}
+
+    def of_tables(self):
+        return {("data", each.__name__): each for each in (
+            self.swap_table, self.lose_trigger, self.narrow_decimal, self.update_in_bulk, self.lock_table,
+            self.lock_row, self.read_large_rows)}
+
+    def moment_of(self, part):
+        self.traffic.faults.append(Fault(part, now(), now()))
+
+    def expect(self, path, field, value, within):
+        """Every node gives that value in time, and still does once it reads Redis again."""
+        for node in self.nodes:
+            wait_until(lambda: node.get(path).json.get("data", {}).get(field) == value, within)
+        for node in self.nodes:
+            node.wait_for_health()
+            assert node.get(path).data.get(field) == value
+
+    def reload_all(self, **sections):
+        for node in self.nodes:
+            node.configure(**sections)
+            node.reload()
+
+    def go_back(self):
+        with self.stop_server("Redis", self.redis.stop, self.redis.start):
+            pass
+
+    @contextlib.contextmanager
+    def stop_server(self, part, begin, end):
+        began = now()
+        begin()
+        try:
+            yield
+        finally:
+            end()
+            self.traffic.faults.append(Fault(part, began, now()))
+
+    @fault()
+    def kill(self, role):
+        with contextlib.suppress(ProcessLookupError):
+            signal_all(self.chance.choice(self.nodes).pids(role)[:1], signal.SIGKILL)
+        self.moment_of(role)
+        yield
+
+    @fault("Redis")
+    def fail_over(self):
+        self.spare.client.execute_command("REPLICAOF", "127.0.0.1", self.redis.port)
+        wait_until(lambda: has_synced(self.spare))
+        self.spare.client.execute_command("REPLICAOF NO ONE")
+        time.sleep(0.3)
+        for server in (self.spare, self.redis):
+            self.to_redis.switch(server.port)
+            if server is self.spare:
+                yield
+
+    @fault()
+    def fill_redis(self):
+        self.redis.client.config_set("maxmemory", 1)
+        yield
+        self.redis.client.config_set("maxmemory", 0)
+
+    @fault()
+    def evict_pins(self):
+        self.redis.client.delete(*(f"cache:shop:hot:{id}" for id in range(1, 9)))
+        yield
+
+    @fault()
+    def back_up(self):
+        subprocess.run([program("redis-cli"), "-p", str(self.redis.port), "--rdb", self.redis.folder / "copy"],
+                       check=True, capture_output=True)
+        yield
+
+    @fault()
+    def step_clock(self):
+        step = self.chance.choice(self.nodes).folder / "step"
+        step.symlink_to(str(self.chance.choice([-86_400, 86_400])))
+        yield
+        step.unlink()
+
+    @fault()
+    def shorten_ttl(self):
+        self.reload_all(fed=dict(ttl="1s", null_ttl="1s"))
+        first = "SELECT MIN(seq) FROM shopcache_changes WHERE entity = 'fed'"
+        last = self.sql.value("SELECT MAX(seq) FROM shopcache_changes")
+        wait_until(lambda: (self.sql.value(first) or 0) > last, 60)
+        self.go_back()
+        yield
+        self.reload_all(fed=dict(ttl=None, null_ttl=None))
+
+    @fault()
+    def purge(self):
+        for what in ([2], ["--all"]):
+            self.redis.client.set("cache:bulk:2", '{"id":2,"v":-1}')
+            self.redis.client.save()
+            self.nodes[0].run("purge", "bulk", *what)
+            self.go_back()
+            self.expect("/bulk/2", "v", self.sql.value("SELECT v FROM bulk WHERE id = 2"), FEED_DELAY)
+        self.nodes[0].run("purge", "fed", "--all")
+        yield
+
+    @fault()
+    def publish_column(self):
+        self.expect("/bulk/3", "w", None, 20)
+        self.redis.client.save()
+        self.reload_all(bulk=dict(columns="id, v, w"))
+        wait_until(lambda: all(len(node.pids("worker")) == 2 for node in self.nodes))
+        self.go_back()
+        self.expect("/bulk/3", "w", 7, 0)
+        yield
+        self.reload_all(bulk=dict(columns="id, v"))
+
+    @fault()
+    def restore_dump(self):
+        """The change table goes back. The rows go forward, since the checker knows no other way."""
+        old_log = self.sql.dump("shopcache_changes")
+        self.traffic.wait_for_writes(10)
+        with self.traffic.replacing_all():
+            began = now()
+            self.sql(f"{old_log}; {self.sql.dump('tb_shop', rows_from='tb_new')}; DROP TABLE tb_new")
+            self.traffic.faults.append(Fault("restore", began, now()))
+        yield
+
+    @fault()
+    def start_rival(self):
+        assert "prefix" in self.rival.run("serve", status=2)
+        yield
+
+    @fault()
+    def swap_table(self):
+        with self.traffic.replacing_all():
+            self.sql("RENAME TABLE tb_shop TO tb_old, tb_new TO tb_shop")
+            self.moment_of("schema")
+        time.sleep(UNRECORDED)
+        yield
+        self.nodes[0].migrate()
+        self.sql("DROP TABLE tb_old")
+
+    @fault()
+    def lose_trigger(self):
+        self.sql("DROP TRIGGER shopcache_fed_update; DROP TRIGGER shopcache_shop_update")
+        self.moment_of("schema")
+        time.sleep(UNRECORDED)
+        yield
+        self.nodes[0].migrate()
+
+    @fault()
+    def narrow_decimal(self):
+        """The ALTER first has to wait for a transaction."""
+        self.sql("UPDATE bulk SET v = 9.75 WHERE id = 4")
+        self.expect("/bulk/4", "v", 9.75, MAX_LAG)
+        with ThreadPoolExecutor() as pool, self.sql.connect() as altering, self.sql.connect() as reader:
+            reader.cursor().execute("BEGIN")
+            reader.cursor().execute("SELECT * FROM bulk LIMIT 1")
+            alter = pool.submit(altering.cursor().execute, "ALTER TABLE bulk MODIFY v DECIMAL(10,0)")
+            yield
+            reader.commit()
+            alter.result()
+        self.expect("/bulk/4", "v", 10, RECOVERY + MAX_AGE)
+        self.sql("ALTER TABLE bulk MODIFY v DECIMAL(10,2)")
+
+    @fault()
+    def update_in_bulk(self):
+        value = self.chance.randrange(1000)
+        with self.sql.connect() as writer:
+            writer.cursor().execute("BEGIN")
+            writer.cursor().execute("UPDATE bulk SET v = %s", [value])
+            for node in self.nodes:
+                node.get(f"/bulk/{BULK_ROWS}")
+            yield
+            writer.commit()
+        with self.stop_server("Redis", self.to_redis.freeze, self.to_redis.restore):
+            time.sleep(0.3)
+        self.expect(f"/bulk/{BULK_ROWS}", "v", value, MAX_LAG)
+
+    @fault("keeper" if ORACLE else None)  # There it locks the change table too.
+    def lock_table(self):
+        with self.sql.connect() as holder:
+            holder.cursor().execute("LOCK TABLES bulk WRITE")
+            pending = [node.send("GET", f"/bulk/{self.chance.randrange(BULK_ROWS)}") for node in self.nodes * 8]
+            yield
+        assert {each.result().status for each in pending} <= {200, 404, 503}
+
+    @fault()
+    def lock_row(self):
+        with self.sql.connect() as holder:
+            holder.cursor().execute("BEGIN")
+            holder.cursor().execute("SELECT * FROM tb_shop WHERE id = %s FOR UPDATE", [QUIET_ID])
+            pending = [node.send("PUT", "/shop", {"id": QUIET_ID, "sold": 1}) for node in self.nodes * 25]
+            assert {node.put(id=QUIET_ID + 1, sold=1).status for node in self.nodes} == {200}
+            yield
+        assert {each.result().status for each in pending} <= {200, 503}
+
+    @fault()
+    def read_large_rows(self):
+        pending = [node.send("HEAD", f"/docs/{id}") for node in self.nodes for id in range(1, 13)]
+        assert {each.result().status for each in pending} <= {200, 503}
+        yield

@@ -1,0 +1,16 @@
+/* For LD_PRELOAD. Sets the wall clock off by as many seconds as the symlink $CLOCK_STEP says. */
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    int result = ((__typeof__(clock_gettime) *)dlsym(RTLD_NEXT, "clock_gettime"))(clock, time);
+    const char *path = getenv("CLOCK_STEP");
+    char seconds[32] = "";
+    if ((clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE) && path &&
+        readlink(path, seconds, sizeof seconds - 1) > 0)
+        time->tv_sec += strtol(seconds, NULL, 10);
+    return result;
+}

@@ -1,0 +1,178 @@
+"""Tables and triggers that change under the cache, with no record of what that did to the rows."""
+
+import pytest
+
+from entries import read_hot
+from proxy import Proxy
+from servers import Database, wait_until
+
+SWAP = """CREATE TABLE tb_new LIKE tb_shop; INSERT INTO tb_new SELECT * FROM tb_shop;
+          UPDATE tb_new SET name = 'unrecorded' WHERE id = 1; RENAME TABLE tb_shop TO tb_old, tb_new TO tb_shop"""
+UNRECORDED = "UPDATE tb_shop SET name = 'unrecorded' WHERE id = 1"
+DROP_ALL = "".join(f"DROP TRIGGER shopcache_shop_{event}; " for event in ("insert", "update", "delete"))
+LOSSES = {"a swap": SWAP, "a swap and a drop": SWAP + "; DROP TABLE tb_old",
+          "one trigger": "DROP TRIGGER shopcache_shop_update; " + UNRECORDED, "all triggers": DROP_ALL + UNRECORDED}
+TYPE = dict(table="tb_shop_type", columns="*")
+
+
+def in_redis(node, path):
+    return wait_until(lambda: (answer := node.get(path)).source == "redis" and answer)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("sees_triggers", [True, False])
+def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_mended(new_node, sql, loss, sees_triggers):
+    admin = new_node(type=TYPE).migrate()
+    user = {} if sees_triggers else sql.add_user("SELECT ON tb_shop", "SELECT ON tb_shop_type",
+                                             "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
+    node = new_node(type=TYPE, mysql=user, local=dict(size=0)).start()
+    for path in ("/shop/1", "/type/1"):
+        in_redis(node, path)
+    if not sees_triggers:  # It goes by when the table was made, which is in whole seconds.
+        wait_until(lambda: sql.value("SELECT MAX(create_time) < SYSDATE() - INTERVAL 1 SECOND "
+                                     "FROM information_schema.tables WHERE table_schema = DATABASE()"))
+    sql(LOSSES[loss])
+    wait_until(lambda: node.shop(1).name == "unrecorded")
+    node.wait_for_log("shop is read from MySQL: .*trigger.*shopcache migrate")
+    assert node.get("/readyz").data["bypassed"].keys() == {"shop"}
+    sql.rename(1, "again")
+    assert node.shop(1).name == "again" and node.get("/type/1").source == "redis"
+
+    admin.migrate()
+    assert in_redis(node, "/shop/1").name == "again"
+    sql.rename(1, "recorded")
+    wait_until(lambda: node.shop(1).name == "recorded")
+    assert node.log.count("sweeping type") == 1
+
+
+def test_triggers_that_were_lost_while_no_node_ran_are_missed_until_that_is_declared_meant(new_node, sql):
+    node = new_node(local=dict(size=0)).migrate()
+    sql(DROP_ALL)
+    node.start().wait_for_log("a trigger is missing")
+    node.run("migrate", "--no-triggers")
+    in_redis(node, "/shop/1")
+
+
+@pytest.mark.parametrize("node_runs", [True, False])
+@pytest.mark.parametrize("before", [[], ["--no-triggers"]], ids=["no table", "no triggers"])
+def test_what_changed_while_there_were_no_triggers_goes_with_migrate(new_node, sql, before, node_runs):
+    node = new_node(local=dict(max_age="1h"))
+    node.allow_log("shopcache migrate")
+    if before:
+        node.run("migrate", *before)
+    node.start().shop(1)
+    sql(UNRECORDED)
+    if not node_runs:
+        node.stop()
+    node.migrate()
+    if node_runs:
+        wait_until(lambda: node.shop(1).name == "unrecorded")
+    else:
+        assert node.start().shop(1).name == "unrecorded"
+
+
+def test_a_narrower_decimal_is_noticed_and_touches_no_other_entity(start_node, sql, redis):
+    sql("CREATE TABLE prices (id INT PRIMARY KEY, price DECIMAL(10,2)); INSERT INTO prices VALUES (1, 9.75)")
+    node = start_node(price=dict(table="prices", columns="*"), local=dict(max_age="1h"))
+    assert node.get("/price/1").data["price"] == 9.75 and node.shop(1).status == 200
+    sql("SET sql_mode = ''; ALTER TABLE prices MODIFY price DECIMAL(10,0)")
+    wait_until(lambda: node.get("/price/1").data["price"] == 10)
+    node.wait_for_health()
+    assert redis.exists("cache:shop:1") and node.log.count("sweeping shop") == 1
+
+
+@pytest.mark.parametrize("node_runs", [True, False])
+def test_a_restored_dump_brings_its_rows_back(start_node, sql, node_runs):
+    node = start_node(local=dict(max_age="1h"))
+    node.allow_log("shopcache migrate", "doesn't exist", "is read from MySQL")
+    old, dump = node.shop(1).name, sql.dump()
+    sql.rename(1, "newer than the dump")
+    sql.wait_for_feed()
+    node.shop(1)
+    if not node_runs:
+        node.stop()
+    sql(dump)
+    if not node_runs:
+        assert node.start().shop(1).name == old
+    wait_until(lambda: node.shop(1).json.get("data", {}).get("name") == old)
+    node.wait_for_health()
+    sql.rename(1, "after the restore")
+    wait_until(lambda: node.shop(1).name == "after the restore")
+
+
+@pytest.mark.parametrize("node_runs", [True, False])
+@pytest.mark.parametrize("later_changes", [0, 1, 2])
+def test_a_log_that_has_gone_back_is_noticed_by_its_nonces_alone(start_node, sql, later_changes, node_runs):
+    """As after a restore of the files, which leaves the tables looking as they did."""
+    node = start_node(local=dict(max_age="1h"))
+    old, head = node.shop(1).name, sql("SELECT position, nonce FROM shopcache_changes")[0]
+    sql.rename(1, "undone")
+    sql.wait_for_feed()
+    assert node.shop(1).name == "undone"
+    if not node_runs:
+        node.stop()
+    sql("BEGIN; UPDATE tb_shop SET name = %s WHERE id = 1; DELETE FROM shopcache_changes WHERE seq > 0; "
+        "UPDATE shopcache_changes SET position = %s, nonce = %s", old, *head)
+    for n in range(later_changes):
+        sql.rename(2, str(n))
+    sql("COMMIT")
+    if not node_runs:
+        assert node.start().shop(1).name == old
+    wait_until(lambda: node.shop(1).name == old)
+
+
+def test_a_keeper_does_not_take_the_row_that_a_dump_is_about_to_insert(node, sql):
+    node.allow_log("has no log for it")
+    head = sql("SELECT * FROM shopcache_changes")[0]
+    sql("DELETE FROM shopcache_changes")
+    wait_until(lambda: "bypassed" in node.get("/readyz").data)
+    sql("INSERT INTO shopcache_changes VALUES %s", head)
+    node.wait_for_health()
+
+
+def test_two_databases_may_not_share_keys(node, new_node, mysql_server):
+    other = Database(mysql_server)
+    other.rename(1, "other")
+    second = new_node(mysql=dict(database=other.name)).migrate()
+    for command, status in ((["serve"], 2), (["check"], 1), (["warm", "shop", 1], 2), (["purge", "shop", "--all"], 2)):
+        assert f"database {node.sections['mysql']['database']}; give each database a [redis] prefix" in second.run(
+            *command, status=status)
+    second.configure(redis=dict(prefix="other:"))
+    assert [second.start().shop(1).name == "other", node.shop(1).name == "other"] == [True, False]
+
+
+@pytest.mark.slow
+def test_a_node_that_meets_another_databases_lease_while_it_runs_reads_mysql(node, new_node, mysql_server, redis_server):
+    other = Database(mysql_server)
+    other.rename(1, "other")
+    name, late = node.shop(1).name, Proxy(redis_server.port)
+    late.refuse()
+    second = new_node(mysql=dict(database=other.name), redis=dict(address=f"127.0.0.1:{late.port}"),
+                      local=dict(size=0), shop=dict(pin=2)).migrate()
+    second.allow_log("Redis is away")
+    second.start()
+    late.restore()
+    second.wait_for_log("another database uses its keys.*prefix")
+    assert (second.shop(1).name, second.shop(1).source) == ("other", "loaded")
+    assert node.shop(1).name == name and node.metric("sweeps_total") == 1 and not redis_server.client.keys("*:hot:*")
+    second.stop()
+    late.close()
+
+
+@pytest.mark.slow
+def test_nodes_that_publish_different_columns_do_not_serve_each_others_entries(start_node):
+    old = start_node(shop=dict(columns="name"), local=dict(size=0))
+    old.shop(1)
+    new = start_node(shop=dict(columns="name, area"), local=dict(size=0))
+    old.wait_for_log("another node uses its keys")
+    for id in (1, 2):
+        assert old.shop(id).data.keys() == {"id", "name"} and "area" in in_redis(new, f"/shop/{id}").data
+    assert new.metric("sweeps_total") == 1
+    new.stop()
+    assert in_redis(old, "/shop/1").data.keys() == {"id", "name"}
+
+
+def test_a_pin_made_under_other_columns_is_loaded_under_those_that_hold(start_node, new_node, redis):
+    start_node(shop=dict(columns="name, area"))
+    new_node(shop=dict(columns="name")).run("warm", "shop", 1)
+    assert "area" in wait_until(lambda: read_hot(redis, 1))["data"]
