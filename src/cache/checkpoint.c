@@ -45,7 +45,8 @@ enum verdict checkpoint_judge(struct span text, struct basis basis, int64_t posi
     /* With no checkpoint a sweep is still to come, and will take whatever is stored now. */
     if (!take_numbers(&text, &found, &reached, &(uint64_t){0}))
         return VERDICT_UNSURE;
-    if (found.shape != basis.shape || (basis.origin && found.origin != basis.origin))
+    uint64_t known = basis.origin & ~ORIGIN_SERVER ? UINT64_MAX : basis.origin ? ORIGIN_SERVER : 0;
+    if (found.shape != basis.shape || (found.origin ^ basis.origin) & known)
         return VERDICT_FOREIGN;
     return reached.number >= position && slots_text_has(span_cut(&text, ' '), slot)
                ? VERDICT_VOUCHED

@@ -8,10 +8,13 @@
 #include "redis/keys.h"
 #include "redis/slots.h"
 
+/* The bits of an origin that are a hash of the MySQL server. A command knows only those. */
+#define ORIGIN_SERVER UINT64_C(0xFFFFFFFF00000000)
+
 /* What entries were made from. Those of another basis are of no use, whatever their position. */
 struct basis {
     uint64_t shape;  /* of the table as it is published */
-    uint64_t origin; /* a hash of the MySQL server, the table's sign, and whether there is a log */
+    uint64_t origin; /* the server, then a hash of the table's sign and whether there is a log */
 };
 
 struct checkpoint {
@@ -35,5 +38,6 @@ enum verdict {
     VERDICT_VOUCHED,
 };
 
-/* Judges a checkpoint for a slot, on a node that is at `position`. An origin of 0 matches any. */
+/* Judges a checkpoint for a slot, on a node that is at `position`. What the origin has as 0
+ * matches. */
 enum verdict checkpoint_judge(struct span text, struct basis basis, int64_t position, size_t slot);

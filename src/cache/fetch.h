@@ -12,8 +12,7 @@ struct fetch {
     const struct entity *entity;
     const struct table *table;
     int64_t id;
-    /* Called once, later. `entries` starts with the hot and the plain one, or is NULL on failure.
-     */
+    /* Called once, later. `entries` starts with the hot and the plain one; NULL on failure. */
     void (*done)(struct fetch *fetch, const redisReply *entries);
 
     enum verdict verdict;

@@ -3,11 +3,20 @@
 #include "base/clock.h"
 #include "cache/load.h"
 
+/* Only a hot entry is read to be revoked, so rows of unknown size need less care than in a load. */
+#define UNKNOWN_ROOM 32
+
+static size_t room_of(const struct backends *backends, const struct entity *entity)
+{
+    size_t room = load_room(backends->health, entity);
+    return backends->health->standings[entity->index].row_bytes ? room : MAX(room, UNKNOWN_ROOM);
+}
+
 bool revoke_by_script(struct backends *backends, const struct script *script,
                       const struct entity *entity, const int64_t *ids, size_t count, bool *results)
 {
     bool done = true;
-    size_t room = load_room(backends->health, entity);
+    size_t room = room_of(backends, entity);
     for (size_t at = 0; at < count; at += room) {
         size_t end = MIN(at + room, count);
         for (size_t i = at; i < end; i++) {
@@ -50,7 +59,7 @@ bool revoke_ids(struct backends *backends, struct entity *entity, const int64_t 
 bool revoke_on_line(struct backends *backends, struct redis_line line, const struct entity *entity,
                     const int64_t *ids, size_t count, enum revocation *outcomes)
 {
-    size_t room = load_room(backends->health, entity);
+    size_t room = room_of(backends, entity);
     for (size_t at = 0; at < count; at += room) {
         size_t end = MIN(at + room, count);
         for (size_t i = at; i < end; i++) {

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cache/layout.h"
 #include "cache/lease.h"
+#include "db/signs.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -79,13 +80,23 @@ static bool apply_to_all(const struct ids_action *action, struct backends *backe
     return true;
 }
 
+/* With MySQL away nothing is loaded, so comparing the databases' names will do. */
+static bool check_keys(const struct invocation *invocation, const struct entity *entity,
+                       struct error *error)
+{
+    uint64_t server = 0;
+    if (signs_read_server(invocation->backends->db, &server))
+        invocation->backends->health->standings[entity->index].origin = server & ORIGIN_SERVER;
+    return layout_check(invocation->config, error) != LAYOUT_CLASHES &&
+           lease_check(invocation->config, server, NULL, error);
+}
+
 struct entity *ids_entity(const struct invocation *invocation, struct idset *ids)
 {
     struct error error;
     struct entity *entity = read_entity(invocation, invocation->entities, &error);
     if (entity && (!ids || read_ids(invocation, ids, &error)) &&
-        layout_check(invocation->config, &error) != LAYOUT_CLASHES &&
-        lease_check(invocation->config, 0, NULL, &error))
+        check_keys(invocation, entity, &error))
         return entity;
     log_error("%s", error.text);
     return NULL;

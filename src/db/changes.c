@@ -14,7 +14,7 @@
 
 /* Without the primary key, a statement on a list of rows might scan, and block new rows. */
 #define BY_KEY " FORCE INDEX (PRIMARY)"
-#define HEAD_COLUMNS "seq, position, nonce, triggers_for"
+#define HEAD_COLUMNS "seq, position, nonce, triggers_for, triggers_hash"
 
 /* Release 0.1.0 adds a row with this sequence number before it prunes. */
 #define OLD_PRUNED_MARK (-1)
@@ -79,8 +79,10 @@ bool changes_record(struct db *db, const struct entity *entity, const int64_t *i
 
 static struct head head_of(const struct span *cells)
 {
-    return (struct head){
-        true, {number_of(cells[1], 0), number_of(cells[2], 0)}, number_of(cells[3], 0)};
+    return (struct head){true,
+                         {number_of(cells[1], 0), number_of(cells[2], 0)},
+                         number_of(cells[3], 0),
+                         number_of(cells[4], 0)};
 }
 
 struct polling {
@@ -115,7 +117,7 @@ bool changes_poll(struct db *db, struct pending *const *pages, size_t count, boo
         pages[i]->head = (struct head){0};
         values[i] = (struct db_value){DB_INTEGER, .integer = pages[i]->after};
         heads[i] = head_sequence(pages[i]->entity);
-        buf_printf(&sql, "(SELECT seq, %zu, 0, 0" WAITING LIMIT ") UNION ALL ", i,
+        buf_printf(&sql, "(SELECT seq, %zu, 0, 0, 0" WAITING LIMIT ") UNION ALL ", i,
                    pages[i]->entity->config->name);
     }
     buf_printf(&sql, "(SELECT " HEAD_COLUMNS " FROM " CHANGES_TABLE BY_KEY " WHERE seq IN (%d",
@@ -143,7 +145,7 @@ static void take_committed(const struct span *cells, void *argument)
     if (sequence < 0) {
         page->head = head_of(cells);
     } else if (!cells[1].data) {
-        page->new_ids[page->count] = number_of(cells[4], -1);
+        page->new_ids[page->count] = number_of(cells[5], -1);
         page->sequences[page->count++] = sequence;
     }
 }
@@ -231,11 +233,15 @@ bool changes_leave_gap(struct db *db, const struct entity *entity, int64_t at_le
     return run(db, &sql, &(struct db_statement){0});
 }
 
-bool changes_expect_triggers(struct db *db, const struct entity *entity, int64_t triggers_for)
+bool changes_note_triggers(struct db *db, const struct entity *entity, int64_t triggers_for,
+                           int64_t triggers_hash)
 {
     struct buf sql = {0};
-    buf_printf(&sql, "UPDATE " CHANGES_TABLE " SET triggers_for = %" PRId64 " WHERE seq = %" PRId64,
-               triggers_for, head_sequence(entity));
+    buf_printf(&sql,
+               "UPDATE " CHANGES_TABLE " SET position = position + 1, nonce = %" PRId64
+               ", triggers_for = %" PRId64 ", triggers_hash = %" PRId64 " WHERE seq = %" PRId64
+               " AND NOT (triggers_for <> 0 AND triggers_hash <=> %" PRId64 ")",
+               new_nonce(), triggers_for, triggers_hash, head_sequence(entity), triggers_hash);
     return run(db, &sql, &(struct db_statement){0});
 }
 

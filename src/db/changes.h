@@ -33,7 +33,8 @@ static inline bool position_equals(struct position a, struct position b)
 struct head {
     bool exists;
     struct position position;
-    int64_t triggers_for; /* when the table was made on which triggers are expected, or 0 */
+    int64_t triggers_for;  /* when the table was made on which triggers are expected, or 0 */
+    int64_t triggers_hash; /* of those that a keeper has last seen there */
 };
 
 /* Some rows of an entity that have no position, in the order of their sequence, and its head. */
@@ -64,8 +65,7 @@ MUST_CHECK bool changes_poll(struct db *db, struct pending *const *pages, size_t
                              bool *was_pruned);
 MUST_CHECK bool changes_forget_pruning(struct db *db);
 
-/* Leaves the rows that have committed and still have no position, and the head that goes with that.
- */
+/* Keeps the rows that have committed and have no position, with the head of that moment. */
 MUST_CHECK bool changes_keep_committed(struct db *db, struct pending *page);
 
 /* Gives the rows the next positions and moves the head, unless another keeper has moved it. */
@@ -81,8 +81,10 @@ MUST_CHECK bool changes_exceed(struct db *db, const struct entity *entity, size_
 MUST_CHECK bool changes_leave_gap(struct db *db, const struct entity *entity, int64_t at_least);
 
 MUST_CHECK bool changes_read_head(struct db *db, const struct entity *entity, struct head *head);
-MUST_CHECK bool changes_expect_triggers(struct db *db, const struct entity *entity,
-                                        int64_t triggers_for);
+
+/* Writes both in the head and leaves a gap, unless another keeper just has. */
+MUST_CHECK bool changes_note_triggers(struct db *db, const struct entity *entity,
+                                      int64_t triggers_for, int64_t triggers_hash);
 
 /*
  * Appends a statement that makes the head, with the SQL expression `triggers_for`. If the head is

@@ -17,6 +17,7 @@
     "  " add "nonce BIGINT,\n"                                                                     \
     "  " add "prior_nonce BIGINT,\n"                                                               \
     "  " add "triggers_for BIGINT,\n"                                                              \
+    "  " add "triggers_hash BIGINT,\n"                                                             \
     "  " add "keyed_by BIGINT,\n"                                                                  \
     "  " add "old_key LONGBLOB,\n"                                                                 \
     "  " add "new_key LONGBLOB,\n"                                                                 \

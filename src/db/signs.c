@@ -15,7 +15,7 @@ static const char *const queries[PART_COUNT] = {
     "WHERE table_schema = DATABASE() AND table_name IN (",
     "SELECT table_name, column_name, column_type, column_key, extra "
     "FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name IN (",
-    "SELECT event_object_table, trigger_name, UNIX_TIMESTAMP(created), action_statement, '' "
+    "SELECT event_object_table, trigger_name, UNIX_TIMESTAMP(created), '', '' "
     "FROM information_schema.triggers "
     "WHERE event_object_schema = DATABASE() AND event_object_table IN (",
 };
@@ -45,7 +45,11 @@ static void take_row(const struct span *cells, void *argument)
             strncasecmp(entity->config->table, cells[0].data, cells[0].length) != 0 ||
             (reading->part == PART_TRIGGERS && !is_trigger_of(cells[1], entity)))
             continue;
-        sign->hash += hash; /* a sum, because the rows come in no order */
+        /* Sums, because the rows come in no order. */
+        if (reading->part == PART_TRIGGERS)
+            sign->triggers += (int64_t)(hash >> 8);
+        else
+            sign->hash += hash;
         int64_t time = 0;
         if (reading->part == PART_TABLES && span_to_id(cells[1], &time))
             sign->created_at = MAX(sign->created_at, time);

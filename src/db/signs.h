@@ -7,7 +7,8 @@
 struct signs {
     uint64_t server; /* a hash of what tells this MySQL server from others */
     struct sign {
-        uint64_t hash;      /* of the table's time of creation, its columns and its triggers */
+        uint64_t hash;      /* of the table's time of creation and its columns */
+        int64_t triggers;   /* a hash of when each was made, as far as this user can see them */
         int64_t created_at; /* ALTER changes it too; 0 if it is unknown */
     } tables[CONFIG_MAX_ENTITIES];
 };

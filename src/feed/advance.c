@@ -69,8 +69,7 @@ static bool plan_position(struct advance *advance, struct step *step, const char
     if (!checkpoint_read(checkpoint, span_of(text))) {
         step->cause = "it has no checkpoint";
     } else if (memcmp(&checkpoint->basis, &track->basis, sizeof track->basis) != 0) {
-        step->cause =
-            "the table, its triggers, its published columns or the MySQL server has changed";
+        step->cause = "the table, its published columns or the MySQL server has changed";
     } else if (!position_equals(checkpoint->position, track->head.position)) {
         if (is_beyond(checkpoint->position, track->head.position) &&
             (backends_mysql_is_away(advance->feed->backends) ||
@@ -202,31 +201,45 @@ static bool take_step(struct advance *advance, struct step *step, struct redis_l
     return reply || !is_needed;
 }
 
+/* Reads the checkpoint. False unless it is one, and of the track's basis. */
+static bool read_own(const struct track *track, const char *text, struct checkpoint *checkpoint)
+{
+    return checkpoint_read(checkpoint, span_of(text)) &&
+           memcmp(&checkpoint->basis, &track->basis, sizeof track->basis) == 0;
+}
+
+/* Takes steps until the checkpoint is at the head. False if it has to stop short of that. */
+static bool reach_head(struct advance *advance, struct redis_line line, char **text)
+{
+    for (;;) {
+        struct step step = {0};
+        if (!plan_position(advance, &step, *text))
+            return false;
+        plan_slots(advance, &step, line);
+        if (!take_step(advance, &step, line, text))
+            return false;
+        if (read_own(advance->track, *text, &step.checkpoint) &&
+            position_equals(step.checkpoint.position, advance->track->head.position))
+            return true;
+        if (clock_steady() >= advance->deadline) {
+            advance->has_more = true;
+            return false;
+        }
+    }
+}
+
 enum service advance_checkpoint(struct advance *advance, struct redis_line line, char **text)
 {
     struct track *track = advance->track;
     struct checkpoint now;
-    for (bool is_at_head = false; !is_at_head;) {
-        struct step step = {0};
-        /* With MySQL away, readers go by the checkpoint alone. */
-        if (!plan_position(advance, &step, *text))
-            return backends_mysql_is_away(advance->feed->backends) &&
-                           step.checkpoint.position.number >= track->standing->position
-                       ? SERVICE_ON
-                       : SERVICE_OFF;
-        plan_slots(advance, &step, line);
-        if (!take_step(advance, &step, line, text))
-            return SERVICE_OFF;
-        is_at_head = checkpoint_read(&now, span_of(*text)) &&
-                     memcmp(&now.basis, &track->basis, sizeof now.basis) == 0 &&
-                     position_equals(now.position, track->head.position);
-        if (!is_at_head && clock_steady() >= advance->deadline) {
-            advance->has_more = true;
-            return SERVICE_OFF;
-        }
-    }
+    bool is_at_head = reach_head(advance, line, text);
+    if (!read_own(track, *text, &now))
+        return SERVICE_OFF;
     /* The next page of a backlog would undo a sweep. */
     if (!slots_are_empty(&now.sweeping) && !track->is_collapsing)
         sweeps_ask(&advance->feed->sweeps, track->entity, line, now.token, &now.sweeping);
-    return slots_are_empty(&now.covered) ? SERVICE_OFF : SERVICE_ON;
+    /* With MySQL away, a checkpoint that has reached this node's own position will do. */
+    bool is_usable = is_at_head || (backends_mysql_is_away(advance->feed->backends) &&
+                                    now.position.number >= track->standing->position);
+    return is_usable && !slots_are_empty(&now.covered) ? SERVICE_ON : SERVICE_OFF;
 }

@@ -34,12 +34,15 @@ struct track {
         TRIGGERS_FINE
     } triggers;
     bool needs_examining;
+    bool has_new_triggers; /* they have yet to be compared with those that the head names */
 
     /* stamp.c's. A round goes once through the rows that have no position. */
     struct head head;    /* as last committed */
     int64_t had_head_at; /* 0 if it never had one */
     struct pending page;
     int64_t round_began;
+    int64_t open_until;  /* the end of the last page that it found wholly uncommitted */
+    int64_t rests_until; /* 0 while a full round is under way */
     size_t pages;        /* that this round has taken */
     bool is_collapsing;  /* it deletes them, behind a gap */
     int64_t complete_at; /* what had committed by then is at or below the head */
@@ -57,6 +60,7 @@ struct feed {
     struct entities *entities;
     uint64_t server;
     bool needs_watch;
+    bool is_denied;     /* the change table */
     size_t next_hidden; /* the track whose hidden triggers are looked for next */
     struct sweeps sweeps;
     struct slots owned[TOPOLOGY_MAX_PRIMARIES]; /* by each primary, in this pass */

@@ -25,6 +25,12 @@ static bool has_log(const struct feed *feed)
     return feed->backends->health->feed == FEED_ON;
 }
 
+/* Doing without a change table is a choice, unless there are signs that it is only out of reach. */
+static bool lacks_log(const struct feed *feed, const struct track *track)
+{
+    return track->triggers != TRIGGERS_NONE || (track->had_head_at && feed->is_denied);
+}
+
 static enum trouble find_trouble(const struct feed *feed, const struct track *track)
 {
     enum feed_state state = feed->backends->health->feed;
@@ -35,7 +41,7 @@ static enum trouble find_trouble(const struct feed *feed, const struct track *tr
     if (!track->is_readable)
         return TROUBLE_TABLE;
     if (!has_log(feed))
-        return TROUBLE_NONE;
+        return lacks_log(feed, track) ? TROUBLE_NO_LOG : TROUBLE_NONE;
     if (!track->head.exists)
         return TROUBLE_NO_HEAD;
     if (track->triggers == TRIGGERS_BROKEN ||
@@ -46,34 +52,44 @@ static enum trouble find_trouble(const struct feed *feed, const struct track *tr
     return track->is_collapsing ? TROUBLE_BACKLOG : TROUBLE_NONE;
 }
 
-/* Keeps the head's word on the triggers true. False if it cannot, so the old trouble has to stand.
+/*
+ * Leaves a gap when triggers are new, since changes may have gone unrecorded before them. They are
+ * no part of the origin, because one node's user may see them and another's not.
  */
 static bool account_for_triggers(struct feed *feed, struct track *track, enum trouble trouble)
 {
-    enum trouble before = track->standing->trouble;
-    if (!track->head.exists || backends_mysql_is_away(feed->backends))
+    struct db *db = feed->backends->db;
+    struct head *head = &track->head;
+    if (!head->exists || backends_mysql_is_away(feed->backends))
         return true;
-    if (track->triggers == TRIGGERS_FINE && !track->head.triggers_for && track->sign.created_at &&
-        !track->needs_examining &&
-        !changes_expect_triggers(feed->backends->db, track->entity, track->sign.created_at))
-        backends_mysql_failed(feed->backends);
-    /* Triggers that this user can see change the origin when they come back. Hidden ones do not. */
-    return trouble || before != TROUBLE_TRIGGERS || track->triggers != TRIGGERS_HIDDEN ||
-           feed_leave_gap(feed, track, 0);
+    if (track->triggers == TRIGGERS_HIDDEN)
+        return trouble || track->standing->trouble != TROUBLE_TRIGGERS ||
+               feed_leave_gap(feed, track, 0);
+    if (track->triggers != TRIGGERS_FINE || track->needs_examining || !track->sign.created_at)
+        return true;
+    if ((!head->triggers_for ||
+         (track->has_new_triggers && head->triggers_hash != track->sign.triggers)) &&
+        !(changes_note_triggers(db, track->entity, track->sign.created_at, track->sign.triggers) &&
+          changes_read_head(db, track->entity, head)))
+        return backends_mysql_failed(feed->backends);
+    track->has_new_triggers = false;
+    return true;
 }
 
 /* Works out the track's basis. False while there is nothing that a checkpoint could be set to. */
 static bool settle_basis(struct feed *feed, struct track *track)
 {
     if (!track->is_readable || feed->backends->health->feed > FEED_NO_TABLE ||
-        (has_log(feed) ? !track->head.exists : track->complete_at == STANDING_NEVER))
+        (has_log(feed) ? !track->head.exists
+                       : track->complete_at == STANDING_NEVER || lacks_log(feed, track)))
         return false;
     const struct table *table = track->entity->table;
-    uint64_t parts[] = {feed->server, track->sign.hash, has_log(feed)};
-    struct basis basis = {table->shape, XXH3_64bits(parts, sizeof parts) | 1};
+    uint64_t parts[] = {track->sign.hash, has_log(feed)};
+    struct basis basis = {table->shape, (feed->server & ORIGIN_SERVER) |
+                                            (uint32_t)XXH3_64bits(parts, sizeof parts) | 1};
     if (memcmp(&basis, &track->basis, sizeof basis) != 0) {
         track->basis = basis;
-        track->claims = true;
+        track->claims = has_log(feed);
         track->standing->origin = basis.origin;
         node_move_all_generations(feed->backends->node, track->standing);
     }
@@ -172,8 +188,10 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
     struct standing *standing = track->standing;
     struct advance advance = {feed, track, .deadline = deadline};
     enum trouble trouble = find_trouble(feed, track);
-    if (!account_for_triggers(feed, track, trouble))
+    if (!account_for_triggers(feed, track, trouble)) {
         trouble = standing->trouble;
+        has_basis = false;
+    }
     if (trouble && !atomic_exchange(&standing->trouble, trouble))
         node_move_all_generations(feed->backends->node, standing);
     has_basis =
@@ -214,7 +232,7 @@ bool feed_follow(struct feed *feed)
     size_t count = feed->entities->count;
     size_t width = redis_topology(feed->backends->redis)->count;
     struct visit *visits = NEW(struct visit, count * width);
-    bool have_basis[CONFIG_MAX_ENTITIES];
+    bool have_basis[CONFIG_MAX_ENTITIES] = {0};
     for (size_t i = 0; i < count; i++)
         have_basis[i] = settle_basis(feed, &feed->tracks[i]);
     for (size_t primary = 0; primary < width; primary++)

@@ -15,6 +15,8 @@
 /* After this long, each entity gets only one page of a pass. */
 #define TIME_SLICE 25
 
+#define LONGEST_REST 500
+
 /* Release 0.1.0 deletes no row that is younger than this. */
 #define OLD_PRUNING_AGE (5 * SECOND)
 
@@ -38,8 +40,7 @@ static bool decide_on_collapse(struct db *db, struct track *track)
            changes_exceed(db, track->entity, COLLAPSE_ABOVE, &track->is_collapsing);
 }
 
-/* Takes the page's rows, which have committed, into the log. `is_taken` is false after a lost race.
- */
+/* Takes the page's committed rows into the log. `is_taken` is false after a lost race. */
 static bool take_rows(struct feed *feed, struct track *track, bool *is_taken)
 {
     struct db *db = feed->backends->db;
@@ -68,8 +69,24 @@ static void adopt_head(struct feed *feed, struct track *track, int64_t now)
     track->had_head_at = track->head.exists ? now : track->had_head_at;
 }
 
-/* Deals with the page of a poll that began at `polled_at`. True if another should follow at once.
+/*
+ * Stepping over an open transaction again and again would keep MySQL busy. So after such a round,
+ * those that follow start behind it for a while. They show new changes, but vouch for nothing.
  */
+static void end_round(struct track *track, int64_t max_lag)
+{
+    int64_t now = clock_steady();
+    if (!track->rests_until) {
+        track->complete_at = track->round_began;
+        track->rests_until =
+            now + MIN(MIN(20 * (now - track->round_began), LONGEST_REST), max_lag / 4);
+    }
+    track->page.after = now < track->rests_until ? track->open_until : 0;
+    track->pages = 0;
+    track->is_collapsing = false;
+}
+
+/* Deals with the page of a poll that began at `polled_at`. True if another should follow now. */
 static bool take_page(struct feed *feed, struct track *track, int64_t polled_at)
 {
     struct pending *page = &track->page;
@@ -77,8 +94,10 @@ static bool take_page(struct feed *feed, struct track *track, int64_t polled_at)
     int64_t last = page->count == CHANGES_PAGE ? page->sequences[CHANGES_PAGE - 1] : 0;
     bool is_taken = true;
     bool was_collapsing = track->is_collapsing;
-    if (!page->after)
+    if (!page->after) {
         track->round_began = polled_at;
+        track->rests_until = track->open_until = 0;
+    }
     if (!seen.exists) {
         adopt_head(feed, track, polled_at);
         page->after = 0;
@@ -94,13 +113,13 @@ static bool take_page(struct feed *feed, struct track *track, int64_t polled_at)
     if (!is_taken || !track->head.exists || track->head.position.number < seen.position.number)
         return true;
 
+    if (last && !page->count)
+        track->open_until = last;
     /* A backlog may have committed in mid-round, so its collapse starts from the top. */
     page->after = track->is_collapsing == was_collapsing ? last : 0;
     if (last) /* A transaction too large to step over in time is left to go at a page a pass. */
         return page->count || polled_at - track->round_began < feed->backends->health->max_lag;
-    track->complete_at = track->round_began;
-    track->pages = 0;
-    track->is_collapsing = false;
+    end_round(track, feed->backends->health->max_lag);
     return false;
 }
 
@@ -148,6 +167,7 @@ static bool poll_all(struct feed *feed, int64_t now)
         return true;
     }
     if (changes_are_out_of_reach(db)) {
+        feed->is_denied = db_fault(db) == DB_DENIED;
         set_state(feed, FEED_NO_TABLE);
         for (size_t i = 0; i < feed->entities->count; i++)
             feed->tracks[i].complete_at = now;

@@ -57,6 +57,7 @@ static void examine(struct feed *feed, struct track *track, struct sign sign)
     if (is_readable && after != before && after->missing)
         log_warning("table %s has no column \"%s\"; serving the others", after->sql_name,
                     after->missing);
+    track->has_new_triggers |= sign.triggers != track->sign.triggers;
     track->sign = sign;
     track->triggers = triggers;
     track->is_examined = true;
@@ -90,7 +91,7 @@ void feed_watch(struct feed *feed)
     for (size_t i = 0; i < feed->entities->count && db_fault(backends->db) != DB_AWAY; i++) {
         struct track *track = &feed->tracks[i];
         if (!track->is_examined || track->needs_examining ||
-            track->sign.hash != signs.tables[i].hash)
+            memcmp(&track->sign, &signs.tables[i], sizeof track->sign) != 0)
             examine(feed, track, signs.tables[i]);
         if (track->is_readable)
             description_share(backends->health, track->entity);

@@ -146,12 +146,16 @@ bool hot_step(struct backends *backends, struct entity *entity, struct agenda_wo
 bool hot_cool(struct backends *backends, const struct entity *entity, const int64_t *ids,
               size_t count)
 {
-    /* The agendas go first, or a keeper would put back the entry of an id that is still pinned. */
+    /* The pin goes first, or a keeper would put its entry back. A plan's end stays until done. */
     for (size_t i = 0; i < count; i++)
-        for (enum agenda agenda = 0; agenda < AGENDA_REVOKED; agenda++)
+        agenda_remove(backends, entity, AGENDA_PINNED, ids[i]);
+    if (!backends_wait(backends) ||
+        !revoke_by_script(backends, &script_cool, entity, ids, count, NULL))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        for (enum agenda agenda = AGENDA_PROMOTED; agenda <= AGENDA_ENDS; agenda++)
             agenda_remove(backends, entity, agenda, ids[i]);
-    return backends_wait(backends) &&
-           revoke_by_script(backends, &script_cool, entity, ids, count, NULL);
+    return backends_wait(backends);
 }
 
 bool hot_plan(struct backends *backends, const struct entity *entity, const int64_t *ids,

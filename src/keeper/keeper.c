@@ -66,8 +66,7 @@ static void start_next(struct keeper *keeper, int64_t now)
         abort();
 }
 
-/* Moves the heartbeat, unless a pass has lasted longer than timeouts can. True once all is ready.
- */
+/* Moves the heartbeat, unless a pass has outlasted all timeouts. True once all is ready. */
 static bool beat(struct keeper *keeper, int64_t now)
 {
     const struct config *config = keeper->config;

@@ -17,11 +17,12 @@
 #define EACH_PASS 0
 #define AUDIT_EVERY (-1) /* the entity's setting */
 
-/* An entity whose table was locked is left alone for this long, so that the others get their turn.
- */
+/* An entity whose table was locked is left alone for this long, so that others get a turn. */
 #define LOCKED_REST (2 * SECOND)
 
+/* A try that meets an open transaction holds up the application's writes for a second. */
 #define UPGRADE_PAUSE (10 * SECOND)
+#define LONGEST_UPGRADE_PAUSE HOUR
 
 /* What must hold for a task to run. One that is due waits for its conditions. */
 enum condition {
@@ -86,6 +87,7 @@ struct tasks {
     struct backends backends;
     bool has_more; /* the next pass follows with no pause */
     struct pace probes;
+    int64_t upgrade_pause;
     struct survey *survey; /* NULL on the other threads */
     struct feed *feed;     /* the same */
     struct entity_state {
@@ -156,7 +158,10 @@ static void upgrade_log(const struct turn *turn)
         else if (db_fault(db) != DB_DENIED) /* then each entity's trouble says what to run */
             log_info("could not upgrade the change table yet: %s", db_error(db));
     }
-    *turn->due_at = clock_steady() + UPGRADE_PAUSE;
+    int64_t *pause = &turn->tasks->upgrade_pause;
+    *pause = db_fault(db) == DB_BUSY ? MIN(4 * MAX(*pause, UPGRADE_PAUSE), LONGEST_UPGRADE_PAUSE)
+                                     : UPGRADE_PAUSE;
+    *turn->due_at = clock_steady() + *pause;
     db_free(db);
 }
 

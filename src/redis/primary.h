@@ -1,5 +1,4 @@
-/* A client's link to one primary: opened when needed, logged in to and checked before it is used.
- */
+/* A client's link to one primary: opened when needed, logged in to, and checked before use. */
 #pragma once
 
 #include "redis/link.h"

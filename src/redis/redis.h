@@ -56,8 +56,7 @@ void redis_send(struct redis *redis, redis_callback *callback, void *argument, c
 void redis_send_on(struct redis *redis, redis_callback *callback, void *argument,
                    struct redis_line line, const char *format, ...);
 
-/* Each adds a command to the batch, and returns its place there. After redis_wait one starts anew.
- */
+/* Each adds a command to the batch, and returns its place. After redis_wait a new batch starts. */
 size_t redis_queue(struct redis *redis, const char *key, const char *format, ...);
 size_t redis_queue_on(struct redis *redis, struct redis_line line, const char *format, ...);
 size_t redis_queue_words(struct redis *redis, struct redis_line line, const char **words,

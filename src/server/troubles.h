@@ -1,5 +1,4 @@
-/* The log's lines on entities that are read from MySQL. The master writes them: a keeper may hang.
- */
+/* Logs which entities are read from MySQL. The master does that, because a keeper may hang. */
 #pragma once
 
 #include "config/config.h"

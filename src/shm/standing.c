@@ -7,6 +7,8 @@ const char *standing_explain(enum trouble trouble)
         [TROUBLE_OLD_FORMAT] = "the change table has format 1; run \"shopcache migrate\"",
         [TROUBLE_NEW_FORMAT] = "the change table is from a later version; upgrade this node",
         [TROUBLE_TABLE] = "its table cannot be read; run \"shopcache check\"",
+        [TROUBLE_NO_LOG] =
+            "the change table is missing, or closed to this user; run \"shopcache check\"",
         [TROUBLE_NO_HEAD] = "the change table has no log for it; run \"shopcache migrate\"",
         [TROUBLE_TRIGGERS] = "a trigger is missing, or is for another table or key; run "
                              "\"shopcache migrate\"",

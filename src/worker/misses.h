@@ -12,7 +12,7 @@ struct miss {
     struct entity *entity;
     int64_t id;
     bool bypasses_redis;
-    /* Called once, later, from the loop. `load` lasts only for the call, and is still pending if
+    /* Called once, later, from the loop. `load` lasts only for the call, and has timed out if
      * no thread was free within mysql.timeout. */
     void (*done)(struct miss *miss, const struct load *load);
     int64_t deadline;

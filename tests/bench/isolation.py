@@ -108,8 +108,9 @@ def large_reads(stack):
     for source in ("MySQL", "Redis"):
         with ThreadPoolExecutor(128) as pool:
             statuses = collections.Counter(pool.map(lambda id: node.get(f"/docs/{id}").status, range(1, 129)))
-        print(f"128 rows of 3 MB at once from {source}, under ulimit -d of 256 MiB: {dict(statuses)}, a worker peaks at "
-              f"{max(map(peak_megabytes, node.pids('worker'))):.0f} MiB, {node.metric('restarts_total'):.0f} restarts, "
+        print(f"128 rows of 3 MB at once from {source}, under ulimit -d of 256 MiB: {dict(statuses)}, "
+              f"a worker peaks at {max(map(peak_megabytes, node.pids('worker'))):.0f} MiB, "
+              f"{node.metric('restarts_total'):.0f} restarts, "
               f"and the breaker opens {node.log.count('Redis is away')} times")
 
 

@@ -51,7 +51,8 @@ def with_unrelated_keys(stack):
         node = scene.node(redis=dict(prefix=f"{len(names)}:"), **{name: tables[name] for name in names})
         began = now()
         until_cached(node.start(), "shop", *names)
-        print(f"A first start with {1 + len(names)} entities beside {UNRELATED:,} unrelated keys: {now() - began:.1f} s")
+        print(f"A first start with {1 + len(names)} entities beside {UNRELATED:,} unrelated keys: "
+              f"{now() - began:.1f} s")
         if not names:
             node.stop()
     restart(scene, node, f"{UNRELATED:,} unrelated keys", "shop")
@@ -69,8 +70,8 @@ def with_copies(stack):
     scene = Scene(stack, *QUICK_SYNC)
     node = scene.node().start()
     until_cached(node, "shop")
-    backup = subprocess.Popen([program("redis-cli"), "-p", str(scene.server.port), "--rdb", scene.server.folder / "copy"],
-                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    backup = subprocess.Popen([program("redis-cli"), "-p", str(scene.server.port), "--rdb", "copy"],
+                              cwd=scene.server.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     print(f"redis-cli --rdb: bypassed for {bypassed_within(node, '/shop/1', 3):.2f} s")
     assert backup.wait() == 0
     replica = Redis(stack.folder("redis"), "--replicaof", "127.0.0.1", scene.server.port).start()
@@ -117,6 +118,7 @@ def with_a_backlog(stack):
 
 
 def recovery(stack):
-    for case in (with_history, with_entities, with_unrelated_keys, with_pins, with_copies, in_a_cluster, with_a_backlog):
+    for case in (with_history, with_entities, with_unrelated_keys, with_pins, with_copies, in_a_cluster,
+                 with_a_backlog):
         with stack.scope():
             case(stack)

@@ -58,6 +58,10 @@ active proctype restart() {
 #endif
 #define UNCHANGED (redis.position == position && redis.nonce == nonce && redis.sweep == sweep)
 
+/* A pass that finds nothing to do changes nothing, and is left out. */
+#define HAS_WORK (redis.position != head || redis.nonce != head_nonce || redis.sweep || \
+                  (is_first && (!serves || followed != head || owed_row != row)))
+
 inline move_node() {
     if
     :: is_first && (followed != to || owed_row != version) ->
@@ -77,7 +81,7 @@ proctype keeper(bool is_first) {
     bool has_gap, has_failed;
 end:
     do
-    :: atomic { tokens < 3 -> on = link; position = redis.position; nonce = redis.nonce; sweep = redis.sweep }
+    :: atomic { tokens < 3 && HAS_WORK -> on = link; position = redis.position; nonce = redis.nonce; sweep = redis.sweep }
        atomic {
 #if defined(RESTORE) && !defined(WITHOUT_NONCE)
            /* A position that the log lacks: the head leaps past it, which leaves a gap. */

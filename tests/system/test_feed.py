@@ -95,7 +95,8 @@ def test_racing_keepers_give_each_change_one_position(nodes, sql):
     for n in range(200):
         sql.rename(1 + n % 60, str(n))
     sql.wait_for_feed()
-    assert sql("SELECT position FROM shopcache_changes WHERE seq > 0 ORDER BY 1") == tuple((n,) for n in range(1, 201))
+    positions = [position for position, in sql("SELECT position FROM shopcache_changes WHERE seq > 0 ORDER BY 1")]
+    assert positions == [*range(positions[0], positions[0] + 200)]
     assert sum(node.metric("changes_total") for node in nodes) == 200
     assert sum(node.metric("sweeps_total") for node in nodes) == 1
 

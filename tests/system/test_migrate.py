@@ -174,6 +174,7 @@ def test_check_explains_lock_tables_where_it_holds_up_other_tables(new_node, sql
 def test_writes_are_refused_if_their_changes_could_not_be_read(new_node, sql):
     new_node().migrate()
     node = new_node(mysql=sql.add_user("SELECT, UPDATE ON tb_shop", "INSERT ON shopcache_changes")).start()
+    node.allow_log("closed to this user")
     node.wait_for_log("writes are off")
     assert "shopcache migrate" in node.put(id=1, name="new").refusal(503)
 

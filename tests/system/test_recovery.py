@@ -231,6 +231,19 @@ def test_a_plain_entry_that_is_promoted_during_a_sweep_is_swept(node, redis, to_
     assert node.shop(1).name != "wrong"
 
 
+def test_a_sweep_goes_on_through_a_pass_that_runs_out_of_time(node, sql, redis, to_redis):
+    sql.add_shops(1200)
+    sql.wait_for_feed()
+    slow = to_redis.slow(r"SCAN|EVALSHA.*lock:shop:", 0.15)
+    hold = to_redis.hold(r"SCAN.*lock:shop:\*", times=1)
+    redis.delete("shopcache:{shop}:checkpoint")
+    hold.wait()
+    sql("UPDATE tb_shop SET sold = 0")
+    hold.release()
+    wait_until(lambda: node.metric("sweeps_total") == 2)
+    assert to_redis.count(r"SCAN.*lock:shop:\*") == 2 and slow.matched > 3
+
+
 def test_entities_that_are_due_together_share_their_scans(start_node, to_redis):
     start_node(**{name: dict(table="tb_shop_type", columns="*") for name in "abc"}).wait_for_health()
     assert to_redis.count(r"SCAN.*lock:") == 1

@@ -4,7 +4,7 @@ import pytest
 
 from entries import read_hot
 from proxy import Proxy
-from servers import Database, wait_until
+from servers import Database, MySQL, wait_until
 
 SWAP = """CREATE TABLE tb_new LIKE tb_shop; INSERT INTO tb_new SELECT * FROM tb_shop;
           UPDATE tb_new SET name = 'unrecorded' WHERE id = 1; RENAME TABLE tb_shop TO tb_old, tb_new TO tb_shop"""
@@ -24,7 +24,7 @@ def in_redis(node, path):
 def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_mended(new_node, sql, loss, sees_triggers):
     admin = new_node(type=TYPE).migrate()
     user = {} if sees_triggers else sql.add_user("SELECT ON tb_shop", "SELECT ON tb_shop_type",
-                                             "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
+                                                 "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
     node = new_node(type=TYPE, mysql=user, local=dict(size=0)).start()
     for path in ("/shop/1", "/type/1"):
         in_redis(node, path)
@@ -142,7 +142,7 @@ def test_two_databases_may_not_share_keys(node, new_node, mysql_server):
 
 
 @pytest.mark.slow
-def test_a_node_that_meets_another_databases_lease_while_it_runs_reads_mysql(node, new_node, mysql_server, redis_server):
+def test_a_running_node_that_meets_another_databases_lease_reads_mysql(node, new_node, mysql_server, redis_server):
     other = Database(mysql_server)
     other.rename(1, "other")
     name, late = node.shop(1).name, Proxy(redis_server.port)
@@ -176,3 +176,42 @@ def test_a_pin_made_under_other_columns_is_loaded_under_those_that_hold(start_no
     start_node(shop=dict(columns="name, area"))
     new_node(shop=dict(columns="name")).run("warm", "shop", 1)
     assert "area" in wait_until(lambda: read_hot(redis, 1))["data"]
+
+
+@pytest.mark.parametrize("node_runs", [True, False])
+def test_a_database_of_the_same_name_on_another_server_cannot_warm_its_rows_in(node, new_node, sql, scratch, node_runs):
+    name, server = node.shop(1).name, MySQL(scratch("mysql")).start()
+    try:
+        with server.connect() as staging:
+            staging.cursor().execute(f"CREATE DATABASE {sql.name}; USE {sql.name}; {sql.dump('tb_shop')}; "
+                                     "DROP TRIGGER shopcache_shop_update; UPDATE tb_shop SET name = 'staging'")
+        other = new_node(mysql=dict(address=f"127.0.0.1:{server.port}"))
+        if node_runs:
+            assert "of another MySQL server" in other.run("warm", "shop", 1, status=2)
+        else:
+            node.stop()
+            other.run("warm", "shop", 1)
+            node.start()
+        assert node.shop(1).name == name
+    finally:
+        server.stop()
+
+
+def test_a_node_that_loses_its_right_to_the_change_table_reads_mysql_and_leaves_the_others_be(node, new_node, sql):
+    user = sql.add_user("SELECT ON tb_shop", "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
+    loser = new_node(mysql=user, local=dict(size=0)).start()
+    loser.allow_log("writes are off")
+    in_redis(loser, "/shop/1")
+    sql(f"REVOKE SELECT ON shopcache_changes FROM {sql.name}@localhost")
+    loser.wait_for_log("shop is read from MySQL: the change table is missing, or closed to this user")
+    sql.rename(1, "new")
+    assert loser.shop(1).name == "new" and "bypassed" not in node.get("/readyz").data
+    assert node.metric("sweeps_total") == 1 and loser.metric("sweeps_total") == 0
+
+
+def test_triggers_that_were_made_anew_by_hand_while_no_node_ran_are_noticed(node, sql):
+    node.shop(1)
+    node.stop()
+    trigger = sql("SHOW CREATE TRIGGER shopcache_shop_update")[0][2]
+    sql(f"DROP TRIGGER shopcache_shop_update; {UNRECORDED}; {trigger}")
+    assert node.start().shop(1).name == "unrecorded"

@@ -118,8 +118,10 @@ def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(fo
 
     def write():
         with sql.connect() as writer:
-            return next(n for n in itertools.count(1)
-                        if writer.cursor().execute("UPDATE tb_shop SET sold = sold + 1 WHERE id = 1") and is_over.is_set())
+            for count in itertools.count(1):
+                writer.cursor().execute("UPDATE tb_shop SET sold = sold + 1 WHERE id = 1")
+                if is_over.is_set():
+                    return count
 
     with ThreadPoolExecutor() as pool:
         writes = pool.submit(write)
@@ -134,7 +136,8 @@ def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(fo
 # What a node of release 0.1.0 does with the rows that it has revoked, and later with those that are old.
 OLD_MARKING = "UPDATE shopcache_changes SET done_at = UTC_TIMESTAMP(3), done_in = 7 WHERE entity = 'shop'"
 OLD_PRUNING = """INSERT IGNORE INTO shopcache_changes (seq, entity, changed_at, done_at)
-                 VALUES (-1, '', UTC_TIMESTAMP(), UTC_TIMESTAMP()); DELETE FROM shopcache_changes WHERE entity = 'shop'"""
+                 VALUES (-1, '', UTC_TIMESTAMP(), UTC_TIMESTAMP());
+                 DELETE FROM shopcache_changes WHERE entity = 'shop'"""
 
 
 def test_the_marks_and_the_pruning_of_an_old_node_cost_a_running_one_nothing(node, sql):

@@ -28,6 +28,8 @@ TEST(a_checkpoint_vouches_only_for_its_basis_its_slots_and_up_to_its_position)
     assert_int_equal(checkpoint_judge(SPAN(""), basis, 0, 0), VERDICT_UNSURE);
     assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct basis){12, 22}, 7, 0), VERDICT_FOREIGN);
     assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct basis){11, 23}, 7, 0), VERDICT_FOREIGN);
+    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct basis){11, 1ULL << 32}, 7, 0),
+                     VERDICT_FOREIGN);
 }
 
 #define NODE(port, slots) "id 10.0.0.1:" port "@1 master - 0 0 1 connected" slots "\n"

@@ -28,8 +28,8 @@ TEST(a_tcp_link_sends_without_delay)
     int listener = socket(AF_INET, SOCK_STREAM, 0);
     assert_false(bind(listener, (struct sockaddr *)&name, sizeof name) || listen(listener, 1) ||
                  getsockname(listener, (struct sockaddr *)&name, &(socklen_t){sizeof name}));
-    struct redis_config config = {.address = {{{"127.0.0.1", ntohs(name.sin_port), ""}}, 1, ""},
-                                  .timeout = 1000};
+    struct redis_config config = {
+        .address = {{{"127.0.0.1", ntohs(name.sin_port), "the listener"}}, 1, ""}, .timeout = 1000};
     struct event_base *loop = event_base_new();
     struct redis *redis = redis_new(&config, loop, NULL);
     redis_send(redis, on_reply, NULL, "key", "PING");

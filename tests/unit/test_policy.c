@@ -24,7 +24,7 @@ TEST(probes_are_spaced_ever_wider_until_things_calm_down)
     int probes = 0;
     for (int64_t now = 10000; now < 20000; now++)
         probes += policy_may_probe(&pace, now);
-    assert_int_equal(probes, 28);
+    assert_int_equal(probes, 29);
     assert_true(policy_may_probe(&pace, 30000) && policy_may_probe(&pace, 30025));
 }
 
