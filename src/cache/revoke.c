@@ -12,6 +12,21 @@ static size_t room_of(const struct backends *backends, const struct entity *enti
     return backends->health->standings[entity->index].row_bytes ? room : MAX(room, UNKNOWN_ROOM);
 }
 
+/* Queues the script for each id: on `line`, or if that is NULL, wherever the id's keys are. */
+static void queue_each(struct backends *backends, const struct script *script,
+                       const struct entity *entity, const int64_t *ids, size_t count,
+                       const struct redis_line *line)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct keys keys;
+        keys_for(&keys, entity->config, ids[i]);
+        if (line)
+            redis_queue_on(backends->redis, *line, SCRIPT_FORMAT, SCRIPT_VALUES(*script, keys));
+        else
+            redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(*script, keys));
+    }
+}
+
 bool revoke_by_script(struct backends *backends, const struct script *script,
                       const struct entity *entity, const int64_t *ids, size_t count, bool *results)
 {
@@ -19,11 +34,7 @@ bool revoke_by_script(struct backends *backends, const struct script *script,
     size_t room = room_of(backends, entity);
     for (size_t at = 0; at < count; at += room) {
         size_t end = MIN(at + room, count);
-        for (size_t i = at; i < end; i++) {
-            struct keys keys;
-            keys_for(&keys, entity->config, ids[i]);
-            redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(*script, keys));
-        }
+        queue_each(backends, script, entity, ids + at, end - at, NULL);
         if (!backends_wait(backends)) {
             health_doubt(backends->health, clock_steady());
             done = false;
@@ -62,12 +73,7 @@ bool revoke_on_line(struct backends *backends, struct redis_line line, const str
     size_t room = room_of(backends, entity);
     for (size_t at = 0; at < count; at += room) {
         size_t end = MIN(at + room, count);
-        for (size_t i = at; i < end; i++) {
-            struct keys keys;
-            keys_for(&keys, entity->config, ids[i]);
-            redis_queue_on(backends->redis, line, SCRIPT_FORMAT,
-                           SCRIPT_VALUES(script_revoke, keys));
-        }
+        queue_each(backends, &script_revoke, entity, ids + at, end - at, &line);
         if (!backends_wait_or_redirect(backends, end - at))
             return false;
         for (size_t i = at; i < end; i++) {

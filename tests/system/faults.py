@@ -28,8 +28,9 @@ ENTITIES = dict(bulk=dict(table="bulk", columns="id, v", hot_rate="off", audit_e
                 docs=dict(table="docs", columns="*", pin="1-4", hot_ttl="2s", hot_rate="off", audit_every="off"))
 
 
-def prepare(sql):
-    sql.add_shops(BULK_ROWS)
+def prepare(sql, needs_bulk):
+    if needs_bulk:
+        sql.add_shops(BULK_ROWS)
     sql("""CREATE TABLE bulk (id INT PRIMARY KEY, v DECIMAL(10,2), w INT) SELECT id, 0 v, 7 w FROM tb_shop;
            DELETE FROM tb_shop WHERE id > 60;
            CREATE TABLE docs (id INT PRIMARY KEY, v LONGTEXT) SELECT id, REPEAT('x', 1000000) v FROM tb_shop

@@ -51,7 +51,7 @@ def break_things(breaker, deck, chance):
 @pytest.mark.parametrize("decks", ["servers snapshots tables"] if SECONDS else ["servers", "snapshots", "tables"])
 def test_the_promises_hold_through_chaos(new_node, sql, redis_server, to_redis, to_mysql, scratch, request, decks):
     prepare(sql)
-    faults.prepare(sql)
+    faults.prepare(sql, needs_bulk="tables" in decks)
     spare = Redis(scratch("redis")).start()
     request.addfinalizer(spare.stop)
     redis_server.options = ("--repl-diskless-sync-delay", 0)
