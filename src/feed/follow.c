@@ -151,18 +151,24 @@ static enum service take_on_trust(struct feed *feed, struct track *track, const 
     return SERVICE_ON;
 }
 
-/* Ends the local copies of whatever has changed between this node's position and the head. */
-static void move_node(struct advance *advance)
+/*
+ * Ends the local copies of whatever has changed between this node's position and the head. False if
+ * MySQL has gone, since moving on would then leave nothing to serve from.
+ */
+static bool move_node(struct advance *advance)
 {
     struct track *track = advance->track;
-    struct node *node = advance->feed->backends->node;
+    struct backends *backends = advance->feed->backends;
+    struct node *node = backends->node;
     struct position head = track->head.position;
     if (track->has_followed && position_equals(track->followed, head))
-        return;
+        return !backends_mysql_is_away(backends);
     const struct records *records = NULL;
     if (track->has_followed && track->followed.number < head.number &&
         head.number - track->followed.number <= CHANGES_PAGE)
         records = advance_read(advance, track->followed);
+    if (backends_mysql_is_away(backends))
+        return false;
     track->standing->position = head.number;
     if (!records || records->has_gap)
         node_move_all_generations(node, track->standing);
@@ -171,6 +177,7 @@ static void move_node(struct advance *advance)
             node_move_generation(node, track->entity->space, records->ids[i]);
     track->followed = head;
     track->has_followed = true;
+    return true;
 }
 
 /* Has the log gone back behind this node? Its old numbers must not be used a second time. */
@@ -207,11 +214,7 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
         if (visit->service != SERVICE_ON)
             standing->services[primary] = visit->service;
     }
-    /* If MySQL has gone before Redis could follow, moving on would leave nothing to serve from. */
-    bool moves = has_basis && !backends_mysql_is_away(feed->backends);
-    if (moves)
-        move_node(&advance);
-    if (moves && !trouble)
+    if (has_basis && move_node(&advance) && !trouble)
         standing->followed_at = MAX(track->complete_at, standing->followed_at);
     for (size_t primary = 0; primary < width; primary++)
         standing->services[primary] = visits[primary].service;

@@ -187,6 +187,21 @@ def test_with_both_away_the_last_copy_is_served_as_stale_unless_it_was_revoked(
     assert node.shop(2).name == "new"
 
 
+def test_last_copies_outlive_a_record_that_mysql_did_not_hand_over(start_node, sql, to_redis, to_mysql):
+    node = start_node(local=dict(max_age="1ms"))
+    node.allow_log("is away")
+    name = node.shop(1).name
+    to_redis.refuse()
+    node.wait_for_health(redis="away")
+    hold = to_mysql.hold("prior_nonce, old_id")
+    sql("UPDATE tb_shop SET name = 'new' WHERE id = 2")
+    hold.wait()
+    to_mysql.refuse()
+    wait_until(lambda: "MySQL is away" in node.get("/readyz").json.get("errorMsg", ""))
+    assert {(each.name, each.source) for each in (node.shop(1) for _ in range(20))} == {(name, "stale")}
+    hold.release()
+
+
 @pytest.mark.parametrize("away", ["Redis", "MySQL", "Redis and MySQL"])
 def test_the_service_starts_while_a_part_is_down(new_node, to_redis, to_mysql, redis, away):
     node = new_node(shop=dict(pin=1))
