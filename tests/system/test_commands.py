@@ -60,14 +60,15 @@ def test_cool_makes_an_id_ordinary(start_node, redis):
     assert redis.keys("cache:*") == ["cache:shop:1"]
 
 
-def test_purge_revokes_and_keeps_hot_ids_hot(start_node, redis):
+def test_purge_revokes_and_keeps_hot_ids_hot(start_node, sql, redis):
     node = start_node(local=dict(max_age="1h"))
     redis.set("cache:shop:1", '{"id":1,"name":"wrong"}')
     redis.set("cache:shop:hot:2", '{"expireTime":9999999999999,"data":{"id":2,"name":"wrong"}}')
     assert [node.shop(id).name for id in (1, 2)] == ["wrong", "wrong"]
     node.run("purge", "shop", "1-2")
-    wait_until(lambda: "wrong" not in [node.shop(id).name for id in (1, 2)])
-    assert hot_name(redis, 2) == node.shop(2).name
+    sql.wait_for_feed()  # The purge is in the log too, so the feed revokes these once more.
+    assert "wrong" not in [node.shop(id).name for id in (1, 2)]
+    wait_until(lambda: node.shop(2).name == hot_name(redis, 2))
 
 
 def test_a_hot_entry_is_marked_once_and_long_ids_keep_their_digits(new_node, redis):

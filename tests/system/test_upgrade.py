@@ -34,13 +34,21 @@ def kind_of(value):
     return "number" if type(value) in (int, float) else type(value) if value != [] else None
 
 
+def inspect_local_copy(site, question):
+    """Makes the copy first. A pin's reload after the first sweep can end it, and then this is None."""
+    site.node.get(question["request"].removeprefix("GET /admin/api"))
+    answer = site.ask(question)
+    return answer if answer["json"]["data"]["local"]["state"] != "revoked" else None
+
+
 def test_the_old_routes_commands_and_flags_answer_as_before(site):
     site.restore()
     # The last question removes the change table under the running node.
     site.node.allow_log("shopcache migrate", "shopcache_changes' doesn't exist")
     site.node.start().wait_for_health()
     for question, old in site.read("answers.json"):
-        new = site.ask(question)
+        inspects = question.get("request", "").startswith("GET /admin/api/shop/")
+        new = wait_until(lambda: inspect_local_copy(site, question)) if inspects else site.ask(question)
         if "shows" in question:
             found = re.findall(question["shows"], new["text"])
             new["shows"] = [each for each in old["shows"] if each in found]
