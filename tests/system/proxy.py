@@ -198,14 +198,21 @@ class RestartHidingProxy:
 
     @contextlib.contextmanager
     def hiding(self):
+        """First lets Redis answer what it has been sent: a request that died with it would hang its sender."""
         with self.lock:
+            for server, replies in self.upstreams.values():
+                with contextlib.suppress(OSError):
+                    server.shutdown(socket.SHUT_WR)
+                replies.join()
             yield
             for client in self.upstreams:
                 self.connect(client)
 
     def connect(self, client):
-        self.upstreams[client] = server = socket.create_connection(("127.0.0.1", self.target_port))
-        threading.Thread(target=self.pass_replies, args=[server, client], daemon=True).start()
+        server = socket.create_connection(("127.0.0.1", self.target_port))
+        replies = threading.Thread(target=self.pass_replies, args=[server, client], daemon=True)
+        replies.start()
+        self.upstreams[client] = server, replies
 
     def accept(self):
         with contextlib.suppress(OSError):
@@ -218,7 +225,8 @@ class RestartHidingProxy:
         with contextlib.suppress(OSError), client:
             while data := client.recv(1 << 16):
                 with self.lock:
-                    self.upstreams[client].sendall(data)
+                    server, _ = self.upstreams[client]
+                    server.sendall(data)
 
     @staticmethod
     def pass_replies(server, client):
