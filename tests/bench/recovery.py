@@ -51,7 +51,7 @@ def with_unrelated_keys(stack):
         node = scene.node(redis=dict(prefix=f"{len(names)}:"), **{name: tables[name] for name in names})
         began = now()
         until_cached(node.start(), "shop", *names)
-        print(f"A first start beside {UNRELATED:,} unrelated keys, with {'8 entities' if names else 'one entity'}: "
+        print(f"A first start beside {UNRELATED:,} unrelated keys, with {1 + len(names)} of the entities: "
               f"{now() - began:.1f} s")
         if not names:
             node.stop()
