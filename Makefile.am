@@ -5,9 +5,10 @@ LDADD = libshopcache.a $(CORE_LIBS) $(SUPPORT_LIBS) $(TLS_LIBS) -lm
 bin_PROGRAMS = shopcache
 shopcache_SOURCES = \
 	src/cli/ask.c src/cli/ask.h src/cli/check.c src/cli/check_feed.c src/cli/check_feed.h \
-	src/cli/cli.h src/cli/cool.c src/cli/finding.c src/cli/finding.h src/cli/ids.c src/cli/ids.h \
-	src/cli/init.c src/cli/main.c src/cli/migrate.c src/cli/purge.c src/cli/sensitive.c \
-	src/cli/sensitive.h src/cli/serve.c src/cli/status.c src/cli/warm.c
+	src/cli/check_lists.c src/cli/check_lists.h src/cli/cli.h src/cli/cool.c src/cli/finding.c \
+	src/cli/finding.h src/cli/ids.c src/cli/ids.h src/cli/init.c src/cli/main.c src/cli/migrate.c \
+	src/cli/purge.c src/cli/sensitive.c src/cli/sensitive.h src/cli/serve.c src/cli/status.c \
+	src/cli/warm.c
 
 ARFLAGS = cr
 noinst_LIBRARIES = libshopcache.a
@@ -17,15 +18,18 @@ libshopcache_a_SOURCES = \
 	src/server/listener.c src/server/listener.h src/server/master.c src/server/master.h \
 	src/server/notify.c src/server/notify.h src/server/trial.c src/server/trial.h \
 	src/server/troubles.c src/server/troubles.h \
-	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/inspect.c \
+	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/described.c \
+	src/http/described.h src/http/include.c src/http/include.h src/http/inspect.c \
 	src/http/inspect.h src/http/metrics.c src/http/metrics.h src/http/monitor.c \
-	src/http/monitor.h src/http/reply.c src/http/reply.h src/http/route.c src/http/route.h \
-	src/http/rows.c src/http/rows.h \
+	src/http/monitor.h src/http/page.c src/http/page.h src/http/reply.c src/http/reply.h \
+	src/http/route.c src/http/route.h src/http/rows.c src/http/rows.h src/http/url.c \
+	src/http/url.h \
 	src/http/shops/find.c src/http/shops/find.h src/http/shops/lists.c src/http/shops/lists.h \
 	src/http/shops/search.c src/http/shops/search.h \
-	src/worker/fastcgi.c src/worker/fastcgi.h src/worker/loaders.c src/worker/loaders.h \
-	src/worker/misses.c src/worker/misses.h src/worker/query.c src/worker/query.h \
-	src/worker/rebuild.c src/worker/rebuild.h src/worker/worker.c src/worker/worker.h \
+	src/worker/direct.c src/worker/direct.h src/worker/fastcgi.c src/worker/fastcgi.h \
+	src/worker/loaders.c src/worker/loaders.h src/worker/misses.c src/worker/misses.h \
+	src/worker/query.c src/worker/query.h src/worker/rebuild.c src/worker/rebuild.h \
+	src/worker/touched.c src/worker/touched.h src/worker/worker.c src/worker/worker.h \
 	src/worker/write.c src/worker/write.h \
 	src/keeper/audit.c src/keeper/audit.h src/keeper/keeper.c src/keeper/keeper.h \
 	src/keeper/notices.c src/keeper/notices.h src/keeper/survey.c src/keeper/survey.h \
@@ -43,24 +47,27 @@ libshopcache_a_SOURCES = \
 	src/redis/primary.h src/redis/redis.c src/redis/redis.h src/redis/scan.c src/redis/scan.h \
 	src/redis/scripts.h src/redis/slots.c src/redis/slots.h src/redis/tls.c src/redis/tls.h \
 	src/redis/topology.c src/redis/topology.h \
-	src/db/changes.c src/db/changes.h src/db/db.c src/db/db.h src/db/hazards.c \
-	src/db/hazards.h src/db/modify.c src/db/modify.h \
-	src/db/primacy.c src/db/primacy.h src/db/result.c src/db/result.h src/db/schema.c \
+	src/db/changes.c src/db/changes.h src/db/db.c src/db/db.h src/db/describe.c src/db/describe.h \
+	src/db/hazards.c src/db/hazards.h src/db/indexes.c src/db/indexes.h src/db/match.c \
+	src/db/match.h src/db/modify.c src/db/modify.h src/db/primacy.c src/db/primacy.h \
+	src/db/record.c src/db/record.h src/db/result.c src/db/result.h src/db/schema.c \
 	src/db/schema.h src/db/select.c src/db/select.h src/db/session.c src/db/session.h \
 	src/db/signs.c src/db/signs.h \
 	src/entity/body.c src/entity/body.h src/entity/column.c src/entity/column.h \
 	src/entity/datetime.c src/entity/datetime.h src/entity/entity.c src/entity/entity.h \
-	src/entity/entry.c src/entity/entry.h src/entity/row.c src/entity/row.h src/entity/table.c \
-	src/entity/table.h \
+	src/entity/entry.c src/entity/entry.h src/entity/id.c src/entity/id.h src/entity/row.c \
+	src/entity/row.h src/entity/table.c src/entity/table.h \
 	src/shm/counters.c src/shm/counters.def src/shm/counters.h src/shm/health.c src/shm/health.h \
 	src/shm/local.c src/shm/local.h src/shm/node.c src/shm/node.h src/shm/sketch.c \
 	src/shm/sketch.h src/shm/standing.c src/shm/standing.h \
-	src/config/config.c src/config/config.h src/config/idset.c src/config/idset.h \
+	src/config/columns.c src/config/columns.h src/config/config.c src/config/config.h \
+	src/config/idset.c src/config/idset.h src/config/lists.c src/config/lists.h \
 	src/config/settings.c src/config/settings.h src/config/value.c src/config/value.h \
+	src/config/where.c src/config/where.h \
 	src/base/base.c src/base/base.h src/base/buf.c src/base/buf.h src/base/clock.c \
 	src/base/clock.h src/base/json.c src/base/json.h src/base/json_scan.c src/base/json_scan.h \
 	src/base/log.c src/base/log.h src/base/signals.c src/base/signals.h src/base/span.c \
-	src/base/span.h
+	src/base/span.h src/base/texts.c src/base/texts.h
 
 # The prelude comes first.
 lua_scripts = src/redis/prelude.lua \

@@ -1,5 +1,6 @@
 #include "base/buf.h"
 
+#include <sodium.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -23,6 +24,45 @@ void buf_add_integer(struct buf *buf, int64_t number)
     if (number < 0)
         digits[--at] = '-';
     buf_add(buf, (struct span){digits + at, sizeof digits - at});
+}
+
+/* uriparser's decoder would let a stray % pass. */
+bool buf_add_decoded(struct buf *buf, struct span text)
+{
+    for (const char *escape; (escape = memchr(text.data, '%', text.length));) {
+        buf_add(buf, span_take_front(&text, (size_t)(escape - text.data)));
+        if (text.length < 3 || !buf_add_from_hex(buf, (struct span){text.data + 1, 2}))
+            return false;
+        span_take_front(&text, 3);
+    }
+    buf_add(buf, text);
+    return true;
+}
+
+void buf_add_hex(struct buf *buf, struct span bytes)
+{
+    sodium_bin2hex(buf_reserve(buf, 2 * bytes.length), 2 * bytes.length + 1,
+                   (const unsigned char *)bytes.data, bytes.length);
+    buf->length += 2 * bytes.length;
+}
+
+bool buf_add_from_hex(struct buf *buf, struct span text)
+{
+    size_t length = 0;
+    int status = sodium_hex2bin((unsigned char *)buf_reserve(buf, text.length), text.length,
+                                text.data, text.length, NULL, &length, NULL);
+    buf->length += length;
+    return status == 0;
+}
+
+bool buf_add_from_base64(struct buf *buf, struct span text)
+{
+    size_t length = 0;
+    int status =
+        sodium_base642bin((unsigned char *)buf_reserve(buf, text.length), text.length, text.data,
+                          text.length, NULL, &length, NULL, sodium_base64_VARIANT_ORIGINAL);
+    buf->length += length;
+    return status == 0;
 }
 
 void buf_printf(struct buf *buf, const char *format, ...)

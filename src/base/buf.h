@@ -31,6 +31,16 @@ static inline struct span buf_span(const struct buf *buf)
 }
 
 void buf_add_integer(struct buf *buf, int64_t number);
+
+/* Appends `text` with each %XX decoded. False if a % is followed by anything else. */
+MUST_CHECK bool buf_add_decoded(struct buf *buf, struct span text);
+
+void buf_add_hex(struct buf *buf, struct span bytes);
+
+/* Each appends the bytes that `text` stands for. False if it is not in that encoding. */
+MUST_CHECK bool buf_add_from_hex(struct buf *buf, struct span text);
+MUST_CHECK bool buf_add_from_base64(struct buf *buf, struct span text);
+
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The contents as a C string, valid until the buffer changes. */

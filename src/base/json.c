@@ -59,6 +59,10 @@ static void join_pairs(struct buf *out, struct span text)
 
 void json_unquote(struct buf *out, struct span quoted)
 {
+    if (!memchr(quoted.data, '\\', quoted.length)) {
+        buf_add(out, (struct span){quoted.data + 1, quoted.length - 2});
+        return;
+    }
     struct buf joined = {0};
     join_pairs(&joined, quoted);
     struct json_tokener *tokener = must_have(json_tokener_new());

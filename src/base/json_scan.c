@@ -177,11 +177,19 @@ struct json_scan json_scan_object(struct span text, int max_depth)
     return scan;
 }
 
+struct json_scan json_scan_array(struct span text, int max_depth)
+{
+    struct json_scan scan = {.rest = text, .depth_left = max_depth - 1, .is_array = true};
+    if (!take(&scan, '['))
+        reject(&scan, "expected an array");
+    return scan;
+}
+
 bool json_scan_next(struct json_scan *scan)
 {
     if (scan->problem)
         return false;
-    if (take(scan, '}')) {
+    if (take(scan, scan->is_array ? ']' : '}')) {
         at_end(scan);
         return false;
     }
@@ -189,7 +197,7 @@ bool json_scan_next(struct json_scan *scan)
         return reject(scan, "expected a comma or a closing brace");
     scan->started = true;
     scan->name.length = 0;
-    if (!take_name(scan, &scan->name))
+    if (!scan->is_array && !take_name(scan, &scan->name))
         return false;
     peek(scan);
     scan->value.data = scan->rest.data;

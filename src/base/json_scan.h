@@ -10,11 +10,12 @@
 
 #define JSON_MAX_DEPTH 32
 
-/* Walks the members of one object. */
+/* Walks the members of one object, or the elements of one array. */
 struct json_scan {
     struct span rest;    /* after a fault, this starts where the fault is */
     const char *problem; /* NULL unless the text is at fault */
     int depth_left;
+    bool is_array;
     bool started;
     struct span name;  /* the member's name, with its quotes and escapes */
     struct span value; /* its value, whole and checked */
@@ -22,6 +23,7 @@ struct json_scan {
 
 /* `text` has to be one object, nested `max_depth` deep at most, and nothing else. */
 struct json_scan json_scan_object(struct span text, int max_depth);
+struct json_scan json_scan_array(struct span text, int max_depth);
 
 /* Steps to the next member. False at the end, and on a fault: look at `problem`. */
 bool json_scan_next(struct json_scan *scan);

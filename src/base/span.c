@@ -1,6 +1,7 @@
 #include "base/span.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 struct span span_take_any(struct span *span, const char *set)
 {
@@ -32,6 +33,16 @@ struct span span_trim(struct span span)
     while (span.length && isspace((unsigned char)span.data[span.length - 1]))
         span.length--;
     return span;
+}
+
+bool span_has(struct span span, struct span part)
+{
+    return memmem(span.data, span.length, part.data, part.length);
+}
+
+bool span_is_word(struct span span, const char *word)
+{
+    return strlen(word) == span.length && strncasecmp(word, span.data, span.length) == 0;
 }
 
 bool span_to_unsigned(struct span span, uint64_t most, uint64_t *number)

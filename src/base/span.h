@@ -48,10 +48,15 @@ struct span span_cut(struct span *span, char separator);
 
 struct span span_trim(struct span span);
 
+bool span_has(struct span span, struct span part);
+
+/* Is `span` this word, in any letter case? */
+bool span_is_word(struct span span, const char *word);
+
 /* Decimal digits only. False if there are none, or if the number is above `most`. */
 MUST_CHECK bool span_to_unsigned(struct span span, uint64_t most, uint64_t *number);
 
-/* An id: 0 to 2^63-1, leading zeros allowed. */
+/* A whole number from 0 to 2^63-1, leading zeros allowed. */
 MUST_CHECK bool span_to_id(struct span span, int64_t *id);
 
 /* The length of the character at the front of `span`, or 0 if it is not valid UTF-8. */

@@ -113,7 +113,7 @@ bool backends_try_redis(struct backends *backends, const struct entity_config *e
         return false;
     backends->has_tried_commands = true;
     struct keys keys;
-    keys_for(&keys, entity, -1); /* no row has this id */
+    keys_for(&keys, entity, ID_OF_NONE);
     redis_queue(backends->redis, keys.lock, "SET %s trial PX 1000", keys.lock);
     redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(script_revoke, keys));
     return backends_wait(backends);
@@ -121,6 +121,5 @@ bool backends_try_redis(struct backends *backends, const struct entity_config *e
 
 bool backends_describe(struct backends *backends, struct entity *entity)
 {
-    return entity->table || select_description(backends->db, entity) ||
-           backends_mysql_failed(backends);
+    return entity->table || describe_table(backends->db, entity) || backends_mysql_failed(backends);
 }

@@ -9,7 +9,7 @@
 
 static struct local_key key_of(const struct entity *entity)
 {
-    return (struct local_key){entity->space, 0};
+    return (struct local_key){entity->space, SPAN("")};
 }
 
 void description_share(struct health *health, const struct entity *entity)
@@ -36,11 +36,26 @@ void description_adopt(struct health *health, struct entity *entity, uint64_t *l
     buf_free(&scratch);
 }
 
+/* Leaves out the columns that neither the entity nor any of its lists uses. */
+static void describe_used(const struct entity *entity, struct buf *description)
+{
+    const struct table *table = entity->table;
+    bool *keeps = NEW(bool, table->column_count);
+    for (const struct entity *each = entity; each; each = each->next_list) {
+        const struct table *own = each->table;
+        bool fits = own && strcmp(own->description, table->description) == 0;
+        for (size_t i = 0; fits && i < table->column_count; i++)
+            keeps[i] |= own->columns[i].is_used;
+    }
+    table_describe_some(table, keeps, description);
+    free(keeps);
+}
+
 void description_save(struct backends *backends, const struct entity *entity)
 {
     struct buf description = {0};
     struct key key = keys_for_entity(entity->config, "table");
-    table_describe_published(entity->table, &description);
+    describe_used(entity, &description);
     redis_queue(backends->redis, key.text, "SET %s %s PX %lld", key.text, buf_text(&description),
                 (long long)SAVED_LIFE);
     buf_free(&description);

@@ -11,7 +11,7 @@ struct fetch {
     struct health *health;
     const struct entity *entity;
     const struct table *table;
-    int64_t id;
+    const char *id;
     /* Called once, later. `entries` starts with the hot and the plain one; NULL on failure. */
     void (*done)(struct fetch *fetch, const redisReply *entries);
 

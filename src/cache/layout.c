@@ -6,6 +6,7 @@
 #include "redis/scripts.h"
 
 #include <sodium.h>
+#include <stdio.h>
 
 #define LOW_IDS 32
 #define SAMPLE 128
@@ -25,12 +26,14 @@ struct sample {
 static bool add_key(const struct config *config, struct sample *samples, const char *key)
 {
     struct span name = keys_entity_name(&config->redis, key);
-    for (size_t i = 0; i < config->entity_count; i++) {
+    for (size_t i = 0; i < config->source_count; i++) {
         struct sample *sample = &samples[i];
         int64_t id = 0;
+        struct span text;
         if (sample->count < COUNT_OF(sample->ids) &&
             span_equals(name, span_of(config->entities[i].name)) &&
-            keys_read(&config->entities[i], key, &id) != KEY_OTHER && id >= LOW_IDS) {
+            keys_read(&(struct entity){.config = &config->entities[i]}, key, &text) != KEY_OTHER &&
+            span_to_id(text, &id) && id >= LOW_IDS) {
             sample->ids[sample->count++] = id;
             return sample->count == COUNT_OF(sample->ids);
         }
@@ -41,10 +44,10 @@ static bool add_key(const struct config *config, struct sample *samples, const c
 /* One scan serves all entities. */
 static void choose(struct redis *redis, const struct config *config, struct sample *samples)
 {
-    struct key pattern = keys_pattern(config->entities, KEY_PLAIN, config->entity_count > 1);
+    struct key pattern = keys_pattern(config->entities, KEY_PLAIN, config->source_count > 1);
     struct scan scan = {0};
     size_t full = 0;
-    for (int scans = 0; scans < MAX_SCANS && !scan.is_over && full < config->entity_count;
+    for (int scans = 0; scans < MAX_SCANS && !scan.is_over && full < config->source_count;
          scans++) {
         const redisReply *names = scan_all(redis, &scan, pattern.text);
         for (size_t i = 0; names && i < names->elements; i++)
@@ -79,6 +82,13 @@ static void on_sampled(const redisReply *reply, void *argument)
         tally->example = sampled->id;
 }
 
+static void keys_for_number(struct keys *keys, const struct entity_config *entity, int64_t number)
+{
+    char id[24];
+    snprintf(id, sizeof id, "%" PRId64, number);
+    keys_for(keys, entity, id);
+}
+
 static enum layout_verdict check_entity(struct redis *redis, const struct entity_config *entity,
                                         const struct sample *sample, struct error *error)
 {
@@ -89,14 +99,14 @@ static enum layout_verdict check_entity(struct redis *redis, const struct entity
     struct sampled sampled[SAMPLE];
     for (size_t i = 0; i < count; i++) {
         sampled[i] = (struct sampled){&tally, i < LOW_IDS ? (int64_t)i : sample->ids[i - LOW_IDS]};
-        keys_for(&keys, entity, sampled[i].id);
+        keys_for_number(&keys, entity, sampled[i].id);
         redis_send(redis, on_sampled, &sampled[i], keys.plain, "MGET %s", keys.plain);
         if ((i % AT_ONCE == AT_ONCE - 1 || i + 1 == count) && !redis_wait(redis) && !tally.answered)
             return LAYOUT_UNKNOWN;
     }
     if (tally.clashing <= tally.agreeing)
         return LAYOUT_AGREES;
-    keys_for(&keys, entity, tally.example);
+    keys_for_number(&keys, entity, tally.example);
     failure(error,
             "[entity %s] has layout = %s, but %zu of %zu sampled entries, such as %s, are %s. Set "
             "layout = %s, or delete them if no program uses them",
@@ -110,10 +120,10 @@ static enum layout_verdict check_entity(struct redis *redis, const struct entity
 enum layout_verdict layout_check(const struct config *config, struct error *error)
 {
     struct redis *redis = redis_new(&config->redis, NULL, NULL);
-    struct sample *samples = NEW(struct sample, config->entity_count);
+    struct sample *samples = NEW(struct sample, config->source_count);
     choose(redis, config, samples);
     enum layout_verdict verdict = LAYOUT_AGREES;
-    for (size_t i = 0; i < config->entity_count && verdict == LAYOUT_AGREES; i++)
+    for (size_t i = 0; i < config->source_count && verdict == LAYOUT_AGREES; i++)
         verdict = check_entity(redis, &config->entities[i], &samples[i], error);
     if (verdict == LAYOUT_UNKNOWN)
         failure(error, "%s", redis_error(redis));
@@ -161,7 +171,9 @@ enum layout_verdict layout_check_proxy(struct redis *redis, const struct entity_
     struct key first = keys_for_entity(entity, "probe");
     struct keys keys[TRIAL_KEYS];
     for (size_t i = 0; i < TRIAL_KEYS; i++) {
-        keys_for(&keys[i], entity, -2 - (int64_t)randombytes_random()); /* no row has this id */
+        char id[32];
+        snprintf(id, sizeof id, "%s%" PRIu32, ID_OF_NONE, randombytes_random());
+        keys_for(&keys[i], entity, id);
         redis_queue(redis, keys[i].lock, "SET %s trial PX 5000", keys[i].lock);
     }
     if (!redis_wait(redis) && redis_outcome(redis, TRIAL_KEYS - 1) != REDIS_REFUSED)

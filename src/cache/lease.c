@@ -73,7 +73,7 @@ bool lease_check(const struct config *config, uint64_t server, const char *excus
                 break;
         }
     }
-    for (size_t i = 0; primary < topology->count && i < config->entity_count && !life; i++) {
+    for (size_t i = 0; primary < topology->count && i < config->source_count && !life; i++) {
         int64_t before = LEASE_LIFE + 1;
         while ((life = find_rival(redis, &config->entities[i], primary, server, excused, error)) &&
                life < before) {

@@ -35,7 +35,7 @@ void load_note_size(struct health *health, const struct entity *entity, size_t b
         health->standings[entity->index].row_bytes = after;
 }
 
-void load_add(struct load_batch *batch, const int64_t *ids, size_t count)
+void load_add(struct load_batch *batch, const char *const *ids, size_t count)
 {
     assert(batch->count + count <= LOAD_MAX_IDS);
     for (size_t i = 0; i < count; i++)
@@ -163,7 +163,8 @@ bool load_select(struct backends *backends, struct load_batch *batch)
         load->entry.state = rows[i].found == SELECTED_ROW ? ENTRY_ROW : ENTRY_NO_ROW;
         load->entry.expires_at = 0;
     }
-    load_note_size(backends->health, batch->entity, batch->largest);
+    /* Rows that are absent count as small, or a flood of them would go one at a time. */
+    load_note_size(backends->health, batch->entity, MAX(batch->largest, count));
     return true;
 }
 

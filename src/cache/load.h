@@ -28,7 +28,7 @@ enum load_result {
 };
 
 struct load {
-    int64_t id;
+    const char *id;      /* the caller's */
     bool bypasses_redis; /* just SELECT */
     enum load_result result;
     struct entry entry;
@@ -67,7 +67,7 @@ size_t load_room(const struct health *health, const struct entity *entity);
 void load_note_size(struct health *health, const struct entity *entity, size_t bytes);
 
 /* Adds ids to the batch, which has to have room for them. */
-void load_add(struct load_batch *batch, const int64_t *ids, size_t count);
+void load_add(struct load_batch *batch, const char *const *ids, size_t count);
 
 /* Frees the rows and empties the batch, which may then be used again. */
 void load_clear(struct load_batch *batch);

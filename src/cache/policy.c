@@ -39,7 +39,7 @@ int64_t policy_promoted_life(const struct entity_config *config, uint32_t random
                          random);
 }
 
-void policy_choose_entry(struct entry *entry, const struct table *table, int64_t id,
+void policy_choose_entry(struct entry *entry, const struct table *table, const char *id,
                          const redisReply *hot_and_plain)
 {
     entry->state = ENTRY_MISSING;

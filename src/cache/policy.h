@@ -19,7 +19,7 @@ int64_t policy_promoted_life(const struct entity_config *config, uint32_t random
 
 /* Reads a reply that starts with the hot and the plain key. A hot entry decides, even one that is
  * damaged or revoked. */
-void policy_choose_entry(struct entry *entry, const struct table *table, int64_t id,
+void policy_choose_entry(struct entry *entry, const struct table *table, const char *id,
                          const redisReply *hot_and_plain);
 
 /* How long a reader that has waited `waited` for another's load pauses before it looks again. */

@@ -14,7 +14,7 @@ static size_t room_of(const struct backends *backends, const struct entity *enti
 
 /* Queues the script for each id: on `line`, or if that is NULL, wherever the id's keys are. */
 static void queue_each(struct backends *backends, const struct script *script,
-                       const struct entity *entity, const int64_t *ids, size_t count,
+                       const struct entity *entity, const char *const *ids, size_t count,
                        const struct redis_line *line)
 {
     for (size_t i = 0; i < count; i++) {
@@ -28,7 +28,8 @@ static void queue_each(struct backends *backends, const struct script *script,
 }
 
 bool revoke_by_script(struct backends *backends, const struct script *script,
-                      const struct entity *entity, const int64_t *ids, size_t count, bool *results)
+                      const struct entity *entity, const char *const *ids, size_t count,
+                      bool *results)
 {
     bool done = true;
     size_t room = room_of(backends, entity);
@@ -52,8 +53,8 @@ bool revoke_by_script(struct backends *backends, const struct script *script,
     return done;
 }
 
-bool revoke_ids(struct backends *backends, struct entity *entity, const int64_t *ids, size_t count,
-                bool *were_hot)
+bool revoke_ids(struct backends *backends, struct entity *entity, const char *const *ids,
+                size_t count, bool *were_hot)
 {
     bool is_logical = entity->config->layout == LAYOUT_LOGICAL;
     bool done = revoke_by_script(backends, &script_revoke, entity, ids, count,
@@ -68,7 +69,7 @@ bool revoke_ids(struct backends *backends, struct entity *entity, const int64_t 
 }
 
 bool revoke_on_line(struct backends *backends, struct redis_line line, const struct entity *entity,
-                    const int64_t *ids, size_t count, enum revocation *outcomes)
+                    const char *const *ids, size_t count, enum revocation *outcomes)
 {
     size_t room = room_of(backends, entity);
     for (size_t at = 0; at < count; at += room) {
@@ -85,14 +86,14 @@ bool revoke_on_line(struct backends *backends, struct redis_line line, const str
 }
 
 void revoke_rebuild_later(struct backends *backends, const struct entity *entity,
-                          const int64_t *ids, const enum revocation *outcomes, size_t count,
+                          const char *const *ids, const enum revocation *outcomes, size_t count,
                           int64_t turn)
 {
-    struct key key = keys_for_entity(entity->config, REVOKE_AGENDA);
+    struct key key = keys_for_agenda(entity->config, REVOKE_AGENDA);
     for (size_t i = 0; i < count; i++)
-        if (ids[i] >= 0 && (!outcomes || outcomes[i] == REVOKED_HOT))
-            redis_queue(backends->redis, key.text, "ZADD %s %lld %lld", key.text, (long long)turn,
-                        (long long)ids[i]);
+        if (!outcomes || outcomes[i] == REVOKED_HOT)
+            redis_queue(backends->redis, key.text, "ZADD %s %lld %s", key.text, (long long)turn,
+                        ids[i]);
     if (!redis_wait(backends->redis))
         backends_redis_failed(backends);
 }

@@ -10,12 +10,12 @@
  * feed gets there. `were_hot`, which may be NULL, tells the caller which ones to rebuild. With
  * layout = logical they are all rebuilt here, because Java goes on reading a revoked entry.
  */
-MUST_CHECK bool revoke_ids(struct backends *backends, struct entity *entity, const int64_t *ids,
+MUST_CHECK bool revoke_ids(struct backends *backends, struct entity *entity, const char *const *ids,
                            size_t count, bool *were_hot);
 
 /* Runs revoke.lua, cool.lua or demote.lua for each id. `results`, unless NULL, gets each answer. */
 MUST_CHECK bool revoke_by_script(struct backends *backends, const struct script *script,
-                                 const struct entity *entity, const int64_t *ids, size_t count,
+                                 const struct entity *entity, const char *const *ids, size_t count,
                                  bool *results);
 
 enum revocation {
@@ -29,7 +29,7 @@ enum revocation {
  * False if Redis failed, as opposed to redirecting.
  */
 MUST_CHECK bool revoke_on_line(struct backends *backends, struct redis_line line,
-                               const struct entity *entity, const int64_t *ids, size_t count,
+                               const struct entity *entity, const char *const *ids, size_t count,
                                enum revocation *outcomes);
 
 /* The agenda of hot ids that a keeper should rebuild. */
@@ -40,5 +40,5 @@ MUST_CHECK bool revoke_on_line(struct backends *backends, struct redis_line line
  * of 0 goes before one of 1. A failure only leaves them for their next reader to load.
  */
 void revoke_rebuild_later(struct backends *backends, const struct entity *entity,
-                          const int64_t *ids, const enum revocation *outcomes, size_t count,
+                          const char *const *ids, const enum revocation *outcomes, size_t count,
                           int64_t turn);

@@ -1,6 +1,7 @@
 #include "cache/layout.h"
 #include "cache/lease.h"
 #include "cli/check_feed.h"
+#include "cli/check_lists.h"
 #include "cli/cli.h"
 #include "cli/finding.h"
 #include "db/primacy.h"
@@ -19,10 +20,14 @@ static void check_file(const struct invocation *invocation)
     if (config->mysql.connections < least)
         finding_report(WARNING, "[mysql] connections is too low; the node opens up to %" PRId64,
                        least);
-    for (size_t i = 0; i < config->entity_count; i++) {
+    for (size_t i = 0; i < config->source_count; i++) {
         const struct entity_config *entity = &config->entities[i];
         if (entity->writable && !config->server.token)
             finding_report(WARNING, "%s: writes stay off until [server] has a token", entity->name);
+        if (entity->readers == READERS_TOKEN && !config->server.token && !config->server.read_token)
+            finding_report(WARNING,
+                           "%s: nobody can read it until [server] has a read_token or a token",
+                           entity->name);
         if (!entity->columns.count)
             finding_report(
                 WARNING,
@@ -100,11 +105,15 @@ static bool check_table(struct backends *backends, struct entity *entity)
     const char *name = entity->config->name;
     if (!select_try(backends->db, entity))
         return finding_report(FAILED,
-                              "%s: %s" ADVICE "Check table in [entity %s], and that the user has "
+                              "%s: %s" ADVICE "Check table%s in [entity %s], and that the user has "
                               "SELECT on it.",
-                              name, db_error(backends->db), name);
+                              name, db_error(backends->db),
+                              entity->config->where.sql ? " and where" : "", name);
     const struct table *table = entity->table;
     struct buf names = {0};
+    struct buf key = {0};
+    for (size_t i = 0; i < table->key.count; i++)
+        buf_printf(&key, "%s%s", i ? ", " : "", table->key.columns[i]->sql_name);
     size_t published = 0;
     for (size_t i = 0; i < table->column_count; i++) {
         buf_printf(&names, "%s%s", i ? ", " : "", table->columns[i].name);
@@ -115,13 +124,14 @@ static bool check_table(struct backends *backends, struct entity *entity)
                        name, table->sql_name, table->missing, buf_text(&names));
     else
         finding_report(OK, "%s: table %s, key %s, %zu of %zu columns published", name,
-                       table->sql_name, table->key->sql_name, published, table->column_count);
+                       table->sql_name, buf_text(&key), published, table->column_count);
     if (entity->config->layout == LAYOUT_LOGICAL && published < table->column_count)
         finding_report(
             WARNING,
             "%s: Java will find only the published fields in these entries, and expects them all",
             name);
     buf_free(&names);
+    buf_free(&key);
     return !table->missing;
 }
 
@@ -140,8 +150,9 @@ static enum exit_status check(const struct invocation *invocation)
     if (is_healthy && !lease_check(invocation->config, primacy.server, NULL, &error))
         is_healthy = finding_report(FAILED, "%s", error.text);
     is_healthy &= has_mysql && check_primacy(db, &primacy);
-    for (size_t i = 0; has_mysql && i < invocation->entities->count; i++)
+    for (size_t i = 0; has_mysql && i < invocation->entities->source_count; i++)
         is_healthy &= check_table(invocation->backends, &invocation->entities->items[i]);
+    is_healthy &= has_mysql && check_lists(db, invocation->entities);
     is_healthy &= has_mysql && check_feed(db, invocation->entities, !primacy.trouble);
     return is_healthy ? EXIT_DONE : EXIT_FAILED;
 }

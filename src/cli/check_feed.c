@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/finding.h"
 #include "db/hazards.h"
+#include "db/record.h"
 #include "db/schema.h"
 
 #define MIGRATE "." ADVICE "Run \"shopcache migrate\"."
@@ -104,6 +105,39 @@ static bool check_triggers(struct db *db, const struct entity *entity, bool has_
     return finding_report(OK, "%s: triggers and their definer", name);
 }
 
+/* Do the entity's triggers, if it has any, record the columns of each of its lists? */
+static bool check_coverage(struct db *db, const struct entity *entity)
+{
+    struct trigger trigger;
+    bool is_read = schema_inspect_trigger(db, entity, 1, &trigger) &&
+                   (trigger.state < TRIGGER_HIDDEN || trigger.found.length ||
+                    changes_read_tags(db, entity, &trigger.found));
+    bool has_triggers = trigger.state >= TRIGGER_ORPHANED;
+    bool has_warned = false;
+    for (const struct entity *list = entity; is_read && (list = list->next_list);) {
+        if (!list->table || (has_triggers && record_covers(buf_span(&trigger.found), list->table)))
+            continue;
+        if (!list->config->is_built_in)
+            finding_report(
+                WARNING,
+                "%s: it is read from MySQL until the triggers of %s record its by columns" MIGRATE,
+                list->config->name, entity->config->name);
+        else if (has_triggers && !has_warned)
+            finding_report(
+                WARNING,
+                "%s: /shop/of/type is read from MySQL until the triggers record type_id" MIGRATE,
+                entity->config->name);
+        has_warned = true;
+    }
+    if (trigger.has_other_lists && !has_warned)
+        finding_report(WARNING,
+                       "%s: the triggers record columns that no list of this file needs. If one of "
+                       "those is dropped or renamed, every write to the table fails" MIGRATE,
+                       entity->config->name);
+    schema_free_trigger(&trigger);
+    return is_read || finding_report(FAILED, "%s: %s", entity->config->name, db_error(db));
+}
+
 /* A backlog is rows that a running node would have stamped by `deadline`. */
 static bool check_backlog(struct db *db, const struct entity *entity, int64_t deadline)
 {
@@ -111,11 +145,11 @@ static bool check_backlog(struct db *db, const struct entity *entity, int64_t de
     struct pending page = {.entity = entity};
     bool is_read = changes_try_rights(db) &&
                    changes_poll(db, &(struct pending *){&page}, 1, &(bool){0}) &&
-                   changes_keep_committed(db, &page);
+                   changes_keep_committed(db, &page, NULL);
     bool is_full = page.count == CHANGES_PAGE;
     while (is_read && page.count && clock_steady() < deadline) {
         clock_sleep(BACKLOG_PAUSE);
-        is_read = changes_keep_committed(db, &page);
+        is_read = changes_keep_committed(db, &page, NULL);
     }
     if (!is_read)
         return finding_report(
@@ -168,7 +202,7 @@ static bool check_server(struct db *db, const struct entities *entities, bool ha
         finding_report(WARNING, "something has run LOCK TABLES on this server. " HAZARDS_LOCK_TABLES
                                 "." ADVICE "If the application writes in that way, use "
                                 "transactions instead, or \"migrate --no-triggers\".");
-    if (has_table && entities->count > 1 && !db_is_mariadb(db))
+    if (has_table && entities->source_count > 1 && !db_is_mariadb(db))
         finding_report(WARNING,
                        "on this server, LOCK TABLES ... WRITE on one table with triggers also "
                        "locks " CHANGES_TABLE
@@ -203,10 +237,11 @@ bool check_feed(struct db *db, const struct entities *entities, bool is_primary)
     bool is_healthy = check_server(db, entities, has_table);
     is_healthy &= check_strays(db, entities);
     int64_t deadline = clock_steady() + BACKLOG_PATIENCE;
-    for (const struct entity *entity = entities->items; entity < entities->items + entities->count;
-         entity++) {
+    for (const struct entity *entity = entities->items;
+         entity < entities->items + entities->source_count; entity++) {
         if (entity->table) {
             is_healthy &= check_triggers(db, entity, has_table);
+            is_healthy &= check_coverage(db, entity);
             is_healthy &= check_cascades(db, entity);
         }
         if (format == SCHEMA_FORMAT && is_primary)

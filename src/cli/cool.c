@@ -1,11 +1,11 @@
 #include "cli/ids.h"
 #include "hot/hot.h"
 
-static bool apply(struct backends *backends, struct entity *entity, const int64_t *ids,
+static bool apply(struct backends *backends, struct entity *entity, const char *const *ids,
                   size_t count, UNUSED const void *argument, size_t *configured)
 {
     for (size_t i = 0; i < count; i++)
-        *configured += idset_has(&entity->config->pin, ids[i]);
+        *configured += id_is_in_set(entity->table, &entity->config->pin, ids[i]);
     return hot_cool(backends, entity, ids, count);
 }
 

@@ -1,6 +1,7 @@
 #include "cli/ids.h"
 
 #include "base/log.h"
+#include "cache/description.h"
 #include "cache/layout.h"
 #include "cache/lease.h"
 #include "db/primacy.h"
@@ -24,21 +25,62 @@ static bool read_input(struct buf *text, struct error *error)
     return true;
 }
 
-static bool read_ids(const struct invocation *invocation, struct idset *ids, struct error *error)
+static bool takes_numbers(const struct table *table)
 {
+    return !table || (table->id.count == 1 && table->id.columns[0]->kind == COLUMN_INTEGER);
+}
+
+/* Any other key than a number is a whole argument, or a whole line. Its slash may be left out. */
+static void add_key(struct idset *set, struct span key)
+{
+    span_take(&key, SPAN("/"));
+    if (key.length)
+        texts_add(&set->keys, key);
+}
+
+static bool read_keys(struct idset *set, struct span lines, struct error *error)
+{
+    if (memchr(lines.data, '\0', lines.length))
+        return failure(error, "the list has NUL bytes, as UTF-16 does; save it as UTF-8");
+    span_take(&lines, SPAN("\uFEFF"));
+    while (lines.length && set->keys.count <= IDSET_MAX)
+        add_key(set, span_trim(span_cut(&lines, '\n')));
+    return set->keys.count <= IDSET_MAX ||
+           failure(error, "that is more than %d ids, the limit for one list", IDSET_MAX);
+}
+
+static bool read_ids(const struct invocation *invocation, const struct entity *entity,
+                     struct idset *ids, struct error *error)
+{
+    const struct table *table = entity->table;
     struct buf text = {0};
     bool valid = true;
     for (size_t i = 1; valid && i < invocation->argument_count; i++) {
         if (strcmp(invocation->arguments[i], "-") == 0)
             valid = read_input(&text, error);
-        else
+        else if (takes_numbers(table))
             buf_add(&text, span_of(invocation->arguments[i]));
-        buf_add(&text, SPAN(" "));
+        else
+            add_key(ids, span_of(invocation->arguments[i]));
+        buf_add(&text, SPAN("\n"));
     }
-    valid = valid && idset_parse(ids, buf_span(&text), error) &&
-            (ids->count || failure(error, "no ids were given; name them after the entity"));
+    if (table && !table->id.count && invocation->argument_count == 1)
+        add_key(ids, SPAN(ID_OF_ALL));
+    valid = valid && (takes_numbers(table) ? idset_parse : read_keys)(ids, buf_span(&text), error);
     buf_free(&text);
-    return valid;
+    if (valid && !takes_numbers(table)) {
+        texts_keep_distinct(&ids->keys);
+        ids->count = ids->keys.count;
+    }
+    return valid && id_check_set(table, ids, error) &&
+           (ids->count || failure(error, "no ids were given; name them after the entity"));
+}
+
+/* Without MySQL, Redis may know the table. If not, the ids have to be numbers. */
+static void describe(struct backends *backends, struct entity *entity)
+{
+    if (!describe_table(backends->db, entity) && !entity->source->table)
+        description_recall(backends, entity->source);
 }
 
 static struct entity *read_entity(const struct invocation *invocation, struct entities *entities,
@@ -49,7 +91,7 @@ static struct entity *read_entity(const struct invocation *invocation, struct en
     if (!entity) {
         failure(error, "%s has no entity \"%s\"; name one before the ids:", invocation->config_path,
                 name);
-        for (size_t i = 0; i < entities->count; i++)
+        for (size_t i = 0; i < entities->named_count; i++)
             failure(error, "%s %s", error->text, entities->items[i].config->name);
     }
     return entity;
@@ -59,11 +101,16 @@ static bool apply_to_all(const struct ids_action *action, struct backends *backe
                          struct entity *entity, const struct idset *set)
 {
     struct idset_cursor cursor = {0};
-    int64_t ids[LOAD_MAX_IDS];
     size_t done = 0;
     size_t remarked[COUNT_OF(action->remarks)] = {0};
-    for (size_t count; (count = idset_next(set, &cursor, ids, LOAD_MAX_IDS)); done += count) {
-        if (!action->apply(backends, entity, ids, count, action->argument, remarked)) {
+    for (size_t count = 0; done < set->count; done += count) {
+        struct texts ids = {0};
+        bool is_applied =
+            id_take_from_set(entity->table, set, &cursor, &ids, LOAD_MAX_IDS, &backends->error) &&
+            action->apply(backends, entity, ids.items, ids.count, action->argument, remarked);
+        count = ids.count;
+        texts_free(&ids);
+        if (!is_applied) {
             log_error("%s (%s %zu of %zu ids)", backends->error.text, action->verb, done,
                       set->count);
             return false;
@@ -98,7 +145,9 @@ struct entity *ids_entity(const struct invocation *invocation, struct idset *ids
 {
     struct error error;
     struct entity *entity = read_entity(invocation, invocation->entities, &error);
-    if (entity && (!ids || read_ids(invocation, ids, &error)) &&
+    if (entity)
+        describe(invocation->backends, entity);
+    if (entity && (!ids || read_ids(invocation, entity, ids, &error)) &&
         check_keys(invocation, entity, &error))
         return entity;
     log_error("%s", error.text);

@@ -6,12 +6,14 @@
 
 #define IDS_USAGE " ENTITY ID..."
 #define IDS_DETAILS                                                                                \
-    "An ID is a number, a range such as 1-500, or - to read a list from standard input.\n"
+    "ENTITY may also be a list or a lookup. An ID is a number, a range such as 1-500, another "    \
+    "key as\n"                                                                                     \
+    "it stands in a URL, or - to read a list of them from standard input.\n"
 
 struct ids_action {
     const char *verb; /* "warmed" */
     /* Handles up to LOAD_MAX_IDS ids, and adds how many deserve each remark to `remarked`. */
-    bool (*apply)(struct backends *backends, struct entity *entity, const int64_t *ids,
+    bool (*apply)(struct backends *backends, struct entity *entity, const char *const *ids,
                   size_t count, const void *argument, size_t *remarked);
     const void *argument;
     const char *remarks[2];

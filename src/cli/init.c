@@ -31,7 +31,7 @@ static void add_columns(struct buf *out, const struct table *table)
     for (const struct column *column = table->columns;
          column < table->columns + table->column_count; column++) {
         const char *reason = strpbrk(column->name, "`\"\r\n") ? "this file cannot spell"
-                             : column == table->key           ? NULL
+                             : table_is_in_key(table, column) ? NULL
                              : column->is_invisible           ? "is INVISIBLE"
                                                               : sensitive_column(column);
         if (reason) {
@@ -69,7 +69,7 @@ static void add_title(struct buf *out, struct buf *earlier, const char *table, s
 
 static void take_key(const struct span *cells, void *argument)
 {
-    ((struct entity_config *)argument)->key = span_copy(cells[0]);
+    texts_add(&((struct entity_config *)argument)->key, cells[0]);
 }
 
 /* Describes the table. If its primary key will not do, the first unique integer column is tried. */
@@ -81,9 +81,8 @@ static bool describe(struct db *db, struct entity *entity, struct entity_config 
                                     "data_type NOT LIKE '%point' ORDER BY ordinal_position LIMIT 1",
                                     &(struct db_value){DB_TEXT, .text = span_of(config->table)}, 1,
                                     take_key, .argument = config};
-    return select_description(db, entity) ||
-           (db_fault(db) == DB_OTHER && db_execute(db, &find_key) &&
-            select_description(db, entity));
+    return describe_table(db, entity) ||
+           (db_fault(db) == DB_OTHER && db_execute(db, &find_key) && describe_table(db, entity));
 }
 
 /* Appends each line of `lines` as a comment. */
@@ -107,7 +106,7 @@ static void add_section(struct buf *out, struct entity_config config, const stru
         buf_printf(&section,
                    "# %s has no transactions, so this table gets no triggers until it is InnoDB.\n",
                    engine->name);
-    add_setting(&section, "key", config.key);
+    add_setting(&section, "key", config.key.count ? config.key.items[0] : NULL);
     add_columns(&section, table);
     buf_add(&section, camel ? SPAN("#names = camel\n") : SPAN("names = column\n"));
     buf_add(&section, SPAN("#writable = off\n"));
@@ -128,13 +127,13 @@ static bool add_entity(struct buf *out, struct db *db, char *table, size_t numbe
 {
     /* The table is first described with names = column, under which no two fields can clash. */
     struct entity_config config = {.table = table, .names = NAMES_COLUMN};
-    struct entity entity = {.config = &config};
+    struct entity entity = {.config = &config, .source = &entity};
     struct engine engine;
     bool done = describe(db, &entity, &config) && hazards_find_engine(db, table, &engine);
     if (done)
         add_section(out, config, entity.table, &engine, number);
     table_free(entity.table);
-    free(config.key);
+    texts_free(&config.key);
     return done;
 }
 
@@ -158,7 +157,7 @@ static bool add_entities(struct buf *out, struct db *db, const struct invocation
     bool done = true;
     for (size_t i = 0; i < invocation->argument_count; i++) {
         char *table = invocation->arguments[i];
-        if (*count == CONFIG_MAX_ENTITIES) {
+        if (*count == CONFIG_MAX_SECTIONS) {
             leave_out(out, table, "a file has room for no more entities");
         } else if (strcasecmp(table, CHANGES_TABLE) == 0) {
             leave_out(out, table, "it is shopcache's own");

@@ -1,10 +1,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/cli.h"
+#include "db/describe.h"
 #include "db/hazards.h"
 #include "db/primacy.h"
+#include "db/record.h"
 #include "db/schema.h"
-#include "db/select.h"
 
 #include <mysqld_error.h>
 #include <stdio.h>
@@ -52,17 +53,49 @@ static bool apply(const struct migration *migration, const char *sql)
     }
 }
 
+static bool drop_trigger(const struct migration *migration, const char *name)
+{
+    struct buf sql = {0};
+    schema_add_drop(&sql, name);
+    bool done = apply(migration, buf_text(&sql));
+    buf_free(&sql);
+    return done;
+}
+
+static bool create_trigger(const struct migration *migration, const char *name,
+                           struct trigger *trigger, bool drops)
+{
+    struct buf sql = {0};
+    buf_printf(&sql, "CREATE TRIGGER `%s` %s", name, buf_text(&trigger->definition));
+    bool done = (!drops || drop_trigger(migration, name)) && apply(migration, buf_text(&sql));
+    buf_free(&sql);
+    return done;
+}
+
+/* A trigger that works has a stand-in while it is replaced, so that no change goes unrecorded. */
+static bool replace_trigger(const struct migration *migration, const struct entity *entity,
+                            struct trigger *trigger, bool drops)
+{
+    char stand_in[65];
+    snprintf(stand_in, sizeof stand_in, "shopcache_%s_stand_in", entity->config->name);
+    bool needs_one = trigger->has_other_lists;
+    /* A run that failed half-way may have left one. */
+    return (!needs_one || create_trigger(migration, stand_in, trigger, true)) &&
+           create_trigger(migration, trigger->name, trigger, drops) &&
+           ((!needs_one && migration->only_prints) || drop_trigger(migration, stand_in));
+}
+
 static bool install_trigger(const struct migration *migration, const struct entity *entity,
                             size_t event, bool *has_changed)
 {
     struct trigger trigger;
     bool done =
         schema_inspect_trigger(migration->db, entity, event, &trigger) || explain(migration->db);
-    if (done && (migration->only_prints || trigger.state < TRIGGER_UNSURE)) {
+    if (done &&
+        (migration->only_prints || trigger.state < TRIGGER_UNSURE || trigger.has_other_lists)) {
         *has_changed = true;
         bool drops = migration->only_prints || trigger.state != TRIGGER_MISSING;
-        done = (!drops || apply(migration, buf_text(&trigger.drop))) &&
-               apply(migration, buf_text(&trigger.create));
+        done = replace_trigger(migration, entity, &trigger, drops);
         if (done && !migration->only_prints)
             printf("%s trigger %s\n", drops ? "replaced" : "created", trigger.name);
     }
@@ -80,10 +113,13 @@ static bool record_triggers(const struct migration *migration, const struct enti
     struct db *db = migration->db;
     struct buf table = {0};
     struct buf sql = {0};
-    if (has_triggers)
+    struct buf tags = {0};
+    if (has_triggers) {
         schema_add_creation_time(&table, entity);
-    else
+        record_add_tags(&tags, entity);
+    } else {
         buf_add(&table, SPAN("0"));
+    }
     buf_printf(&sql, "SELECT %s", buf_text(&table));
 
     struct head head = {0};
@@ -94,14 +130,14 @@ static bool record_triggers(const struct migration *migration, const struct enti
         explain(db);
     if (done && !migration->only_prints && !head.exists) {
         buf_clear(&sql);
-        changes_add_head(&sql, entity, buf_text(&table), false);
+        changes_add_head(&sql, entity, buf_text(&table), buf_text(&tags), false);
         /* A keeper may be making it at the same moment. */
         done = (db_run(db, buf_text(&sql)) && changes_read_head(db, entity, &head)) || explain(db);
         are_new = false;
     }
     if (done && (migration->only_prints || are_new || head.triggers_for != wanted)) {
         buf_clear(&sql);
-        changes_add_head(&sql, entity, buf_text(&table), true);
+        changes_add_head(&sql, entity, buf_text(&table), buf_text(&tags), true);
         if (migration->only_prints)
             printf("%s;\n", buf_text(&sql));
         else if (!db_run(db, buf_text(&sql)))
@@ -109,6 +145,7 @@ static bool record_triggers(const struct migration *migration, const struct enti
                         entity->config->name, db_error(db));
     }
     buf_free(&table);
+    buf_free(&tags);
     buf_free(&sql);
     return done;
 }
@@ -137,7 +174,7 @@ static bool takes_triggers(struct db *db, struct entity *entity)
 {
     const char *name = entity->config->name;
     struct engine engine;
-    if (!select_description(db, entity) || !hazards_find_engine(db, entity->config->table, &engine))
+    if (!describe_table(db, entity) || !hazards_find_engine(db, entity->config->table, &engine))
         return explain(db);
     if (*engine.name)
         log_error(
@@ -157,15 +194,6 @@ static bool install_triggers(const struct migration *migration, const struct ent
         if (!install_trigger(migration, entity, event, &has_changed))
             return false;
     return record_triggers(migration, entity, true, has_changed);
-}
-
-static bool drop_trigger(const struct migration *migration, const char *name)
-{
-    struct buf sql = {0};
-    schema_add_drop(&sql, name);
-    bool done = apply(migration, buf_text(&sql));
-    buf_free(&sql);
-    return done;
 }
 
 /* `names` is a buffer of them, each with a NUL. The first comes after NULL. */
@@ -219,12 +247,26 @@ static bool do_without_triggers(const struct migration *migration, const struct 
     return done;
 }
 
+/* Names each list that does not fit its table. The triggers have been made without those. */
+static bool check_lists(struct db *db, struct entities *entities)
+{
+    bool do_all_fit = true;
+    for (struct entity *list = entities->items + entities->source_count;
+         list < entities->items + entities->named_count; list++) {
+        if (list->source->table && !list->table && !describe_table(db, list)) {
+            log_error("%s: %s", list->config->name, db_error(db));
+            do_all_fit = false;
+        }
+    }
+    return do_all_fit;
+}
+
 /* A table that can have no triggers does not keep the others from theirs. */
 static bool install(const struct migration *migration, int64_t format, bool wants_triggers)
 {
     struct entities *entities = migration->entities;
     size_t fit = 0;
-    for (struct entity *entity = entities->items; entity < entities->items + entities->count;
+    for (struct entity *entity = entities->items; entity < entities->items + entities->source_count;
          entity++) {
         if (wants_triggers && !takes_triggers(migration->db, entity)) {
             if (db_fault(migration->db) == DB_AWAY)
@@ -236,9 +278,10 @@ static bool install(const struct migration *migration, int64_t format, bool want
     }
     if (fit && wants_triggers && format != SCHEMA_FORMAT && db_is_mariadb(migration->db))
         puts(migration->only_prints ? "-- " HAZARDS_LOCK_TABLES : HAZARDS_LOCK_TABLES);
-    if (fit == entities->count && !migration->only_prints)
+    bool is_whole = check_lists(migration->db, entities) && fit == entities->source_count;
+    if (is_whole && !migration->only_prints)
         puts("the database is up to date");
-    return fit == entities->count;
+    return is_whole;
 }
 
 static bool leave_table(const struct migration *migration, int64_t format, const struct buf *users)
@@ -247,9 +290,10 @@ static bool leave_table(const struct migration *migration, int64_t format, const
     for (const char *name = NULL; (name = name_after(users, name));)
         buf_printf(&list, "%s%s", list.length ? ", " : "", name);
     bool done = true;
-    for (size_t i = 0; done && format == SCHEMA_FORMAT && i < migration->entities->count; i++) {
+    for (size_t i = 0; done && format == SCHEMA_FORMAT && i < migration->entities->source_count;
+         i++) {
         struct buf sql = {0};
-        changes_add_head(&sql, &migration->entities->items[i], CHANGES_REMOVED, true);
+        changes_add_head(&sql, &migration->entities->items[i], CHANGES_REMOVED, "", true);
         done = apply(migration, buf_text(&sql));
         buf_free(&sql);
     }
@@ -276,7 +320,7 @@ static bool uninstall(const struct migration *migration, int64_t format, bool ta
         (schema_list_strays(db, migration->entities, &strays) &&
          (format != SCHEMA_FORMAT || changes_list_others(db, migration->entities, &others))) ||
         explain(db);
-    for (size_t i = 0; i < migration->entities->count; i++)
+    for (size_t i = 0; i < migration->entities->source_count; i++)
         done =
             done && drop_triggers(migration, migration->entities->items[i].config->name, &strays);
     if (takes_all) {

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-static bool apply(struct backends *backends, struct entity *entity, const int64_t *ids,
+static bool apply(struct backends *backends, struct entity *entity, const char *const *ids,
                   size_t count, const void *argument, size_t *hot)
 {
     bool *const *logs = argument;

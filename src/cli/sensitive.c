@@ -32,14 +32,14 @@
     WORD("auth|key|client|subscriber|signup|address(es)?|option|config|configuration|setting")
 // clang-format on
 
-enum kind {
-    KIND_SECRET,
-    KIND_PERSONAL,
-    KIND_VALUE,
-    KIND_TABLE
+enum look {
+    LOOK_SECRET,
+    LOOK_PERSONAL,
+    LOOK_VALUE,
+    LOOK_TABLE
 };
 
-static bool matches(const char *name, enum kind kind)
+static bool matches(const char *name, enum look look)
 {
     static const char *const patterns[] = {SECRETS, PERSONAL, WORD("value|val"), PRIVATE_TABLES};
     static regex_t compiled[COUNT_OF(patterns)]; /* once, since a schema has thousands of columns */
@@ -52,15 +52,15 @@ static bool matches(const char *name, enum kind kind)
     for (const unsigned char *c = (const unsigned char *)name; *c; c++)
         buf_printf(&snake, "%s%c", isupper(*c) && snake.length && islower(c[-1]) ? "_" : "",
                    strchr(" -.", *c) ? '_' : tolower(*c));
-    bool is_match = regexec(&compiled[kind], buf_text(&snake), 0, NULL, 0) == 0;
+    bool is_match = regexec(&compiled[look], buf_text(&snake), 0, NULL, 0) == 0;
     buf_free(&snake);
     return is_match;
 }
 
 const char *sensitive_column(const struct column *column)
 {
-    return matches(column->name, KIND_SECRET)     ? "looks like a secret"
-           : matches(column->name, KIND_PERSONAL) ? "looks like personal data"
+    return matches(column->name, LOOK_SECRET)     ? "looks like a secret"
+           : matches(column->name, LOOK_PERSONAL) ? "looks like personal data"
                                                   : NULL;
 }
 
@@ -74,9 +74,9 @@ bool sensitive_table(const char *name, const struct table *table)
     bool has_personal = false;
     bool has_value = false;
     for (size_t i = 0; i < table->column_count; i++) {
-        has_secret |= matches(table->columns[i].name, KIND_SECRET);
-        has_personal |= matches(table->columns[i].name, KIND_PERSONAL);
-        has_value |= matches(table->columns[i].name, KIND_VALUE);
+        has_secret |= matches(table->columns[i].name, LOOK_SECRET);
+        has_personal |= matches(table->columns[i].name, LOOK_PERSONAL);
+        has_value |= matches(table->columns[i].name, LOOK_VALUE);
     }
-    return (has_secret && (has_personal || has_value)) || matches(name, KIND_TABLE);
+    return (has_secret && (has_personal || has_value)) || matches(name, LOOK_TABLE);
 }

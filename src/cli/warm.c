@@ -7,7 +7,7 @@
 
 #define LONGEST_LIFE (3650 * DAY)
 
-struct order {
+struct warming {
     int64_t life;
     struct hot_plan plan;
 };
@@ -17,15 +17,15 @@ enum {
     REMARK_REPLACED
 };
 
-static bool apply(struct backends *backends, struct entity *entity, const int64_t *ids,
+static bool apply(struct backends *backends, struct entity *entity, const char *const *ids,
                   size_t count, const void *argument, size_t *remarked)
 {
-    const struct order *order = argument;
+    const struct warming *warming = argument;
     /* A locked id is waited for until the lock of a loader that died would have expired. */
     int64_t patience = entity->config->lock_ttl + SECOND;
-    return hot_plan(backends, entity, ids, count, order->plan, &remarked[REMARK_REPLACED]) &&
-           (order->plan.at || pin_ids(backends, entity, ids, count, order->life, patience,
-                                      &remarked[REMARK_ABSENT]) == PIN_DONE);
+    return hot_plan(backends, entity, ids, count, warming->plan, &remarked[REMARK_REPLACED]) &&
+           (warming->plan.at || pin_ids(backends, entity, ids, count, warming->life, patience,
+                                        &remarked[REMARK_ABSENT]) == PIN_DONE);
 }
 
 static bool read_time(const char *option, const char *text, int64_t now, int64_t *time,
@@ -45,13 +45,13 @@ static bool read_time(const char *option, const char *text, int64_t now, int64_t
                option, text);
 }
 
-static bool read_order(const char *const *options, struct order *order, struct error *error)
+static bool read_warming(const char *const *options, struct warming *warming, struct error *error)
 {
     const char *life = options[OPTION_FOR];
-    struct hot_plan *plan = &order->plan;
+    struct hot_plan *plan = &warming->plan;
     int64_t now = clock_wall();
-    if (life && (!value_duration(span_of(life), &order->life) || order->life < 1 ||
-                 order->life > LONGEST_LIFE))
+    if (life && (!value_duration(span_of(life), &warming->life) || warming->life < 1 ||
+                 warming->life > LONGEST_LIFE))
         return failure(
             error, "--for: \"%s\" is not a duration from 1ms to 3650d, such as 20s or 5m", life);
     if (life && options[OPTION_AT])
@@ -70,15 +70,15 @@ static bool read_order(const char *const *options, struct order *order, struct e
 
 static enum exit_status warm(const struct invocation *invocation)
 {
-    struct order order = {0};
+    struct warming warming = {0};
     struct error error;
-    if (!read_order(invocation->options, &order, &error)) {
+    if (!read_warming(invocation->options, &warming, &error)) {
         log_error("%s", error.text);
         return EXIT_USAGE;
     }
-    struct ids_action action = {order.plan.at ? "planned" : "warmed",
+    struct ids_action action = {warming.plan.at ? "planned" : "warmed",
                                 apply,
-                                &order,
+                                &warming,
                                 {[REMARK_ABSENT] = "with no row, pinned as not found",
                                  [REMARK_REPLACED] = "had another plan, which this replaces"}};
     return ids_run(invocation, &action);

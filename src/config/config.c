@@ -1,5 +1,6 @@
 #include "config/config.h"
 
+#include "config/lists.h"
 #include "config/settings.h"
 
 #include <ctype.h>
@@ -13,22 +14,28 @@
 #define AUTO_WORKERS_MOST 8
 #define AUTO_LOADER_THREADS 4
 
-/* Sections are numbered: the four fixed ones, then the entities. */
-#define MAX_SECTIONS (SECTION_ENTITY + CONFIG_MAX_ENTITIES)
+/* Sections are numbered: the four fixed ones, then the entities, lists and lookups. */
+#define MAX_SECTIONS (SECTION_ENTITY + CONFIG_MAX_SECTIONS)
 #define NO_SECTION SIZE_MAX
 
 struct parser {
     struct config *config;
     int line;
     size_t section;
-    int opened_on[MAX_SECTIONS];
     int set_on[MAX_SECTIONS][SETTINGS_MAX];
     struct error *error;
 };
 
-static enum section kind_of(size_t section)
+static enum section kind_of(const struct config *config, size_t section)
 {
-    return (enum section)MIN(section, SECTION_ENTITY);
+    return section < SECTION_ENTITY
+               ? (enum section)section
+               : (enum section)(SECTION_ENTITY + config->entities[section - SECTION_ENTITY].kind);
+}
+
+const char *config_kind_name(const struct entity_config *entity)
+{
+    return section_names[SECTION_ENTITY + entity->kind];
 }
 
 static void *struct_of(struct config *config, size_t section)
@@ -41,7 +48,7 @@ static void store_defaults(struct config *config, size_t section)
 {
     for (const struct setting *setting = settings; setting->name; setting++) {
         struct error error;
-        if (setting->section == kind_of(section) && setting->initial &&
+        if (setting->section == kind_of(config, section) && setting->initial &&
             !setting_store(setting, struct_of(config, section), span_of(setting->initial), &error))
             abort();
     }
@@ -53,10 +60,11 @@ bool config_check_name(struct span name, struct error *error)
     struct span rest = name;
     span_take_any(&rest, "abcdefghijklmnopqrstuvwxyz0123456789_-");
     if (!name.length || name.length > CONFIG_MAX_NAME || rest.length)
-        return failure(error,
-                       "an entity needs a name of up to %d letters, digits, - or _, as in "
-                       "[entity shop]",
-                       CONFIG_MAX_NAME);
+        return failure(
+            error,
+            "an entity, list or lookup needs a name of up to %d letters, digits, - or _, as in "
+            "[entity shop]",
+            CONFIG_MAX_NAME);
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         if (span_equals(name, span_of(routes[i])))
             return failure(error, "/%s is a route already; give the entity another name",
@@ -64,22 +72,25 @@ bool config_check_name(struct span name, struct error *error)
     return true;
 }
 
-static bool open_entity(struct parser *parser, struct span name)
+static bool open_entity(struct parser *parser, enum entity_kind kind, struct span name)
 {
     struct config *config = parser->config;
     if (!config_check_name(name, parser->error))
         return false;
-    for (size_t i = 0; i < config->entity_count; i++)
-        if (span_equals(name, span_of(config->entities[i].name)))
-            return failure(parser->error, "[entity %.*s] is on line %d already", SPAN_FORMAT(name),
-                           parser->opened_on[SECTION_ENTITY + i]);
-    if (config->entity_count == CONFIG_MAX_ENTITIES)
-        return failure(parser->error, "there can be %d entities at most", CONFIG_MAX_ENTITIES);
-    memcpy(config->entities[config->entity_count].name, name.data, name.length);
-    config->entities[config->entity_count].redis = &config->redis;
-    config->entities[config->entity_count].mysql = &config->mysql;
+    for (const struct entity_config *other = config->entities;
+         other < config->entities + config->entity_count; other++)
+        if (span_equals(name, span_of(other->name)))
+            return failure(parser->error, "[%s %s] is on line %d already%s",
+                           config_kind_name(other), other->name, other->line,
+                           other->kind == kind ? "" : ", and a name cannot be used twice");
+    if (config->entity_count == CONFIG_MAX_SECTIONS)
+        return failure(parser->error, "there can be %d entities at most, with lists and lookups",
+                       CONFIG_MAX_SECTIONS);
+    struct entity_config *entity = &config->entities[config->entity_count];
+    *entity = (struct entity_config){
+        .kind = kind, .line = parser->line, .redis = &config->redis, .mysql = &config->mysql};
+    memcpy(entity->name, name.data, name.length);
     parser->section = SECTION_ENTITY + config->entity_count++;
-    parser->opened_on[parser->section] = parser->line;
     store_defaults(config, parser->section);
     return true;
 }
@@ -101,12 +112,15 @@ static bool open_section(struct parser *parser, char *line)
     for (parser->section = 0; parser->section < SECTION_ENTITY; parser->section++)
         if (span_equals(title, span_of(section_names[parser->section])))
             return true;
-    struct span name = title;
-    if (span_take(&name, SPAN("entity")) && (!name.length || span_take_any(&name, " \t").length))
-        return open_entity(parser, value_unquote(name));
+    for (enum entity_kind kind = KIND_ENTITY; kind <= KIND_LOOKUP; kind++) {
+        struct span name = title;
+        if (span_take(&name, span_of(section_names[SECTION_ENTITY + kind])) &&
+            (!name.length || span_take_any(&name, " \t").length))
+            return open_entity(parser, kind, value_unquote(name));
+    }
     return failure(parser->error,
-                   "unknown section [%.*s]; there are [server], [redis], [mysql], [local] and "
-                   "[entity NAME]",
+                   "unknown section [%.*s]; there are [server], [redis], [mysql], [local], "
+                   "[entity NAME], [list NAME] and [lookup NAME]",
                    SPAN_FORMAT(title));
 }
 
@@ -135,7 +149,7 @@ static bool check_line(const char *line, size_t length, struct error *error)
 static const struct setting *find_setting(struct parser *parser, const char *key, bool *from_file)
 {
     struct buf known = {0};
-    enum section section = kind_of(parser->section);
+    enum section section = kind_of(parser->config, parser->section);
     for (const struct setting *setting = settings; setting->name; setting++) {
         size_t length = strlen(setting->name);
         if (setting->section != section)
@@ -179,6 +193,11 @@ static bool store_from_file(const struct setting *setting, void *section, struct
     return stored && setting_store(setting, section, text, error);
 }
 
+static bool has_quoted_parts(const struct setting *setting)
+{
+    return setting->kind >= SETTING_COLUMNS && setting->kind <= SETTING_IDS;
+}
+
 /* Refuses an unquoted value whose ; or # could be a comment, and one with a stray quote. */
 static bool check_value(const struct setting *setting, const char *value, struct error *error)
 {
@@ -190,8 +209,7 @@ static bool check_value(const struct setting *setting, const char *value, struct
         return failure(error,
                        "put a comment on a line of its own, or quote the whole value if the ; "
                        "or # is part of it");
-    bool is_list = setting->kind == SETTING_COLUMNS || setting->kind == SETTING_IDS;
-    if (!is_list && (value[0] == '"' || value[0] == '\''))
+    if (!has_quoted_parts(setting) && (value[0] == '"' || value[0] == '\''))
         return failure(error, "the opening quote has no closing one at the end of the line");
     if (span_take(&text, SPAN("\u201C")) || span_take(&text, SPAN("\u2018")))
         return failure(error, "the value starts with a curly quote; use straight ones");
@@ -215,8 +233,7 @@ static bool store_line(struct parser *parser, const char *key, const char *value
     void *section = struct_of(parser->config, parser->section);
     struct span text = value_unquote(span_of(value));
     /* In a list such as "a", "b" the first and the last quote are not a pair. */
-    if ((setting->kind == SETTING_COLUMNS || setting->kind == SETTING_IDS) && text.data != value &&
-        memchr(text.data, value[0], text.length))
+    if (has_quoted_parts(setting) && text.data != value && memchr(text.data, value[0], text.length))
         text = span_of(value);
     if (check_value(setting, value, error) &&
         (from_file ? store_from_file : setting_store)(setting, section, text, error))
@@ -285,18 +302,24 @@ static bool check_entities(struct parser *parser)
 {
     struct config *config = parser->config;
     for (size_t i = 0; i < config->entity_count; i++) {
-        parser->line = parser->opened_on[SECTION_ENTITY + i];
+        const struct entity_config *entity = &config->entities[i];
+        parser->line = entity->line;
         for (const struct setting *setting = settings; setting->name; setting++)
-            if (setting->required && !parser->set_on[SECTION_ENTITY + i][setting - settings])
-                return failure(parser->error, "[entity %s] needs \"%s = ...\"",
-                               config->entities[i].name, setting->name);
-        const char *zone = config->entities[i].time_zone;
+            if (setting->required && setting->section == kind_of(config, SECTION_ENTITY + i) &&
+                !parser->set_on[SECTION_ENTITY + i][setting - settings])
+                return failure(parser->error, "[%s %s] needs \"%s = ...\"",
+                               config_kind_name(entity), entity->name, setting->name);
+        if (entity->where.sql && entity->layout == LAYOUT_LOGICAL)
+            return failure(parser->error,
+                           "[entity %s] cannot have both where and layout = logical: Java would "
+                           "fill its entries without the filter",
+                           entity->name);
+        const char *zone = entity->time_zone;
         if (zone && config->time_zone && strcmp(zone, config->time_zone) != 0)
             return failure(parser->error, "the entities of one file have to agree on time_zone");
         config->time_zone = zone ? zone : config->time_zone;
     }
-    parser->line = 0;
-    return true;
+    return lists_link(config, &parser->line, parser->error);
 }
 
 static bool check_redis(const struct redis_config *redis, struct error *error)
@@ -388,9 +411,11 @@ void config_free(struct config *config)
 {
     if (!config)
         return;
+    while (config->entity_count && config->entities[config->entity_count - 1].is_built_in)
+        config->entity_count--;
     for (size_t section = 0; section < SECTION_ENTITY + config->entity_count; section++)
         for (const struct setting *setting = settings; setting->name; setting++)
-            if (setting->section == kind_of(section))
+            if (setting->section == kind_of(config, section))
                 setting_free(setting, struct_of(config, section));
     free(config);
 }

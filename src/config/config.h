@@ -1,18 +1,25 @@
 /* The configuration file, read and checked. It does not change once loaded. */
 #pragma once
 
+#include "config/columns.h"
 #include "config/idset.h"
 #include "config/value.h"
+#include "config/where.h"
 
-#define CONFIG_MAX_ENTITIES 1024
+#define CONFIG_MAX_SECTIONS 1024 /* entities, lists and lookups */
+#define CONFIG_MAX_ENTITIES (CONFIG_MAX_SECTIONS + CONFIG_BUILT_IN_COUNT)
 #define CONFIG_MAX_NAME 40
 #define CONFIG_MAX_PREFIX 64
 #define CONFIG_MAX_ADDRESSES 16
 #define CONFIG_KEEPER_CONNECTIONS 2
 
-struct names {
-    char **items;
-    size_t count;
+/* The lists behind hm-dianping's routes, which no section defines. See config/lists.c. */
+enum built_in {
+    BUILT_IN_BY_TYPE,
+    BUILT_IN_BY_COMMENTS,
+    BUILT_IN_BY_SCORE,
+    BUILT_IN_TYPES,
+    CONFIG_BUILT_IN_COUNT
 };
 
 /* The words of a setting that is a choice, in the order in which settings.c has them. */
@@ -38,6 +45,10 @@ enum {
     NAMES_CAMEL,
     NAMES_COLUMN
 };
+enum {
+    READERS_ANYONE,
+    READERS_TOKEN
+};
 
 struct addresses {
     struct address items[CONFIG_MAX_ADDRESSES];
@@ -51,6 +62,7 @@ struct server_config {
     int64_t workers;
     char *user;
     char *token;
+    char *read_token;
     int64_t errors;
 };
 
@@ -87,13 +99,30 @@ struct local_config {
     int64_t max_age;
 };
 
+/* An [entity], or a [list] or [lookup] with all that it takes over from its entity. */
 struct entity_config {
     char name[CONFIG_MAX_NAME + 1];
+    enum entity_kind {
+        KIND_ENTITY,
+        KIND_LIST,
+        KIND_LOOKUP
+    } kind;
+    bool is_built_in;
+    int line;                           /* of its section's title */
+    const struct entity_config *source; /* the [entity] whose rows it holds, which may be itself */
+    /*
+     * What stands for it in Redis: "shop", "shop:@HASH" with a `where`, or "shop:NAME@HASH" for a
+     * list. The hash is of which rows an id gives, so that no program fills it by other rules.
+     */
+    char stored_name[2 * CONFIG_MAX_NAME + sizeof ":@0123456789ab"];
     const struct redis_config *redis;
     const struct mysql_config *mysql;
     char *table;
-    char *key;
-    struct names columns; /* empty for "*" */
+    struct texts key;     /* empty for the primary key */
+    struct texts columns; /* empty for "*" */
+    struct where where;
+    struct relations relations;
+    int64_t readers;
     int64_t names;
     int64_t writable;
     int64_t layout;
@@ -112,6 +141,12 @@ struct entity_config {
     int64_t lock_ttl;
     int64_t lock_wait;
     char *time_zone; /* as TZ takes it */
+
+    /* Only a list or a lookup has these. */
+    char *entity;
+    struct texts by;
+    struct order order;
+    int64_t limit;
 };
 
 /* A text setting that is unset is NULL. A setting of "auto" holds the number that it came to. */
@@ -120,8 +155,10 @@ struct config {
     struct redis_config redis;
     struct mysql_config mysql;
     struct local_config local;
-    struct entity_config entities[CONFIG_MAX_ENTITIES];
+    struct entity_config entities[CONFIG_MAX_ENTITIES]; /* lists and lookups come last */
     size_t entity_count;
+    size_t source_count; /* of those that are [entity] sections */
+    const struct entity_config *built_in[CONFIG_BUILT_IN_COUNT]; /* NULL if it has no entity */
     const char *time_zone; /* the one that the entities agree on */
 };
 
@@ -129,7 +166,10 @@ struct config {
 struct config *config_load(const char *path, bool needs_entity, struct error *error);
 void config_free(struct config *config);
 
-/* Could an [entity] section have this name? */
+/* "entity", "list" or "lookup". */
+const char *config_kind_name(const struct entity_config *entity);
+
+/* Could an entity, a list or a lookup have this name? */
 bool config_check_name(struct span name, struct error *error);
 
 /* Each worker's share of mysql.connections, after the keeper's two and its own rebuild thread's. */

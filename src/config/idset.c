@@ -18,6 +18,17 @@ static struct span take_word(struct span *text)
     return word;
 }
 
+/* A key may have commas in it, so only white space ends one. */
+static struct span take_key(struct span *text)
+{
+    size_t length = 0;
+    while (length < text->length && !strchr(" \t\r\n", text->data[length]))
+        length++;
+    struct span key = span_take_front(text, length);
+    key.length -= length && strchr(",;", key.data[length - 1]);
+    return key;
+}
+
 static bool parse_range(struct span word, struct id_range *range, struct error *error)
 {
     struct span last = value_unquote(word);
@@ -28,7 +39,9 @@ static bool parse_range(struct span word, struct id_range *range, struct error *
         last.length = 0;
     word.length = MIN(word.length, 40);
     if (!span_to_id(first, &range->first) || !span_to_id(last, &range->last))
-        return failure(error, "\"%.*s\" is not an id (0 to %" PRId64 ") or a range such as 1-500",
+        return failure(error,
+                       "\"%.*s\" is not an id (0 to %" PRId64
+                       ") or a range such as 1-500. Write any other key after a slash, as in /tea",
                        SPAN_FORMAT(word), INT64_MAX);
     if (range->first > range->last)
         return failure(error, "the range %.*s runs backwards", SPAN_FORMAT(word));
@@ -53,12 +66,12 @@ static bool merge_ranges(struct idset *set, size_t given, struct error *error)
         else
             ranges[set->range_count++] = ranges[i];
     }
-    for (size_t i = 0; i < set->range_count; i++) {
+    texts_keep_distinct(&set->keys);
+    set->count = set->keys.count;
+    for (size_t i = 0; i < set->range_count; i++)
         set->count += (size_t)MIN(ranges[i].last - ranges[i].first, IDSET_MAX) + 1;
-        if (set->count > IDSET_MAX)
-            return failure(error, "that is more than %d ids, the limit for one list", IDSET_MAX);
-    }
-    return true;
+    return set->count <= IDSET_MAX ||
+           failure(error, "that is more than %d ids, the limit for one list", IDSET_MAX);
 }
 
 bool idset_parse(struct idset *set, struct span text, struct error *error)
@@ -70,6 +83,10 @@ bool idset_parse(struct idset *set, struct span text, struct error *error)
     struct buf ranges = {0};
     bool valid = true;
     while (valid && text.length) {
+        if (span_take(&text, SPAN("/"))) {
+            texts_add(&set->keys, take_key(&text));
+            continue;
+        }
         struct id_range range;
         struct span word = take_word(&text);
         if (word.length == 3 && word.data[0] == '0' && word.data > start && word.data[-1] == ',')
@@ -90,6 +107,7 @@ bool idset_parse(struct idset *set, struct span text, struct error *error)
 void idset_free(struct idset *set)
 {
     free(set->ranges);
+    texts_free(&set->keys);
     *set = (struct idset){0};
 }
 
@@ -100,20 +118,26 @@ static int compare_id_with_range(const void *key, const void *element)
     return (id > range->last) - (id < range->first);
 }
 
-bool idset_has(const struct idset *set, int64_t id)
+bool idset_has_number(const struct idset *set, int64_t number)
 {
-    return set->range_count &&
-           bsearch(&id, set->ranges, set->range_count, sizeof *set->ranges, compare_id_with_range);
+    return set->range_count && bsearch(&number, set->ranges, set->range_count, sizeof *set->ranges,
+                                       compare_id_with_range);
 }
 
-size_t idset_next(const struct idset *set, struct idset_cursor *cursor, int64_t *ids, size_t most)
+void idset_next(const struct idset *set, struct idset_cursor *cursor, struct texts *ids,
+                size_t most)
 {
-    size_t count = 0;
-    while (count < most && cursor->range < set->range_count) {
+    struct buf digits = {0};
+    for (; most && cursor->range < set->range_count; most--) {
         const struct id_range *range = &set->ranges[cursor->range];
-        ids[count] = range->first + cursor->offset++;
-        if (ids[count++] == range->last)
-            *cursor = (struct idset_cursor){cursor->range + 1, 0};
+        int64_t number = range->first + cursor->offset++;
+        buf_clear(&digits);
+        buf_add_integer(&digits, number);
+        texts_add(ids, buf_span(&digits));
+        if (number == range->last)
+            *cursor = (struct idset_cursor){.range = cursor->range + 1};
     }
-    return count;
+    for (; most && cursor->key < set->keys.count; most--)
+        texts_add(ids, span_of(set->keys.items[cursor->key++]));
+    buf_free(&digits);
 }

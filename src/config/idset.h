@@ -1,7 +1,10 @@
-/* A set of ids, written as ids and ranges: "1, 7, 100-199". All zeros is the empty set. */
+/*
+ * A set of ids, written as numbers and ranges: "1, 7, 100-199". Any other key is written as in a
+ * URL, after a slash: "/green%20tea /1,23". All zeros is the empty set.
+ */
 #pragma once
 
-#include "base/span.h"
+#include "base/texts.h"
 
 #define IDSET_MAX 1000000
 
@@ -13,6 +16,7 @@ struct id_range {
 struct idset {
     struct id_range *ranges; /* sorted, and none touches the next */
     size_t range_count;
+    struct texts keys; /* without their slashes; only a table can tell whether they are valid */
     size_t count;
 };
 
@@ -20,13 +24,15 @@ struct idset {
 MUST_CHECK bool idset_parse(struct idset *set, struct span text, struct error *error);
 void idset_free(struct idset *set);
 
-bool idset_has(const struct idset *set, int64_t id);
+bool idset_has_number(const struct idset *set, int64_t number);
 
 /* A place in a walk through a set. All zeros is the start. */
 struct idset_cursor {
     size_t range;
     int64_t offset;
+    size_t key;
 };
 
-/* Copies up to `most` further ids, and returns how many: 0 at the end. */
-size_t idset_next(const struct idset *set, struct idset_cursor *cursor, int64_t *ids, size_t most);
+/* Appends up to `most` further ids, as they were written. None means the end. */
+void idset_next(const struct idset *set, struct idset_cursor *cursor, struct texts *ids,
+                size_t most);

@@ -2,16 +2,18 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
-const char *const section_names[] = {"server", "redis", "mysql", "local", "entity"};
+const char *const section_names[] = {"server", "redis", "mysql", "local",
+                                     "entity", "list",  "lookup"};
 
 #define SERVER(name) SECTION_SERVER, #name, offsetof(struct server_config, name)
 #define REDIS(name) SECTION_REDIS, #name, offsetof(struct redis_config, name)
 #define MYSQL(name) SECTION_MYSQL, #name, offsetof(struct mysql_config, name)
 #define LOCAL(name) SECTION_LOCAL, #name, offsetof(struct local_config, name)
 #define ENTITY(name) SECTION_ENTITY, #name, offsetof(struct entity_config, name)
+#define LIST(name) SECTION_LIST, #name, offsetof(struct entity_config, name)
+#define LOOKUP(name) SECTION_LOOKUP, #name, offsetof(struct entity_config, name)
 
 const struct setting settings[] = {
     {SERVER(listen), SETTING_ADDRESS, .initial = "/run/shopcache/shopcache.sock"},
@@ -19,6 +21,7 @@ const struct setting settings[] = {
     {SERVER(workers), SETTING_NUMBER, "auto", "1", "256", .zero = "auto"},
     {SERVER(user), .kind = SETTING_TEXT},
     {SERVER(token), .kind = SETTING_SECRET},
+    {SERVER(read_token), .kind = SETTING_SECRET},
     {SERVER(errors), SETTING_CHOICE, "status", .words = {"status", "200"}},
 
     {REDIS(mode), SETTING_CHOICE, "standalone", .words = {"standalone", "sentinel", "cluster"}},
@@ -50,7 +53,10 @@ const struct setting settings[] = {
 
     {ENTITY(table), SETTING_TEXT, .required = true},
     {ENTITY(columns), SETTING_COLUMNS, .required = true},
-    {ENTITY(key), .kind = SETTING_TEXT},
+    {ENTITY(key), .kind = SETTING_PARTS},
+    {ENTITY(where), .kind = SETTING_WHERE},
+    {ENTITY(relations), .kind = SETTING_RELATIONS},
+    {ENTITY(readers), SETTING_CHOICE, "anyone", .words = {"anyone", "token"}},
     {ENTITY(names), SETTING_CHOICE, "camel", .words = {"camel", "column"}},
     {ENTITY(writable), SETTING_SWITCH, .initial = "off"},
     {ENTITY(not_found), SETTING_TEXT, .initial = "not found"},
@@ -69,15 +75,20 @@ const struct setting settings[] = {
     {ENTITY(audit_every), SETTING_DURATION, "10s", "10ms", "1d", .zero = "off"},
     {ENTITY(lock_ttl), SETTING_DURATION, "10s", "1ms", .most = "1h"},
     {ENTITY(lock_wait), SETTING_DURATION, "500ms", "0ms", .most = "1m"},
+
+    {LIST(entity), SETTING_TEXT, .required = true},
+    {LIST(by), .kind = SETTING_PARTS},
+    {LIST(order), .kind = SETTING_ORDER},
+    {LIST(limit), SETTING_NUMBER, "100", "1", .most = "1000"},
+    {LIST(pin), .kind = SETTING_IDS},
+
+    {LOOKUP(entity), SETTING_TEXT, .required = true},
+    {LOOKUP(by), SETTING_PARTS, .required = true},
+    {LOOKUP(pin), .kind = SETTING_IDS},
     {0},
 };
 
 static_assert(COUNT_OF(settings) <= SETTINGS_MAX, "raise SETTINGS_MAX");
-
-static bool is_word(struct span text, const char *word)
-{
-    return strlen(word) == text.length && strncasecmp(word, text.data, text.length) == 0;
-}
 
 static bool store_quantity(const struct setting *setting, int64_t *field, struct span text,
                            struct error *error)
@@ -92,7 +103,7 @@ static bool store_quantity(const struct setting *setting, int64_t *field, struct
         [SETTING_PERCENT] = {value_percent, "a whole percentage"},
     };
     *field = 0;
-    if (setting->zero && is_word(text, setting->zero))
+    if (setting->zero && span_is_word(text, setting->zero))
         return true;
     bool (*parse)(struct span, int64_t *) = kinds[setting->kind].parse;
     assert(parse);
@@ -111,7 +122,7 @@ static bool store_switch(int64_t *field, struct span text, struct error *error)
     static const char *const words[] = {"off", "on", "no", "yes", "false", "true", "0", "1"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         *field = (int64_t)(i % 2);
-        if (is_word(text, words[i]))
+        if (span_is_word(text, words[i]))
             return true;
     }
     return failure(error, "\"%.*s\" is not on or off", SPAN_FORMAT(text));
@@ -122,7 +133,7 @@ static bool store_choice(const struct setting *setting, int64_t *field, struct s
 {
     failure(error, "\"%.*s\" is not one of:", SPAN_FORMAT(text));
     for (*field = 0; setting->words[*field]; ++*field) {
-        if (is_word(text, setting->words[*field]))
+        if (span_is_word(text, setting->words[*field]))
             return true;
         failure(error, "%s%s %s", error->text, *field ? "," : "", setting->words[*field]);
     }
@@ -190,20 +201,25 @@ static bool store_mode(int64_t *field, struct span text, struct error *error)
     return true;
 }
 
-static bool store_columns(struct names *names, struct span text, struct error *error)
+static bool store_columns(struct texts *names, struct span text, struct error *error)
 {
     if (span_equals(text, SPAN("*")))
         return true;
-    names->items = NEW(char *, text.length);
-    while (text.length) {
-        span_take_any(&text, " \t");
-        struct span name = span_take(&text, SPAN("`"))
-                               ? span_cut(&text, '`')
-                               : value_unquote(span_trim(span_cut(&text, ',')));
-        if (name.length)
-            names->items[names->count++] = span_copy(name);
-    }
+    columns_parse(names, text);
     return names->count || failure(error, "list the columns to publish, with commas, or write *");
+}
+
+static bool store_parts(const struct setting *setting, struct texts *names, struct span text,
+                        struct error *error)
+{
+    columns_parse(names, text);
+    for (size_t i = 0; i < MIN(names->count, COLUMNS_MAX_PARTS); i++)
+        for (size_t other = 0; other < i; other++)
+            if (span_is_word(span_of(names->items[i]), names->items[other]))
+                return failure(error, "the column %s is named twice", names->items[i]);
+    if (names->count > COLUMNS_MAX_PARTS)
+        return failure(error, "it can have %d columns at most", COLUMNS_MAX_PARTS);
+    return names->count || !setting->required || failure(error, "it cannot be empty");
 }
 
 bool setting_store(const struct setting *setting, void *section, struct span text,
@@ -225,6 +241,14 @@ bool setting_store(const struct setting *setting, void *section, struct span tex
         return store_choice(setting, field, text, error);
     case SETTING_COLUMNS:
         return store_columns(field, text, error);
+    case SETTING_PARTS:
+        return store_parts(setting, field, text, error);
+    case SETTING_ORDER:
+        return columns_parse_order(field, text, error);
+    case SETTING_RELATIONS:
+        return columns_parse_relations(field, text, error);
+    case SETTING_WHERE:
+        return where_parse(field, text, error);
     case SETTING_IDS:
         return idset_parse(field, text, error);
     case SETTING_ADDRESS:
@@ -250,11 +274,13 @@ void setting_free(const struct setting *setting, void *section)
         *(char **)field = NULL;
     } else if (setting->kind == SETTING_IDS) {
         idset_free(field);
-    } else if (setting->kind == SETTING_COLUMNS) {
-        struct names *names = field;
-        for (size_t i = 0; i < names->count; i++)
-            free(names->items[i]);
-        free(names->items);
-        *names = (struct names){0};
+    } else if (setting->kind == SETTING_COLUMNS || setting->kind == SETTING_PARTS) {
+        texts_free(field);
+    } else if (setting->kind == SETTING_ORDER) {
+        texts_free(&((struct order *)field)->columns);
+    } else if (setting->kind == SETTING_RELATIONS) {
+        columns_free_relations(field);
+    } else if (setting->kind == SETTING_WHERE) {
+        where_free(field);
     }
 }

@@ -8,19 +8,25 @@ enum section {
     SECTION_REDIS,
     SECTION_MYSQL,
     SECTION_LOCAL,
-    SECTION_ENTITY,
+    SECTION_ENTITY, /* this and the next two are in the order of enum entity_kind */
+    SECTION_LIST,
+    SECTION_LOOKUP,
 };
 
-extern const char *const section_names[SECTION_ENTITY + 1];
+extern const char *const section_names[SECTION_LOOKUP + 1];
 
 enum setting_kind {
     SETTING_TEXT,
     SETTING_SECRET, /* text that may also come from KEY_file or the environment; never shown */
     SETTING_FILE,   /* the path of one that can be read */
     SETTING_PREFIX,
-    SETTING_ZONE, /* the last kind that is kept as text */
-    SETTING_COLUMNS,
-    SETTING_IDS,
+    SETTING_ZONE,    /* the last kind that is kept as text */
+    SETTING_COLUMNS, /* the first kind whose value may have several quoted parts */
+    SETTING_PARTS,   /* the columns of an id */
+    SETTING_ORDER,
+    SETTING_RELATIONS,
+    SETTING_WHERE,
+    SETTING_IDS, /* the last */
     SETTING_ADDRESS,
     SETTING_ADDRESSES,
     SETTING_SWITCH,
@@ -46,7 +52,7 @@ struct setting {
     bool required;
 };
 
-#define SETTINGS_MAX 64
+#define SETTINGS_MAX 80
 
 /* Ends with a row that has no name. */
 extern const struct setting settings[];

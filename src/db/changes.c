@@ -1,6 +1,7 @@
 #include "db/changes.h"
 
 #include "db/primacy.h"
+#include "db/record.h"
 
 #include <sodium.h>
 
@@ -23,7 +24,7 @@
 
 static int64_t head_sequence(const struct entity *entity)
 {
-    return -2 - (int64_t)(entity->space >> 2);
+    return -2 - (int64_t)(entity->source->space >> 2);
 }
 
 static int64_t new_nonce(void)
@@ -70,12 +71,26 @@ bool changes_try_rights(struct db *db)
            db_run(db, "DELETE FROM " CHANGES_TABLE " WHERE FALSE");
 }
 
-bool changes_record(struct db *db, const struct entity *entity, const int64_t *ids, size_t count)
+/* An id has no quote or backslash. A number goes where release 0.1.0 reads it. */
+bool changes_record(struct db *db, const struct entity *entity, const char *const *ids,
+                    size_t count)
 {
+    const struct table *table = entity->table;
+    bool is_numbered = table ? table_is_numbered(table) : !entity_is_list(entity);
     struct buf sql = {0};
-    for (size_t i = 0; i < count; i++)
-        buf_printf(&sql, "%s'%s', NULL, %" PRId64 ")", i ? ", (UTC_TIMESTAMP(3), " : CHANGES_INSERT,
-                   entity->config->name, ids[i]);
+    buf_printf(&sql, "INSERT INTO " CHANGES_TABLE " (changed_at, entity, %s) VALUES ",
+               is_numbered ? "old_id, new_id" : "keyed_by, new_key");
+    for (size_t i = 0; i < count; i++) {
+        buf_printf(&sql, "%s(UTC_TIMESTAMP(3), '%s', ", i ? ", " : "",
+                   entity->source->config->name);
+        if (is_numbered) {
+            buf_printf(&sql, "NULL, '%s')", ids[i]);
+        } else if (!ids[i]) {
+            buf_printf(&sql, "%" PRId64 ", NULL)", record_keyed_by(entity));
+        } else {
+            buf_printf(&sql, "%" PRId64 ", '%s')", record_keyed_by(entity), ids[i]);
+        }
+    }
     return run(db, &sql, &(struct db_statement){0});
 }
 
@@ -143,38 +158,61 @@ bool changes_forget_pruning(struct db *db)
     return changes_delete(db, &mark);
 }
 
+struct keeping {
+    struct pending *page;
+    struct texts *ids;
+};
+
 static void take_committed(const struct span *cells, void *argument)
 {
-    struct pending *page = argument;
+    struct keeping *keeping = argument;
+    struct pending *page = keeping->page;
     int64_t sequence = number_of(cells[0], 0);
     if (sequence < 0) {
         page->head = head_of(cells);
     } else if (!cells[1].data) {
-        page->new_ids[page->count] = number_of(cells[5], -1);
         page->sequences[page->count++] = sequence;
+        if (keeping->ids && !record_read(page->entity, cells + 5, keeping->ids))
+            return; /* a sweep follows */
     }
 }
 
-bool changes_keep_committed(struct db *db, struct pending *page)
+bool changes_keep_committed(struct db *db, struct pending *page, struct texts *ids)
 {
     struct buf sql = {0};
     buf_printf(&sql,
-               "SELECT " HEAD_COLUMNS ", new_id FROM " CHANGES_TABLE BY_KEY
-               " WHERE seq IN (%" PRId64,
-               head_sequence(page->entity));
+               "SELECT " HEAD_COLUMNS "%s FROM " CHANGES_TABLE BY_KEY " WHERE seq IN (%" PRId64,
+               ids ? ", " RECORD_COLUMNS : "", head_sequence(page->entity));
     add_list(&sql, page->sequences, page->count);
     buf_add(&sql, SPAN(") ORDER BY seq"));
     page->count = 0;
     page->head = (struct head){0};
-    return run(db, &sql, &(struct db_statement){.on_row = take_committed, .argument = page});
+    return run(
+        db, &sql,
+        &(struct db_statement){.on_row = take_committed, .argument = &(struct keeping){page, ids}});
 }
 
 bool changes_read_head(struct db *db, const struct entity *entity, struct head *head)
 {
     struct pending page = {.entity = entity};
-    bool done = changes_keep_committed(db, &page);
+    bool done = changes_keep_committed(db, &page, NULL);
     *head = page.head;
     return done;
+}
+
+static void take_tags(const struct span *cells, void *tags)
+{
+    if (cells[0].data)
+        buf_add(tags, cells[0]);
+}
+
+bool changes_read_tags(struct db *db, const struct entity *entity, struct buf *tags)
+{
+    struct buf sql = {0};
+    buf_printf(&sql, "SELECT old_key FROM " CHANGES_TABLE " WHERE seq = %" PRId64,
+               head_sequence(entity));
+    return run(db, &sql, &(struct db_statement){.on_row = take_tags, .argument = tags}) ||
+           changes_are_out_of_reach(db) || db_fault(db) == DB_ALTERED;
 }
 
 /* One statement, so that a keeper which is stopped or cut off holds no lock. */
@@ -250,22 +288,23 @@ bool changes_note_triggers(struct db *db, const struct entity *entity, int64_t t
     return run(db, &sql, &(struct db_statement){0});
 }
 
-/* Its `entity` is empty, which keeps nodes of release 0.1.0 away. The name is in new_key. */
+/* Its `entity` is empty, which keeps nodes of release 0.1.0 away. The name is in new_key,
+ * and the tags in old_key. */
 void changes_add_head(struct buf *sql, const struct entity *entity, const char *triggers_for,
-                      bool replaces)
+                      const char *tags, bool replaces)
 {
     int64_t nonce = new_nonce();
     buf_printf(sql,
                "INSERT%s INTO " CHANGES_TABLE
-               " (seq, entity, new_key, changed_at, position, nonce, triggers_for)\n"
-               "  VALUES (%" PRId64 ", '', '%s', UTC_TIMESTAMP(3), 0, %" PRId64 ", %s)",
+               " (seq, entity, new_key, changed_at, position, nonce, triggers_for, old_key)\n"
+               "  VALUES (%" PRId64 ", '', '%s', UTC_TIMESTAMP(3), 0, %" PRId64 ", %s, '%s')",
                replaces ? "" : " IGNORE", head_sequence(entity), entity->config->name, nonce,
-               triggers_for);
+               triggers_for, tags);
     if (replaces)
         buf_printf(sql,
                    "\n  ON DUPLICATE KEY UPDATE position = position + 1, nonce = %" PRId64
-                   ", triggers_for = %s",
-                   nonce, triggers_for);
+                   ", triggers_for = %s, old_key = '%s'",
+                   nonce, triggers_for, tags);
 }
 
 struct others {
@@ -276,7 +315,8 @@ struct others {
 static void take_other(const struct span *cells, void *argument)
 {
     struct others *others = argument;
-    if (cells[0].data && !entities_find(others->entities, cells[0]))
+    const struct entity *own = entities_find(others->entities, cells[0]);
+    if (cells[0].data && (!own || entity_is_list(own)))
         buf_printf(others->names, "%.*s%c", SPAN_FORMAT(cells[0]), 0);
 }
 
@@ -292,29 +332,27 @@ bool changes_list_others(struct db *db, const struct entities *entities, struct 
                                       .argument = &(struct others){entities, names}});
 }
 
+struct reading {
+    const struct entity *entity;
+    struct records *records;
+};
+
 static void take_record(const struct span *cells, void *argument)
 {
-    struct records *records = argument;
+    const struct reading *reading = argument;
+    struct records *records = reading->records;
     struct position position = {number_of(cells[0], 0), number_of(cells[1], 0)};
     records->has_gap |= !position_equals(
         (struct position){position.number - 1, number_of(cells[2], 0)}, records->to);
     records->to = position;
-    for (size_t i = 3; i < 5; i++)
-        if ((records->ids[records->count] = number_of(cells[i], -1)) >= 0)
-            records->count++;
-}
-
-static int compare_ids(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
+    records->has_gap |= !record_read(reading->entity, cells + 3, &records->ids);
 }
 
 /* Selects `columns` of a page of the records above `first` and up to `last`. */
 static bool select_records(struct db *db, const struct entity *entity, const char *columns,
                            int64_t first, int64_t last, struct db_statement statement)
 {
-    struct db_value values[] = {{DB_TEXT, .text = span_of(entity->config->name)},
+    struct db_value values[] = {{DB_TEXT, .text = span_of(entity->source->config->name)},
                                 {DB_INTEGER, .integer = first},
                                 {DB_INTEGER, .integer = last}};
     struct buf sql = {0};
@@ -334,20 +372,15 @@ bool changes_read(struct db *db, const struct entity *entity, struct position he
     int64_t last = MIN(head.number, records->from.number + CHANGES_PAGE);
     records->to = records->from;
     records->has_gap = false;
-    records->count = 0;
-    if (!select_records(db, entity, "position, nonce, prior_nonce, old_id, new_id",
+    texts_free(&records->ids);
+    if (!select_records(db, entity, "position, nonce, prior_nonce, " RECORD_COLUMNS,
                         records->from.number, last,
-                        (struct db_statement){.on_row = take_record, .argument = records}))
+                        (struct db_statement){.on_row = take_record,
+                                              .argument = &(struct reading){entity, records}}))
         return false;
     records->has_gap |=
         records->to.number != last || (last == head.number && records->to.nonce != head.nonce);
-
-    size_t distinct = 0;
-    qsort(records->ids, records->count, sizeof *records->ids, compare_ids);
-    for (size_t i = 0; i < records->count; i++)
-        if (!distinct || records->ids[i] != records->ids[distinct - 1])
-            records->ids[distinct++] = records->ids[i];
-    records->count = distinct;
+    texts_keep_distinct(&records->ids);
     return true;
 }
 

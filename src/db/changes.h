@@ -1,7 +1,8 @@
 /*
- * The change table, which holds a log for each entity. Triggers, writes and purges add rows with no
- * position; keepers stamp those that have committed. An entity's head is a row of its own, with a
- * negative sequence number. A position that no row has is a gap: anything may have changed there.
+ * The change table, which holds a log for each entity, which its lists follow too. Triggers, writes
+ * and purges add rows with no position; keepers stamp those that have committed. An entity's head
+ * is a row of its own, with a negative sequence number. A position that no row has is a gap:
+ * anything may have changed there.
  *
  * Each statement here stands alone and reaches a bounded number of rows. Those that walk an index
  * read uncommitted rows too, because InnoDB would otherwise step over any number of them.
@@ -12,9 +13,6 @@
 #include "entity/entity.h"
 
 #define CHANGES_TABLE "shopcache_changes"
-#define CHANGES_INSERT                                                                             \
-    "INSERT INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id) VALUES "                   \
-    "(UTC_TIMESTAMP(3), "
 
 /* The rows in a page. Past in_predicate_conversion_threshold, MariaDB would join on the keys. */
 #define CHANGES_PAGE 500
@@ -44,7 +42,6 @@ struct pending {
     struct head head;
     size_t count;
     int64_t sequences[CHANGES_PAGE];
-    int64_t new_ids[CHANGES_PAGE]; /* from changes_keep_committed; negative where there is none */
 };
 
 /* Did the last statement fail because the change table is missing, or closed to this user? */
@@ -53,8 +50,11 @@ bool changes_are_out_of_reach(const struct db *db);
 /* Checks that this user may read, stamp and prune the change table. It changes no row. */
 MUST_CHECK bool changes_try_rights(struct db *db);
 
-/* Adds a row for each id. For a write, call it inside the transaction that makes the change. */
-MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, const int64_t *ids,
+/*
+ * Adds a row for each id. For a list, an id of NULL stands for all. For a write, call it inside the
+ * transaction that makes the change.
+ */
+MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, const char *const *ids,
                                size_t count);
 
 /*
@@ -66,8 +66,11 @@ MUST_CHECK bool changes_poll(struct db *db, struct pending *const *pages, size_t
                              bool *was_pruned);
 MUST_CHECK bool changes_forget_pruning(struct db *db);
 
-/* Keeps the rows that have committed and have no position, with the head of that moment. */
-MUST_CHECK bool changes_keep_committed(struct db *db, struct pending *page);
+/*
+ * Keeps the rows that have committed and have no position, with the head of that moment. Adds their
+ * ids to `ids`, unless that is NULL.
+ */
+MUST_CHECK bool changes_keep_committed(struct db *db, struct pending *page, struct texts *ids);
 
 /* Gives the rows the next positions and moves the head, unless another keeper has moved it. */
 MUST_CHECK bool changes_stamp(struct db *db, struct pending *page, bool *is_stamped);
@@ -83,16 +86,19 @@ MUST_CHECK bool changes_leave_gap(struct db *db, const struct entity *entity, in
 
 MUST_CHECK bool changes_read_head(struct db *db, const struct entity *entity, struct head *head);
 
+/* Appends the tags that `migrate` put in the triggers, for a user who may not see those. */
+MUST_CHECK bool changes_read_tags(struct db *db, const struct entity *entity, struct buf *tags);
+
 /* Writes both in the head and leaves a gap, unless another keeper just has. */
 MUST_CHECK bool changes_note_triggers(struct db *db, const struct entity *entity,
                                       int64_t triggers_for, int64_t triggers_hash);
 
 /*
- * Appends a statement that makes the head, with the SQL expression `triggers_for`. If the head is
- * there, it does nothing, or with `replaces` it sets that and leaves a gap.
+ * Appends a statement that makes the head, with the SQL expression `triggers_for` and the triggers'
+ * `tags`. If the head is there, it does nothing, or with `replaces` it sets those and leaves a gap.
  */
 void changes_add_head(struct buf *sql, const struct entity *entity, const char *triggers_for,
-                      bool replaces);
+                      const char *tags, bool replaces);
 
 /*
  * A `triggers_for` after "migrate --remove". The entity no longer holds the table in place, and a
@@ -109,8 +115,7 @@ struct records {
     struct position from;
     struct position to;
     bool has_gap; /* the log does not lead from `from` towards the head; the rest means nothing */
-    size_t count;
-    int64_t ids[2 * CHANGES_PAGE]; /* each once */
+    struct texts ids; /* of the entity or list that reads them, each once. The caller frees them. */
 };
 
 /* Reads a page from `records->from`, up to `head` at most, which has committed. */

@@ -241,17 +241,17 @@ static struct prepared *prepare(struct db *db, const char *sql)
 
 static MYSQL_BIND *bind_values(const struct db_statement *statement)
 {
-    static const enum enum_field_types types[] = {[DB_INTEGER] = MYSQL_TYPE_LONGLONG,
-                                                  [DB_REAL] = MYSQL_TYPE_DOUBLE,
-                                                  [DB_TEXT] = MYSQL_TYPE_STRING,
-                                                  [DB_BYTES] = MYSQL_TYPE_BLOB};
+    static const enum enum_field_types types[] = {
+        [DB_INTEGER] = MYSQL_TYPE_LONGLONG, [DB_UNSIGNED] = MYSQL_TYPE_LONGLONG,
+        [DB_REAL] = MYSQL_TYPE_DOUBLE,      [DB_TEXT] = MYSQL_TYPE_STRING,
+        [DB_BYTES] = MYSQL_TYPE_BLOB,       [DB_NULL] = MYSQL_TYPE_NULL};
     MYSQL_BIND *binds = NEW(MYSQL_BIND, statement->value_count);
     for (size_t i = 0; i < statement->value_count; i++) {
         const struct db_value *value = &statement->values[i];
         binds[i].buffer_type = types[value->type];
-        binds[i].buffer = value->type == DB_INTEGER || value->type == DB_REAL
-                              ? (void *)&value->integer
-                              : (void *)value->text.data;
+        binds[i].is_unsigned = value->type == DB_UNSIGNED;
+        binds[i].buffer =
+            value->type <= DB_REAL ? (void *)&value->integer : (void *)value->text.data;
         binds[i].buffer_length = value->text.length;
     }
     return binds;

@@ -24,9 +24,11 @@ enum db_fault {
 struct db_value {
     enum {
         DB_INTEGER,
+        DB_UNSIGNED, /* in `integer` */
         DB_REAL,
         DB_TEXT,
-        DB_BYTES
+        DB_BYTES,
+        DB_NULL
     } type;
     union {
         int64_t integer;

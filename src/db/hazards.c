@@ -20,21 +20,16 @@ bool hazards_find_engine(struct db *db, const char *table, struct engine *engine
                 .argument = engine});
 }
 
-static bool has(struct span text, struct span part)
-{
-    return memmem(text.data, text.length, part.data, part.length);
-}
-
 static void take_definition(const struct span *cells, void *lines)
 {
     for (struct span rest = cells[1]; rest.length;) {
         struct span line = span_trim(span_cut(&rest, '\n'));
-        if (!span_take(&line, SPAN("CONSTRAINT ")) || !has(line, SPAN("` FOREIGN KEY (`")))
+        if (!span_take(&line, SPAN("CONSTRAINT ")) || !span_has(line, SPAN("` FOREIGN KEY (`")))
             continue;
         line.length -= line.data[line.length - 1] == ',';
         const char *end = memrchr(line.data, ')', line.length);
         struct span actions = {end, end ? (size_t)(line.data + line.length - end) : 0};
-        if (end && (has(actions, SPAN(" CASCADE")) || has(actions, SPAN(" SET "))))
+        if (end && (span_has(actions, SPAN(" CASCADE")) || span_has(actions, SPAN(" SET "))))
             buf_printf(lines, "%.*s\n", SPAN_FORMAT(line));
     }
 }

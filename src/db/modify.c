@@ -1,5 +1,9 @@
 #include "db/modify.h"
 
+#include "db/match.h"
+#include "db/select.h"
+#include "entity/row.h"
+
 #include <mysqld_error.h>
 
 /* Values travel as text, which a BIT would take for its bytes, and a YEAR for 2000 if it is "0". */
@@ -13,37 +17,82 @@ static const char *placeholder(const struct column *column)
     return column->kind == COLUMN_INTEGER && column->bits == 16 ? "CAST(? AS SIGNED)" : "?";
 }
 
-bool modify_row(struct db *db, const struct table *table, enum modify_kind kind, struct body *body,
-                bool *found)
+static void add_assignment(struct match *match, const struct field *field)
+{
+    const struct column *column = field->column;
+    if (field->is_merged)
+        buf_printf(&match->sql,
+                   "%s = JSON_MERGE_PATCH(COALESCE(%s, '{}'), CONVERT(? USING utf8mb4))",
+                   column->sql_name, column->sql_name);
+    else
+        buf_printf(&match->sql, "%s = %s", column->sql_name, placeholder(column));
+    match_bind(match, (struct db_value){field->is_null                  ? DB_NULL
+                                        : column->kind == COLUMN_BINARY ? DB_BYTES
+                                                                        : DB_TEXT,
+                                        .text = buf_span(&field->value)});
+}
+
+bool modify_row(struct db *db, const struct table *table, enum modify_kind kind, const char *id,
+                const struct body *body, bool *found, uint64_t *insert_id)
 {
     static const char *const verbs[] = {[MODIFY_UPDATE] = "UPDATE",
+                                        [MODIFY_PATCH] = "UPDATE",
                                         [MODIFY_INSERT] = "INSERT INTO",
                                         [MODIFY_DELETE] = "DELETE FROM"};
-    bool inserts = kind == MODIFY_INSERT;
-    struct db_value *values = NEW(struct db_value, body->count + 1);
-    struct buf sql = {0};
-    buf_printf(&sql, "%s %s%s", verbs[kind], table->sql_name,
-               inserts && !body->count ? " () VALUES ()" : "");
+    const char *key = table->key.columns[0]->sql_name;
+    struct match match = {0};
+    buf_printf(&match.sql, "%s %s", verbs[kind], table->sql_name);
+    if (!body->count && kind == MODIFY_INSERT)
+        buf_add(&match.sql, SPAN(" () VALUES ()"));
+    else if (!body->count && kind == MODIFY_PATCH)
+        buf_printf(&match.sql, " SET %s = %s", key, key);
     for (size_t i = 0; i < body->count; i++) {
-        const struct column *column = body->fields[i].column;
-        buf_printf(&sql, "%s %s = %s", i ? "," : " SET", column->sql_name, placeholder(column));
-        values[i].type = column->kind == COLUMN_BINARY ? DB_BYTES : DB_TEXT;
-        values[i].text = buf_span(&body->fields[i].value);
+        buf_add(&match.sql, i ? SPAN(", ") : SPAN(" SET "));
+        add_assignment(&match, &body->fields[i]);
     }
-    if (!inserts)
-        buf_printf(&sql, " WHERE %s = ?", table->key->sql_name);
-    values[body->count] = (struct db_value){DB_INTEGER, .integer = body->id};
-    struct db_statement statement = {buf_text(&sql), values, .value_count = body->count + !inserts};
-    bool done = db_execute(db, &statement);
-    free(values);
-    buf_free(&sql);
-
+    if (kind != MODIFY_INSERT) {
+        buf_add(&match.sql, SPAN(" WHERE "));
+        match_add_id(&match, table, id, true);
+    }
+    struct db_statement statement = {0};
+    bool done = match_execute(db, &match, &statement);
     *found = statement.matched > 0;
-    if (!done || !inserts || body->has_id)
-        return done;
-    body->id = (int64_t)statement.insert_id;
-    return statement.insert_id <= INT64_MAX ||
-           db_fail(db, DB_BAD_VALUE, "the table's next id is above 2^63-1");
+    *insert_id = statement.insert_id;
+    return done;
+}
+
+static void take_look(const struct span *cells, void *argument)
+{
+    struct look *look = argument;
+    struct error error;
+    look->is_found = true;
+    cells++;
+    for (size_t i = 0; i < look->view_count; cells += look->views[i++]->id.count)
+        if (id_from_values(&look->ids[i], look->views[i], cells, &error) != ID_MADE)
+            buf_clear(&look->ids[i]);
+    if (look->row && row_encode(look->table, cells, look->row) != ROW_ENCODED)
+        buf_clear(look->row);
+}
+
+bool modify_look(struct db *db, struct look *look)
+{
+    struct match match = {0};
+    buf_add(&match.sql, SPAN("SELECT 1"));
+    for (size_t i = 0; i < look->view_count; i++) {
+        for (size_t part = 0; part < look->views[i]->id.count; part++) {
+            buf_add(&match.sql, SPAN(", "));
+            match_add_spelling(&match.sql, "", look->views[i]->id.columns[part]);
+        }
+    }
+    if (look->row) {
+        buf_add(&match.sql, SPAN(", "));
+        select_add_columns(&match.sql, look->table);
+    }
+    buf_printf(&match.sql, " FROM %s WHERE ", look->table->sql_name);
+    match_add_id(&match, look->table, look->id, look->is_before);
+    buf_add(&match.sql, look->is_before ? SPAN(" FOR UPDATE") : SPAN(""));
+    look->is_found = false;
+    return match_execute(db, &match, &(struct db_statement){.on_row = take_look, .argument = look});
 }
 
 /* MySQL quotes the offending value first, so the column is the one that it mentions last. */
@@ -66,11 +115,13 @@ static const struct column *find_mentioned(const struct table *table, const char
 void modify_explain(const struct db *db, const struct table *table, struct error *error)
 {
     const struct column *column = find_mentioned(table, db_error(db));
+    const struct column *key = table->key.columns[0];
     unsigned code = db_error_code(db);
     if (code == ER_DUP_ENTRY)
         failure(error, "another row has the same %s",
-                table->key->is_primary && strstr(db_error(db), "PRIMARY'") ? table->key->field
-                : column                                                   ? column->field
+                key->is_primary && strstr(db_error(db), "PRIMARY'")
+                    ? (table->key.count == 1 ? key->field : "key")
+                : column ? column->field
                          : "value in a unique key");
     else if (db_fault(db) == DB_CONFLICT)
         failure(error, "the change would break a foreign key");

@@ -6,13 +6,30 @@
 
 enum modify_kind {
     MODIFY_UPDATE,
+    MODIFY_PATCH,
     MODIFY_INSERT,
     MODIFY_DELETE
 };
 
-/* Changes row `body->id`, which an insert without one sets. `found` says if there was a row. */
+/* Changes the row of `id`, or inserts one. `found` says if there was a row. */
 MUST_CHECK bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
-                           struct body *body, bool *found);
+                           const char *id, const struct body *body, bool *found,
+                           uint64_t *insert_id);
+
+/* A look at the row that is written, whether or not it passes `where`. */
+struct look {
+    const struct table *table;
+    const char *id;
+    bool is_before;  /* the change. It then locks the row, and finds it only by its exact id. */
+    struct buf *row; /* receives it as JSON, unless this is NULL */
+    /* Tables that describe the same one, and the id under which each has the row, or nothing. */
+    const struct table *const *views;
+    struct buf *ids;
+    size_t view_count;
+    bool is_found;
+};
+
+MUST_CHECK bool modify_look(struct db *db, struct look *look);
 
 /* Words a DB_BAD_VALUE or DB_CONFLICT for the client, naming the field where MySQL names it. */
 void modify_explain(const struct db *db, const struct table *table, struct error *error);

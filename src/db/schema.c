@@ -1,6 +1,7 @@
 #include "db/schema.h"
 
 #include "base/clock.h"
+#include "db/record.h"
 
 #include <mysqld_error.h>
 #include <stdio.h>
@@ -9,8 +10,7 @@
 
 /*
  * Any key fits its column, so that no value can make the application's write fail. Only nodes of
- * release 0.1.0 use done_at, done_in and by_state. old_key and new_key have room for keys that are
- * not one integer, and keyed_by for the definition that spelled them.
+ * release 0.1.0 use done_at, done_in and by_state. db/record.h explains the keys.
  */
 #define FORMAT_2(add)                                                                              \
     "  " add "position BIGINT,\n"                                                                  \
@@ -82,23 +82,45 @@ void schema_add_drop(struct buf *sql, const char *name)
     column_quote(sql, name);
 }
 
+/* One plain INSERT: INSERT ... SELECT would hold the table's AUTO_INCREMENT lock. */
+#define PLAIN_ACTION "INSERT INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id) "
+
+/* Without IGNORE, text that has no spelling in UTF-8 would fail the application's write. */
+#define KEYED_ACTION                                                                               \
+    "INSERT IGNORE INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id, old_key, new_key) "
+
 struct inspection {
     struct trigger *trigger;
+    const struct table *table;
+    struct buf values; /* the start of them, which is the same whatever lists there are */
     struct buf action;
     struct buf definer;
 };
 
+static bool serves_entity(const struct inspection *inspection, struct span action)
+{
+    return (span_take(&action, SPAN(PLAIN_ACTION)) || span_take(&action, SPAN(KEYED_ACTION))) &&
+           span_take(&action, buf_span(&inspection->values)) &&
+           (span_equals(action, SPAN(")")) || span_take(&action, SPAN(", "))) &&
+           record_covers(action, inspection->table);
+}
+
 static void take_trigger(const struct span *cells, void *argument)
 {
     struct inspection *inspection = argument;
-    struct span action = cells[0]; /* Oracle's server may keep a script's semicolon */
+    struct span action = cells[0];
+    /* Oracle's server may keep a script's semicolon. */
+    const char *end = action.data ? memrchr(action.data, ')', action.length) : NULL;
+    action.length = end ? (size_t)(end + 1 - action.data) : 0;
     /* MariaDB names a trigger and its table, but no more, to a user who may only write to that. */
     if (!cells[0].data || !cells[1].data) {
         inspection->trigger->state = TRIGGER_UNSURE;
-    } else if (!span_equals(span_cut(&action, ';'), buf_span(&inspection->action))) {
+    } else if (!serves_entity(inspection, action)) {
         inspection->trigger->state = TRIGGER_OUTDATED;
     } else {
         inspection->trigger->state = TRIGGER_FINE;
+        inspection->trigger->has_other_lists = !span_equals(action, buf_span(&inspection->action));
+        buf_add(&inspection->trigger->found, action);
         if (!span_equals(cells[1], cells[2]))
             buf_add(&inspection->definer, cells[1]);
     }
@@ -147,24 +169,40 @@ void schema_add_creation_time(struct buf *sql, const struct entity *entity)
     buf_add(sql, SPAN("')"));
 }
 
+/* `rows` are "OLD." and "NEW.", or NULL where the event has no such row. */
+static void write_action(struct inspection *inspection, const struct entity *entity,
+                         const char *const rows[static 2])
+{
+    const struct table *table = inspection->table;
+    struct buf keys = {0};
+    bool has_keys = false;
+    buf_printf(&inspection->values, "VALUES (UTC_TIMESTAMP(3), '%s'", entity->config->name);
+    for (size_t i = 0; i < 2; i++) {
+        if (rows[i] && table_is_numbered(table))
+            buf_printf(&inspection->values, ", %s%s", rows[i], table->key.columns[0]->sql_name);
+        else
+            buf_add(&inspection->values, SPAN(", NULL"));
+        buf_add(&keys, rows[i] ? SPAN(", ") : SPAN(", NULL"));
+        has_keys |= rows[i] && record_add_keys(&keys, entity, rows[i]);
+    }
+    buf_printf(&inspection->action, "%s%s%s)", has_keys ? KEYED_ACTION : PLAIN_ACTION,
+               buf_text(&inspection->values), has_keys ? buf_text(&keys) : "");
+    buf_free(&keys);
+}
+
 bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t event,
                             struct trigger *trigger)
 {
     const struct table *table = entity->table;
-    const char *key = table->key->sql_name;
     bool has_old = event != 0;
     bool has_new = event != 2;
     *trigger = (struct trigger){.state = TRIGGER_MISSING};
     schema_name_trigger(trigger->name, entity->config->name, event);
 
-    /* One plain INSERT: INSERT ... SELECT would hold the table's AUTO_INCREMENT lock. */
-    struct inspection inspection = {.trigger = trigger};
-    buf_printf(&inspection.action, CHANGES_INSERT "'%s', %s%s, %s%s)", entity->config->name,
-               has_old ? "OLD." : "", has_old ? key : "NULL", has_new ? "NEW." : "",
-               has_new ? key : "NULL");
-    schema_add_drop(&trigger->drop, trigger->name);
-    buf_printf(&trigger->create, "CREATE TRIGGER `%s` AFTER %s ON %s FOR EACH ROW\n  %s",
-               trigger->name,
+    struct inspection inspection = {trigger, .table = table};
+    write_action(&inspection, entity,
+                 (const char *[]){has_old ? "OLD." : NULL, has_new ? "NEW." : NULL});
+    buf_printf(&trigger->definition, "AFTER %s ON %s FOR EACH ROW\n  %s",
                !has_old  ? "INSERT"
                : has_new ? "UPDATE"
                          : "DELETE",
@@ -184,6 +222,7 @@ bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t e
     done = done && (trigger->state != TRIGGER_MISSING || find_by_name(db, trigger->name, &exists));
     if (exists)
         trigger->state = db_fault(db) == DB_DENIED ? TRIGGER_HIDDEN : TRIGGER_OUTDATED;
+    buf_free(&inspection.values);
     buf_free(&inspection.action);
     buf_free(&inspection.definer);
     return done;
@@ -191,8 +230,8 @@ bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t e
 
 void schema_free_trigger(struct trigger *trigger)
 {
-    buf_free(&trigger->drop);
-    buf_free(&trigger->create);
+    buf_free(&trigger->definition);
+    buf_free(&trigger->found);
 }
 
 struct strays {
@@ -214,7 +253,8 @@ static void take_stray(const struct span *cells, void *argument)
     span_take(&name, SPAN("shopcache_"));
     name.length -= MIN(name.length, strlen("_update"));
     const struct entity *entity = entities_find(strays->entities, name);
-    if (!entity || !is_on_table(cells[1], cells[2], entity->config->table)) {
+    if (!entity || entity_is_list(entity) ||
+        !is_on_table(cells[1], cells[2], entity->config->table)) {
         buf_add(strays->names, cells[0]);
         buf_add(strays->names, SPAN("\0"));
     }
@@ -235,10 +275,15 @@ bool schema_try_definer_rights(struct db *db, const struct entity *entity)
 {
     const struct table *table = entity->table;
     struct buf sql = {0};
+    struct buf keys = {0};
+    bool has_keys = record_add_keys(&keys, entity, "");
     buf_printf(&sql,
-               "INSERT INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id) "
-               "SELECT UTC_TIMESTAMP(), '', NULL, %s FROM %s WHERE FALSE",
-               table->key->sql_name, table->sql_name);
+               "INSERT INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id%s) "
+               "SELECT UTC_TIMESTAMP(), '', NULL, %s%s%s FROM %s WHERE FALSE",
+               has_keys ? ", new_key" : "",
+               table_is_numbered(table) ? table->key.columns[0]->sql_name : "NULL",
+               has_keys ? ", " : "", buf_text(&keys), table->sql_name);
+    buf_free(&keys);
     bool done = db_run(db, buf_text(&sql));
     buf_free(&sql);
     return done;

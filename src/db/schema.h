@@ -21,8 +21,9 @@ struct mysql_config schema_patient_config(const struct mysql_config *config);
 MUST_CHECK bool schema_read_format(struct db *db, int64_t *format);
 
 struct trigger {
-    struct buf drop; /* SQL */
-    struct buf create;
+    struct buf definition; /* what follows the name in CREATE TRIGGER */
+    struct buf found;      /* the statement that it has now, if this user may see that */
+    bool has_other_lists;  /* it serves the entity, but was made for other `by` columns */
     char name[65];
     enum trigger_state {
         TRIGGER_MISSING,
@@ -55,5 +56,5 @@ void schema_add_drop(struct buf *sql, const char *trigger);
 MUST_CHECK bool schema_list_strays(struct db *db, const struct entities *entities,
                                    struct buf *names);
 
-/* Could a trigger that this user defines read the entity's key and add to the change table? */
+/* Could a trigger that this user defines read the entity's keys and add to the change table? */
 MUST_CHECK bool schema_try_definer_rights(struct db *db, const struct entity *entity);

@@ -1,17 +1,13 @@
-/* Reading an entity's table: its description, and rows by id. */
+/* Reading an entity's table: rows by id, or the rows of lists. */
 #pragma once
 
-#include "db/db.h"
-#include "entity/entity.h"
+#include "db/describe.h"
 
 #define SELECT_MAX_IDS 128
 #define SELECT_MAX_BYTES (2 << 20)
 
-/* Asks MySQL for the table's columns, and has the entity adopt them. */
-MUST_CHECK bool select_description(struct db *db, struct entity *entity);
-
 struct selected {
-    int64_t id;
+    const char *id;
     enum {
         SELECTED_NONE,
         SELECTED_ROW,
@@ -22,11 +18,16 @@ struct selected {
 };
 
 /*
- * Fetches up to SELECT_MAX_IDS rows with one SELECT, in autocommit. An id may be there twice.
+ * Fetches up to SELECT_MAX_IDS rows with one SELECT, or as many lists with one for each 32, in
+ * autocommit. An id may be there twice. An empty list is SELECTED_NONE.
  * If the table turns out to have been altered, it is described again and the SELECT repeated.
  */
 MUST_CHECK bool select_rows(struct db *db, struct entity *entity, struct selected *rows,
                             size_t count);
+
+/* Fetches `size` rows of one list, after its first `offset`, with no second try. */
+MUST_CHECK bool select_page(struct db *db, const struct table *table, struct selected *list,
+                            size_t offset, size_t size);
 
 /* Describes the table and selects one id, which shows whether this user can serve it. */
 MUST_CHECK bool select_try(struct db *db, struct entity *entity);

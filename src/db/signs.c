@@ -50,7 +50,7 @@ static void take_row(const struct span *cells, void *argument)
     for (size_t i = 0; i < 5; i++)
         hash = XXH3_64bits_withSeed(cells[i].data, cells[i].length, hash);
     uint64_t name = hash_name(cells[0]);
-    for (size_t i = 0, count = reading->entities->count; i < count; i++) {
+    for (size_t i = 0, count = reading->entities->source_count; i < count; i++) {
         const struct entity *entity = &reading->entities->items[i];
         struct sign *sign = &reading->signs->tables[i];
         if (reading->names[i] != name ||
@@ -71,7 +71,7 @@ bool signs_read(struct db *db, const struct entities *entities, struct signs *si
 {
     struct db_value names[CONFIG_MAX_ENTITIES];
     struct reading reading = {entities, signs, .part = PART_TABLES};
-    for (size_t i = 0; i < entities->count; i++) {
+    for (size_t i = 0; i < entities->source_count; i++) {
         names[i] = (struct db_value){DB_TEXT, .text = span_of(entities->items[i].config->table)};
         reading.names[i] = hash_name(names[i].text);
     }
@@ -80,12 +80,12 @@ bool signs_read(struct db *db, const struct entities *entities, struct signs *si
     for (; done && reading.part < PART_COUNT; reading.part++) {
         struct buf sql = {0};
         buf_add(&sql, span_of(queries[reading.part]));
-        for (size_t i = 0; i < entities->count; i++)
-            buf_add(&sql, i + 1 < entities->count ? SPAN("?,") : SPAN("?)"));
+        for (size_t i = 0; i < entities->source_count; i++)
+            buf_add(&sql, i + 1 < entities->source_count ? SPAN("?,") : SPAN("?)"));
         /* The isolation means nothing here. This one saves changing it between polls. */
         done =
-            db_execute(db, &(struct db_statement){buf_text(&sql), names, entities->count, take_row,
-                                                  &reading, .reads_uncommitted = true});
+            db_execute(db, &(struct db_statement){buf_text(&sql), names, entities->source_count,
+                                                  take_row, &reading, .reads_uncommitted = true});
         buf_free(&sql);
     }
     return done;

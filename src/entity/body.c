@@ -2,9 +2,9 @@
 
 #include "base/json.h"
 #include "base/json_scan.h"
+#include "entity/datetime.h"
 
 #include <math.h>
-#include <sodium.h>
 
 /* Drops the zeros of "12.500" and the point of "12.0". */
 static struct span without_empty_decimals(struct span number)
@@ -18,13 +18,10 @@ static struct span without_empty_decimals(struct span number)
     return number;
 }
 
-static bool check_integer(const struct column *column, bool is_key, struct buf *value,
-                          struct error *error)
+static bool check_integer(const struct column *column, struct buf *value, struct error *error)
 {
     uint64_t most = UINT64_MAX >> (64 - column->bits + !column->is_unsigned);
-    uint64_t most_below_zero = column->is_unsigned || is_key ? 0 : most + 1;
-    if (is_key)
-        most = MIN(most, INT64_MAX);
+    uint64_t most_below_zero = column->is_unsigned ? 0 : most + 1;
     struct span digits = without_empty_decimals(buf_span(value));
     value->length = digits.length;
     bool negative = span_take(&digits, SPAN("-"));
@@ -57,52 +54,25 @@ static bool check_number(const struct column *column, struct buf *value, struct 
     return column->kind == COLUMN_REAL || check_decimals(column, value, error);
 }
 
-/* Takes text that fits `pattern`, where a 9 stands for a digit, and a T for itself or a space. */
-static bool take_pattern(struct span *text, const char *pattern)
-{
-    size_t length = strlen(pattern);
-    for (size_t i = 0; i < length; i++) {
-        int c = i < text->length ? text->data[i] : 0;
-        if (pattern[i] == '9' ? c < '0' || c > '9'
-                              : c != pattern[i] && !(pattern[i] == 'T' && c == ' '))
-            return false;
-    }
-    *text = (struct span){text->data + length, text->length - length};
-    return true;
-}
-
-/* Checks a date's or time's spelling. MySQL checks the calendar, but would guess at "1/2/3". */
 static bool check_time(const struct column *column, struct buf *value, struct error *error)
 {
     struct span rest = buf_span(value);
-    const char *example = "2021-12-22";
-    bool valid = false;
-    if (column->kind == COLUMN_DATE) {
-        valid = take_pattern(&rest, "9999-99-99");
-    } else if (column->kind == COLUMN_DATETIME) {
-        example = "2021-12-22T18:10:39";
-        valid = take_pattern(&rest, "9999-99-99T99:99:99");
-    } else {
-        example = "18:10:39";
-        span_take(&rest, SPAN("-"));
-        valid = take_pattern(&rest, "99:99:99") || take_pattern(&rest, "999:99:99");
-    }
-    if (column->kind != COLUMN_DATE && take_pattern(&rest, ".9"))
-        span_take_digits(&rest);
+    bool valid = datetime_take(&rest, column->kind).length;
+    if (column->kind != COLUMN_DATE && span_take(&rest, SPAN(".")))
+        valid &= span_take_digits(&rest).length > 0;
     if (!valid || rest.length)
-        return failure(error, "must be written like \"%s\", with no time zone", example);
+        return failure(error, "must be written like \"%s\", with no time zone",
+                       datetime_example(column->kind));
     return check_decimals(column, value, error);
 }
 
 static bool decode_binary(struct buf *value, struct error *error)
 {
     struct buf bytes = {0};
-    unsigned char *room = (unsigned char *)buf_reserve(&bytes, value->length);
-    int status = sodium_base642bin(room, value->length, buf_text(value), value->length, NULL,
-                                   &bytes.length, NULL, sodium_base64_VARIANT_ORIGINAL);
+    bool valid = buf_add_from_base64(&bytes, buf_span(value));
     buf_free(value);
     *value = bytes;
-    return status == 0 || failure(error, "must be base64");
+    return valid || failure(error, "must be base64");
 }
 
 static bool convert(struct field *field, bool is_key, struct span json, struct error *error)
@@ -122,7 +92,7 @@ static bool convert(struct field *field, bool is_key, struct span json, struct e
     switch (column->kind) {
     case COLUMN_INTEGER:
     case COLUMN_BIT:
-        return check_integer(column, is_key, value, error);
+        return check_integer(column, value, error);
     case COLUMN_DECIMAL:
     case COLUMN_REAL:
         return check_number(column, value, error);
@@ -151,48 +121,42 @@ bool body_check_syntax(struct span text, struct error *error)
                    (int)MIN(scan.name.length, 80), scan.name.length ? scan.name.data : "");
 }
 
-bool body_find_id(const struct table *table, struct span text, int64_t *id)
+const struct field *body_field(const struct body *body, const struct column *column)
 {
-    struct json_scan scan = json_scan_object(text, JSON_MAX_DEPTH);
-    while (json_scan_next(&scan)) {
-        if (span_equals(scan.name, buf_span(&table->key->member))) {
-            span_take(&scan.value, SPAN("\""));
-            return span_to_id(span_take_digits(&scan.value), id);
-        }
-    }
-    return false;
+    for (size_t i = 0; i < body->count; i++)
+        if (body->fields[i].column == column)
+            return &body->fields[i];
+    return NULL;
 }
 
 static bool add_field(struct body *body, const struct table *table, const struct column *column,
-                      struct span json, struct error *error)
+                      struct span json, bool is_patch, struct error *error)
 {
     if (!column->is_published)
         return failure(error, "is not among the columns that are served");
-    for (size_t i = 0; i < body->count; i++)
-        if (body->fields[i].column == column)
-            return failure(error, "is given twice");
+    if (body_field(body, column))
+        return failure(error, "is given twice");
     struct field *field = &body->fields[body->count++];
-    field->column = column;
-    if (!convert(field, column == table->key, json, error))
-        return false;
-    if (column == table->key) {
-        body->has_id = true;
-        body->id = strtoll(buf_text(&field->value), NULL, 10);
-    }
-    return true;
+    *field = (struct field){column, .is_null = span_equals(json, SPAN("null")),
+                            .is_merged = is_patch && json.data[0] == '{'};
+    return field->is_null || convert(field, table_is_in_key(table, column), json, error);
 }
 
-bool body_parse(struct body *body, const struct table *table, struct span text, struct error *error)
+bool body_parse(struct body *body, const struct table *table, struct span text, bool is_patch,
+                struct error *error)
 {
     *body = (struct body){.fields = NEW(struct field, table->column_count)};
     const struct column *column = NULL;
     struct json_scan scan = json_scan_object(text, JSON_MAX_DEPTH);
     while (json_scan_next(&scan)) {
         column = table_find(table, scan.name, column);
-        if (!column || (column->is_generated && column != table->key) ||
-            span_equals(scan.value, SPAN("null")))
+        if (!column && is_patch)
+            return failure(error, "there is no field %.*s", (int)MIN(scan.name.length, 80),
+                           scan.name.data);
+        if (!column || (column->is_generated && !table_is_in_key(table, column)) ||
+            (!is_patch && span_equals(scan.value, SPAN("null"))))
             continue;
-        if (!add_field(body, table, column, scan.value, error))
+        if (!add_field(body, table, column, scan.value, is_patch, error))
             return failure(error, "%s %s", column->field, error->text);
     }
     return !scan.problem || body_check_syntax(text, error);

@@ -52,6 +52,13 @@ static void read_type(struct column *column, const char *type)
         }
     }
     column->is_long = column->kind == COLUMN_JSON || strstr(word, "text ") || strstr(word, "blob ");
+    column->is_year = span_equals(name, SPAN("year"));
+    column->is_uuid = span_equals(name, SPAN("uuid"));
+    /* A trigger would spell a TIMESTAMP in the zone of whoever writes. */
+    column->is_exact = column->kind == COLUMN_BINARY
+                           ? strstr(word, "binary ") || strstr(word, "blob ")
+                           : column->kind != COLUMN_REAL && column->kind != COLUMN_JSON &&
+                                 !span_equals(name, SPAN("timestamp"));
     column->is_unsigned = column->kind == COLUMN_BIT || strstr(type, " unsigned");
     column->scale = column->kind == COLUMN_DECIMAL ? second : first;
     if (column->kind == COLUMN_BIT)
@@ -100,6 +107,7 @@ void column_free(struct column *column)
     free(column->name);
     free(column->sql_name);
     free(column->field);
+    free(column->collation);
     buf_free(&column->member);
 }
 

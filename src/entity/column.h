@@ -21,18 +21,24 @@ struct column {
     char *sql_name;    /* in backquotes */
     char *field;       /* its name in JSON */
     struct buf member; /* `field` as a JSON string */
+    char *collation;   /* NULL unless it is text in a character set */
     enum column_kind kind;
     bool is_unsigned;
-    unsigned bits;     /* of an integer */
-    size_t length;     /* the most characters, or 0 where MySQL is left to judge */
-    size_t scale;      /* digits after the point */
+    unsigned bits; /* of an integer */
+    size_t length; /* the most characters, or 0 where MySQL is left to judge */
+    size_t scale;  /* digits after the point */
+    bool is_year;
+    bool is_uuid;      /* MariaDB's own type */
+    bool is_exact;     /* it has one spelling for each value, so it can be part of an id */
     bool is_long;      /* a TEXT, BLOB or JSON */
     bool is_generated; /* computed by MySQL: it cannot be written */
     bool is_numbered;  /* AUTO_INCREMENT */
     bool is_invisible; /* left out of SELECT *, and so of columns = * */
     bool is_unique;
     bool is_primary;
+    unsigned index_place; /* from 1, in the unique index of a key that has several columns */
     bool is_published;
+    bool is_used; /* published, or named by `where`, `by` or `order` */
 };
 
 /* `type` and `extra` are as SHOW COLUMNS gives them. */

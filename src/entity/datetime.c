@@ -72,3 +72,37 @@ bool datetime_format(struct buf *out, int64_t instant, size_t scale)
     out->length -= scale ? 6 - MIN(scale, 6) : 7;
     return true;
 }
+
+static bool take_date(struct span *text)
+{
+    int part = 0;
+    return take_part(text, "", 4, 9999, &part) && take_part(text, "-", 2, 12, &part) &&
+           take_part(text, "-", 2, 31, &part);
+}
+
+static bool take_hours(struct span *text, enum column_kind kind)
+{
+    int hours = 0;
+    if (kind == COLUMN_DATETIME)
+        return take_part(text, "T", 2, 23, &hours) || take_part(text, " ", 2, 23, &hours);
+    span_take(text, SPAN("-"));
+    return take_part(text, "", 3, 838, &hours) ? hours >= 100 : take_part(text, "", 2, 99, &hours);
+}
+
+struct span datetime_take(struct span *text, enum column_kind kind)
+{
+    struct span rest = *text;
+    int part = 0;
+    bool valid =
+        (kind == COLUMN_TIME || take_date(&rest)) &&
+        (kind == COLUMN_DATE || (take_hours(&rest, kind) && take_part(&rest, ":", 2, 59, &part) &&
+                                 take_part(&rest, ":", 2, 59, &part)));
+    return span_take_front(text, valid ? text->length - rest.length : 0);
+}
+
+const char *datetime_example(enum column_kind kind)
+{
+    return kind == COLUMN_DATE       ? "2021-12-22"
+           : kind == COLUMN_DATETIME ? "2021-12-22T18:10:39"
+                                     : "18:10:39";
+}

@@ -1,5 +1,7 @@
 #include "entity/entity.h"
 
+#include "entity/id.h"
+
 #include <xxhash.h>
 
 struct entities *entities_new(const struct config *config)
@@ -11,7 +13,15 @@ struct entities *entities_new(const struct config *config)
         const char *name = config->entities[i].name;
         entities->items[i].config = &config->entities[i];
         entities->items[i].index = i;
+        entities->named_count += !config->entities[i].is_built_in;
         entities->items[i].space = XXH3_64bits(name, strlen(name));
+        entities->items[i].source = &entities->items[config->entities[i].source - config->entities];
+    }
+    entities->source_count = config->source_count;
+    for (size_t i = entities->count; i-- > entities->source_count;) {
+        struct entity *list = &entities->items[i];
+        list->next_list = list->source->next_list;
+        list->source->next_list = list;
     }
     return entities;
 }
@@ -34,6 +44,27 @@ struct entity *entities_find(const struct entities *entities, struct span name)
     return NULL;
 }
 
+bool entities_check(const struct entities *entities, const struct entity *entity,
+                    struct error *error)
+{
+    const struct relations *relations = &entity->config->relations;
+    for (size_t i = 0; !entity_is_list(entity) && i < relations->count; i++) {
+        const struct table *target = entities->items[relations->items[i].target].table;
+        if (target &&
+            !table_relate(entity->table, &relations->items[i], target, &(struct parts){0}, error))
+            return false;
+    }
+    return id_check_set(entity->table, &entity->config->pin, error) ||
+           failure(error, "pin has %s", error->text);
+}
+
+bool entity_fits_source(const struct entity *list)
+{
+    const struct table *own = list->table;
+    const struct table *source = list->source->table;
+    return own && source && strcmp(own->description, source->description) == 0;
+}
+
 bool entity_adopt(struct entity *entity, struct span description, struct error *error)
 {
     struct table *current = entity->table;
@@ -42,6 +73,9 @@ bool entity_adopt(struct entity *entity, struct span description, struct error *
     struct table *table = table_new(entity->config, description, error);
     if (!table)
         return false;
+    for (struct entity *list = entity; !entity_is_list(entity) && (list = list->next_list);)
+        if (!entity_adopt(list, description, &(struct error){0}))
+            continue; /* whoever needs that list finds out why */
     do
         table->replaced = current;
     while (!atomic_compare_exchange_weak(&entity->table, &current, table));

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/json_scan.h"
 #include "entity/datetime.h"
+#include "entity/id.h"
 #include "entity/row.h"
 
 #define LONG_AGO 1
@@ -43,7 +44,7 @@ static bool read_members(struct members *members, const struct table *table, str
 {
     const struct column *column = NULL;
     memset(members->values, 0, table->column_count * sizeof *members->values);
-    struct json_scan scan = json_scan_object(object, ROW_MAX_DEPTH + 1);
+    struct json_scan scan = json_scan_object(object, ROW_MAX_DEPTH + 2);
     while (json_scan_next(&scan)) {
         column = table_find(table, scan.name, column);
         if (column && column->is_published)
@@ -60,10 +61,28 @@ static bool read_members(struct members *members, const struct table *table, str
     return !scan.problem;
 }
 
-static bool is_row(const struct members *members, const struct table *table, int64_t id)
+static bool is_row(const struct members *members, const struct table *table, const char *id)
 {
-    int64_t found = 0;
-    return span_to_id(members->values[table->key - table->columns], &found) && found == id;
+    struct span values[COLUMNS_MAX_PARTS] = {{"", 0}};
+    for (size_t i = 0; i < table->key.count; i++)
+        values[i] = members->values[table->key.columns[i] - table->columns];
+    if (table_is_numbered(table))
+        return span_equals(values[0], span_of(id));
+    struct buf found = {0};
+    struct error error;
+    bool is_same = table->config->kind == KIND_ENTITY &&
+                   id_from_json(&found, table, &table->key, values, &error) == ID_MADE &&
+                   strcmp(buf_text(&found), id) == 0;
+    buf_free(&found);
+    return is_same;
+}
+
+static enum entry_state read_list(struct buf *out, const struct table *table, struct span value)
+{
+    if (!row_is_list(value, (size_t)table->config->limit))
+        return ENTRY_DAMAGED;
+    buf_add(out, value);
+    return ENTRY_ROW;
 }
 
 /* Appends, as ISO text, a date that Java wrote as milliseconds since the epoch. */
@@ -107,7 +126,7 @@ static enum entry_state assemble(struct buf *row, const struct table *table,
     return ENTRY_ROW;
 }
 
-static enum entry_state read_value(struct entry *entry, const struct table *table, int64_t id,
+static enum entry_state read_value(struct entry *entry, const struct table *table, const char *id,
                                    struct span value, bool is_hot)
 {
     struct span values[table->column_count];
@@ -119,6 +138,9 @@ static enum entry_state read_value(struct entry *entry, const struct table *tabl
     entry->expires_at = is_hot ? LONG_AGO : 0;
     if (!value.length)
         return ENTRY_NO_ROW;
+    bool is_list = table->config->kind != KIND_ENTITY;
+    if (is_list && value.data[0] == '[')
+        return read_list(&entry->row, table, value);
     if (value.length > 2 * ROW_MAX_BYTES || !read_members(&members, table, value))
         return ENTRY_DAMAGED;
     if (is_row(&members, table, id))
@@ -131,12 +153,14 @@ static enum entry_state read_value(struct entry *entry, const struct table *tabl
         return ENTRY_DAMAGED;
     if (!members.data.length || span_equals(members.data, SPAN("null")))
         return ENTRY_NO_ROW;
+    if (is_list)
+        return read_list(&entry->row, table, members.data);
     if (!read_members(&members, table, members.data) || !is_row(&members, table, id))
         return ENTRY_DAMAGED;
     return assemble(&entry->row, table, values);
 }
 
-void entry_read(struct entry *entry, const struct table *table, int64_t id, struct span value,
+void entry_read(struct entry *entry, const struct table *table, const char *id, struct span value,
                 bool is_hot)
 {
     buf_clear(&entry->row);

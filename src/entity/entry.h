@@ -15,11 +15,11 @@ struct entry {
     enum entry_state state;
     bool is_hot;        /* it lay under the hot key */
     int64_t expires_at; /* logical expiry by the wall clock, or 0 if it has none */
-    struct buf row;     /* the published columns, as MySQL's row would be encoded */
+    struct buf row;     /* the published columns, as MySQL's row would be encoded; or a list */
 };
 
 /* Reads `value` into `entry`, reusing its buffer. `is_hot` says that it lay under a hot key. */
-void entry_read(struct entry *entry, const struct table *table, int64_t id, struct span value,
+void entry_read(struct entry *entry, const struct table *table, const char *id, struct span value,
                 bool is_hot);
 
 /* Whether a value is a bare row or a wrapper with an expiry, judged without its table. */

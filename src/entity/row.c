@@ -6,6 +6,8 @@
 #include <ctype.h>
 #include <json.h>
 #include <sodium.h>
+#define XXH_INLINE_ALL /* an ETag is hashed for each read */
+#include <xxhash.h>
 
 /* Appends one member. False if a numeric column holds something else. */
 static bool add_cell(struct buf *out, const struct column *column, struct span cell)
@@ -73,6 +75,8 @@ static bool value_equals(struct span a, struct span b)
 
 bool row_equals(struct span a, struct span b)
 {
+    if (a.length && a.data[0] == '[') /* only shopcache writes a list */
+        return span_equals(a, b);
     struct json_scan left = json_scan_object(a, ROW_MAX_DEPTH);
     struct json_scan right = json_scan_object(b, ROW_MAX_DEPTH);
     while (json_scan_next(&left))
@@ -80,4 +84,61 @@ bool row_equals(struct span a, struct span b)
             !value_equals(left.value, right.value))
             return false;
     return !json_scan_next(&right);
+}
+
+void row_find_values(struct span row, const struct parts *parts, struct span *values)
+{
+    size_t found = 0;
+    memset(values, 0, parts->count * sizeof *values);
+    for (struct json_scan scan = json_scan_object(row, ROW_MAX_DEPTH);
+         found < parts->count && json_scan_next(&scan);) {
+        for (size_t i = 0; i < parts->count; i++) {
+            if (span_equals(scan.name, buf_span(&parts->columns[i]->member))) {
+                values[i] = scan.value;
+                found++;
+            }
+        }
+    }
+}
+
+struct rows row_read_list(struct span value, size_t size)
+{
+    const char *comma = memrchr(value.data, ',', value.length);
+    if (!comma)
+        return (struct rows){.text = SPAN("")};
+    size_t count = strtoul(comma + 1, NULL, 10);
+    return (struct rows){
+        {value.data + 1, (size_t)(comma - value.data - 1)}, MIN(count, size), count > size};
+}
+
+bool row_is_list(struct span value, size_t size)
+{
+    size_t rows = 0;
+    uint64_t count = 0;
+    struct json_scan scan = json_scan_array(value, ROW_MAX_DEPTH + 1);
+    while (json_scan_next(&scan) && scan.value.data[0] == '{')
+        rows++;
+    return !scan.problem && rows && value.data[0] == '[' &&
+           span_to_unsigned(scan.value, size + 1, &count) && MIN(count, size) == rows &&
+           !json_scan_next(&scan) && !scan.problem;
+}
+
+struct span row_take(struct rows *rows)
+{
+    /* The scan starts inside the array. */
+    struct json_scan scan = {rows->text, .depth_left = ROW_MAX_DEPTH, .is_array = true};
+    bool is_taken = json_scan_next(&scan);
+    assert(is_taken);
+    span_cut(&scan.rest, ',');
+    rows->text = scan.rest;
+    rows->count--;
+    return scan.value;
+}
+
+void row_tag(char tag[static ROW_TAG_SIZE], struct span data, bool has_more)
+{
+    uint64_t hash = XXH3_64bits(data.data, data.length) + has_more;
+    memcpy(tag, "\"0123456789abcdef\"", ROW_TAG_SIZE);
+    for (size_t i = 1; i < ROW_TAG_SIZE - 2; i++, hash >>= 4)
+        tag[i] = "0123456789abcdef"[hash & 15];
 }

@@ -1,4 +1,4 @@
-/* A row from MySQL as JSON. */
+/* A row from MySQL as JSON, and a list of such rows. */
 #pragma once
 
 #include "entity/table.h"
@@ -21,3 +21,30 @@ MUST_CHECK enum row_result row_encode(const struct table *table, const struct sp
 
 /* Do two rows say the same? Another program may spell 120.0 as 120, or escape more than we do. */
 bool row_equals(struct span a, struct span b);
+
+/* Finds the JSON value of each of these columns in a row. One that is absent is empty. */
+void row_find_values(struct span row, const struct parts *parts, struct span *values);
+
+/*
+ * A list's value is an array of its rows, and then of a count: [{...},{...},2]. If rows follow
+ * those that were asked for, the count is one too high. So it is read from its end, with no scan.
+ */
+struct rows {
+    struct span text; /* the rows, with commas between them */
+    size_t count;
+    bool has_more;
+};
+
+/* Reads a list's value, which may be empty. `size` rows were asked for. */
+struct rows row_read_list(struct span value, size_t size);
+
+/* Could row_read_list be given this text, which may be anything? */
+bool row_is_list(struct span value, size_t size);
+
+/* Removes the first row, and returns it. There has to be one. */
+struct span row_take(struct rows *rows);
+
+#define ROW_TAG_SIZE sizeof "\"0123456789abcdef\""
+
+/* Writes the ETag of an answer's data, with its quotes. */
+void row_tag(char tag[static ROW_TAG_SIZE], struct span data, bool has_more);

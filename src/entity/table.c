@@ -26,6 +26,10 @@ static void read_columns(struct table *table, bool is_camel_case)
                     text_at(line, DESCRIPTION_EXTRA), is_camel_case);
         column->is_primary = strcmp(text_at(line, DESCRIPTION_KEY), "PRI") == 0;
         column->is_unique = strcmp(text_at(line, DESCRIPTION_KEY), "UNI") == 0;
+        column->index_place = (unsigned)strtoul(text_at(line, DESCRIPTION_PLACE), NULL, 10);
+        struct span collation = span_of(text_at(line, DESCRIPTION_COLLATION));
+        collation = span_take_any(&collation, "abcdefghijklmnopqrstuvwxyz0123456789_");
+        column->collation = collation.length ? span_copy(collation) : NULL;
     }
     json_object_put(lines);
 }
@@ -38,39 +42,133 @@ static struct column *find_by_name(const struct table *table, const char *name)
     return NULL;
 }
 
+const struct column *table_column(const struct table *table, const char *name)
+{
+    return find_by_name(table, name);
+}
+
 const struct column *table_published(const struct table *table, const char *name)
 {
     const struct column *column = find_by_name(table, name);
     return column && column->is_published ? column : NULL;
 }
 
-static bool choose_key(struct table *table, const char *name, struct error *error)
+/* Finds the columns that a setting names. `parts` may be NULL. */
+static bool use_columns(struct table *table, const char *setting, const struct texts *names,
+                        struct parts *parts, struct error *error)
 {
-    const struct column *primary = NULL;
-    size_t parts = 0;
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (table->columns[i].is_primary)
-            primary = parts++ ? NULL : &table->columns[i];
+    for (size_t i = 0; i < names->count; i++) {
+        struct column *column = find_by_name(table, names->items[i]);
+        if (!column)
+            return failure(error, "table %s has no column \"%s\" to be %s", table->sql_name,
+                           names->items[i], setting);
+        /* What a built-in list finds or sorts by, nobody has chosen to show. */
+        if (parts && table->config->is_built_in && !column->is_published)
+            return failure(error, "this list needs the column %s, which is not published",
+                           column->name);
+        column->is_used = true;
+        if (parts)
+            parts->columns[parts->count++] = column;
     }
-    table->key = name ? find_by_name(table, name) : primary;
-    if (!table->key && name)
-        return failure(error, "table %s has no column \"%s\" to be its key", table->sql_name, name);
-    if (!table->key)
-        return failure(
-            error, "table %s has no primary key of one column; set key to a unique integer column",
-            table->sql_name);
-    if (table->key->kind != COLUMN_INTEGER)
-        return failure(error,
-                       "the key %s of table %s is not an integer, and ids have to be; set key to a "
-                       "unique integer column",
-                       table->key->sql_name, table->sql_name);
-    if (table->key != primary && !table->key->is_unique)
-        return failure(error, "the key %s of table %s needs a unique index of its own",
-                       table->key->sql_name, table->sql_name);
     return true;
 }
 
-static bool publish(struct table *table, const struct names *names, struct error *error)
+static bool check_exact(const struct table *table, const struct parts *parts, const char *setting,
+                        struct error *error)
+{
+    for (size_t i = 0; i < parts->count; i++)
+        if (!parts->columns[i]->is_exact)
+            return failure(error,
+                           "the column %s of table %s is a FLOAT, DOUBLE, TIMESTAMP, JSON or "
+                           "spatial one, which has no exact spelling; set %s to other columns",
+                           parts->columns[i]->sql_name, table->sql_name, setting);
+    return true;
+}
+
+/* Finds the primary key's columns, in the order of its index. */
+static struct parts find_primary(const struct table *table)
+{
+    struct parts primary = {0};
+    for (unsigned place = 0; place <= COLUMNS_MAX_PARTS; place++)
+        for (size_t i = 0; i < table->column_count && primary.count < COLUMNS_MAX_PARTS; i++)
+            if (table->columns[i].is_primary && table->columns[i].index_place == place)
+                primary.columns[primary.count++] = &table->columns[i];
+    return primary;
+}
+
+static bool choose_key(struct table *table, struct error *error)
+{
+    const struct texts *names = &table->config->key;
+    struct parts primary = find_primary(table);
+    if (!names->count && !primary.count)
+        return failure(error,
+                       "table %s has no primary key; set key to the columns of a unique index",
+                       table->sql_name);
+    table->key = names->count ? (struct parts){0} : primary;
+    bool is_unique = !names->count;
+    for (size_t i = 0; i < names->count; i++) {
+        const struct column *column = find_by_name(table, names->items[i]);
+        if (!column)
+            return failure(error, "table %s has no column \"%s\" to be its key", table->sql_name,
+                           names->items[i]);
+        table->key.columns[table->key.count++] = column;
+        is_unique |= column->is_unique || (names->count > 1 && column->index_place) ||
+                     (column->is_primary && primary.count == 1);
+    }
+    return check_exact(table, &table->key, "key", error) &&
+           (is_unique || failure(error, "the key %s%s of table %s needs a unique index of its own",
+                                 table->key.columns[0]->sql_name, names->count > 1 ? ", ..." : "",
+                                 table->sql_name));
+}
+
+bool table_is_in_key(const struct table *table, const struct column *column)
+{
+    for (size_t i = 0; i < table->key.count; i++)
+        if (table->key.columns[i] == column)
+            return true;
+    return false;
+}
+
+bool table_is_numbered(const struct table *table)
+{
+    return table->config->kind == KIND_ENTITY && table->key.count == 1 &&
+           table->key.columns[0]->kind == COLUMN_INTEGER;
+}
+
+static bool choose_rows(struct table *table, struct error *error)
+{
+    const struct entity_config *config = table->config;
+    if (config->kind == KIND_ENTITY)
+        table->id = table->key;
+    return use_columns(table, "in where", &config->where.columns, NULL, error) &&
+           use_columns(table, "in by", &config->by, &table->id, error) &&
+           use_columns(table, "in order", &config->order.columns, &table->order, error) &&
+           check_exact(table, &table->id, "by", error);
+}
+
+bool table_relate(const struct table *table, const struct relation *relation,
+                  const struct table *target, struct parts *parts, struct error *error)
+{
+    const char *field = relation->field;
+    if (relation->columns.count != target->id.count)
+        return failure(error, "the relation %s has %zu columns, but %s takes %zu", field,
+                       relation->columns.count, relation->name, target->id.count);
+    for (parts->count = 0; parts->count < relation->columns.count; parts->count++) {
+        const char *name = relation->columns.items[parts->count];
+        if (!(parts->columns[parts->count] = table_published(table, name)))
+            return failure(error, "the relation %s needs the column \"%s\", which is not published",
+                           field, name);
+    }
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].is_published && strcmp(table->columns[i].field, field) == 0)
+            return failure(error,
+                           "the name %s is used twice, by a column and a relation; write FIELD: "
+                           "%s(...) in relations",
+                           field, relation->name);
+    return true;
+}
+
+static bool publish(struct table *table, const struct texts *names, struct error *error)
 {
     for (size_t i = 0; i < names->count; i++) {
         struct column *column = find_by_name(table, names->items[i]);
@@ -81,7 +179,9 @@ static bool publish(struct table *table, const struct names *names, struct error
     }
     for (size_t i = 0; i < table->column_count; i++) {
         struct column *column = &table->columns[i];
-        column->is_published |= (!names->count && !column->is_invisible) || column == table->key;
+        column->is_published |=
+            (!names->count && !column->is_invisible) || table_is_in_key(table, column);
+        column->is_used = column->is_published;
         for (const struct column *other = table->columns; other < column; other++)
             if (column->is_published && other->is_published && !strcmp(column->field, other->field))
                 return failure(error,
@@ -100,7 +200,12 @@ static uint64_t shape_of(const struct table *table, const char *database)
          column < table->columns + table->column_count; column++)
         if (column->is_published)
             shape = XXH3_64bits_withSeed(column->field, strlen(column->field),
-                                         shape + column->kind + (column == table->key));
+                                         shape + column->kind + table_is_in_key(table, column));
+    /* Which row an id means depends on the order of its parts, and on their kinds. */
+    for (size_t i = 0; !table_is_numbered(table) && i < table->id.count; i++) {
+        const struct column *column = table->id.columns[i];
+        shape = XXH3_64bits_withSeed(column->name, strlen(column->name), shape + column->kind);
+    }
     return shape;
 }
 
@@ -110,10 +215,12 @@ struct table *table_new(const struct entity_config *config, struct span descript
     struct table *table = NEW(struct table, 1);
     struct buf quoted = {0};
     column_quote(&quoted, config->table);
+    table->config = config;
     table->sql_name = buf_text(&quoted);
     table->description = span_copy(description);
     read_columns(table, config->names == NAMES_CAMEL);
-    if (choose_key(table, config->key, error) && publish(table, &config->columns, error)) {
+    if (choose_key(table, error) && publish(table, &config->columns, error) &&
+        choose_rows(table, error)) {
         table->shape = shape_of(table, config->mysql ? config->mysql->database : "");
         for (size_t i = 0; i < table->column_count; i++)
             table->has_long_rows |= table->columns[i].is_published && table->columns[i].is_long;
@@ -145,7 +252,7 @@ void table_describe_column(struct buf *description, const struct span parts[DESC
     json_close(description, "]");
 }
 
-void table_describe_published(const struct table *table, struct buf *description)
+void table_describe_some(const struct table *table, const bool *keeps, struct buf *description)
 {
     struct json_object *lines = must_have(json_tokener_parse(table->description));
     json_open(description, JSON_UNNAMED, "[");
@@ -153,7 +260,7 @@ void table_describe_published(const struct table *table, struct buf *description
         struct span parts[DESCRIPTION_WIDTH];
         for (size_t part = 0; part < DESCRIPTION_WIDTH; part++)
             parts[part] = span_of(text_at(json_object_array_get_idx(lines, i), part));
-        if (table->columns[i].is_published)
+        if (keeps[i])
             table_describe_column(description, parts);
     }
     json_close(description, "]");

@@ -7,6 +7,7 @@
 #include "shm/counters.h"
 
 #include <sodium.h>
+#include <stdio.h>
 
 /* One change of a checkpoint, and the ids that have to be revoked with it. */
 struct step {
@@ -14,14 +15,14 @@ struct step {
     const char *cause; /* of a sweep that it starts */
     bool ends_sweep;
     size_t count;
-    int64_t ids[2 * CHANGES_PAGE];
+    const char *ids[2 * CHANGES_PAGE];
     enum revocation outcomes[2 * CHANGES_PAGE];
 };
 
 const struct records *advance_read(struct advance *advance, struct position from)
 {
     struct backends *backends = advance->feed->backends;
-    struct position head = advance->track->head.position;
+    struct position head = advance->track->log->head.position;
     if (!advance->has_records || !position_equals(advance->records.from, from) ||
         !position_equals(advance->head, head)) {
         advance->records.from = from;
@@ -49,16 +50,17 @@ static bool get_past(struct advance *advance, struct position position)
         return backends_mysql_failed(backends);
     if (!head.exists)
         return false;
-    track->head.position = head.position;
+    track->log->head.position = head.position;
     advance->has_more |= is_beyond(position, head.position);
     return !is_beyond(position, head.position) ||
            feed_leave_gap(advance->feed, track, position.number);
 }
 
-static size_t slot_of(const struct advance *advance, int64_t id, struct keys *keys)
+static size_t slot_of(const struct advance *advance, const char *id)
 {
-    keys_for(keys, advance->track->entity->config, id);
-    return topology_slot(redis_topology(advance->feed->backends->redis), keys->lock);
+    struct keys keys;
+    keys_for(&keys, advance->track->entity->config, id);
+    return topology_slot(redis_topology(advance->feed->backends->redis), keys.lock);
 }
 
 /* Moves the checkpoint over a page of records, or has it start afresh. False if MySQL fails. */
@@ -70,8 +72,8 @@ static bool plan_position(struct advance *advance, struct step *step, const char
         step->cause = "it has no checkpoint";
     } else if (memcmp(&checkpoint->basis, &track->basis, sizeof track->basis) != 0) {
         step->cause = "the table, its published columns or the MySQL server has changed";
-    } else if (!position_equals(checkpoint->position, track->head.position)) {
-        if (is_beyond(checkpoint->position, track->head.position) &&
+    } else if (!position_equals(checkpoint->position, track->log->head.position)) {
+        if (is_beyond(checkpoint->position, track->log->head.position) &&
             (backends_mysql_is_away(advance->feed->backends) ||
              !get_past(advance, checkpoint->position)))
             return false;
@@ -81,14 +83,14 @@ static bool plan_position(struct advance *advance, struct step *step, const char
         if (records->has_gap)
             step->cause = "the log has a gap after its checkpoint";
         checkpoint->position = records->to;
-        for (size_t i = 0; !records->has_gap && i < records->count; i++) {
-            size_t slot = slot_of(advance, records->ids[i], &(struct keys){0});
+        for (size_t i = 0; !records->has_gap && i < records->ids.count; i++) {
+            size_t slot = slot_of(advance, records->ids.items[i]);
             if (slots_has(&checkpoint->covered, slot) || slots_has(&checkpoint->sweeping, slot))
-                step->ids[step->count++] = records->ids[i];
+                step->ids[step->count++] = records->ids.items[i];
         }
     }
     if (step->cause)
-        *checkpoint = (struct checkpoint){track->basis, .position = track->head.position};
+        *checkpoint = (struct checkpoint){track->basis, .position = track->log->head.position};
     return true;
 }
 
@@ -121,12 +123,18 @@ static bool revoke_first(struct advance *advance, struct step *step, struct redi
         return false;
     for (size_t i = 0; i < step->count; i++) {
         if (step->outcomes[i] == REVOKED_NOT_HERE) {
-            size_t slot = slot_of(advance, step->ids[i], &(struct keys){0});
+            size_t slot = slot_of(advance, step->ids[i]);
             slots_remove(&step->checkpoint.covered, slot);
             slots_remove(&step->checkpoint.sweeping, slot);
         }
     }
     return true;
+}
+
+static void add_words(struct texts *words, const char *const *more, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        texts_add(words, span_of(more[i]));
 }
 
 /* Runs advance.lua with the first `count` ids. Returns its reply, or NULL. */
@@ -136,24 +144,22 @@ static const redisReply *run_script(struct advance *advance, struct step *step, 
     struct backends *backends = advance->feed->backends;
     struct key key =
         checkpoint_key(advance->track->entity, redis_topology(backends->redis), line.primary);
-    struct keys *keys = NEW(struct keys, count);
-    struct buf key_count = {0};
-    buf_add_integer(&key_count, (int64_t)(1 + 3 * count));
-    const char **words = NEW(const char *, 7 + 4 * count);
-    const char **arguments = words + 4 + 3 * count;
-    memcpy(words, (const char *[]){"EVALSHA", script_advance.sha, buf_text(&key_count), key.text},
-           4 * sizeof *words);
-    memcpy(arguments, (const char *[]){KEYS_CHANNEL, before, after}, 3 * sizeof *words);
+    struct texts words = {0};
+    struct texts notices = {0};
+    char key_count[24];
+    snprintf(key_count, sizeof key_count, "%zu", 1 + 3 * count);
+    add_words(&words, (const char *[]){"EVALSHA", script_advance.sha, key_count, key.text}, 4);
     for (size_t i = 0; i < count; i++) {
-        keys_for(&keys[i], advance->track->entity->config, step->ids[i]);
-        memcpy(words + 4 + 3 * i, (const char *[]){keys[i].lock, keys[i].plain, keys[i].hot},
-               3 * sizeof *words);
-        arguments[3 + i] = keys[i].notice;
+        struct keys keys;
+        keys_for(&keys, advance->track->entity->config, step->ids[i]);
+        add_words(&words, (const char *[]){keys.lock, keys.plain, keys.hot}, 3);
+        texts_add(&notices, span_of(keys.notice));
     }
-    redis_queue_words(backends->redis, line, words, 7 + 4 * count);
-    free(words);
-    free(keys);
-    buf_free(&key_count);
+    add_words(&words, (const char *[]){KEYS_CHANNEL, before, after}, 3);
+    add_words(&words, notices.items, count);
+    redis_queue_words(backends->redis, line, words.items, words.count);
+    texts_free(&words);
+    texts_free(&notices);
     return backends_wait(backends) ? redis_reply(backends->redis, 0) : NULL;
 }
 
@@ -162,8 +168,10 @@ static void report(const struct advance *advance, const struct step *step, struc
     const struct topology *topology = redis_topology(advance->feed->backends->redis);
     const char *name = advance->track->entity->config->name;
     const char *address = topology->primaries[line.primary].address.text;
+    if (advance->track->entity->config->is_built_in)
+        return;
     counter_add(COUNT_SWEEPS, step->ends_sweep);
-    if (step->cause && !advance->track->is_collapsing)
+    if (step->cause && !advance->track->log->is_collapsing)
         log_info("sweeping %s on %s: %s", name, address, step->cause);
     else if (step->ends_sweep)
         log_info("swept %s on %s", name, address);
@@ -219,7 +227,7 @@ static bool reach_head(struct advance *advance, struct redis_line line, char **t
         if (!take_step(advance, &step, line, text))
             return false;
         if (read_own(advance->track, *text, &step.checkpoint) &&
-            position_equals(step.checkpoint.position, advance->track->head.position))
+            position_equals(step.checkpoint.position, advance->track->log->head.position))
             return true;
         if (clock_steady() >= advance->deadline) {
             advance->has_more = true;
@@ -236,7 +244,7 @@ enum service advance_checkpoint(struct advance *advance, struct redis_line line,
     if (!read_own(track, *text, &now))
         return SERVICE_OFF;
     /* The next page of a backlog would undo a sweep. */
-    if (!slots_are_empty(&now.sweeping) && !track->is_collapsing)
+    if (!slots_are_empty(&now.sweeping) && !track->log->is_collapsing)
         sweeps_ask(&advance->feed->sweeps, track->entity, line, now.token, &now.sweeping);
     /* With MySQL away, a checkpoint that has reached this node's own position will do. */
     bool is_usable = is_at_head || (backends_mysql_is_away(advance->feed->backends) &&

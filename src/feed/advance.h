@@ -6,7 +6,7 @@
 /* After this long, each checkpoint gets only one page of a pass. */
 #define ADVANCE_TIME_SLICE 100
 
-/* One entity's pass. Set the first three fields, and leave the rest zero. */
+/* One entity's pass. Set the first three fields, and leave the rest zero. Free the records' ids. */
 struct advance {
     struct feed *feed;
     struct track *track;

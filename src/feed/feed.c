@@ -8,6 +8,7 @@ struct feed *feed_new(struct backends *backends, struct entities *entities)
     for (size_t i = 0; i < entities->count; i++) {
         struct track *track = &feed->tracks[i];
         track->page.entity = track->entity = &entities->items[i];
+        track->log = &feed->tracks[track->entity->source->index];
         track->standing = &backends->health->standings[i];
         track->complete_at = STANDING_NEVER;
     }
@@ -24,6 +25,6 @@ bool feed_leave_gap(struct feed *feed, struct track *track, int64_t at_least)
 {
     struct db *db = feed->backends->db;
     return (changes_leave_gap(db, track->entity, at_least) &&
-            changes_read_head(db, track->entity, &track->head)) ||
+            changes_read_head(db, track->entity, &track->log->head)) ||
            backends_mysql_failed(feed->backends);
 }

@@ -23,11 +23,14 @@
 struct track {
     struct entity *entity;
     struct standing *standing;
+    struct track *log; /* its source's. A list uses that one's sign, triggers, head and rounds. */
 
     /* watch.c's */
+    bool is_readable;
+    bool is_covered;  /* there are triggers, and their records name its ids */
     struct sign sign; /* as it was when the table was last examined */
     bool is_examined;
-    bool is_readable;
+    bool are_tags_hidden;
     bool has_transactions;
     enum triggers {
         TRIGGERS_NONE,

@@ -31,8 +31,21 @@ static bool lacks_log(const struct feed *feed, const struct track *track)
     return track->triggers != TRIGGERS_NONE || (track->had_head_at && feed->is_denied);
 }
 
+/* A list's turn in a pass comes after its source's. */
+static enum trouble find_list_trouble(const struct track *track)
+{
+    enum trouble inherited = track->log->standing->trouble;
+    if (inherited || !track->log->is_examined)
+        return inherited;
+    return !track->is_readable ? TROUBLE_TABLE
+           : track->is_covered ? TROUBLE_NONE
+                               : TROUBLE_LIST_TRIGGERS;
+}
+
 static enum trouble find_trouble(const struct feed *feed, const struct track *track)
 {
+    if (track != track->log)
+        return find_list_trouble(track);
     enum feed_state state = feed->backends->health->feed;
     if (feed->primacy.trouble)
         return feed->primacy.trouble;
@@ -46,8 +59,7 @@ static enum trouble find_trouble(const struct feed *feed, const struct track *tr
         return lacks_log(feed, track) ? TROUBLE_NO_LOG : TROUBLE_NONE;
     if (!track->head.exists)
         return TROUBLE_NO_HEAD;
-    if (track->triggers == TRIGGERS_BROKEN ||
-        (track->triggers == TRIGGERS_NONE && track->head.triggers_for))
+    if (track->triggers == TRIGGERS_NONE ? track->head.triggers_for != 0 : !track->is_covered)
         return TROUBLE_TRIGGERS;
     if (track->triggers && !track->has_transactions)
         return TROUBLE_ENGINE;
@@ -64,7 +76,8 @@ static bool account_for_triggers(struct feed *feed, struct track *track, enum tr
 {
     struct db *db = feed->backends->db;
     struct head *head = &track->head;
-    if (!head->exists || feed->primacy.trouble || backends_mysql_is_away(feed->backends))
+    if (track != track->log || !head->exists || feed->primacy.trouble ||
+        backends_mysql_is_away(feed->backends))
         return true;
     if (track->triggers == TRIGGERS_HIDDEN)
         return trouble || track->standing->trouble != TROUBLE_TRIGGERS ||
@@ -83,13 +96,14 @@ static bool account_for_triggers(struct feed *feed, struct track *track, enum tr
 /* Works out the track's basis. False while there is nothing that a checkpoint could be set to. */
 static bool settle_basis(struct feed *feed, struct track *track)
 {
-    if (!track->is_readable || feed->primacy.trouble ||
+    const struct track *log = track->log;
+    if (!track->is_readable || (track != log && !track->is_covered) || feed->primacy.trouble ||
         feed->backends->health->feed > FEED_NO_TABLE ||
-        (has_log(feed) ? !track->head.exists
-                       : track->complete_at == STANDING_NEVER || lacks_log(feed, track)))
+        (has_log(feed) ? !log->head.exists
+                       : log->complete_at == STANDING_NEVER || lacks_log(feed, log)))
         return false;
     const struct table *table = track->entity->table;
-    uint64_t parts[] = {track->sign.hash, has_log(feed)};
+    uint64_t parts[] = {log->sign.hash, has_log(feed)};
     struct basis basis = {table->shape, (feed->primacy.server & ORIGIN_SERVER) |
                                             (uint32_t)XXH3_64bits(parts, sizeof parts) | 1};
     if (memcmp(&basis, &track->basis, sizeof basis) != 0) {
@@ -143,11 +157,11 @@ static void visit_all(struct feed *feed, const bool *have_basis, struct visit *v
 static enum service take_on_trust(struct feed *feed, struct track *track, const char *text)
 {
     struct checkpoint checkpoint;
-    if (track->is_examined || !backends_mysql_is_away(feed->backends) ||
+    if (track->log->is_examined || !backends_mysql_is_away(feed->backends) ||
         !checkpoint_read(&checkpoint, span_of(text)))
         return SERVICE_OFF;
-    if (!track->entity->table)
-        description_recall(feed->backends, track->entity);
+    if (!track->log->entity->table)
+        description_recall(feed->backends, track->log->entity);
     const struct table *table = track->entity->table;
     if (!table || table->shape != checkpoint.basis.shape || slots_are_empty(&checkpoint.covered))
         return SERVICE_OFF;
@@ -165,7 +179,7 @@ static bool move_node(struct advance *advance)
     struct track *track = advance->track;
     struct backends *backends = advance->feed->backends;
     struct node *node = backends->node;
-    struct position head = track->head.position;
+    struct position head = track->log->head.position;
     if (track->has_followed && position_equals(track->followed, head))
         return !backends_mysql_is_away(backends);
     const struct records *records = NULL;
@@ -178,8 +192,8 @@ static bool move_node(struct advance *advance)
     if (!records || records->has_gap)
         node_move_all_generations(node, track->standing);
     else
-        for (size_t i = 0; i < records->count; i++)
-            node_move_generation(node, track->entity->space, records->ids[i]);
+        for (size_t i = 0; i < records->ids.count; i++)
+            node_move_generation(node, track->entity->space, records->ids.items[i]);
     track->followed = head;
     track->has_followed = true;
     return true;
@@ -188,7 +202,7 @@ static bool move_node(struct advance *advance)
 /* Has the log gone back behind this node? Its old numbers must not be used a second time. */
 static bool is_restored(const struct feed *feed, const struct track *track)
 {
-    struct position head = track->head.position;
+    struct position head = track->log->head.position;
     return has_log(feed) && (head.number < track->standing->position ||
                              (track->has_followed && head.number == track->followed.number &&
                               head.nonce != track->followed.nonce && track->followed.nonce));
@@ -220,10 +234,11 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
             standing->services[primary] = visit->service;
     }
     if (has_basis && move_node(&advance) && !trouble)
-        standing->followed_at = MAX(track->complete_at, standing->followed_at);
+        standing->followed_at = MAX(track->log->complete_at, standing->followed_at);
     for (size_t primary = 0; primary < width; primary++)
         standing->services[primary] = visits[primary].service;
-    bool is_blind = track->head.exists && track->is_readable && !trouble && !track->triggers;
+    bool is_blind = track == track->log && track->head.exists && track->is_readable && !trouble &&
+                    !track->triggers;
     if (is_blind && !track->is_blind)
         log_info(
             "%s has no triggers, so another program's change shows only when its entry expires",
@@ -232,6 +247,7 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
     standing->has_triggers =
         track->triggers >= TRIGGERS_HIDDEN && (!trouble || trouble == TROUBLE_BACKLOG);
     standing->trouble = trouble;
+    texts_free(&advance.records.ids);
     return advance.has_more;
 }
 

@@ -20,8 +20,8 @@ static bool may_log(const struct backends *backends)
     return !trouble || warn(standing_explain(trouble));
 }
 
-bool purge_ids(struct backends *backends, struct entity *entity, const int64_t *ids, size_t count,
-               bool *were_hot, bool *logs)
+bool purge_ids(struct backends *backends, struct entity *entity, const char *const *ids,
+               size_t count, bool *were_hot, bool *logs)
 {
     bool done = revoke_ids(backends, entity, ids, count, were_hot);
     *logs = *logs && may_log(backends) &&
@@ -44,10 +44,19 @@ static bool withdraw(struct backends *backends, const struct entity *entity)
     return backends_wait(backends) && is_withdrawn;
 }
 
+static const struct entity *next_purged(const struct entity *entity, const struct entity *last)
+{
+    return entity_is_list(entity) ? NULL : last->next_list;
+}
+
 bool purge_all(struct backends *backends, const struct entity *entity)
 {
-    bool is_withdrawn = withdraw(backends, entity);
-    if (may_log(backends) && !changes_leave_gap(backends->db, entity, 0))
+    bool is_withdrawn = true;
+    for (const struct entity *each = entity; each && is_withdrawn; each = next_purged(entity, each))
+        is_withdrawn = withdraw(backends, each);
+    if (may_log(backends) &&
+        !(entity_is_list(entity) ? changes_record(backends->db, entity, &(const char *){NULL}, 1)
+                                 : changes_leave_gap(backends->db, entity, 0)))
         warn(db_error(backends->db));
     if (!is_withdrawn)
         return false;
@@ -58,8 +67,9 @@ bool purge_all(struct backends *backends, const struct entity *entity)
     for (size_t primary = 0; primary < topology->count; primary++) {
         struct slots slots;
         slots_of(&slots, topology, primary);
-        if (topology->primaries[primary].has_slots)
-            sweeps_ask(&sweeps, entity, redis_line(backends->redis, primary), 0, &slots);
+        for (const struct entity *each = entity; each && topology->primaries[primary].has_slots;
+             each = next_purged(entity, each))
+            sweeps_ask(&sweeps, each, redis_line(backends->redis, primary), 0, &slots);
     }
     while (sweeps_run(&sweeps, backends))
         continue;

@@ -25,14 +25,14 @@ static bool make_head(struct feed *feed, struct track *track, int64_t now)
     if (track->had_head_at && now - track->had_head_at < FEED_RESTORE_TIME)
         return false;
     struct buf sql = {0};
-    changes_add_head(&sql, track->entity, "0", false);
+    changes_add_head(&sql, track->entity, "0", "", false);
     bool is_made =
         db_run(feed->backends->db, buf_text(&sql)) || backends_mysql_failed(feed->backends);
     buf_free(&sql);
     return is_made;
 }
 
-/* Java fills no missing entry of a logical layout, and a sweep does not know of new rows. */
+/* A logical layout needs its new rows loaded, and a sweep does not know of those. */
 static bool decide_on_collapse(struct db *db, struct track *track)
 {
     return track->is_collapsing || track->entity->config->layout == LAYOUT_LOGICAL ||
@@ -55,9 +55,22 @@ static bool take_rows(struct feed *feed, struct track *track, bool *is_taken)
             : !changes_stamp(db, page, is_taken))
         return false;
     counter_add(COUNT_CHANGES, *is_taken ? page->count : 0);
-    if (*is_taken && track->entity->config->layout == LAYOUT_LOGICAL)
-        revoke_rebuild_later(feed->backends, track->entity, page->new_ids, NULL, page->count, 0);
     return true;
+}
+
+/* Java fills no missing entry of a logical layout, so each id that has changed is rebuilt. */
+static bool take_committed(struct feed *feed, struct track *track, bool *is_taken)
+{
+    struct pending *page = &track->page;
+    struct texts ids = {0};
+    bool rebuilds = track->entity->config->layout == LAYOUT_LOGICAL && track->entity->table;
+    bool done = changes_keep_committed(feed->backends->db, page, rebuilds ? &ids : NULL) &&
+                (!page->count || !page->head.exists || take_rows(feed, track, is_taken));
+    texts_keep_distinct(&ids);
+    if (done && *is_taken && ids.count)
+        revoke_rebuild_later(feed->backends, track->entity, ids.items, NULL, ids.count, 0);
+    texts_free(&ids);
+    return done;
 }
 
 static void adopt_head(struct feed *feed, struct track *track, int64_t now)
@@ -105,8 +118,7 @@ static bool take_page(struct feed *feed, struct track *track, int64_t polled_at)
     }
     if ((page->count || !position_equals(seen.position, track->head.position) ||
          seen.triggers_for != track->head.triggers_for) &&
-        !(changes_keep_committed(feed->backends->db, page) &&
-          (!page->count || !page->head.exists || take_rows(feed, track, &is_taken))))
+        !take_committed(feed, track, &is_taken))
         return backends_mysql_failed(feed->backends);
     adopt_head(feed, track, polled_at);
     /* Another keeper is stamping, and may have hidden rows from this poll. */
@@ -126,7 +138,8 @@ static bool take_page(struct feed *feed, struct track *track, int64_t polled_at)
 /* A node of release 0.1.0 can have deleted rows with no position only if nobody stamped in time. */
 static void allow_for_old_pruning(struct feed *feed, int64_t now)
 {
-    for (struct track *track = feed->tracks; track < feed->tracks + feed->entities->count; track++)
+    for (struct track *track = feed->tracks; track < feed->tracks + feed->entities->source_count;
+         track++)
         if (now - track->complete_at >= OLD_PRUNING_AGE && !feed_leave_gap(feed, track, 0))
             return;
     if (!changes_forget_pruning(feed->backends->db))
@@ -144,7 +157,7 @@ static void set_state(struct feed *feed, enum feed_state state)
         log_warning("writes are off and outside changes go unseen until \"shopcache migrate\" has "
                     "made the change table: %s",
                     db_error(feed->backends->db));
-    for (size_t i = 0; i < feed->entities->count; i++) {
+    for (size_t i = 0; i < feed->entities->source_count; i++) {
         feed->tracks[i].head = (struct head){0};
         feed->tracks[i].page.after = 0;
         feed->tracks[i].is_collapsing = false;
@@ -158,9 +171,9 @@ static bool poll_all(struct feed *feed, int64_t now)
     struct db *db = feed->backends->db;
     struct pending *pages[CONFIG_MAX_ENTITIES];
     bool was_pruned = false;
-    for (size_t i = 0; i < feed->entities->count; i++)
+    for (size_t i = 0; i < feed->entities->source_count; i++)
         pages[i] = &feed->tracks[i].page;
-    if (changes_poll(db, pages, feed->entities->count, &was_pruned)) {
+    if (changes_poll(db, pages, feed->entities->source_count, &was_pruned)) {
         set_state(feed, FEED_ON);
         if (was_pruned)
             allow_for_old_pruning(feed, now);
@@ -169,7 +182,7 @@ static bool poll_all(struct feed *feed, int64_t now)
     if (changes_are_out_of_reach(db)) {
         feed->is_denied = db_fault(db) == DB_DENIED;
         set_state(feed, FEED_NO_TABLE);
-        for (size_t i = 0; i < feed->entities->count; i++)
+        for (size_t i = 0; i < feed->entities->source_count; i++)
             feed->tracks[i].complete_at = now;
     } else if (db_fault(db) == DB_ALTERED) {
         set_state(feed, FEED_TOO_OLD);
@@ -188,7 +201,7 @@ bool feed_stamp(struct feed *feed)
     bool has_more = false;
     if (backends->health->feed == FEED_TOO_NEW || !poll_all(feed, began))
         return false;
-    for (size_t i = 0; i < feed->entities->count && !backends_mysql_is_away(backends); i++) {
+    for (size_t i = 0; i < feed->entities->source_count && !backends_mysql_is_away(backends); i++) {
         struct track *track = &feed->tracks[i];
         bool goes_on = take_page(feed, track, began);
         for (int64_t now; goes_on && (now = clock_steady()) - began < TIME_SLICE;)

@@ -59,80 +59,79 @@ void sweeps_ask(struct sweeps *sweeps, const struct entity *entity, struct redis
     joined->members[joined->count++] = (struct member){entity, token, *slots, true};
 }
 
-/* A key that a scan has found, and that is the sweep's business. */
-struct find {
-    struct member *member;
-    int64_t id;
+/* The keys of one step of a scan that are the sweep's business. */
+struct finds {
+    struct texts doomed;                   /* keys to delete */
+    struct texts hot[CONFIG_MAX_ENTITIES]; /* ids to mark, for each member */
 };
 
-static size_t choose(struct sweep *sweep, const struct topology *topology, const redisReply *names,
-                     struct find *finds)
+static void choose(const struct sweep *sweep, const struct topology *topology, const char *key,
+                   struct finds *finds)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < names->elements; i++) {
-        const char *key = names->element[i]->str;
-        struct span name = keys_entity_name(sweep->members[0].entity->config->redis, key);
-        for (struct member *member = sweep->members; member < sweep->members + sweep->count;
-             member++)
-            if (span_equals(name, span_of(member->entity->config->name)) &&
-                keys_read(member->entity->config, key, &finds[count].id) == sweep->kind &&
-                slots_has(&member->slots, topology_slot(topology, key)))
-                finds[count++].member = member;
+    struct span name = keys_entity_name(sweep->members[0].entity->config->redis, key);
+    for (size_t i = 0; i < sweep->count; i++) {
+        const struct member *member = &sweep->members[i];
+        const struct entity_config *config = member->entity->config;
+        struct span id;
+        if (!span_equals(name, span_of(config->source->name)) ||
+            !slots_has(&member->slots, topology_slot(topology, key)))
+            continue;
+        bool is_due = keys_read(member->entity, key, &id) == sweep->kind;
+        if (is_due && sweep->kind == KEY_HOT)
+            texts_add(&finds->hot[i], id);
+        else if (is_due || (sweep->kind == KEY_HOT && keys_is_outdated(config, key)))
+            texts_add(&finds->doomed, span_of(key));
     }
-    return count;
 }
 
 /* A DEL is redirected only if the key has left already. */
 static bool delete_keys(const struct sweep *sweep, struct backends *backends,
-                        const struct find *finds, size_t count)
+                        const struct texts *keys)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct keys keys;
-        keys_for(&keys, finds[i].member->entity->config, finds[i].id);
-        redis_queue_on(backends->redis, sweep->scan.line, "DEL %s",
-                       sweep->kind == KEY_LOCK ? keys.lock : keys.plain);
-    }
-    return backends_wait_or_redirect(backends, count);
+    for (size_t i = 0; i < keys->count; i++)
+        redis_queue_on(backends->redis, sweep->scan.line, "DEL %s", keys->items[i]);
+    return backends_wait_or_redirect(backends, keys->count);
 }
 
 /* Marks a member's hot entries. A slot in which that is redirected does not count as swept. */
 static bool mark_hot(const struct sweep *sweep, struct member *member, struct backends *backends,
-                     const struct find *finds, size_t found)
+                     const struct texts *ids)
 {
-    int64_t *ids = NEW(int64_t, found);
-    enum revocation *outcomes = NEW(enum revocation, found);
-    size_t count = 0;
-    for (size_t i = 0; i < found; i++)
-        if (finds[i].member == member)
-            ids[count++] = finds[i].id;
-    bool done = revoke_on_line(backends, sweep->scan.line, member->entity, ids, count, outcomes);
-    for (size_t i = 0; done && i < count; i++) {
+    enum revocation *outcomes = NEW(enum revocation, ids->count);
+    bool done = revoke_on_line(backends, sweep->scan.line, member->entity, ids->items, ids->count,
+                               outcomes);
+    for (size_t i = 0; done && i < ids->count; i++) {
         struct keys keys;
-        keys_for(&keys, member->entity->config, ids[i]);
+        keys_for(&keys, member->entity->config, ids->items[i]);
         if (outcomes[i] == REVOKED_NOT_HERE)
             slots_remove(&member->slots, topology_slot(redis_topology(backends->redis), keys.hot));
     }
     if (done) /* behind those that a write has revoked */
-        revoke_rebuild_later(backends, member->entity, ids, outcomes, count, 1);
+        revoke_rebuild_later(backends, member->entity, ids->items, outcomes, ids->count, 1);
     free(outcomes);
-    free(ids);
     return done;
 }
 
 static bool step(struct sweep *sweep, struct backends *backends)
 {
     sweep->kind = sweep->kind ? sweep->kind : KEY_LOCK;
-    struct key pattern =
-        keys_pattern(sweep->members[0].entity->config, sweep->kind, sweep->count > 1);
+    bool has_several = false;
+    for (size_t i = 0; i < sweep->count; i++)
+        has_several |= sweep->members[i].entity->source != sweep->members[0].entity->source;
+    struct key pattern = keys_pattern(sweep->members[0].entity->config, sweep->kind, has_several);
     const redisReply *names = scan_line(backends->redis, &sweep->scan, pattern.text);
     if (!names)
         return backends_redis_failed(backends);
-    struct find *finds = NEW(struct find, names->elements + 1);
-    size_t count = choose(sweep, redis_topology(backends->redis), names, finds);
-    bool done = sweep->kind == KEY_HOT || delete_keys(sweep, backends, finds, count);
-    for (size_t i = 0; done && count && sweep->kind == KEY_HOT && i < sweep->count; i++)
-        done = mark_hot(sweep, &sweep->members[i], backends, finds, count);
-    free(finds);
+    struct finds finds = {0};
+    for (size_t i = 0; i < names->elements; i++)
+        choose(sweep, redis_topology(backends->redis), names->element[i]->str, &finds);
+    bool done = delete_keys(sweep, backends, &finds.doomed);
+    texts_free(&finds.doomed);
+    for (size_t i = 0; i < sweep->count; i++) {
+        done = done && (!finds.hot[i].count ||
+                        mark_hot(sweep, &sweep->members[i], backends, &finds.hot[i]));
+        texts_free(&finds.hot[i]);
+    }
     if (done && sweep->scan.is_over && sweep->kind == KEY_HOT)
         sweep->has_ended = true;
     else if (done && sweep->scan.is_over)

@@ -1,8 +1,9 @@
 #include "base/log.h"
 #include "cache/description.h"
+#include "db/describe.h"
 #include "db/hazards.h"
+#include "db/record.h"
 #include "db/schema.h"
-#include "db/select.h"
 #include "feed/feed.h"
 
 /* Hidden triggers leave no trace in a sign, so they are asked for by name: this many entities'. */
@@ -21,12 +22,16 @@ static bool check_format(struct backends *backends)
     return true;
 }
 
-static bool examine_triggers(struct db *db, const struct entity *entity, enum triggers *triggers)
+/* `tags` gets a trigger's statement, if this user may see it. */
+static bool examine_triggers(struct db *db, const struct entity *entity, enum triggers *triggers,
+                             struct buf *tags)
 {
     size_t counts[TRIGGER_FINE + 1] = {0};
     for (size_t event = 0; event < SCHEMA_EVENTS; event++) {
         struct trigger trigger;
         bool is_inspected = schema_inspect_trigger(db, entity, event, &trigger);
+        if (!tags->length)
+            buf_add(tags, buf_span(&trigger.found));
         schema_free_trigger(&trigger);
         if (!is_inspected)
             return false;
@@ -39,6 +44,17 @@ static bool examine_triggers(struct db *db, const struct entity *entity, enum tr
     return true;
 }
 
+/* This only saves sweeps: a record that lacks a list's columns is a gap for it. */
+static void find_covered(struct feed *feed, const struct track *log, struct span tags)
+{
+    for (const struct entity *each = log->entity; each; each = each->next_list) {
+        struct track *track = &feed->tracks[each->index];
+        track->is_readable = log->is_readable && entity_fits_source(each);
+        track->is_covered = track->is_readable && log->triggers >= TRIGGERS_HIDDEN &&
+                            record_covers(tags, each->table);
+    }
+}
+
 /* Describes the table and inspects its triggers. One that DDL holds is left for the next time. */
 static void examine(struct feed *feed, struct track *track, struct sign sign)
 {
@@ -47,11 +63,16 @@ static void examine(struct feed *feed, struct track *track, struct sign sign)
     const struct table *before = entity->table;
     enum triggers triggers = TRIGGERS_NONE;
     struct engine engine = {0};
-    bool is_readable = select_description(backends->db, entity) &&
+    struct buf tags = {0};
+    bool is_readable = describe_table(backends->db, entity) &&
                        hazards_find_engine(backends->db, entity->config->table, &engine) &&
-                       examine_triggers(backends->db, entity, &triggers);
+                       examine_triggers(backends->db, entity, &triggers, &tags);
+    bool are_tags_hidden = triggers >= TRIGGERS_HIDDEN && !tags.length;
+    is_readable =
+        is_readable && (!are_tags_hidden || changes_read_tags(backends->db, entity, &tags));
     enum db_fault fault = db_fault(backends->db);
     if (!is_readable) {
+        buf_free(&tags);
         backends_mysql_failed(backends);
         if (fault == DB_BUSY || fault == DB_AWAY || fault == DB_CROWDED)
             return;
@@ -67,15 +88,18 @@ static void examine(struct feed *feed, struct track *track, struct sign sign)
     track->is_examined = true;
     track->is_readable = is_readable;
     track->needs_examining = !is_readable;
+    track->are_tags_hidden = are_tags_hidden;
+    find_covered(feed, track, buf_span(&tags));
+    buf_free(&tags);
 }
 
 /* Has a few more of the tracks whose triggers may be hidden examined, in turn. */
 static void choose_hidden(struct feed *feed)
 {
-    size_t count = feed->entities->count;
+    size_t count = feed->entities->source_count;
     for (size_t left = count, chosen = 0; left && chosen < HIDDEN_AT_ONCE(count); left--) {
         struct track *track = &feed->tracks[feed->next_hidden++ % count];
-        if (track->triggers == TRIGGERS_HIDDEN || track->standing->trouble == TROUBLE_TRIGGERS) {
+        if (track->are_tags_hidden || track->standing->trouble == TROUBLE_TRIGGERS) {
             track->needs_examining = true;
             chosen++;
         }
@@ -118,7 +142,7 @@ bool feed_watch(struct feed *feed)
         !(signs_read(backends->db, feed->entities, &signs) || backends_mysql_failed(backends)))
         return true;
     choose_hidden(feed);
-    for (size_t i = 0; i < feed->entities->count && db_fault(backends->db) != DB_AWAY; i++) {
+    for (size_t i = 0; i < feed->entities->source_count && db_fault(backends->db) != DB_AWAY; i++) {
         struct track *track = &feed->tracks[i];
         if (!track->is_examined || track->needs_examining ||
             memcmp(&track->sign, &signs.tables[i], sizeof track->sign) != 0)

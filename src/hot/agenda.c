@@ -12,22 +12,21 @@ struct key agenda_key(const struct entity *entity, enum agenda agenda)
 {
     static const char *const names[] = {"pinned", "promoted", "cooling",
                                         "starts", "ends",     REVOKE_AGENDA};
-    return keys_for_entity(entity->config, names[agenda]);
+    return keys_for_agenda(entity->config, names[agenda]);
 }
 
 size_t agenda_add(struct backends *backends, const struct entity *entity, enum agenda agenda,
-                  int64_t id, int64_t time)
+                  const char *id, int64_t time)
 {
     struct key key = agenda_key(entity, agenda);
-    return redis_queue(backends->redis, key.text, "ZADD %s %lld %lld", key.text, (long long)time,
-                       (long long)id);
+    return redis_queue(backends->redis, key.text, "ZADD %s %lld %s", key.text, (long long)time, id);
 }
 
 size_t agenda_remove(struct backends *backends, const struct entity *entity, enum agenda agenda,
-                     int64_t id)
+                     const char *id)
 {
     struct key key = agenda_key(entity, agenda);
-    return redis_queue(backends->redis, key.text, "ZREM %s %lld", key.text, (long long)id);
+    return redis_queue(backends->redis, key.text, "ZREM %s %s", key.text, id);
 }
 
 void agenda_schedule_refresh(struct backends *backends, const struct entity *entity,
@@ -44,22 +43,32 @@ void agenda_schedule_refresh(struct backends *backends, const struct entity *ent
                             randombytes_random());
     if (!config->refresh_ahead) /* a pin's entry is then only looked for */
         time = now + MAX(config->hot_ttl, SECOND);
-    redis_queue(backends->redis, key.text, "ZADD %s %s %lld %lld", key.text, adds ? "CH" : "XX",
-                (long long)time, (long long)load->id);
+    redis_queue(backends->redis, key.text, "ZADD %s %s %lld %s", key.text, adds ? "CH" : "XX",
+                (long long)time, load->id);
 }
 
-static void list_sightings(struct buf *list, struct sketch *sketch, enum sighting kind, size_t most)
+static void list_sightings(struct buf *list, struct node *node, const struct entity *entity,
+                           enum sighting kind, size_t most)
 {
-    int64_t ids[SKETCH_SIGHTINGS];
-    for (size_t count = sketch_take(sketch, kind, ids, most); count > 0; count--)
-        buf_printf(list, "%" PRId64 " ", ids[count - 1]);
+    struct texts ids = {0};
+    node_take_sightings(node, entity->index, kind, &ids, most);
+    for (size_t count = ids.count; count > 0; count--)
+        buf_printf(list, "%s ", ids.items[count - 1]);
+    texts_free(&ids);
 }
 
-static void read_ids(struct due *due, const redisReply *list)
+static void read_ids(struct texts *ids, const struct table *table, const redisReply *list)
 {
-    due->count = 0;
     for (size_t i = 0; i < list->elements; i++)
-        due->count += span_to_id(span_of(list->element[i]->str), &due->ids[due->count]);
+        if (id_is_valid(table, span_of(list->element[i]->str)))
+            texts_add(ids, span_of(list->element[i]->str));
+}
+
+void agenda_free_ids(struct agenda_work *work)
+{
+    for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
+        texts_free(&work->due[agenda]);
+    texts_free(&work->admitted);
 }
 
 bool agenda_consult(struct backends *backends, const struct entity *entity,
@@ -72,11 +81,9 @@ bool agenda_consult(struct backends *backends, const struct entity *entity,
     struct buf loaded = {0};
     for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
         keys[agenda] = agenda_key(entity, agenda);
-    list_sightings(&hot, &backends->node->sketches[entity->index], SIGHTING_HOT, LOAD_MAX_IDS);
-    list_sightings(&half_hot, &backends->node->sketches[entity->index], SIGHTING_HALF_HOT,
-                   SKETCH_SIGHTINGS);
-    list_sightings(&loaded, &backends->node->sketches[entity->index], SIGHTING_LOADED,
-                   LOAD_MAX_IDS);
+    list_sightings(&hot, backends->node, entity, SIGHTING_HOT, LOAD_MAX_IDS);
+    list_sightings(&half_hot, backends->node, entity, SIGHTING_HALF_HOT, SKETCH_SIGHTINGS);
+    list_sightings(&loaded, backends->node, entity, SIGHTING_LOADED, LOAD_MAX_IDS);
 
     long long now = clock_wall();
     /* An id cools after a second at the soonest, because rates are measured over a second. */
@@ -97,8 +104,8 @@ bool agenda_consult(struct backends *backends, const struct entity *entity,
 
     redisReply **parts = redis_reply(backends->redis, 0)->element;
     for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
-        read_ids(&work->due[agenda], parts[agenda]);
-    read_ids(&work->admitted, parts[AGENDA_COUNT]);
+        read_ids(&work->due[agenda], entity->table, parts[agenda]);
+    read_ids(&work->admitted, entity->table, parts[AGENDA_COUNT]);
     work->pinned_count = (size_t)parts[AGENDA_COUNT + 1]->element[0]->integer;
     work->promoted_count = (size_t)parts[AGENDA_COUNT + 1]->element[1]->integer;
     return true;

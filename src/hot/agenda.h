@@ -25,20 +25,18 @@ struct key agenda_key(const struct entity *entity, enum agenda agenda);
 
 /* These add a command to the Redis batch, and return its place. It answers 1 if the set changed. */
 size_t agenda_add(struct backends *backends, const struct entity *entity, enum agenda agenda,
-                  int64_t id, int64_t time);
+                  const char *id, int64_t time);
 size_t agenda_remove(struct backends *backends, const struct entity *entity, enum agenda agenda,
-                     int64_t id);
+                     const char *id);
 
 /* Queues the next refresh of a loaded entry. An id not on the agenda joins it only if `adds`. */
 void agenda_schedule_refresh(struct backends *backends, const struct entity *entity,
                              enum agenda agenda, const struct load *load, bool adds);
 
 struct agenda_work {
-    struct due {
-        int64_t ids[LOAD_MAX_IDS];
-        size_t count;
-    } due[AGENDA_COUNT], admitted; /* `admitted` are to be promoted */
-    size_t room;                   /* the most that were taken from one agenda */
+    struct texts due[AGENDA_COUNT]; /* up to LOAD_MAX_IDS of each */
+    struct texts admitted;          /* to be promoted */
+    size_t room;                    /* the most that were taken from one agenda */
     size_t pinned_count;
     size_t promoted_count;
 };
@@ -46,3 +44,6 @@ struct agenda_work {
 /* Hands in this node's sightings, and takes what is due. No other node gets that for a second. */
 MUST_CHECK bool agenda_consult(struct backends *backends, const struct entity *entity,
                                struct agenda_work *work);
+
+/* Frees the ids. The counts stay. */
+void agenda_free_ids(struct agenda_work *work);

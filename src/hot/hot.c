@@ -9,13 +9,13 @@
 
 #include <sodium.h>
 
-static bool promote(struct backends *backends, const struct entity *entity, const struct due *due)
+static bool promote(struct backends *backends, const struct entity *entity, const struct texts *due)
 {
     const struct entity_config *config = entity->config;
     for (size_t i = 0; i < due->count; i++) {
         struct keys keys;
         uint32_t random = randombytes_random();
-        keys_for(&keys, config, due->ids[i]);
+        keys_for(&keys, config, due->items[i]);
         redis_queue(backends->redis, keys.hot, SCRIPT_FORMAT " %lld %lld",
                     SCRIPT_VALUES(script_promote, keys),
                     (long long)clock_wall() +
@@ -29,26 +29,26 @@ static bool promote(struct backends *backends, const struct entity *entity, cons
     return true;
 }
 
-static bool demote(struct backends *backends, const struct entity *entity, const struct due *due)
+static bool demote(struct backends *backends, const struct entity *entity, const struct texts *due)
 {
     bool were_promoted[LOAD_MAX_IDS];
-    if (!revoke_by_script(backends, &script_demote, entity, due->ids, due->count, were_promoted))
+    if (!revoke_by_script(backends, &script_demote, entity, due->items, due->count, were_promoted))
         return false;
     for (size_t i = 0; i < due->count; i++) {
         counter_add(COUNT_DEMOTIONS, were_promoted[i]);
-        agenda_remove(backends, entity, AGENDA_PROMOTED, due->ids[i]);
-        agenda_remove(backends, entity, AGENDA_COOLING, due->ids[i]);
+        agenda_remove(backends, entity, AGENDA_PROMOTED, due->items[i]);
+        agenda_remove(backends, entity, AGENDA_COOLING, due->items[i]);
     }
     return backends_wait(backends);
 }
 
 /* A cool takes an id off the agenda first, so an id that is still there has not been cooled. */
-static bool undo_cooled_pins(struct backends *backends, const struct entity *entity, int64_t *ids,
-                             size_t count)
+static bool undo_cooled_pins(struct backends *backends, const struct entity *entity,
+                             const char **ids, size_t count)
 {
     struct key pinned = agenda_key(entity, AGENDA_PINNED);
     for (size_t i = 0; i < count; i++)
-        redis_queue(backends->redis, pinned.text, "ZSCORE %s %lld", pinned.text, (long long)ids[i]);
+        redis_queue(backends->redis, pinned.text, "ZSCORE %s %s", pinned.text, ids[i]);
     if (!backends_wait(backends))
         return false;
     size_t cooled = 0;
@@ -60,13 +60,13 @@ static bool undo_cooled_pins(struct backends *backends, const struct entity *ent
 
 /* Refreshes hot entries. An id that is not refreshed is due again when its lease ends. */
 static bool refresh(struct backends *backends, struct entity *entity, enum agenda agenda,
-                    const struct due *due)
+                    const struct texts *due)
 {
     bool pins = agenda == AGENDA_PINNED;
     struct load_batch batch = {entity, .purpose = pins ? LOAD_FOR_KEEPING_PIN : LOAD_FOR_REFRESH};
-    int64_t stored[LOAD_MAX_IDS];
+    const char *stored[LOAD_MAX_IDS];
     size_t count = 0;
-    load_add(&batch, due->ids, due->count);
+    load_add(&batch, due->items, due->count);
     bool healthy = load_rows(backends, &batch);
     for (struct load *load = batch.loads; load < batch.loads + batch.count; load++) {
         if (load->result == LOAD_STORED) {
@@ -84,10 +84,10 @@ static bool refresh(struct backends *backends, struct entity *entity, enum agend
 }
 
 /* Rebuilds what the feed has revoked. An id that may still be so is tried again in a second. */
-static bool rebuild(struct backends *backends, struct entity *entity, const struct due *due)
+static bool rebuild(struct backends *backends, struct entity *entity, const struct texts *due)
 {
     struct load_batch batch = {entity, .purpose = LOAD_FOR_REBUILD};
-    load_add(&batch, due->ids, due->count);
+    load_add(&batch, due->items, due->count);
     bool healthy = load_rows(backends, &batch);
     for (struct load *load = batch.loads; load < batch.loads + batch.count; load++)
         if (load->result != LOAD_STORED && load->result != LOAD_FOUND &&
@@ -97,35 +97,36 @@ static bool rebuild(struct backends *backends, struct entity *entity, const stru
     return backends_wait(backends) && healthy;
 }
 
-static bool start_plans(struct backends *backends, struct entity *entity, const struct due *due)
+static bool start_plans(struct backends *backends, struct entity *entity, const struct texts *due)
 {
-    enum pin_result result = pin_ids(backends, entity, due->ids, due->count, 0, 0, &(size_t){0});
+    enum pin_result result = pin_ids(backends, entity, due->items, due->count, 0, 0, &(size_t){0});
     if (result == PIN_TOO_LARGE)
         log_warning("a plan leaves an id out: %s", backends->error.text);
     else if (result != PIN_DONE)
         return false;
     for (size_t i = 0; i < due->count; i++)
-        agenda_remove(backends, entity, AGENDA_STARTS, due->ids[i]);
+        agenda_remove(backends, entity, AGENDA_STARTS, due->items[i]);
     return backends_wait(backends);
 }
 
-static bool end_plans(struct backends *backends, const struct entity *entity, struct due due)
+static bool end_plans(struct backends *backends, const struct entity *entity,
+                      const struct texts *due)
 {
+    const char *ids[LOAD_MAX_IDS];
     size_t count = 0;
-    for (size_t i = 0; i < due.count; i++) {
-        if (idset_has(&entity->config->pin, due.ids[i]))
-            agenda_remove(backends, entity, AGENDA_ENDS, due.ids[i]);
+    for (size_t i = 0; i < due->count; i++) {
+        if (id_is_in_set(entity->table, &entity->config->pin, due->items[i]))
+            agenda_remove(backends, entity, AGENDA_ENDS, due->items[i]);
         else
-            due.ids[count++] = due.ids[i];
+            ids[count++] = due->items[i];
     }
-    return backends_wait(backends) && hot_cool(backends, entity, due.ids, count);
+    return backends_wait(backends) && hot_cool(backends, entity, ids, count);
 }
 
-bool hot_step(struct backends *backends, struct entity *entity, struct agenda_work *work)
+static bool do_work(struct backends *backends, struct entity *entity,
+                    const struct agenda_work *work)
 {
-    const struct due *due = work->due;
-    if (!agenda_consult(backends, entity, work))
-        return false;
+    const struct texts *due = work->due;
     /* Each part goes ahead whatever became of the others, whose ids may be on another primary. */
     bool healthy = promote(backends, entity, &work->admitted);
     healthy &= demote(backends, entity, &due[AGENDA_COOLING]);
@@ -135,7 +136,7 @@ bool hot_step(struct backends *backends, struct entity *entity, struct agenda_wo
     healthy &= refresh(backends, entity, AGENDA_PROMOTED, &due[AGENDA_PROMOTED]);
     healthy &= refresh(backends, entity, AGENDA_PINNED, &due[AGENDA_PINNED]);
     healthy &= start_plans(backends, entity, &due[AGENDA_STARTS]);
-    healthy &= end_plans(backends, entity, due[AGENDA_ENDS]);
+    healthy &= end_plans(backends, entity, &due[AGENDA_ENDS]);
 
     bool has_more = work->admitted.count == LOAD_MAX_IDS;
     for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
@@ -143,7 +144,14 @@ bool hot_step(struct backends *backends, struct entity *entity, struct agenda_wo
     return healthy && has_more;
 }
 
-bool hot_cool(struct backends *backends, const struct entity *entity, const int64_t *ids,
+bool hot_step(struct backends *backends, struct entity *entity, struct agenda_work *work)
+{
+    bool has_more = agenda_consult(backends, entity, work) && do_work(backends, entity, work);
+    agenda_free_ids(work);
+    return has_more;
+}
+
+bool hot_cool(struct backends *backends, const struct entity *entity, const char *const *ids,
               size_t count)
 {
     /* The pin goes first, or a keeper would put its entry back. A plan's end stays until done. */
@@ -158,7 +166,7 @@ bool hot_cool(struct backends *backends, const struct entity *entity, const int6
     return backends_wait(backends);
 }
 
-bool hot_plan(struct backends *backends, const struct entity *entity, const int64_t *ids,
+bool hot_plan(struct backends *backends, const struct entity *entity, const char *const *ids,
               size_t count, struct hot_plan plan, size_t *replaced)
 {
     size_t places[LOAD_MAX_IDS];

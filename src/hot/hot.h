@@ -3,12 +3,12 @@
 
 #include "hot/agenda.h"
 
-/* Does a batch of what is due, and leaves that in `work`. True if there may be more. */
+/* Does a batch of what is due, and leaves the counts in `work`. True if there may be more. */
 bool hot_step(struct backends *backends, struct entity *entity, struct agenda_work *work);
 
 /* Makes up to LOAD_MAX_IDS ids ordinary, whoever made them hot, and drops their plans. */
-MUST_CHECK bool hot_cool(struct backends *backends, const struct entity *entity, const int64_t *ids,
-                         size_t count);
+MUST_CHECK bool hot_cool(struct backends *backends, const struct entity *entity,
+                         const char *const *ids, size_t count);
 
 struct hot_plan {
     int64_t at;    /* 0 if the ids have been pinned already */
@@ -16,5 +16,6 @@ struct hot_plan {
 };
 
 /* Sets each id's plan; all zeros is none. Adds the number that had another plan to `replaced`. */
-MUST_CHECK bool hot_plan(struct backends *backends, const struct entity *entity, const int64_t *ids,
-                         size_t count, struct hot_plan plan, size_t *replaced);
+MUST_CHECK bool hot_plan(struct backends *backends, const struct entity *entity,
+                         const char *const *ids, size_t count, struct hot_plan plan,
+                         size_t *replaced);

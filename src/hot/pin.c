@@ -7,12 +7,12 @@
 #define RETRY_PAUSE 10
 #define PTTL_NO_EXPIRY (-1)
 
-enum pin_result pin_ids(struct backends *backends, struct entity *entity, const int64_t *ids,
+enum pin_result pin_ids(struct backends *backends, struct entity *entity, const char *const *ids,
                         size_t count, int64_t life, int64_t patience, size_t *absent)
 {
     enum pin_result result = PIN_DONE;
     int64_t deadline = clock_steady() + patience;
-    int64_t left[LOAD_MAX_IDS];
+    const char *left[LOAD_MAX_IDS];
     for (;; ids = left) {
         struct load_batch batch = {entity, LOAD_FOR_PIN, .life = life};
         load_add(&batch, ids, count);
@@ -29,8 +29,8 @@ enum pin_result pin_ids(struct backends *backends, struct entity *entity, const 
                 agenda_add(backends, entity, AGENDA_PINNED, load->id, 0);
             } else if (load->result == LOAD_TOO_LARGE) {
                 result = PIN_TOO_LARGE;
-                failure(&backends->error, "%s %" PRId64 " is larger than %d MiB",
-                        entity->config->name, load->id, ROW_MAX_BYTES >> 20);
+                failure(&backends->error, "%s %.200s is larger than %d MiB", entity->config->name,
+                        load->id, ROW_MAX_BYTES >> 20);
             } else {
                 left[count++] = load->id;
             }
@@ -41,7 +41,7 @@ enum pin_result pin_ids(struct backends *backends, struct entity *entity, const 
         if (!count)
             return result;
         if (clock_steady() >= deadline) {
-            failure(&backends->error, "%s %" PRId64 " stays locked by another loader",
+            failure(&backends->error, "%s %.200s stays locked by another loader",
                     entity->config->name, left[0]);
             return PIN_LOCKED;
         }
@@ -49,25 +49,27 @@ enum pin_result pin_ids(struct backends *backends, struct entity *entity, const 
     }
 }
 
-bool pin_restore(struct backends *backends, struct entity *entity, int64_t *ids, size_t count)
+bool pin_restore(struct backends *backends, struct entity *entity, const char *const *ids,
+                 size_t count)
 {
     struct key pinned = agenda_key(entity, AGENDA_PINNED);
     for (size_t i = 0; i < count; i++) {
         struct keys keys;
         keys_for(&keys, entity->config, ids[i]);
         redis_queue(backends->redis, keys.hot, "PTTL %s", keys.hot);
-        redis_queue(backends->redis, pinned.text, "ZSCORE %s %lld", pinned.text, (long long)ids[i]);
+        redis_queue(backends->redis, pinned.text, "ZSCORE %s %s", pinned.text, ids[i]);
     }
     if (!redis_wait(backends->redis))
         backends_redis_failed(backends);
 
+    const char *missing[LOAD_MAX_IDS];
     size_t lost = 0;
     for (size_t i = 0; i < count; i++) {
         const redisReply *life = redis_reply(backends->redis, 2 * i);
         const redisReply *score = redis_reply(backends->redis, 2 * i + 1);
         if (life && score && (life->integer != PTTL_NO_EXPIRY || score->type == REDIS_REPLY_NIL))
-            ids[lost++] = ids[i];
+            missing[lost++] = ids[i];
     }
     /* A locked id is left for the next call, so that the keeper does not wait. */
-    return lost && pin_ids(backends, entity, ids, lost, 0, 0, &(size_t){0}) == PIN_DONE;
+    return lost && pin_ids(backends, entity, missing, lost, 0, 0, &(size_t){0}) == PIN_DONE;
 }

@@ -17,8 +17,9 @@ enum pin_result {
  * Adds the number of ids that have no row, which are pinned as "not found", to `absent`.
  */
 MUST_CHECK enum pin_result pin_ids(struct backends *backends, struct entity *entity,
-                                   const int64_t *ids, size_t count, int64_t life, int64_t patience,
-                                   size_t *absent);
+                                   const char *const *ids, size_t count, int64_t life,
+                                   int64_t patience, size_t *absent);
 
-/* Pins those of up to LOAD_MAX_IDS ids that Redis lacks. True if it did. Overwrites `ids`. */
-bool pin_restore(struct backends *backends, struct entity *entity, int64_t *ids, size_t count);
+/* Pins those of up to LOAD_MAX_IDS ids that Redis lacks. True if it did. */
+bool pin_restore(struct backends *backends, struct entity *entity, const char *const *ids,
+                 size_t count);

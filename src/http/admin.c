@@ -11,7 +11,7 @@ struct errand {
     struct job job;
     struct request *request;
     enum admin_action action;
-    int64_t id;
+    const char *id;
     bool is_done;
     struct buf data;
     struct error error;
@@ -57,15 +57,17 @@ static void finish_errand(struct job *job)
     free(errand);
 }
 
-void admin_act(struct request *request, enum admin_action action, int64_t id)
+void admin_act(struct request *request, enum admin_action action)
 {
     struct errand *errand = NEW(struct errand, 1);
-    *errand =
-        (struct errand){{LANE_WRITE, run_errand, .done = finish_errand}, request, action, .id = id};
+    *errand = (struct errand){{LANE_WRITE, run_errand, .done = finish_errand},
+                              request,
+                              action,
+                              .id = buf_text(&request->id)};
     loaders_submit(request->worker->loaders, &errand->job);
 }
 
 void admin_list_hot(struct request *request)
 {
-    admin_act(request, ADMIN_LIST_HOT, 0);
+    admin_act(request, ADMIN_LIST_HOT);
 }

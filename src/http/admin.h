@@ -13,5 +13,5 @@ enum admin_action {
 
 void admin_list_hot(struct request *request);
 
-/* Acts on an id of `request->entity`. */
-void admin_act(struct request *request, enum admin_action action, int64_t id);
+/* Acts on `request->id` of `request->entity`. */
+void admin_act(struct request *request, enum admin_action action);

@@ -3,7 +3,6 @@
 #include "http/reply.h"
 
 #include <sodium.h>
-#include <strings.h>
 
 /* Compares in constant time. Hashing first hides the token's length too. */
 static bool is_same_secret(struct span a, struct span b)
@@ -14,19 +13,50 @@ static bool is_same_secret(struct span a, struct span b)
     return sodium_memcmp(hashes[0], hashes[1], sizeof *hashes) == 0;
 }
 
-bool auth_admits(struct request *request)
+/* Finds the token in the Authorization header. */
+static bool find_token(const struct request *request, struct span *token)
 {
-    const char *token = request->worker->config->server.token;
-    struct span given = request->authorization;
-    struct span scheme = span_cut(&given, ' ');
-    const char *problem = NULL;
-    if (!token)
+    *token = request->authorization;
+    bool is_bearer = span_is_word(span_cut(token, ' '), "Bearer");
+    *token = span_trim(*token);
+    return is_bearer;
+}
+
+enum access auth_access(const struct request *request)
+{
+    const struct server_config *server = &request->worker->config->server;
+    struct span given;
+    if (!find_token(request, &given))
+        return ACCESS_ANYONE;
+    if (server->token && is_same_secret(given, span_of(server->token)))
+        return ACCESS_OWNER;
+    return server->read_token && is_same_secret(given, span_of(server->read_token)) ? ACCESS_READER
+                                                                                    : ACCESS_ANYONE;
+}
+
+bool auth_admits(struct request *request, enum access needed)
+{
+    const struct server_config *server = &request->worker->config->server;
+    enum access access = auth_access(request);
+    if (access >= needed)
+        return true;
+    const char *problem = "the token is wrong";
+    if (!server->token && needed == ACCESS_OWNER)
         problem = "this route is off, because [server] sets no token";
-    else if (scheme.length != strlen("Bearer") || strncasecmp(scheme.data, "Bearer", scheme.length))
+    else if (!server->token && !server->read_token)
+        problem = "this route is off, because [server] sets no read_token or token";
+    else if (!find_token(request, &(struct span){0}))
         problem = "the token is missing: send the header \"Authorization: Bearer <token>\"";
-    else if (!is_same_secret(span_trim(given), span_of(token)))
-        problem = "the token is wrong";
-    if (problem)
-        reply_failure(request, STATUS_UNAUTHORIZED, SPAN(""), problem);
-    return !problem;
+    else if (access == ACCESS_READER)
+        problem = "the token is wrong: read_token allows only reads";
+    reply_failure(request, STATUS_UNAUTHORIZED, SPAN(""), problem);
+    return false;
+}
+
+bool auth_admits_reader(struct request *request, const struct entity *entity)
+{
+    if (entity->config->readers == READERS_ANYONE)
+        return true;
+    request->is_private = true;
+    return auth_admits(request, ACCESS_READER);
 }

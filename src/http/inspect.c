@@ -3,16 +3,15 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "cache/policy.h"
+#include "entity/row.h"
 #include "hot/agenda.h"
 #include "worker/query.h"
-
-#include <stdio.h>
 
 /* How many ids of an agenda are ranked. */
 #define MAX_RANKED 10000
 
 struct ranked {
-    int64_t id;
+    const char *id;
     int64_t rate;
     enum agenda agenda;
 };
@@ -23,11 +22,11 @@ static int by_rate(const void *left, const void *right)
     const struct ranked *b = right;
     if (a->rate != b->rate)
         return a->rate > b->rate ? -1 : 1;
-    return (a->id > b->id) - (a->id < b->id);
+    return strverscmp(a->id, b->id);
 }
 
-static bool rank(struct backends *backends, const struct entity *entity, struct ranked *ranked,
-                 size_t *count)
+static bool rank(struct backends *backends, const struct entity *entity, struct texts *texts,
+                 struct ranked *ranked, size_t *count)
 {
     for (enum agenda agenda = AGENDA_PINNED; agenda <= AGENDA_PROMOTED; agenda++) {
         struct key key = agenda_key(entity, agenda);
@@ -38,18 +37,19 @@ static bool rank(struct backends *backends, const struct entity *entity, struct 
     int64_t now = clock_steady();
     for (enum agenda agenda = AGENDA_PINNED; agenda <= AGENDA_PROMOTED; agenda++) {
         const redisReply *ids = redis_reply(backends->redis, agenda);
-        int64_t id = 0;
-        for (size_t i = 0; i < ids->elements; i++)
-            if (span_to_id(span_of(ids->element[i]->str), &id))
-                ranked[(*count)++] = (struct ranked){
-                    id, sketch_rate(&backends->node->sketches[entity->index], id, now), agenda};
+        for (size_t i = 0; i < ids->elements; i++) {
+            const char *id = texts_add(texts, span_of(ids->element[i]->str));
+            if (id_is_valid(entity->table, span_of(id)))
+                ranked[(*count)++] =
+                    (struct ranked){id, node_rate(backends->node, entity->index, id, now), agenda};
+        }
     }
     qsort(ranked, *count, sizeof *ranked, by_rate);
     *count = MIN(*count, INSPECT_MAX_HOT);
     return true;
 }
 
-static void queue_entry(struct backends *backends, const struct entity *entity, int64_t id)
+static void queue_entry(struct backends *backends, const struct entity *entity, const char *id)
 {
     struct keys keys;
     keys_for(&keys, entity->config, id);
@@ -57,7 +57,8 @@ static void queue_entry(struct backends *backends, const struct entity *entity, 
 }
 
 /* Appends an entry's state, expiry and row to an object that is open already. */
-static void add_entry(struct buf *out, const struct entry *entry, bool with_row)
+static void add_entry(struct buf *out, const struct entity *entity, const struct entry *entry,
+                      bool with_row)
 {
     static const char *const states[] = {[ENTRY_MISSING] = "missing",
                                          [ENTRY_DAMAGED] = "damaged",
@@ -67,8 +68,13 @@ static void add_entry(struct buf *out, const struct entry *entry, bool with_row)
     json_add_string(out, JSON_NAME("state"), span_of(states[entry->state]));
     if (entry_answers(entry) && entry->expires_at)
         json_add_integer(out, JSON_NAME("expiresIn"), entry->expires_at - clock_wall());
-    if (with_row && entry->state == ENTRY_ROW)
-        json_add(out, JSON_NAME("row"), buf_span(&entry->row));
+    if (!with_row || entry->state != ENTRY_ROW)
+        return;
+    struct span value = buf_span(&entry->row);
+    bool is_array = entity->config->kind == KIND_LIST;
+    json_add(out, JSON_NAME("row"), is_array ? SPAN("[") : SPAN(""));
+    buf_add(out, entity_is_list(entity) ? row_read_list(value, 0).text : value);
+    buf_add(out, is_array ? SPAN("]") : SPAN(""));
 }
 
 static bool list_hot_ids(struct backends *backends, const struct entity *entity, struct buf *out)
@@ -76,7 +82,8 @@ static bool list_hot_ids(struct backends *backends, const struct entity *entity,
     struct ranked *ranked = NEW(struct ranked, 2 * MAX_RANKED);
     struct entry entry = {0};
     size_t count = 0;
-    bool done = rank(backends, entity, ranked, &count);
+    struct texts ids = {0};
+    bool done = rank(backends, entity, &ids, ranked, &count);
     size_t room = load_room(backends->health, entity);
     for (size_t i = 0; done && i < count; i++) {
         for (size_t next = i; i % room == 0 && next < MIN(i + room, count); next++)
@@ -85,18 +92,17 @@ static bool list_hot_ids(struct backends *backends, const struct entity *entity,
             break;
         policy_choose_entry(&entry, entity->table, ranked[i].id,
                             redis_reply(backends->redis, i % room));
-        char id[24]; /* as a string, because JavaScript would round a long one */
-        snprintf(id, sizeof id, "%" PRId64, ranked[i].id);
         json_open(out, JSON_UNNAMED, "{");
         json_add_string(out, JSON_NAME("entity"), span_of(entity->config->name));
-        json_add_string(out, JSON_NAME("id"), span_of(id));
+        json_add_string(out, JSON_NAME("id"), span_of(ranked[i].id));
         json_add_string(out, JSON_NAME("kind"),
                         span_of(ranked[i].agenda == AGENDA_PINNED ? "pinned" : "promoted"));
         json_add_integer(out, JSON_NAME("rate"), ranked[i].rate);
-        add_entry(out, &entry, false);
+        add_entry(out, entity, &entry, false);
         json_close(out, "}");
     }
     buf_free(&entry.row);
+    texts_free(&ids);
     free(ranked);
     return done;
 }
@@ -114,12 +120,13 @@ bool inspect_hot_ids(struct backends *backends, struct entities *entities, struc
 }
 
 static void add_local(struct buf *out, const struct worker *worker, const struct entity *entity,
-                      int64_t id)
+                      const char *id)
 {
     struct entry entry = {0};
     struct local_stamp stamp;
     struct span row;
-    if (local_get(worker->local, (struct local_key){entity->space, id}, &entry.row, &stamp, &row)) {
+    if (local_get(worker->local, (struct local_key){entity->space, span_of(id)}, &entry.row, &stamp,
+                  &row)) {
         int64_t now = clock_steady();
         uint64_t generation = query_generation(worker, entity, id);
         entry.row.length = row.length;
@@ -130,17 +137,15 @@ static void add_local(struct buf *out, const struct worker *worker, const struct
         json_add_boolean(out, JSON_NAME("current"),
                          query_is_current(worker, entity, &stamp, generation, now));
     }
-    add_entry(out, &entry, true);
+    add_entry(out, entity, &entry, true);
     buf_free(&entry.row);
 }
 
 static bool add_redis(struct buf *out, struct backends *backends, const struct entity *entity,
-                      int64_t id)
+                      const char *id)
 {
     struct entry entry = {0};
     struct keys keys;
-    if (!entity->table)
-        return false;
     keys_for(&keys, entity->config, id);
     queue_entry(backends, entity, id);
     size_t plain_life = redis_queue(backends->redis, keys.plain, "PTTL %s", keys.plain);
@@ -153,19 +158,20 @@ static bool add_redis(struct buf *out, struct backends *backends, const struct e
     json_add_boolean(out, JSON_NAME("hot"), entry.is_hot);
     if (life >= 0)
         json_add_integer(out, JSON_NAME("ttl"), life);
-    add_entry(out, &entry, true);
+    add_entry(out, entity, &entry, true);
     buf_free(&entry.row);
     return true;
 }
 
-static bool add_mysql(struct buf *out, struct backends *backends, struct entity *entity, int64_t id)
+static bool add_mysql(struct buf *out, struct backends *backends, struct entity *entity,
+                      const char *id)
 {
     struct load_batch batch = {entity, LOAD_FOR_MISS, .count = 1, {{id, .bypasses_redis = true}}};
     bool done = load_rows(backends, &batch);
     if (batch.loads[0].result == LOAD_TOO_LARGE)
         json_add_string(out, JSON_NAME("state"), SPAN("too large"));
     else if (done)
-        add_entry(out, &batch.loads[0].entry, true);
+        add_entry(out, entity, &batch.loads[0].entry, true);
     load_clear(&batch);
     return done;
 }
@@ -178,7 +184,7 @@ static void close_source(struct buf *out, bool has_answered)
 }
 
 void inspect_id(struct backends *backends, const struct worker *worker, struct entity *entity,
-                int64_t id, struct buf *out)
+                const char *id, struct buf *out)
 {
     json_open(out, JSON_UNNAMED, "{");
     json_open(out, JSON_NAME("local"), "{");

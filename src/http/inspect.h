@@ -11,4 +11,4 @@ MUST_CHECK bool inspect_hot_ids(struct backends *backends, struct entities *enti
 
 /* Appends an object with what the local cache, Redis and MySQL each have for an id. */
 void inspect_id(struct backends *backends, const struct worker *worker, struct entity *entity,
-                int64_t id, struct buf *out);
+                const char *id, struct buf *out);

@@ -66,7 +66,7 @@ static void add_entities(struct writer *writer, const struct health *health,
     char labels[CONFIG_MAX_ENTITIES][CONFIG_MAX_NAME + sizeof "entity=\"\""];
     int64_t now = clock_steady();
     int64_t largest = 0;
-    for (size_t i = 0; i < entities->count; i++) {
+    for (size_t i = 0; i < entities->named_count; i++) {
         int64_t lag = health_lag(health, i, now);
         largest = MAX(largest, lag);
         snprintf(labels[i], sizeof labels[i], "entity=\"%s\"", entities->items[i].config->name);
@@ -76,7 +76,7 @@ static void add_entities(struct writer *writer, const struct health *health,
     }
     add_value(writer, "gauge", "feed_lag_seconds", "", "The largest lag of any entity",
               (double)largest / SECOND);
-    for (size_t i = 0; i < entities->count; i++)
+    for (size_t i = 0; i < entities->named_count; i++)
         add_value(writer, "gauge", "entity_bypassed", labels[i],
                   i ? "" : "1 while the entity is read from MySQL although Redis is there",
                   health_trouble(health, i, now) != TROUBLE_NONE);

@@ -18,7 +18,7 @@ static struct summary summarize(const struct worker *worker)
     const struct health *health = worker->health;
     struct summary summary = {"up", .feed = "on"};
     int64_t now = clock_steady();
-    for (size_t i = 0; i < worker->entities->count; i++) {
+    for (size_t i = 0; i < worker->entities->named_count; i++) {
         enum trouble trouble = summary.troubles[i] = health_trouble(health, i, now);
         if (trouble == TROUBLE_RECOVERY || trouble == TROUBLE_OLD_FORMAT ||
             trouble == TROUBLE_NEW_FORMAT)
@@ -45,7 +45,7 @@ static void add_health(struct buf *out, struct span name, const struct worker *w
     struct buf bypassed = {0};
     struct buf member = {0};
     json_open(&bypassed, JSON_UNNAMED, "{");
-    for (size_t i = 0; i < worker->entities->count; i++) {
+    for (size_t i = 0; i < worker->entities->named_count; i++) {
         buf_clear(&member);
         json_quote(&member, span_of(worker->entities->items[i].config->name));
         if (summary->troubles[i])
@@ -73,7 +73,7 @@ void monitor_readiness(struct request *request)
         reply_refusal(request, STATUS_UNAVAILABLE, "MySQL is away, and Redis is %s", summary.redis);
         return;
     }
-    for (size_t i = 0; i < entities->count; i++) {
+    for (size_t i = 0; i < entities->named_count; i++) {
         if (!entities->items[i].table) {
             reply_refusal(request, STATUS_UNAVAILABLE,
                           "the table of %s cannot be read; run \"shopcache check\"",
@@ -103,7 +103,7 @@ void monitor_status(struct request *request)
     struct buf data = {0};
     json_open(&data, JSON_UNNAMED, "{");
     json_open(&data, JSON_NAME("entities"), "[");
-    for (size_t i = 0; i < entities->count; i++)
+    for (size_t i = 0; i < entities->named_count; i++)
         json_add_string(&data, JSON_UNNAMED, span_of(entities->items[i].config->name));
     json_close(&data, "]");
     add_health(&data, JSON_NAME("health"), request->worker, &summary);

@@ -12,6 +12,7 @@ static const char *const phrases[] = {[STATUS_NOT_MODIFIED] = "Not Modified",
                                       [STATUS_NOT_FOUND] = "Not Found",
                                       [STATUS_METHOD_NOT_ALLOWED] = "Method Not Allowed",
                                       [STATUS_CONFLICT] = "Conflict",
+                                      [STATUS_PRECONDITION_FAILED] = "Precondition Failed",
                                       [STATUS_TOO_LARGE] = "Content Too Large",
                                       [STATUS_UNAVAILABLE] = "Service Unavailable"};
 
@@ -41,7 +42,8 @@ void reply(struct request *request, enum status status, struct span headers, str
     if (status != STATUS_OK)
         add_status(head, request, status);
     if (status != STATUS_UNAVAILABLE && !span_equals(headers, REPLY_PRIVATE))
-        buf_add(head, status < STATUS_BAD_REQUEST || status == STATUS_NOT_FOUND
+        buf_add(head, request->is_private ? SPAN("Cache-Control: private, no-cache\r\n")
+                      : status < STATUS_BAD_REQUEST || status == STATUS_NOT_FOUND
                           ? SPAN(MICROCACHE NO_CACHE)
                           : SPAN(NO_CACHE));
     buf_add(head, headers);
@@ -67,13 +69,20 @@ static inline struct buf *open_envelope(struct request *request, struct span suc
     return body;
 }
 
-void reply_success(struct request *request, struct span headers, struct span data)
+void reply_data(struct request *request, struct span headers, struct span data, bool has_more)
 {
     struct buf *body = open_envelope(request, SPAN("true"));
     if (data.length)
         json_add(body, JSON_NAME("data"), data);
+    if (has_more)
+        json_add_boolean(body, JSON_NAME("more"), true);
     json_close(body, "}");
     reply(request, STATUS_OK, headers, REPLY_JSON, buf_span(body));
+}
+
+void reply_success(struct request *request, struct span headers, struct span data)
+{
+    reply_data(request, headers, data, false);
 }
 
 void reply_failure(struct request *request, enum status status, struct span headers,

@@ -11,6 +11,7 @@ enum status {
     STATUS_NOT_FOUND = 404,
     STATUS_METHOD_NOT_ALLOWED = 405,
     STATUS_CONFLICT = 409,
+    STATUS_PRECONDITION_FAILED = 412,
     STATUS_TOO_LARGE = 413,
     STATUS_UNAVAILABLE = 503,
 };
@@ -22,6 +23,9 @@ void reply(struct request *request, enum status status, struct span headers, str
 /* {"success":true,"data":…}. Without `data`, {"success":true}. */
 void reply_success(struct request *request, struct span headers, struct span data);
 
+/* The same, with "more":true after the data if `has_more`. */
+void reply_data(struct request *request, struct span headers, struct span data, bool has_more);
+
 /* {"success":false,"errorMsg":"…"} */
 void reply_failure(struct request *request, enum status status, struct span headers,
                    const char *message);
@@ -29,9 +33,6 @@ void reply_failure(struct request *request, enum status status, struct span head
 /* reply_failure with no headers and a formatted message. */
 void reply_refusal(struct request *request, enum status status, const char *format, ...)
     PRINTF_LIKE(3, 4);
-
-/* For an answer from a MySQL server that is not the primary. */
-#define REPLY_LOADED_UNSURE "Cache-Status: shopcache; fwd=stale; detail=loaded\r\n"
 
 #define REPLY_JSON SPAN("application/json")
 #define REPLY_PRIVATE SPAN("Cache-Control: no-store\r\n")

@@ -1,12 +1,16 @@
 #include "http/route.h"
 
+#include "base/log.h"
 #include "entity/body.h"
 #include "http/admin.h"
 #include "http/auth.h"
+#include "http/described.h"
 #include "http/monitor.h"
+#include "http/page.h"
 #include "http/reply.h"
 #include "http/rows.h"
 #include "http/shops/lists.h"
+#include "http/url.h"
 
 #define NO_ROUTE "there is no such route"
 #define ALLOW_READS SPAN("Allow: GET, HEAD\r\n")
@@ -27,11 +31,20 @@ static void refuse_method(struct request *request, struct span allow)
                   "this route does not take that method; see the Allow header");
 }
 
-static void refuse_id(struct request *request)
+/* Sets `request->id` from the end of the path. If it cannot, the request has been dealt with. */
+static bool read_id(struct request *request, struct span rest)
 {
-    reply_refusal(request, STATUS_BAD_REQUEST,
-                  "the id must be a whole number from 0 to %" PRId64 ", as in /%s/1", INT64_MAX,
-                  request->entity->config->name);
+    struct error error;
+    if (!described_or_later(request, request->entity))
+        return false;
+    const struct table *table = request->entity->table;
+    if (url_read_id(&request->id, table, rest, request->raw_uri, &error))
+        return true;
+    if (table_is_numbered(table))
+        rows_refuse_number(request);
+    else
+        reply_failure(request, STATUS_BAD_REQUEST, SPAN(""), error.text);
+    return false;
 }
 
 /* True if the request may write. If not, it has been answered. */
@@ -39,8 +52,10 @@ static bool admits_write(struct request *request, struct span allow_if_read_only
 {
     if (!request->entity->config->writable)
         reply_failure(request, STATUS_METHOD_NOT_ALLOWED, allow_if_read_only,
-                      "this entity is read-only: it does not have writable = on");
-    else if (auth_admits(request)) {
+                      entity_is_list(request->entity)
+                          ? "a list or lookup is read-only; write to its entity"
+                          : "this entity is read-only: it does not have writable = on");
+    else if (auth_admits(request, ACCESS_OWNER)) {
         if (!request->is_body_too_large)
             return true;
         reply_refusal(request, STATUS_TOO_LARGE, "the body is larger than %d MiB",
@@ -49,52 +64,88 @@ static bool admits_write(struct request *request, struct span allow_if_read_only
     return false;
 }
 
-/* /shop */
-static void route_collection(struct request *request)
+/* /shop/{id} */
+static void route_row(struct request *request, struct span rest)
 {
-    if (is_read(request) || is_method(request, "DELETE"))
-        refuse_id(request);
-    else if (!is_method(request, "PUT") && !is_method(request, "POST"))
-        refuse_method(request, SPAN("Allow: PUT, POST\r\n"));
-    else if (admits_write(request, SPAN("Allow: \r\n")))
-        rows_write(request, is_method(request, "PUT") ? MODIFY_UPDATE : MODIFY_INSERT, 0);
+    bool is_patch = is_method(request, "PATCH");
+    if (is_read(request)) {
+        if (!auth_admits_reader(request, request->entity) || !read_id(request, rest))
+            return;
+        if (request->query.length || entity_is_list(request->entity))
+            page_answer(request, true);
+        else
+            rows_read(request);
+    } else if (!is_patch && !is_method(request, "DELETE")) {
+        refuse_method(request, request->entity->config->writable
+                                   ? SPAN("Allow: GET, HEAD, PATCH, DELETE\r\n")
+                                   : ALLOW_READS);
+    } else if (admits_write(request, ALLOW_READS) && read_id(request, rest)) {
+        rows_write(request, is_patch ? MODIFY_PATCH : MODIFY_DELETE);
+    }
 }
 
-/* /shop/{id} */
-static void route_row(struct request *request, int64_t id)
+/* /shop, for a batch or a write; /types, for a list that has no `by` */
+static void route_collection(struct request *request)
 {
-    if (is_read(request))
-        rows_read(request, id);
-    else if (!is_method(request, "DELETE"))
-        refuse_method(request, request->entity->config->writable
-                                   ? SPAN("Allow: GET, HEAD, DELETE\r\n")
-                                   : ALLOW_READS);
-    else if (admits_write(request, ALLOW_READS))
-        rows_write(request, MODIFY_DELETE, id);
+    const struct entity_config *config = request->entity->config;
+    bool is_put = is_method(request, "PUT");
+    if (config->kind == KIND_LIST && !config->by.count) {
+        route_row(request, SPAN(ID_OF_ALL));
+    } else if (is_read(request) && request->query.length) {
+        if (auth_admits_reader(request, request->entity) &&
+            described_or_later(request, request->entity))
+            page_answer(request, false);
+    } else if (is_read(request) || is_method(request, "DELETE") || is_method(request, "PATCH")) {
+        const struct table *table = request->entity->table;
+        if (table && table_is_numbered(table))
+            rows_refuse_number(request);
+        else
+            reply_refusal(request, STATUS_BAD_REQUEST, "the key is missing: write /%s/{key}",
+                          config->name);
+    } else if (!is_put && !is_method(request, "POST")) {
+        refuse_method(request,
+                      config->writable ? SPAN("Allow: GET, HEAD, PUT, POST\r\n") : ALLOW_READS);
+    } else if (admits_write(request, ALLOW_READS) && described_or_later(request, request->entity)) {
+        rows_write(request, is_put ? MODIFY_UPDATE : MODIFY_INSERT);
+    }
+}
+
+/* Takes `suffix` off the end of `text`, if it is there. */
+static bool take_end(struct span *text, struct span suffix)
+{
+    bool is_there =
+        text->length >= suffix.length &&
+        span_equals((struct span){text->data + text->length - suffix.length, suffix.length},
+                    suffix);
+    text->length -= is_there ? suffix.length : 0;
+    return is_there;
 }
 
 /* /admin/api/shop/{id} and /admin/api/shop/{id}/pin */
 static void route_admin_id(struct request *request, struct span rest)
 {
     static const char *const actions[] = {
-        [ADMIN_LOOK_UP] = "", [ADMIN_PIN] = "pin", [ADMIN_COOL] = "cool", [ADMIN_PURGE] = "purge"};
-    int64_t id = 0;
+        [ADMIN_PIN] = "/pin", [ADMIN_COOL] = "/cool", [ADMIN_PURGE] = "/purge"};
+    struct span raw_uri = request->raw_uri;
+    struct span raw_path = span_cut(&raw_uri, '?');
     request->entity = entities_find(request->worker->entities, span_cut(&rest, '/'));
-    bool has_id = span_to_id(span_cut(&rest, '/'), &id);
-    enum admin_action action = 0;
-    while (action < COUNT_OF(actions) && !span_equals(rest, span_of(actions[action])))
-        action++;
+    enum admin_action action = ADMIN_PURGE;
+    while (action != ADMIN_LOOK_UP && !take_end(&rest, span_of(actions[action])))
+        action--;
+    const struct table *table = request->entity ? request->entity->table : NULL;
 
-    if (!request->entity || action == COUNT_OF(actions))
+    if (!request->entity || (table && table_is_numbered(table) && span_has(rest, SPAN("/")))) {
         reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
-    else if (!has_id)
-        refuse_id(request);
-    else if (action == ADMIN_LOOK_UP && !is_read(request))
+    } else if (action == ADMIN_LOOK_UP && !is_read(request)) {
         refuse_method(request, ALLOW_READS);
-    else if (action != ADMIN_LOOK_UP && !is_method(request, "POST"))
+    } else if (action != ADMIN_LOOK_UP && !is_method(request, "POST")) {
         refuse_method(request, SPAN("Allow: POST\r\n"));
-    else
-        admin_act(request, action, id);
+    } else if (described_or_later(request, request->entity)) {
+        if (action != ADMIN_LOOK_UP && take_end(&raw_path, span_of(actions[action])))
+            request->raw_uri = raw_path;
+        if (read_id(request, rest))
+            admin_act(request, action);
+    }
 }
 
 /* Handles the routes that have no id or entity in them. False if the path is none of these. */
@@ -126,28 +177,45 @@ static bool route_fixed(struct request *request)
     return handler;
 }
 
+static void warn_of_old_nginx(struct request *request)
+{
+    if (!atomic_exchange(&request->worker->health->has_met_old_nginx, true))
+        log_warning(
+            "nginx sends no REQUEST_URI, so its pass.conf is older than this program. Until "
+            "it is replaced, If-Match is lost, and so is a %%2C in a key of several parts");
+}
+
+/* Is the key nothing but slashes, which nginx has merged into the one before it? */
+static bool names_slashes(const struct request *request)
+{
+    struct span uri = request->raw_uri;
+    struct span path = span_cut(&uri, '?');
+    return take_end(&path, SPAN("%2F")) || take_end(&path, SPAN("%2f"));
+}
+
 void route_request(struct request *request)
 {
     struct span rest = request->path;
-    int64_t id = 0;
+    if (!request->raw_uri.length && !request->is_from_command)
+        warn_of_old_nginx(request);
     request->entity = span_take(&rest, SPAN("/"))
                           ? entities_find(request->worker->entities, span_cut(&rest, '/'))
                           : NULL;
-    if (request->entity && span_to_id(rest, &id)) {
-        route_row(request, id);
+    if (request->entity && span_to_id(rest, &(int64_t){0})) { /* as no fixed route is */
+        route_row(request, rest);
         return;
     }
     struct span admin_rest = request->path;
     bool is_admin = span_take(&admin_rest, SPAN("/admin/api/"));
-    if ((is_admin && !auth_admits(request)) || route_fixed(request))
+    if ((is_admin && !auth_admits(request, ACCESS_OWNER)) || route_fixed(request))
         return;
 
     if (is_admin)
         route_admin_id(request, admin_rest);
     else if (!request->entity)
         reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
-    else if (rest.length)
-        refuse_id(request);
+    else if (rest.length || names_slashes(request))
+        route_row(request, rest);
     else
         route_collection(request);
 }

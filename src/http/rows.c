@@ -1,14 +1,9 @@
 #include "http/rows.h"
 
+#include "base/json.h"
 #include "entity/row.h"
 #include "http/reply.h"
 #include "shm/counters.h"
-
-#include <stdio.h>
-#define XXH_INLINE_ALL /* an ETag is hashed for each read */
-#include <xxhash.h>
-
-#define TAG_DIGITS 16
 
 #define HIT(detail) "Cache-Status: shopcache; hit; detail=" detail "\r\n"
 #define UNSURE(detail) "Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=" detail "\r\n"
@@ -22,7 +17,7 @@ static struct span cache_status(const struct answer *answer)
         [SOURCE_EXPIRED] = {HIT("stale"), UNSURE("stale")},
         [SOURCE_LAST_COPY] = {NULL, UNSURE("stale")},
         [SOURCE_LOADED] = {"Cache-Status: shopcache; fwd=miss; detail=loaded\r\n",
-                           REPLY_LOADED_UNSURE}};
+                           "Cache-Status: shopcache; fwd=stale; detail=loaded\r\n"}};
     return span_of(headers[answer->source][answer->is_unsure]);
 }
 
@@ -34,40 +29,58 @@ static bool client_has(const struct request *request, struct span quoted_tag)
                            memmem(tags.data, tags.length, quoted_tag.data, quoted_tag.length));
 }
 
-static void reply_row(struct request *request, const struct answer *answer)
+static void reply_row(struct request *request, const struct answer *answer, bool has_more)
 {
-    char lines[128] = "ETag: \"0123456789abcdef\"\r\n";
-    char *digits = lines + strlen("ETag: \"");
-    size_t length = strlen("ETag: \"\"\r\n") + TAG_DIGITS;
-    uint64_t hash = XXH3_64bits(answer->row.data, answer->row.length);
-    for (size_t i = 0; i < TAG_DIGITS; i++, hash >>= 4)
-        digits[i] = "0123456789abcdef"[hash & 15];
+    char lines[128] = "ETag: ";
+    struct span tag = {lines + strlen("ETag: "), ROW_TAG_SIZE - 1};
     struct span status = cache_status(answer);
-    memcpy(lines + length, status.data, status.length);
+    row_tag(lines + strlen("ETag: "), answer->row, has_more);
+    char *end =
+        mempcpy(stpcpy(lines + strlen("ETag: ") + tag.length, "\r\n"), status.data, status.length);
 
-    struct span headers = {lines, length + status.length};
-    if (client_has(request, (struct span){digits - 1, TAG_DIGITS + 2}))
+    struct span headers = {lines, (size_t)(end - lines)};
+    if (client_has(request, tag))
         reply(request, STATUS_NOT_MODIFIED, headers, REPLY_JSON, SPAN(""));
     else
-        reply_success(request, headers, answer->row);
+        reply_data(request, headers, answer->row, has_more);
 }
 
-static void on_answer(struct reader *reader, const struct answer *answer)
+void rows_refuse_number(struct request *request)
 {
-    struct request *request = CONTAINER_OF(reader, struct request, reader);
+    reply_refusal(request, STATUS_BAD_REQUEST,
+                  "the id must be a whole number from 0 to %" PRId64 ", as in /%s/1", INT64_MAX,
+                  request->entity->config->name);
+}
+
+static void reply_no_row(struct request *request, struct span headers)
+{
+    if (table_is_numbered(request->entity->table) &&
+        !span_to_id(buf_span(&request->id), &(int64_t){0}))
+        rows_refuse_number(request);
+    else
+        reply_failure(request, STATUS_NOT_FOUND, headers, request->entity->config->not_found);
+}
+
+void rows_reply(struct request *request, const struct answer *answer, bool has_more)
+{
     counter_time(COUNT_READ_TIME, request->arrived);
     switch (answer->kind) {
     case ANSWER_ROW:
-        reply_row(request, answer);
+        reply_row(request, answer, has_more);
         break;
     case ANSWER_NO_ROW:
-        reply_failure(request, STATUS_NOT_FOUND, cache_status(answer),
-                      request->entity->config->not_found);
+        reply_no_row(request, cache_status(answer));
         break;
     case ANSWER_TOO_LARGE:
         reply_refusal(request, STATUS_UNAVAILABLE,
-                      "the row is larger than %d MiB as JSON; publish fewer columns",
+                      request->entity->config->kind == KIND_LIST
+                          ? "the list is larger than %d MiB as JSON; lower its limit, or publish "
+                            "fewer columns"
+                          : "the row is larger than %d MiB as JSON; publish fewer columns",
                       ROW_MAX_BYTES >> 20);
+        break;
+    case ANSWER_TOO_SLOW:
+        reply_refusal(request, STATUS_UNAVAILABLE, "the query took too long");
         break;
     case ANSWER_OVERLOADED:
         reply_refusal(request, STATUS_UNAVAILABLE, "too many reads are waiting for the database");
@@ -81,34 +94,51 @@ static void on_answer(struct reader *reader, const struct answer *answer)
     }
 }
 
-void rows_read(struct request *request, int64_t id)
+static void on_answer(struct reader *reader, const struct answer *answer)
 {
-    request->reader.answer = on_answer;
-    query_by_id(request->worker, request->entity, id, &request->reader);
+    rows_reply(CONTAINER_OF(reader, struct request, reader), answer, false);
+}
+
+void rows_read(struct request *request)
+{
+    request->reader = (struct reader){.answer = on_answer};
+    query_by_id(request->worker, request->entity, buf_text(&request->id), &request->reader);
+}
+
+static void reply_inserted(struct request *request)
+{
+    struct buf id = {0};
+    if (table_is_numbered(request->entity->table))
+        buf_add(&id, buf_span(&request->id));
+    else
+        json_quote(&id, buf_span(&request->id));
+    reply_success(request, SPAN(""), buf_span(&id));
+    buf_free(&id);
 }
 
 static void on_written(struct write *write)
 {
     static const enum status statuses[] = {[WRITE_INVALID] = STATUS_BAD_REQUEST,
                                            [WRITE_CONFLICT] = STATUS_CONFLICT,
+                                           [WRITE_OUTDATED] = STATUS_PRECONDITION_FAILED,
                                            [WRITE_UNAVAILABLE] = STATUS_UNAVAILABLE};
     struct request *request = CONTAINER_OF(write, struct request, write);
     counter_time(COUNT_WRITE_TIME, request->arrived);
-    char id[24] = "";
-    if (write->kind == MODIFY_INSERT)
-        snprintf(id, sizeof id, "%" PRId64, write->id);
-    if (write->result == WRITE_DONE)
-        reply_success(request, SPAN(""), span_of(id));
+    if (write->result == WRITE_DONE && write->kind == MODIFY_INSERT)
+        reply_inserted(request);
+    else if (write->result == WRITE_DONE)
+        reply_success(request, SPAN(""), SPAN(""));
     else if (write->result == WRITE_NO_ROW)
-        reply_failure(request, STATUS_NOT_FOUND, SPAN(""), request->entity->config->not_found);
+        reply_no_row(request, SPAN(""));
     else
         reply_failure(request, statuses[write->result], SPAN(""), write->error.text);
 }
 
-void rows_write(struct request *request, enum modify_kind kind, int64_t id)
+void rows_write(struct request *request, enum modify_kind kind)
 {
-    request->write =
-        (struct write){request->entity, kind, id, buf_span(&request->body), .done = on_written};
+    request->write = (struct write){request->entity,   kind,
+                                    &request->id,      buf_span(&request->body),
+                                    request->if_match, .done = on_written};
     span_take(&request->write.body, SPAN("\uFEFF"));
     write_start(request->worker, &request->write);
 }

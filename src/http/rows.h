@@ -3,7 +3,20 @@
 
 #include "worker/fastcgi.h"
 
-void rows_read(struct request *request, int64_t id);
+/* Reads the row of `request->id`, with nothing related. */
+void rows_read(struct request *request);
 
-/* `id` is that of a delete. The other kinds have theirs in the body. */
-void rows_write(struct request *request, enum modify_kind kind, int64_t id);
+/* A delete and a patch are of `request->id`. The other kinds have theirs in the body. */
+void rows_write(struct request *request, enum modify_kind kind);
+
+/*
+ * Answers a read whose data is `answer->row`, with its ETag and Cache-Status, or 304. If it found
+ * no row or failed, sends the refusal that says so.
+ */
+void rows_reply(struct request *request, const struct answer *answer, bool has_more);
+
+/*
+ * Refuses an id of an entity whose key is one integer. Release 0.1.0 did so for any below 0 or
+ * above 2^63-1. Those are served, but one that has no row still gets this.
+ */
+void rows_refuse_number(struct request *request);

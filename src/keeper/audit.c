@@ -18,18 +18,17 @@
 #define FEED_PATIENCE SECOND
 #define FEED_PAUSE 5
 
-static size_t choose(struct scan *scan, struct backends *backends, const struct entity *entity,
-                     int64_t *ids)
+static void choose(struct scan *scan, struct backends *backends, const struct entity *entity,
+                   struct texts *ids)
 {
-    size_t count =
-        sketch_take(&backends->node->sketches[entity->index], SIGHTING_FETCHED, ids, SAMPLE / 2);
+    node_take_sightings(backends->node, entity->index, SIGHTING_FETCHED, ids, SAMPLE / 2);
     const redisReply *names =
         scan_all(backends->redis, scan, keys_pattern(entity->config, KEY_PLAIN, false).text);
     size_t start = randombytes_random();
-    for (size_t i = 0; names && i < names->elements && count < SAMPLE; i++)
-        count += keys_read(entity->config, names->element[(start + i) % names->elements]->str,
-                           &ids[count]) != KEY_OTHER;
-    return MIN(count, load_room(backends->health, entity));
+    struct span id;
+    for (size_t i = 0; names && i < names->elements && ids->count < SAMPLE; i++)
+        if (keys_read(entity, names->element[(start + i) % names->elements]->str, &id) != KEY_OTHER)
+            texts_add(ids, id);
 }
 
 /* Selects the rows. Leaves those that differ as LOAD_UNSTORED, and returns whether any do. */
@@ -94,9 +93,10 @@ static bool drop_unvouched(struct backends *backends, struct load_batch *batch)
 
 void audit_step(struct scan *scan, struct backends *backends, struct entity *entity)
 {
-    int64_t ids[SAMPLE];
+    struct texts ids = {0};
     struct load_batch batch = {entity, .purpose = LOAD_FOR_AUDIT};
-    load_add(&batch, ids, choose(scan, backends, entity, ids));
+    choose(scan, backends, entity, &ids);
+    load_add(&batch, ids.items, MIN(ids.count, load_room(backends->health, entity)));
     load_lock(backends, &batch);
     if (compare(backends, &batch) &&
         !(wait_for_feed(backends->health, entity) && drop_unvouched(backends, &batch)))
@@ -108,8 +108,9 @@ void audit_step(struct scan *scan, struct backends *backends, struct entity *ent
         if (batch.loads[i].result != LOAD_STORED)
             continue;
         counter_add(COUNT_AUDIT_WRONG, 1);
-        log_seldom("the cached entry of %s %" PRId64 " differed from MySQL, and has been repaired",
+        log_seldom("the cached entry of %s %.200s differed from MySQL, and has been repaired",
                    entity->config->name, batch.loads[i].id);
     }
     load_clear(&batch);
+    texts_free(&ids);
 }

@@ -20,11 +20,13 @@ static void on_message(void *argument, struct span text)
 {
     struct notices *notices = argument;
     const struct entity *entity = entities_find(notices->entities, span_cut(&text, ':'));
-    int64_t id = 0;
-    if (entity && span_to_id(text, &id))
-        node_move_generation(notices->node, entity->space, id);
-    else if (entity && span_equals(text, SPAN("*")))
+    if (entity && span_equals(text, SPAN("*"))) {
         node_move_all_generations(notices->node, &notices->health->standings[entity->index]);
+    } else if (entity) {
+        char *id = span_copy(text);
+        node_move_generation(notices->node, entity->space, id);
+        free(id);
+    }
 }
 
 static void on_renewed(UNUSED const redisReply *reply, void *argument)

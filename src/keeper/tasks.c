@@ -58,7 +58,8 @@ static const struct {
     enum role thread;
     enum {
         NODE,
-        ENTITY
+        SOURCE, /* each [entity] */
+        ENTITY  /* each list and lookup too */
     } once_for;
     int64_t period;
     unsigned conditions;
@@ -75,10 +76,10 @@ static const struct {
     {sweep,            ROLE_FEED,   NODE,   EACH_PASS,   0},
 
     {upgrade_log,      ROLE_CHORES, NODE,   EACH_PASS,   WRITABLE | OLD_FORMAT},
-    {save_description, ROLE_CHORES, ENTITY, 2 * SECOND,  MYSQL_UP | SERVED},
+    {save_description, ROLE_CHORES, SOURCE, 2 * SECOND,  MYSQL_UP | SERVED},
     {tend_hot_ids,     ROLE_CHORES, ENTITY, EACH_PASS,   SERVED},
     {audit,            ROLE_CHORES, ENTITY, AUDIT_EVERY, MYSQL_UP | SERVED},
-    {prune,            ROLE_CHORES, ENTITY, 2 * SECOND,  WRITABLE | HAS_LOG},
+    {prune,            ROLE_CHORES, SOURCE, 2 * SECOND,  WRITABLE | HAS_LOG},
     {restore_pins,     ROLE_CHORES, ENTITY, SECOND,      MYSQL_UP | SERVED},
     {count_hot_ids,    ROLE_CHORES, NODE,   EACH_PASS,   0},
     // clang-format on
@@ -193,12 +194,18 @@ static void prune(const struct turn *turn)
 /* Keeps the ids of the `pin` setting hot. It checks one batch a pass, and rests at their end. */
 static void restore_pins(const struct turn *turn)
 {
-    int64_t ids[LOAD_MAX_IDS];
-    size_t room = load_room(turn->backends->health, turn->entity);
-    size_t count = idset_next(&turn->entity->config->pin, &turn->state->pins, ids, room);
-    bool has_pinned = pin_restore(turn->backends, turn->entity, ids, count);
-    if (count < room) {
-        turn->state->pins = (struct idset_cursor){0};
+    struct entity *entity = turn->entity;
+    const struct idset *pin = &entity->config->pin;
+    struct idset_cursor *cursor = &turn->state->pins;
+    struct texts ids = {0};
+    struct error error;
+    if (!id_take_from_set(entity->table, pin, cursor, &ids,
+                          load_room(turn->backends->health, entity), &error))
+        log_seldom("the pin setting of %s has %s", entity->config->name, error.text);
+    bool has_pinned = pin_restore(turn->backends, entity, ids.items, ids.count);
+    texts_free(&ids);
+    if (cursor->range == pin->range_count && cursor->key == pin->keys.count) {
+        *cursor = (struct idset_cursor){0};
     } else {
         *turn->due_at = turn->now;
         turn->tasks->has_more |= has_pinned;
@@ -244,7 +251,7 @@ static void run_task(struct tasks *tasks, size_t row, size_t index, int64_t now,
     struct entity *entity = &tasks->entities->items[index];
     struct entity_state *state = &tasks->states[index];
     bool is_audit = table[row].period == AUDIT_EVERY;
-    bool is_for_entity = table[row].once_for == ENTITY;
+    bool is_for_entity = table[row].once_for != NODE;
     int64_t period = is_audit ? entity->config->audit_every : table[row].period;
     if (is_audit && !state->due_at[row]) /* the only task that does not run at the start */
         state->due_at[row] = now + period;
@@ -264,7 +271,9 @@ int64_t tasks_run(struct tasks *tasks, _Atomic int64_t *alive_at)
     int64_t now = clock_steady();
     tasks->has_more = false;
     for (size_t row = 0; row < COUNT_OF(table); row++) {
-        size_t count = table[row].once_for == ENTITY ? tasks->entities->count : 1;
+        size_t count = table[row].once_for == ENTITY   ? tasks->entities->count
+                       : table[row].once_for == SOURCE ? tasks->entities->source_count
+                                                       : 1;
         for (size_t i = 0; table[row].thread == tasks->backends.role && i < count; i++)
             run_task(tasks, row, i, now, alive_at);
     }

@@ -8,17 +8,17 @@ local hot_ids, half_hot_ids, loaded_ids = unpack(ARGV, 9)
 
 redis.call('PEXPIRE', cooling, life) -- so that the rest runs when Redis is out of memory
 
-for id in half_hot_ids:gmatch('%d+') do
+for id in half_hot_ids:gmatch('[^ ]+') do
     redis.call('ZADD', cooling, 'XX', cool_at, id)
 end
 
 -- A pinned id that a reader had to load as an ordinary one has lost its hot key.
-for id in loaded_ids:gmatch('%d+') do
+for id in loaded_ids:gmatch('[^ ]+') do
     redis.call('ZADD', pinned, 'XX', 0, id)
 end
 
 local admitted = {}
-for id in hot_ids:gmatch('%d+') do
+for id in hot_ids:gmatch('[^ ]+') do
     if redis.call('ZSCORE', cooling, id)
         or not redis.call('ZSCORE', pinned, id) and redis.call('ZCARD', cooling) < tonumber(cap) then
         redis.call('ZADD', cooling, cool_at, id)

@@ -2,12 +2,13 @@
 
 #include <stdio.h>
 
-/* Writes the prefix, `kind`, the entity's name and `rest`, and returns the end. */
+/* Writes the prefix, `kind`, the entity's stored name and `rest`, and returns the end. */
 static char *start(char *key, const struct entity_config *entity, const char *kind,
                    const char *rest)
 {
     const char *prefix = entity->redis->prefix;
-    return stpcpy(stpcpy(stpcpy(stpcpy(key, prefix ? prefix : ""), kind), entity->name), rest);
+    return stpcpy(stpcpy(stpcpy(stpcpy(key, prefix ? prefix : ""), kind), entity->stored_name),
+                  rest);
 }
 
 static const char *hot_part(const struct entity_config *entity)
@@ -15,23 +16,36 @@ static const char *hot_part(const struct entity_config *entity)
     return entity->layout == LAYOUT_LOGICAL ? ":" : ":hot:";
 }
 
-void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id)
+/* In a cluster the braces are a hash tag, which keeps an id's keys in one slot. */
+static void finish(char *end, const struct entity_config *entity, const char *id)
 {
-    char digits[24];
-    /* In a cluster the braces are a hash tag, which keeps an id's keys in one slot. */
-    bool is_tagged = entity->redis->mode == MODE_CLUSTER;
-    int length = snprintf(digits, sizeof digits, is_tagged ? "{%" PRId64 "}" : "%" PRId64, id);
-    stpcpy(start(keys->plain, entity, "cache:", ":"), digits);
-    stpcpy(start(keys->hot, entity, "cache:", hot_part(entity)), digits);
-    stpcpy(start(keys->lock, entity, "lock:", ":"), digits);
-    digits[length - is_tagged] = '\0';
-    stpcpy(stpcpy(stpcpy(keys->notice, entity->name), ":"), digits + is_tagged);
+    if (entity->redis->mode == MODE_CLUSTER)
+        stpcpy(stpcpy(stpcpy(end, "{"), id), "}");
+    else
+        stpcpy(end, id);
+}
+
+void keys_for(struct keys *keys, const struct entity_config *entity, const char *id)
+{
+    assert(strlen(id) <= ID_MAX_BYTES);
+    finish(start(keys->plain, entity, "cache:", ":"), entity, id);
+    finish(start(keys->hot, entity, "cache:", hot_part(entity)), entity, id);
+    finish(start(keys->lock, entity, "lock:", ":"), entity, id);
+    stpcpy(stpcpy(stpcpy(keys->notice, entity->name), ":"), id);
 }
 
 struct key keys_for_entity(const struct entity_config *entity, const char *name)
 {
     struct key key;
     stpcpy(start(key.text, entity, "shopcache:{", "}:"), name);
+    return key;
+}
+
+struct key keys_for_agenda(const struct entity_config *entity, const char *name)
+{
+    struct key key;
+    char *end = start(key.text, entity, "shopcache:{", "") - strlen(entity->stored_name);
+    stpcpy(stpcpy(stpcpy(end, entity->name), "}:"), name);
     return key;
 }
 
@@ -49,12 +63,12 @@ struct key keys_for_primary(const struct entity_config *entity, uint32_t tag, co
 struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, bool of_any_entity)
 {
     struct key key;
-    char *end = start(key.text, entity, kind == KEY_LOCK ? "lock:" : "cache:", "");
-    if (of_any_entity)
-        end -= strlen(entity->name);
-    else
-        end = stpcpy(end, kind == KEY_HOT ? hot_part(entity) : ":");
-    stpcpy(end, "*");
+    char *end = start(key.text, entity->source, kind == KEY_LOCK ? "lock:" : "cache:", "") -
+                strlen(entity->source->stored_name);
+    if (!of_any_entity)
+        end = stpcpy(stpcpy(end, entity->source->name), ":");
+    bool has_mark = kind == KEY_HOT && !of_any_entity && entity->source->layout != LAYOUT_LOGICAL;
+    stpcpy(end, has_mark ? "*hot:*" : "*");
     return key;
 }
 
@@ -66,17 +80,40 @@ struct span keys_entity_name(const struct redis_config *redis, const char *key)
     return span_cut(&rest, ':');
 }
 
-enum key_kind keys_read(const struct entity_config *entity, const char *key, int64_t *id)
+enum key_kind keys_read(const struct entity *entity, const char *key, struct span *id)
 {
     const char *last = strrchr(key, ':');
-    struct span rest = span_of(last ? last + 1 : "");
-    struct keys keys;
-    span_take(&rest, SPAN("{"));
-    if (!span_to_id(span_take_digits(&rest), id))
+    *id = span_of(last ? last + 1 : "");
+    if (span_take(id, SPAN("{")))
+        *id = span_cut(id, '}');
+    if (id->length > ID_MAX_BYTES)
         return KEY_OTHER;
-    keys_for(&keys, entity, *id);
-    return strcmp(key, keys.hot) == 0     ? KEY_HOT
-           : strcmp(key, keys.plain) == 0 ? KEY_PLAIN
-           : strcmp(key, keys.lock) == 0  ? KEY_LOCK
-                                          : KEY_OTHER;
+    struct keys keys;
+    char *text = span_copy(*id);
+    keys_for(&keys, entity->config, text);
+    free(text);
+    enum key_kind kind = strcmp(key, keys.hot) == 0     ? KEY_HOT
+                         : strcmp(key, keys.plain) == 0 ? KEY_PLAIN
+                         : strcmp(key, keys.lock) == 0  ? KEY_LOCK
+                                                        : KEY_OTHER;
+    return kind && id_is_valid(entity->table, *id) ? kind : KEY_OTHER;
+}
+
+bool keys_is_outdated(const struct entity_config *entity, const char *key)
+{
+    struct key own;
+    struct span rest = span_of(key);
+    start(own.text, entity, "cache:", ":");
+    size_t shared = strlen(own.text) - strlen(entity->stored_name) + strlen(entity->source->name);
+    if (!span_take(&rest, (struct span){own.text, shared}))
+        return false;
+    const char *label = entity->kind == KIND_ENTITY ? "" : entity->name;
+    struct span hash = rest;
+    if (span_take(&hash, span_of(label)) && span_take(&hash, SPAN("@")))
+        span_cut(&rest, ':');
+    else if (*label)
+        return false;
+    start(own.text, entity, "cache:", ":hot:");
+    return span_take(&rest, SPAN("hot:")) && strncmp(key, own.text, strlen(own.text)) != 0 &&
+           entity->layout != LAYOUT_LOGICAL;
 }

@@ -1,9 +1,11 @@
 /* The names that shopcache uses in Redis. */
 #pragma once
 
-#include "config/config.h"
+#include "entity/entity.h"
+#include "entity/id.h"
 
-#define KEY_SIZE 160
+#define KEY_SIZE 224
+#define KEY_SIZE_WITH_ID (KEY_SIZE + ID_MAX_BYTES)
 
 /* Where a revoked or replaced entry is announced, as "shop:17", or "shop:*" for all. */
 #define KEYS_CHANNEL "shopcache:revoked"
@@ -13,16 +15,20 @@ struct key {
 };
 
 struct keys {
-    char plain[KEY_SIZE];  /* cache:shop:17 */
-    char hot[KEY_SIZE];    /* cache:shop:hot:17; with layout = logical, the same as `plain` */
-    char lock[KEY_SIZE];   /* lock:shop:17 */
-    char notice[KEY_SIZE]; /* not a key: the message for KEYS_CHANNEL */
+    char plain[KEY_SIZE_WITH_ID]; /* cache:shop:17 */
+    char hot[KEY_SIZE_WITH_ID];  /* cache:shop:hot:17; with layout = logical, the same as `plain` */
+    char lock[KEY_SIZE_WITH_ID]; /* lock:shop:17 */
+    char notice[KEY_SIZE_WITH_ID]; /* not a key: the message for KEYS_CHANNEL */
 };
 
-void keys_for(struct keys *keys, const struct entity_config *entity, int64_t id);
+void keys_for(struct keys *keys, const struct entity_config *entity, const char *id);
 
 /* shopcache:{shop}:NAME, for an entity as a whole. The braces keep these in one cluster slot. */
 struct key keys_for_entity(const struct entity_config *entity, const char *name);
+
+/* The same for an agenda. It has no hash of the definition, so that pins outlast a change of that.
+ */
+struct key keys_for_agenda(const struct entity_config *entity, const char *name);
 
 /* The same for an entity's data on one primary. `tag` is the primary's, from its topology. */
 struct key keys_for_primary(const struct entity_config *entity, uint32_t tag, const char *name);
@@ -34,11 +40,15 @@ enum key_kind {
     KEY_HOT
 };
 
-/* A SCAN pattern that finds those keys and more. That of the plain ones finds every entry. */
+/* A SCAN pattern that finds those keys for the entity's source and all its lists, and more. */
 struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, bool of_any_entity);
 
-/* The part of a key, which a pattern found, where an entity's name would be. */
+/* The part of a key, which a pattern found, where the name of an entity, or of a list's, would be.
+ */
 struct span keys_entity_name(const struct redis_config *redis, const char *key);
 
 /* The kind and the id of a key. KEY_OTHER for those that are not ours, such as cache:shop:types. */
-enum key_kind keys_read(const struct entity_config *entity, const char *key, int64_t *id);
+enum key_kind keys_read(const struct entity *entity, const char *key, struct span *id);
+
+/* Is this a hot key of the entity under another definition? A pinned one would never expire. */
+bool keys_is_outdated(const struct entity_config *entity, const char *key);

@@ -46,7 +46,7 @@ static bool try_redis(struct backends *backends, const struct config *config,
                       const struct config *running, const struct health *health)
 {
     bool works = true;
-    for (size_t i = 0; works && i < config->entity_count; i++)
+    for (size_t i = 0; works && i < config->source_count; i++)
         works = backends_try_redis(backends, &config->entities[i]);
     return (works || health_lacks_redis(health)) &&
            layout_check(config, &backends->error) != LAYOUT_CLASHES &&
@@ -65,9 +65,13 @@ static bool try_table(struct db *db, struct entity *entity, struct error *error)
 static bool try_mysql(struct backends *backends, struct entities *entities,
                       const struct health *health)
 {
-    for (size_t i = 0; i < entities->count; i++)
+    for (size_t i = 0; i < entities->named_count; i++)
         if (!try_table(backends->db, &entities->items[i], &backends->error))
             return db_fault(backends->db) == DB_AWAY && health_is_open(health, BREAKER_MYSQL);
+    for (size_t i = 0; i < entities->named_count; i++)
+        if (!entities_check(entities, &entities->items[i], &backends->error))
+            return failure(&backends->error, "%s: %s", entities->items[i].config->name,
+                           backends->error.text);
     struct primacy primacy = {0};
     if (primacy_read(backends->db, &primacy) && primacy.trouble == TROUBLE_REPLICA &&
         !health->server_trouble)

@@ -10,7 +10,7 @@
 void troubles_report(struct troubles *troubles, const struct config *config,
                      const struct health *health, int64_t now)
 {
-    for (size_t i = 0; i < config->entity_count; i++) {
+    for (size_t i = 0; i < config->entity_count && !config->entities[i].is_built_in; i++) {
         const char *name = config->entities[i].name;
         enum trouble trouble = health_trouble(health, i, now);
         if (trouble != troubles->entities[i].seen) {

@@ -7,7 +7,7 @@
 #include "shm/local.h"
 #include "shm/standing.h"
 
-#define HEALTH_MAX_ENTITIES 1024
+#define HEALTH_MAX_ENTITIES 1028
 
 /* The breakers below this one are those of Redis's primaries. */
 #define BREAKER_MYSQL STANDING_MAX_PRIMARIES
@@ -28,6 +28,8 @@ struct health {
         _Atomic uint64_t closed;
     } breakers[BREAKER_MYSQL + 1];
     atomic_bool has_logged[2]; /* that Redis, and that MySQL, is away */
+
+    atomic_bool has_met_old_nginx; /* whose pass.conf is that of release 0.1.0 */
 
     /* What the keeper passes on: each table's description, and where Redis's primaries are. */
     struct local *bulletin;

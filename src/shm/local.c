@@ -17,10 +17,13 @@
 #define POSITION_BITS 48
 #define POSITION_MASK ((UINT64_C(1) << POSITION_BITS) - 1)
 
+/* A record is a header, the bytes, and the key's id. Each starts at a whole word. */
 struct header {
-    uint64_t checksum; /* of all that follows it */
-    uint64_t length;
-    struct local_key key;
+    uint64_t checksum; /* of the rest of the header, and the bytes */
+    uint32_t length;
+    uint32_t id_length;
+    uint64_t space;
+    uint64_t hash; /* of the key */
     struct local_stamp stamp;
 };
 
@@ -38,7 +41,7 @@ struct local {
 
 static uint64_t hash_of(struct local_key key)
 {
-    return XXH3_64bits(&key, sizeof key);
+    return XXH3_64bits_withSeed(key.id.data, key.id.length, key.space);
 }
 
 struct local *local_new(size_t size)
@@ -120,18 +123,20 @@ static void copy_out(char *to, const _Atomic uint64_t *from, size_t words)
 void local_put(struct local *local, struct local_key key, const struct local_stamp *stamp,
                struct span bytes)
 {
-    size_t words = HEADER_WORDS + howmany(bytes.length, WORD);
+    size_t id_at = HEADER_WORDS + howmany(bytes.length, WORD);
+    size_t words = id_at + howmany(key.id.length, WORD);
     if (words > local->record_words)
         return;
-    struct header header = {0, bytes.length, key, *stamp};
+    uint64_t hash = hash_of(key);
+    struct header header = {0,     (uint32_t)bytes.length, (uint32_t)key.id.length, key.space, hash,
+                            *stamp};
     header.checksum = checksum(&header, bytes.data);
 
     uint64_t position = atomic_fetch_add(&local->head, words) & POSITION_MASK;
     _Atomic uint64_t *record = local->ring + position % local->ring_words;
     copy_in(record, (const char *)&header, sizeof header);
     copy_in(record + HEADER_WORDS, bytes.data, bytes.length);
-
-    uint64_t hash = hash_of(key);
+    copy_in(record + id_at, key.id.data, key.id.length);
     atomic_store_explicit(choose_slot(local, hash, position), (hash & ~POSITION_MASK) | position,
                           memory_order_release);
 }
@@ -150,16 +155,18 @@ bool local_get(const struct local *local, struct local_key key, struct buf *scra
         const _Atomic uint64_t *record = local->ring + (slot & POSITION_MASK) % local->ring_words;
         struct header header;
         copy_out((char *)&header, record, HEADER_WORDS);
-        if (header.key.space != key.space || header.key.id != key.id ||
-            header.length > (local->record_words - HEADER_WORDS) * WORD)
+        size_t id_at = howmany((size_t)header.length, WORD);
+        size_t words = id_at + howmany(key.id.length, WORD);
+        if (header.hash != hash || header.space != key.space || header.id_length != key.id.length ||
+            HEADER_WORDS + words > local->record_words)
             return false;
-        size_t words = howmany(header.length, WORD);
         buf_clear(scratch);
         char *copy = buf_reserve(scratch, words * WORD);
         copy_out(copy, record + HEADER_WORDS, words);
         *stamp = header.stamp;
         *bytes = (struct span){copy, header.length};
-        return header.checksum == checksum(&header, copy);
+        return header.checksum == checksum(&header, copy) &&
+               span_equals((struct span){copy + id_at * WORD, key.id.length}, key.id);
     }
     return false;
 }

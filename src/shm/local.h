@@ -12,7 +12,7 @@ struct local;
 
 struct local_key {
     uint64_t space; /* which entity */
-    int64_t id;
+    struct span id;
 };
 
 /* What the caller keeps beside the bytes. Nothing here looks at it. */

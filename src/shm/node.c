@@ -3,17 +3,24 @@
 #include "base/clock.h"
 
 #include <sys/mman.h>
+#include <xxhash.h>
+
+#define SIGHTED_SIZE (8 << 20)
+#define HASHED (UINT64_C(1) << 63)
 
 /* It is mostly sketches that stay unused, so a small machine need not have room for all of it. */
 struct node *node_new(void)
 {
     void *memory = mmap(NULL, sizeof(struct node), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return must_have(memory == MAP_FAILED ? NULL : memory);
+    struct node *node = must_have(memory == MAP_FAILED ? NULL : memory);
+    node->sighted = local_new(SIGHTED_SIZE);
+    return node;
 }
 
 void node_free(struct node *node)
 {
+    local_free(node->sighted);
     shared_free(node, sizeof *node);
 }
 
@@ -29,20 +36,30 @@ bool node_take_null_marker(struct node *node, size_t entity_index, uint64_t peri
     }
 }
 
-/* Neighbouring ids get different generations, so a small table has no sharing at all. */
-static size_t generation_index(uint64_t space, int64_t id)
+/* An id that is a plain number stands for itself, and any other is hashed. It is never all ones. */
+static uint64_t number_of(const char *id)
 {
-    uint64_t bits = (uint64_t)id;
+    struct span text = span_of(id);
+    uint64_t number = 0;
+    if (span_to_unsigned(text, HASHED - 1, &number) && (id[0] != '0' || !id[1]))
+        return number;
+    return HASHED | XXH3_64bits(text.data, text.length) >> 2;
+}
+
+/* Neighbouring ids get different generations, so a small table has no sharing at all. */
+static size_t generation_index(uint64_t space, const char *id)
+{
+    uint64_t bits = number_of(id);
     return (space + bits + (bits / NODE_GENERATIONS * UINT64_C(0x9E3779B97F4A7C15) >> 40)) %
            NODE_GENERATIONS;
 }
 
-uint64_t node_generation(const struct node *node, uint64_t space, int64_t id)
+uint64_t node_generation(const struct node *node, uint64_t space, const char *id)
 {
     return node->generations[generation_index(space, id)];
 }
 
-void node_move_generation(struct node *node, uint64_t space, int64_t id)
+void node_move_generation(struct node *node, uint64_t space, const char *id)
 {
     node->generations[generation_index(space, id)]++;
     node->epoch++;
@@ -54,16 +71,62 @@ void node_move_all_generations(struct node *node, struct standing *standing)
     node->epoch++;
 }
 
-int64_t node_written_at(const struct node *node, uint64_t space, int64_t id)
+int64_t node_written_at(const struct node *node, uint64_t space, const char *id)
 {
     return node->written_at[generation_index(space, id)];
 }
 
-void node_note_write(struct node *node, uint64_t space, int64_t id)
+void node_note_write(struct node *node, uint64_t space, const char *id)
 {
     _Atomic int64_t *written_at = &node->written_at[generation_index(space, id)];
     int64_t now = clock_steady();
     int64_t before = *written_at;
     while (before < now && !atomic_compare_exchange_weak(written_at, &before, now))
         continue;
+}
+
+static struct local_key key_of(const uint64_t *number)
+{
+    return (struct local_key){0, {(const char *)number, sizeof *number}};
+}
+
+void node_sight(struct node *node, size_t entity, enum sighting kind, const char *id)
+{
+    uint64_t number = number_of(id);
+    if (number & HASHED)
+        local_put(node->sighted, key_of(&number), &(struct local_stamp){0}, span_of(id));
+    sketch_sight(&node->sketches[entity], kind, number);
+}
+
+void node_count_read(struct node *node, size_t entity, const char *id, int64_t hot_rate,
+                     int64_t now)
+{
+    enum sighting kind = sketch_count(&node->sketches[entity], number_of(id), hot_rate, now);
+    if (kind != SIGHTING_KINDS)
+        node_sight(node, entity, kind, id);
+}
+
+int64_t node_rate(const struct node *node, size_t entity, const char *id, int64_t now)
+{
+    return sketch_rate(&node->sketches[entity], number_of(id), now);
+}
+
+void node_take_sightings(struct node *node, size_t entity, enum sighting kind, struct texts *ids,
+                         size_t most)
+{
+    uint64_t numbers[SKETCH_SIGHTINGS];
+    struct buf text = {0};
+    struct span id;
+    size_t count = sketch_take(&node->sketches[entity], kind, numbers, most);
+    for (size_t i = 0; i < count; i++) {
+        if (!(numbers[i] & HASHED)) {
+            buf_clear(&text);
+            buf_add_integer(&text, (int64_t)numbers[i]);
+            texts_add(ids, buf_span(&text));
+        } else if (local_get(node->sighted, key_of(&numbers[i]), &text, &(struct local_stamp){0},
+                             &id)) {
+            texts_add(ids, id);
+        }
+    }
+    buf_free(&text);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/texts.h"
 #include "shm/health.h"
 #include "shm/sketch.h"
 
@@ -15,6 +16,7 @@ struct node {
     _Atomic uint32_t generations[NODE_GENERATIONS];
     _Atomic int64_t written_at[NODE_GENERATIONS];
     _Atomic uint64_t epoch;                      /* moves whenever any generation does */
+    struct local *sighted;                       /* the text of recent ids that are not numbers */
     struct sketch sketches[HEALTH_MAX_ENTITIES]; /* one that is not used takes no memory */
 };
 
@@ -29,12 +31,20 @@ bool node_take_null_marker(struct node *node, size_t entity_index, uint64_t peri
  * fetched under an earlier generation is not handed to a later reader. Ids share generations, so
  * one may also move for no reason. `space` is the entity's.
  */
-uint64_t node_generation(const struct node *node, uint64_t space, int64_t id);
-void node_move_generation(struct node *node, uint64_t space, int64_t id);
+uint64_t node_generation(const struct node *node, uint64_t space, const char *id);
+void node_move_generation(struct node *node, uint64_t space, const char *id);
 
 /* Moves a generation that is part of each of the entity's ids'. */
 void node_move_all_generations(struct node *node, struct standing *standing);
 
 /* When this node last revoked the id for a write of its own. Ids share these as they do above. */
-int64_t node_written_at(const struct node *node, uint64_t space, int64_t id);
-void node_note_write(struct node *node, uint64_t space, int64_t id);
+int64_t node_written_at(const struct node *node, uint64_t space, const char *id);
+void node_note_write(struct node *node, uint64_t space, const char *id);
+
+/* These four work on the sketch of the entity with that index, as shm/sketch.h says. */
+void node_count_read(struct node *node, size_t entity, const char *id, int64_t hot_rate,
+                     int64_t now);
+int64_t node_rate(const struct node *node, size_t entity, const char *id, int64_t now);
+void node_sight(struct node *node, size_t entity, enum sighting kind, const char *id);
+void node_take_sightings(struct node *node, size_t entity, enum sighting kind, struct texts *ids,
+                         size_t most);

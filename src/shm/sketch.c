@@ -68,21 +68,22 @@ static int64_t count_in(_Atomic uint64_t *place, uint64_t hash, int64_t hot_rate
     return bucket.reads == hot_rate ? hot_rate : rate;
 }
 
-void sketch_count(struct sketch *sketch, int64_t id, int64_t hot_rate, int64_t now)
+enum sighting sketch_count(struct sketch *sketch, uint64_t id, int64_t hot_rate, int64_t now)
 {
-    uint64_t hash = mix((uint64_t)id);
+    uint64_t hash = mix(id);
     int64_t rate = 0;
     for (size_t row = 0; row < SKETCH_ROWS; row++) {
         int64_t found = count_in(&sketch->buckets[row][column_of(hash, row)], hash, hot_rate, now);
         rate = MAX(rate, found);
     }
-    if (2 * rate >= hot_rate)
-        sketch_sight(sketch, rate >= hot_rate ? SIGHTING_HOT : SIGHTING_HALF_HOT, id);
+    return rate >= hot_rate       ? SIGHTING_HOT
+           : 2 * rate >= hot_rate ? SIGHTING_HALF_HOT
+                                  : SIGHTING_KINDS;
 }
 
-int64_t sketch_rate(const struct sketch *sketch, int64_t id, int64_t now)
+int64_t sketch_rate(const struct sketch *sketch, uint64_t id, int64_t now)
 {
-    uint64_t hash = mix((uint64_t)id);
+    uint64_t hash = mix(id);
     int64_t rate = 0;
     for (size_t row = 0; row < SKETCH_ROWS; row++) {
         union bucket bucket = {sketch->buckets[row][column_of(hash, row)]};
@@ -92,14 +93,14 @@ int64_t sketch_rate(const struct sketch *sketch, int64_t id, int64_t now)
     return rate;
 }
 
-void sketch_sight(struct sketch *sketch, enum sighting kind, int64_t id)
+void sketch_sight(struct sketch *sketch, enum sighting kind, uint64_t id)
 {
     struct ring *ring = &sketch->rings[kind];
-    atomic_store_explicit(&ring->slots[++ring->head % SKETCH_SIGHTINGS], (uint64_t)id + 1,
+    atomic_store_explicit(&ring->slots[++ring->head % SKETCH_SIGHTINGS], id + 1,
                           memory_order_relaxed);
 }
 
-size_t sketch_take(struct sketch *sketch, enum sighting kind, int64_t *ids, size_t most)
+size_t sketch_take(struct sketch *sketch, enum sighting kind, uint64_t *ids, size_t most)
 {
     struct ring *ring = &sketch->rings[kind];
     uint64_t head = ring->head;
@@ -109,7 +110,7 @@ size_t sketch_take(struct sketch *sketch, enum sighting kind, int64_t *ids, size
         _Atomic uint64_t *slot = &ring->slots[(head - back) % SKETCH_SIGHTINGS];
         uint64_t value = *slot ? atomic_exchange(slot, 0) : 0;
         if (value)
-            ids[count++] = (int64_t)(value - 1);
+            ids[count++] = value - 1;
     }
     return count;
 }

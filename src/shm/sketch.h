@@ -15,7 +15,7 @@
 #define SKETCH_WIDTH (1 << 14)
 #define SKETCH_SIGHTINGS 4096
 
-/* What workers tell the keeper about an id. */
+/* What workers tell the keeper about an id. Here an id is its number; see shm/node.c. */
 enum sighting {
     SIGHTING_HOT,      /* it is read at hot_rate or more */
     SIGHTING_HALF_HOT, /* at half of that or more, which puts off its demotion */
@@ -32,13 +32,16 @@ struct sketch {
     } rings[SIGHTING_KINDS];
 };
 
-/* Counts a read. An id is sighted when it reaches `hot_rate`, and twice a second from then on. */
-void sketch_count(struct sketch *sketch, int64_t id, int64_t hot_rate, int64_t now);
+/*
+ * Counts a read. Returns the sighting that is due, or SIGHTING_KINDS: one is when the id reaches
+ * `hot_rate`, and twice a second from then on.
+ */
+enum sighting sketch_count(struct sketch *sketch, uint64_t id, int64_t hot_rate, int64_t now);
 
 /* Reads a second, over the last second at most. */
-int64_t sketch_rate(const struct sketch *sketch, int64_t id, int64_t now);
+int64_t sketch_rate(const struct sketch *sketch, uint64_t id, int64_t now);
 
-void sketch_sight(struct sketch *sketch, enum sighting kind, int64_t id);
+void sketch_sight(struct sketch *sketch, enum sighting kind, uint64_t id);
 
 /* Takes out up to `most` sightings, the newest first, and returns how many. Ids may repeat. */
-size_t sketch_take(struct sketch *sketch, enum sighting kind, int64_t *ids, size_t most);
+size_t sketch_take(struct sketch *sketch, enum sighting kind, uint64_t *ids, size_t most);

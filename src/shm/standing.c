@@ -20,6 +20,8 @@ const char *standing_explain(enum trouble trouble)
         [TROUBLE_HIDDEN_TRIGGERS] =
             "its table was altered or replaced, and this user cannot see whether the triggers are "
             "on it; run \"shopcache migrate\", or grant TRIGGER on the table",
+        [TROUBLE_LIST_TRIGGERS] = "a list or lookup is cached only while its entity's triggers "
+                                  "record its by columns; run \"shopcache migrate\"",
         [TROUBLE_ENGINE] = "its table has triggers but no transactions; run \"shopcache check\"",
         [TROUBLE_BACKLOG] = "a large backlog of its changes is being cleared",
         [TROUBLE_LAG] = "the feed is more than max_lag behind its changes",

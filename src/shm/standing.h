@@ -21,6 +21,7 @@ enum trouble {
     TROUBLE_NO_HEAD,
     TROUBLE_TRIGGERS,
     TROUBLE_HIDDEN_TRIGGERS,
+    TROUBLE_LIST_TRIGGERS,
     TROUBLE_ENGINE,
     TROUBLE_BACKLOG,
     /* health_trouble works these out. */

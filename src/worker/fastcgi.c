@@ -48,6 +48,7 @@ static void connection_close(struct connection *connection)
     LIST_REMOVE(connection, all);
     connection->fastcgi->connection_count--;
     buf_free(&connection->request.body);
+    buf_free(&connection->request.id);
     free(connection);
 }
 
@@ -102,21 +103,25 @@ void fastcgi_finish(struct request *request, struct span head, struct span body)
 
 static void read_parameters(struct request *request, char **parameters)
 {
-    request->method = request->path = request->query = SPAN("");
-    request->authorization = request->if_none_match = SPAN("");
-    request->is_from_command = false;
+    request->method = request->path = request->raw_uri = request->query = SPAN("");
+    request->authorization = request->if_none_match = request->if_match = SPAN("");
+    request->is_from_command = request->is_private = false;
     for (; *parameters; parameters++) {
         struct span text = span_of(*parameters);
         if (span_take(&text, SPAN("REQUEST_METHOD=")))
             request->method = text;
         else if (span_take(&text, SPAN("DOCUMENT_URI=")))
             request->path = text;
+        else if (span_take(&text, SPAN("REQUEST_URI=")))
+            request->raw_uri = text;
         else if (span_take(&text, SPAN("QUERY_STRING=")))
             request->query = text;
         else if (span_take(&text, SPAN("HTTP_AUTHORIZATION=")))
             request->authorization = text;
         else if (span_take(&text, SPAN("HTTP_IF_NONE_MATCH=")))
             request->if_none_match = text;
+        else if (span_take(&text, SPAN("HTTP_IF_MATCH=")))
+            request->if_match = text;
         else if (span_take(&text, SPAN(FASTCGI_COMMAND_MARK "=")))
             request->is_from_command = true;
     }

@@ -14,10 +14,12 @@ struct request {
     struct worker *worker;
     /* Headers that were not sent are empty. */
     struct span method;
-    struct span path; /* decoded */
+    struct span path;    /* decoded */
+    struct span raw_uri; /* as the client sent it, with its query */
     struct span query;
     struct span authorization;
     struct span if_none_match;
+    struct span if_match;
     bool is_from_command;
     struct buf body;
     bool is_body_too_large;
@@ -25,10 +27,12 @@ struct request {
 
     /* The handler's. */
     struct entity *entity;
+    struct buf id;   /* in the path */
+    bool is_private; /* the answer needs a token, so no shared cache may keep it */
     union {
         struct reader reader;
         struct write write;
-        SLIST_ENTRY(request) sharers; /* of a listing */
+        struct job describing;
     };
 };
 

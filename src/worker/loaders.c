@@ -32,7 +32,12 @@ struct loaders {
 
 static bool is_same_row(const struct job *a, const struct job *b)
 {
-    return a->writes_row && b->writes_row && a->entity == b->entity && a->id == b->id;
+    return a->row && a->row == b->row && a->entity == b->entity;
+}
+
+static bool is_same_table(const struct job *a, const struct job *b)
+{
+    return a->entity && b->entity ? a->entity->source == b->entity->source : a->entity == b->entity;
 }
 
 /* One thread is kept from those that may be slow, if there is one to spare. */
@@ -43,23 +48,25 @@ static size_t all_but_one(size_t threads)
 
 static bool may_start(const struct loaders *loaders, const struct job *job)
 {
-    size_t all[LANE_COUNT] = {0};
-    size_t own[LANE_COUNT] = {0}; /* of the job's entity */
+    size_t in_lane = 0;
+    size_t slow = 0;
+    size_t own = 0; /* of the job's table */
+    size_t own_slow = 0;
     const struct job *other = NULL;
     TAILQ_FOREACH(other, &loaders->running, queue) {
         if (is_same_row(job, other))
             return false;
-        all[other->lane]++;
-        own[other->lane] += other->entity == job->entity;
+        in_lane += other->lane == job->lane;
+        slow += other->lane != LANE_LOAD;
+        own += is_same_table(job, other);
+        own_slow += is_same_table(job, other) && other->lane != LANE_LOAD;
     }
     size_t threads = loaders->thread_count - loaders->resting_count;
-    size_t own_threads = loaders->config->entity_count > 1 ? all_but_one(threads) : threads;
-    size_t own_slow = own[LANE_WRITE] + own[LANE_LIST];
-    if (own_slow + own[LANE_LOAD] >= own_threads ||
-        (job->lane == LANE_LIST && all[LANE_LIST] >= MAX(threads / 2, 1)))
+    size_t own_threads = loaders->config->source_count > 1 ? all_but_one(threads) : threads;
+    if (own >= own_threads || (job->lane >= LANE_PAGE && in_lane >= MAX(own_threads / 2, 1)))
         return false;
-    return job->lane == LANE_LOAD || (all[LANE_WRITE] + all[LANE_LIST] < all_but_one(threads) &&
-                                      own_slow < all_but_one(own_threads));
+    return job->lane == LANE_LOAD ||
+           (slow < all_but_one(threads) && own_slow < all_but_one(own_threads));
 }
 
 static struct job *take_job(struct loaders *loaders)
@@ -93,7 +100,7 @@ static bool has_room(const struct loaders *loaders, const struct job *job)
     size_t count = 0;
     const struct job *other = NULL;
     TAILQ_FOREACH(other, &loaders->waiting[job->lane], queue)
-        count += other->entity == job->entity &&
+        count += is_same_table(job, other) &&
                  (is_same_row(job, other) || !waits_for_row(loaders, other));
     return job->lane == LANE_LOAD || count < LOADERS_QUEUE_SIZE;
 }
@@ -133,7 +140,7 @@ static void *loader_thread(void *argument)
         TAILQ_REMOVE(&loaders->running, job, queue);
         TAILQ_INSERT_TAIL(&loaders->finished, job, queue);
         /* This thread may take another next, and leave a job that was waiting for this one. */
-        if (job->lane != LANE_LOAD || loaders->config->entity_count > 1)
+        if (job->lane != LANE_LOAD || loaders->config->source_count > 1)
             pthread_cond_signal(&loaders->has_work);
         eventfd_write(loaders->bell, 1);
         if (db_fault(backends.db) == DB_CROWDED)

@@ -5,20 +5,23 @@
 
 #include <sys/queue.h>
 
-/* How many writes, or lists, of one entity may wait for a thread, and how many for one row.
+/* How many jobs of one table may wait in one lane, and how many for one row.
  * misses.c limits the loads. */
 #define LOADERS_QUEUE_SIZE 256
 
 struct loaders;
 
 /*
- * An earlier lane goes first. Given two threads, loads always have one, and lists at most half.
- * One entity of several leaves the others a thread, and a second for their writes.
+ * An earlier lane goes first. Given two threads, loads of rows always have one. One table of
+ * several leaves the others a thread, and a second for their writes and lists. Each of the last two
+ * lanes gets half of the threads that a table may have.
  */
 enum lane {
     LANE_LOAD,
     LANE_WRITE,
-    LANE_LIST,
+    LANE_LIST, /* loads of lists, which may have to sort */
+    LANE_PAGE, /* past a list's limit */
+    LANE_SEARCH,
     LANE_COUNT
 };
 
@@ -29,8 +32,8 @@ struct job {
     void (*done)(struct job *job); /* on the loop, once, whether it ran or not */
     int64_t deadline; /* for finding a thread; 0 stands for mysql.timeout from the submission */
     const struct entity *entity; /* or NULL */
-    bool writes_row; /* then it waits while another runs for the same `id`, which may be locked */
-    int64_t id;
+    uint64_t
+        row; /* a hash of the id that it writes, or 0. Such jobs run in turn: it may be locked. */
     bool has_run; /* false if it was dropped */
     TAILQ_ENTRY(job) queue;
 };

@@ -89,8 +89,8 @@ static void submit_batch(struct misses *misses, struct miss *next)
     size_t room = load_room(misses->health, next->entity);
     struct batch *batch = NEW(struct batch, 1);
     struct load_batch *rows = &batch->rows;
-    batch->job =
-        (struct job){LANE_LOAD, run_batch, finish_batch, next->deadline, .entity = next->entity};
+    batch->job = (struct job){next->entity->config->kind == KIND_LIST ? LANE_LIST : LANE_LOAD,
+                              run_batch, finish_batch, next->deadline, .entity = next->entity};
     batch->misses = misses;
     rows->entity = next->entity;
     rows->purpose = LOAD_FOR_MISS;
@@ -138,7 +138,8 @@ static void dispatch(UNUSED evutil_socket_t none, UNUSED short what, void *argum
 
 bool misses_add(struct misses *misses, struct miss *miss)
 {
-    if (misses->entities[miss->entity->index].waiting_count >= MISSES_MAX_WAITING)
+    if (misses->entities[miss->entity->index].waiting_count >=
+        (miss->is_part ? MISSES_MAX_PARTS : MISSES_MAX_WAITING))
         return false;
     miss->deadline = clock_steady() + misses->config->mysql.timeout;
     put_in(misses, miss);

@@ -6,11 +6,15 @@
 
 #define MISSES_MAX_WAITING 1024
 
+/* One page may have thousands of parts. */
+#define MISSES_MAX_PARTS 16384
+
 struct misses;
 
 struct miss {
     struct entity *entity;
-    int64_t id;
+    const char *id;
+    bool is_part; /* of a page */
     bool bypasses_redis;
     /* Called once, later, from the loop. `load` lasts only for the call, and has timed out if
      * no thread was free within mysql.timeout. */
@@ -23,7 +27,7 @@ struct misses *misses_new(const struct config *config, const struct health *heal
                           struct loaders *loaders, struct event_base *loop);
 void misses_free(struct misses *misses);
 
-/* Queues a miss. False if MISSES_MAX_WAITING of its entity are waiting already. */
+/* Queues a miss. False if the most of its entity are waiting already. */
 MUST_CHECK bool misses_add(struct misses *misses, struct miss *miss);
 
 /* Ends the waiting misses whose deadline has passed, and sets the gauge. Call it often. */

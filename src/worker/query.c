@@ -15,6 +15,7 @@
 #include "shm/counters.h"
 
 #include <sodium.h>
+#include <xxhash.h>
 
 /* The life of a local copy, whatever max_age is, while the feed is this far behind. */
 #define UNVOUCHED_LIFE SECOND
@@ -33,6 +34,7 @@ struct flight {
     struct event *pause;
     TAILQ_HEAD(, reader) readers;
     LIST_ENTRY(flight) bucket;
+    char id[];
 };
 
 static void fetch(struct flight *flight);
@@ -41,17 +43,22 @@ static void load(struct flight *flight, bool bypasses_redis);
 static void on_loaded(struct miss *miss, const struct load *load);
 static void on_pause_over(evutil_socket_t none, short what, void *argument);
 
-static struct flights *bucket_of(struct worker *worker, int64_t id)
+static struct flights *bucket_of(struct worker *worker, const char *id)
 {
-    return &worker
-                ->flights[(uint64_t)id * UINT64_C(0x9E3779B97F4A7C15) >> 32 & (FLIGHT_BUCKETS - 1)];
+    return &worker->flights[XXH3_64bits(id, strlen(id)) % FLIGHT_BUCKETS];
 }
 
-static struct flight *newest_flight(struct worker *worker, const struct entity *entity, int64_t id)
+static struct local_key key_of(const struct entity *entity, const char *id)
+{
+    return (struct local_key){entity->space, span_of(id)};
+}
+
+static struct flight *newest_flight(struct worker *worker, const struct entity *entity,
+                                    const char *id)
 {
     struct flight *flight = NULL;
     LIST_FOREACH(flight, bucket_of(worker, id), bucket)
-        if (flight->miss.id == id && flight->miss.entity == entity)
+        if (flight->miss.entity == entity && strcmp(flight->id, id) == 0)
             break;
     return flight;
 }
@@ -65,7 +72,7 @@ static void flight_free(struct flight *flight)
 }
 
 /* The shape counts too, since a worker learns of a new one a moment after the keeper. */
-uint64_t query_generation(const struct worker *worker, const struct entity *entity, int64_t id)
+uint64_t query_generation(const struct worker *worker, const struct entity *entity, const char *id)
 {
     const struct table *table = entity->table;
     return node_generation(worker->node, entity->space, id) +
@@ -92,7 +99,7 @@ bool query_is_current(const struct worker *worker, const struct entity *entity,
 }
 
 /* Logical expiry: an expired hot entry is still the answer, and is rebuilt in the background. */
-static struct answer answer_with(struct worker *worker, struct entity *entity, int64_t id,
+static struct answer answer_with(struct worker *worker, struct entity *entity, const char *id,
                                  struct span row, const struct local_stamp *stamp,
                                  enum source source, int64_t now)
 {
@@ -118,11 +125,11 @@ static void tell(struct reader *reader, struct answer answer)
 }
 
 /* Only reads that find a row count: an id that does not exist is never promoted. */
-static void count_read(struct worker *worker, const struct entity *entity, int64_t id,
+static void count_read(struct worker *worker, const struct entity *entity, const char *id,
                        struct span row, int64_t now)
 {
     if (row.length && entity->config->hot_rate)
-        sketch_count(&worker->node->sketches[entity->index], id, entity->config->hot_rate, now);
+        node_count_read(worker->node, entity->index, id, entity->config->hot_rate, now);
 }
 
 static void land(struct flight *flight, struct answer answer)
@@ -141,13 +148,15 @@ static void land_with(struct flight *flight, const struct entry *entry, enum sou
                       bool keeps_copy)
 {
     struct entity *entity = flight->miss.entity;
-    int64_t id = flight->miss.id;
+    const char *id = flight->miss.id;
     struct span row = entry->state == ENTRY_ROW ? buf_span(&entry->row) : SPAN("");
     struct local_stamp *stamp = &flight->stamp;
     stamp->right_at = source == SOURCE_LOADED ? stamp->taken_at : STANDING_NEVER;
     stamp->expires_at = entry->expires_at;
-    if (keeps_copy)
-        local_put(flight->worker->local, (struct local_key){entity->space, id}, stamp, row);
+    /* A list that waits for its triggers is not cached at all. */
+    if (keeps_copy &&
+        flight->worker->health->standings[entity->index].trouble != TROUBLE_LIST_TRIGGERS)
+        local_put(flight->worker->local, key_of(entity, id), stamp, row);
     land(flight, answer_with(flight->worker, entity, id, row, stamp, source, clock_steady()));
 }
 
@@ -156,15 +165,15 @@ static struct local_stamp stamp_of(uint64_t generation, int64_t now)
     return (struct local_stamp){generation, now, .right_at = now};
 }
 
-void query_by_id(struct worker *worker, struct entity *entity, int64_t id, struct reader *reader)
+void query_by_id(struct worker *worker, struct entity *entity, const char *id,
+                 struct reader *reader)
 {
     uint64_t generation = query_generation(worker, entity, id);
     int64_t now = clock_steady();
 
     struct local_stamp stamp;
     struct span row;
-    if (local_get(worker->local, (struct local_key){entity->space, id}, &worker->copy, &stamp,
-                  &row) &&
+    if (local_get(worker->local, key_of(entity, id), &worker->copy, &stamp, &row) &&
         query_is_current(worker, entity, &stamp, generation, now)) {
         count_read(worker, entity, id, row, now);
         tell(reader, answer_with(worker, entity, id, row, &stamp, SOURCE_LOCAL, now));
@@ -177,11 +186,12 @@ void query_by_id(struct worker *worker, struct entity *entity, int64_t id, struc
         return;
     }
 
-    flight = must_have(malloc(sizeof *flight));
-    *flight = (struct flight){.miss = {entity, id, .done = on_loaded},
+    flight = must_have(malloc(sizeof *flight + strlen(id) + 1));
+    *flight = (struct flight){.miss = {entity, flight->id, reader->is_part, .done = on_loaded},
                               .worker = worker,
                               .stamp = stamp_of(generation, now),
                               .waiting_since = now};
+    memcpy(flight->id, id, strlen(id) + 1);
     TAILQ_INIT(&flight->readers);
     TAILQ_INSERT_TAIL(&flight->readers, reader, queue);
     LIST_INSERT_HEAD(bucket_of(worker, id), flight, bucket);
@@ -196,9 +206,8 @@ static void fetch(struct flight *flight)
     struct keys keys;
     keys_for(&keys, entity->config, flight->miss.id);
     size_t primary = topology_owner(redis_topology(worker->redis), keys.hot);
-    bool is_allowed = fetch_is_allowed(worker->health, entity, primary, clock_steady());
-    if (!is_allowed || !entity->table) {
-        load(flight, !is_allowed);
+    if (!fetch_is_allowed(worker->health, entity, primary, clock_steady())) {
+        load(flight, true);
         return;
     }
     size_t room = load_room(worker->health, entity);
@@ -233,7 +242,7 @@ static void follow_up_hit(struct flight *flight, const struct entry *entry)
 {
     const struct entity *entity = flight->miss.entity;
     const struct entity_config *config = entity->config;
-    sketch_sight(&flight->worker->node->sketches[entity->index], SIGHTING_FETCHED, flight->miss.id);
+    node_sight(flight->worker->node, entity->index, SIGHTING_FETCHED, flight->miss.id);
     if (!config->renew_on_read || entry->is_hot || entry->state != ENTRY_ROW)
         return;
     struct keys keys;
@@ -272,8 +281,7 @@ static void land_without_mysql(struct flight *flight, enum answer_kind refusal)
     struct local_stamp stamp;
     struct span row;
     if (health_lacks_redis(worker->health) && health_is_open(worker->health, BREAKER_MYSQL) &&
-        local_get(worker->local, (struct local_key){entity->space, flight->miss.id}, &worker->copy,
-                  &stamp, &row) &&
+        local_get(worker->local, key_of(entity, flight->id), &worker->copy, &stamp, &row) &&
         row.length && stamp.generation == query_generation(worker, entity, flight->miss.id))
         land(flight, (struct answer){ANSWER_ROW, SOURCE_LAST_COPY, row, true});
     else
@@ -318,8 +326,7 @@ static void on_loaded(struct miss *miss, const struct load *load)
     case LOAD_UNSTORED:
     case LOAD_REFUSED:
         if (load->result == LOAD_STORED && !load->entry.is_hot)
-            sketch_sight(&flight->worker->node->sketches[miss->entity->index], SIGHTING_LOADED,
-                         miss->id);
+            node_sight(flight->worker->node, miss->entity->index, SIGHTING_LOADED, miss->id);
         /* A refused row is still right for these readers, who asked before the write was done. */
         land_with(flight, &load->entry, SOURCE_LOADED, load->result != LOAD_REFUSED);
         break;

@@ -1,4 +1,4 @@
-/* Reading a row by id: hm-dianping's queryById. */
+/* Reading a row, or a list, by id: hm-dianping's queryById. */
 #pragma once
 
 #include "worker/worker.h"
@@ -8,6 +8,7 @@ struct answer {
         ANSWER_ROW,
         ANSWER_NO_ROW,
         ANSWER_TOO_LARGE,
+        ANSWER_TOO_SLOW,
         ANSWER_OVERLOADED,
         ANSWER_UNAVAILABLE,
     } kind;
@@ -18,7 +19,7 @@ struct answer {
         SOURCE_LAST_COPY,
         SOURCE_LOADED
     } source;
-    struct span row; /* JSON */
+    struct span row; /* JSON; for a list or a lookup, as row_read_list takes it */
     bool is_unsure;  /* it may be more than max_lag behind the primary, which is out of reach */
 };
 
@@ -26,15 +27,20 @@ struct answer {
 struct reader {
     /* Called once, at once or later. `answer` lasts only for the call. */
     void (*answer)(struct reader *reader, const struct answer *answer);
+    bool is_part; /* of a page */
     TAILQ_ENTRY(reader) queue;
 };
 
 /* The generation that a copy of the id would bear, were it taken now. */
-uint64_t query_generation(const struct worker *worker, const struct entity *entity, int64_t id);
+uint64_t query_generation(const struct worker *worker, const struct entity *entity, const char *id);
 
 /* May a copy with this stamp answer a reader who asks now, when the id has `generation`? */
 bool query_is_current(const struct worker *worker, const struct entity *entity,
                       const struct local_stamp *stamp, uint64_t generation, int64_t now);
 
-/* Answers `reader` with the row of `id`, from the local cache, Redis or MySQL. It never blocks. */
-void query_by_id(struct worker *worker, struct entity *entity, int64_t id, struct reader *reader);
+/*
+ * Answers `reader` with the row of `id`, from the local cache, Redis or MySQL. It never blocks. The
+ * entity has been described. A reader must not call this from within its answer.
+ */
+void query_by_id(struct worker *worker, struct entity *entity, const char *id,
+                 struct reader *reader);

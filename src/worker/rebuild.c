@@ -13,7 +13,7 @@
 
 struct rebuild {
     struct entity *entity;
-    int64_t id;
+    const char *id; /* its own copy */
     enum {
         QUEUED,
         RUNNING,
@@ -34,11 +34,12 @@ struct rebuilder {
     bool has_stopped;
 };
 
-static struct rebuild *find(struct rebuilder *rebuilder, const struct entity *entity, int64_t id)
+static struct rebuild *find(struct rebuilder *rebuilder, const struct entity *entity,
+                            const char *id)
 {
     for (struct rebuild *rebuild = rebuilder->rebuilds;
          rebuild < rebuilder->rebuilds + rebuilder->count; rebuild++)
-        if (rebuild->id == id && rebuild->entity == entity)
+        if (rebuild->entity == entity && strcmp(rebuild->id, id) == 0)
             return rebuild;
     return NULL;
 }
@@ -49,10 +50,12 @@ static void drop_rested(struct rebuilder *rebuilder, int64_t now)
     for (size_t i = 0; i < rebuilder->count; i++)
         if (rebuilder->rebuilds[i].state != RESTING || now < rebuilder->rebuilds[i].rests_until)
             rebuilder->rebuilds[kept++] = rebuilder->rebuilds[i];
+        else
+            free((char *)rebuilder->rebuilds[i].id);
     rebuilder->count = kept;
 }
 
-void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, int64_t id,
+void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, const char *id,
                        enum rebuild_reason reason)
 {
     pthread_mutex_lock(&rebuilder->mutex);
@@ -61,8 +64,11 @@ void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, int64
     if (!rebuild && rebuilder->count == REBUILD_QUEUE_SIZE) {
         counter_add(COUNT_REBUILDS_DROPPED, 1);
     } else if (!rebuild || reason == REBUILD_WRITTEN) {
-        rebuild = rebuild ? rebuild : &rebuilder->rebuilds[rebuilder->count++];
-        *rebuild = (struct rebuild){entity, id, .state = QUEUED};
+        if (!rebuild) {
+            rebuild = &rebuilder->rebuilds[rebuilder->count++];
+            *rebuild = (struct rebuild){entity, .id = span_copy(span_of(id))};
+        }
+        rebuild->state = QUEUED;
         pthread_cond_broadcast(&rebuilder->changed);
     }
     pthread_mutex_unlock(&rebuilder->mutex);
@@ -176,5 +182,7 @@ void rebuilder_stop(struct rebuilder *rebuilder)
     pthread_mutex_unlock(&rebuilder->mutex);
     pthread_cond_destroy(&rebuilder->changed);
     pthread_mutex_destroy(&rebuilder->mutex);
+    while (rebuilder->count)
+        free((char *)rebuilder->rebuilds[--rebuilder->count].id);
     free(rebuilder);
 }

@@ -20,7 +20,7 @@ enum rebuild_reason {
 };
 
 /* Queues a rebuild, without blocking on I/O. If the queue is full, it is dropped and counted. */
-void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, int64_t id,
+void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, const char *id,
                        enum rebuild_reason reason);
 
 /* Sets the gauge. Call it often. */

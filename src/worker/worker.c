@@ -23,7 +23,7 @@ static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
     misses_tick(worker->misses, now);
     loaders_tick(worker->loaders, now);
     rebuilder_tick(worker->rebuilder);
-    for (size_t i = 0; i < worker->entities->count; i++)
+    for (size_t i = 0; i < worker->entities->source_count; i++)
         description_adopt(worker->health, &worker->entities->items[i],
                           &worker->descriptions_adopted[i]);
     *worker->heartbeat = now;

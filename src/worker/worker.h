@@ -34,8 +34,10 @@ struct worker {
     struct buf copy;
     struct entry entry;
 
+    LIST_HEAD(, question) questions; /* direct.c's */
+
     /* The handler's */
-    LIST_HEAD(, listing) listings;
+    size_t page_bytes; /* that all unfinished pages hold */
     struct buf reply_head;
     struct buf reply_body;
 };

@@ -1,9 +1,11 @@
 #include "worker/write.h"
 
-#include "cache/revoke.h"
 #include "db/changes.h"
-#include "db/select.h"
+#include "entity/row.h"
 #include "shm/counters.h"
+
+#include <stdio.h>
+#include <xxhash.h>
 
 #define UNAVAILABLE "the database is unavailable; nothing was changed"
 #define READ_ONLY "the database is read-only, or is a replica; nothing was changed"
@@ -37,46 +39,152 @@ static enum write_result explain_failure(struct write *write, struct backends *b
                         "was changed");
 }
 
+/* Sets the id from the body's key. An AUTO_INCREMENT column that is not there takes `number`. */
+static bool read_id(struct write *write, const struct table *table, const struct body *body,
+                    uint64_t number)
+{
+    struct span values[COLUMNS_MAX_PARTS];
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, number);
+    for (size_t i = 0; i < table->key.count; i++) {
+        const struct column *column = table->key.columns[i];
+        const struct field *field = body_field(body, column);
+        if (!field && !(write->kind == MODIFY_INSERT && column->is_numbered))
+            return failure(&write->error, "%s is required: it names the row", column->field);
+        values[i] = field ? buf_span(&field->value) : span_of(digits);
+    }
+    return id_from_values(write->id, table, values, &write->error) == ID_MADE;
+}
+
+/* A patch may repeat the key, as it does when a client sends back what it has read. */
+static bool check_key_stays(struct write *write, const struct table *table, const struct body *body)
+{
+    struct buf bytes = {0};
+    struct buf id = {0};
+    struct span values[COLUMNS_MAX_PARTS];
+    bool stays = true;
+    bool has_values = id_to_values(table, buf_text(write->id), &bytes, values);
+    for (size_t i = 0; has_values && stays && i < table->key.count; i++) {
+        const struct field *field = body_field(body, table->key.columns[i]);
+        if (!field)
+            continue;
+        values[i] = field->is_null ? (struct span){0} : buf_span(&field->value);
+        stays =
+            (id_from_values(&id, table, values, &write->error) == ID_MADE &&
+             span_equals(buf_span(&id), buf_span(write->id))) ||
+            failure(&write->error, "%s names the row, and cannot be changed", field->column->field);
+    }
+    buf_free(&bytes);
+    buf_free(&id);
+    return stays;
+}
+
 static bool read_body(struct write *write, const struct table *table, struct body *body)
 {
-    if (write->kind == MODIFY_DELETE)
-        return true;
-    if (!body_parse(body, table, write->body, &write->error))
+    bool is_patch = write->kind == MODIFY_PATCH;
+    return write->kind == MODIFY_DELETE ||
+           (body_parse(body, table, write->body, is_patch, &write->error) &&
+            (is_patch ? check_key_stays(write, table, body) : read_id(write, table, body, 0)));
+}
+
+/* RFC 9110 has If-Match compare strongly, so a tag after W/ does not count. */
+static bool has_tag(struct span tags, struct span row)
+{
+    char tag[ROW_TAG_SIZE];
+    row_tag(tag, row, false);
+    while (tags.length) {
+        struct span each = span_trim(span_cut(&tags, ','));
+        if (span_equals(each, SPAN("*")) || span_equals(each, span_of(tag)))
+            return true;
+    }
+    return false;
+}
+
+/* Looks at the row for the entries that it is in, unless its id alone says so. */
+static bool look_at_row(struct write *write, struct backends *backends, struct look *look)
+{
+    const struct entities *entities = write->worker->entities;
+    look->id = buf_text(write->id);
+    look->is_found = true;
+    return (!look->row && table_is_numbered(look->table) &&
+            !touched_has_others(entities, write->entity)) ||
+           touched_look(&write->touched, backends, entities, write->entity, look, write->id);
+}
+
+/* Locks the row and checks If-Match. False if MySQL fails; otherwise it sets `*result`. */
+static bool lock_row(struct write *write, struct backends *backends, const struct table *table,
+                     enum write_result *result)
+{
+    struct buf row = {0};
+    struct look look = {table, .is_before = true, .row = write->if_match.length ? &row : NULL};
+    bool done = write->kind == MODIFY_INSERT || look_at_row(write, backends, &look);
+    *result = look.is_found || write->kind == MODIFY_INSERT ? WRITE_DONE : WRITE_NO_ROW;
+    if (write->if_match.length && !look.is_found)
+        *result = refuse(write, WRITE_OUTDATED, "If-Match was sent, but there is no such row");
+    else if (write->if_match.length && !has_tag(write->if_match, buf_span(&row)))
+        *result = refuse(write, WRITE_OUTDATED,
+                         span_has(write->if_match, SPAN("W/"))
+                             ? "If-Match takes no weak ETag; send it without its W/"
+                             : "the row does not have the ETag in If-Match; read it again");
+    buf_free(&row);
+    return done;
+}
+
+/* Makes the change and records it, in a transaction. The result is as for lock_row. */
+static bool change(struct write *write, struct backends *backends, const struct table *table,
+                   const struct body *body, enum write_result *result)
+{
+    struct db *db = backends->db;
+    bool is_found = false;
+    uint64_t number = 0;
+    if ((backends->health->feed == FEED_NO_TABLE && !changes_try_rights(db)) || !db_begin(db) ||
+        !lock_row(write, backends, table, result))
         return false;
-    if (body->has_id || (write->kind == MODIFY_INSERT && table->key->is_numbered))
+    if (*result != WRITE_DONE)
         return true;
-    return failure(&write->error, "%s is required: it names the row", table->key->field);
+    if (!modify_row(db, table, write->kind, buf_text(write->id), body, &is_found, &number))
+        return false;
+    if (!is_found || (write->kind == MODIFY_INSERT && !read_id(write, table, body, number))) {
+        *result = is_found ? WRITE_INVALID : WRITE_NO_ROW;
+        return true;
+    }
+    if (write->kind != MODIFY_DELETE &&
+        !look_at_row(write, backends, &(struct look){.table = table}))
+        return false;
+    touched_add(&write->touched, write->entity, buf_text(write->id));
+    return touched_record(&write->touched, backends);
 }
 
 /*
- * Makes the change and records it. On WRITE_DONE the transaction is left open, to be committed.
- * If the table has been altered, the first try describes it again and makes a second.
+ * On WRITE_DONE the transaction is left open, to be committed. If the table has been altered, the
+ * first try describes it again and makes a second.
  */
 static enum write_result prepare(struct write *write, struct backends *backends, bool is_first)
 {
     const struct table *table = write->entity->table;
-    struct body body = {.id = write->id};
+    struct body body = {0};
     enum write_result result = WRITE_INVALID;
-    bool found = false;
     bool tries_again = false;
-    if (read_body(write, table, &body)) {
-        /* A trigger makes the record. Should one have just been lost, a sweep follows anyway. */
-        bool records = !backends->health->standings[write->entity->index].has_triggers;
-        if ((backends->health->feed != FEED_NO_TABLE || changes_try_rights(backends->db)) &&
-            db_begin(backends->db) && modify_row(backends->db, table, write->kind, &body, &found) &&
-            (!found || !records || changes_record(backends->db, write->entity, &body.id, 1)))
-            result = found ? WRITE_DONE : WRITE_NO_ROW;
-        else if (is_first && db_fault(backends->db) == DB_ALTERED &&
-                 select_description(backends->db, write->entity))
-            tries_again = true;
-        else
-            result = explain_failure(write, backends);
+    if (read_body(write, table, &body) && !change(write, backends, table, &body, &result)) {
+        tries_again = is_first && db_fault(backends->db) == DB_ALTERED &&
+                      describe_table(backends->db, write->entity);
+        result = tries_again ? WRITE_UNAVAILABLE : explain_failure(write, backends);
     }
     if (result != WRITE_DONE)
         db_rollback(backends->db);
-    write->id = body.id;
     body_free(&body);
     return tries_again ? prepare(write, backends, false) : result;
+}
+
+/* Another entity of the table may have entries although this worker has not described it yet. */
+static void describe_others(const struct write *write, struct backends *backends)
+{
+    const struct entities *entities = write->worker->entities;
+    for (struct entity *each = entities->items; each < entities->items + entities->source_count;
+         each++)
+        if (strcmp(each->config->table, write->entity->config->table) == 0 &&
+            !backends_describe(backends, each))
+            continue; /* then it has none in use */
 }
 
 static void run_write(struct job *job, struct backends *backends)
@@ -90,10 +198,13 @@ static void run_write(struct job *job, struct backends *backends)
         write->result =
             refuse(write, WRITE_UNAVAILABLE,
                    "the change table is from a later version of shopcache; nothing was changed");
-    else if (!backends_describe(backends, write->entity))
-        write->result = explain_failure(write, backends);
-    else
+    else {
+        describe_others(write, backends);
         write->result = prepare(write, backends, true);
+    }
+    /* The client may have its ETag from an entry that another program spelled, or that is old. */
+    if (write->result == WRITE_OUTDATED && !touched_revoke(&write->touched, backends))
+        return;
     if (write->result != WRITE_DONE)
         return;
     if (db_commit(backends->db)) {
@@ -104,7 +215,7 @@ static void run_write(struct job *job, struct backends *backends)
                                "the database did not confirm the change; it may have been made");
     }
     /* Revokes even if the COMMIT's fate is unknown. If this fails, the feed makes up for it. */
-    if (!revoke_ids(backends, write->entity, &write->id, 1, &write->is_hot))
+    if (!touched_revoke(&write->touched, backends))
         counter_add(COUNT_REVOCATIONS_DEFERRED, 1);
 }
 
@@ -114,24 +225,32 @@ static void finish_write(struct job *job)
     if (!job->has_run)
         write->result = refuse(write, WRITE_UNAVAILABLE,
                                "too many writes are waiting for the database; nothing was changed");
-    if (write->is_hot)
-        rebuilder_request(write->worker->rebuilder, write->entity, write->id, REBUILD_WRITTEN);
+    touched_finish(&write->touched, write->worker->rebuilder);
     write->done(write);
+}
+
+/* A hash of the id, as far as that can be told without checking the body; otherwise 0. */
+static uint64_t find_row(struct write *write)
+{
+    const struct table *table = write->entity->table;
+    if (write->kind == MODIFY_UPDATE || write->kind == MODIFY_INSERT) {
+        struct span values[COLUMNS_MAX_PARTS];
+        row_find_values(write->body, &table->key, values);
+        if (id_from_json(write->id, table, &table->key, values, &write->error) != ID_MADE)
+            return 0;
+    }
+    return XXH3_64bits(write->id->data, write->id->length) | 1;
 }
 
 void write_start(struct worker *worker, struct write *write)
 {
     write->worker = worker;
-    write->is_hot = false;
-    write->job =
-        (struct job){LANE_WRITE, run_write, finish_write, .entity = write->entity, .id = write->id};
-    const struct table *table = write->entity->table;
-    write->job.writes_row =
-        write->kind == MODIFY_DELETE || (table && body_find_id(table, write->body, &write->job.id));
     if (write->kind != MODIFY_DELETE && !body_check_syntax(write->body, &write->error)) {
         write->result = WRITE_INVALID;
         write->done(write);
-    } else {
-        loaders_submit(worker->loaders, &write->job);
+        return;
     }
+    write->job = (struct job){LANE_WRITE, run_write, finish_write, .entity = write->entity,
+                              .row = find_row(write)};
+    loaders_submit(worker->loaders, &write->job);
 }

@@ -1,15 +1,16 @@
 /* Changing a row: commit it, revoke its entries, and only then acknowledge. */
 #pragma once
 
-#include "db/modify.h"
-#include "worker/worker.h"
+#include "worker/touched.h"
 
-/* The caller embeds this in its request, and fills in the first five fields. */
+/* The caller embeds this in its request, and fills in the first six fields. The entity has been
+ * described. */
 struct write {
     struct entity *entity;
     enum modify_kind kind;
-    int64_t id;                        /* given for a delete; set for the others */
-    struct span body;                  /* JSON, for an update or an insert */
+    struct buf *id;                    /* given for a delete or a patch; set for the others */
+    struct span body;                  /* JSON, unless it is a delete */
+    struct span if_match;              /* the header, or nothing */
     void (*done)(struct write *write); /* called once, at once or later */
 
     enum write_result {
@@ -17,13 +18,14 @@ struct write {
         WRITE_NO_ROW,
         WRITE_INVALID,
         WRITE_CONFLICT,
+        WRITE_OUTDATED, /* If-Match does not name the row as it is */
         WRITE_UNAVAILABLE,
     } result;
     struct error error; /* for the client, unless the result is WRITE_DONE or WRITE_NO_ROW */
 
     struct job job;
     struct worker *worker;
-    bool is_hot;
+    struct touched touched;
 };
 
 /* Hands the write to a loader thread, or refuses it. It never blocks. */

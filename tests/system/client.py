@@ -80,7 +80,7 @@ class FastCGI:
         def record(kind, content):
             return struct.pack(">BBHHBB", 1, kind, 1, len(content), 0, 0) + content
 
-        parameters.update(REQUEST_METHOD=method, DOCUMENT_URI=path)
+        parameters = {"REQUEST_METHOD": method, "DOCUMENT_URI": path, "REQUEST_URI": path, **parameters}
         pairs = b"".join(
             struct.pack(">II", len(name) | 1 << 31, len(encode(value)) | 1 << 31)
             + name.encode() + encode(value) for name, value in parameters.items())

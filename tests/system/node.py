@@ -42,7 +42,8 @@ class Nginx(Server):
 
 
 class Node(Server):
-    """Keyword arguments are sections; `shop` is [entity shop]. None unsets a key or a section."""
+    """Keyword arguments are sections; `shop` is [entity shop], and "list x" is [list x].
+    None unsets a key or a section."""
 
     program = BUILD / "shopcache"
 
@@ -72,7 +73,7 @@ class Node(Server):
                 del self.sections[name]
         lines = []
         for name, settings in self.sections.items():
-            is_fixed = name in ("server", "redis", "mysql", "local")
+            is_fixed = name in ("server", "redis", "mysql", "local") or " " in name
             lines.append(f"[{name}]" if is_fixed else f"[entity {name}]")
             lines += [f"{key} = {value}" for key, value in settings.items() if value is not None]
         self.config.write_text("\n".join(lines) + "\n")

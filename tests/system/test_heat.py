@@ -72,7 +72,7 @@ def test_a_promoted_entry_survives_a_write_and_each_rebuild_renews_its_ttl(start
     node.rename(1, "new")
     wait_until(lambda: hot_name(redis, 1) == "new")
     assert read_hot(redis, 1)["promoted"] and redis.ttl("cache:shop:hot:1") > 1700
-    wait_until(lambda: {key for key in redis.keys() if redis.ttl(key) == -1} == {"shopcache:{shop}:checkpoint"})
+    wait_until(lambda: {key.rpartition(":")[2] for key in redis.keys() if redis.ttl(key) == -1} == {"checkpoint"})
 
 
 def test_no_more_than_1000_ids_are_promoted(sql, start_node, redis):

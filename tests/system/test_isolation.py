@@ -21,7 +21,7 @@ def test_writes_to_a_locked_row_hold_up_no_other_write_and_no_list(start_node, s
         wait_until(lambda: node.metric('queue_depth{queue="jobs"}') == 256)
         assert "too many writes" in node.put(id=1, sold=0).refusal(503)
         node.rename(2, "new")
-        assert node.get("/shop/of/type?typeId=1").data and to_mysql.count("^UPDATE `tb_shop`") == 2
+        assert node.get("/shop/of/type?typeId=1").data and to_mysql.count("FOR UPDATE$") == 2
     assert {each.result().status for each in pending} == {200}
 
 

@@ -99,7 +99,7 @@ def test_a_damaged_entry_is_a_miss_and_is_replaced(node, redis, damage):
     assert answer.source == "loaded" and json.loads(redis.get("cache:shop:3")) == answer.data
 
 
-@pytest.mark.parametrize("id", ["abc", "-1", "1.5", str(2 ** 63), "", "+1", "1e3", "%201", "1%0A",
+@pytest.mark.parametrize("id", ["abc", "-1", "1.5", str(2 ** 64), "", "+1", "1e3", "%201", "1%0A",
                                 "1/2", "%EF%BC%91", "9" * 400])
 def test_a_bad_id_is_refused(node, redis, to_mysql, id):
     answer = node.shop(id)
@@ -133,8 +133,8 @@ def test_head_and_etag(node):
 
 def test_unknown_routes_and_methods(node):
     assert node.get("/nothing/1").refusal(404)
-    answer = node.request("PATCH", "/shop/1")
-    assert answer.refusal(405) and answer.headers["Allow"] == "GET, HEAD, DELETE"
+    answer = node.request("POST", "/shop/1")
+    assert answer.refusal(405) and answer.headers["Allow"] == "GET, HEAD, PATCH, DELETE"
     assert node.request("POST", "/healthz").refusal(405)
 
 

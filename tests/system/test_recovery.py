@@ -196,7 +196,7 @@ def test_a_restart_that_lost_nothing_needs_no_mysql(node, redis_server, redis, t
 @pytest.mark.parametrize("fault", ["the keeper dies", "Redis goes back"])
 def test_a_sweep_that_is_cut_short_is_begun_again(node, redis_server, redis, to_redis, fault):
     redis.set("cache:shop:1", '{"id":1,"name":"wrong"}')
-    locks, hot = to_redis.hold(r"SCAN.*lock:shop:\*", times=1), to_redis.hold(r"SCAN.*shop:hot:\*", times=1)
+    locks, hot = to_redis.hold(r"SCAN.*lock:shop:\*", times=1), to_redis.hold(r"SCAN.*shop:\*hot:\*", times=1)
     redis.delete("shopcache:{shop}:checkpoint")
     locks.wait()
     redis.save()

@@ -72,7 +72,8 @@ def test_odd_names_another_key_and_generated_columns(sql, start_node):
 
 
 @pytest.mark.parametrize("columns, key, cause", [
-    ("a CHAR(4) PRIMARY KEY", None, "is not an integer"), ("a INT, b INT, PRIMARY KEY (a, b)", None, "set key"),
+    ("a DOUBLE PRIMARY KEY", None, "no exact spelling"), ("a INT, b INT", None, "set key"),
+    ("a INT PRIMARY KEY, b INT, c INT, KEY (b, c)", "b, c", "needs a unique index"),
     ("a INT, b INT, PRIMARY KEY (a, b)", "a", "needs a unique index"), ("a INT PRIMARY KEY", "b", 'no column "b"'),
     ("a INT PRIMARY KEY, a_b INT, aB INT", None, "set names = column")])
 def test_a_table_that_cannot_be_served_is_explained(new_node, sql, columns, key, cause):

@@ -16,7 +16,9 @@ from servers import Database, wait_until
 @pytest.fixture(params=sorted(path.name for path in RELEASES.iterdir()))
 def site(request, scratch):
     with contextlib.ExitStack() as stack:
-        yield Site(request.param, scratch("site"), stack)
+        site = Site(request.param, scratch("site"), stack)
+        site.node.allow_log("its pass.conf is older")
+        yield site
 
 
 def differences(old, new, varies, path=""):
@@ -53,6 +55,7 @@ def test_the_old_routes_commands_and_flags_answer_as_before(site):
             found = re.findall(question["shows"], new["text"])
             new["shows"] = [each for each in old["shows"] if each in found]
         assert list(differences(old, new, question.get("varies"))) == [], question
+    assert site.node.log.count("its pass.conf is older") == 1
 
 
 def test_nothing_that_was_stored_is_lost(site):
@@ -136,7 +139,9 @@ def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(fo
         writes = pool.submit(write)
         node.migrate() if how == "migrate" else sql(node.run("migrate", "--print").partition("DROP TRIGGER")[0])
         is_over.set()
-    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") == writes.result()
+    # A write that meets a trigger and its stand-in has two records.
+    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") >= writes.result()
+    assert len(sql("SHOW TRIGGERS")) == 3
     fresh = Database(sql.server)
     new_node(mysql=dict(database=fresh.name)).migrate()
     assert definition(sql) == definition(fresh)

@@ -151,6 +151,6 @@ def test_writes_that_wait_for_a_row_lock_leave_a_thread_for_misses(start_node, s
     with sql.connect() as other, other.cursor() as cursor:
         cursor.execute("BEGIN; SELECT * FROM tb_shop WHERE id > 10 FOR UPDATE")
         pending = [node.send("PUT", "/shop", {"id": 11 + n, "sold": n}) for n in range(8)]
-        wait_until(lambda: to_mysql.count("^UPDATE `tb_shop`") == 3)
+        wait_until(lambda: to_mysql.count("FOR UPDATE$") == 3)
         assert node.shop(2).source == "loaded"
     assert [each.result().status for each in pending] == [200] * 8

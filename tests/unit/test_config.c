@@ -160,15 +160,19 @@ TEST(an_id_list_is_sorted_and_merged)
 {
     struct idset set;
     struct error error;
-    assert_true(
-        idset_parse(&set, SPAN("\uFEFF9223372036854775807,\r\n\"3\";2-4\uFF0C 7\n"), &error));
-    int64_t ids[8];
-    const int64_t expected[] = {2, 3, 4, 7, INT64_MAX};
+    assert_true(idset_parse(
+        &set, SPAN("\uFEFF9223372036854775807,\r\n\"3\";2-4\uFF0C /a%20b, /1,23 7\n"), &error));
+    struct texts ids = {0};
+    const char *expected[] = {"2", "3", "4", "7", "9223372036854775807", "1,23", "a%20b"};
     struct idset_cursor cursor = {0};
-    assert_int_equal(idset_next(&set, &cursor, ids, 2), 2);
-    assert_int_equal(idset_next(&set, &cursor, ids + 2, 6), 3);
-    assert_memory_equal(ids, expected, sizeof expected);
-    assert_true(idset_has(&set, 4) && !idset_has(&set, 5));
+    idset_next(&set, &cursor, &ids, 2);
+    assert_int_equal(ids.count, 2);
+    idset_next(&set, &cursor, &ids, 6);
+    assert_int_equal(ids.count, COUNT_OF(expected));
+    for (size_t i = 0; i < ids.count; i++)
+        assert_string_equal(ids.items[i], expected[i]);
+    texts_free(&ids);
+    assert_true(idset_has_number(&set, 4) && !idset_has_number(&set, 5));
     idset_free(&set);
     assert_true(idset_parse(&set, SPAN("1-1000000"), &error) && set.count == IDSET_MAX);
     idset_free(&set);

@@ -7,7 +7,7 @@
 static void expect(const char *value, bool is_hot, enum entry_state state, int64_t expires_at,
                    const char *row)
 {
-    char *published[] = {"店名", "create_time", "data"};
+    const char *published[] = {"店名", "create_time", "data"};
     struct entity_config config = {.table = "t", .columns = {published, COUNT_OF(published)}};
     struct error error;
     struct table *table = table_new(&config,
@@ -18,7 +18,7 @@ static void expect(const char *value, bool is_hot, enum entry_state state, int64
     struct entry entry = {0};
     setenv("TZ", "CST-8", true);
     tzset();
-    entry_read(&entry, table, 7, span_of(value), is_hot);
+    entry_read(&entry, table, "7", span_of(value), is_hot);
     assert_int_equal(entry.state, state);
     if (entry_answers(&entry))
         assert_int_equal(entry.expires_at, expires_at);

@@ -18,6 +18,11 @@ enum finding {
     TORN
 };
 
+static struct local_key key_of(uint64_t space, const int64_t *id)
+{
+    return (struct local_key){space, {(const char *)id, sizeof *id}};
+}
+
 /* A record's length and every byte follow from its id and version. */
 static size_t length_of(int64_t id, uint64_t version)
 {
@@ -28,7 +33,7 @@ static void put(struct local *local, int64_t id, uint64_t version)
 {
     char bytes[900];
     memset(bytes, (int)((uint64_t)id + version) & 0x7F, sizeof bytes);
-    local_put(local, (struct local_key){1, id}, &(struct local_stamp){.generation = version},
+    local_put(local, key_of(1, &id), &(struct local_stamp){.generation = version},
               (struct span){bytes, length_of(id, version)});
 }
 
@@ -37,7 +42,7 @@ static enum finding find(const struct local *local, int64_t id)
     struct buf scratch = {0};
     struct local_stamp stamp;
     struct span bytes;
-    if (!local_get(local, (struct local_key){1, id}, &scratch, &stamp, &bytes)) {
+    if (!local_get(local, key_of(1, &id), &scratch, &stamp, &bytes)) {
         buf_free(&scratch);
         return ABSENT;
     }
@@ -56,9 +61,9 @@ TEST(the_newest_record_of_a_key_is_returned)
     struct span bytes;
     put(local, 5, 1);
     put(local, 5, 2);
-    assert_true(local_get(local, (struct local_key){1, 5}, &scratch, &stamp, &bytes));
+    assert_true(local_get(local, key_of(1, &(int64_t){5}), &scratch, &stamp, &bytes));
     assert_int_equal(stamp.generation, 2);
-    assert_false(local_get(local, (struct local_key){2, 5}, &scratch, &stamp, &bytes));
+    assert_false(local_get(local, key_of(2, &(int64_t){5}), &scratch, &stamp, &bytes));
     buf_free(&scratch);
     local_free(local);
 }
@@ -83,8 +88,8 @@ TEST(what_is_too_large_is_not_kept)
         struct buf scratch = {0};
         struct local_stamp stamp = {0};
         struct span found = {bytes, sizes[i][1]};
-        local_put(local, (struct local_key){0}, &stamp, found);
-        assert_int_equal(local_get(local, (struct local_key){0}, &scratch, &stamp, &found),
+        local_put(local, key_of(0, &(int64_t){0}), &stamp, found);
+        assert_int_equal(local_get(local, key_of(0, &(int64_t){0}), &scratch, &stamp, &found),
                          sizes[i][2]);
         buf_free(&scratch);
         local_free(local);

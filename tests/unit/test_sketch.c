@@ -11,9 +11,16 @@
 #define PHASE 3000
 #define COOL_AFTER 1000
 
+static void count(struct sketch *sketch, int64_t id, int64_t now)
+{
+    enum sighting kind = sketch_count(sketch, (uint64_t)id, HOT_RATE, now);
+    if (kind != SIGHTING_KINDS)
+        sketch_sight(sketch, kind, (uint64_t)id);
+}
+
 static size_t count_sightings(struct sketch *sketch, enum sighting kind)
 {
-    int64_t ids[SKETCH_SIGHTINGS];
+    uint64_t ids[SKETCH_SIGHTINGS];
     return sketch_take(sketch, kind, ids, SKETCH_SIGHTINGS);
 }
 
@@ -21,10 +28,10 @@ TEST(an_id_is_sighted_by_the_read_that_reaches_the_rate)
 {
     struct sketch *sketch = NEW(struct sketch, 1);
     for (int64_t now = 5000; now < 5000 + HOT_RATE - 1; now++)
-        sketch_count(sketch, INT64_MAX, HOT_RATE, now);
+        count(sketch, INT64_MAX, now);
     assert_int_equal(count_sightings(sketch, SIGHTING_HOT), 0);
-    sketch_count(sketch, INT64_MAX, HOT_RATE, 5999);
-    int64_t id = 0;
+    count(sketch, INT64_MAX, 5999);
+    uint64_t id = 0;
     assert_int_equal(sketch_take(sketch, SIGHTING_HOT, &id, 1), 1);
     assert_int_equal(id, INT64_MAX);
     assert_int_equal(sketch_rate(sketch, id, 6000), HOT_RATE);
@@ -43,7 +50,7 @@ TEST(steady_rates_are_told_apart)
         struct sketch *sketch = NEW(struct sketch, 1);
         /* Across the moment at which the buckets' clock wraps. */
         for (int64_t now = (1 << 22) - 5000; now < (1 << 22) + 5000; now += cases[i].gap)
-            sketch_count(sketch, 0, HOT_RATE, now);
+            count(sketch, 0, now);
         assert_int_equal(count_sightings(sketch, SIGHTING_HOT) > 0, cases[i].is_hot);
         assert_int_equal(count_sightings(sketch, SIGHTING_HALF_HOT) > 0, cases[i].is_warm);
         free(sketch);
@@ -72,7 +79,7 @@ static int64_t id_of(size_t rank, int64_t phase)
 /* What agenda.lua does with sightings: an id is in the hot set until its time in `cools_at`. */
 static void keep(struct sketch *sketch, int64_t *cools_at, int64_t now)
 {
-    int64_t ids[SKETCH_SIGHTINGS];
+    uint64_t ids[SKETCH_SIGHTINGS];
     for (enum sighting kind = SIGHTING_HOT; kind <= SIGHTING_HALF_HOT; kind++)
         for (size_t left = sketch_take(sketch, kind, ids, SKETCH_SIGHTINGS); left--;)
             if (kind == SIGHTING_HOT || cools_at[ids[left]] > now)
@@ -92,9 +99,9 @@ TEST(the_hot_set_follows_shifting_zipf_reads_mixed_with_a_scan)
     int64_t scanned = 0;
     for (int64_t now = 0; now < 6 * PHASE; now++) {
         for (int i = 0; i < ZIPF_PER_MS; i++)
-            sketch_count(sketch, id_of(draw_rank(cumulative, seed), now / PHASE), HOT_RATE, now);
+            count(sketch, id_of(draw_rank(cumulative, seed), now / PHASE), now);
         for (int i = 0; i < SCAN_PER_MS; i++)
-            sketch_count(sketch, scanned++ % SHOPS, HOT_RATE, now);
+            count(sketch, scanned++ % SHOPS, now);
         if (now % 50 == 0)
             keep(sketch, cools_at, now);
         for (size_t rank = 0; now % PHASE == PHASE - 1 && rank < SHOPS; rank++) {

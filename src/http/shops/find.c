@@ -1,7 +1,7 @@
 #include "http/shops/find.h"
 
 #include "base/json.h"
-#include "db/select.h"
+#include "db/match.h"
 #include "entity/row.h"
 
 #include <math.h>
@@ -58,6 +58,7 @@ static bool fetch(struct db *db, struct page *page, struct buf *sql, const struc
     json_open(page->out, JSON_UNNAMED, "[");
     bool done = db_execute(
         db, &(struct db_statement){buf_text(sql), values, value_count, take_row, .argument = page});
+    json_add_integer(page->out, JSON_UNNAMED, (int64_t)page->count);
     json_close(page->out, "]");
     buf_free(sql);
     return done && (!page->is_spoiled ||
@@ -71,42 +72,40 @@ static void start_select(struct buf *sql, const char *first, const struct table 
     buf_printf(sql, " FROM %s ", table->sql_name);
 }
 
-static void add_order(struct buf *sql, const struct search *search, const char *rest)
+static void add_key(struct buf *sql, const struct table *table)
+{
+    for (size_t i = 0; i < table->key.count; i++)
+        buf_printf(sql, "%s%s", i ? ", " : "", table->key.columns[i]->sql_name);
+}
+
+static void add_order(struct buf *sql, const struct search *search, const struct table *table,
+                      const char *before_key)
 {
     buf_add(sql, SPAN(" ORDER BY "));
     if (search->order != ORDER_NATURAL)
         buf_printf(sql, "%s DESC, ", order_columns[search->order]);
-    buf_add(sql, span_of(rest));
+    buf_add(sql, span_of(before_key));
+    add_key(sql, table);
 }
 
-static bool find_types(struct db *db, const struct entity *shop, struct buf *out)
+static bool find_types(struct db *db, const struct table *shops, struct page *page)
 {
     struct buf name = {0};
     struct buf sql = {0};
     struct error error;
-    buf_printf(&name, "%s_type", shop->config->table);
-    struct table *types = must_have(table_new(&(struct entity_config){.table = buf_text(&name)},
+    buf_printf(&name, "%s_type", shops->config->table);
+    struct entity_config config = {.table = buf_text(&name)};
+    struct table *types = must_have(table_new(&config,
                                               SPAN("[[\"id\",\"int\",\"PRI\"],[\"name\",\"text\"],["
                                                    "\"icon\",\"text\"],[\"sort\",\"int\"]]"),
                                               &error));
     start_select(&sql, "", types);
     buf_add(&sql, SPAN("ORDER BY sort, id LIMIT " MAX_TYPES));
-    bool done = fetch(db, &(struct page){types, .out = out}, &sql, NULL, 0);
+    page->table = types;
+    bool done = fetch(db, page, &sql, NULL, 0);
     table_free(types);
     buf_free(&name);
     return done;
-}
-
-static bool find_where(struct db *db, struct page *page, const struct search *search,
-                       const char *condition, struct db_value value)
-{
-    struct buf sql = {0};
-    struct db_value values[] = {value, {DB_INTEGER, .integer = (search->page - 1) * page->size}};
-    start_select(&sql, "", page->table);
-    buf_printf(&sql, "WHERE %s", condition);
-    add_order(&sql, search, page->table->key->sql_name);
-    buf_printf(&sql, " LIMIT ?, %d", page->size);
-    return fetch(db, page, &sql, values, COUNT_OF(values));
 }
 
 static bool find_by_name(struct db *db, struct page *page, const struct search *search)
@@ -116,8 +115,15 @@ static bool find_by_name(struct db *db, struct page *page, const struct search *
     for (const char *c = search->name; *c; c++)
         buf_printf(&pattern, "%s%c", strchr("%_!", *c) ? "!" : "", *c);
     buf_add(&pattern, SPAN("%"));
-    bool done = find_where(db, page, search, "LOWER(name) LIKE LOWER(?) ESCAPE '!'",
-                           (struct db_value){DB_TEXT, .text = buf_span(&pattern)});
+    struct buf sql = {0};
+    struct db_value values[] = {{DB_TEXT, .text = buf_span(&pattern)},
+                                {DB_INTEGER, .integer = (search->page - 1) * page->size}};
+    start_select(&sql, "", page->table);
+    buf_add(&sql, SPAN("WHERE LOWER(name) LIKE LOWER(?) ESCAPE '!'"));
+    match_add_where(&sql, page->table);
+    add_order(&sql, search, page->table, "");
+    buf_printf(&sql, " LIMIT ?, %d", page->size);
+    bool done = fetch(db, page, &sql, values, COUNT_OF(values));
     buf_free(&pattern);
     /* No name can contain what the column cannot hold. The page is empty. */
     return done || db_fault(db) == DB_FOREIGN_TEXT;
@@ -147,16 +153,21 @@ static bool find_within(struct db *db, struct page *page, const struct search *s
     const struct table *table = page->table;
     struct buf sql = {0};
     start_select(&sql, "ROUND(near_distance, 4), ", table);
+    buf_add(&sql, SPAN("JOIN (SELECT "));
+    add_key(&sql, table);
     buf_printf(
         &sql,
-        "JOIN (SELECT %s near_id, ? * ASIN(SQRT(POW(SIN(RADIANS(y - ?) / 2), 2) + "
+        ", ? * ASIN(SQRT(POW(SIN(RADIANS(y - ?) / 2), 2) + "
         "COS(RADIANS(y)) * COS(RADIANS(?)) * POW(SIN(RADIANS(x - ?) / 2), 2))) near_distance "
-        "FROM %s WHERE type_id = ? AND y BETWEEN ? AND ? AND x BETWEEN ? AND ? HAVING "
-        "near_distance <= ?",
-        table->key->sql_name, table->sql_name);
-    add_order(&sql, search, "near_distance, near_id");
-    buf_printf(&sql, " LIMIT ?, %d) near ON near_id = %s", page->size, table->key->sql_name);
-    add_order(&sql, search, "near_distance, near_id");
+        "FROM %s WHERE type_id = ? AND y BETWEEN ? AND ? AND x BETWEEN ? AND ?",
+        table->sql_name);
+    match_add_where(&sql, table);
+    buf_add(&sql, SPAN(" HAVING near_distance <= ?"));
+    add_order(&sql, search, table, "near_distance, ");
+    buf_printf(&sql, " LIMIT ?, %d) near USING (", page->size);
+    add_key(&sql, table);
+    buf_add(&sql, SPAN(")"));
+    add_order(&sql, search, table, "near_distance, ");
     return fetch(db, page, &sql, values, COUNT_OF(values));
 }
 
@@ -173,17 +184,15 @@ static bool find_near(struct db *db, struct page *page, const struct search *sea
     return false;
 }
 
-bool find_shops(struct db *db, const struct entity *shop, const struct search *search,
-                struct buf *out)
+bool find_shops(struct db *db, const struct table *shops, struct span question,
+                struct selected *list)
 {
-    int size = search->kind == SEARCH_BY_NAME ? NAME_PAGE : (int)shop->config->page_size;
-    struct page page = {shop->table, size, .out = out};
-    if (search->kind == SEARCH_TYPES)
-        return find_types(db, shop, out);
-    if (search->kind == SEARCH_BY_NAME)
-        return find_by_name(db, &page, search);
-    if (search->is_near)
-        return find_near(db, &page, search);
-    return find_where(db, &page, search, "type_id = ?",
-                      (struct db_value){DB_INTEGER, .integer = search->type});
+    const struct search *search = (const void *)question.data;
+    int size = search->kind == SEARCH_BY_NAME ? NAME_PAGE : (int)shops->config->page_size;
+    struct page page = {shops, size, .out = list->row};
+    bool done = search->kind == SEARCH_TYPES     ? find_types(db, shops, &page)
+                : search->kind == SEARCH_BY_NAME ? find_by_name(db, &page, search)
+                                                 : find_near(db, &page, search);
+    list->found = page.count ? SELECTED_ROW : SELECTED_NONE;
+    return done;
 }

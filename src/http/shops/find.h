@@ -1,13 +1,12 @@
-/* The SQL behind hm-dianping's lists. This is the only code that knows a shop's columns. */
+/* The SQL behind those of hm-dianping's lists that are not cached. */
 #pragma once
 
-#include "db/db.h"
-#include "entity/entity.h"
+#include "db/select.h"
 #include "http/shops/search.h"
 
 /* A column that the search would use and `table` does not publish, or NULL. */
 const char *find_unpublished_column(const struct table *table, const struct search *search);
 
-/* Replaces `out` with a JSON array. It blocks. */
-MUST_CHECK bool find_shops(struct db *db, const struct entity *shop, const struct search *search,
-                           struct buf *out);
+/* Runs a struct search on the shops' table, or for the types beside it, as worker/direct.h asks. */
+MUST_CHECK bool find_shops(struct db *db, const struct table *shops, struct span question,
+                           struct selected *list);

@@ -1,72 +1,12 @@
 #include "http/shops/lists.h"
 
-#include "db/select.h"
+#include "entity/row.h"
+#include "http/auth.h"
+#include "http/described.h"
+#include "http/page.h"
 #include "http/reply.h"
+#include "http/rows.h"
 #include "http/shops/find.h"
-#include "shm/counters.h"
-
-/* One search in flight, and the requests that share it. */
-struct listing {
-    struct job job;
-    struct entity *shop;
-    struct search search;
-    uint64_t epoch;
-    SLIST_HEAD(, request) requests;
-    LIST_ENTRY(listing) all;
-
-    enum status status;
-    struct buf data;
-    struct error error;
-};
-
-static void run_listing(struct job *job, struct backends *backends)
-{
-    struct listing *listing = CONTAINER_OF(job, struct listing, job);
-    struct entity *shop = listing->shop;
-    failure(&listing->error, "the database is unavailable");
-    if (backends_mysql_is_away(backends) || !backends_describe(backends, shop))
-        return;
-
-    /* Searching by an unpublished column would tell its values, bit by bit. */
-    const char *lacking = find_unpublished_column(shop->table, &listing->search);
-    if (lacking) {
-        listing->status = STATUS_NOT_FOUND;
-        failure(&listing->error, "this list needs the column %s, which is not published", lacking);
-        return;
-    }
-    counter_add(COUNT_LISTS, 1);
-    if (find_shops(backends->db, shop, &listing->search, &listing->data) ||
-        (db_fault(backends->db) == DB_ALTERED && select_description(backends->db, shop) &&
-         find_shops(backends->db, shop, &listing->search, &listing->data))) {
-        listing->status = STATUS_OK;
-        return;
-    }
-    backends_mysql_failed(backends);
-    if (db_fault(backends->db) == DB_BUSY)
-        failure(&listing->error, "the search took too long");
-    else if (db_fault(backends->db) != DB_AWAY)
-        failure(&listing->error, "the list could not be read; see the log");
-}
-
-static void finish_listing(struct job *job)
-{
-    struct listing *listing = CONTAINER_OF(job, struct listing, job);
-    LIST_REMOVE(listing, all);
-    for (struct request *request; (request = SLIST_FIRST(&listing->requests));) {
-        SLIST_REMOVE_HEAD(&listing->requests, sharers);
-        if (listing->status == STATUS_OK)
-            reply_success(request,
-                          request->worker->health->server_trouble ? SPAN(REPLY_LOADED_UNSURE)
-                                                                  : SPAN(""),
-                          buf_span(&listing->data));
-        else
-            reply_failure(request, listing->status, SPAN(""),
-                          job->has_run ? listing->error.text
-                                       : "too many lists are waiting for the database");
-    }
-    buf_free(&listing->data);
-    free(listing);
-}
 
 static const char *const routes[] = {[SEARCH_TYPES] = "/shop-type/list",
                                      [SEARCH_BY_TYPE] = "/shop/of/type",
@@ -85,13 +25,60 @@ bool lists_has_route(struct span path)
     return kind_of(path) < COUNT_OF(routes);
 }
 
+static void on_found(struct reader *reader, const struct answer *found)
+{
+    struct answer answer = *found;
+    struct buf data = {0};
+    if (answer.kind <= ANSWER_NO_ROW) {
+        buf_printf(&data, "[%.*s]", SPAN_FORMAT(row_read_list(answer.row, 0).text));
+        answer.kind = ANSWER_ROW;
+        answer.row = buf_span(&data);
+    }
+    struct request *request = CONTAINER_OF(reader, struct request, reader);
+    if (answer.kind == ANSWER_OVERLOADED)
+        reply_refusal(request, STATUS_UNAVAILABLE, "too many lists are waiting for the database");
+    else
+        rows_reply(request, &answer, false);
+    buf_free(&data);
+}
+
+/* The built-in list that holds what is asked for, or NULL. */
+static struct entity *list_for(const struct worker *worker, const struct search *search)
+{
+    static const enum built_in by_order[] = {[ORDER_NATURAL] = BUILT_IN_BY_TYPE,
+                                             [ORDER_COMMENTS] = BUILT_IN_BY_COMMENTS,
+                                             [ORDER_SCORE] = BUILT_IN_BY_SCORE};
+    const struct entity_config *list =
+        worker->config
+            ->built_in[search->kind == SEARCH_TYPES ? BUILT_IN_TYPES : by_order[search->order]];
+    if (!list || search->kind == SEARCH_BY_NAME || search->is_near)
+        return NULL;
+    return &worker->entities->items[list - worker->config->entities];
+}
+
+static void answer_from_list(struct request *request, struct entity *list,
+                             const struct search *search)
+{
+    size_t size =
+        (size_t)(search->kind == SEARCH_TYPES ? list->config->limit : list->config->page_size);
+    if (!described_or_later(request, list))
+        return;
+    request->entity = list;
+    buf_clear(&request->id);
+    if (search->kind == SEARCH_TYPES)
+        buf_add(&request->id, SPAN(ID_OF_ALL));
+    else
+        buf_add_integer(&request->id, search->type);
+    page_answer_rows(request, (size_t)(search->page - 1) * size, size);
+}
+
 void lists_answer(struct request *request)
 {
     struct worker *worker = request->worker;
     struct entity *shop = entities_find(worker->entities, SPAN("shop"));
     struct search search;
     struct error error;
-    if (!shop) {
+    if (!shop || entity_is_list(shop)) {
         reply_refusal(request, STATUS_NOT_FOUND, "this route needs an [entity shop]");
         return;
     }
@@ -99,23 +86,25 @@ void lists_answer(struct request *request)
         reply_failure(request, STATUS_BAD_REQUEST, SPAN(""), error.text);
         return;
     }
+    struct entity *list = list_for(worker, &search);
+    if (!auth_admits_reader(request, list ? list : shop) || !described_or_later(request, shop))
+        return;
 
-    /* Only a search of this epoch is shared: one that began before a write may not have seen it. */
-    uint64_t epoch = worker->node->epoch;
-    struct listing *listing = NULL;
-    LIST_FOREACH(listing, &worker->listings, all) {
-        if (listing->epoch == epoch && search_equals(&listing->search, &search)) {
-            SLIST_INSERT_HEAD(&listing->requests, request, sharers);
-            return;
-        }
+    /* Searching by an unpublished column would tell its values, bit by bit. */
+    const char *lacking = find_unpublished_column(shop->table, &search);
+    if (lacking) {
+        reply_refusal(request, STATUS_NOT_FOUND,
+                      "this list needs the column %s, which is not published", lacking);
+    } else if (list) {
+        answer_from_list(request, list, &search);
+    } else {
+        request->entity = shop;
+        request->reader = (struct reader){.answer = on_found};
+        direct_ask(worker,
+                   &(struct direct){search.kind == SEARCH_TYPES ? LANE_LIST : LANE_SEARCH,
+                                    shop,
+                                    find_shops,
+                                    {(const char *)&search, sizeof search}},
+                   &request->reader);
     }
-    listing = NEW(struct listing, 1);
-    *listing = (struct listing){{LANE_LIST, run_listing, finish_listing, .entity = shop},
-                                shop,
-                                search,
-                                epoch,
-                                .status = STATUS_UNAVAILABLE};
-    SLIST_INSERT_HEAD(&listing->requests, request, sharers);
-    LIST_INSERT_HEAD(&worker->listings, listing, all);
-    loaders_submit(worker->loaders, &listing->job);
 }

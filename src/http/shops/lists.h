@@ -1,4 +1,4 @@
-/* hm-dianping's list routes, for the entity named "shop". They are not cached. */
+/* hm-dianping's list routes, for the entity named "shop". */
 #pragma once
 
 #include "worker/fastcgi.h"

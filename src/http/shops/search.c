@@ -59,7 +59,9 @@ static bool read_list(struct search *search, const UriQueryListA *list, struct e
 bool search_parse(struct search *search, enum search_kind kind, struct span query,
                   struct error *error)
 {
-    *search = (struct search){kind, .page = 1};
+    memset(search, 0, sizeof *search);
+    search->kind = kind;
+    search->page = 1;
     if (kind == SEARCH_TYPES)
         return true;
     /* uriparser decodes values to C strings, which a NUL would cut short. */
@@ -71,11 +73,4 @@ bool search_parse(struct search *search, enum search_kind kind, struct span quer
     bool valid = read_list(search, list, error);
     uriFreeQueryListA(list);
     return valid;
-}
-
-bool search_equals(const struct search *a, const struct search *b)
-{
-    return a->kind == b->kind && a->order == b->order && a->page == b->page && a->type == b->type &&
-           a->is_near == b->is_near && a->x == b->x && a->y == b->y &&
-           strcmp(a->name, b->name) == 0;
 }

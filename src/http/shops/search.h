@@ -24,8 +24,9 @@ struct search {
     char name[4 * SEARCH_MAX_NAME + 1];
 };
 
-/* Reads a query string. Parameters that are empty or unknown are skipped. */
+/*
+ * Reads a query string. Parameters that are empty or unknown are skipped. Searches that are alike
+ * have the same bytes.
+ */
 MUST_CHECK bool search_parse(struct search *search, enum search_kind kind, struct span query,
                              struct error *error);
-
-bool search_equals(const struct search *a, const struct search *b);

@@ -1,0 +1,64 @@
+#include "db/indexes.h"
+
+#include "entity/column.h"
+
+/* The columns of SHOW INDEX. */
+#define NON_UNIQUE 1
+#define PLACE 3
+#define COLUMN 4
+#define TYPE 10
+
+static void take_part(const struct span *cells, void *argument)
+{
+    struct indexes *indexes = argument;
+    if (!indexes->count || span_equals(cells[PLACE], SPAN("1"))) {
+        indexes->items =
+            must_have(reallocarray(indexes->items, ++indexes->count, sizeof *indexes->items));
+        indexes->items[indexes->count - 1] =
+            (struct index){span_equals(cells[NON_UNIQUE], SPAN("0")),
+                           .is_ordered = !span_equals(cells[TYPE], SPAN("FULLTEXT")) &&
+                                         !span_equals(cells[TYPE], SPAN("SPATIAL"))};
+    }
+    texts_add(&indexes->items[indexes->count - 1].columns,
+              cells[COLUMN].data ? cells[COLUMN] : SPAN(""));
+}
+
+bool indexes_read(struct db *db, const char *table, struct indexes *indexes)
+{
+    struct buf sql = {0};
+    *indexes = (struct indexes){0};
+    buf_add(&sql, SPAN("SHOW INDEX FROM "));
+    column_quote(&sql, table);
+    bool done = db_query(
+        db, &(struct db_statement){buf_text(&sql), .on_row = take_part, .argument = indexes});
+    buf_free(&sql);
+    return done;
+}
+
+void indexes_free(struct indexes *indexes)
+{
+    for (size_t i = 0; i < indexes->count; i++)
+        texts_free(&indexes->items[i].columns);
+    free(indexes->items);
+}
+
+size_t indexes_place(const struct texts *names, const char *column)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (span_is_word(span_of(column), names->items[i]))
+            return i + 1;
+    return 0;
+}
+
+const struct index *indexes_find_unique(const struct indexes *indexes, const struct texts *names)
+{
+    for (const struct index *index = indexes->items; index < indexes->items + indexes->count;
+         index++) {
+        bool fits = index->is_unique;
+        for (size_t i = 0; i < index->columns.count; i++)
+            fits &= indexes_place(names, index->columns.items[i]) > 0;
+        if (fits)
+            return index;
+    }
+    return NULL;
+}

@@ -1,0 +1,24 @@
+/* A table's indexes, as SHOW INDEX lists them: the primary key first, then the other unique ones.
+ */
+#pragma once
+
+#include "db/db.h"
+
+struct indexes {
+    struct index {
+        bool is_unique;
+        bool is_ordered;      /* not FULLTEXT or SPATIAL */
+        struct texts columns; /* a part that is an expression has the empty name */
+    } * items;
+    size_t count;
+};
+
+/* Call indexes_free whatever the result. */
+MUST_CHECK bool indexes_read(struct db *db, const char *table, struct indexes *indexes);
+void indexes_free(struct indexes *indexes);
+
+/* The place of a column in `names`, from 1, or 0 if it is not there. */
+size_t indexes_place(const struct texts *names, const char *column);
+
+/* The first unique index that has no other columns than `names`, or NULL. */
+const struct index *indexes_find_unique(const struct indexes *indexes, const struct texts *names);

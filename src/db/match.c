@@ -1,0 +1,126 @@
+#include "db/match.h"
+
+void match_bind(struct match *match, struct db_value value)
+{
+    buf_add(&match->values, (struct span){(const char *)&value, sizeof value});
+}
+
+void match_add_where(struct buf *sql, const struct table *table)
+{
+    if (table->config->where.sql)
+        buf_printf(sql, " AND %s", table->config->where.sql);
+}
+
+void match_add_spelling(struct buf *sql, const char *row, const struct column *column)
+{
+    buf_printf(sql,
+               column->kind == COLUMN_TEXT  ? "CAST(CONVERT(%s%s USING utf8mb4) AS BINARY)"
+               : column->kind == COLUMN_BIT ? "CAST(%s%s + 0 AS BINARY)"
+                                            : "CAST(%s%s AS BINARY)",
+               row, column->sql_name);
+}
+
+/* Fills in the id's values, which have no data if there is no such id. */
+static void split(struct match *match, const struct table *table, const char *id,
+                  struct span values[static COLUMNS_MAX_PARTS])
+{
+    struct buf bytes = {0};
+    if (!id || !id_to_values(table, id, &bytes, values))
+        memset(values, 0, COLUMNS_MAX_PARTS * sizeof *values);
+    buf_add(&match->held, (struct span){(const char *)&bytes.data, sizeof bytes.data});
+}
+
+static struct db_value value_of(const struct column *column, struct span text)
+{
+    if (!text.data)
+        return (struct db_value){.type = DB_NULL};
+    if (column->kind != COLUMN_INTEGER && column->kind != COLUMN_BIT)
+        return (struct db_value){column->kind == COLUMN_BINARY ? DB_BYTES : DB_TEXT, .text = text};
+    uint64_t number = 0;
+    bool is_negative = span_take(&text, SPAN("-"));
+    bool is_number = span_to_unsigned(text, UINT64_MAX, &number);
+    assert(is_number);
+    return (struct db_value){!is_negative && number > INT64_MAX ? DB_UNSIGNED : DB_INTEGER,
+                             .integer = (int64_t)(is_negative ? -number : number)};
+}
+
+/*
+ * Appends a value in the column's own type, so that its index is used. One that the column cannot
+ * hold then finds nothing, where a bare ? would fail the statement for every id in it.
+ */
+static void add_value(struct match *match, const struct column *column, struct span text)
+{
+    const char *collation = column->collation;
+    if (column->kind == COLUMN_TEXT && collation)
+        buf_printf(&match->sql, "CONVERT(CONVERT(? USING utf8mb4) USING %.*s) COLLATE %s",
+                   (int)strcspn(collation, "_"), collation, collation);
+    else if (column->kind == COLUMN_DECIMAL)
+        buf_printf(&match->sql, "CAST(? AS DECIMAL(65, %zu))", column->scale);
+    else
+        buf_add(&match->sql, column->kind == COLUMN_DATE       ? SPAN("CAST(? AS DATE)")
+                             : column->kind == COLUMN_DATETIME ? SPAN("CAST(? AS DATETIME(6))")
+                             : column->kind == COLUMN_TIME     ? SPAN("CAST(? AS TIME(6))")
+                                                               : SPAN("?"));
+    match_bind(match, value_of(column, text));
+}
+
+static void add_exactness(struct match *match, const struct column *column, struct span text)
+{
+    if (column->is_year) { /* which equals both 5 and 2005 */
+        buf_printf(&match->sql, " AND %s + 0 = ?", column->sql_name);
+        match_bind(match, value_of(column, text));
+    } else if (column->kind == COLUMN_TEXT) {
+        buf_add(&match->sql, SPAN(" AND "));
+        match_add_spelling(&match->sql, "", column);
+        buf_add(&match->sql, SPAN(" = ?"));
+        match_bind(match, (struct db_value){text.data ? DB_BYTES : DB_NULL, .text = text});
+    }
+}
+
+void match_add_id(struct match *match, const struct table *table, const char *id, bool is_exact)
+{
+    struct span values[COLUMNS_MAX_PARTS];
+    split(match, table, id, values);
+    if (!table->id.count)
+        buf_add(&match->sql, id && strcmp(id, ID_OF_ALL) == 0 ? SPAN("TRUE") : SPAN("FALSE"));
+    for (size_t i = 0; i < table->id.count; i++) {
+        const struct column *column = table->id.columns[i];
+        buf_printf(&match->sql, "%s%s = ", i ? " AND " : "", column->sql_name);
+        add_value(match, column, values[i]);
+        if (is_exact)
+            add_exactness(match, column, values[i]);
+    }
+}
+
+void match_add_any(struct match *match, const struct table *table, const char *const *ids,
+                   size_t count, size_t width)
+{
+    const struct column *only = table->id.count == 1 ? table->id.columns[0] : NULL;
+    struct span values[COLUMNS_MAX_PARTS];
+    buf_printf(&match->sql, "%s%s(", only ? only->sql_name : "", only ? " IN " : "");
+    for (size_t i = 0; i < width; i++) {
+        if (i)
+            buf_add(&match->sql, only ? SPAN(",") : SPAN(" OR "));
+        if (only && i < count)
+            split(match, table, ids[i], values);
+        if (only)
+            add_value(match, only, values[0]);
+        else
+            match_add_id(match, table, ids[MIN(i, count - 1)], false);
+    }
+    buf_add(&match->sql, SPAN(")"));
+}
+
+bool match_execute(struct db *db, struct match *match, struct db_statement *statement)
+{
+    statement->sql = buf_text(&match->sql);
+    statement->values = (const struct db_value *)match->values.data;
+    statement->value_count = match->values.length / sizeof *statement->values;
+    bool done = db_execute(db, statement);
+    for (size_t i = 0; i < match->held.length / sizeof(char *); i++)
+        free(((char **)match->held.data)[i]);
+    buf_free(&match->held);
+    buf_free(&match->values);
+    buf_free(&match->sql);
+    return done;
+}

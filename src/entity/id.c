@@ -1,0 +1,318 @@
+#include "entity/id.h"
+
+#include "base/json.h"
+#include "entity/datetime.h"
+
+#include <ctype.h>
+
+/* The id of one empty text. A Redis hash tag or a member of a list cannot be empty. */
+#define EMPTY "%"
+
+#define CHECKED_AT_ONCE 1024
+
+static struct span without_leading_zeros(struct span digits)
+{
+    while (digits.length > 1 && digits.data[0] == '0')
+        span_take_front(&digits, 1);
+    return digits;
+}
+
+static void add_text(struct buf *id, struct span text)
+{
+    for (const unsigned char *c = (const unsigned char *)text.data;
+         c < (const unsigned char *)text.data + text.length; c++) {
+        if (*c >= 0x80 || isalnum(*c) || (*c && strchr("-._~", *c)))
+            buf_add(id, (struct span){(const char *)c, 1});
+        else
+            buf_add(id, (struct span){
+                            (char[]){'%', "0123456789ABCDEF"[*c >> 4], "0123456789ABCDEF"[*c & 15]},
+                            3});
+    }
+}
+
+static bool add_integer(struct buf *id, const struct column *column, struct span text,
+                        struct error *error)
+{
+    uint64_t number = 0;
+    bool is_negative = !column->is_unsigned && span_take(&text, SPAN("-"));
+    uint64_t most = column->is_unsigned ? UINT64_MAX : (uint64_t)INT64_MAX + is_negative;
+    if (!span_to_unsigned(text, most, &number) || (is_negative && !number))
+        return failure(error, "must be a whole number from %s",
+                       column->is_unsigned ? "0 to 18446744073709551615"
+                                           : "-9223372036854775808 to 9223372036854775807");
+    if (is_negative)
+        buf_add(id, SPAN("-"));
+    buf_add(id, without_leading_zeros(text));
+    return true;
+}
+
+/* Appends what follows the point, without its last zeros. False if the column cannot hold it. */
+static bool add_decimals(struct buf *id, const struct column *column, struct span text)
+{
+    if (!text.length)
+        return true;
+    struct span digits = span_take(&text, SPAN(".")) ? span_take_digits(&text) : SPAN("");
+    bool is_number = digits.length && !text.length;
+    while (digits.length && digits.data[digits.length - 1] == '0')
+        digits.length--;
+    if (digits.length)
+        buf_printf(id, ".%.*s", SPAN_FORMAT(digits));
+    return is_number && digits.length <= column->scale;
+}
+
+static bool add_decimal(struct buf *id, const struct column *column, struct span text,
+                        struct error *error)
+{
+    size_t start = id->length;
+    if (span_take(&text, SPAN("-")))
+        buf_add(id, SPAN("-"));
+    struct span whole = without_leading_zeros(span_take_digits(&text));
+    buf_add(id, whole);
+    return (whole.length && whole.length + column->scale <= 65 && add_decimals(id, column, text) &&
+            strcmp(buf_text(id) + start, "-0") != 0) ||
+           failure(error, "must be a number with %zu digits after the point at most",
+                   column->scale);
+}
+
+static bool add_time(struct buf *id, const struct column *column, struct span text,
+                     struct error *error)
+{
+    struct span whole = datetime_take(&text, column->kind);
+    size_t start = id->length;
+    /* A DATETIME has a space or a T after its date. */
+    if (whole.length && column->kind == COLUMN_DATETIME) {
+        buf_add(id, span_take_front(&whole, strlen("2021-12-22")));
+        buf_add(id, SPAN("T"));
+        span_take_front(&whole, 1);
+    }
+    add_text(id, whole);
+    return (id->length > start && (column->kind != COLUMN_DATE || !text.length) &&
+            add_decimals(id, column, text)) ||
+           failure(error, "must be written like %s", datetime_example(column->kind));
+}
+
+static bool add_uuid(struct buf *id, struct span text, struct error *error)
+{
+    static const char form[] = "123e4567-e89b-12d3-a456-426614174000";
+    bool valid = text.length == strlen(form);
+    for (size_t i = 0; valid && i < text.length; i++) {
+        valid = form[i] == '-' ? text.data[i] == '-' : isxdigit((unsigned char)text.data[i]);
+        buf_add(id, (struct span){&(char){(char)tolower((unsigned char)text.data[i])}, 1});
+    }
+    return valid || failure(error, "must be a UUID, such as %s", form);
+}
+
+static bool add_part(struct buf *id, const struct column *column, struct span value,
+                     struct error *error)
+{
+    if (!value.data)
+        return failure(error, "is required");
+    switch (column->kind) {
+    case COLUMN_INTEGER:
+    case COLUMN_BIT:
+        return add_integer(id, column, value, error);
+    case COLUMN_DECIMAL:
+        return add_decimal(id, column, value, error);
+    case COLUMN_BINARY:
+        buf_add_hex(id, value);
+        return true;
+    case COLUMN_TEXT:
+        if (column->is_uuid)
+            return add_uuid(id, value, error);
+        add_text(id, value);
+        return span_utf8_count(value) != SIZE_MAX || failure(error, "is not valid UTF-8");
+    default:
+        return add_time(id, column, value, error);
+    }
+}
+
+/* Puts what was wrong with one part into a sentence. */
+static enum id_result blame(const struct table *table, size_t part, struct error *error)
+{
+    if (table->id.count > 1)
+        failure(error, "the key's part %zu, %s, %s", part + 1, table->id.columns[part]->field,
+                error->text);
+    else
+        failure(error, "the %s %s", column_is_number(table->id.columns[0]) ? "id" : "key",
+                error->text);
+    return ID_INVALID;
+}
+
+static enum id_result refuse_length(struct error *error)
+{
+    failure(error, "the key is too long: it can have %d bytes, with each escape counted as three",
+            ID_MAX_BYTES);
+    return ID_TOO_LONG;
+}
+
+enum id_result id_from_values(struct buf *id, const struct table *table, const struct span *values,
+                              struct error *error)
+{
+    buf_clear(id);
+    for (size_t i = 0; i < table->id.count; i++) {
+        if (values[i].length > ID_MAX_BYTES && !column_is_number(table->id.columns[i]))
+            return refuse_length(error);
+        if (i)
+            buf_add(id, SPAN(","));
+        if (!add_part(id, table->id.columns[i], values[i], error))
+            return blame(table, i, error);
+    }
+    if (!id->length)
+        buf_add(id, table->id.count ? SPAN(EMPTY) : SPAN(ID_OF_ALL));
+    return id->length > ID_MAX_BYTES ? refuse_length(error) : ID_MADE;
+}
+
+static bool check_part_count(const struct table *table, struct span text, struct error *error)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < text.length; i++)
+        count += text.data[i] == ',';
+    if (!table->id.count)
+        return span_equals(text, SPAN(ID_OF_ALL)) ||
+               failure(error, "%s has no key; its one id is \"" ID_OF_ALL "\"",
+                       table->config->name);
+    /* A comma in a key of one text column can only be text. */
+    if (count == table->id.count ||
+        (table->id.count == 1 && table->id.columns[0]->kind == COLUMN_TEXT))
+        return true;
+    failure(error, "the id has %zu part%s, but needs %zu:", count, count == 1 ? "" : "s",
+            table->id.count);
+    for (size_t i = 0; i < table->id.count; i++)
+        failure(error, "%s%s%s", error->text, i ? "," : " ", table->id.columns[i]->field);
+    return false;
+}
+
+/* Decodes each part of `text` into `bytes`, which is made large enough never to move. */
+static bool split(const struct table *table, struct span text, bool is_encoded, struct buf *bytes,
+                  struct span *values, struct error *error)
+{
+    if (!check_part_count(table, text, error))
+        return false;
+    buf_clear(bytes);
+    buf_reserve(bytes, 2 * text.length + 2);
+    if (is_encoded && span_equals(text, SPAN(EMPTY)))
+        text.length = 0;
+    for (size_t i = 0; i < table->id.count; i++) {
+        struct span part = i + 1 < table->id.count ? span_cut(&text, ',') : text;
+        size_t start = bytes->length;
+        bool valid = true;
+        if (table->id.columns[i]->kind == COLUMN_BINARY)
+            valid = buf_add_from_hex(bytes, part) ||
+                    failure(error, "must be hexadecimal, with two digits for each byte");
+        else if (is_encoded)
+            valid = buf_add_decoded(bytes, part) ||
+                    failure(error, "is badly encoded: %% needs two hexadecimal digits after it");
+        else
+            buf_add(bytes, part);
+        if (!valid)
+            return blame(table, i, error) == ID_MADE;
+        values[i] = (struct span){bytes->data + start, bytes->length - start};
+    }
+    return true;
+}
+
+enum id_result id_from_url(struct buf *id, const struct table *table, struct span text,
+                           bool is_encoded, struct error *error)
+{
+    struct buf bytes = {0};
+    struct span values[COLUMNS_MAX_PARTS];
+    enum id_result result = split(table, text, is_encoded, &bytes, values, error)
+                                ? id_from_values(id, table, values, error)
+                                : ID_INVALID;
+    buf_free(&bytes);
+    return result;
+}
+
+enum id_result id_from_json(struct buf *id, const struct table *table, const struct parts *from,
+                            const struct span *values, struct error *error)
+{
+    struct buf texts[COLUMNS_MAX_PARTS];
+    struct span plain[COLUMNS_MAX_PARTS];
+    for (size_t i = 0; i < from->count; i++) {
+        struct span value = values[i];
+        texts[i] = (struct buf){0};
+        plain[i] = !value.length || value.data[0] == 'n' ? (struct span){0} : value;
+        if (!value.length || value.data[0] != '"')
+            continue;
+        if (from->columns[i]->kind != COLUMN_BINARY)
+            json_unquote(&texts[i], value);
+        else if (!buf_add_from_base64(&texts[i], (struct span){value.data + 1, value.length - 2}))
+            buf_clear(&texts[i]);
+        plain[i] = buf_span(&texts[i]);
+    }
+    enum id_result result = id_from_values(id, table, plain, error);
+    for (size_t i = 0; i < from->count; i++)
+        buf_free(&texts[i]);
+    return result;
+}
+
+bool id_to_values(const struct table *table, const char *id, struct buf *bytes,
+                  struct span values[static COLUMNS_MAX_PARTS])
+{
+    struct error error;
+    struct buf again = {0};
+    bool valid = split(table, span_of(id), true, bytes, values, &error) &&
+                 id_from_values(&again, table, values, &error) == ID_MADE &&
+                 strcmp(buf_text(&again), id) == 0;
+    buf_free(&again);
+    return valid;
+}
+
+bool id_is_valid(const struct table *table, struct span text)
+{
+    if (!table)
+        return span_to_id(text, &(int64_t){0}) && span_equals(without_leading_zeros(text), text);
+    struct error error;
+    struct buf id = {0};
+    bool valid =
+        id_from_url(&id, table, text, true, &error) == ID_MADE && span_equals(buf_span(&id), text);
+    buf_free(&id);
+    return valid;
+}
+
+bool id_take_from_set(const struct table *table, const struct idset *set,
+                      struct idset_cursor *cursor, struct texts *ids, size_t most,
+                      struct error *error)
+{
+    struct texts written = {0};
+    struct buf id = {0};
+    bool valid = true;
+    idset_next(set, cursor, &written, most);
+    for (size_t i = 0; i < written.count; i++) {
+        struct span text = span_of(written.items[i]);
+        struct error why = {"its table is unknown while MySQL is away"};
+        if (table ? id_from_url(&id, table, text, true, &why) == ID_MADE : id_is_valid(NULL, text))
+            texts_add(ids, table ? buf_span(&id) : text);
+        else if (valid)
+            valid = failure(error, "\"%.60s\": %s", text.data, why.text);
+    }
+    texts_free(&written);
+    buf_free(&id);
+    return valid;
+}
+
+bool id_check_set(const struct table *table, const struct idset *set, struct error *error)
+{
+    struct idset_cursor cursor = {0};
+    bool valid = true;
+    for (size_t done = 0; valid && done < set->count; done += CHECKED_AT_ONCE) {
+        struct texts ids = {0};
+        valid = id_take_from_set(table, set, &cursor, &ids, CHECKED_AT_ONCE, error);
+        texts_free(&ids);
+    }
+    return valid;
+}
+
+bool id_is_in_set(const struct table *table, const struct idset *set, const char *id)
+{
+    int64_t number = 0;
+    bool is_in = id_is_valid(NULL, span_of(id)) && span_to_id(span_of(id), &number) &&
+                 idset_has_number(set, number);
+    struct error error;
+    struct buf key = {0};
+    for (size_t i = 0; table && !is_in && i < set->keys.count; i++)
+        is_in = id_from_url(&key, table, span_of(set->keys.items[i]), true, &error) == ID_MADE &&
+                strcmp(buf_text(&key), id) == 0;
+    buf_free(&key);
+    return is_in;
+}

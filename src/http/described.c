@@ -1,0 +1,31 @@
+#include "http/described.h"
+
+#include "http/rows.h"
+
+static void describe(struct job *job, struct backends *backends)
+{
+    struct request *request = CONTAINER_OF(job, struct request, describing);
+    if (!backends_mysql_is_away(backends) && !backends_describe(backends, request->entity))
+        return; /* it is in the log */
+}
+
+static void on_described(struct job *job)
+{
+    struct request *request = CONTAINER_OF(job, struct request, describing);
+    if (request->entity->table)
+        request->worker->handler(request);
+    else
+        rows_reply(request,
+                   &(struct answer){.kind = job->has_run ? ANSWER_UNAVAILABLE : ANSWER_OVERLOADED},
+                   false);
+}
+
+bool described_or_later(struct request *request, struct entity *entity)
+{
+    if (entity->table)
+        return true;
+    request->entity = entity;
+    request->describing = (struct job){LANE_LIST, describe, on_described, .entity = entity};
+    loaders_submit(request->worker->loaders, &request->describing);
+    return false;
+}

@@ -1,0 +1,112 @@
+#include "http/url.h"
+
+/* Is `decoded` the same as `rest`, once runs of slashes have been merged as nginx merges them? */
+static bool is_same_path(struct span decoded, struct span rest)
+{
+    span_take_any(&decoded, "/");
+    span_take_any(&rest, "/");
+    while (decoded.length && rest.length && decoded.data[0] == rest.data[0]) {
+        if (span_take_any(&decoded, "/").length) {
+            span_take_any(&rest, "/");
+        } else {
+            span_take_front(&decoded, 1);
+            span_take_front(&rest, 1);
+        }
+    }
+    return !decoded.length && !rest.length;
+}
+
+static bool has_dot_segment(struct span path)
+{
+    while (path.length) {
+        struct span segment = span_cut(&path, '/');
+        if (span_equals(segment, SPAN(".")) || span_equals(segment, SPAN("..")))
+            return true;
+    }
+    return false;
+}
+
+bool url_read_id(struct buf *id, const struct table *table, struct span rest, struct span raw_uri,
+                 struct error *error)
+{
+    if (table_is_numbered(table))
+        return id_from_values(id, table, &rest, error) == ID_MADE;
+    struct span path = span_cut(&raw_uri, '?');
+    const char *slash = memrchr(path.data, '/', path.length);
+    span_take_front(&path, slash ? (size_t)(slash + 1 - path.data) : path.length);
+    struct buf decoded = {0};
+    bool is_decoded = path.length && buf_add_decoded(&decoded, path);
+    bool is_key = is_decoded && is_same_path(buf_span(&decoded), rest);
+    bool is_resolved = is_decoded && !is_key && has_dot_segment(buf_span(&decoded));
+    buf_free(&decoded);
+    /* nginx has then turned the key into another. */
+    if (is_resolved)
+        return failure(error,
+                       "a key with . or .. between slashes cannot stand in a path; use ?id=");
+    return id_from_url(id, table, is_key ? path : rest, is_key, error) == ID_MADE;
+}
+
+static bool read_id(struct texts *ids, const struct table *table, struct span value,
+                    struct error *error)
+{
+    if (ids->count == URL_MAX_IDS)
+        return failure(error, "there are too many ids: a batch can have %d at most", URL_MAX_IDS);
+    struct buf encoded = {0};
+    struct buf id = {0};
+    while (value.length) { /* in a query, + is a space */
+        bool has_plus = span_has(value, SPAN("+"));
+        buf_add(&encoded, span_cut(&value, '+'));
+        buf_add(&encoded, has_plus ? SPAN("%20") : SPAN(""));
+    }
+    bool valid = id_from_url(&id, table, buf_span(&encoded), true, error) == ID_MADE;
+    if (valid)
+        texts_add(ids, buf_span(&id));
+    buf_free(&encoded);
+    buf_free(&id);
+    return valid || failure(error, "id number %zu: %s", ids->count + 1, error->text);
+}
+
+static bool read_count(size_t *count, const char *name, struct span value, int64_t most,
+                       struct error *error)
+{
+    uint64_t number = 0;
+    bool valid = span_to_unsigned(value, (uint64_t)most, &number) && number;
+    *count = number;
+    return valid || failure(error, "%s must be a whole number from 1 to %" PRId64, name, most);
+}
+
+static bool read_parameter(struct parameters *parameters, const struct table *table,
+                           struct span name, struct span value, struct error *error)
+{
+    bool is_list = table->config->kind == KIND_LIST;
+    if (is_list && span_equals(name, SPAN("current")))
+        return read_count(&parameters->current, "current", value, INT32_MAX, error);
+    if (is_list && span_equals(name, SPAN("size")))
+        return read_count(&parameters->size, "size", value, table->config->limit, error);
+    if (!span_equals(name, SPAN("include")))
+        return true;
+    buf_add(&parameters->include, SPAN(","));
+    return buf_add_decoded(&parameters->include, value) ||
+           failure(error, "include is badly encoded: %% needs two hexadecimal digits after it");
+}
+
+bool url_read_query(struct parameters *parameters, const struct table *table, struct span query,
+                    bool takes_ids, struct error *error)
+{
+    while (query.length) {
+        struct span value = span_cut(&query, '&');
+        struct span name = span_cut(&value, '=');
+        /* An empty id is not skipped, or the rows after it would each stand one place too early. */
+        if (takes_ids && span_equals(name, SPAN("id"))
+                ? !read_id(&parameters->ids, table, value, error)
+                : value.length && !read_parameter(parameters, table, name, value, error))
+            return false;
+    }
+    return true;
+}
+
+void url_free(struct parameters *parameters)
+{
+    texts_free(&parameters->ids);
+    buf_free(&parameters->include);
+}

@@ -1,0 +1,87 @@
+#include "worker/direct.h"
+
+#include "shm/counters.h"
+
+struct question {
+    struct job job;
+    struct worker *worker;
+    struct direct direct;
+    uint64_t epoch;
+    atomic_bool has_begun;
+    TAILQ_HEAD(, reader) readers;
+    LIST_ENTRY(question) all;
+    enum answer_kind result;
+    struct buf list;
+    max_align_t bytes[];
+};
+
+static void run_question(struct job *job, struct backends *backends)
+{
+    static const enum answer_kind results[] = {[SELECTED_NONE] = ANSWER_NO_ROW,
+                                               [SELECTED_ROW] = ANSWER_ROW,
+                                               [SELECTED_TOO_LARGE] = ANSWER_TOO_LARGE};
+    struct question *question = CONTAINER_OF(job, struct question, job);
+    const struct direct *direct = &question->direct;
+    struct db *db = backends->db;
+    struct selected list = {.row = &question->list};
+    question->has_begun = true;
+    question->result = ANSWER_UNAVAILABLE;
+    if (backends_mysql_is_away(backends))
+        return;
+    counter_add(COUNT_LISTS, 1);
+    if (direct->run(db, direct->entity->table, direct->question, &list) ||
+        (db_fault(db) == DB_ALTERED && describe_table(db, direct->entity) &&
+         direct->run(db, direct->entity->table, direct->question, &list)))
+        question->result = results[list.found];
+    else if (!backends_mysql_failed(backends) && db_fault(db) == DB_BUSY)
+        question->result = ANSWER_TOO_SLOW;
+}
+
+static void finish_question(struct job *job)
+{
+    struct question *question = CONTAINER_OF(job, struct question, job);
+    struct answer answer = {question->result, SOURCE_LOADED,
+                            question->result == ANSWER_ROW ? buf_span(&question->list) : SPAN(""),
+                            question->worker->health->server_trouble};
+    LIST_REMOVE(question, all);
+    for (struct reader *reader; (reader = TAILQ_FIRST(&question->readers));) {
+        TAILQ_REMOVE(&question->readers, reader, queue);
+        reader->answer(reader, &answer);
+    }
+    buf_free(&question->list);
+    free(question);
+}
+
+/* One that began before a write may not have seen it. One that still waits will, so writes add
+ * none. */
+static bool may_share(const struct question *question, const struct direct *direct, uint64_t epoch)
+{
+    return (question->epoch == epoch || !question->has_begun) &&
+           question->direct.entity == direct->entity && question->direct.run == direct->run &&
+           span_equals(question->direct.question, direct->question);
+}
+
+void direct_ask(struct worker *worker, const struct direct *direct, struct reader *reader)
+{
+    uint64_t epoch = worker->node->epoch;
+    struct question *question = NULL;
+    LIST_FOREACH(question, &worker->questions, all) {
+        if (may_share(question, direct, epoch)) {
+            TAILQ_INSERT_TAIL(&question->readers, reader, queue);
+            return;
+        }
+    }
+    question = must_have(malloc(sizeof *question + direct->question.length));
+    *question =
+        (struct question){{direct->lane, run_question, finish_question, .entity = direct->entity},
+                          worker,
+                          *direct,
+                          epoch,
+                          .result = ANSWER_OVERLOADED};
+    question->direct.question.data =
+        memcpy(question->bytes, direct->question.data, direct->question.length);
+    TAILQ_INIT(&question->readers);
+    TAILQ_INSERT_TAIL(&question->readers, reader, queue);
+    LIST_INSERT_HEAD(&worker->questions, question, all);
+    loaders_submit(worker->loaders, &question->job);
+}

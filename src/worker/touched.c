@@ -1,0 +1,98 @@
+#include "worker/touched.h"
+
+#include "cache/revoke.h"
+#include "db/changes.h"
+
+void touched_add(struct touched *touched, struct entity *entity, const char *id)
+{
+    for (size_t i = 0; i < touched->count; i++)
+        if (touched->items[i].entity == entity && strcmp(touched->items[i].id, id) == 0)
+            return;
+    touched->items =
+        must_have(reallocarray(touched->items, touched->count + 1, sizeof *touched->items));
+    touched->items[touched->count++] = (struct touch){entity, .id = span_copy(span_of(id))};
+}
+
+static bool shares_table(const struct entity *a, const struct entity *b)
+{
+    return strcmp(a->config->table, b->config->table) == 0;
+}
+
+bool touched_has_others(const struct entities *entities, const struct entity *entity)
+{
+    for (size_t i = 0; i < entities->count; i++)
+        if (i != entity->index && shares_table(&entities->items[i], entity))
+            return true;
+    return false;
+}
+
+/* One whose columns are gone can have no entries in use, and must not stop the write. */
+static bool is_usable(const struct table *view, const struct table *table)
+{
+    for (size_t i = 0; view && i < view->id.count; i++)
+        if (!table_column(table, view->id.columns[i]->name))
+            return false;
+    return view;
+}
+
+bool touched_look(struct touched *touched, struct backends *backends,
+                  const struct entities *entities, const struct entity *entity, struct look *look,
+                  struct buf *stored_id)
+{
+    struct entity *others[CONFIG_MAX_ENTITIES];
+    const struct table *views[CONFIG_MAX_ENTITIES];
+    size_t count = 0;
+    for (struct entity *each = entities->items; each < entities->items + entities->count; each++) {
+        others[count] = each;
+        views[count] = each->table;
+        count += shares_table(each, entity) && is_usable(views[count], look->table);
+    }
+    look->views = views;
+    look->view_count = count;
+    look->ids = NEW(struct buf, count);
+    bool done = modify_look(backends->db, look);
+    for (size_t i = 0; i < count; i++) {
+        if (look->ids[i].length)
+            touched_add(touched, others[i], buf_text(&look->ids[i]));
+        if (look->ids[i].length && others[i] == entity) {
+            buf_clear(stored_id);
+            buf_add(stored_id, buf_span(&look->ids[i]));
+        }
+        buf_free(&look->ids[i]);
+    }
+    free(look->ids);
+    look->views = NULL;
+    return done;
+}
+
+/* Should a trigger have just been lost, a sweep follows anyway. Without any, no list is cached. */
+bool touched_record(const struct touched *touched, struct backends *backends)
+{
+    for (const struct touch *touch = touched->items; touch < touched->items + touched->count;
+         touch++)
+        if (!entity_is_list(touch->entity) &&
+            !backends->health->standings[touch->entity->index].has_triggers &&
+            !changes_record(backends->db, touch->entity, &(const char *){touch->id}, 1))
+            return false;
+    return true;
+}
+
+bool touched_revoke(struct touched *touched, struct backends *backends)
+{
+    bool done = true;
+    for (struct touch *touch = touched->items; touch < touched->items + touched->count; touch++)
+        done &= revoke_ids(backends, touch->entity, &(const char *){touch->id}, 1, &touch->is_hot);
+    return done;
+}
+
+void touched_finish(struct touched *touched, struct rebuilder *rebuilder)
+{
+    for (size_t i = 0; i < touched->count; i++) {
+        struct touch *touch = &touched->items[i];
+        if (touch->is_hot)
+            rebuilder_request(rebuilder, touch->entity, touch->id, REBUILD_WRITTEN);
+        free(touch->id);
+    }
+    free(touched->items);
+    *touched = (struct touched){0};
+}

@@ -1,0 +1,37 @@
+/* The entries that one write makes old, under every entity, list and lookup of its table. */
+#pragma once
+
+#include "db/modify.h"
+#include "worker/worker.h"
+
+/* All zeros is none. */
+struct touched {
+    struct touch {
+        struct entity *entity;
+        char *id;
+        bool is_hot;
+    } * items;
+    size_t count;
+};
+
+void touched_add(struct touched *touched, struct entity *entity, const char *id);
+
+/* Does the entity's table have entries that are not named by the entity's own id? */
+bool touched_has_others(const struct entities *entities, const struct entity *entity);
+
+/*
+ * Takes the look, whose first four fields are set, and adds each id that the row now has. The
+ * entity's own, as MySQL spells it, replaces `stored_id` if the row is found. It blocks.
+ */
+MUST_CHECK bool touched_look(struct touched *touched, struct backends *backends,
+                             const struct entities *entities, const struct entity *entity,
+                             struct look *look, struct buf *stored_id);
+
+/* Adds a record for each entity that has no triggers to do so. It blocks. */
+MUST_CHECK bool touched_record(const struct touched *touched, struct backends *backends);
+
+/* False if Redis failed; the feed then makes up for it. It blocks. */
+MUST_CHECK bool touched_revoke(struct touched *touched, struct backends *backends);
+
+/* Queues a rebuild of those that were hot, and leaves `touched` empty. */
+void touched_finish(struct touched *touched, struct rebuilder *rebuilder);
