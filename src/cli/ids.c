@@ -33,6 +33,7 @@ static bool takes_numbers(const struct table *table)
 /* Any other key than a number is a whole argument, or a whole line. Its slash may be left out. */
 static void add_key(struct idset *set, struct span key)
 {
+    span_take(&key, SPAN("\uFEFF"));
     span_take(&key, SPAN("/"));
     if (key.length)
         texts_add(&set->keys, key);
@@ -42,7 +43,6 @@ static bool read_keys(struct idset *set, struct span lines, struct error *error)
 {
     if (memchr(lines.data, '\0', lines.length))
         return failure(error, "the list has NUL bytes, as UTF-16 does; save it as UTF-8");
-    span_take(&lines, SPAN("\uFEFF"));
     while (lines.length && set->keys.count <= IDSET_MAX)
         add_key(set, span_trim(span_cut(&lines, '\n')));
     return set->keys.count <= IDSET_MAX ||

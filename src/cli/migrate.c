@@ -72,17 +72,19 @@ static bool create_trigger(const struct migration *migration, const char *name,
     return done;
 }
 
-/* A trigger that works has a stand-in while it is replaced, so that no change goes unrecorded. */
+/*
+ * A trigger that works has a stand-in while it is replaced, so that no change goes unrecorded.
+ * `check` names one that a failed run has left.
+ */
 static bool replace_trigger(const struct migration *migration, const struct entity *entity,
                             struct trigger *trigger, bool drops)
 {
     char stand_in[65];
     snprintf(stand_in, sizeof stand_in, "shopcache_%s_stand_in", entity->config->name);
     bool needs_one = trigger->has_other_lists;
-    /* A run that failed half-way may have left one. */
     return (!needs_one || create_trigger(migration, stand_in, trigger, true)) &&
            create_trigger(migration, trigger->name, trigger, drops) &&
-           ((!needs_one && migration->only_prints) || drop_trigger(migration, stand_in));
+           (!needs_one || drop_trigger(migration, stand_in));
 }
 
 static bool install_trigger(const struct migration *migration, const struct entity *entity,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import latency
 import throughput
+from composed import home, page
 from entities import entities
 from instructions import instructions
 from isolation import isolation
@@ -15,7 +16,7 @@ from stack import Stack
 
 WORKLOADS = {workload.__name__: workload for workload in (
     throughput.hot, throughput.expiring, throughput.frozen, throughput.skewed, throughput.many, throughput.memory,
-    latency.freshness, latency.flood, latency.nearby, instructions, recovery, isolation, entities)}
+    latency.freshness, latency.flood, latency.nearby, page, home, instructions, recovery, isolation, entities)}
 
 
 def main():
@@ -36,7 +37,7 @@ def main():
     stack = Stack(options)
     with stack.scope():
         stack.start_backends()
-        stack.sql.add_shops(throughput.MANY_SHOPS if {"many", "nearby"} & set(chosen) else throughput.SHOPS)
+        stack.sql.add_shops(throughput.MANY_SHOPS if {"many", "nearby", "home"} & set(chosen) else throughput.SHOPS)
         first = [latency.triggers] if "freshness" in chosen else []
         for workload in [*first, throughput.fill, *map(WORKLOADS.get, chosen)]:
             with stack.scope():

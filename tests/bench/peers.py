@@ -76,10 +76,10 @@ def lua(stack, uses_dictionary=False):
                  http="lua_shared_dict shops 64m;", modules=LUA_MODULES)
 
 
-def php(stack):
+def php(stack, source=None):
     server = Server(stack.folder("php"))
     socket, script = server.folder / "socket", server.folder / "shop.php"
-    script.write_text(PHP % stack.redis.port)
+    script.write_text(source or PHP % stack.redis.port)
     (server.folder / "conf").write_text(
         f"[global]\nerror_log = {server.folder}/log\n[shop]\nuser = {getpass.getuser()}\nlisten = {socket}\n"
         f"listen.backlog = 4096\npm = static\npm.max_children = {2 * os.cpu_count()}\n")

@@ -18,17 +18,19 @@ UNITS = {"us": 1e-3, "ms": 1, "s": 1e3}
 # `cpu` is microseconds for each request, in everything but wrk.
 Run = collections.namedtuple("Run", "rate p99 cpu requests")
 
-# `during` makes a context that is in force for each of its runs.
-Entrant = collections.namedtuple("Entrant", "port load during", defaults=[(), contextlib.nullcontext])
+# `during` makes a context that is in force for each of its runs. A `path` other than shop 1's has the `body`
+# that it has to answer with.
+Entrant = collections.namedtuple("Entrant", "port load during path body",
+                                 defaults=[(), contextlib.nullcontext, "/shop/1", None])
 
 
 def zipf(shops, write_share=0):
     return ("zipf", shops, write_share, TOKEN)
 
 
-def command(port, seconds, connections, load):
+def command(port, seconds, connections, load, path="/shop/1"):
     return list(map(str, [program("wrk"), "-t1", f"-c{connections}", f"-d{seconds}s", "--latency",
-                          *(["-s", SCRIPT] if load else []), f"http://127.0.0.1:{port}/shop/1", *load]))
+                          *(["-s", SCRIPT] if load else []), f"http://127.0.0.1:{port}{path}", *load]))
 
 
 def busy_seconds():
@@ -39,7 +41,8 @@ def busy_seconds():
 def measure(entrant, seconds, connections=64):
     with entrant.during():
         busy = busy_seconds()
-        output = subprocess.check_output(command(entrant.port, seconds, connections, entrant.load), text=True)
+        output = subprocess.check_output(command(entrant.port, seconds, connections, entrant.load, entrant.path),
+                                         text=True)
         busy = busy_seconds() - busy
     assert "Non-2xx" not in output and "Socket errors" not in output, output
     requests = int(re.search(r"(\d+) requests in", output)[1])
@@ -56,6 +59,9 @@ def read_each(port, first, last):
 
 
 def check_answers(stack, entrant):
+    if entrant.body:
+        assert Pending(entrant.port, "GET", entrant.path).result().json == entrant.body
+        return
     for id in (1, 2, 59, 4321, 99_999) if entrant.load else (1,):
         shop = Pending(entrant.port, "GET", f"/shop/{id}").result().data
         row, = stack.sql("SELECT id, name, x FROM tb_shop WHERE id = %s", id)

@@ -114,3 +114,66 @@ def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql):
         assert "took too long" in node.get("/shop-type/list").refusal(503)
     assert node.get("/shop/of/name").data
     assert node.get("/readyz").data["mysql"] == "up"
+
+
+def test_the_home_page_comes_from_the_cache_and_follows_changes(start_node, sql, to_mysql):
+    node = start_node(local=dict(max_age="1h"), kind=dict(table="tb_shop_type", columns="name", names="column"))
+    paths = ["/shop-type/list", *(f"/shop/of/type?typeId=1&current={page}&sortBy={order}"
+                                  for page in (1, 2, 9) for order in ("", "score", "comments"))]
+    wait_until(lambda: {node.get(path).source for path in paths} == {"local"})
+    selects = to_mysql.count("FROM `tb_shop")
+    assert {tuple(node.get(path).json) for path in paths} == {("success", "data")}
+    assert node.get(paths[0]).data[0].keys() == {"id", "name", "icon", "sort"}
+    assert to_mysql.count("FROM `tb_shop") == selects
+    node.put(id=2, typeId=1, score=99)
+    assert ids(node, "type?typeId=1&sortBy=score")[0] == 2 == ids(node, "type?typeId=1")[1]
+    sql("UPDATE tb_shop_type SET sort = 0 WHERE id = 4; DELETE FROM tb_shop WHERE id = 1")
+    wait_until(lambda: node.get(paths[0]).data[0]["id"] == 4 and ids(node, "type?typeId=1")[0] == 2)
+
+
+def test_pages_of_a_type_go_on_past_those_that_are_cached(sql, start_node):
+    sql.add_shops(1200)
+    node = start_node(shop=dict(page_size=7))
+    assert sum((ids(node, f"type?typeId=1&sortBy=score&current={page}") for page in range(1, 21)), []) == column(
+        sql, "SELECT id FROM tb_shop WHERE type_id = 1 ORDER BY score DESC, id")
+
+
+def test_without_triggers_the_lists_come_from_mysql(new_node, sql):
+    node = new_node()
+    node.run("migrate", "--no-triggers")
+    node.start().wait_for_health()
+    for name in ("one", "two"):
+        sql.rename(1, name)
+        assert node.get("/shop/of/type?typeId=1").data[0]["name"] == name
+
+
+def test_where_hides_a_shop_from_every_list(start_node):
+    node = start_node(shop=dict(where="id > 20"))
+    for query in ("type?typeId=1", "name?", "type?typeId=1&x=120.15&y=30.33"):
+        assert min(ids(node, query)) > 20
+
+
+@pytest.mark.parametrize("others", [{}, dict(kind=dict(table="tb_shop_type", columns="*"))])
+def test_searches_starve_nothing_else(start_node, sql, to_mysql, others):
+    sql.add_shops(1200)
+    node = start_node(server=dict(workers=1), **others)
+    hold = to_mysql.hold("LIKE LOWER")
+    pending = [node.connect().send("GET", "/shop/of/name", QUERY_STRING=f"name={n}") for n in range(20)]
+    hold.wait()
+    for path in ("/shop-type/list", "/shop/of/type?typeId=1", "/shop/of/type?typeId=1&current=22", "/shop/5"):
+        assert node.get(path).data
+    node.rename(1, "new")
+    hold.release()
+    assert {each.result().status for each in pending} == {200}
+
+
+def test_writes_do_not_keep_searches_from_sharing_one_that_waits(start_node, to_mysql):
+    node = start_node(server=dict(workers=1))
+    hold, pending = to_mysql.hold(LIST), []
+    for n in range(10):
+        node.rename(1, f"name {n}")
+        pending.append(node.connect().send("GET", "/shop/of/name"))
+        hold.wait(min(n + 1, 2))
+    wait_until(lambda: node.metric('queue_depth{queue="jobs"}') == 1)
+    hold.release()
+    assert [each.result().data[0]["name"] for each in pending][-1] == "name 9" and to_mysql.count(LIST) <= 4

@@ -1,0 +1,151 @@
+"""Keys of any exact type, and of several columns."""
+
+from urllib.parse import quote
+
+import pytest
+
+from client import TOKEN
+from servers import ORACLE, wait_until
+
+LASTING = dict(max_age="1h")
+UUID = "0f8fad5b-d9cb-469f-a165-70867728950e"
+
+# A column's type, a value in SQL, that value in a URL, and one that no row has.
+KEYS = [
+    ("BIGINT UNSIGNED", "18446744073709551615", "18446744073709551615", "1"),
+    ("BIGINT", "-9223372036854775808", "-9223372036854775808", "1"),
+    ("INT(8) ZEROFILL", "42", "42", "1"),
+    ("YEAR", "2005", "2005", "5"),
+    ("BIT(9)", "257", "257", "1"),
+    ("DECIMAL(30,2)", "-12.5", "-012.50", "-12.51"),
+    ("CHAR(36)" if ORACLE else "UUID", f"'{UUID}'", UUID, UUID.replace("0f", "1f")),
+    ("VARCHAR(40)", "'茶 a,b/c%:{*}+?\"\\\\\\n'", quote('茶 a,b/c%:{*}+?"\\\n', safe=""), "a"),
+    ("VARCHAR(40) COLLATE utf8mb4_bin", "'/about//us/'", "%2Fabout%2F%2Fus%2F", "about%2Fus%2F"),
+    ("VARCHAR(9) CHARACTER SET latin1 COLLATE latin1_german1_ci", "'é?'", "%C3%A9%3F", "%C3%A9%F0%9F%8D%B5"),
+    ("CHAR(9) CHARACTER SET gbk", "'龙井'", quote("龙井"), quote("龙井 ")),
+    ("ENUM('1','b')", "'b'", "b", "2"),
+    ("BINARY(4)", "x'00ff2c'", "00ff2c00", "00ff2c"),
+    ("DATE", "'2024-02-29'", "2024-02-29", "2024-02-30"),
+    ("DATETIME(3)", "'2024-02-29 01:02:03.5'", "2024-02-29T01:02:03.500", "2024-02-29T01:02:03"),
+    ("TIME", "'-101:02:03'", "-101:02:03", "101:02:03"),
+]
+
+
+def test_each_type_of_key_is_read_related_listed_and_revoked(sql, start_node):
+    sections = {}
+    for n, (kind, value, _, _) in enumerate(KEYS):
+        sql(f"CREATE TABLE k{n} (k {kind} PRIMARY KEY, v INT); INSERT INTO k{n} VALUES ({value}, 1)")
+        sections[f"k{n}"] = dict(table=f"k{n}", columns="*", writable="on", relations=f"me: k{n}(k), all: l{n}(k)")
+        sections[f"list l{n}"] = dict(entity=f"k{n}", by="k")
+    node = start_node(local=dict(size=0), **sections)
+    node.wait_for_health()
+    for n, (kind, _, key, absent) in enumerate(KEYS):
+        row = node.get(f"/k{n}/{key}").data
+        assert node.get(f"/k{n}/{key}").source == "redis", kind
+        assert node.get(f"/k{n}/{key}?include=me,all").data == {**row, "me": row, "all": [row]}, kind
+        assert node.get(f"/k{n}?id={absent}&id={key}").data == [None, row], kind
+        assert node.get(f"/l{n}?id={absent}").data == [[]], kind
+        assert node.request("PATCH", f"/k{n}/{absent}", {"v": 9}).status == 404, kind
+        assert node.request("PUT", f"/k{n}", {**row, "v": 2}).status == 200, kind
+        assert node.get(f"/k{n}/{key}").data["v"] == node.get(f"/l{n}/{key}").data[0]["v"] == 2, kind
+    sql.wait_for_feed()
+    for n, (_, _, key, _) in enumerate(KEYS):
+        node.get(f"/k{n}/{key}?include=all")
+        sql(f"UPDATE k{n} SET v = 3")
+    sql.wait_for_feed()
+    for n, (kind, _, key, _) in enumerate(KEYS):
+        row = node.get(f"/k{n}/{key}").data
+        assert row["v"] == 3 and node.get(f"/l{n}/{key}").data == [row], kind
+        assert node.request("DELETE", f"/k{n}/{key}").status == 200 and node.get(f"/l{n}/{key}").data == [], kind
+        id = node.request("POST", f"/k{n}", row).data
+        assert node.get(f"/k{n}/{quote(str(id), safe='%')}").data == row, kind
+    assert node.metric("sweeps_total") == 1 + 2 * len(KEYS)
+
+
+@pytest.fixture
+def tags(sql, start_node):
+    sql("CREATE TABLE tag (name VARCHAR(300) PRIMARY KEY, n INT, KEY (n));"
+        "INSERT INTO tag VALUES ('tea', 1), ('hot:tea', 2), ('*', 3), ('', 4), ('a/../tea', 5), ('/', 6);"
+        "CREATE TABLE pair (a VARCHAR(9), b INT, c VARCHAR(9), v INT, PRIMARY KEY (c, a), UNIQUE (b, v));"
+        "INSERT INTO pair VALUES ('x', 1, 'y,z', 1), ('z,x', 2, 'y', 2)")
+    return start_node(local=LASTING, tag=dict(table="tag", columns="*", writable="on"),
+                      pair=dict(table="pair", columns="*", writable="on"),
+                      other=dict(table="pair", columns="a", key="v, b"))
+
+
+def test_text_keys_match_byte_for_byte(tags, sql):
+    for other in ("Tea", "tea%20", "t%C3%A9a"):
+        assert tags.get("/tag/" + other).refusal(404) and tags.request("DELETE", "/tag/" + other).refusal(404)
+    assert tags.request("PUT", "/tag", {"name": "TEA", "n": 9}).refusal(404)
+    assert tags.get("/tag/t%65a").data == {"name": "tea", "n": 1}
+    sql("UPDATE tag SET name = 'Tea' WHERE n = 1")
+    sql.wait_for_feed()
+    assert [tags.get("/tag/" + key).status for key in ("tea", "Tea")] == [404, 200]
+
+
+def test_a_key_cannot_pass_for_part_of_a_redis_key_or_a_path(tags, redis):
+    tags.run("warm", "tag", "tea")
+    assert [tags.get("/tag/" + key).data["n"] for key in ("hot:tea", "tea", "*", "%2F")] == [2, 1, 3, 6]
+    assert sorted(redis.keys("cache:tag:*")) == [
+        "cache:tag:%2A", "cache:tag:%2F", "cache:tag:hot%3Atea", "cache:tag:hot:tea"]
+    assert "use ?id=" in tags.get("/tag/a%2F..%2Ftea").refusal(400)
+    assert [row["n"] for row in tags.get("/tag?id=a%2F..%2Ftea&id=").data] == [5, 4]
+
+
+def test_the_parts_of_a_key_go_in_the_order_of_its_index(tags):
+    assert [tags.get("/api/pair/" + key).data["b"] for key in ("y%2Cz,x", "y,z%2Cx")] == [1, 2]
+    assert tags.request("POST", "/pair", dict(a="p q", b=3, c="/", v=4)).data == "%2F,p%20q"
+    assert tags.get("/other/4,3").data == dict(a="p q", b=3, v=4)
+    assert tags.request("DELETE", "/api/pair/%2F,p%20q").status == 200
+    assert tags.get("/other/4,3").refusal(404)
+
+
+def test_a_bad_key_is_refused_with_its_cause(tags, to_mysql):
+    for path, cause in (("/tag/" + "a" * 1025, "too long"), ("/tag/" + "%20" * 342, "too long"),
+                        ("/tag/%ff", "not valid UTF-8"), ("/tag?id=tea&id=%zz", "id number 2: the key is badly encoded"),
+                        ("/pair/y", "1 part, but needs 2: c,a"), ("/pair/y,z,x", "3 parts"), ("/pair/y%2Cx", "1 part"),
+                        ("/other/1,x", "part 2, b, must be a whole number"), ("/tag", "key is missing")):
+        assert cause in tags.get(path).refusal(400), path
+    assert "too long" in tags.request("POST", "/tag", {"name": "🍵" * 300}).refusal(400)
+    assert "c is required" in tags.request("POST", "/pair", {"a": "x"}).refusal(400)
+    assert to_mysql.count("^(SELECT .* FROM|INSERT INTO) `(tag|pair)`") == 0
+
+
+def test_an_id_outside_the_usual_range_with_no_row_is_refused_as_before(node):
+    assert "from 0 to 9223372036854775807" in node.shop(2 ** 63).refusal(400)
+
+
+def test_commands_and_the_pin_setting_take_keys(tags, redis):
+    def pins(name):
+        return set(redis.zrange(f"shopcache:{{{name}}}:pinned", 0, -1))
+
+    assert "3 tag ids; 2 with no row" in tags.run("warm", "tag", "tea", "-", input="\ufeffgreen tea\r\n1-3\r\n\r\n")
+    assert "1 pair id" in tags.run("warm", "pair", "y%2Cz,x")
+    assert (pins("tag"), pins("pair")) == ({"tea", "green%20tea", "1-3"}, {"y%2Cz,x"})
+    assert "needs 2" in tags.run("purge", "pair", "y", status=2)
+    assert "1 hot" in tags.run("purge", "pair", "y%2Cz,x")
+    owner = {"Authorization": f"Bearer {TOKEN}"}
+    assert tags.request("POST", "/admin/api/pair/y%2Cz,x/cool", None, owner).status == 200 and not pins("pair")
+    tags.configure(pair=dict(pin="/y,z%2Cx"))
+    tags.reload()
+    wait_until(lambda: pins("pair") == {"y,z%2Cx"})
+    tags.configure(pair=dict(pin="/y"))
+    assert 'pin has "y": the id has 1 part' in tags.run("check", status=1)
+
+
+def test_text_that_has_no_spelling_in_utf8_does_not_fail_the_applications_write(sql, start_node):
+    sql("CREATE TABLE odd (k VARCHAR(9) CHARACTER SET gbk PRIMARY KEY)")
+    start_node(odd=dict(table="odd", columns="*"))
+    sql("INSERT INTO odd VALUES (_gbk x'a140'); DELETE FROM odd")
+    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'odd'") == 2
+
+
+def test_a_flood_of_absent_text_keys_shares_selects_and_markers(sql, start_node, redis, to_mysql):
+    sql("CREATE TABLE page (slug VARCHAR(99) PRIMARY KEY, kind VARCHAR(99), body TEXT, KEY (kind))")
+    node = start_node(page=dict(table="page", columns="*"), **{"list kind": dict(entity="page", by="kind")})
+    node.wait_for_health()
+    for name, nothing in (("page", None), ("kind", [])):
+        for first in range(0, 10_400, 200):
+            assert node.get(f"/{name}?" + "&".join(f"id=no-{first + n}" for n in range(200))).data == [nothing] * 200
+    assert to_mysql.count("FROM `page`") < 2 * 10_400 / 20
+    assert 0 < len(redis.keys("cache:page:no-*")) <= 10_000 and 0 < len(redis.keys("cache:page:kind@*")) <= 10_000
