@@ -1,10 +1,13 @@
 """The static pages, in Chromium."""
 
+import configparser
+import re
+
 import pytest
 
 from client import TOKEN
 from pages import Page
-from servers import wait_until
+from servers import ROOT, wait_until
 
 
 @pytest.fixture
@@ -18,8 +21,45 @@ def test_a_browser_gets_the_shop_page(page, node):
     assert page.texts("dd") == [f"{shop['area']} · {shop['address']}", shop["openHours"],
                                 f"¥{shop['avgPrice']} per person"]
     assert page.text(".rating b") == "4.6" and len(page.texts(".gallery img")) == 3
-    assert page.text(".source").startswith("Answered from")
+    assert page.text(".source").startswith("Answered from") and not page.texts(".tag, .vouchers")
     page.assert_sound()
+
+
+@pytest.fixture
+def with_vouchers(start_node, sql):
+    """A node with the example at the end of the shipped configuration."""
+    sql((ROOT / "sql/vouchers.sql").read_text())
+    text = (ROOT / "etc/shopcache.conf").read_text()
+    example = configparser.ConfigParser(default_section=None)
+    example.read_string("[shop]\n" + re.sub(r"(?m)^#(?! )", "", text[text.index("#relations"):]))
+    return start_node(**{name: example[name] for name in example.sections()})
+
+
+@pytest.mark.parametrize("language, size, price", [("en-US", (1100, 800), "Flash sale¥9.90Worth ¥28"),
+                                                   ("zh-CN", (360, 740), "限时秒杀¥9.90可抵 ¥28")], ids=["en", "zh"])
+def test_one_request_brings_a_shop_its_type_and_its_vouchers(open_browser, with_vouchers, sql, language, size, price):
+    page = Page(open_browser(language), with_vouchers, size).open("/shop/1")
+    assert page.text(".shop .tag") == "美食 Food" and page.text(".price") == price
+    assert page.texts(".voucher h3") == ["桂花糕 Osmanthus cake", "午市券 Weekday lunch", "双人晚餐 Dinner for two"]
+    assert page.api_requests() == ["/api/shop/1?include=type,vouchers"]
+    page.assert_sound()
+
+    markup = "<img src=x><b>" + "long" * 7
+    sql("UPDATE tb_voucher SET title = %s, sub_title = title, rules = title WHERE id = 2", markup)
+    sql("UPDATE tb_voucher SET status = 2 WHERE id = 3")
+    sql("UPDATE tb_shop_type SET name = %s WHERE id = 1", markup[:32])
+    sql.wait_for_feed()
+    assert page.open("/shop/1").text(".shop .tag") == markup[:32]
+    assert page.texts(".voucher h3") == [markup, "双人晚餐 Dinner for two"]
+    assert page.texts(".voucher p")[:2] == [markup] * 2 and not page.texts(".tag *, .voucher h3 *, .voucher p *")
+    page.assert_sound()
+
+
+def test_a_shop_may_have_no_type_and_no_vouchers(open_browser, with_vouchers):
+    with_vouchers.put(id=4, typeId=99)
+    page = Page(open_browser("en-US"), with_vouchers).open("/shop/4")
+    assert page.text("h1") == "走调星球KTV" and not page.texts(".tag, .vouchers")
+    assert page.open("/shop/999").text("h1") == "There is no such shop" and len(page.api_requests()) == 1
 
 
 def test_null_fields_are_left_off_the_page(page, sql):
