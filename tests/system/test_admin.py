@@ -127,3 +127,49 @@ def test_the_dashboard_charts_reads_and_acts_on_ids(open_browser, start_node, re
     page.find("#hot button[value=cool]").click()
     wait_until(lambda: not hot_name(redis, 5) and not page.texts("#hot td"))
     page.assert_sound()
+
+
+def press(page, selector):
+    """Clicks a button, and returns what the dashboard says of it."""
+    page.run("document.getElementById('outcome').textContent = ''")
+    page.find(selector).click()
+    return wait_until(lambda: page.text("#outcome"))
+
+
+def test_the_dashboard_takes_lists_lookups_and_keys_of_any_kind(open_browser, start_node, sql):
+    sql("""CREATE TABLE tag (shop INT, word VARCHAR(40), PRIMARY KEY (shop, word));
+           INSERT INTO tag VALUES (1, 'a,b/c 5%?#茶')""")
+    node = start_node(**{"tag": dict(table="tag", columns="*"),
+                         "list of-type": dict(entity="shop", by="type_id"),
+                         "list best": dict(entity="shop", order="score desc", limit=3),
+                         "lookup named": dict(entity="shop", by="name")})
+    page = Page(open_browser("en-US"), node).open("/admin")
+    log_in(page, TOKEN)
+    wait_until(page.find("#board").is_displayed)
+
+    def type_in(name, id):
+        page.run("const form = document.getElementById('lookup');"
+                 "[form.entity.value, form.key.value] = arguments", name, id)
+
+    for name, typed, id, state, line in (
+            ("tag", "1,a%2Cb/c 5%?#茶", "1,a%2Cb%2Fc%205%25%3F%23茶", "row", 'word: "a,b/c 5%?#茶"'),
+            ("named", "Slow Barge Coffee", "Slow%20Barge%20Coffee", "row", "id: 2"),
+            ("of-type", "1", "1", "14 rows", '2: {"id":11,'),
+            ("best", "all", "all", "3 rows", '1: {"id":2,')):
+        type_in(name, typed)
+        assert press(page, "#lookup button[value=pin]") == f"Pinned {name} {typed}."
+        assert page.text("#hot td") == f"{name} {id}"
+        assert press(page, "#hot button[value='']") == f"Looked up {name} {id}."
+        assert page.texts(".copy small")[1].startswith(f"{state}, hot") and not page.texts(".differs")
+        assert sum(text.startswith(line) for text in page.texts(".copy p")) == 2
+        page.assert_sound()
+        assert press(page, "#hot button[value=purge]") == f"Purged {name} {id}."
+        assert press(page, "#hot button[value=cool]") == f"Cooled {name} {id}."
+        wait_until(lambda: not page.texts("#hot td"))
+
+    node.request("POST", "/admin/api/shop.by-score/1/pin")
+    assert press(page, "#hot button[value=cool]") == "Cooled shop.by-score 1."
+    for name, id, outcome in (("of-type", "99", "has no row"), ("best", "1", 'its one id is "all"'),
+                              ("tag", "1", "needs 2"), ("named", "..", "cannot stand in a URL")):
+        type_in(name, id)
+        assert outcome in press(page, "#lookup button[value='']")

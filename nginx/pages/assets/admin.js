@@ -21,22 +21,34 @@ async function call(path, method = 'GET') {
   return data;
 }
 
+// A copy is a row, shown a field to a line, or a list, shown a row to a line.
 function showCopy(title, copy, truth) {
-  const notes = [copy.state, copy.hot && 'hot', 'age' in copy && `${seconds(copy.age)} old`,
+  const isList = Array.isArray(copy.row);
+  const state = isList ? `${copy.row.length} ${copy.row.length === 1 ? 'row' : 'rows'}` : copy.state;
+  const notes = [state, copy.hot && 'hot', 'age' in copy && `${seconds(copy.age)} old`,
     copy.current === false && 'no longer served', 'expiresIn' in copy && `expires in ${seconds(copy.expiresIn)}`,
     'ttl' in copy && `TTL ${seconds(copy.ttl)}`];
   return element('div.copy', {},
     element('h3', {}, `${title} `, element('small', {}, notes.filter(Boolean).join(', '))),
-    ...Object.entries(copy.row || {}).map(([name, value]) => {
+    element('div.lines', {}, ...Object.entries(copy.row || {}).map(([name, value]) => {
       const text = JSON.stringify(value);
       const differs = truth.row && text !== JSON.stringify(truth.row[name]);
-      return element(differs ? 'p.differs' : 'p', {}, `${name}: ${text}`);
-    }));
+      return element(differs ? 'p.differs' : 'p', {}, `${isList ? Number(name) + 1 : name}: ${text}`);
+    })));
+}
+
+// An id is spelled as in a URL, so its commas and escapes stay. What else was typed is escaped.
+function pathOf(entity, id) {
+  // "%" is the id of an empty text.
+  if (/^(%|(\.|%2e){0,2})$/i.test(id)) {
+    throw new Error(`The id "${id}" cannot stand in a URL's path.`);
+  }
+  return `${entity}/${id.replace(/[^%,]+|%(?![0-9a-f]{2})/gi, encodeURIComponent)}`;
 }
 
 async function act(entity, id, action) {
-  const path = `${entity}/${encodeURIComponent(id)}`;
   try {
+    const path = pathOf(entity, id);
     if (action) {
       await call(`${path}/${action}`, 'POST');
     }
