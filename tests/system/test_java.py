@@ -221,11 +221,82 @@ def test_metrics_and_the_dashboard_work_in_the_apps_site(beside_java, open_brows
     page.assert_sound()
 
 
-def test_the_manuals_example_publishes_every_column(start_node, sql):
+def blocks(language):
+    return re.findall(f"```{language}\n(.*?)```", MANUAL, re.S)
+
+
+def sections(text):
+    """The entities and lists of a configuration, as a node takes them."""
     example = configparser.ConfigParser()
-    example.read_string(re.search(r"```ini\n(.*?)```", MANUAL, re.S)[1])
-    assert example["entity shop"]["columns"].split(", ") == [name for name, *_ in sql("SHOW COLUMNS FROM tb_shop")]
-    assert len(start_node(shop=example["entity shop"]).get("/shop/of/type?typeId=1").data) == 10
+    example.read_string(text)
+    return {name.removeprefix("entity "): example[name] for name in example.sections() if " " in name}
+
+
+def test_the_manuals_example_publishes_every_column_and_caches_the_lists(start_node, sql):
+    example = sections(blocks("ini")[0])
+    assert example["shop"]["columns"].split(", ") == [name for name, *_ in sql("SHOW COLUMNS FROM tb_shop")]
+    node = start_node(**example)
+    for path in ("/shop/of/type?typeId=1", "/shop/of/type?typeId=1&sortBy=score", "/shop-type/list"):
+        wait_until(lambda: node.get(path).source in ("local", "redis"))
+        assert len(node.get(path).data) == 10
+
+
+def test_the_manuals_indexes_spare_a_sort(sql):
+    sql.add_shops(5000)
+    sql(blocks("sql")[0] + "ANALYZE TABLE tb_shop")
+    for order in ("score", "comments"):
+        plan = sql(f"EXPLAIN SELECT * FROM tb_shop WHERE type_id = 1 ORDER BY {order} DESC, id LIMIT 101")
+        assert f"by_{order}" in plan[0] and "filesort" not in str(plan)
+
+
+OTHER_TABLES = """
+    CREATE TABLE tb_seckill_voucher (voucher_id BIGINT UNSIGNED PRIMARY KEY, stock INT NOT NULL,
+        begin_time TIMESTAMP NULL, end_time TIMESTAMP NULL);
+    CREATE TABLE tb_user (id BIGINT UNSIGNED PRIMARY KEY, phone VARCHAR(11), password VARCHAR(128),
+        nick_name VARCHAR(32), icon VARCHAR(255));
+    CREATE TABLE tb_blog (id BIGINT UNSIGNED PRIMARY KEY, shop_id BIGINT, user_id BIGINT UNSIGNED, title VARCHAR(255),
+        images VARCHAR(2048), content VARCHAR(2048), liked INT UNSIGNED, comments INT UNSIGNED,
+        create_time TIMESTAMP NULL, update_time TIMESTAMP NULL);
+    INSERT INTO tb_seckill_voucher VALUES (3, 20, '2026-05-01 10:00:00', '2026-05-02 22:00:00');
+    INSERT INTO tb_user VALUES (1, '10000000000', 'secret', '阿橹', '/a.png');
+    INSERT INTO tb_blog (id, user_id, liked) SELECT id, 1 + id % 2, id FROM tb_shop WHERE id <= 105;
+"""
+
+
+def test_the_manuals_vouchers_and_hot_blogs(beside_java, sql, open_browser):
+    sql.add_shops(105)
+    sql((ROOT / "sql/vouchers.sql").read_text() + OTHER_TABLES)
+    node, include = beside_java, "include shopcache/hm-dianping.conf;"
+    node.configure(**sections("".join(blocks("ini"))))
+    node.nginx.edit("nginx.conf", include, include + blocks("nginx")[0])
+    node.migrate().start()
+
+    def blog_ids(page):
+        return [blog["id"] for blog in node.get(f"/api/blog/hot?current={page}").data]
+
+    vouchers, blogs = node.get("/api/voucher/list/1").data, node.get("/api/blog/hot").data
+    sale = dict(stock=20, beginTime="2026-05-01T10:00:00", endTime="2026-05-02T22:00:00")
+    assert [(each["id"], each["seckill"]) for each in vouchers] == [(1, None), (2, None), (3, dict(sale, voucherId=3))]
+    assert node.get("/api/voucher/list/60").data == []
+    assert [blog["author"] for blog in blogs[:2]] == [None, dict(id=1, nickName="阿橹", icon="/a.png")]
+    assert [blog_ids(page) for page in (1, 2, 11, 12)] == [
+        [*range(105, 95, -1)], [*range(95, 85, -1)], [5, 4, 3, 2, 1], []]
+
+    page = Page(open_browser("en-US"), node)
+    vouchers, blogs = (page.run(f"let [data] = arguments; {line}; return data", data)
+                       for line, data in zip(re.findall(r"`(data = .*?)`", MANUAL), (vouchers, blogs)))
+    assert vouchers[2].items() >= sale.items() and (blogs[1]["name"], blogs[1]["icon"]) == ("阿橹", "/a.png")
+
+    sql("UPDATE tb_seckill_voucher SET stock = 19; UPDATE tb_blog SET liked = 200 WHERE id = 1")
+    sql.wait_for_feed()
+    assert node.get("/api/voucher/list/1").data[2]["seckill"]["stock"] == 19 and blog_ids(1)[:2] == [1, 105]
+    for path in ("/api/voucher/list/1", "/api/blog/hot?current=1"):
+        wait_until(lambda: node.get(path).source in ("local", "redis"))
+    for path in ("/blog/1", "/author/1", "/voucher/seckill"):
+        assert node.get("/api" + path).body == b"java " + path.encode()
+    node.stop()
+    for path in ("/api/voucher/list/1", "/api/blog/hot?current=1"):
+        assert node.get(path).refusal(200) == "服务暂时不可用，请稍后再试"
 
 
 def test_the_optional_index_fits_a_stock_table(sql):
