@@ -3,6 +3,15 @@
 #include <ctype.h>
 #include <strings.h>
 
+bool span_take_end(struct span *span, struct span suffix)
+{
+    bool is_there =
+        span->length >= suffix.length &&
+        memcmp(span->data + span->length - suffix.length, suffix.data, suffix.length) == 0;
+    span->length -= is_there ? suffix.length : 0;
+    return is_there;
+}
+
 struct span span_take_any(struct span *span, const char *set)
 {
     size_t length = 0;

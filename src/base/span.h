@@ -39,6 +39,9 @@ static inline bool span_take(struct span *span, struct span prefix)
     return true;
 }
 
+/* Removes `suffix` from the end of `span` if it is there. */
+bool span_take_end(struct span *span, struct span suffix);
+
 /* Removes the leading run of bytes that are in `set`, and returns it. */
 struct span span_take_any(struct span *span, const char *set);
 struct span span_take_digits(struct span *span);

@@ -106,7 +106,7 @@ struct rows row_read_list(struct span value, size_t size)
     const char *comma = memrchr(value.data, ',', value.length);
     if (!comma)
         return (struct rows){.text = SPAN("")};
-    size_t count = strtoul(comma + 1, NULL, 10);
+    size_t count = strtoul(comma + 1, NULL, 10); /* which stops at the bracket */
     return (struct rows){
         {value.data + 1, (size_t)(comma - value.data - 1)}, MIN(count, size), count > size};
 }

@@ -42,6 +42,7 @@ struct page {
     size_t offset; /* of the rows that are wanted of a list at the root */
     size_t size;
     bool is_direct; /* the cached rows do not reach that far */
+    bool asks_again;
     bool has_more;
 
     struct texts ids;
@@ -64,6 +65,13 @@ static struct rows rows_of(const struct page *page, const struct part *part)
     return (struct rows){{buf_span(&page->text).data + part->at, part->length}, part->count, false};
 }
 
+/* Has go_on ask MySQL for just the rows that are wanted of the list at the root. */
+static void go_direct(struct page *page)
+{
+    page->is_direct = true;
+    page->asks_again = true;
+}
+
 /* The rows of an answer that the part is to show. */
 static struct rows choose_rows(struct page *page, const struct part *part, struct span value)
 {
@@ -76,8 +84,7 @@ static struct rows choose_rows(struct page *page, const struct part *part, struc
     struct rows rows = row_read_list(value, page->is_direct ? page->size : (size_t)config->limit);
     size_t skipped = page->is_direct ? 0 : page->offset;
     if (rows.has_more && skipped + page->size > rows.count) {
-        page->is_direct = true;
-        page->levels[0].count = 0; /* which has go_on ask again */
+        go_direct(page);
         return (struct rows){.text = SPAN("")};
     }
     for (; skipped && rows.count; skipped--)
@@ -90,12 +97,6 @@ static struct rows choose_rows(struct page *page, const struct part *part, struc
         row_take(&rest);
     rows.text.length -= rest.text.length + strlen(",");
     return rows;
-}
-
-static void refuse(struct page *page, enum status status, const char *text)
-{
-    page->refusal = status;
-    failure(&page->error, "%s", text);
 }
 
 static void keep_rows(struct page *page, struct part *part, struct rows rows)
@@ -114,7 +115,8 @@ static void keep_rows(struct page *page, struct part *part, struct rows rows)
                 "the answer is larger than %d MiB; ask for fewer rows, or include less",
                 PAGE_MAX_BYTES >> 20);
     } else if (worker->page_bytes + rows.text.length > ALL_PAGES_BYTES) {
-        refuse(page, STATUS_UNAVAILABLE, "too many large answers are waiting for their parts");
+        page->refusal = STATUS_UNAVAILABLE;
+        failure(&page->error, "too many large answers are waiting for their parts");
     } else {
         part->at = page->text.length;
         part->length = rows.text.length;
@@ -133,7 +135,10 @@ static void on_answer(struct reader *reader, const struct answer *answer)
 {
     struct part *part = CONTAINER_OF(reader, struct part, reader);
     struct page *page = part->page;
-    if (answer->kind > ANSWER_NO_ROW) {
+    if (answer->kind == ANSWER_TOO_LARGE && !page->depth && !page->is_batch && !page->is_direct &&
+        page->size < (size_t)part->branch->entity->config->limit) {
+        go_direct(page);
+    } else if (answer->kind > ANSWER_NO_ROW) {
         page->answer.kind = answer->kind;
         page->request->entity = part->branch->entity;
     } else if (!page->refusal) {
@@ -302,8 +307,8 @@ static void finish(struct page *page)
 static void go_on(struct page *page)
 {
     while (page->answer.kind == ANSWER_ROW && !page->refusal) {
-        if (!page->levels[0].count)
-            page->levels[0].count = 1;
+        if (page->asks_again)
+            page->asks_again = false;
         else if (!descend(page))
             break;
         if (!read_level(page))

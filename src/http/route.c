@@ -32,13 +32,13 @@ static void refuse_method(struct request *request, struct span allow)
 }
 
 /* Sets `request->id` from the end of the path. If it cannot, the request has been dealt with. */
-static bool read_id(struct request *request, struct span rest)
+static bool read_id(struct request *request, struct span rest, struct span action)
 {
     struct error error;
     if (!described_or_later(request, request->entity))
         return false;
     const struct table *table = request->entity->table;
-    if (url_read_id(&request->id, table, rest, request->raw_uri, &error))
+    if (url_read_id(&request->id, table, rest, request->raw_uri, action, &error))
         return true;
     if (table_is_numbered(table))
         rows_refuse_number(request);
@@ -69,7 +69,7 @@ static void route_row(struct request *request, struct span rest)
 {
     bool is_patch = is_method(request, "PATCH");
     if (is_read(request)) {
-        if (!auth_admits_reader(request, request->entity) || !read_id(request, rest))
+        if (!auth_admits_reader(request, request->entity) || !read_id(request, rest, SPAN("")))
             return;
         if (request->query.length || entity_is_list(request->entity))
             page_answer(request, true);
@@ -79,7 +79,7 @@ static void route_row(struct request *request, struct span rest)
         refuse_method(request, request->entity->config->writable
                                    ? SPAN("Allow: GET, HEAD, PATCH, DELETE\r\n")
                                    : ALLOW_READS);
-    } else if (admits_write(request, ALLOW_READS) && read_id(request, rest)) {
+    } else if (admits_write(request, ALLOW_READS) && read_id(request, rest, SPAN(""))) {
         rows_write(request, is_patch ? MODIFY_PATCH : MODIFY_DELETE);
     }
 }
@@ -110,42 +110,43 @@ static void route_collection(struct request *request)
     }
 }
 
-/* Takes `suffix` off the end of `text`, if it is there. */
-static bool take_end(struct span *text, struct span suffix)
+/* The action that a path ends in. nginx may have merged its slash with the end of a key. */
+static enum admin_action find_action(struct span path, struct span *suffix)
 {
-    bool is_there =
-        text->length >= suffix.length &&
-        span_equals((struct span){text->data + text->length - suffix.length, suffix.length},
-                    suffix);
-    text->length -= is_there ? suffix.length : 0;
-    return is_there;
+    static const char *const suffixes[] = {[ADMIN_LOOK_UP] = "",
+                                           [ADMIN_PIN] = "/pin",
+                                           [ADMIN_COOL] = "/cool",
+                                           [ADMIN_PURGE] = "/purge"};
+    enum admin_action action = ADMIN_PURGE;
+    while (!span_take_end(&path, *suffix = span_of(suffixes[action])))
+        action--;
+    return action;
 }
 
 /* /admin/api/shop/{id} and /admin/api/shop/{id}/pin */
 static void route_admin_id(struct request *request, struct span rest)
 {
-    static const char *const actions[] = {
-        [ADMIN_PIN] = "/pin", [ADMIN_COOL] = "/cool", [ADMIN_PURGE] = "/purge"};
-    struct span raw_uri = request->raw_uri;
-    struct span raw_path = span_cut(&raw_uri, '?');
     request->entity = entities_find(request->worker->entities, span_cut(&rest, '/'));
-    enum admin_action action = ADMIN_PURGE;
-    while (action != ADMIN_LOOK_UP && !take_end(&rest, span_of(actions[action])))
-        action--;
-    const struct table *table = request->entity ? request->entity->table : NULL;
-
-    if (!request->entity || (table && table_is_numbered(table) && span_has(rest, SPAN("/")))) {
+    if (!request->entity) {
         reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
-    } else if (action == ADMIN_LOOK_UP && !is_read(request)) {
-        refuse_method(request, ALLOW_READS);
-    } else if (action != ADMIN_LOOK_UP && !is_method(request, "POST")) {
-        refuse_method(request, SPAN("Allow: POST\r\n"));
-    } else if (described_or_later(request, request->entity)) {
-        if (action != ADMIN_LOOK_UP && take_end(&raw_path, span_of(actions[action])))
-            request->raw_uri = raw_path;
-        if (read_id(request, rest))
-            admin_act(request, action);
+        return;
     }
+    if (!described_or_later(request, request->entity))
+        return;
+    /* A text key may itself end in "/pin", so there the method decides. */
+    bool is_numbered = table_is_numbered(request->entity->table);
+    struct span suffix = SPAN("");
+    enum admin_action action =
+        is_numbered || !is_read(request) ? find_action(request->path, &suffix) : ADMIN_LOOK_UP;
+
+    if (is_numbered && action == ADMIN_LOOK_UP && span_has(rest, SPAN("/")))
+        reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
+    else if (action == ADMIN_LOOK_UP && !is_read(request))
+        refuse_method(request, ALLOW_READS);
+    else if (action != ADMIN_LOOK_UP && !is_method(request, "POST"))
+        refuse_method(request, SPAN("Allow: POST\r\n"));
+    else if (read_id(request, rest, suffix))
+        admin_act(request, action);
 }
 
 /* Handles the routes that have no id or entity in them. False if the path is none of these. */
@@ -190,7 +191,7 @@ static bool names_slashes(const struct request *request)
 {
     struct span uri = request->raw_uri;
     struct span path = span_cut(&uri, '?');
-    return take_end(&path, SPAN("%2F")) || take_end(&path, SPAN("%2f"));
+    return span_take_end(&path, SPAN("%2F")) || span_take_end(&path, SPAN("%2f"));
 }
 
 void route_request(struct request *request)

@@ -27,15 +27,19 @@ static bool has_dot_segment(struct span path)
 }
 
 bool url_read_id(struct buf *id, const struct table *table, struct span rest, struct span raw_uri,
-                 struct error *error)
+                 struct span action, struct error *error)
 {
+    struct span key = rest;
+    span_take_end(&key, action);
     if (table_is_numbered(table))
-        return id_from_values(id, table, &rest, error) == ID_MADE;
-    struct span path = span_cut(&raw_uri, '?');
-    const char *slash = memrchr(path.data, '/', path.length);
-    span_take_front(&path, slash ? (size_t)(slash + 1 - path.data) : path.length);
+        return id_from_values(id, table, &key, error) == ID_MADE;
+    struct span segment = span_cut(&raw_uri, '?');
+    span_take_end(&segment, action);
+    const char *slash = memrchr(segment.data, '/', segment.length);
+    span_take_front(&segment, slash ? (size_t)(slash + 1 - segment.data) : segment.length);
     struct buf decoded = {0};
-    bool is_decoded = path.length && buf_add_decoded(&decoded, path);
+    bool is_decoded = slash && buf_add_decoded(&decoded, segment);
+    buf_add(&decoded, action);
     bool is_key = is_decoded && is_same_path(buf_span(&decoded), rest);
     bool is_resolved = is_decoded && !is_key && has_dot_segment(buf_span(&decoded));
     buf_free(&decoded);
@@ -43,7 +47,7 @@ bool url_read_id(struct buf *id, const struct table *table, struct span rest, st
     if (is_resolved)
         return failure(error,
                        "a key with . or .. between slashes cannot stand in a path; use ?id=");
-    return id_from_url(id, table, is_key ? path : rest, is_key, error) == ID_MADE;
+    return id_from_url(id, table, is_key ? segment : key, is_key, error) == ID_MADE;
 }
 
 static bool read_id(struct texts *ids, const struct table *table, struct span value,

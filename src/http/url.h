@@ -7,10 +7,11 @@
 
 /*
  * Reads an id from `rest`, the part of the path after the entity's name, which nginx has decoded. A
- * comma or a slash in a key is told from one between parts by the last segment of `raw_uri`.
+ * comma or a slash in a key is told from one between parts by `raw_uri`. `action` is a further
+ * segment, such as "/pin", that both end in, or nothing.
  */
 MUST_CHECK bool url_read_id(struct buf *id, const struct table *table, struct span rest,
-                            struct span raw_uri, struct error *error);
+                            struct span raw_uri, struct span action, struct error *error);
 
 /* A parameter that is empty or unknown is skipped. All zeros is no parameters. */
 struct parameters {

@@ -2,11 +2,13 @@
 #include "base/json_scan.h"
 #include "cache/checkpoint.h"
 #include "config/idset.h"
+#include "db/record.h"
 #include "entity/body.h"
 #include "entity/entity.h"
 #include "entity/entry.h"
 #include "entity/row.h"
 #include "http/shops/search.h"
+#include "http/url.h"
 
 #include <errno.h>
 #include <json.h>
@@ -15,7 +17,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct entities *entities(void)
 {
-    static struct config config = {.entities = {{.name = "shop", .table = "t"}}, .entity_count = 1};
+    static const char *by[] = {"s", "n", "d", "b", "t", "h"};
+    static struct config config = {
+        .entities = {{.name = "shop", .table = "t", .source = config.entities},
+                     {"by-text", KIND_LIST, .table = "t", .source = config.entities, .by = {by, 1},
+                      .limit = 2},
+                     {"by-all", KIND_LIST, .table = "t", .source = config.entities,
+                      .by = {by, COUNT_OF(by)}, .limit = 2}},
+        .entity_count = 3,
+        .source_count = 1};
     static struct entities *made;
     struct error error;
     if (!made) {
@@ -39,10 +49,10 @@ static void fuzz_entry(struct span text)
     const struct table *table = entities()->items[0].table;
     struct entry first = {0};
     struct entry second = {0};
-    entry_read(&first, table, 1, text, text.length % 2);
+    entry_read(&first, table, "1", text, text.length % 2);
     if (first.state == ENTRY_ROW) {
         assert(json_scan_is_value(buf_span(&first.row), ROW_MAX_DEPTH + 1));
-        entry_read(&second, table, 1, buf_span(&first.row), false);
+        entry_read(&second, table, "1", buf_span(&first.row), false);
         assert(second.state == ENTRY_ROW &&
                span_equals(buf_span(&first.row), buf_span(&second.row)));
     }
@@ -55,11 +65,11 @@ static void fuzz_body(struct span text)
 {
     struct body body;
     struct error error;
-    if (body_parse(&body, entities()->items[0].table, text, &error)) {
+    if (body_parse(&body, entities()->items[0].table, text, text.length % 2, &error)) {
         struct json_tokener *tokener = json_tokener_new_ex(JSON_MAX_DEPTH + 1);
         json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
         struct json_object *object = json_tokener_parse_ex(tokener, text.data, (int)text.length);
-        assert(json_object_is_type(object, json_type_object) && body.id >= 0);
+        assert(json_object_is_type(object, json_type_object));
         json_object_put(object);
         json_tokener_free(tokener);
     }
@@ -78,6 +88,47 @@ static void fuzz_id(struct span text)
     }
 }
 
+/* An id reads back as itself, and has nothing that means something in a Redis key or in SQL. */
+static void fuzz_list(struct span text, const struct entity *list)
+{
+    const struct table *table = list->table;
+    struct error error;
+    struct buf id = {0};
+    struct parameters parameters = {0};
+    if (url_read_id(&id, table, text, text, SPAN(""), &error))
+        texts_add(&parameters.ids, buf_span(&id));
+    if (!url_read_query(&parameters, table, text, true, &error))
+        assert(*error.text);
+    if (!record_read(list, (struct span[]){{0}, {0}, text, {0}, {0}}, &parameters.ids))
+        assert(!record_covers(text, table));
+    for (size_t i = 0; i < parameters.ids.count; i++)
+        assert(id_is_valid(table, span_of(parameters.ids.items[i])) &&
+               !strpbrk(parameters.ids.items[i], " \n:*{}@'\\"));
+    url_free(&parameters);
+    buf_free(&id);
+
+    struct entry entry = {0};
+    entry_read(&entry, table, "1", text, text.length % 2);
+    if (entry.state == ENTRY_ROW)
+        for (struct rows rows = row_read_list(buf_span(&entry.row), 2); rows.count;)
+            assert(row_take(&rows).data[0] == '{');
+    buf_free(&entry.row);
+}
+
+/* What is written anew is taken again, and stays the same. */
+static void fuzz_where(struct span text)
+{
+    struct where first = {0};
+    struct where second = {0};
+    struct error error;
+    if (!memchr(text.data, '\0', text.length) && where_parse(&first, text, &error) && first.sql) {
+        assert(where_parse(&second, (struct span){first.sql + 1, strlen(first.sql) - 2}, &error));
+        assert(strcmp(first.sql, second.sql) == 0);
+    }
+    where_free(&first);
+    where_free(&second);
+}
+
 static void fuzz_query(struct span text)
 {
     struct search search;
@@ -85,7 +136,6 @@ static void fuzz_query(struct span text)
     for (enum search_kind kind = SEARCH_BY_TYPE; kind <= SEARCH_BY_NAME; kind++)
         if (search_parse(&search, kind, text, &error))
             assert(search.page >= 1 && search.y >= -90 && search.y <= 90 &&
-                   search_equals(&search, &search) &&
                    span_utf8_count(span_of(search.name)) <= SEARCH_MAX_NAME);
 }
 
@@ -95,11 +145,20 @@ static void fuzz_values(struct span text)
     struct address address;
     struct idset set;
     struct error error;
+    struct relations relations = {0};
+    struct order order = {0};
+    if (columns_parse_relations(&relations, text, &error))
+        assert(relations.count || !text.length);
+    if (columns_parse_order(&order, text, &error))
+        assert(order.columns.count <= COLUMNS_MAX_PARTS);
+    columns_free_relations(&relations);
+    texts_free(&order.columns);
     assert(!value_duration(text, &number) || number >= 0);
     assert(!value_size(text, &number) || number >= 0);
     assert(!value_address(text, 1, &address) || address.port <= 65535);
     if (idset_parse(&set, text, &error)) {
-        assert(set.count <= IDSET_MAX && (!set.count || idset_has(&set, set.ranges[0].last)));
+        assert(set.count <= IDSET_MAX &&
+               (!set.range_count || idset_has_number(&set, set.ranges[0].last)));
         idset_free(&set);
     }
 }
@@ -126,6 +185,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_body(text);
     fuzz_checkpoint(text);
     fuzz_id(text);
+    fuzz_list(text, &entities()->items[1]);
+    fuzz_list(text, &entities()->items[2]);
+    fuzz_where(text);
     fuzz_query(text);
     fuzz_values(text);
     return 0;

@@ -92,7 +92,7 @@ def test_an_answer_that_is_too_large_is_refused(sql, start_node):
     node = start_node(big=dict(table="big", columns="*"), **{"list kind": dict(entity="big", by="kind")})
     assert len(node.get("/big?" + "id=1&" * 8).data) == 8
     assert "larger than 8 MiB" in node.get("/big?" + "id=1&" * 9).refusal(400)
-    assert "lower its limit" in node.get("/kind/1").refusal(503)
+    assert "lower its limit" in node.get("/kind/1").refusal(503) and len(node.get("/kind/1?size=2").data) == 2
 
 
 def test_a_relation_that_does_not_fit_its_table_is_named(new_node):

@@ -4,7 +4,6 @@ from urllib.parse import quote
 
 import pytest
 
-from client import TOKEN
 from servers import ORACLE, wait_until
 
 LASTING = dict(max_age="1h")
@@ -124,8 +123,10 @@ def test_commands_and_the_pin_setting_take_keys(tags, redis):
     assert (pins("tag"), pins("pair")) == ({"tea", "green%20tea", "1-3"}, {"y%2Cz,x"})
     assert "needs 2" in tags.run("purge", "pair", "y", status=2)
     assert "1 hot" in tags.run("purge", "pair", "y%2Cz,x")
-    owner = {"Authorization": f"Bearer {TOKEN}"}
-    assert tags.request("POST", "/admin/api/pair/y%2Cz,x/cool", None, owner).status == 200 and not pins("pair")
+    assert tags.request("POST", "/admin/api/pair/y%2Cz,x/cool").status == 200 and not pins("pair")
+    for key in ("%2Fa%2F", "a%2Fpin", "%2F", "pin"):
+        assert tags.request("POST", f"/admin/api/tag/{key}/pin").status == 200 and key in pins("tag")
+        assert tags.get(f"/admin/api/tag/{key}").data["redis"]["hot"]
     tags.configure(pair=dict(pin="/y,z%2Cx"))
     tags.reload()
     wait_until(lambda: pins("pair") == {"y,z%2Cx"})

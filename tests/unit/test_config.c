@@ -52,6 +52,24 @@ TEST(a_file_as_people_save_it_reads_the_same)
     config_free(config);
 }
 
+TEST(a_list_takes_its_entitys_settings_wherever_it_stands)
+{
+    struct error error;
+    struct config *config =
+        load("[List Skus]\nentity = SKU\nby = `a b`,\norder = c DESC,`d e` asc,\n"
+             "[entity sku]\ntable = t\ncolumns = *\nttl = 1s\n"
+             "relations = Mine : Skus (`a b`) ,\nwhere = 'x' = lower (f) or 1g\n",
+             &error);
+    const struct entity_config *sku = &config->entities[0];
+    const struct entity_config *skus = &config->entities[1];
+    assert_true(skus->source == sku && skus->ttl == 1000 && skus->order.descending == 1);
+    assert_string_equal(skus->order.columns.items[1], "d e");
+    assert_string_equal(skus->where.sql, "('x' = lower( `f` ) or `1g`)");
+    assert_string_equal(sku->relations.items[0].field, "Mine");
+    assert_int_equal(sku->relations.items[0].target, 1);
+    config_free(config);
+}
+
 TEST(a_fault_is_named_with_its_line)
 {
     static const char *const cases[][2] = {
@@ -88,6 +106,36 @@ TEST(a_fault_is_named_with_its_line)
         {"workers = 1\n", ":1: a setting needs a section"},
         {"[server]\nworkers = 257\n", "from 1 to 256, or auto"},
         {"[server]\nworkers = 2\n[mysql]\nconnections = 4\n" SHOP, "2 workers need 5 at least"},
+        {SHOP "[list shop]\n",
+         ":4: [entity shop] is on line 1 already, and a name cannot be used twice"},
+        {SHOP "[list a]\nby = b\n", ":4: [list a] needs \"entity = ...\""},
+        {SHOP "[lookup a]\nentity = shop\n", ":4: [lookup a] needs \"by = ...\""},
+        {"[list a]\nentity = b\n[list b]\nentity = shop\n" SHOP,
+         ":1: [list a] has entity = b, but there is no [entity b]"},
+        {SHOP "[list a]\nby = b, B\n", ":5: by: the column B is named twice"},
+        {SHOP "[list a]\norder = RAND() up\n", ":5: order: list columns with commas"},
+        {SHOP "[list a]\nlimit = 1001\n", "from 1 to 1000"},
+        {SHOP "relations = brand(id)\n", ":1: [entity shop] has a relation to brand, which is no"},
+        {SHOP "relations = shop(a), shop(b)\n", ":4: relations: the name shop is used twice"},
+        {SHOP "relations = shop\n", ":4: relations: write each as NAME(column"},
+        {SHOP "relations = a(b)\n[list a]\nentity = shop\n", "1 columns, but [list a] takes 0"},
+        {SHOP "where = a\nlayout = logical\n", "cannot have both where and layout"},
+        {SHOP "where = a < now ()\n", ":4: where: now reads the clock"},
+        {SHOP "where = a < CURRENT_DATE\n", "reads the clock"},
+        {SHOP "where = a IN (select 1)\n", "select would read another table"},
+        {SHOP "where = u.a = 1\n", "may be another table"},
+        {SHOP "where = a = @@port\n", "reads a variable"},
+        {SHOP "where = RAND() < 0.5\n", "the function RAND cannot be used; there are: ABS"},
+        {SHOP "where = `lower`(a)\n", "the function lower cannot be used"},
+        {SHOP "where = 1) OR (1\n", "parentheses do not pair up"},
+        {SHOP "where = a = 'b\\'\n", "has no closing one"},
+        {SHOP "where = a = 1;DROP TABLE t\n", "cannot have \";\""},
+        {SHOP "where = a = ?\n", "cannot have \"?\""},
+        {SHOP "where = a/*!1*/\n", "cannot have a comment"},
+        {SHOP "where = a -- b\n", "cannot have a comment"},
+        {SHOP "where = a LIMIT 1\n", "no part of a condition"},
+        {SHOP "where = a = \u2018b\u2019\n", "curly quote"},
+        {SHOP "pin = tea\n", "Write any other key after a slash"},
         {"", "nothing to serve"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -181,6 +229,7 @@ TEST(an_id_list_is_sorted_and_merged)
 
 GROUP(config, cmocka_unit_test(defaults_apply),
       cmocka_unit_test(a_file_as_people_save_it_reads_the_same),
+      cmocka_unit_test(a_list_takes_its_entitys_settings_wherever_it_stands),
       cmocka_unit_test(a_fault_is_named_with_its_line),
       cmocka_unit_test(a_long_line_is_read_whole_or_refused),
       cmocka_unit_test(a_secret_comes_from_a_file_or_the_environment),
