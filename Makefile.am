@@ -5,10 +5,13 @@ LDADD = libshopcache.a $(CORE_LIBS) $(SUPPORT_LIBS) $(TLS_LIBS) -lm
 bin_PROGRAMS = shopcache
 shopcache_SOURCES = \
 	src/cli/ask.c src/cli/ask.h src/cli/check.c src/cli/check_feed.c src/cli/check_feed.h \
-	src/cli/check_lists.c src/cli/check_lists.h src/cli/cli.h src/cli/cool.c src/cli/finding.c \
-	src/cli/finding.h src/cli/ids.c src/cli/ids.h src/cli/init.c src/cli/main.c src/cli/migrate.c \
-	src/cli/purge.c src/cli/sensitive.c src/cli/sensitive.h src/cli/serve.c src/cli/status.c \
-	src/cli/warm.c
+	src/cli/check_lists.c src/cli/check_lists.h src/cli/cli.h src/cli/cool.c src/cli/draft.c \
+	src/cli/draft.h src/cli/draft_links.c src/cli/draft_links.h src/cli/draft_names.c \
+	src/cli/draft_names.h src/cli/draft_print.c src/cli/draft_print.h src/cli/draft_where.c \
+	src/cli/draft_where.h src/cli/finding.c src/cli/finding.h src/cli/ids.c src/cli/ids.h \
+	src/cli/init.c src/cli/main.c src/cli/migrate.c src/cli/purge.c src/cli/sensitive.c \
+	src/cli/sensitive.h src/cli/serve.c src/cli/status.c src/cli/warm.c src/cli/words.c \
+	src/cli/words.h
 
 ARFLAGS = cr
 noinst_LIBRARIES = libshopcache.a
@@ -48,11 +51,11 @@ libshopcache_a_SOURCES = \
 	src/redis/scripts.h src/redis/slots.c src/redis/slots.h src/redis/tls.c src/redis/tls.h \
 	src/redis/topology.c src/redis/topology.h \
 	src/db/changes.c src/db/changes.h src/db/db.c src/db/db.h src/db/describe.c src/db/describe.h \
-	src/db/hazards.c src/db/hazards.h src/db/indexes.c src/db/indexes.h src/db/match.c \
-	src/db/match.h src/db/modify.c src/db/modify.h src/db/primacy.c src/db/primacy.h \
-	src/db/record.c src/db/record.h src/db/result.c src/db/result.h src/db/schema.c \
-	src/db/schema.h src/db/select.c src/db/select.h src/db/session.c src/db/session.h \
-	src/db/signs.c src/db/signs.h \
+	src/db/foreign_keys.c src/db/foreign_keys.h src/db/hazards.c src/db/hazards.h \
+	src/db/indexes.c src/db/indexes.h src/db/match.c src/db/match.h src/db/modify.c \
+	src/db/modify.h src/db/primacy.c src/db/primacy.h src/db/record.c src/db/record.h \
+	src/db/result.c src/db/result.h src/db/schema.c src/db/schema.h src/db/select.c \
+	src/db/select.h src/db/session.c src/db/session.h src/db/signs.c src/db/signs.h \
 	src/entity/body.c src/entity/body.h src/entity/column.c src/entity/column.h \
 	src/entity/datetime.c src/entity/datetime.h src/entity/entity.c src/entity/entity.h \
 	src/entity/entry.c src/entity/entry.h src/entity/id.c src/entity/id.h src/entity/row.c \

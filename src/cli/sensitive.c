@@ -1,6 +1,7 @@
 #include "cli/sensitive.h"
 
-#include <ctype.h>
+#include "cli/words.h"
+
 #include <regex.h>
 
 /* These match names in snake case. Short words match only when whole. */
@@ -48,12 +49,9 @@ static bool matches(const char *name, enum look look)
         if (regcomp(&compiled[count], patterns[count], REG_EXTENDED | REG_NOSUB))
             abort();
 
-    struct buf snake = {0};
-    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
-        buf_printf(&snake, "%s%c", isupper(*c) && snake.length && islower(c[-1]) ? "_" : "",
-                   strchr(" -.", *c) ? '_' : tolower(*c));
-    bool is_match = regexec(&compiled[look], buf_text(&snake), 0, NULL, 0) == 0;
-    buf_free(&snake);
+    char *snake = words_snake(name);
+    bool is_match = regexec(&compiled[look], snake, 0, NULL, 0) == 0;
+    free(snake);
     return is_match;
 }
 

@@ -1,5 +1,7 @@
 #include "db/hazards.h"
 
+#include "db/foreign_keys.h"
+
 #include <stdio.h>
 
 static void take_engine(const struct span *cells, void *argument)
@@ -20,27 +22,13 @@ bool hazards_find_engine(struct db *db, const char *table, struct engine *engine
                 .argument = engine});
 }
 
-static void take_definition(const struct span *cells, void *lines)
-{
-    for (struct span rest = cells[1]; rest.length;) {
-        struct span line = span_trim(span_cut(&rest, '\n'));
-        if (!span_take(&line, SPAN("CONSTRAINT ")) || !span_has(line, SPAN("` FOREIGN KEY (`")))
-            continue;
-        line.length -= line.data[line.length - 1] == ',';
-        const char *end = memrchr(line.data, ')', line.length);
-        struct span actions = {end, end ? (size_t)(line.data + line.length - end) : 0};
-        if (end && (span_has(actions, SPAN(" CASCADE")) || span_has(actions, SPAN(" SET "))))
-            buf_printf(lines, "%.*s\n", SPAN_FORMAT(line));
-    }
-}
-
-/* MariaDB's information_schema shows no foreign key to a user who may only SELECT. */
 bool hazards_list_cascades(struct db *db, const char *sql_name, struct buf *lines)
 {
-    struct buf sql = {0};
-    buf_printf(&sql, "SHOW CREATE TABLE %s", sql_name);
-    bool done = db_query(
-        db, &(struct db_statement){buf_text(&sql), .on_row = take_definition, .argument = lines});
-    buf_free(&sql);
-    return done || db_fault(db) == DB_DENIED;
+    struct foreign_keys keys;
+    bool done = foreign_keys_read(db, sql_name, &keys);
+    for (size_t i = 0; i < keys.count; i++)
+        if (keys.items[i].changes_rows)
+            buf_printf(lines, "%s\n", keys.items[i].definition);
+    foreign_keys_free(&keys);
+    return done;
 }

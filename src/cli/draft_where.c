@@ -1,0 +1,179 @@
+#include "cli/draft_where.h"
+
+#include "cli/words.h"
+
+#include <regex.h>
+
+/* These match names in snake case. */
+#define FLAG(words) "^((is|has|if|flag|logic|soft)_?)?(" words ")(_?(flag|flg|mark|status|state))?$"
+#define MOMENT(words) "^((gmt|date)_(" words ")|(" words ")_?(at|on|time|date))$"
+#define GONE "del|deleted?|removed|archived|trashed|discarded|disabled"
+
+enum mark {
+    MARK_HIDES,       /* deleted */
+    MARK_SHOWS,       /* enabled */
+    MARK_HIDES_SINCE, /* deleted_at */
+    MARK_SHOWS_SINCE, /* published_at */
+    MARK_STATUS,
+    MARK_NONE
+};
+
+/* What SHOW COLUMNS tells of a column beyond its description. */
+struct flag {
+    const struct column *column;
+    const char *name; /* as `where` spells it */
+    struct span type;
+    struct span initial;
+    bool is_nullable;
+};
+
+struct guessing {
+    const struct table *table;
+    struct buf *where;
+};
+
+static enum mark mark_of(const struct column *column)
+{
+    static const char *const patterns[MARK_NONE] = {
+        [MARK_HIDES] = FLAG(GONE "|hidden|draft|inactive|private"),
+        [MARK_SHOWS] = FLAG("active|enabled?|publish(ed)?|visible|show|on_?sale|public|"
+                            "(comment_)?approved"),
+        [MARK_HIDES_SINCE] = MOMENT(GONE),
+        [MARK_SHOWS_SINCE] = MOMENT("published"),
+        [MARK_STATUS] = "^([a-z0-9]+_)?(status|state|visibility)$",
+    };
+    static regex_t compiled[MARK_NONE]; /* once, since a schema has thousands of columns */
+    static size_t count;
+    for (; count < MARK_NONE; count++)
+        if (regcomp(&compiled[count], patterns[count], REG_EXTENDED | REG_NOSUB))
+            abort();
+
+    char *snake = words_snake(column->name);
+    enum mark mark = 0;
+    while (mark < MARK_NONE && regexec(&compiled[mark], snake, 0, NULL, 0))
+        mark++;
+    free(snake);
+    return mark;
+}
+
+static bool is_enum(const struct flag *flag)
+{
+    return span_take(&(struct span){flag->type.data, flag->type.length}, SPAN("enum("));
+}
+
+/* Finds a word, in the column's own letter case, that is in its ENUM or else is its default. */
+static struct span find_value(const struct flag *flag, const char *word)
+{
+    if (!is_enum(flag))
+        return span_is_word(flag->initial, word) ? flag->initial : SPAN("");
+    for (struct span rest = flag->type; rest.length;) {
+        struct span member = span_cut(&rest, '\'');
+        if (span_is_word(member, word))
+            return member;
+    }
+    return SPAN("");
+}
+
+static void test_status(struct buf *test, const struct flag *flag)
+{
+    static const char *const words[] = {"published", "publish", "public", "active", "enabled",
+                                        "approved",  "visible", "live",   "online", "on_sale"};
+    if (span_is_word(span_of(flag->name), "post_status") && !is_enum(flag)) { /* WordPress */
+        buf_printf(test, "%s = 'publish'", flag->name);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(words) && !test->length; i++) {
+        struct span value = find_value(flag, words[i]);
+        if (value.length)
+            buf_printf(test, "%s = '%.*s'", flag->name, SPAN_FORMAT(value));
+    }
+}
+
+/* Text has many ways to say no and yes. The members of an ENUM, or the default, tell which. */
+static void test_text(struct buf *test, const struct flag *flag, bool is_set)
+{
+    static const char *const pairs[][2] = {{"0", "1"},        {"N", "Y"}, {"no", "yes"},
+                                           {"false", "true"}, {"F", "T"}, {"off", "on"}};
+    for (size_t i = 0; i < COUNT_OF(pairs) && !test->length; i++) {
+        struct span value = find_value(flag, pairs[i][is_set]);
+        if (!value.length && !is_enum(flag) && find_value(flag, pairs[i][!is_set]).length)
+            value = span_of(pairs[i][is_set]);
+        if (value.length)
+            buf_printf(test, "%s = '%.*s'", flag->name, SPAN_FORMAT(value));
+    }
+    if (!test->length)
+        test_status(test, flag);
+    if (!test->length && flag->column->length == 1)
+        buf_printf(test, is_set ? "%s IN ('1', 'Y')" : "%s IN ('0', 'N')", flag->name);
+}
+
+static void test_moment(struct buf *test, const struct flag *flag, bool is_set)
+{
+    if (flag->is_nullable)
+        buf_printf(test, is_set ? "%s IS NOT NULL" : "%s IS NULL", flag->name);
+    else if (!is_set) /* "never" is then a zero date, or the epoch */
+        buf_printf(test, "YEAR(%s) <= 1970", flag->name);
+}
+
+/* Writes what a row that is to be shown has in this column, or nothing if there is no telling. */
+static void write_test(struct buf *test, const struct flag *flag, enum mark mark)
+{
+    enum column_kind kind = flag->column->kind;
+    bool is_set = mark == MARK_SHOWS || mark == MARK_SHOWS_SINCE;
+    if (mark == MARK_STATUS) {
+        if (kind == COLUMN_TEXT)
+            test_status(test, flag);
+    } else if (kind == COLUMN_DATE || kind == COLUMN_DATETIME) {
+        test_moment(test, flag, is_set);
+    } else if (column_is_number(flag->column)) {
+        buf_printf(test, "%s %s", flag->name, mark == MARK_SHOWS ? "= 1" : is_set ? "> 0" : "= 0");
+    } else if (kind == COLUMN_TEXT) {
+        test_text(test, flag, is_set);
+    }
+}
+
+static void take_column(const struct span *cells, void *argument)
+{
+    enum {
+        FIELD,
+        TYPE,
+        NULLABLE,
+        KEY,
+        DEFAULT
+    };
+    const struct guessing *guessing = argument;
+    char *name = span_copy(cells[FIELD]);
+    const struct column *column = table_column(guessing->table, name);
+    enum mark mark = column ? mark_of(column) : MARK_NONE;
+    struct buf test = {0};
+    if (mark != MARK_NONE) {
+        struct flag flag = {column, strpbrk(name, " -.") ? column->sql_name : name, cells[TYPE],
+                            cells[DEFAULT], span_equals(cells[NULLABLE], SPAN("YES"))};
+        write_test(&test, &flag, mark);
+        if (test.length && guessing->where->length)
+            buf_add(guessing->where, SPAN(" AND "));
+        /* A row that nobody has marked is not deleted. */
+        if (test.length && flag.is_nullable && (mark == MARK_HIDES || mark == MARK_HIDES_SINCE) &&
+            column->kind != COLUMN_DATE && column->kind != COLUMN_DATETIME)
+            buf_printf(guessing->where, "(%s OR %s IS NULL)", buf_text(&test), flag.name);
+        else
+            buf_add(guessing->where, buf_span(&test));
+    }
+    buf_free(&test);
+    free(name);
+}
+
+bool draft_where_guess(struct db *db, const struct table *table, struct buf *where)
+{
+    bool has_marks = false;
+    for (size_t i = 0; i < table->column_count && !has_marks; i++)
+        has_marks = mark_of(&table->columns[i]) != MARK_NONE;
+    if (!has_marks)
+        return true;
+    struct buf sql = {0};
+    buf_printf(&sql, "SHOW COLUMNS FROM %s", table->sql_name);
+    bool done = db_query(db, &(struct db_statement){buf_text(&sql), .on_row = take_column,
+                                                    .argument = &(struct guessing){table, where}});
+    buf_free(&sql);
+    return done;
+}
