@@ -15,8 +15,7 @@ static void fit(char name[static CONFIG_MAX_NAME + 1], const char *words, unsign
     size_t length = MIN(strlen(words), CONFIG_MAX_NAME - strlen(suffix));
     while (length > 1 && words[length - 1] == '_')
         length--;
-    memcpy(name, words, length);
-    memcpy(name + length, suffix, strlen(suffix) + 1);
+    stpcpy(mempcpy(name, words, length), suffix);
 }
 
 /* What a table is called beside another: product_image is "image" to products. Free it. */
