@@ -18,14 +18,16 @@ libshopcache_a_SOURCES = \
 	src/server/listener.c src/server/listener.h src/server/master.c src/server/master.h \
 	src/server/notify.c src/server/notify.h src/server/trial.c src/server/trial.h \
 	src/server/troubles.c src/server/troubles.h \
-	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/described.c \
-	src/http/described.h src/http/include.c src/http/include.h src/http/inspect.c \
+	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/catalog.c \
+	src/http/catalog.h src/http/described.c src/http/described.h src/http/fragment.c \
+	src/http/fragment.h src/http/include.c src/http/include.h src/http/inspect.c \
 	src/http/inspect.h src/http/metrics.c src/http/metrics.h src/http/monitor.c \
-	src/http/monitor.h src/http/page.c src/http/page.h src/http/reply.c src/http/reply.h \
-	src/http/route.c src/http/route.h src/http/rows.c src/http/rows.h src/http/url.c \
-	src/http/url.h \
+	src/http/monitor.h src/http/openapi.c src/http/openapi.h src/http/page.c src/http/page.h \
+	src/http/paths.c src/http/paths.h src/http/reply.c src/http/reply.h src/http/route.c \
+	src/http/route.h src/http/rows.c src/http/rows.h src/http/schemas.c src/http/schemas.h \
+	src/http/url.c src/http/url.h \
 	src/http/shops/find.c src/http/shops/find.h src/http/shops/lists.c src/http/shops/lists.h \
-	src/http/shops/search.c src/http/shops/search.h \
+	src/http/shops/search.c src/http/shops/search.h src/http/shops/spec.c src/http/shops/spec.h \
 	src/worker/direct.c src/worker/direct.h src/worker/fastcgi.c src/worker/fastcgi.h \
 	src/worker/loaders.c src/worker/loaders.h src/worker/misses.c src/worker/misses.h \
 	src/worker/query.c src/worker/query.h src/worker/rebuild.c src/worker/rebuild.h \

@@ -24,7 +24,7 @@ PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest
 
 # PYTEST_FLAGS='-k hot' chooses tests, and '-n 0' runs them one at a time.
 check-system: shopcache
-	@if $(PYTHON) -c 'import pytest, xdist, pymysql, redis'; then \
+	@if $(PYTHON) -c 'import pytest, xdist, pymysql, redis, jsonschema'; then \
 		$(PYTEST) -n auto $(srcdir)/tests/system $(PYTEST_FLAGS); \
 	else skipped='the system tests, because a Python module is missing'; $(skip); fi
 

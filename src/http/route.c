@@ -6,6 +6,7 @@
 #include "http/auth.h"
 #include "http/described.h"
 #include "http/monitor.h"
+#include "http/openapi.h"
 #include "http/page.h"
 #include "http/reply.h"
 #include "http/rows.h"
@@ -158,6 +159,7 @@ static bool route_fixed(struct request *request)
         {"/healthz", monitor_health},
         {"/readyz", monitor_readiness},
         {"/metrics", monitor_metrics},
+        {"/openapi.json", openapi_answer},
         {"/admin/api/status", monitor_status},
         {"/admin/api/hot", admin_list_hot},
         /* Only for "shopcache status", which may have no token. A rewrite can make such a path. */

@@ -1,0 +1,174 @@
+#include "http/schemas.h"
+
+#include "http/fragment.h"
+
+/* What a schema of an entity's columns is for. */
+enum use {
+    USE_ROW, /* a read, or a PUT */
+    USE_NEW,
+    USE_PATCH
+};
+
+void schemas_add_type(struct buf *out, const struct column *column, bool is_in_url)
+{
+    /* Times have no "format": a strict parser would want a zone, and would refuse a zero date. */
+    static const char *const types[] = {
+        [COLUMN_INTEGER] = "'type':'integer','format':'int64'",
+        [COLUMN_BIT] = "'type':'integer','format':'int64'",
+        [COLUMN_DECIMAL] = "'type':'number'",
+        [COLUMN_REAL] = "'type':'number','format':'double'",
+        [COLUMN_TEXT] = "'type':'string'",
+        [COLUMN_BINARY] = "'type':'string','format':'byte'",
+        [COLUMN_JSON] = "'description':'Any JSON value'",
+        [COLUMN_DATE] = "'type':'string','example':'2021-12-22'",
+        [COLUMN_DATETIME] = "'type':'string','example':'2021-12-22T18:10:39'",
+        [COLUMN_TIME] = "'type':'string','example':'18:10:39'",
+    };
+    const char *type = types[column->kind];
+    if (column->bits && column->bits + column->is_unsigned <= 32)
+        type = "'type':'integer','format':'int32'";
+    else if (column->kind == COLUMN_BINARY && is_in_url)
+        type = "'type':'string','pattern':'^([0-9a-f]{2})*$'";
+    fragment_add(out, "%s", type);
+}
+
+static void add_column(struct buf *out, const struct table *table, const struct column *column,
+                       enum use use)
+{
+    bool is_key = table_is_in_key(table, column);
+    bool is_read_only = column->is_generated && !is_key;
+    if (!column->is_published || (is_read_only && use != USE_ROW))
+        return;
+    json_open(out, buf_span(&column->member), "{");
+    schemas_add_type(out, column, false);
+    if (column->length)
+        json_add_integer(out, JSON_NAME("maxLength"), (int64_t)column->length);
+    if (is_read_only)
+        json_add_boolean(out, JSON_NAME("readOnly"), true);
+    if (use == USE_PATCH && !is_key && column->kind != COLUMN_JSON)
+        json_add_boolean(out, JSON_NAME("nullable"), true);
+    json_close(out, "}");
+}
+
+/*
+ * Appends the members of a schema for what one id of `item` gives. A row that can be null takes an
+ * anyOf, because "nullable" beside a $ref or an allOf does not overrule the row's own type.
+ */
+static void add_value(struct buf *out, const struct item *item, bool can_be_null)
+{
+    const char *row = item->source->name;
+    if (item->config->kind == KIND_LIST)
+        fragment_add(out, "'type':'array','items':{'$ref':'#/components/schemas/%sRow'}", row);
+    else if (can_be_null)
+        fragment_add(out,
+                     "'anyOf':[{'$ref':'#/components/schemas/%sRow'},"
+                     "{'type':'object','nullable':true,'enum':[null]}]",
+                     row);
+    else
+        fragment_add(out, "'$ref':'#/components/schemas/%sRow'", row);
+}
+
+static void add_relations(struct buf *out, const struct catalog *catalog, const struct item *item)
+{
+    const struct relations *relations = &item->config->relations;
+    for (size_t i = 0; i < relations->count; i++) {
+        const struct item *target = catalog_follow(catalog, item, &relations->items[i]);
+        if (!target)
+            continue;
+        fragment_add(out, "'%s':{", relations->items[i].field);
+        add_value(out, target, true);
+        json_close(out, "}");
+    }
+}
+
+static void add_required(struct buf *out, const struct parts *key, enum use use)
+{
+    bool is_open = false; /* an empty "required" is not valid */
+    for (size_t i = 0; i < key->count; i++) {
+        if (use == USE_NEW && key->columns[i]->is_numbered)
+            continue;
+        if (!is_open)
+            json_open(out, JSON_NAME("required"), "[");
+        is_open = true;
+        json_add(out, JSON_UNNAMED, buf_span(&key->columns[i]->member));
+    }
+    if (is_open)
+        json_close(out, "]");
+}
+
+static void add_row(struct buf *out, const struct catalog *catalog, const struct item *item,
+                    enum use use)
+{
+    static const char *const suffixes[] = {
+        [USE_ROW] = "Row", [USE_NEW] = "New", [USE_PATCH] = "Patch"};
+    const struct table *table = item->table;
+    fragment_add(out, "'%s%s':{'type':'object'", item->name, suffixes[use]);
+    if (use == USE_PATCH)
+        json_add_boolean(out, JSON_NAME("additionalProperties"), false);
+    else
+        add_required(out, &table->key, use);
+    json_open(out, JSON_NAME("properties"), "{");
+    for (size_t i = 0; i < table->column_count; i++)
+        add_column(out, table, &table->columns[i], use);
+    if (use == USE_ROW)
+        add_relations(out, catalog, item);
+    json_close(out, "}}");
+}
+
+void schemas_open_envelope(struct buf *out, const char *name, const char *suffix)
+{
+    fragment_add(out, "'%s%s':{'type':'object'", name, suffix);
+    json_open(out, JSON_NAME("properties"), "{");
+    fragment_add(out, "'success':{'type':'boolean'}");
+    json_open(out, JSON_NAME("data"), "{");
+}
+
+void schemas_close_envelope(struct buf *out, const struct catalog *catalog, bool can_have_more)
+{
+    bool fails_with_200 = catalog->config->server.errors == ERRORS_200;
+    json_close(out, "}");
+    if (can_have_more)
+        fragment_add(out, "'more':{'type':'boolean','description':'True if rows follow'}");
+    if (fails_with_200)
+        fragment_add(out, "'errorMsg':{'type':'string'}");
+    json_close(out, "}");
+    fragment_add(out, "'required':['success'%s]", fails_with_200 ? "" : ",'data'");
+    json_close(out, "}");
+}
+
+void schemas_add_item(struct buf *out, const struct catalog *catalog, const struct item *item)
+{
+    if (item->config->kind == KIND_ENTITY)
+        add_row(out, catalog, item, USE_ROW);
+    if (catalog_may_write(catalog, item)) {
+        add_row(out, catalog, item, USE_NEW);
+        add_row(out, catalog, item, USE_PATCH);
+    }
+    schemas_open_envelope(out, item->name, "Answer");
+    add_value(out, item, false);
+    schemas_close_envelope(out, catalog, item->config->kind == KIND_LIST);
+    if (!item->table->id.count)
+        return;
+    schemas_open_envelope(out, item->name, "Batch");
+    fragment_add(out, "'type':'array'");
+    json_open(out, JSON_NAME("items"), "{");
+    add_value(out, item, true);
+    json_close(out, "}");
+    schemas_close_envelope(out, catalog, false);
+}
+
+void schemas_add_shared(struct buf *out, const struct catalog *catalog)
+{
+    fragment_add(out, "'Failure':{'type':'object','required':['success','errorMsg'],'properties':"
+                      "{'success':{'type':'boolean'},'errorMsg':{'type':'string'}}}");
+    if (catalog->access != ACCESS_OWNER)
+        return;
+    fragment_add(out, "'Done':{'type':'object','required':['success'],'properties':"
+                      "{'success':{'type':'boolean'},'errorMsg':{'type':'string'}}}");
+    schemas_open_envelope(out, "Created", "Number");
+    fragment_add(out, "'type':'integer','format':'int64'");
+    schemas_close_envelope(out, catalog, false);
+    schemas_open_envelope(out, "Created", "Key");
+    fragment_add(out, "'type':'string','description':'The key, encoded as in a URL'");
+    schemas_close_envelope(out, catalog, false);
+}
