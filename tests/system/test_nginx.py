@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from client import TOKEN
+from pages import Page
 from servers import ROOT
 
 # Each of these has been loaded by nginx 1.18, which Ubuntu 22.04 has. Try a new one there first.
@@ -12,8 +14,8 @@ DIRECTIVES_OF_1_18 = """
     fastcgi_cache fastcgi_cache_bypass fastcgi_cache_key fastcgi_cache_valid fastcgi_connect_timeout
     fastcgi_keep_conn fastcgi_next_upstream fastcgi_no_cache fastcgi_param fastcgi_pass fastcgi_pass_request_headers
     fastcgi_read_timeout if include internal keepalive keepalive_requests keepalive_timeout listen location
-    open_file_cache open_file_cache_valid proxy_pass recursive_error_pages return rewrite root server try_files
-    types upstream""".split()
+    open_file_cache open_file_cache_valid proxy_pass recursive_error_pages return rewrite root server set try_files
+    types uninitialized_variable_warn upstream""".split()
 
 
 def test_only_directives_of_nginx_1_18_are_shipped():
@@ -50,3 +52,82 @@ def test_a_delete_obeys_the_rules_of_its_location(new_node, sql, rule):
     node.start()
     assert [node.request("DELETE", path).status for path in ("/shop/1", "/api/shop/2", "/shop/3")] == [403, 403, 200]
     assert sql("SELECT id FROM tb_shop WHERE id <= 3") == ((1,), (2,))
+
+
+PREFLIGHT = {"Origin": "http://app.invalid", "Access-Control-Request-Method": "PUT"}
+CLOSED = ["/metrics", "/api/metrics", "//%6detrics", "/admin/api/status", "/api/admin/api/status",
+          "/api/shop/../admin/api/shop/1"]
+
+
+def use_cors(node):
+    node.nginx.edit("shopcache/site.conf", "# include shopcache/cors.conf", "include shopcache/cors.conf")
+    return node.migrate()
+
+
+def cors_headers(answer):
+    return {name: value for name, value in answer.headers.items() if name.startswith("Access-Control")}
+
+
+def fetch(page, node, path, **options):
+    """What a script on the page can see of the answer, or None if the browser keeps it back."""
+    return page.run("""
+        return fetch(arguments[0], {cache: "no-store", ...arguments[1]}).then(
+            async (answer) => ({status: answer.status, text: await answer.text(),
+                                ...Object.fromEntries(answer.headers)}),
+            () => null)""", f"http://127.0.0.1:{node.nginx.port}{path}", options)
+
+
+def test_a_page_of_another_origin_can_read_and_write_only_with_cors(new_node, node, open_browser):
+    api = use_cors(new_node()).start()
+    owner = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+    assert fetch(Page(open_browser("en-US"), api).open("/healthz"), node, "/shop/1") is None
+    page = Page(open_browser("en-US"), node).open("/healthz")
+    for id, prefix in ((1, ""), (2, "/api")):
+        row = f"{prefix}/shop/{id}"
+        read = fetch(page, api, row)
+        assert read["status"] == 200 and "detail=" in read["cache-status"]
+        assert fetch(page, api, row, headers={"If-None-Match": read["etag"]})["status"] == 304
+        assert [fetch(page, api, row, method="PATCH", body='{"name":"new"}',
+                      headers={**owner, "If-Match": read["etag"]})["status"] for _ in range(2)] == [200, 412]
+        assert [fetch(page, api, row, method="DELETE", headers=each)["status"] for each in ({}, owner)] == [401, 200]
+        assert fetch(page, api, row)["status"] == 404
+        assert [fetch(page, api, prefix + "/shop", method=method, body=body, headers=owner)["status"]
+                for method, body in (("POST", "{}"), ("PUT", " " * (2 ** 20 + 1)))] == [400, 413]
+        assert '"put"' in fetch(page, api, prefix + "/openapi.json", headers=owner)["text"]
+    for path in CLOSED:
+        assert fetch(page, api, path) is None and fetch(page, api, path, headers=owner) is None
+    api.stop()
+    for path in ("/shop/3", "/api/shop/3"):
+        away = fetch(page, api, path)
+        assert (away["status"], away["retry-after"]) == (503, "1")
+
+
+def test_cors_names_the_chosen_origin_and_keeps_metrics_and_admin_closed(new_node):
+    node = use_cors(new_node())
+    node.nginx.edit("shopcache/cors.conf", "origin *;", "origin http://app.invalid;")
+    node.start()
+    for answer in (node.shop(1), node.get("/api/shop/1"), node.request("OPTIONS", "/shop", None, PREFLIGHT)):
+        assert answer.headers.get_all("Access-Control-Allow-Origin") == ["http://app.invalid"]
+    assert node.shop(1).headers["Vary"] == "Accept"
+    assert node.request("OPTIONS", "/shop/1").refusal(405) and node.get("/shop/1", PREFLIGHT).data
+    for path in CLOSED:
+        assert node.get(path).status == 200 and not cors_headers(node.get(path))
+        assert "Access-Control-Allow-Origin" not in node.request("OPTIONS", path, None, PREFLIGHT).headers
+    assert node.get("/%").status == 400 and "uninitialized" not in node.nginx.log
+
+
+def test_without_cors_no_answer_has_its_headers(node):
+    answers = [node.shop(1), node.request("DELETE", "/shop/2"), node.request("OPTIONS", "/shop", None, PREFLIGHT)]
+    node.stop()
+    answers.append(node.shop(1))
+    assert [(each.status, cors_headers(each)) for each in answers] == [(200, {}), (200, {}), (405, {}), (503, {})]
+    assert "uninitialized" not in node.nginx.log
+
+
+def test_cors_works_under_api_with_a_routes_conf_that_does_not_know_it(new_node):
+    node = use_cors(new_node())
+    routes = node.nginx.folder / "shopcache/routes.conf"
+    routes.write_text(re.sub(".*shopcache_cors.*", "", routes.read_text()))
+    node.start()
+    assert cors_headers(node.get("/api/shop/1")) and node.shop(1).data
+    assert not any(cors_headers(node.get(path)) for path in CLOSED)
