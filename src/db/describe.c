@@ -82,7 +82,7 @@ static bool list_with_places(struct db *db, const struct entity_config *config,
                              struct describing *describing)
 {
     const struct texts *key = config->key.count ? &config->key : &describing->primary;
-    if (key->count < 2)
+    if (key->count < 2 && describing->primary.count < 2)
         return true;
     struct indexes indexes;
     bool done = indexes_read(db, config->table, &indexes);

@@ -36,7 +36,8 @@ struct column {
     bool is_invisible; /* left out of SELECT *, and so of columns = * */
     bool is_unique;
     bool is_primary;
-    unsigned index_place; /* from 1, in the unique index of a key that has several columns */
+    unsigned index_place; /* from 1, in the index that makes the key unique, where that is not plain
+                             to see */
     bool is_published;
     bool is_used; /* published, or named by `where`, `by` or `order` */
 };

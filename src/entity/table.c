@@ -112,8 +112,8 @@ static bool choose_key(struct table *table, struct error *error)
             return failure(error, "table %s has no column \"%s\" to be its key", table->sql_name,
                            names->items[i]);
         table->key.columns[table->key.count++] = column;
-        is_unique |= column->is_unique || (names->count > 1 && column->index_place) ||
-                     (column->is_primary && primary.count == 1);
+        is_unique |=
+            column->is_unique || column->index_place || (column->is_primary && primary.count == 1);
     }
     return check_exact(table, &table->key, "key", error) &&
            (is_unique || failure(error, "the key %s%s of table %s needs a unique index of its own",

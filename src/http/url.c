@@ -57,10 +57,17 @@ static bool read_id(struct texts *ids, const struct table *table, struct span va
         return failure(error, "there are too many ids: a batch can have %d at most", URL_MAX_IDS);
     struct buf encoded = {0};
     struct buf id = {0};
-    while (value.length) { /* in a query, + is a space */
-        bool has_plus = span_has(value, SPAN("+"));
-        buf_add(&encoded, span_cut(&value, '+'));
-        buf_add(&encoded, has_plus ? SPAN("%20") : SPAN(""));
+    /* In a query + is a space. URLSearchParams and its like also encode the commas between parts.
+     */
+    bool has_encoded_commas = table->id.count > 1 && !span_has(value, SPAN(","));
+    while (value.length) {
+        if (span_take(&value, SPAN("+")))
+            buf_add(&encoded, SPAN("%20"));
+        else if (has_encoded_commas &&
+                 (span_take(&value, SPAN("%2C")) || span_take(&value, SPAN("%2c"))))
+            buf_add(&encoded, SPAN(","));
+        else
+            buf_add(&encoded, span_take_front(&value, 1));
     }
     bool valid = id_from_url(&id, table, buf_span(&encoded), true, error) == ID_MADE;
     if (valid)

@@ -94,9 +94,14 @@ def test_a_key_cannot_pass_for_part_of_a_redis_key_or_a_path(tags, redis):
 def test_the_parts_of_a_key_go_in_the_order_of_its_index(tags):
     assert [tags.get("/api/pair/" + key).data["b"] for key in ("y%2Cz,x", "y,z%2Cx")] == [1, 2]
     assert tags.request("POST", "/pair", dict(a="p q", b=3, c="/", v=4)).data == "%2F,p%20q"
-    assert tags.get("/other/4,3").data == dict(a="p q", b=3, v=4)
+    assert tags.get("/other?id=4%2C3").data[0] == tags.get("/other/4,3").data == dict(a="p q", b=3, v=4)
     assert tags.request("DELETE", "/api/pair/%2F,p%20q").status == 200
     assert tags.get("/other/4,3").refusal(404)
+
+
+def test_a_unique_column_of_a_wider_primary_key_can_be_the_key(sql, start_node):
+    sql("CREATE TABLE event (id INT UNIQUE, at TIMESTAMP, PRIMARY KEY (id, at)); INSERT INTO event VALUES (1, NOW())")
+    assert start_node(event=dict(table="event", columns="id", key="id")).get("/event/1").data == {"id": 1}
 
 
 def test_a_bad_key_is_refused_with_its_cause(tags, to_mysql):

@@ -1,5 +1,6 @@
 """The manual and the demo say what is true."""
 
+import json
 import re
 import signal
 import subprocess
@@ -26,8 +27,18 @@ def test_the_manual_lists_every_metric(node):
     assert exported == set(re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/monitoring.md").read_text()))
 
 
+def blocks(language, page):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+
+def test_the_manual_lists_the_functions_that_where_takes():
+    declared = re.search(r"functions\[\] =([^;]*)", (ROOT / "src/config/where.c").read_text())[1]
+    documented = re.search(r"\| Functions \|(.*)", (ROOT / "docs/pages.md").read_text())[1]
+    assert re.findall(r"\w+", declared) == re.findall(r"\w+", documented)
+
+
 @pytest.mark.slow
-def test_the_demo_serves_the_walkthrough_and_stops_cleanly(scratch):
+def test_the_demo_serves_the_walkthroughs_and_stops_cleanly(scratch):
     if BUILD not in (ROOT, ROOT / "build"):
         pytest.skip("the demo makes its own build, which the plain test run covers")
     for name in ("nginx", "mariadbd", "redis-server", "curl"):
@@ -38,13 +49,17 @@ def test_the_demo_serves_the_walkthrough_and_stops_cleanly(scratch):
         try:
             exports = next(line for line in demo.stdout if "export DEMO" in line)
             assert Pending(port, "GET", "/shop/1").result().source in ("redis", "local")
-            steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.S)
-            output = subprocess.run(["bash", "-ec", exports + "".join(steps)], check=True,
-                                    capture_output=True, text=True, errors="replace").stdout
+            output, pages = (subprocess.run(
+                ["bash", "-ec", exports + "".join(blocks("sh", page))], check=True, cwd=ROOT, capture_output=True,
+                text=True, errors="replace").stdout for page in ("walkthrough.md", "pages.md"))
         finally:
             demo.send_signal(signal.SIGTERM)
     assert re.search(r'detail=loaded.*detail=redis.*detail=stale\n"name":"OLD .*'
                      r'detail=\w+\n"name":"(?!OLD).*"name":"New name"', output, re.S), output
+    product, before, after = map(json.loads, pages.splitlines()[-3:])
+    assert product == json.loads(blocks("json", "pages.md")[0])
+    assert [len(each["data"]["products"]) for each in (before, after)] == [2, 1]
+    assert set(blocks("ini", "pages.md")[0].splitlines()) <= set((folder / "store.conf").read_text().splitlines())
     assert demo.returncode == 0 and not accepts(port) and not list(folder.glob("*.sock"))
 
 
