@@ -96,7 +96,7 @@ void match_add_any(struct match *match, const struct table *table, const char *c
                    size_t count, size_t width)
 {
     const struct column *only = table->id.count == 1 ? table->id.columns[0] : NULL;
-    struct span values[COLUMNS_MAX_PARTS];
+    struct span values[COLUMNS_MAX_PARTS] = {{0}};
     buf_printf(&match->sql, "%s%s(", only ? only->sql_name : "", only ? " IN " : "");
     for (size_t i = 0; i < width; i++) {
         if (i)

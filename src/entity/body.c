@@ -20,6 +20,7 @@ static struct span without_empty_decimals(struct span number)
 
 static bool check_integer(const struct column *column, struct buf *value, struct error *error)
 {
+    assert(column->bits >= (column->is_unsigned ? 1 : 2) && column->bits <= 64);
     uint64_t most = UINT64_MAX >> (64 - column->bits + !column->is_unsigned);
     uint64_t most_below_zero = column->is_unsigned ? 0 : most + 1;
     struct span digits = without_empty_decimals(buf_span(value));

@@ -51,8 +51,8 @@ static const struct entity *next_purged(const struct entity *entity, const struc
 
 bool purge_all(struct backends *backends, const struct entity *entity)
 {
-    bool is_withdrawn = true;
-    for (const struct entity *each = entity; each && is_withdrawn; each = next_purged(entity, each))
+    bool is_withdrawn = withdraw(backends, entity);
+    for (const struct entity *each = entity; is_withdrawn && (each = next_purged(entity, each));)
         is_withdrawn = withdraw(backends, each);
     if (may_log(backends) &&
         !(entity_is_list(entity) ? changes_record(backends->db, entity, &(const char *){NULL}, 1)

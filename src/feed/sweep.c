@@ -79,7 +79,7 @@ static void choose(const struct sweep *sweep, const struct topology *topology, c
         bool is_due = keys_read(member->entity, key, &id) == sweep->kind;
         if (is_due && sweep->kind == KEY_HOT)
             texts_add(&finds->hot[i], id);
-        else if (is_due || (sweep->kind == KEY_HOT && keys_is_outdated(config, key)))
+        else if (is_due)
             texts_add(&finds->doomed, span_of(key));
     }
 }

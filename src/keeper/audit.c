@@ -18,6 +18,22 @@
 #define FEED_PATIENCE SECOND
 #define FEED_PAUSE 5
 
+/* A pin's entry has no TTL, so one from before `where` or a list was changed would stay for good.
+ */
+static void drop_outdated(struct backends *backends, const struct entity *entity,
+                          const redisReply *names)
+{
+    struct texts keys = {0};
+    for (size_t i = 0; i < names->elements; i++)
+        if (keys_is_outdated(entity->config, names->element[i]->str))
+            texts_add(&keys, span_of(names->element[i]->str));
+    for (size_t i = 0; i < keys.count; i++)
+        redis_queue(backends->redis, keys.items[i], "DEL %s", keys.items[i]);
+    if (!redis_wait(backends->redis))
+        backends_redis_failed(backends);
+    texts_free(&keys);
+}
+
 static void choose(struct scan *scan, struct backends *backends, const struct entity *entity,
                    struct texts *ids)
 {
@@ -29,6 +45,8 @@ static void choose(struct scan *scan, struct backends *backends, const struct en
     for (size_t i = 0; names && i < names->elements && ids->count < SAMPLE; i++)
         if (keys_read(entity, names->element[(start + i) % names->elements]->str, &id) != KEY_OTHER)
             texts_add(ids, id);
+    if (names)
+        drop_outdated(backends, entity, names);
 }
 
 /* Selects the rows. Leaves those that differ as LOAD_UNSTORED, and returns whether any do. */

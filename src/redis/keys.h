@@ -50,5 +50,5 @@ struct span keys_entity_name(const struct redis_config *redis, const char *key);
 /* The kind and the id of a key. KEY_OTHER for those that are not ours, such as cache:shop:types. */
 enum key_kind keys_read(const struct entity *entity, const char *key, struct span *id);
 
-/* Is this a hot key of the entity under another definition? A pinned one would never expire. */
+/* Is this a hot key of the entity under another definition? */
 bool keys_is_outdated(const struct entity_config *entity, const char *key);

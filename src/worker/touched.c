@@ -43,9 +43,11 @@ bool touched_look(struct touched *touched, struct backends *backends,
     const struct table *views[CONFIG_MAX_ENTITIES];
     size_t count = 0;
     for (struct entity *each = entities->items; each < entities->items + entities->count; each++) {
-        others[count] = each;
-        views[count] = each->table;
-        count += shares_table(each, entity) && is_usable(views[count], look->table);
+        const struct table *view = each->table;
+        if (shares_table(each, entity) && is_usable(view, look->table)) {
+            others[count] = each;
+            views[count++] = view;
+        }
     }
     look->views = views;
     look->view_count = count;

@@ -54,13 +54,16 @@ def page(stack):
     stack.sql("INSERT INTO single VALUES (1, REPEAT('x', %s))",
               len(answer.body) - len('{"success":true,"data":{"id":1,"body":""}}'))
     assert len(node.get("/single/1").body) == len(answer.body)
+    sent = node.connect().send("GET", "/product/1", QUERY_STRING="include=brand,skus").result()
     php = peers.php(stack, PHP % (stack.mysql.port, stack.sql.name))
     runs = compare(stack, f"An answer of {len(answer.body):,} bytes", {
+        "FastCGI ceiling": Entrant(peers.ceiling(stack, sent), path=path, body=answer.json),
         "the page": Entrant(node.nginx.port, path=path, body=answer.json),
         "one row": Entrant(node.nginx.port, path="/single/1", body=node.get("/single/1").json),
         "the page in php-fpm": Entrant(php, path="/shop/1", body=answer.json)})
     versus(runs, "the page", "one row", 0.5)
     versus(runs, "the page", "the page in php-fpm", 20)
+    versus(runs, "FastCGI ceiling", "the page in php-fpm", 20)
     count_warm_queries(stack, path)
 
 

@@ -192,13 +192,13 @@ def test_a_hot_list_is_promoted_and_stays_hot_through_a_change(start_store, sql,
 
 
 def test_a_pinned_list_expires_logically_and_outlasts_a_new_definition(start_store, redis, to_mysql):
-    node = start_store(local=dict(size=0), sku=dict(refresh_ahead="off"))
+    node = start_store(local=dict(size=0), sku=dict(refresh_ahead="off", hot_ttl="1s"))
     assert "1 cheapest id" in node.run("warm", "cheapest", "--for", "1ms")
     hold = to_mysql.hold(LOAD)
     wait_until(lambda: node.get("/cheapest").source == "stale")
     hold.release()
     old = key_of(redis, "cheapest", "hot:all")
-    node.configure(**{"list cheapest": dict(limit=3)})
+    node.configure(sku=dict(audit_every="20ms"), **{"list cheapest": dict(limit=3)})
     node.reload()
     wait_until(lambda: ids(node, "/cheapest") == [5, 1, 3])
     wait_until(lambda: node.get("/cheapest").data and redis.keys("cache:sku:cheapest@*:hot:all") not in ([], [old])
@@ -305,8 +305,10 @@ def test_check_names_a_missing_index_and_a_column_that_is_not_there(skus, new_no
 
 
 def test_where_takes_the_usual_conditions(skus, start_node):
-    conditions = {"code IN ('a', \"b\") && NOT (price > 10 OR on_sale = b'0')": [1], "code != 'it''s; -- ?%s'": [1, 2, 5],
-                  "`price` BETWEEN 5 AND 10.5 AND code IS NOT NULL": [1, 5], "'e' = LOWER (code) OR -1 > - - price": [5]}
+    conditions = {"code IN ('a', \"b\") && NOT (price > 10 OR on_sale = b'0')": [1],
+                  "code != 'it''s; -- ?%s'": [1, 2, 5],
+                  "`price` BETWEEN 5 AND 10.5 AND code IS NOT NULL": [1, 5],
+                  "'e' = LOWER (code) OR -1 > - - price": [5]}
     node = start_node(**{f"w{n}": dict(table="sku", columns="id", where=where) for n, where in enumerate(conditions)})
     for n, expected in enumerate(conditions.values()):
         assert [row["id"] for row in node.get(f"/w{n}?id=1&id=2&id=5").data if row] == expected

@@ -106,7 +106,8 @@ def test_a_unique_column_of_a_wider_primary_key_can_be_the_key(sql, start_node):
 
 def test_a_bad_key_is_refused_with_its_cause(tags, to_mysql):
     for path, cause in (("/tag/" + "a" * 1025, "too long"), ("/tag/" + "%20" * 342, "too long"),
-                        ("/tag/%ff", "not valid UTF-8"), ("/tag?id=tea&id=%zz", "id number 2: the key is badly encoded"),
+                        ("/tag/%ff", "not valid UTF-8"),
+                        ("/tag?id=tea&id=%zz", "id number 2: the key is badly encoded"),
                         ("/pair/y", "1 part, but needs 2: c,a"), ("/pair/y,z,x", "3 parts"), ("/pair/y%2Cx", "1 part"),
                         ("/other/1,x", "part 2, b, must be a whole number"), ("/tag", "key is missing")):
         assert cause in tags.get(path).refusal(400), path
