@@ -48,6 +48,7 @@ struct page {
     struct texts ids;
     struct buf text;
     size_t rows;
+    size_t held; /* its share of the worker's page_bytes */
     struct level levels[INCLUDE_MAX_DEPTH + 1];
     size_t depth;   /* of the level that is being read */
     size_t pending; /* of its parts */
@@ -99,9 +100,21 @@ static struct rows choose_rows(struct page *page, const struct part *part, struc
     return rows;
 }
 
-static void keep_rows(struct page *page, struct part *part, struct rows rows)
+/* Counts memory that the page is about to take. False, with the page refused, if there is none. */
+static bool hold(struct page *page, size_t bytes)
 {
     struct worker *worker = page->request->worker;
+    if (worker->page_bytes + bytes > ALL_PAGES_BYTES) {
+        page->refusal = STATUS_UNAVAILABLE;
+        return failure(&page->error, "too many large answers are waiting for their parts");
+    }
+    worker->page_bytes += bytes;
+    page->held += bytes;
+    return true;
+}
+
+static void keep_rows(struct page *page, struct part *part, struct rows rows)
+{
     page->rows += rows.count;
     if (page->rows > PAGE_MAX_ROWS) {
         page->refusal = STATUS_BAD_REQUEST;
@@ -114,15 +127,11 @@ static void keep_rows(struct page *page, struct part *part, struct rows rows)
         failure(&page->error,
                 "the answer is larger than %d MiB; ask for fewer rows, or include less",
                 PAGE_MAX_BYTES >> 20);
-    } else if (worker->page_bytes + rows.text.length > ALL_PAGES_BYTES) {
-        page->refusal = STATUS_UNAVAILABLE;
-        failure(&page->error, "too many large answers are waiting for their parts");
-    } else {
+    } else if (hold(page, rows.text.length)) {
         part->at = page->text.length;
         part->length = rows.text.length;
         part->count = rows.count;
         buf_add(&page->text, rows.text);
-        worker->page_bytes += rows.text.length;
     }
 }
 
@@ -210,7 +219,7 @@ static const char *relate(struct page *page, const struct branch *branch, struct
         failure(&page->error, "include: for the relation %s of a row, %s", branch->relation->field,
                 error.text);
     }
-    return result == ID_MADE ? texts_add(&page->ids, buf_span(id)) : NULL;
+    return result == ID_MADE && hold(page, id->length) ? texts_add(&page->ids, buf_span(id)) : NULL;
 }
 
 /* Makes the next level from the rows of this one. False if there is none. */
@@ -229,6 +238,8 @@ static bool descend(struct page *page)
                 PAGE_MAX_ROWS);
         return false;
     }
+    if (!hold(page, count * sizeof(struct part)))
+        return false;
     struct level *next = &page->levels[++page->depth];
     struct buf id = {0};
     next->parts = NEW(struct part, count);
@@ -270,7 +281,7 @@ static void write_part(struct page *page, size_t depth, struct buf *out)
 
 static void page_free(struct page *page, struct worker *worker)
 {
-    worker->page_bytes -= page->text.length;
+    worker->page_bytes -= page->held;
     for (size_t depth = 0; depth <= page->depth; depth++)
         free(page->levels[depth].parts);
     texts_free(&page->ids);
