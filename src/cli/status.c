@@ -58,12 +58,17 @@ static void print_bypassed(struct json_object *entities)
 static void print_hot_ids(struct json_object *hot)
 {
     size_t count = json_object_array_length(hot);
-    puts(count ? "\nentity       id                   kind       reads/s  expires in"
-               : "\nNo id is hot.");
+    int width = 12;
+    for (size_t i = 0; i < count; i++)
+        width = MAX(width, (int)strlen(text_of(json_object_array_get_idx(hot, i), "entity")));
+    if (count)
+        printf("\n%-*s id                   kind       reads/s  expires in\n", width, "entity");
+    else
+        puts("\nNo id is hot.");
     for (size_t i = 0; i < count; i++) {
         struct json_object *each = json_object_array_get_idx(hot, i);
         struct json_object *life = json_object_object_get(each, "expiresIn");
-        printf("%-12s %-20s %-9s %8s  ", text_of(each, "entity"), text_of(each, "id"),
+        printf("%-*s %-20s %-9s %8s  ", width, text_of(each, "entity"), text_of(each, "id"),
                text_of(each, "kind"), text_of(each, "rate"));
         if (life)
             printf("%.1f s\n", json_object_get_double(life) / 1000);

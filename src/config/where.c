@@ -24,11 +24,12 @@ static const char clocks[] =
     "UTC_TIMESTAMP ";
 static const char queries[] = " SELECT EXISTS UNION FROM TABLE VALUES WITH ";
 static const char clauses[] = " WHERE ORDER GROUP HAVING LIMIT INTO FOR CURRENT_USER CURRENT_ROLE ";
+static const char unknown[] = " COLLATE INTERVAL LEADING TRAILING BOTH ";
 
 struct reading {
     struct span rest;
     struct buf sql;
-    struct texts *columns;
+    struct where *where;
     int depth;
     struct error *error;
 };
@@ -58,7 +59,7 @@ static bool add_column(struct reading *reading, struct span name)
                        "\"%.*s.\" may be another table; name this table's columns alone",
                        SPAN_FORMAT(name));
     buf_printf(&reading->sql, "`%.*s`", SPAN_FORMAT(name));
-    texts_add(reading->columns, name);
+    texts_add(&reading->where->columns, name);
     return true;
 }
 
@@ -75,6 +76,8 @@ static bool read_quoted(struct reading *reading)
     struct span token = span_take_front(&reading->rest, end + 1);
     if (quote == '`')
         return add_column(reading, (struct span){token.data + 1, token.length - 2});
+    if (quote == '"')
+        texts_add(&reading->where->strings, (struct span){token.data + 1, token.length - 2});
     buf_add(&reading->sql, token);
     return !reading->rest.length || reading->rest.data[0] != quote || read_quoted(reading);
 }
@@ -107,6 +110,11 @@ static bool take_literal(struct reading *reading)
     return true;
 }
 
+static bool follows_equality(struct span sql)
+{
+    return span_take_end(&sql, SPAN("= ")) || span_take_end(&sql, SPAN("<> "));
+}
+
 static bool read_word(struct reading *reading)
 {
     size_t length = 0;
@@ -120,12 +128,19 @@ static bool read_word(struct reading *reading)
     if (fault)
         return failure(reading->error, "%.*s %s; use only the row's own columns and constants",
                        SPAN_FORMAT(word), fault);
+    bool is_keyword = is_among(keywords, word);
+    if (is_among(unknown, word) || (!is_keyword && is_next(reading, '\'')))
+        return failure(reading->error, "it cannot have %.*s there; compare with plain values",
+                       SPAN_FORMAT(word));
+    if (span_is_word(word, "NULL") && follows_equality(buf_span(&reading->sql)))
+        return failure(reading->error,
+                       "a comparison with NULL is never true; write IS NULL or IS NOT NULL");
     if (is_among(functions, word) && is_next(reading, '(')) {
         /* After a space, MySQL would take some of these for stored functions. */
         buf_printf(&reading->sql, "%.*s(", SPAN_FORMAT(word));
         span_cut(&reading->rest, '(');
         reading->depth++;
-    } else if (is_among(keywords, word)) {
+    } else if (is_keyword) {
         buf_add(&reading->sql, word);
     } else {
         return add_column(reading, word);
@@ -166,7 +181,7 @@ static bool read_token(struct reading *reading)
 
 bool where_parse(struct where *where, struct span text, struct error *error)
 {
-    struct reading reading = {span_trim(text), .columns = &where->columns, .error = error};
+    struct reading reading = {span_trim(text), .where = where, .error = error};
     if (!reading.rest.length)
         return true;
     bool valid = true;
@@ -187,4 +202,5 @@ void where_free(struct where *where)
     free(where->sql);
     where->sql = NULL;
     texts_free(&where->columns);
+    texts_free(&where->strings);
 }

@@ -7,6 +7,7 @@
 struct where {
     char *sql;            /* in parentheses, with each column in backquotes */
     struct texts columns; /* that it names */
+    struct texts strings; /* those in double quotes, which other dialects take for names */
 };
 
 /* Refuses any word or sign that it does not know to be safe. Call where_free whatever the result.

@@ -9,8 +9,9 @@
 #define FORMAT_PREFIX "shopcache format "
 
 /*
- * Any key fits its column, so that no value can make the application's write fail. Only nodes of
- * release 0.1.0 use done_at, done_in and by_state. db/record.h explains the keys.
+ * Any value of the key that a trigger was made for fits its column, so none can make the
+ * application's write fail. Only nodes of release 0.1.0 use done_at, done_in and by_state.
+ * db/record.h explains the keys.
  */
 #define FORMAT_2(add)                                                                              \
     "  " add "position BIGINT,\n"                                                                  \

@@ -63,6 +63,10 @@ static bool set_up(struct session *session, unsigned timeout, bool never_waits_f
                lock_wait, never_waits_for_tables ? !is_mariadb : lock_wait,
                is_mariadb ? "max_statement_time" : "max_execution_time", timeout * 1000 - 200,
                is_mariadb ? " / 1000" : "");
+    /* Oracle's server fails a sort whose buffer cannot hold a row's JSON. It takes what it needs.
+     */
+    if (!is_mariadb)
+        buf_add(&sql, SPAN(", sort_buffer_size = GREATEST(@@sort_buffer_size, 32 << 20)"));
     done = done && mysql_query(session->mysql, buf_text(&sql)) == 0;
     buf_free(&sql);
     return done;

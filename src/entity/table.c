@@ -140,6 +140,12 @@ static bool choose_rows(struct table *table, struct error *error)
     const struct entity_config *config = table->config;
     if (config->kind == KIND_ENTITY)
         table->id = table->key;
+    for (size_t i = 0; i < config->where.strings.count; i++)
+        if (find_by_name(table, config->where.strings.items[i]))
+            return failure(error,
+                           "MySQL takes \"%s\" in where for text; put a column in backquotes, and "
+                           "text in single quotes",
+                           config->where.strings.items[i]);
     return use_columns(table, "in where", &config->where.columns, NULL, error) &&
            use_columns(table, "in by", &config->by, &table->id, error) &&
            use_columns(table, "in order", &config->order.columns, &table->order, error) &&

@@ -131,7 +131,9 @@ static void add_local(struct buf *out, const struct worker *worker, const struct
         uint64_t generation = query_generation(worker, entity, id);
         entry.row.length = row.length;
         entry.state = row.length ? ENTRY_ROW : ENTRY_NO_ROW;
-        if (stamp.generation != generation)
+        if (stamp.is_too_large)
+            entry.state = ENTRY_MISSING;
+        else if (stamp.generation != generation)
             entry.state = ENTRY_REVOKED;
         json_add_integer(out, JSON_NAME("age"), now - stamp.taken_at);
         json_add_boolean(out, JSON_NAME("current"),

@@ -201,6 +201,11 @@ void route_request(struct request *request)
     struct span rest = request->path;
     if (!request->raw_uri.length && !request->is_from_command)
         warn_of_old_nginx(request);
+    if (url_hides_dots(request->raw_uri)) {
+        reply_refusal(request, STATUS_BAD_REQUEST,
+                      "a key with . or .. between slashes cannot stand in a path; use ?id=");
+        return;
+    }
     request->entity = span_take(&rest, SPAN("/"))
                           ? entities_find(request->worker->entities, span_cut(&rest, '/'))
                           : NULL;

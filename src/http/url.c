@@ -26,6 +26,21 @@ static bool has_dot_segment(struct span path)
     return false;
 }
 
+bool url_hides_dots(struct span raw_uri)
+{
+    if (!memchr(raw_uri.data, '%', raw_uri.length))
+        return false;
+    struct buf decoded = {0};
+    bool hides = false;
+    for (struct span path = span_cut(&raw_uri, '?'); path.length && !hides; buf_clear(&decoded)) {
+        struct span segment = span_cut(&path, '/');
+        hides = span_has(segment, SPAN("%")) && buf_add_decoded(&decoded, segment) &&
+                has_dot_segment(buf_span(&decoded));
+    }
+    buf_free(&decoded);
+    return hides;
+}
+
 bool url_read_id(struct buf *id, const struct table *table, struct span rest, struct span raw_uri,
                  struct span action, struct error *error)
 {
@@ -41,12 +56,7 @@ bool url_read_id(struct buf *id, const struct table *table, struct span rest, st
     bool is_decoded = slash && buf_add_decoded(&decoded, segment);
     buf_add(&decoded, action);
     bool is_key = is_decoded && is_same_path(buf_span(&decoded), rest);
-    bool is_resolved = is_decoded && !is_key && has_dot_segment(buf_span(&decoded));
     buf_free(&decoded);
-    /* nginx has then turned the key into another. */
-    if (is_resolved)
-        return failure(error,
-                       "a key with . or .. between slashes cannot stand in a path; use ?id=");
     return id_from_url(id, table, is_key ? segment : key, is_key, error) == ID_MADE;
 }
 
@@ -59,7 +69,8 @@ static bool read_id(struct texts *ids, const struct table *table, struct span va
     struct buf id = {0};
     /* In a query + is a space. URLSearchParams and its like also encode the commas between parts.
      */
-    bool has_encoded_commas = table->id.count > 1 && !span_has(value, SPAN(","));
+    bool has_commas = span_has(value, SPAN(","));
+    bool has_encoded_commas = table->id.count > 1 && !has_commas;
     while (value.length) {
         if (span_take(&value, SPAN("+")))
             buf_add(&encoded, SPAN("%20"));
@@ -74,7 +85,8 @@ static bool read_id(struct texts *ids, const struct table *table, struct span va
         texts_add(ids, buf_span(&id));
     buf_free(&encoded);
     buf_free(&id);
-    return valid || failure(error, "id number %zu: %s", ids->count + 1, error->text);
+    return valid || failure(error, "id number %zu: %s%s", ids->count + 1, error->text,
+                            has_commas ? "; write several ids as ?id=1&id=2" : "");
 }
 
 static bool read_count(size_t *count, const char *name, struct span value, int64_t most,

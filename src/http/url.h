@@ -6,6 +6,12 @@
 #define URL_MAX_IDS 200
 
 /*
+ * Does an encoded segment of the path hide . or .. between slashes? nginx resolves those, so that
+ * a key such as "../review/7" would lead to another row, or another route.
+ */
+bool url_hides_dots(struct span raw_uri);
+
+/*
  * Reads an id from `rest`, the part of the path after the entity's name, which nginx has decoded. A
  * comma or a slash in a key is told from one between parts by `raw_uri`. `action` is a further
  * segment, such as "/pin", that both end in, or nothing.

@@ -21,6 +21,7 @@ struct local_stamp {
     int64_t taken_at;
     int64_t right_at;
     int64_t expires_at;
+    uint64_t is_too_large; /* then there are no bytes */
 };
 
 /* Takes `size` bytes in all; a size of 0 keeps nothing. Call it before forking. */

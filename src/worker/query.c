@@ -103,6 +103,8 @@ static struct answer answer_with(struct worker *worker, struct entity *entity, c
                                  struct span row, const struct local_stamp *stamp,
                                  enum source source, int64_t now)
 {
+    if (stamp->is_too_large)
+        return (struct answer){.kind = ANSWER_TOO_LARGE};
     bool is_cached = source != SOURCE_LOADED;
     if (stamp->expires_at && is_cached && entry_is_expired(stamp->expires_at, clock_wall())) {
         rebuilder_request(worker->rebuilder, entity, id, REBUILD_EXPIRED);
@@ -331,7 +333,9 @@ static void on_loaded(struct miss *miss, const struct load *load)
         land_with(flight, &load->entry, SOURCE_LOADED, load->result != LOAD_REFUSED);
         break;
     case LOAD_TOO_LARGE:
-        land(flight, (struct answer){.kind = ANSWER_TOO_LARGE});
+        /* That is remembered, or each read would have MySQL send it all. */
+        flight->stamp.is_too_large = true;
+        land_with(flight, &(struct entry){.state = ENTRY_NO_ROW}, SOURCE_LOADED, true);
         break;
     case LOAD_TIMED_OUT:
         land_without_mysql(flight, ANSWER_OVERLOADED);

@@ -125,6 +125,8 @@ static bool lock_row(struct write *write, struct backends *backends, const struc
         *result = refuse(write, WRITE_OUTDATED,
                          span_has(write->if_match, SPAN("W/"))
                              ? "If-Match takes no weak ETag; send it without its W/"
+                         : write->if_match.data[0] != '"'
+                             ? "If-Match needs the ETag with its quotes"
                              : "the row does not have the ETag in If-Match; read it again");
     buf_free(&row);
     return done;
@@ -148,9 +150,15 @@ static bool change(struct write *write, struct backends *backends, const struct 
         *result = is_found ? WRITE_INVALID : WRITE_NO_ROW;
         return true;
     }
-    if (write->kind != MODIFY_DELETE &&
-        !look_at_row(write, backends, &(struct look){.table = table}))
+    struct look look = {.table = table, .is_found = true};
+    if (write->kind != MODIFY_DELETE && !look_at_row(write, backends, &look))
         return false;
+    if (!look.is_found && !table_is_numbered(table)) {
+        *result = refuse(write, WRITE_INVALID,
+                         "MySQL would store the row under another key, as it pads a short BINARY; "
+                         "nothing was changed");
+        return true;
+    }
     touched_add(&write->touched, write->entity, buf_text(write->id));
     return touched_record(&write->touched, backends);
 }

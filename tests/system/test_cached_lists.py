@@ -291,6 +291,13 @@ def test_lists_that_share_a_select_spell_every_type_as_rows_do(sql, set_global, 
     assert node.get("/same?id=1&id=2").body == node.get("/kind?id=1&id=2").body
 
 
+def test_a_list_of_large_json_values_is_sorted_with_no_index(sql, start_node):
+    sql("CREATE TABLE doc (id INT PRIMARY KEY, n INT, j JSON); INSERT INTO doc VALUES "
+        + ",".join(f"({n}, {-n}, JSON_ARRAY(REPEAT('x', 1000000)))" for n in range(60)))
+    node = start_node(doc=dict(table="doc", columns="*"), **{"list docs": dict(entity="doc", order="n", limit=3)})
+    assert ids(node, "/docs") == [59, 58, 57] and ids(node, "/docs?current=20") == [2, 1, 0]
+
+
 def test_check_names_a_missing_index_and_a_column_that_is_not_there(skus, new_node):
     node = new_node(sku=SKU, **LISTS, **{"list slow": dict(entity="sku", by="on_sale", order="price desc"),
                                          "lookup any": dict(entity="sku", by="product_id")}).migrate()
@@ -299,6 +306,7 @@ def test_check_names_a_missing_index_and_a_column_that_is_not_there(skus, new_no
     assert "ADD INDEX (`on_sale`, `price` DESC)" in report
     for sections, cause in (({"list slow": dict(order="cost")}, 'no column "cost" to be in order'),
                             (dict(sku=dict(where="gone = 0")), 'no column "gone" to be in where'),
+                            (dict(sku=dict(where='id > 0 AND "on_sale" = 0')), "put a column in backquotes"),
                             (dict(sku=dict(where="price 1")), "SQL syntax")):
         node.configure(**sections)
         assert cause in node.run("check", status=1)

@@ -81,18 +81,27 @@ def test_a_bad_include_or_batch_is_refused_with_its_cause(site, sql):
                         ("/shop/1?include=type..shops", 'no relation ""'), ("/shop/1?include=%zz", "badly encoded"),
                         ("/shop/1?include=type.shops.type.shops.type", "too deep"),
                         ("/shop?" + "id=1&" * 201, "200 at most"), ("/shop?id=1&id=x", "id number 2"),
+                        ("/shop?id=1,2", "as ?id=1&id=2"),
                         ("/shop?include=type", "id is missing"), ("/shops?id=1&size=2", "not for a batch"),
                         ("/shops/1?include=others", "too many rows"), ("/shops/1?include=type.shops", "5000 at most")):
         assert cause in site.get(path).refusal(400), path
 
 
-def test_an_answer_that_is_too_large_is_refused(sql, start_node):
+def test_an_answer_that_is_too_large_is_refused(sql, start_node, to_mysql):
     sql("CREATE TABLE big (id INT PRIMARY KEY, kind INT, body MEDIUMTEXT);"
         "INSERT INTO big VALUES " + ",".join(f"({n}, 1, REPEAT('x', 1000000))" for n in range(5)))
-    node = start_node(big=dict(table="big", columns="*"), **{"list kind": dict(entity="big", by="kind")})
+    node = start_node(local=dict(max_age="1h"), big=dict(table="big", columns="*"),
+                      **{"list kind": dict(entity="big", by="kind")})
     assert len(node.get("/big?" + "id=1&" * 8).data) == 8
     assert "larger than 8 MiB" in node.get("/big?" + "id=1&" * 9).refusal(400)
     assert "lower its limit" in node.get("/kind/1").refusal(503) and len(node.get("/kind/1?size=2").data) == 2
+    node.wait_for_health()
+    sql.wait_for_feed()
+    node.get("/kind/1")
+    loads = to_mysql.count("LIMIT 101")
+    assert node.get("/kind/1?size=1").data and to_mysql.count("LIMIT 101") == loads
+    sql("DELETE FROM big WHERE id > 0")
+    wait_until(lambda: node.get("/kind/1").status == 200)
 
 
 def test_a_relation_that_does_not_fit_its_table_is_named(new_node):

@@ -87,7 +87,9 @@ def test_a_key_cannot_pass_for_part_of_a_redis_key_or_a_path(tags, redis):
     assert [tags.get("/tag/" + key).data["n"] for key in ("hot:tea", "tea", "*", "%2F")] == [2, 1, 3, 6]
     assert sorted(redis.keys("cache:tag:*")) == [
         "cache:tag:%2A", "cache:tag:%2F", "cache:tag:hot%3Atea", "cache:tag:hot:tea"]
-    assert "use ?id=" in tags.get("/tag/a%2F..%2Ftea").refusal(400)
+    for key in ("a/../tea", "../shop/1", "../healthz", "./tea"):
+        for method in ("GET", "DELETE"):
+            assert "use ?id=" in tags.request(method, "/api/tag/" + quote(key, safe="")).refusal(400)
     assert [row["n"] for row in tags.get("/tag?id=a%2F..%2Ftea&id=").data] == [5, 4]
 
 
@@ -102,6 +104,13 @@ def test_the_parts_of_a_key_go_in_the_order_of_its_index(tags):
 def test_a_unique_column_of_a_wider_primary_key_can_be_the_key(sql, start_node):
     sql("CREATE TABLE event (id INT UNIQUE, at TIMESTAMP, PRIMARY KEY (id, at)); INSERT INTO event VALUES (1, NOW())")
     assert start_node(event=dict(table="event", columns="id", key="id")).get("/event/1").data == {"id": 1}
+
+
+def test_a_key_that_mysql_would_store_in_another_form_is_refused(sql, start_node):
+    sql("CREATE TABLE pad (b BINARY(3), c CHAR(4), PRIMARY KEY (b, c))")
+    node = start_node(pad=dict(table="pad", columns="*", writable="on"))
+    assert "pads a short BINARY" in node.request("POST", "/pad", dict(b="AQI=", c="a")).refusal(400)
+    assert node.request("POST", "/pad", dict(b="AQID", c="a")).data == "010203,a" and len(sql("SELECT * FROM pad")) == 1
 
 
 def test_a_bad_key_is_refused_with_its_cause(tags, to_mysql):

@@ -43,6 +43,7 @@ def test_if_match_guards_each_write(node):
         tag = before.headers["ETag"]
         assert "read it again" in write(node, method, path, body, '"0123456789abcdef"').result().refusal(412)
         assert "weak" in write(node, method, path, body, "W/" + tag).result().refusal(412)
+        assert "quotes" in write(node, method, path, body, tag.strip('"')).result().refusal(412)
         assert node.shop(1).data == before.data
         assert write(node, method, path, body, f'"other", {tag}').result().status == 200
         assert write(node, method, path, body, tag).result().refusal(412)

@@ -135,6 +135,9 @@ TEST(a_fault_is_named_with_its_line)
         {SHOP "where = a -- b\n", "cannot have a comment"},
         {SHOP "where = a LIMIT 1\n", "no part of a condition"},
         {SHOP "where = a = \u2018b\u2019\n", "curly quote"},
+        {SHOP "where = a != null\n", "write IS NULL or IS NOT NULL"},
+        {SHOP "where = a > DATE '2020-01-01'\n", "cannot have DATE there"},
+        {SHOP "where = TRIM(LEADING 'x' FROM a)\n", "cannot have LEADING there"},
         {SHOP "pin = tea\n", "Write any other key after a slash"},
         {"", "nothing to serve"},
     };
