@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <json.h>
 #include <sodium.h>
-#define XXH_INLINE_ALL /* an ETag is hashed for each read */
 #include <xxhash.h>
 
 /* Appends one member. False if a numeric column holds something else. */
@@ -135,9 +134,13 @@ struct span row_take(struct rows *rows)
     return scan.value;
 }
 
-void row_tag(char tag[static ROW_TAG_SIZE], struct span data, bool has_more)
+uint64_t row_hash(struct span data)
 {
-    uint64_t hash = XXH3_64bits(data.data, data.length) + has_more;
+    return XXH3_64bits(data.data, data.length);
+}
+
+void row_tag(char tag[static ROW_TAG_SIZE], uint64_t hash)
+{
     memcpy(tag, "\"0123456789abcdef\"", ROW_TAG_SIZE);
     for (size_t i = 1; i < ROW_TAG_SIZE - 2; i++, hash >>= 4)
         tag[i] = "0123456789abcdef"[hash & 15];

@@ -46,5 +46,7 @@ struct span row_take(struct rows *rows);
 
 #define ROW_TAG_SIZE sizeof "\"0123456789abcdef\""
 
-/* Writes the ETag of an answer's data, with its quotes. */
-void row_tag(char tag[static ROW_TAG_SIZE], struct span data, bool has_more);
+uint64_t row_hash(struct span data);
+
+/* Writes the ETag for the hash of an answer's data, with its quotes. */
+void row_tag(char tag[static ROW_TAG_SIZE], uint64_t hash);

@@ -34,7 +34,8 @@ static void reply_row(struct request *request, const struct answer *answer, bool
     char lines[128] = "ETag: ";
     struct span tag = {lines + strlen("ETag: "), ROW_TAG_SIZE - 1};
     struct span status = cache_status(answer);
-    row_tag(lines + strlen("ETag: "), answer->row, has_more);
+    row_tag(lines + strlen("ETag: "),
+            (answer->hash ? answer->hash : row_hash(answer->row)) + has_more);
     char *end =
         mempcpy(stpcpy(lines + strlen("ETag: ") + tag.length, "\r\n"), status.data, status.length);
 

@@ -19,7 +19,7 @@
 
 /* A record is a header, the bytes, and the key's id. Each starts at a whole word. */
 struct header {
-    uint64_t checksum; /* of the rest of the header, and the bytes */
+    uint64_t checksum; /* of the rest of the header, whose stamp has that of the bytes */
     uint32_t length;
     uint32_t id_length;
     uint64_t space;
@@ -93,10 +93,9 @@ static _Atomic uint64_t *choose_slot(const struct local *local, uint64_t hash, u
     return &bucket[oldest];
 }
 
-static uint64_t checksum(const struct header *header, const char *bytes)
+static uint64_t checksum(const struct header *header)
 {
-    uint64_t seed = XXH3_64bits(&header->length, sizeof *header - sizeof header->checksum);
-    return XXH3_64bits(bytes, header->length) ^ seed;
+    return XXH3_64bits(&header->length, sizeof *header - sizeof header->checksum);
 }
 
 static void copy_in(_Atomic uint64_t *to, const char *from, size_t length)
@@ -130,7 +129,8 @@ void local_put(struct local *local, struct local_key key, const struct local_sta
     uint64_t hash = hash_of(key);
     struct header header = {0,     (uint32_t)bytes.length, (uint32_t)key.id.length, key.space, hash,
                             *stamp};
-    header.checksum = checksum(&header, bytes.data);
+    header.stamp.hash = XXH3_64bits(bytes.data, bytes.length);
+    header.checksum = checksum(&header);
 
     uint64_t position = atomic_fetch_add(&local->head, words) & POSITION_MASK;
     _Atomic uint64_t *record = local->ring + position % local->ring_words;
@@ -165,7 +165,8 @@ bool local_get(const struct local *local, struct local_key key, struct buf *scra
         copy_out(copy, record + HEADER_WORDS, words);
         *stamp = header.stamp;
         *bytes = (struct span){copy, header.length};
-        return header.checksum == checksum(&header, copy) &&
+        return header.checksum == checksum(&header) &&
+               stamp->hash == XXH3_64bits(copy, header.length) &&
                span_equals((struct span){copy + id_at * WORD, key.id.length}, key.id);
     }
     return false;

@@ -15,13 +15,14 @@ struct local_key {
     struct span id;
 };
 
-/* What the caller keeps beside the bytes. Nothing here looks at it. */
+/* What the caller keeps beside the bytes. Nothing here looks at it, but for the hash. */
 struct local_stamp {
     uint64_t generation;
     int64_t taken_at;
     int64_t right_at;
     int64_t expires_at;
     uint64_t is_too_large; /* then there are no bytes */
+    uint64_t hash;         /* XXH3 of the bytes. local_put sets it, and local_get checks it. */
 };
 
 /* Takes `size` bytes in all; a size of 0 keeps nothing. Call it before forking. */

@@ -112,7 +112,8 @@ static struct answer answer_with(struct worker *worker, struct entity *entity, c
     }
     return (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW, source, row,
                            worker->health->server_trouble ||
-                               (is_cached && is_unsure(worker, entity, stamp, now))};
+                               (is_cached && is_unsure(worker, entity, stamp, now)),
+                           stamp->hash};
 }
 
 static void tell(struct reader *reader, struct answer answer)
@@ -285,7 +286,7 @@ static void land_without_mysql(struct flight *flight, enum answer_kind refusal)
     if (health_lacks_redis(worker->health) && health_is_open(worker->health, BREAKER_MYSQL) &&
         local_get(worker->local, key_of(entity, flight->id), &worker->copy, &stamp, &row) &&
         row.length && stamp.generation == query_generation(worker, entity, flight->miss.id))
-        land(flight, (struct answer){ANSWER_ROW, SOURCE_LAST_COPY, row, true});
+        land(flight, (struct answer){ANSWER_ROW, SOURCE_LAST_COPY, row, true, stamp.hash});
     else
         land(flight, (struct answer){.kind = refusal});
 }

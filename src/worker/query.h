@@ -21,6 +21,7 @@ struct answer {
     } source;
     struct span row; /* JSON; for a list or a lookup, as row_read_list takes it */
     bool is_unsure;  /* it may be more than max_lag behind the primary, which is out of reach */
+    uint64_t hash; /* row_hash of `row` if that is known, as it is for a local copy; otherwise 0 */
 };
 
 /* The caller embeds this in its request. */

@@ -91,7 +91,7 @@ static bool read_body(struct write *write, const struct table *table, struct bod
 static bool has_tag(struct span tags, struct span row)
 {
     char tag[ROW_TAG_SIZE];
-    row_tag(tag, row, false);
+    row_tag(tag, row_hash(row));
     while (tags.length) {
         struct span each = span_trim(span_cut(&tags, ','));
         if (span_equals(each, SPAN("*")) || span_equals(each, span_of(tag)))
