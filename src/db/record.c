@@ -34,8 +34,8 @@ static bool is_needed(const struct entity *entity, const struct column *column)
 {
     for (const struct entity *each = entity; each; each = each->next_list) {
         const struct table *table = each->table;
-        for (size_t i = 0; entity_fits_source(each) && i < tagged_count(table); i++)
-            if (strcmp(table->id.columns[i]->name, column->name) == 0)
+        for (size_t i = 0; table && i < tagged_count(table); i++)
+            if (strcmp(table->id.columns[i]->name, column->name) == 0 && entity_fits_source(each))
                 return true;
     }
     return false;

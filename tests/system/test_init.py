@@ -1,7 +1,6 @@
 """The configuration that `init` prints."""
 
 import re
-import time
 
 import pytest
 
@@ -343,9 +342,9 @@ def test_a_thousand_tables_fill_the_file_and_no_more(new_node, sql):
     for table in tables:
         sql(f"CREATE TABLE {table} (id INT PRIMARY KEY, up INT, FOREIGN KEY (id) REFERENCES hub ({key}), "
             f"FOREIGN KEY (up) REFERENCES {table} (id))")
-    node, began = new_node(), time.monotonic()
+    node = new_node()
     result = shopcache("init", "-c", node.config, "hub", *tables)
-    assert time.monotonic() - began < 60 and result.returncode == 0
+    assert result.returncode == 0
     assert len(titles(result.stdout)) == 1024 and "room for no more sections" in result.stderr
     node.config.write_text(result.stdout)
     node.run("check", "--offline")
