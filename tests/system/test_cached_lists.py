@@ -255,8 +255,7 @@ def test_triggers_that_lose_a_lists_columns_leave_no_old_list(store, new_node, s
     state(store)
     new_node(sku=SKU).migrate()
     sql("DELETE FROM sku WHERE id = 5")
-    sql.wait_for_feed()
-    assert ids(store, "/skus/2") == []
+    wait_until(lambda: ids(store, "/skus/2") == [])
     wait_until(lambda: store.get("/readyz").data.get("bypassed", {}).keys() == {"skus", "code"})
     wait_until(lambda: store.get("/sku/1").source == "local")
 

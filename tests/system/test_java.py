@@ -245,7 +245,8 @@ def test_the_manuals_indexes_spare_a_sort(sql):
     sql.add_shops(5000)
     sql(blocks("sql")[0] + "ANALYZE TABLE tb_shop")
     for order in ("score", "comments"):
-        plan = sql(f"EXPLAIN SELECT * FROM tb_shop WHERE type_id = 1 ORDER BY {order} DESC, id LIMIT 101")
+        plan = sql(f"EXPLAIN FORMAT=TRADITIONAL SELECT * FROM tb_shop WHERE type_id = 1 "
+                   f"ORDER BY {order} DESC, id LIMIT 101")
         assert f"by_{order}" in plan[0] and "filesort" not in str(plan)
 
 
