@@ -28,6 +28,14 @@ struct span span_take_digits(struct span *span)
     return span_take_front(span, length);
 }
 
+struct span span_take_until(struct span *span, const char *set)
+{
+    size_t length = 0;
+    while (length < span->length && !strchr(set, span->data[length]))
+        length++;
+    return span_take_front(span, length);
+}
+
 struct span span_cut(struct span *span, char separator)
 {
     const char *found = memchr(span->data, separator, span->length);

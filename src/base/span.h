@@ -46,6 +46,9 @@ bool span_take_end(struct span *span, struct span suffix);
 struct span span_take_any(struct span *span, const char *set);
 struct span span_take_digits(struct span *span);
 
+/* Removes the leading run of bytes that are neither NUL nor in `set`, and returns it. */
+struct span span_take_until(struct span *span, const char *set);
+
 /* Removes everything up to and including the first `separator`, and returns what was before it. */
 struct span span_cut(struct span *span, char separator);
 

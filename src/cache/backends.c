@@ -5,6 +5,8 @@
 #include "db/select.h"
 #include "redis/scripts.h"
 
+static_assert(CONFIG_MAX_ENTITIES <= HEALTH_MAX_ENTITIES, "each has a standing");
+
 void backends_open(struct backends *backends, const struct config *config, struct node *node,
                    struct health *health)
 {

@@ -112,8 +112,7 @@ static bool check_table(struct backends *backends, struct entity *entity)
     const struct table *table = entity->table;
     struct buf names = {0};
     struct buf key = {0};
-    for (size_t i = 0; i < table->key.count; i++)
-        buf_printf(&key, "%s%s", i ? ", " : "", table->key.columns[i]->sql_name);
+    table_add_key(&key, table);
     size_t published = 0;
     for (size_t i = 0; i < table->column_count; i++) {
         buf_printf(&names, "%s%s", i ? ", " : "", table->columns[i].name);

@@ -64,8 +64,8 @@ char *words_plain(const char *name)
 
 static bool ends_with(const char *words, const char *ending)
 {
-    size_t length = strlen(words);
-    return length >= strlen(ending) && strcmp(words + length - strlen(ending), ending) == 0;
+    struct span rest = span_of(words);
+    return span_take_end(&rest, span_of(ending));
 }
 
 static char *inflect(const char *words, bool is_plural)

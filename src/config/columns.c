@@ -23,10 +23,7 @@ static struct span take_name(struct span *text)
 {
     if (span_take(text, SPAN("`")))
         return span_cut(text, '`');
-    size_t length = 0;
-    while (length < text->length && !strchr(" \t,", text->data[length]))
-        length++;
-    return span_take_front(text, length);
+    return span_take_until(text, " \t,");
 }
 
 bool columns_parse_order(struct order *order, struct span text, struct error *error)

@@ -21,11 +21,8 @@ static struct span take_word(struct span *text)
 /* A key may have commas in it, so only white space ends one. */
 static struct span take_key(struct span *text)
 {
-    size_t length = 0;
-    while (length < text->length && !strchr(" \t\r\n", text->data[length]))
-        length++;
-    struct span key = span_take_front(text, length);
-    key.length -= length && strchr(",;", key.data[length - 1]);
+    struct span key = span_take_until(text, " \t\r\n");
+    key.length -= key.length && strchr(",;", key.data[key.length - 1]);
     return key;
 }
 

@@ -120,8 +120,7 @@ static void add_list(struct match *match, const struct selection *selection, siz
     for (size_t i = 0; i < table->order.count; i++)
         buf_printf(&match->sql, "%s%s, ", table->order.columns[i]->sql_name,
                    table->config->order.descending >> i & 1 ? " DESC" : "");
-    for (size_t i = 0; i < table->key.count; i++)
-        buf_printf(&match->sql, "%s%s", i ? ", " : "", table->key.columns[i]->sql_name);
+    table_add_key(&match->sql, table);
 }
 
 static void take_member(const struct span *cells, void *argument)

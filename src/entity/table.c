@@ -129,6 +129,12 @@ bool table_is_in_key(const struct table *table, const struct column *column)
     return false;
 }
 
+void table_add_key(struct buf *sql, const struct table *table)
+{
+    for (size_t i = 0; i < table->key.count; i++)
+        buf_printf(sql, "%s%s", i ? ", " : "", table->key.columns[i]->sql_name);
+}
+
 bool table_is_numbered(const struct table *table)
 {
     return table->config->kind == KIND_ENTITY && table->key.count == 1 &&

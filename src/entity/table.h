@@ -53,6 +53,9 @@ bool table_is_numbered(const struct table *table);
 
 bool table_is_in_key(const struct table *table, const struct column *column);
 
+/* Appends the quoted names of the key's columns, with commas between them. */
+void table_add_key(struct buf *sql, const struct table *table);
+
 /*
  * Finds the columns of `table` that a relation names. Fails if they do not suit `target`, the table
  * that it leads to, or if the relation's field is a column's.

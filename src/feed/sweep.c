@@ -74,12 +74,12 @@ static void choose(const struct sweep *sweep, const struct topology *topology, c
         const struct entity_config *config = member->entity->config;
         struct span id;
         if (!span_equals(name, span_of(config->source->name)) ||
-            !slots_has(&member->slots, topology_slot(topology, key)))
+            !slots_has(&member->slots, topology_slot(topology, key)) ||
+            keys_read(member->entity, key, &id) != sweep->kind)
             continue;
-        bool is_due = keys_read(member->entity, key, &id) == sweep->kind;
-        if (is_due && sweep->kind == KEY_HOT)
+        if (sweep->kind == KEY_HOT)
             texts_add(&finds->hot[i], id);
-        else if (is_due)
+        else
             texts_add(&finds->doomed, span_of(key));
     }
 }

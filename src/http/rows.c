@@ -25,8 +25,7 @@ static struct span cache_status(const struct answer *answer)
 static bool client_has(const struct request *request, struct span quoted_tag)
 {
     struct span tags = request->if_none_match;
-    return tags.length && (span_equals(tags, SPAN("*")) ||
-                           memmem(tags.data, tags.length, quoted_tag.data, quoted_tag.length));
+    return tags.length && (span_equals(tags, SPAN("*")) || span_has(tags, quoted_tag));
 }
 
 static void reply_row(struct request *request, const struct answer *answer, bool has_more)

@@ -2,13 +2,18 @@
 
 #include <stdio.h>
 
-/* Writes the prefix, `kind`, the entity's stored name and `rest`, and returns the end. */
+/* Writes the prefix and `kind`, and returns the end. */
+static char *start_kind(char *key, const struct entity_config *entity, const char *kind)
+{
+    const char *prefix = entity->redis->prefix;
+    return stpcpy(stpcpy(key, prefix ? prefix : ""), kind);
+}
+
+/* The same, followed by the entity's stored name and `rest`. */
 static char *start(char *key, const struct entity_config *entity, const char *kind,
                    const char *rest)
 {
-    const char *prefix = entity->redis->prefix;
-    return stpcpy(stpcpy(stpcpy(stpcpy(key, prefix ? prefix : ""), kind), entity->stored_name),
-                  rest);
+    return stpcpy(stpcpy(start_kind(key, entity, kind), entity->stored_name), rest);
 }
 
 static const char *hot_part(const struct entity_config *entity)
@@ -44,7 +49,7 @@ struct key keys_for_entity(const struct entity_config *entity, const char *name)
 struct key keys_for_agenda(const struct entity_config *entity, const char *name)
 {
     struct key key;
-    char *end = start(key.text, entity, "shopcache:{", "") - strlen(entity->stored_name);
+    char *end = start_kind(key.text, entity, "shopcache:{");
     stpcpy(stpcpy(stpcpy(end, entity->name), "}:"), name);
     return key;
 }
@@ -63,8 +68,7 @@ struct key keys_for_primary(const struct entity_config *entity, uint32_t tag, co
 struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, bool of_any_entity)
 {
     struct key key;
-    char *end = start(key.text, entity->source, kind == KEY_LOCK ? "lock:" : "cache:", "") -
-                strlen(entity->source->stored_name);
+    char *end = start_kind(key.text, entity->source, kind == KEY_LOCK ? "lock:" : "cache:");
     if (!of_any_entity)
         end = stpcpy(stpcpy(end, entity->source->name), ":");
     bool has_mark = kind == KEY_HOT && !of_any_entity && entity->source->layout != LAYOUT_LOGICAL;

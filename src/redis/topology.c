@@ -87,8 +87,8 @@ static bool read_primary(struct span *line, const struct address *asked, enum en
     /* One that has failed stays a primary in name, without slots, until it returns. */
     bool is_live =
         span_equals(fields[2], SPAN("master")) || span_equals(fields[2], SPAN("myself,master"));
-    return memmem(fields[2].data, fields[2].length, "master", strlen("master")) &&
-           (is_live || line->length) && read_names(fields[1], asked, type, primary);
+    return span_has(fields[2], SPAN("master")) && (is_live || line->length) &&
+           read_names(fields[1], asked, type, primary);
 }
 
 static void read_slots(struct topology *topology, struct span slots, size_t owner)

@@ -13,7 +13,7 @@ void touched_add(struct touched *touched, struct entity *entity, const char *id)
     touched->items[touched->count++] = (struct touch){entity, .id = span_copy(span_of(id))};
 }
 
-static bool shares_table(const struct entity *a, const struct entity *b)
+bool touched_shares_table(const struct entity *a, const struct entity *b)
 {
     return strcmp(a->config->table, b->config->table) == 0;
 }
@@ -21,7 +21,7 @@ static bool shares_table(const struct entity *a, const struct entity *b)
 bool touched_has_others(const struct entities *entities, const struct entity *entity)
 {
     for (size_t i = 0; i < entities->count; i++)
-        if (i != entity->index && shares_table(&entities->items[i], entity))
+        if (i != entity->index && touched_shares_table(&entities->items[i], entity))
             return true;
     return false;
 }
@@ -44,7 +44,7 @@ bool touched_look(struct touched *touched, struct backends *backends,
     size_t count = 0;
     for (struct entity *each = entities->items; each < entities->items + entities->count; each++) {
         const struct table *view = each->table;
-        if (shares_table(each, entity) && is_usable(view, look->table)) {
+        if (touched_shares_table(each, entity) && is_usable(view, look->table)) {
             others[count] = each;
             views[count++] = view;
         }

@@ -16,6 +16,8 @@ struct touched {
 
 void touched_add(struct touched *touched, struct entity *entity, const char *id);
 
+bool touched_shares_table(const struct entity *a, const struct entity *b);
+
 /* Does the entity's table have entries that are not named by the entity's own id? */
 bool touched_has_others(const struct entities *entities, const struct entity *entity);
 

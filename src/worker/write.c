@@ -190,8 +190,7 @@ static void describe_others(const struct write *write, struct backends *backends
     const struct entities *entities = write->worker->entities;
     for (struct entity *each = entities->items; each < entities->items + entities->source_count;
          each++)
-        if (strcmp(each->config->table, write->entity->config->table) == 0 &&
-            !backends_describe(backends, each))
+        if (touched_shares_table(each, write->entity) && !backends_describe(backends, each))
             continue; /* then it has none in use */
 }
 

@@ -72,12 +72,6 @@ static void start_select(struct buf *sql, const char *first, const struct table 
     buf_printf(sql, " FROM %s ", table->sql_name);
 }
 
-static void add_key(struct buf *sql, const struct table *table)
-{
-    for (size_t i = 0; i < table->key.count; i++)
-        buf_printf(sql, "%s%s", i ? ", " : "", table->key.columns[i]->sql_name);
-}
-
 static void add_order(struct buf *sql, const struct search *search, const struct table *table,
                       const char *before_key)
 {
@@ -85,7 +79,7 @@ static void add_order(struct buf *sql, const struct search *search, const struct
     if (search->order != ORDER_NATURAL)
         buf_printf(sql, "%s DESC, ", order_columns[search->order]);
     buf_add(sql, span_of(before_key));
-    add_key(sql, table);
+    table_add_key(sql, table);
 }
 
 static bool find_types(struct db *db, const struct table *shops, struct page *page)
@@ -154,7 +148,7 @@ static bool find_within(struct db *db, struct page *page, const struct search *s
     struct buf sql = {0};
     start_select(&sql, "ROUND(near_distance, 4), ", table);
     buf_add(&sql, SPAN("JOIN (SELECT "));
-    add_key(&sql, table);
+    table_add_key(&sql, table);
     buf_printf(
         &sql,
         ", ? * ASIN(SQRT(POW(SIN(RADIANS(y - ?) / 2), 2) + "
@@ -165,7 +159,7 @@ static bool find_within(struct db *db, struct page *page, const struct search *s
     buf_add(&sql, SPAN(" HAVING near_distance <= ?"));
     add_order(&sql, search, table, "near_distance, ");
     buf_printf(&sql, " LIMIT ?, %d) near USING (", page->size);
-    add_key(&sql, table);
+    table_add_key(&sql, table);
     buf_add(&sql, SPAN(")"));
     add_order(&sql, search, table, "near_distance, ");
     return fetch(db, page, &sql, values, COUNT_OF(values));

@@ -65,7 +65,7 @@ bool search_parse(struct search *search, enum search_kind kind, struct span quer
     if (kind == SEARCH_TYPES)
         return true;
     /* uriparser decodes values to C strings, which a NUL would cut short. */
-    if (memmem(query.data, query.length, "%00", 3))
+    if (span_has(query, SPAN("%00")))
         return failure(error, "the query cannot hold %%00");
     UriQueryListA *list = NULL;
     if (uriDissectQueryMallocA(&list, NULL, query.data, query.data + query.length) != URI_SUCCESS)
