@@ -4,14 +4,14 @@ LDADD = libshopcache.a $(CORE_LIBS) $(SUPPORT_LIBS) $(TLS_LIBS) -lm
 
 bin_PROGRAMS = shopcache
 shopcache_SOURCES = \
-	src/cli/ask.c src/cli/ask.h src/cli/check.c src/cli/check_feed.c src/cli/check_feed.h \
-	src/cli/check_lists.c src/cli/check_lists.h src/cli/cli.h src/cli/cool.c src/cli/draft.c \
-	src/cli/draft.h src/cli/draft_links.c src/cli/draft_links.h src/cli/draft_names.c \
-	src/cli/draft_names.h src/cli/draft_print.c src/cli/draft_print.h src/cli/draft_where.c \
-	src/cli/draft_where.h src/cli/finding.c src/cli/finding.h src/cli/ids.c src/cli/ids.h \
-	src/cli/init.c src/cli/main.c src/cli/migrate.c src/cli/purge.c src/cli/sensitive.c \
-	src/cli/sensitive.h src/cli/serve.c src/cli/status.c src/cli/warm.c src/cli/words.c \
-	src/cli/words.h
+	src/cli/ask.c src/cli/ask.h src/cli/check.c src/cli/check_binlog.c src/cli/check_binlog.h \
+	src/cli/check_feed.c src/cli/check_feed.h src/cli/check_lists.c src/cli/check_lists.h \
+	src/cli/cli.h src/cli/cool.c src/cli/draft.c src/cli/draft.h src/cli/draft_links.c \
+	src/cli/draft_links.h src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c \
+	src/cli/draft_print.h src/cli/draft_where.c src/cli/draft_where.h src/cli/finding.c \
+	src/cli/finding.h src/cli/ids.c src/cli/ids.h src/cli/init.c src/cli/main.c \
+	src/cli/migrate.c src/cli/purge.c src/cli/sensitive.c src/cli/sensitive.h src/cli/serve.c \
+	src/cli/status.c src/cli/warm.c src/cli/words.c src/cli/words.h
 
 ARFLAGS = cr
 noinst_LIBRARIES = libshopcache.a
@@ -41,7 +41,7 @@ libshopcache_a_SOURCES = \
 	src/keeper/tasks.c src/keeper/tasks.h \
 	src/feed/advance.c src/feed/advance.h src/feed/feed.c src/feed/feed.h src/feed/follow.c \
 	src/feed/prune.c src/feed/prune.h src/feed/purge.c src/feed/purge.h src/feed/stamp.c \
-	src/feed/sweep.c src/feed/sweep.h src/feed/watch.c \
+	src/feed/sweep.c src/feed/sweep.h src/feed/tail.c src/feed/tail.h src/feed/watch.c \
 	src/hot/agenda.c src/hot/agenda.h src/hot/hot.c src/hot/hot.h src/hot/pin.c src/hot/pin.h \
 	src/cache/backends.c src/cache/backends.h src/cache/checkpoint.c src/cache/checkpoint.h \
 	src/cache/description.c src/cache/description.h src/cache/fetch.c src/cache/fetch.h \
@@ -52,16 +52,24 @@ libshopcache_a_SOURCES = \
 	src/redis/primary.h src/redis/redis.c src/redis/redis.h src/redis/scan.c src/redis/scan.h \
 	src/redis/scripts.h src/redis/slots.c src/redis/slots.h src/redis/tls.c src/redis/tls.h \
 	src/redis/topology.c src/redis/topology.h \
-	src/db/changes.c src/db/changes.h src/db/db.c src/db/db.h src/db/describe.c src/db/describe.h \
+	src/db/binlog.c src/db/binlog.h src/db/cascades.c src/db/cascades.h src/db/changes.c \
+	src/db/changes.h src/db/db.c src/db/db.h src/db/describe.c src/db/describe.h \
 	src/db/foreign_keys.c src/db/foreign_keys.h src/db/hazards.c src/db/hazards.h \
 	src/db/indexes.c src/db/indexes.h src/db/match.c src/db/match.h src/db/modify.c \
 	src/db/modify.h src/db/primacy.c src/db/primacy.h src/db/record.c src/db/record.h \
 	src/db/result.c src/db/result.h src/db/schema.c src/db/schema.h src/db/select.c \
 	src/db/select.h src/db/session.c src/db/session.h src/db/signs.c src/db/signs.h \
+	src/db/stream.c src/db/stream.h \
+	src/binlog/bytes.h src/binlog/cell.c src/binlog/cell.h src/binlog/decoder.c \
+	src/binlog/decoder.h src/binlog/journal.c src/binlog/journal.h src/binlog/place.h \
+	src/binlog/rows.c src/binlog/rows.h src/binlog/statement.c src/binlog/statement.h \
+	src/binlog/subject.c src/binlog/subject.h src/binlog/touch.c src/binlog/touch.h \
+	src/binlog/transaction.c src/binlog/transaction.h src/binlog/unpack.c src/binlog/unpack.h \
+	src/binlog/xa.c src/binlog/xa.h \
 	src/entity/body.c src/entity/body.h src/entity/column.c src/entity/column.h \
 	src/entity/datetime.c src/entity/datetime.h src/entity/entity.c src/entity/entity.h \
-	src/entity/entry.c src/entity/entry.h src/entity/id.c src/entity/id.h src/entity/row.c \
-	src/entity/row.h src/entity/table.c src/entity/table.h \
+	src/entity/entry.c src/entity/entry.h src/entity/id.c src/entity/id.h src/entity/records.h \
+	src/entity/row.c src/entity/row.h src/entity/table.c src/entity/table.h \
 	src/shm/counters.c src/shm/counters.def src/shm/counters.h src/shm/health.c src/shm/health.h \
 	src/shm/local.c src/shm/local.h src/shm/node.c src/shm/node.h src/shm/sketch.c \
 	src/shm/sketch.h src/shm/standing.c src/shm/standing.h \
@@ -77,8 +85,8 @@ libshopcache_a_SOURCES = \
 # The prelude comes first.
 lua_scripts = src/redis/prelude.lua \
 	src/redis/advance.lua src/redis/agenda.lua src/redis/cool.lua src/redis/demote.lua \
-	src/redis/lease.lua src/redis/promote.lua src/redis/renew.lua src/redis/revoke.lua \
-	src/redis/store.lua src/redis/unlock.lua
+	src/redis/lease.lua src/redis/mark.lua src/redis/promote.lua src/redis/renew.lua \
+	src/redis/revoke.lua src/redis/store.lua src/redis/unlock.lua
 
 lua_scripts.c: $(lua_scripts) scripts/embed-lua
 	$(AM_V_GEN)(cd $(srcdir) && scripts/embed-lua $(lua_scripts)) >$@.new && mv $@.new $@

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <strings.h>
+#include <xxhash.h>
 
 bool span_take_end(struct span *span, struct span suffix)
 {
@@ -60,6 +61,15 @@ bool span_has(struct span span, struct span part)
 bool span_is_word(struct span span, const char *word)
 {
     return strlen(word) == span.length && strncasecmp(word, span.data, span.length) == 0;
+}
+
+uint64_t span_hash_caseless(struct span name)
+{
+    char lower[256];
+    size_t length = MIN(name.length, sizeof lower);
+    for (size_t i = 0; i < length; i++)
+        lower[i] = (char)tolower((unsigned char)name.data[i]);
+    return XXH3_64bits(lower, length);
 }
 
 bool span_to_unsigned(struct span span, uint64_t most, uint64_t *number)

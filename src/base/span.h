@@ -59,6 +59,9 @@ bool span_has(struct span span, struct span part);
 /* Is `span` this word, in any letter case? */
 bool span_is_word(struct span span, const char *word);
 
+/* A hash that ignores the case of ASCII letters. It is for names, and reads 256 bytes at most. */
+uint64_t span_hash_caseless(struct span name);
+
 /* Decimal digits only. False if there are none, or if the number is above `most`. */
 MUST_CHECK bool span_to_unsigned(struct span span, uint64_t most, uint64_t *number);
 

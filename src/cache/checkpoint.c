@@ -1,10 +1,22 @@
 #include "cache/checkpoint.h"
 
+static struct key key_of(const struct entity *entity, const struct topology *topology,
+                         size_t primary, bool is_for_binlog)
+{
+    uint32_t tag = primary < topology->count ? topology->primaries[primary].tag : 0;
+    return keys_for_primary(entity->config, tag, is_for_binlog ? "binlog" : "checkpoint");
+}
+
 struct key checkpoint_key(const struct entity *entity, const struct topology *topology,
                           size_t primary)
 {
-    uint32_t tag = primary < topology->count ? topology->primaries[primary].tag : 0;
-    return keys_for_primary(entity->config, tag, "checkpoint");
+    return key_of(entity, topology, primary, config_has_binlog(entity->config->mysql));
+}
+
+struct key checkpoint_other_key(const struct entity *entity, const struct topology *topology,
+                                size_t primary)
+{
+    return key_of(entity, topology, primary, !config_has_binlog(entity->config->mysql));
 }
 
 /* Reads all but the slots. */

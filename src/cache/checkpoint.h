@@ -1,6 +1,7 @@
 /*
  * A checkpoint says how far into an entity's log the data beside it has been revoked. Each primary
- * holds one for each entity, so a snapshot or a replica carries its own.
+ * holds one for each entity, so a snapshot or a replica carries its own. Each feed has one of its
+ * own, so that nodes can change from one feed to the other in turn.
  */
 #pragma once
 
@@ -20,13 +21,17 @@ struct basis {
 struct checkpoint {
     struct basis basis;
     struct position position;
-    uint64_t token;       /* new whenever `sweeping` grows, so that an earlier sweep cannot count */
-    struct slots covered; /* it vouches for these */
+    uint64_t token; /* new whenever `sweeping` grows, so that no earlier sweep counts; 0 if none has
+                       begun */
+    struct slots covered;  /* it vouches for these */
     struct slots sweeping; /* it will, once they have been swept. Records are revoked in both. */
 };
 
+/* The key of the configured feed's checkpoint, and that of the other feed's. */
 struct key checkpoint_key(const struct entity *entity, const struct topology *topology,
                           size_t primary);
+struct key checkpoint_other_key(const struct entity *entity, const struct topology *topology,
+                                size_t primary);
 
 /* As text: "shape origin number nonce token covered sweeping". False if `text` is not one. */
 MUST_CHECK bool checkpoint_read(struct checkpoint *checkpoint, struct span text);

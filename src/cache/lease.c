@@ -16,13 +16,22 @@ static struct key key_of(struct redis *redis, const struct entity_config *entity
     return keys_for_primary(entity, redis_topology(redis)->primaries[primary].tag, "lease");
 }
 
+struct key lease_purge_key(struct redis *redis, const struct entity *entity, size_t primary)
+{
+    return keys_for_primary(entity->config, redis_topology(redis)->primaries[primary].tag,
+                            "purged");
+}
+
 size_t lease_queue(struct redis *redis, struct redis_line line, const struct entity *entity,
                    const char *mine, bool claims)
 {
-    return redis_queue_on(redis, line, "EVALSHA %s 2 %s %s %s %d %d", script_lease.sha,
+    const struct topology *topology = redis_topology(redis);
+    return redis_queue_on(redis, line, "EVALSHA %s 4 %s %s %s %s %s %d %d", script_lease.sha,
                           key_of(redis, entity->config, line.primary).text,
-                          checkpoint_key(entity, redis_topology(redis), line.primary).text, mine,
-                          claims, LEASE_LIFE);
+                          checkpoint_key(entity, topology, line.primary).text,
+                          checkpoint_other_key(entity, topology, line.primary).text,
+                          lease_purge_key(redis, entity, line.primary).text, mine, claims,
+                          LEASE_LIFE);
 }
 
 enum service lease_judge(struct span found, struct span mine)

@@ -16,6 +16,9 @@ void lease_write(struct buf *out, const struct entity *entity, struct basis basi
 size_t lease_queue(struct redis *redis, struct redis_line line, const struct entity *entity,
                    const char *mine, bool claims);
 
+/* Has a new value whenever the entity is purged with feed = binlog, which cannot log that. */
+struct key lease_purge_key(struct redis *redis, const struct entity *entity, size_t primary);
+
 /* What a lease that was found means to the keeper whose own is `mine`. */
 enum service lease_judge(struct span found, struct span mine);
 

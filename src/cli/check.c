@@ -1,5 +1,6 @@
 #include "cache/layout.h"
 #include "cache/lease.h"
+#include "cli/check_binlog.h"
 #include "cli/check_feed.h"
 #include "cli/check_lists.h"
 #include "cli/cli.h"
@@ -16,7 +17,7 @@ static void check_file(const struct invocation *invocation)
     struct error error;
     if (!account_find(&account, &config->server, &error))
         finding_report(WARNING, "serve would refuse to start: %s", error.text);
-    int64_t least = CONFIG_KEEPER_CONNECTIONS + 2 * config->server.workers;
+    int64_t least = config_keeper_connections(config) + 2 * config->server.workers;
     if (config->mysql.connections < least)
         finding_report(WARNING, "[mysql] connections is too low; the node opens up to %" PRId64,
                        least);
@@ -88,6 +89,9 @@ static bool check_primacy(struct db *db, const struct primacy *primacy)
         return false;
     if (primacy->trouble)
         return finding_report(FAILED, "%s", standing_explain(primacy->trouble));
+    if (primacy->replica)
+        return finding_report(
+            OK, "the server is a replica that logs its own updates; writes are refused");
     if (db_config(db)->is_primary)
         return finding_report(OK, "the server takes writes, and is_primary vouches for it");
     if (primacy->has_source)
@@ -152,7 +156,9 @@ static enum exit_status check(const struct invocation *invocation)
     for (size_t i = 0; has_mysql && i < invocation->entities->source_count; i++)
         is_healthy &= check_table(invocation->backends, &invocation->entities->items[i]);
     is_healthy &= has_mysql && check_lists(db, invocation->entities);
-    is_healthy &= has_mysql && check_feed(db, invocation->entities, !primacy.trouble);
+    is_healthy &= has_mysql && (config_has_binlog(db_config(db))
+                                    ? check_binlog(db, invocation->entities, &primacy)
+                                    : check_feed(db, invocation->entities, !primacy.trouble));
     return is_healthy ? EXIT_DONE : EXIT_FAILED;
 }
 

@@ -120,7 +120,7 @@ static void relate(struct linking *linking, const struct draft_link *link, bool 
 static struct draft_table *find_table(const struct linking *linking, const char *name)
 {
     struct draft *draft = linking->draft;
-    for (size_t i = 0; name && i < draft->table_count; i++)
+    for (size_t i = 0; i < draft->table_count; i++)
         if (!(linking->ignores_case ? strcasecmp : strcmp)(draft->tables[i].config.table, name))
             return &draft->tables[i];
     return NULL;
@@ -130,7 +130,7 @@ static struct draft_table *find_table(const struct linking *linking, const char 
 static bool has_rival(const struct foreign_keys *keys, const struct foreign_key *key)
 {
     for (const struct foreign_key *other = keys->items; other < keys->items + keys->count; other++)
-        if (other->parent && strcmp(other->parent, key->parent) == 0)
+        if (!other->database && strcmp(other->parent, key->parent) == 0)
             for (size_t i = 0; i < other->columns.count; i++)
                 if (!indexes_place(&key->columns, other->columns.items[i]))
                     return true;
@@ -141,7 +141,7 @@ static void follow_keys(struct linking *linking, struct draft_table *child, bool
 {
     for (size_t i = 0; i < child->foreign_keys.count; i++) {
         const struct foreign_key *key = &child->foreign_keys.items[i];
-        struct draft_table *parent = find_table(linking, key->parent);
+        struct draft_table *parent = key->database ? NULL : find_table(linking, key->parent);
         struct draft_link link = {.child = {child, .names = &key->columns},
                                   .parent = {parent, .names = &key->referenced}};
         if (parent && find_columns(child, &key->columns, &link.child.columns) &&

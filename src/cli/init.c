@@ -6,6 +6,7 @@
 #include "cli/draft_print.h"
 #include "config/settings.h"
 #include "db/changes.h"
+#include "db/stream.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -101,6 +102,7 @@ static void add_backends(struct buf *out, const struct config *config)
     draft_print_setting(out, "tls_ca", config->mysql.tls_ca);
     draft_print_setting(out, "user", config->mysql.user);
     draft_print_setting(out, "database", config->mysql.database);
+    draft_print_setting(out, "feed", config_has_binlog(&config->mysql) ? "binlog" : NULL);
     draft_print_setting(out, "is_primary", config->mysql.is_primary ? "on" : NULL);
     buf_add(out, SPAN("#password_file =\n"));
 }
@@ -136,6 +138,13 @@ static void choose_prefix(const struct invocation *invocation, struct config *co
     config->redis.prefix = buf_text(&prefix);
 }
 
+static bool offers_binlog(struct db *db)
+{
+    unsigned faults = 0;
+    return binlog_find_faults(db, false, &faults) && !faults &&
+           stream_try(db, &(struct error){0}) == STREAM_OPEN;
+}
+
 static enum exit_status init(const struct invocation *invocation)
 {
     struct error error;
@@ -151,6 +160,8 @@ static enum exit_status init(const struct invocation *invocation)
     struct db *db = db_new(&config->mysql);
     struct buf out = {0};
     choose_prefix(invocation, config);
+    if (offers_binlog(db))
+        config->mysql.feed = FEED_FROM_BINLOG;
     add_backends(&out, config);
     bool done = print_tables(&out, db, invocation);
     buf_free(&out);

@@ -347,8 +347,9 @@ static bool run(const struct migration *migration, const char *const *options)
     struct primacy primacy = {0};
     if (!primacy_read(migration->db, &primacy) || !schema_read_format(migration->db, &format))
         return explain(migration->db);
-    if (primacy.trouble && !migration->only_prints) {
-        log_error("%s", standing_explain(primacy.trouble));
+    if ((primacy.trouble || primacy.replica) && !migration->only_prints) {
+        log_error("%s", primacy.replica ? "the MySQL server is a replica; run this on its primary"
+                                        : standing_explain(primacy.trouble));
         return false;
     }
     if (!format || format > SCHEMA_FORMAT) {
@@ -371,6 +372,11 @@ static enum exit_status migrate(const struct invocation *invocation)
     if (invocation->options[OPTION_ALL] && !invocation->options[OPTION_REMOVE]) {
         log_error("--all goes with --remove");
         return EXIT_USAGE;
+    }
+    if (config_has_binlog(&invocation->config->mysql) && !invocation->options[OPTION_REMOVE]) {
+        printf("%swith feed = binlog there is nothing to create\n",
+               invocation->options[OPTION_PRINT] ? "-- " : "");
+        return EXIT_DONE;
     }
     struct migration migration = {invocation->backends->db, invocation->entities,
                                   invocation->options[OPTION_PRINT]};

@@ -364,7 +364,7 @@ static bool settle_counts(struct config *config, struct error *error)
             *workers = MIN(*workers, (*connections - 1) / 2);
     }
     if (!*connections)
-        *connections = CONFIG_KEEPER_CONNECTIONS + *workers * (1 + AUTO_LOADER_THREADS);
+        *connections = config_keeper_connections(config) + *workers * (1 + AUTO_LOADER_THREADS);
     /* This lets pass a file that leaves the keeper only one, as release 0.1.0 needed. */
     if (*connections < 1 + 2 * *workers)
         return failure(error,
@@ -376,7 +376,7 @@ static bool settle_counts(struct config *config, struct error *error)
 
 size_t config_loader_threads(const struct config *config)
 {
-    int64_t shared = config->mysql.connections - CONFIG_KEEPER_CONNECTIONS;
+    int64_t shared = config->mysql.connections - config_keeper_connections(config);
     return (size_t)MAX(shared / config->server.workers - 1, 1);
 }
 

@@ -11,7 +11,6 @@
 #define CONFIG_MAX_NAME 40
 #define CONFIG_MAX_PREFIX 64
 #define CONFIG_MAX_ADDRESSES 16
-#define CONFIG_KEEPER_CONNECTIONS 2
 
 /* The lists behind hm-dianping's routes, which no section defines. See config/lists.c. */
 enum built_in {
@@ -36,6 +35,10 @@ enum {
     TLS_PREFERRED,
     TLS_REQUIRED,
     TLS_OFF
+};
+enum {
+    FEED_FROM_TRIGGERS,
+    FEED_FROM_BINLOG
 };
 enum {
     LAYOUT_SPLIT,
@@ -88,6 +91,7 @@ struct mysql_config {
     char *database;
     int64_t timeout;
     int64_t connections;
+    int64_t feed;
     int64_t max_lag;
     int64_t is_primary;
     int64_t tls;
@@ -172,5 +176,15 @@ const char *config_kind_name(const struct entity_config *entity);
 /* Could an entity, a list or a lookup have this name? */
 bool config_check_name(struct span name, struct error *error);
 
-/* Each worker's share of mysql.connections, after the keeper's two and its own rebuild thread's. */
+static inline bool config_has_binlog(const struct mysql_config *mysql)
+{
+    return mysql->feed == FEED_FROM_BINLOG;
+}
+
+static inline int64_t config_keeper_connections(const struct config *config)
+{
+    return config_has_binlog(&config->mysql) ? 3 : 2;
+}
+
+/* Each worker's share of mysql.connections, after the keeper's and its own rebuild thread's. */
 size_t config_loader_threads(const struct config *config);

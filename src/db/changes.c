@@ -335,17 +335,18 @@ bool changes_list_others(struct db *db, const struct entities *entities, struct 
 struct reading {
     const struct entity *entity;
     struct records *records;
+    bool has_gap;
 };
 
 static void take_record(const struct span *cells, void *argument)
 {
-    const struct reading *reading = argument;
+    struct reading *reading = argument;
     struct records *records = reading->records;
     struct position position = {number_of(cells[0], 0), number_of(cells[1], 0)};
-    records->has_gap |= !position_equals(
+    reading->has_gap |= !position_equals(
         (struct position){position.number - 1, number_of(cells[2], 0)}, records->to);
     records->to = position;
-    records->has_gap |= !record_read(reading->entity, cells + 3, &records->ids);
+    reading->has_gap |= !record_read(reading->entity, cells + 3, &records->ids);
 }
 
 /* Selects `columns` of a page of the records above `first` and up to `last`. */
@@ -371,15 +372,15 @@ bool changes_read(struct db *db, const struct entity *entity, struct position he
 {
     int64_t last = MIN(head.number, records->from.number + CHANGES_PAGE);
     records->to = records->from;
-    records->has_gap = false;
+    struct reading reading = {entity, records, false};
     texts_free(&records->ids);
     if (!select_records(db, entity, "position, nonce, prior_nonce, " RECORD_COLUMNS,
                         records->from.number, last,
-                        (struct db_statement){.on_row = take_record,
-                                              .argument = &(struct reading){entity, records}}))
+                        (struct db_statement){.on_row = take_record, .argument = &reading}))
         return false;
-    records->has_gap |=
+    reading.has_gap |=
         records->to.number != last || (last == head.number && records->to.nonce != head.nonce);
+    records->gap = reading.has_gap ? "the log has a gap after its checkpoint" : NULL;
     texts_keep_distinct(&records->ids);
     return true;
 }

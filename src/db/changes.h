@@ -11,22 +11,12 @@
 
 #include "db/db.h"
 #include "entity/entity.h"
+#include "entity/records.h"
 
 #define CHANGES_TABLE "shopcache_changes"
 
 /* The rows in a page. Past in_predicate_conversion_threshold, MariaDB would join on the keys. */
 #define CHANGES_PAGE 500
-
-/* A place in a log. The nonce tells it from the same number in a history that a restore undid. */
-struct position {
-    int64_t number;
-    int64_t nonce;
-};
-
-static inline bool position_equals(struct position a, struct position b)
-{
-    return a.number == b.number && a.nonce == b.nonce;
-}
 
 struct head {
     bool exists;
@@ -109,14 +99,6 @@ void changes_add_head(struct buf *sql, const struct entity *entity, const char *
 /* Appends the name, and a NUL, of each other entity that has a head and is not removed. */
 MUST_CHECK bool changes_list_others(struct db *db, const struct entities *entities,
                                     struct buf *names);
-
-/* The records of a log that follow `from`. */
-struct records {
-    struct position from;
-    struct position to;
-    bool has_gap; /* the log does not lead from `from` towards the head; the rest means nothing */
-    struct texts ids; /* of the entity or list that reads them, each once. The caller frees them. */
-};
 
 /* Reads a page from `records->from`, up to `head` at most, which has committed. */
 MUST_CHECK bool changes_read(struct db *db, const struct entity *entity, struct position head,

@@ -321,6 +321,11 @@ static bool attempt(struct db *db, struct db_statement *statement,
     }
 }
 
+bool db_connect(struct db *db)
+{
+    return db->session.mysql || db_run(db, "DO 0");
+}
+
 bool db_execute(struct db *db, struct db_statement *statement)
 {
     return attempt(db, statement, try_prepared);

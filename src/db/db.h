@@ -67,6 +67,9 @@ void db_never_wait_for_tables(struct db *db);
  */
 void db_keep_to_server(struct db *db, const _Atomic uint64_t *server);
 
+/* Connects unless there is a connection, so that db_is_mariadb can tell. */
+MUST_CHECK bool db_connect(struct db *db);
+
 /* The next statement connects again, to wherever the address leads by then. */
 void db_disconnect(struct db *db);
 

@@ -103,7 +103,7 @@ bool describe_table(struct db *db, struct entity *entity)
         .value_count = 1,
         .on_row = add_check,
         .argument = &describing.checks};
-    bool described = db_run(db, "DO 0") && (!db_is_mariadb(db) || db_execute(db, &checks)) &&
+    bool described = db_connect(db) && (!db_is_mariadb(db) || db_execute(db, &checks)) &&
                      list_columns(db, table, &describing) &&
                      list_with_places(db, entity->config, &describing);
 

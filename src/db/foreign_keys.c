@@ -25,6 +25,13 @@ static bool take_columns(struct span *text, struct texts *columns)
     return span_take(text, SPAN(")"));
 }
 
+static enum rule find_rule(struct span rules, struct span cascades, struct span sets)
+{
+    return span_has(rules, cascades) ? RULE_CASCADE
+           : span_has(rules, sets)   ? RULE_SET
+                                     : RULE_REFUSE;
+}
+
 static bool parse(struct foreign_key *key, struct span text)
 {
     struct buf name = {0};
@@ -32,12 +39,14 @@ static bool parse(struct foreign_key *key, struct span text)
     bool valid = take_name(&text, &name) && span_take(&text, SPAN(" FOREIGN KEY")) &&
                  take_columns(&text, &key->columns) && span_take(&text, SPAN(" REFERENCES ")) &&
                  take_name(&text, &name);
-    if (span_take(&text, SPAN(".")))
+    if (span_take(&text, SPAN("."))) {
+        key->database = span_copy(buf_span(&name));
         valid = valid && take_name(&text, &name);
-    else
-        key->parent = span_copy(buf_span(&name));
+    }
+    key->parent = span_copy(buf_span(&name));
     valid = valid && take_columns(&text, &key->referenced);
-    key->changes_rows = span_has(text, SPAN(" CASCADE")) || span_has(text, SPAN(" SET "));
+    key->on_delete = find_rule(text, SPAN("DELETE CASCADE"), SPAN("DELETE SET"));
+    key->on_update = find_rule(text, SPAN("UPDATE CASCADE"), SPAN("UPDATE SET"));
     buf_free(&name);
     return valid && key->columns.count && key->columns.count == key->referenced.count;
 }
@@ -46,6 +55,7 @@ static void free_key(struct foreign_key *key)
 {
     free(key->definition);
     free(key->parent);
+    free(key->database);
     texts_free(&key->columns);
     texts_free(&key->referenced);
 }

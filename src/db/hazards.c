@@ -27,7 +27,7 @@ bool hazards_list_cascades(struct db *db, const char *sql_name, struct buf *line
     struct foreign_keys keys;
     bool done = foreign_keys_read(db, sql_name, &keys);
     for (size_t i = 0; i < keys.count; i++)
-        if (keys.items[i].changes_rows)
+        if (keys.items[i].on_delete || keys.items[i].on_update)
             buf_printf(lines, "%s\n", keys.items[i].definition);
     foreign_keys_free(&keys);
     return done;

@@ -1,9 +1,11 @@
 #include "db/primacy.h"
 
+#include "base/clock.h"
 #include "db/session.h"
 
 /* Columns of SHOW REPLICA STATUS. MariaDB's list of all sources has two more before them. */
 #define IS_RECEIVING 10
+#define SECONDS_BEHIND 32
 #define SOURCE_ID 39
 
 struct reading {
@@ -12,13 +14,15 @@ struct reading {
     bool is_read_only;
     bool is_receiving;
     int64_t source;
+    int64_t lag; /* of the source that it is furthest behind */
 };
 
 static void take_server(const struct span *cells, void *argument)
 {
     struct reading *reading = argument;
     uint64_t server = session_hash_server(cells[0]);
-    bool is_hidden = server == reading->primacy->server && reading->primacy->is_hidden;
+    bool is_hidden = server == reading->primacy->server && reading->primacy->is_hidden &&
+                     !reading->primacy->replica;
     *reading->primacy = (struct primacy){server, .is_hidden = is_hidden};
     reading->is_read_only = span_equals(cells[1], SPAN("1"));
 }
@@ -26,6 +30,10 @@ static void take_server(const struct span *cells, void *argument)
 static void take_source(const struct span *cells, void *argument)
 {
     struct reading *reading = argument;
+    uint64_t seconds = 0;
+    bool is_running =
+        span_to_unsigned(cells[reading->offset + SECONDS_BEHIND], UINT32_MAX, &seconds);
+    reading->lag = MAX(reading->lag, is_running ? (int64_t)seconds * SECOND : INT64_MAX);
     reading->primacy->has_source = true;
     reading->is_receiving |= span_equals(cells[reading->offset + IS_RECEIVING], SPAN("Yes")) &&
                              span_to_id(cells[reading->offset + SOURCE_ID], &reading->source);
@@ -80,11 +88,20 @@ bool primacy_read(struct db *db, struct primacy *primacy)
     if (found.is_hidden && db_is_mariadb(db) &&
         !ask(db, "SHOW GLOBAL STATUS LIKE 'Slaves_running'", take_threads, &reading))
         return false;
-    if (!db_config(db)->is_primary &&
-        (reading.is_receiving || (reading.is_read_only && found.has_source)))
-        found.trouble = TROUBLE_REPLICA;
-    else if (reading.is_read_only)
-        found.trouble = TROUBLE_READ_ONLY;
+    const struct mysql_config *config = db_config(db);
+    bool is_replica =
+        !config->is_primary && (reading.is_receiving || (reading.is_read_only && found.has_source));
+    int64_t logs_updates = 0;
+    if (is_replica && config_has_binlog(config) &&
+        !db_number(db, "SELECT @@log_bin AND @@log_slave_updates", NULL, &logs_updates))
+        return false;
+    /* The server counts in whole seconds, so one that keeps up often says 1. */
+    if (logs_updates)
+        found.replica = found.is_hidden || reading.lag > MAX(config->max_lag, SECOND)
+                            ? REPLICA_BEHIND
+                            : REPLICA_CURRENT;
+    else if (is_replica || reading.is_read_only)
+        found.trouble = is_replica ? TROUBLE_REPLICA : TROUBLE_READ_ONLY;
     *primacy = found;
     return true;
 }

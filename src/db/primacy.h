@@ -1,6 +1,7 @@
 /*
  * Is the MySQL server the primary? No other may fill the cache: it may lag, or have been left
- * behind by a switchover. Nor may we stamp changes there, which would break its replication.
+ * behind by a switchover. Nor may we stamp changes there, which would break its replication. The
+ * binlog feed writes nothing, so it can follow a replica whose binlog has what that applies.
  */
 #pragma once
 
@@ -13,6 +14,7 @@
 struct primacy {
     uint64_t server;      /* a hash of what tells it from others */
     enum trouble trouble; /* TROUBLE_READ_ONLY, TROUBLE_REPLICA, or none */
+    enum replica replica; /* none if there is trouble */
     bool has_source;      /* to replicate from, whether or not it does so now */
     bool is_hidden;       /* this user may not see whether it has one */
 };

@@ -134,14 +134,19 @@ bool session_open(struct session *session, const struct mysql_config *config,
     return failure(error, "%s", mysql_error(session->mysql));
 }
 
+int session_socket(const struct session *session)
+{
+#ifdef MARIADB_PACKAGE_VERSION
+    return mysql_get_socket(session->mysql);
+#else
+    return session->mysql->net.fd;
+#endif
+}
+
 /* The libraries' own ping would wait for the whole timeout. */
 bool session_answers(const struct session *session, int64_t patience)
 {
-#ifdef MARIADB_PACKAGE_VERSION
-    struct pollfd socket = {mysql_get_socket(session->mysql), POLLIN, 0};
-#else
-    struct pollfd socket = {session->mysql->net.fd, POLLIN, 0};
-#endif
+    struct pollfd socket = {session_socket(session), POLLIN, 0};
     if (mysql_send_query(session->mysql, "DO 0", strlen("DO 0")))
         return false;
     if (poll(&socket, 1, (int)patience) > 0)

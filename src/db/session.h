@@ -23,6 +23,8 @@ struct session {
 MUST_CHECK bool session_open(struct session *session, const struct mysql_config *config,
                              bool never_waits_for_tables, unsigned *code, struct error *error);
 
+int session_socket(const struct session *session);
+
 /* Does the server answer within `patience`? If not, the connection can only be closed. */
 bool session_answers(const struct session *session, int64_t patience);
 

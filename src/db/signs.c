@@ -1,6 +1,5 @@
 #include "db/signs.h"
 
-#include <ctype.h>
 #include <xxhash.h>
 
 /* Each selects a table's name and four values, and ends where a list of names follows. */
@@ -24,18 +23,8 @@ struct reading {
     const struct entities *entities;
     struct signs *signs;
     enum part part;
-    uint64_t names[CONFIG_MAX_ENTITIES]; /* of each entity's table, from hash_name */
+    uint64_t names[CONFIG_MAX_ENTITIES]; /* of each entity's table, caseless as some servers are */
 };
-
-/* It ignores case, as some servers do. */
-static uint64_t hash_name(struct span name)
-{
-    char lower[256];
-    size_t length = MIN(name.length, sizeof lower);
-    for (size_t i = 0; i < length; i++)
-        lower[i] = (char)tolower((unsigned char)name.data[i]);
-    return XXH3_64bits(lower, length);
-}
 
 static bool is_trigger_of(struct span name, const struct entity *entity)
 {
@@ -49,7 +38,7 @@ static void take_row(const struct span *cells, void *argument)
     uint64_t hash = reading->part;
     for (size_t i = 0; i < 5; i++)
         hash = XXH3_64bits_withSeed(cells[i].data, cells[i].length, hash);
-    uint64_t name = hash_name(cells[0]);
+    uint64_t name = span_hash_caseless(cells[0]);
     for (size_t i = 0, count = reading->entities->source_count; i < count; i++) {
         const struct entity *entity = &reading->entities->items[i];
         struct sign *sign = &reading->signs->tables[i];
@@ -73,11 +62,12 @@ bool signs_read(struct db *db, const struct entities *entities, struct signs *si
     struct reading reading = {entities, signs, .part = PART_TABLES};
     for (size_t i = 0; i < entities->source_count; i++) {
         names[i] = (struct db_value){DB_TEXT, .text = span_of(entities->items[i].config->table)};
-        reading.names[i] = hash_name(names[i].text);
+        reading.names[i] = span_hash_caseless(names[i].text);
     }
     *signs = (struct signs){0};
     bool done = true;
-    for (; done && reading.part < PART_COUNT; reading.part++) {
+    enum part end = config_has_binlog(db_config(db)) ? PART_TRIGGERS : PART_COUNT;
+    for (; done && reading.part < end; reading.part++) {
         struct buf sql = {0};
         buf_add(&sql, span_of(queries[reading.part]));
         for (size_t i = 0; i < entities->source_count; i++)

@@ -12,5 +12,5 @@ struct signs {
     } tables[CONFIG_MAX_ENTITIES];
 };
 
-/* It takes three statements, however many entities there are. */
+/* It takes three statements at most, however many entities there are. */
 MUST_CHECK bool signs_read(struct db *db, const struct entities *entities, struct signs *signs);

@@ -36,6 +36,23 @@ static size_t take_argument(struct span *type, struct span opener)
                : 0;
 }
 
+/* Reads "'a','it''s')". */
+static void read_labels(struct texts *labels, struct span rest)
+{
+    struct buf label = {0};
+    while (span_take(&rest, SPAN("'"))) {
+        buf_add(&label, span_cut(&rest, '\''));
+        if (rest.length && rest.data[0] == '\'') {
+            buf_add(&label, SPAN("'"));
+            continue;
+        }
+        texts_add(labels, buf_span(&label));
+        buf_clear(&label);
+        span_take(&rest, SPAN(","));
+    }
+    buf_free(&label);
+}
+
 static void read_type(struct column *column, const char *type)
 {
     struct span rest = span_of(type);
@@ -65,6 +82,8 @@ static void read_type(struct column *column, const char *type)
         column->bits = (unsigned)MIN(MAX(first, 1), 64);
     if (span_equals(name, SPAN("char")) || span_equals(name, SPAN("varchar")))
         column->length = first;
+    if (span_equals(name, SPAN("enum")) || span_equals(name, SPAN("set")))
+        read_labels(&column->labels, rest);
 }
 
 /* type_id, TYPE_ID and TypeId all become typeId. */
@@ -108,6 +127,7 @@ void column_free(struct column *column)
     free(column->sql_name);
     free(column->field);
     free(column->collation);
+    texts_free(&column->labels);
     buf_free(&column->member);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/texts.h"
 
 enum column_kind {
     COLUMN_INTEGER,  /* also YEAR and TINYINT(1), which can hold more than 0 and 1 */
@@ -18,10 +19,11 @@ enum column_kind {
 
 struct column {
     char *name;
-    char *sql_name;    /* in backquotes */
-    char *field;       /* its name in JSON */
-    struct buf member; /* `field` as a JSON string */
-    char *collation;   /* NULL unless it is text in a character set */
+    char *sql_name;      /* in backquotes */
+    char *field;         /* its name in JSON */
+    struct buf member;   /* `field` as a JSON string */
+    char *collation;     /* NULL unless it is text in a character set */
+    struct texts labels; /* of an ENUM or a SET */
     enum column_kind kind;
     bool is_unsigned;
     unsigned bits; /* of an integer */

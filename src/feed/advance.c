@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cache/load.h"
 #include "cache/revoke.h"
+#include "feed/tail.h"
 #include "shm/counters.h"
 
 #include <sodium.h>
@@ -15,22 +16,41 @@ struct step {
     const char *cause; /* of a sweep that it starts */
     bool ends_sweep;
     size_t count;
-    const char *ids[2 * CHANGES_PAGE];
-    enum revocation outcomes[2 * CHANGES_PAGE];
+    const char **ids;
+    enum revocation *outcomes;
 };
+
+/* More ids than this would hold Redis up for too long in one script. */
+#define SCRIPT_MAX_IDS 2000
+
+/* The next pass should follow at once, if that can help. */
+static bool wait_for_binlog(struct advance *advance)
+{
+    advance->has_more |=
+        advance->feed->tail->stream && !backends_mysql_is_away(advance->feed->backends);
+    return false;
+}
+
+static bool read_page(struct advance *advance, struct position head)
+{
+    struct backends *backends = advance->feed->backends;
+    const struct entity *entity = advance->track->entity;
+    if (advance->feed->tail)
+        return tail_read(advance->feed->tail, entity, head, &advance->records) ||
+               wait_for_binlog(advance);
+    return !backends_mysql_is_away(backends) &&
+           (changes_read(backends->db, entity, head, &advance->records) ||
+            backends_mysql_failed(backends));
+}
 
 const struct records *advance_read(struct advance *advance, struct position from)
 {
-    struct backends *backends = advance->feed->backends;
     struct position head = advance->track->log->head.position;
     if (!advance->has_records || !position_equals(advance->records.from, from) ||
         !position_equals(advance->head, head)) {
         advance->records.from = from;
         advance->head = head;
-        advance->has_records =
-            !backends_mysql_is_away(backends) &&
-            (changes_read(backends->db, advance->track->entity, head, &advance->records) ||
-             backends_mysql_failed(backends));
+        advance->has_records = read_page(advance, head);
     }
     return advance->has_records ? &advance->records : NULL;
 }
@@ -63,32 +83,52 @@ static size_t slot_of(const struct advance *advance, const char *id)
     return topology_slot(redis_topology(advance->feed->backends->redis), keys.lock);
 }
 
-/* Moves the checkpoint over a page of records, or has it start afresh. False if MySQL fails. */
+static bool plan_page(struct advance *advance, struct step *step)
+{
+    struct checkpoint *checkpoint = &step->checkpoint;
+    const struct records *records = advance_read(advance, checkpoint->position);
+    if (!records || (step->cause = records->gap))
+        return records;
+    checkpoint->position = records->to;
+    step->ids = NEW(const char *, records->ids.count);
+    step->outcomes = NEW(enum revocation, records->ids.count);
+    for (size_t i = 0; i < records->ids.count; i++) {
+        size_t slot = slot_of(advance, records->ids.items[i]);
+        if (slots_has(&checkpoint->covered, slot) || slots_has(&checkpoint->sweeping, slot))
+            step->ids[step->count++] = records->ids.items[i];
+    }
+    return true;
+}
+
+/* Each keeper reads the binlog at its own pace, so a checkpoint may stay beyond this one's head. */
+static bool plan_beyond(struct advance *advance, struct step *step)
+{
+    struct position position = step->checkpoint.position;
+    if (!advance->feed->tail)
+        return !backends_mysql_is_away(advance->feed->backends) && get_past(advance, position) &&
+               plan_page(advance, step);
+    enum beyond beyond = tail_judge_beyond(advance->feed, position);
+    if (beyond == BEYOND_BY_OTHER_HISTORY) {
+        step->cause = TAIL_REPLACED;
+        advance->has_met_other_history = true;
+    }
+    return beyond != BEYOND_UNKNOWN || wait_for_binlog(advance);
+}
+
+/* Moves the checkpoint over a page of records, or has it start afresh. False if the log cannot be
+ * read. */
 static bool plan_position(struct advance *advance, struct step *step, const char *text)
 {
     struct track *track = advance->track;
     struct checkpoint *checkpoint = &step->checkpoint;
-    if (!checkpoint_read(checkpoint, span_of(text))) {
+    struct position head = track->log->head.position;
+    if (!checkpoint_read(checkpoint, span_of(text)) || !checkpoint->token)
         step->cause = "it has no checkpoint";
-    } else if (memcmp(&checkpoint->basis, &track->basis, sizeof track->basis) != 0) {
+    else if (memcmp(&checkpoint->basis, &track->basis, sizeof track->basis) != 0)
         step->cause = "the table, its published columns or the MySQL server has changed";
-    } else if (!position_equals(checkpoint->position, track->log->head.position)) {
-        if (is_beyond(checkpoint->position, track->log->head.position) &&
-            (backends_mysql_is_away(advance->feed->backends) ||
-             !get_past(advance, checkpoint->position)))
-            return false;
-        const struct records *records = advance_read(advance, checkpoint->position);
-        if (!records)
-            return false;
-        if (records->has_gap)
-            step->cause = "the log has a gap after its checkpoint";
-        checkpoint->position = records->to;
-        for (size_t i = 0; !records->has_gap && i < records->ids.count; i++) {
-            size_t slot = slot_of(advance, records->ids.items[i]);
-            if (slots_has(&checkpoint->covered, slot) || slots_has(&checkpoint->sweeping, slot))
-                step->ids[step->count++] = records->ids.items[i];
-        }
-    }
+    else if (!position_equals(checkpoint->position, head) &&
+             !(is_beyond(checkpoint->position, head) ? plan_beyond : plan_page)(advance, step))
+        return false;
     if (step->cause)
         *checkpoint = (struct checkpoint){track->basis, .position = track->log->head.position};
     return true;
@@ -187,6 +227,7 @@ static bool take_step(struct advance *advance, struct step *step, struct redis_l
     struct backends *backends = advance->feed->backends;
     const struct entity *entity = advance->track->entity;
     bool is_in_script = !redis_topology(backends->redis)->is_cluster &&
+                        step->count <= SCRIPT_MAX_IDS &&
                         MIN(step->count, LOAD_MAX_IDS) <= load_room(backends->health, entity);
     if (!is_in_script && !revoke_first(advance, step, line))
         return false;
@@ -224,10 +265,15 @@ static bool reach_head(struct advance *advance, struct redis_line line, char **t
         if (!plan_position(advance, &step, *text))
             return false;
         plan_slots(advance, &step, line);
-        if (!take_step(advance, &step, line, text))
+        bool is_taken = take_step(advance, &step, line, text);
+        free(step.ids);
+        free(step.outcomes);
+        if (!is_taken)
             return false;
+        struct position head = advance->track->log->head.position;
         if (read_own(advance->track, *text, &step.checkpoint) &&
-            position_equals(step.checkpoint.position, advance->track->log->head.position))
+            (position_equals(step.checkpoint.position, head) ||
+             (advance->feed->tail && step.checkpoint.position.number > head.number)))
             return true;
         if (clock_steady() >= advance->deadline) {
             advance->has_more = true;

@@ -12,12 +12,14 @@ struct advance {
     struct track *track;
     int64_t deadline;
     bool has_more;
+    bool has_met_other_history; /* in a checkpoint, which readers may have believed */
     bool has_records;
     struct position head; /* towards which `records` were read */
     struct records records;
 };
 
-/* The page of the log that follows `from`, or NULL if MySQL fails. It lasts until the next call. */
+/* The page of the log that follows `from`, or NULL if it cannot be read now. It lasts until the
+ * next call. */
 const struct records *advance_read(struct advance *advance, struct position from);
 
 /*

@@ -1,10 +1,13 @@
 #include "feed/feed.h"
 
+#include "feed/tail.h"
+
 struct feed *feed_new(struct backends *backends, struct entities *entities)
 {
     struct feed *feed = must_have(calloc(1, sizeof *feed + entities->count * sizeof *feed->tracks));
     feed->backends = backends;
     feed->entities = entities;
+    feed->tail = config_has_binlog(db_config(backends->db)) ? tail_new(entities) : NULL;
     for (size_t i = 0; i < entities->count; i++) {
         struct track *track = &feed->tracks[i];
         track->page.entity = track->entity = &entities->items[i];
@@ -17,6 +20,8 @@ struct feed *feed_new(struct backends *backends, struct entities *entities)
 
 void feed_free(struct feed *feed)
 {
+    if (feed->tail)
+        tail_free(feed->tail);
     sweeps_clear(&feed->sweeps);
     free(feed);
 }

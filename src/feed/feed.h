@@ -3,6 +3,7 @@
  *
  *   watch.c    notices that the server, a table or its triggers have changed
  *   stamp.c    puts committed changes into each entity's log
+ *   tail.c     does that instead with feed = binlog
  *   follow.c   brings each primary, and then this node, to the head of the log
  *   advance.c  does that for one primary's checkpoint
  *   sweep.c    revokes everything, where the log cannot say what has changed
@@ -41,7 +42,8 @@ struct track {
     bool needs_examining;
     bool has_new_triggers; /* they have yet to be compared with those that the head names */
 
-    /* stamp.c's. A round goes once through the rows that have no position. */
+    /* stamp.c's, or the first and the last are tail.c's. A round goes once through the rows that
+     * have no position. */
     struct head head;    /* as last committed */
     int64_t had_head_at; /* 0 if it never had one */
     struct pending page;
@@ -54,8 +56,9 @@ struct track {
 
     /* follow.c's */
     struct basis basis;
-    bool claims;   /* the basis is new, so it takes the lease from nodes that have the old one */
-    bool is_blind; /* it has no triggers, and none are expected */
+    bool claims;     /* the basis is new, so it takes the lease from nodes that have the old one */
+    bool is_blind;   /* it has no triggers, and none are expected */
+    uint64_t purges; /* a hash of the marks that purges have left in Redis */
     bool has_followed;
     struct position followed;
 };
@@ -63,6 +66,7 @@ struct track {
 struct feed {
     struct backends *backends;
     struct entities *entities;
+    struct tail *tail; /* NULL with feed = triggers */
     struct primacy primacy;
     bool needs_watch;
     bool is_denied;     /* the change table */

@@ -8,6 +8,7 @@
 #include "cache/description.h"
 #include "cache/lease.h"
 #include "feed/advance.h"
+#include "feed/tail.h"
 
 #include <xxhash.h>
 
@@ -18,6 +19,7 @@ struct visit {
     bool is_made;
     enum service service;
     char *checkpoint;
+    uint64_t purges; /* a hash of the mark, or 0 */
 };
 
 static bool has_log(const struct feed *feed)
@@ -42,6 +44,15 @@ static enum trouble find_list_trouble(const struct track *track)
                                : TROUBLE_LIST_TRIGGERS;
 }
 
+static enum trouble find_binlog_trouble(const struct feed *feed, const struct track *track)
+{
+    if (tail_trouble(feed->tail) || !track->is_examined)
+        return tail_trouble(feed->tail);
+    return !track->is_readable                                              ? TROUBLE_TABLE
+           : decoder_has_subject(feed->tail->decoder, track->entity->index) ? TROUBLE_NONE
+                                                                            : TROUBLE_BINLOG_TABLE;
+}
+
 static enum trouble find_trouble(const struct feed *feed, const struct track *track)
 {
     if (track != track->log)
@@ -49,6 +60,8 @@ static enum trouble find_trouble(const struct feed *feed, const struct track *tr
     enum feed_state state = feed->backends->health->feed;
     if (feed->primacy.trouble)
         return feed->primacy.trouble;
+    if (feed->tail)
+        return find_binlog_trouble(feed, track);
     if (state == FEED_TOO_OLD || state == FEED_TOO_NEW)
         return state == FEED_TOO_OLD ? TROUBLE_OLD_FORMAT : TROUBLE_NEW_FORMAT;
     if (!track->is_examined || (has_log(feed) && !track->had_head_at))
@@ -98,6 +111,7 @@ static bool settle_basis(struct feed *feed, struct track *track)
 {
     const struct track *log = track->log;
     if (!track->is_readable || (track != log && !track->is_covered) || feed->primacy.trouble ||
+        (feed->tail && find_binlog_trouble(feed, log)) ||
         feed->backends->health->feed > FEED_NO_TABLE ||
         (has_log(feed) ? !log->head.exists
                        : log->complete_at == STANDING_NEVER || lacks_log(feed, log)))
@@ -141,6 +155,8 @@ static void visit_all(struct feed *feed, const bool *have_basis, struct visit *v
         if (!reply)
             continue;
         visits[at].checkpoint = span_copy(span_of(reply->element[1]->str));
+        if (reply->element[2]->len)
+            visits[at].purges = XXH3_64bits(reply->element[2]->str, reply->element[2]->len);
         visits[at].service =
             lease_judge(span_of(reply->element[0]->str), buf_span(&leases[at / width]));
         feed->tracks[at / width].claims &= !have_basis[at / width];
@@ -182,18 +198,21 @@ static bool move_node(struct advance *advance)
     struct position head = track->log->head.position;
     if (track->has_followed && position_equals(track->followed, head))
         return !backends_mysql_is_away(backends);
-    const struct records *records = NULL;
-    if (track->has_followed && track->followed.number < head.number &&
-        head.number - track->followed.number <= CHANGES_PAGE)
-        records = advance_read(advance, track->followed);
+    /* A long way is not worth reading twice. The binlog's records are in memory. */
+    bool is_told = track->has_followed && track->followed.number < head.number &&
+                   (advance->feed->tail || head.number - track->followed.number <= CHANGES_PAGE);
+    const struct records *records = is_told ? advance_read(advance, track->followed) : NULL;
     if (backends_mysql_is_away(backends))
         return false;
     track->standing->position = head.number;
-    if (!records || records->has_gap)
-        node_move_all_generations(node, track->standing);
-    else
+    for (; records && !records->gap; records = advance_read(advance, records->to)) {
         for (size_t i = 0; i < records->ids.count; i++)
             node_move_generation(node, track->entity->space, records->ids.items[i]);
+        if (position_equals(records->to, head))
+            break;
+    }
+    if (!records || records->gap)
+        node_move_all_generations(node, track->standing);
     track->followed = head;
     track->has_followed = true;
     return true;
@@ -203,9 +222,20 @@ static bool move_node(struct advance *advance)
 static bool is_restored(const struct feed *feed, const struct track *track)
 {
     struct position head = track->log->head.position;
-    return has_log(feed) && (head.number < track->standing->position ||
-                             (track->has_followed && head.number == track->followed.number &&
-                              head.nonce != track->followed.nonce && track->followed.nonce));
+    return has_log(feed) && !feed->tail &&
+           (head.number < track->standing->position ||
+            (track->has_followed && head.number == track->followed.number &&
+             head.nonce != track->followed.nonce && track->followed.nonce));
+}
+
+static bool has_been_purged(struct track *track, const struct visit *visits, size_t width)
+{
+    uint64_t before = track->purges;
+    uint64_t sum = 0;
+    for (size_t primary = 0; primary < width; primary++)
+        if (visits[primary].checkpoint)
+            track->purges = sum += visits[primary].purges;
+    return track->purges != before;
 }
 
 static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
@@ -233,12 +263,14 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
         if (visit->service != SERVICE_ON)
             standing->services[primary] = visit->service;
     }
+    if (has_been_purged(track, visits, width) || advance.has_met_other_history)
+        node_move_all_generations(feed->backends->node, standing);
     if (has_basis && move_node(&advance) && !trouble)
         standing->followed_at = MAX(track->log->complete_at, standing->followed_at);
     for (size_t primary = 0; primary < width; primary++)
         standing->services[primary] = visits[primary].service;
     bool is_blind = track == track->log && track->head.exists && track->is_readable && !trouble &&
-                    !track->triggers;
+                    !track->triggers && !feed->tail;
     if (is_blind && !track->is_blind)
         log_info(
             "%s has no triggers, so another program's change shows only when its entry expires",

@@ -1,8 +1,11 @@
 #include "feed/purge.h"
 
 #include "base/log.h"
+#include "cache/lease.h"
 #include "cache/revoke.h"
 #include "feed/sweep.h"
+
+#include <sodium.h>
 
 static bool warn(const char *reason)
 {
@@ -20,13 +23,17 @@ static bool may_log(const struct backends *backends)
     return !trouble || warn(standing_explain(trouble));
 }
 
-bool purge_ids(struct backends *backends, struct entity *entity, const char *const *ids,
-               size_t count, bool *were_hot, bool *logs)
+/* A notice may be lost. The mark is read in every pass. */
+static bool mark(struct backends *backends, const struct entity *entity)
 {
-    bool done = revoke_ids(backends, entity, ids, count, were_hot);
-    *logs = *logs && may_log(backends) &&
-            (changes_record(backends->db, entity, ids, count) || warn(db_error(backends->db)));
-    return done;
+    const struct topology *topology = redis_topology(backends->redis);
+    for (size_t primary = 0; primary < topology->count; primary++) {
+        struct key key = lease_purge_key(backends->redis, entity, primary);
+        if (topology->primaries[primary].has_slots)
+            redis_queue(backends->redis, key.text, "EVALSHA %s 1 %s %u", script_mark.sha, key.text,
+                        randombytes_random());
+    }
+    return backends_wait(backends);
 }
 
 /* Takes away every checkpoint of the entity, and has each node end its local copies. */
@@ -36,12 +43,14 @@ static bool withdraw(struct backends *backends, const struct entity *entity)
     for (size_t primary = 0; primary < topology->count; primary++) {
         struct key key = checkpoint_key(entity, topology, primary);
         if (topology->primaries[primary].has_slots)
-            redis_queue(backends->redis, key.text, "DEL %s", key.text);
+            redis_queue(backends->redis, key.text, "DEL %s %s", key.text,
+                        checkpoint_other_key(entity, topology, primary).text);
     }
     bool is_withdrawn = backends_wait(backends);
     redis_queue(backends->redis, KEYS_CHANNEL, "PUBLISH %s %s:*", KEYS_CHANNEL,
                 entity->config->name);
-    return backends_wait(backends) && is_withdrawn;
+    return backends_wait(backends) && is_withdrawn &&
+           (!config_has_binlog(entity->config->mysql) || mark(backends, entity));
 }
 
 static const struct entity *next_purged(const struct entity *entity, const struct entity *last)
@@ -49,12 +58,30 @@ static const struct entity *next_purged(const struct entity *entity, const struc
     return entity_is_list(entity) ? NULL : last->next_list;
 }
 
+static bool withdraw_lists(struct backends *backends, const struct entity *entity)
+{
+    for (const struct entity *each = entity; (each = next_purged(entity, each));)
+        if (!withdraw(backends, each))
+            return false;
+    return true;
+}
+
+bool purge_ids(struct backends *backends, struct entity *entity, const char *const *ids,
+               size_t count, bool *were_hot, bool *logs)
+{
+    bool done = revoke_ids(backends, entity, ids, count, were_hot);
+    /* A row that is purged may be in any of its entity's lists. */
+    if (config_has_binlog(entity->config->mysql))
+        return done && mark(backends, entity) && withdraw_lists(backends, entity);
+    *logs = *logs && may_log(backends) &&
+            (changes_record(backends->db, entity, ids, count) || warn(db_error(backends->db)));
+    return done;
+}
+
 bool purge_all(struct backends *backends, const struct entity *entity)
 {
-    bool is_withdrawn = withdraw(backends, entity);
-    for (const struct entity *each = entity; is_withdrawn && (each = next_purged(entity, each));)
-        is_withdrawn = withdraw(backends, each);
-    if (may_log(backends) &&
+    bool is_withdrawn = withdraw(backends, entity) && withdraw_lists(backends, entity);
+    if (!config_has_binlog(entity->config->mysql) && may_log(backends) &&
         !(entity_is_list(entity) ? changes_record(backends->db, entity, &(const char *){NULL}, 1)
                                  : changes_leave_gap(backends->db, entity, 0)))
         warn(db_error(backends->db));

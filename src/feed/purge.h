@@ -1,4 +1,5 @@
-/* Revoking on an operator's request: in Redis first, and then in the log. These block. */
+/* Revoking on an operator's request: in Redis first, and then in the log. The binlog has no place
+ * for that, so there a mark in Redis tells each node to end its local copies. These block. */
 #pragma once
 
 #include "cache/backends.h"

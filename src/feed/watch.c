@@ -4,7 +4,7 @@
 #include "db/hazards.h"
 #include "db/record.h"
 #include "db/schema.h"
-#include "feed/feed.h"
+#include "feed/tail.h"
 
 /* Hidden triggers leave no trace in a sign, so they are asked for by name: this many entities'. */
 #define HIDDEN_AT_ONCE(entities) MAX(2, (entities) / 32)
@@ -50,8 +50,9 @@ static void find_covered(struct feed *feed, const struct track *log, struct span
     for (const struct entity *each = log->entity; each; each = each->next_list) {
         struct track *track = &feed->tracks[each->index];
         track->is_readable = log->is_readable && entity_fits_source(each);
-        track->is_covered = track->is_readable && log->triggers >= TRIGGERS_HIDDEN &&
-                            record_covers(tags, each->table);
+        track->is_covered =
+            track->is_readable &&
+            (feed->tail || (log->triggers >= TRIGGERS_HIDDEN && record_covers(tags, each->table)));
     }
 }
 
@@ -64,9 +65,11 @@ static void examine(struct feed *feed, struct track *track, struct sign sign)
     enum triggers triggers = TRIGGERS_NONE;
     struct engine engine = {0};
     struct buf tags = {0};
-    bool is_readable = describe_table(backends->db, entity) &&
-                       hazards_find_engine(backends->db, entity->config->table, &engine) &&
-                       examine_triggers(backends->db, entity, &triggers, &tags);
+    bool is_readable =
+        describe_table(backends->db, entity) &&
+        (feed->tail ? tail_examine(feed, track)
+                    : hazards_find_engine(backends->db, entity->config->table, &engine) &&
+                          examine_triggers(backends->db, entity, &triggers, &tags));
     bool are_tags_hidden = triggers >= TRIGGERS_HIDDEN && !tags.length;
     is_readable =
         is_readable && (!are_tags_hidden || changes_read_tags(backends->db, entity, &tags));
@@ -87,7 +90,8 @@ static void examine(struct feed *feed, struct track *track, struct sign sign)
     track->has_transactions = !*engine.name;
     track->is_examined = true;
     track->is_readable = is_readable;
-    track->needs_examining = !is_readable;
+    track->needs_examining =
+        !is_readable || (feed->tail && !decoder_has_subject(feed->tail->decoder, entity->index));
     track->are_tags_hidden = are_tags_hidden;
     find_covered(feed, track, buf_span(&tags));
     buf_free(&tags);
@@ -106,6 +110,11 @@ static void choose_hidden(struct feed *feed)
     }
 }
 
+static bool takes_writes(const struct feed *feed)
+{
+    return !feed->primacy.trouble && !feed->primacy.replica;
+}
+
 /*
  * After a switchover the address leads to the new primary, but only for new connections. Once the
  * health names another server, every other thread leaves the old one.
@@ -115,8 +124,8 @@ static bool find_server(struct feed *feed)
     struct db *db = feed->backends->db;
     struct health *health = feed->backends->health;
     db_keep_to_server(db, NULL);
-    bool is_known = !backends_mysql_is_away(feed->backends) && !feed->primacy.trouble &&
-                    primacy_read(db, &feed->primacy) && !feed->primacy.trouble;
+    bool is_known = !backends_mysql_is_away(feed->backends) && takes_writes(feed) &&
+                    primacy_read(db, &feed->primacy) && takes_writes(feed);
     if (!is_known && (db_fault(db) != DB_AWAY || backends_mysql_is_away(feed->backends))) {
         db_disconnect(db);
         is_known = primacy_read(db, &feed->primacy);
@@ -126,6 +135,11 @@ static bool find_server(struct feed *feed)
         return backends_mysql_failed(feed->backends);
     if (health->server && health->server != feed->primacy.server)
         log_info("MySQL's address now leads to another server");
+    bool was_behind = atomic_exchange(&health->replica, feed->primacy.replica) == REPLICA_BEHIND;
+    if (!was_behind && feed->primacy.replica == REPLICA_BEHIND)
+        log_warning(REPLICA_IS_BEHIND);
+    else if (was_behind && feed->primacy.replica == REPLICA_CURRENT)
+        log_info("the replica has caught up");
     health->server_trouble = feed->primacy.trouble;
     health->server = feed->primacy.server;
     return true;
@@ -138,7 +152,7 @@ bool feed_watch(struct feed *feed)
     feed->needs_watch = false;
     if (!find_server(feed))
         return false;
-    if (!check_format(backends) ||
+    if (!(feed->tail ? tail_watch(feed) : check_format(backends)) ||
         !(signs_read(backends->db, feed->entities, &signs) || backends_mysql_failed(backends)))
         return true;
     choose_hidden(feed);

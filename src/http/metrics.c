@@ -98,5 +98,8 @@ void metrics_write(struct buf *out, enum metrics_format format, const struct hea
               health_lacks_redis(health));
     add_value(&writer, "gauge", "breaker_open", "store=\"mysql\"", "",
               health_is_open(health, BREAKER_MYSQL));
+    add_value(&writer, "gauge", "replica_behind", "",
+              "1 while the MySQL server is a replica that may be more than max_lag behind",
+              health->replica == REPLICA_BEHIND);
     add_entities(&writer, health, entities);
 }

@@ -16,7 +16,7 @@ struct summary {
 static struct summary summarize(const struct worker *worker)
 {
     const struct health *health = worker->health;
-    struct summary summary = {"up", .feed = "on"};
+    struct summary summary = {"up", .feed = health->replica == REPLICA_BEHIND ? "behind" : "on"};
     int64_t now = clock_steady();
     for (size_t i = 0; i < worker->entities->named_count; i++) {
         enum trouble trouble = summary.troubles[i] = health_trouble(health, i, now);

@@ -45,9 +45,10 @@ static void *task_thread(void *argument)
     while (!keeper->is_stopping) {
         int64_t pause = tasks_run(tasks, &thread->alive_at);
         thread->alive_at = clock_steady();
-        if (pause)
+        if (pause) {
             thread->has_caught_up = true;
-        clock_sleep(pause);
+            tasks_pause(tasks, pause);
+        }
     }
     tasks_free(tasks);
     return NULL;

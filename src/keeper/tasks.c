@@ -5,8 +5,8 @@
 #include "cache/description.h"
 #include "cache/policy.h"
 #include "db/schema.h"
-#include "feed/feed.h"
 #include "feed/prune.h"
+#include "feed/tail.h"
 #include "hot/hot.h"
 #include "hot/pin.h"
 #include "keeper/audit.h"
@@ -35,6 +35,8 @@ enum condition {
     SURPRISED = 1 << 5,   /* the feed has met a change of the schema */
     SERVED = 1 << 6,      /* a Redis primary serves the entity */
     WRITABLE = 1 << 7,    /* MySQL is up, and is the primary */
+    TRIGGERS = 1 << 8,    /* are the feed */
+    BINLOG = 1 << 9,      /* is */
 };
 
 /* One run of a task. */
@@ -49,8 +51,9 @@ struct turn {
 };
 
 typedef void task(const struct turn *turn);
-static task survey_redis, probe_redis, probe_mysql, watch_tables, stamp_changes, follow_log, sweep,
-    upgrade_log, save_description, tend_hot_ids, audit, prune, restore_pins, count_hot_ids;
+static task survey_redis, probe_redis, probe_mysql, watch_tables, stamp_changes, read_binlog,
+    follow_log, sweep, upgrade_log, save_description, tend_hot_ids, audit, prune, restore_pins,
+    count_hot_ids;
 
 /* A pass of each thread runs its own, in order. Only the chores touch an entity's rows. */
 static const struct {
@@ -70,7 +73,8 @@ static const struct {
 
     {probe_mysql,      ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_AWAY},
     {watch_tables,     ROLE_FEED,   NODE,   SECOND,      MYSQL_UP},
-    {stamp_changes,    ROLE_FEED,   NODE,   EACH_PASS,   WRITABLE},
+    {stamp_changes,    ROLE_FEED,   NODE,   EACH_PASS,   WRITABLE | TRIGGERS},
+    {read_binlog,      ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_UP | BINLOG},
     {watch_tables,     ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_UP | SURPRISED},
     {follow_log,       ROLE_FEED,   NODE,   EACH_PASS,   0},
     {sweep,            ROLE_FEED,   NODE,   EACH_PASS,   0},
@@ -79,7 +83,7 @@ static const struct {
     {save_description, ROLE_CHORES, SOURCE, 2 * SECOND,  MYSQL_UP | SERVED},
     {tend_hot_ids,     ROLE_CHORES, ENTITY, EACH_PASS,   SERVED},
     {audit,            ROLE_CHORES, ENTITY, AUDIT_EVERY, MYSQL_UP | SERVED},
-    {prune,            ROLE_CHORES, SOURCE, 2 * SECOND,  WRITABLE | HAS_LOG},
+    {prune,            ROLE_CHORES, SOURCE, 2 * SECOND,  WRITABLE | TRIGGERS | HAS_LOG},
     {restore_pins,     ROLE_CHORES, ENTITY, SECOND,      MYSQL_UP | SERVED},
     {count_hot_ids,    ROLE_CHORES, NODE,   EACH_PASS,   0},
     // clang-format on
@@ -133,6 +137,11 @@ static void watch_tables(const struct turn *turn)
 static void stamp_changes(const struct turn *turn)
 {
     turn->tasks->has_more |= feed_stamp(turn->tasks->feed);
+}
+
+static void read_binlog(const struct turn *turn)
+{
+    turn->tasks->has_more |= tail_run(turn->tasks->feed);
 }
 
 static void follow_log(const struct turn *turn)
@@ -239,6 +248,7 @@ static unsigned conditions_now(const struct tasks *tasks, const struct entity *e
     unsigned up = health->server_trouble ? MYSQL_UP : MYSQL_UP | WRITABLE;
     return (health_lacks_redis(health) ? LACKS_REDIS : 0U) |
            (health_is_open(health, BREAKER_MYSQL) ? MYSQL_AWAY : up) |
+           (config_has_binlog(entity->config->mysql) ? BINLOG : TRIGGERS) |
            (health->feed == FEED_ON ? HAS_LOG : 0U) |
            (health->feed == FEED_TOO_OLD ? OLD_FORMAT : 0U) |
            (tasks->feed && tasks->feed->needs_watch ? SURPRISED : 0U) |
@@ -278,6 +288,14 @@ int64_t tasks_run(struct tasks *tasks, _Atomic int64_t *alive_at)
             run_task(tasks, row, i, now, alive_at);
     }
     return tasks->has_more ? 0 : PASS_PAUSE(tasks->entities->count);
+}
+
+void tasks_pause(struct tasks *tasks, int64_t pause)
+{
+    if (tasks->feed && tasks->feed->tail)
+        tail_pause(tasks->feed, pause);
+    else
+        clock_sleep(pause);
 }
 
 struct tasks *tasks_new(enum role role, const struct config *config, struct entities *entities,

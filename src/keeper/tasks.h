@@ -15,3 +15,6 @@ void tasks_free(struct tasks *tasks);
  * take longer than any timeout first moves `*alive_at` into the future.
  */
 int64_t tasks_run(struct tasks *tasks, _Atomic int64_t *alive_at);
+
+/* Pauses between passes. The binlog's events can end that early. */
+void tasks_pause(struct tasks *tasks, int64_t pause);

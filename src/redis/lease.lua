@@ -1,14 +1,23 @@
 -- Takes or renews an entity's lease, which reads "basis|database". With `claims`, it also takes one
 -- that the same database holds for another basis. An empty `mine` only reads.
--- Returns the lease and the checkpoint.
-local lease, checkpoint = unpack(KEYS)
+-- Its keys are the lease, the checkpoint, the other feed's checkpoint and the mark of a purge.
+-- Returns the lease, the checkpoint and that mark.
+local lease, _, other_key = unpack(KEYS)
 local mine, claims, life = unpack(ARGV)
 
-local held = read(lease)
+local held, checkpoint, other, purged = unpack(redis.call('MGET', unpack(KEYS)))
 if mine ~= '' and (not held or held == mine and redis.call('PTTL', lease) < 0.8 * life
     or held ~= mine and claims == '1' and held:match('|.*') == mine:match('|.*')) then
     redis.call('DEL', lease) -- so that the SET runs when Redis is out of memory
     redis.call('SET', lease, mine, 'PX', life)
     held = mine
 end
-return {held or '', read(checkpoint) or ''}
+
+-- Entries of this basis are about to be stored. The other feed's checkpoint must not vouch for them
+-- under another, and its nodes must not store theirs: it gets this basis, and covers nothing.
+local basis = mine:match('[^|]*') .. ' '
+if other and held == mine and other:sub(1, #basis) ~= basis then
+    redis.call('DEL', other_key)
+    redis.call('SET', other_key, basis .. '0 0 0  ')
+end
+return {held or '', checkpoint or '', purged or ''}

@@ -7,6 +7,7 @@
 #include "db/primacy.h"
 #include "db/schema.h"
 #include "db/select.h"
+#include "db/stream.h"
 #include "feed/feed.h"
 
 #include <errno.h>
@@ -62,6 +63,19 @@ static bool try_table(struct db *db, struct entity *entity, struct error *error)
            failure(error, "table %s has no column \"%s\"", table->sql_name, table->missing);
 }
 
+/* A node that has the same trouble already loses nothing by the reload. */
+static bool try_binlog(struct db *db, const struct health *health, struct error *error)
+{
+    unsigned faults = 0;
+    if (health->standings[0].trouble == TROUBLE_BINLOG || !binlog_find_faults(db, false, &faults))
+        return true;
+    if (faults & BINLOG_UNUSABLE)
+        failure(error, "%s", binlog_explain((enum binlog_fault)__builtin_ctz(faults)));
+    else if (stream_try(db, error) == STREAM_OPEN)
+        return true;
+    return failure(error, "feed = binlog: %s; run \"shopcache check\"", error->text);
+}
+
 static bool try_mysql(struct backends *backends, struct entities *entities,
                       const struct health *health)
 {
@@ -76,6 +90,8 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
     if (primacy_read(backends->db, &primacy) && primacy.trouble == TROUBLE_REPLICA &&
         !health->server_trouble)
         return failure(&backends->error, "%s", standing_explain(TROUBLE_REPLICA));
+    if (config_has_binlog(db_config(backends->db)))
+        return try_binlog(backends->db, health, &backends->error);
     int64_t format = 0;
     return !schema_read_format(backends->db, &format) || format <= SCHEMA_FORMAT ||
            failure(&backends->error, FEED_LATER);

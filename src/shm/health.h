@@ -40,6 +40,7 @@ struct health {
     /* The MySQL server that the keeper follows, or 0, and why that is not the primary, if so. */
     _Atomic uint64_t server;
     _Atomic enum trouble server_trouble;
+    _Atomic enum replica replica;
 
     _Atomic int64_t doubted_at; /* see health_doubt */
     _Atomic enum feed_state feed;
@@ -66,6 +67,12 @@ bool health_lacks_redis(const struct health *health);
  * to a server that has lost some. See cache/fetch.c.
  */
 void health_doubt(struct health *health, int64_t time);
+
+/* May even a row that has just been selected be old? */
+static inline bool health_doubts_server(const struct health *health)
+{
+    return health->server_trouble || health->replica == REPLICA_BEHIND;
+}
 
 /* How long ago the entity was last sure to be current. */
 int64_t health_lag(const struct health *health, size_t entity, int64_t now);

@@ -8,7 +8,8 @@ const char *standing_explain(enum trouble trouble)
                               "[mysql] address has to lead to the primary",
         [TROUBLE_REPLICA] =
             "the MySQL server is a replica, so its rows may be old; [mysql] address "
-            "has to lead to the primary (if this is it, set is_primary = on)",
+            "has to lead to the primary (if this is it, set is_primary = on), or with feed = "
+            "binlog to a replica that logs its own updates",
         [TROUBLE_OLD_FORMAT] = "the change table has format 1; run \"shopcache migrate\"",
         [TROUBLE_NEW_FORMAT] = "the change table is from a later version; upgrade this node",
         [TROUBLE_TABLE] = "its table cannot be read; run \"shopcache check\"",
@@ -23,6 +24,10 @@ const char *standing_explain(enum trouble trouble)
         [TROUBLE_LIST_TRIGGERS] = "a list or lookup is cached only while its entity's triggers "
                                   "record its by columns; run \"shopcache migrate\"",
         [TROUBLE_ENGINE] = "its table has triggers but no transactions; run \"shopcache check\"",
+        [TROUBLE_BINLOG] = "the binlog cannot be followed, for a setting of the server or a "
+                           "missing right; run \"shopcache check\"",
+        [TROUBLE_BINLOG_TABLE] = "its table is being altered, or this user may not see the whole "
+                                 "of it or of one that cascades into it; run \"shopcache check\"",
         [TROUBLE_BACKLOG] = "a large backlog of its changes is being cleared",
         [TROUBLE_LAG] = "the feed is more than max_lag behind its changes",
         [TROUBLE_OTHER_DATABASE] = "another database uses its keys in Redis; give each database a "

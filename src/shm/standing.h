@@ -23,6 +23,8 @@ enum trouble {
     TROUBLE_HIDDEN_TRIGGERS,
     TROUBLE_LIST_TRIGGERS,
     TROUBLE_ENGINE,
+    TROUBLE_BINLOG,
+    TROUBLE_BINLOG_TABLE,
     TROUBLE_BACKLOG,
     /* health_trouble works these out. */
     TROUBLE_LAG,
@@ -30,6 +32,17 @@ enum trouble {
     TROUBLE_OTHER_BASIS,
     TROUBLE_RECOVERY,
 };
+
+/* With feed = binlog, the server may be a replica that logs its own updates. It takes no writes. */
+enum replica {
+    REPLICA_NONE,
+    REPLICA_CURRENT,
+    REPLICA_BEHIND
+};
+
+#define REPLICA_IS_BEHIND                                                                          \
+    "the replica has stopped, or is not known to be within max_lag of its source, so every "       \
+    "answer says that it may be stale"
 
 /* What the keeper last found on one primary. */
 enum service {
@@ -45,7 +58,7 @@ struct standing {
     _Atomic int64_t followed_at; /* what had committed by then is at or below `position` */
     _Atomic uint64_t generation; /* counts as part of each id's */
     _Atomic enum trouble trouble;
-    atomic_bool has_triggers;
+    atomic_bool has_triggers; /* that record each write */
     _Atomic size_t row_bytes; /* about the largest of the last rows, or 0 before the first */
     _Atomic enum service services[STANDING_MAX_PRIMARIES];
 };

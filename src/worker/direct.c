@@ -42,7 +42,7 @@ static void finish_question(struct job *job)
     struct question *question = CONTAINER_OF(job, struct question, job);
     struct answer answer = {question->result, SOURCE_LOADED,
                             question->result == ANSWER_ROW ? buf_span(&question->list) : SPAN(""),
-                            .is_unsure = question->worker->health->server_trouble};
+                            .is_unsure = health_doubts_server(question->worker->health)};
     LIST_REMOVE(question, all);
     for (struct reader *reader; (reader = TAILQ_FIRST(&question->readers));) {
         TAILQ_REMOVE(&question->readers, reader, queue);

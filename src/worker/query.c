@@ -111,7 +111,7 @@ static struct answer answer_with(struct worker *worker, struct entity *entity, c
         source = SOURCE_EXPIRED;
     }
     return (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW, source, row,
-                           worker->health->server_trouble ||
+                           health_doubts_server(worker->health) ||
                                (is_cached && is_unsure(worker, entity, stamp, now)),
                            stamp->hash};
 }

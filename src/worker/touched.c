@@ -70,6 +70,8 @@ bool touched_look(struct touched *touched, struct backends *backends,
 /* Should a trigger have just been lost, a sweep follows anyway. Without any, no list is cached. */
 bool touched_record(const struct touched *touched, struct backends *backends)
 {
+    if (config_has_binlog(db_config(backends->db)))
+        return true;
     for (const struct touch *touch = touched->items; touch < touched->items + touched->count;
          touch++)
         if (!entity_is_list(touch->entity) &&

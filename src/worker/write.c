@@ -199,7 +199,7 @@ static void run_write(struct job *job, struct backends *backends)
     struct write *write = CONTAINER_OF(job, struct write, job);
     if (backends_mysql_is_away(backends))
         write->result = refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
-    else if (backends->health->server_trouble)
+    else if (backends->health->server_trouble || backends->health->replica)
         write->result = refuse(write, WRITE_UNAVAILABLE, READ_ONLY);
     else if (backends->health->feed == FEED_TOO_NEW)
         write->result =

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import itertools
 import os
 import tempfile
@@ -8,7 +9,7 @@ import pytest
 
 from node import Node
 from proxy import MySQLProxy, Proxy
-from servers import Database, MySQL, Redis, make_certificate, program
+from servers import SERVER_OPTIONS, Database, MySQL, Redis, make_certificate, program
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -34,11 +35,27 @@ def scratch():
         yield lambda name: Path(top) / f"{name}{next(numbers)}"
 
 
+@pytest.fixture
+def feed():
+    """A test or a module replaces this to have its nodes follow the binlog."""
+    return "triggers"
+
+
 @pytest.fixture(scope="session")
-def mysql_server(scratch):
-    server = MySQL(scratch("mysql")).start()
-    yield server
-    server.stop()
+def shared_mysql(scratch):
+    """Gives this process's server for a feed."""
+    with contextlib.ExitStack() as stack:
+        @functools.cache
+        def server_for(feed):
+            server = MySQL(scratch("mysql"), *SERVER_OPTIONS[feed])
+            stack.callback(server.stop)
+            return server.start()
+        yield server_for
+
+
+@pytest.fixture
+def mysql_server(shared_mysql, feed):
+    return shared_mysql(feed)
 
 
 @pytest.fixture(scope="session")
@@ -51,8 +68,8 @@ def certificates(scratch):
 
 
 @pytest.fixture
-def sql(mysql_server):
-    database = Database(mysql_server)
+def sql(mysql_server, feed):
+    database = Database(mysql_server, feed=feed)
     yield database
     database.connection.close()
 
@@ -114,6 +131,8 @@ def new_node(scratch, sql, new_mysql, to_mysql, to_redis):
     with contextlib.ExitStack() as stack:
         def make(**sections):
             node = Node(scratch("node"), to_redis.port, to_mysql.port, sql.name, **sections)
+            if sql.feed == "binlog":
+                node.configure(mysql={"feed": "binlog", **sections.get("mysql", {})})
             stack.callback(node.close)
             sql.nodes.append(node)
             return node

@@ -170,7 +170,7 @@ class Link:
 class MySQLProxy(Proxy):
     """Its requests are the SQL of each query and of each prepared statement that is executed."""
 
-    QUERY, PREPARE, EXECUTE = b"\x03", b"\x16", b"\x17"
+    QUERY, DUMP, PREPARE, EXECUTE = b"\x03", b"\x12", b"\x16", b"\x17"
     SELECT = r"^SELECT .* FROM `tb_shop` WHERE `id` IN"
 
     version = None  # to greet with, as ProxySQL does with its own
@@ -194,6 +194,8 @@ class MySQLProxy(Proxy):
             command, argument = packet[4:5] if packet[3] == 0 else None, packet[5:]
             if command == self.QUERY:
                 yield argument.removeprefix(b"\0\1")  # Oracle's client says that it has no attributes.
+            elif command == self.DUMP:
+                yield b"BINLOG DUMP"
             elif command == self.PREPARE:
                 link.preparing = argument
             elif command == self.EXECUTE:

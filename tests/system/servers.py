@@ -31,6 +31,12 @@ IS_SANITIZED = bool(re.search(r"(?m)^CFLAGS = .*-fsanitize", MAKEFILE))
 
 BLOCK_SIZE = 400
 
+FEEDS = ["triggers", "binlog"]
+
+# What each feed needs of a server, and what gives Oracle's GTIDs. MariaDB always has them.
+SERVER_OPTIONS = dict(triggers=[], binlog=["--log-bin=binlog", "--server-id=1", "--binlog-format=ROW", "--sync-binlog=0"])
+GTID_OPTIONS = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if ORACLE else []
+
 
 def claim_ports():
     """Takes a block of ports for this process, by holding the first. It lies below the kernel's
@@ -187,9 +193,9 @@ class Database:
 
     numbers = itertools.count()
 
-    def __init__(self, server, name=None):
+    def __init__(self, server, name=None, feed="triggers"):
         self.server, self.name = server, name or f"test{next(self.numbers)}"
-        self.nodes = []
+        self.nodes, self.feed = [], feed
         self.settings = dict(address=f"127.0.0.1:{server.port}", database=self.name)
         self.connection, self.server_process = server.connect(), server.process
         self(f"CREATE DATABASE {self.name} CHARACTER SET utf8mb4; USE {self.name}")
@@ -216,7 +222,8 @@ class Database:
 
     def wait_for_feed(self):
         """Until every change has a position, and each node on this database has followed it."""
-        wait_until(lambda: not self("SELECT 1 FROM shopcache_changes WHERE position IS NULL LIMIT 1"), 90)
+        if self.feed == "triggers":
+            wait_until(lambda: not self("SELECT 1 FROM shopcache_changes WHERE position IS NULL LIMIT 1"), 90)
         for node in self.nodes:
             node.wait_for_round()
 
@@ -224,7 +231,7 @@ class Database:
         """Until the entity's changes are taken. That is as slow as the machine, so only a standstill fails."""
         def count():
             return self.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = %s AND position IS NULL", entity)
-        while left := count():
+        while self.feed == "triggers" and (left := count()):
             time.sleep(0.25)
             wait_until(lambda: count() < left)
 

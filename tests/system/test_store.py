@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import store
+from servers import FEEDS
 from topologies import Cluster
 
 ROUNDS, CHANGES = int(os.environ.get("STORE_ROUNDS", 6)), 40
@@ -29,6 +30,7 @@ def topology(request, scratch):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("feed", FEEDS)
 def test_every_list_and_page_equals_mysqls_answer_after_random_changes(topology, sql, start_node):
     """Readers race each round's changes. Entries and copies last, so one that is missed stays wrong."""
     chance, questions = random.Random(os.environ.get("STORE_SEED", 1)), store.questions()

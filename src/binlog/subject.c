@@ -1,0 +1,38 @@
+#include "binlog/subject.h"
+
+#include <xxhash.h>
+
+uint64_t subject_hash(struct span database, struct span table)
+{
+    return XXH3_64bits_withSeed(&(uint64_t){span_hash_caseless(table)}, sizeof(uint64_t),
+                                span_hash_caseless(database));
+}
+
+bool subject_add(struct subject *subject, const char *database, const char *table,
+                 const struct watched *watched)
+{
+    for (size_t i = 1; i < subject->count; i++) {
+        const struct watched *other = &subject->tables[i];
+        if (!strcmp(other->database, database) && !strcmp(other->table, table) &&
+            other->has_deletes == watched->has_deletes &&
+            !memcmp(other->columns, watched->columns, sizeof other->columns))
+            return false;
+    }
+    subject->tables = must_have(reallocarray(subject->tables, subject->count + 1, sizeof *watched));
+    struct watched *added = &subject->tables[subject->count++];
+    *added = *watched;
+    added->database = span_copy(span_of(database));
+    added->table = span_copy(span_of(table));
+    added->hash = subject_hash(span_of(database), span_of(table));
+    return true;
+}
+
+void subject_free(struct subject *subject)
+{
+    for (size_t i = 0; i < subject->count; i++) {
+        free(subject->tables[i].database);
+        free(subject->tables[i].table);
+    }
+    free(subject->tables);
+    *subject = (struct subject){0};
+}

@@ -1,0 +1,64 @@
+#include "binlog/xa.h"
+
+static uint64_t *find_committed(const struct xa *xa, uint64_t xid)
+{
+    uint64_t *xids = (uint64_t *)xa->committed.data;
+    for (size_t i = 0; i < xa->committed.length / sizeof xid; i++)
+        if (xids[i] == xid)
+            return &xids[i];
+    return NULL;
+}
+
+void xa_prepare(struct xa *xa, uint64_t xid, struct transaction *transaction)
+{
+    /* An XID can be used again only once its last transaction has ended. */
+    for (uint64_t *ended; (ended = find_committed(xa, xid));)
+        *ended = ~xid;
+    struct transaction earlier = {0};
+    xa_take(xa, xid, &earlier);
+    transaction_free(&earlier);
+    if (xa->count == XA_MAX_HELD || xa->bytes >= TRANSACTION_MAX_BYTES) {
+        transaction_free(transaction);
+        return;
+    }
+    xa->bytes += transaction->bytes;
+    xa->prepared[xa->count++] = (struct prepared){xid, *transaction};
+    *transaction = (struct transaction){0};
+}
+
+bool xa_take(struct xa *xa, uint64_t xid, struct transaction *transaction)
+{
+    for (size_t i = 0; i < xa->count; i++) {
+        if (xa->prepared[i].xid == xid) {
+            *transaction = xa->prepared[i].transaction;
+            xa->bytes -= transaction->bytes;
+            xa->prepared[i] = xa->prepared[--xa->count];
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Only a connection can be committing one, so the latest are enough. */
+void xa_note_commit(struct xa *xa, uint64_t xid)
+{
+    size_t half = XA_MAX_HELD * sizeof xid;
+    if (xa->committed.length == 2 * half) {
+        memcpy(xa->committed.data, xa->committed.data + half, half);
+        xa->committed.length = half;
+    }
+    buf_add(&xa->committed, (struct span){(const char *)&xid, sizeof xid});
+}
+
+bool xa_is_committing(const struct xa *xa, uint64_t xid)
+{
+    return find_committed(xa, xid);
+}
+
+void xa_free(struct xa *xa)
+{
+    while (xa->count)
+        transaction_free(&xa->prepared[--xa->count].transaction);
+    xa->bytes = 0;
+    buf_free(&xa->committed);
+}

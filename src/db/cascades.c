@@ -1,0 +1,117 @@
+#include "db/cascades.h"
+
+#include "binlog/bytes.h"
+#include "db/foreign_keys.h"
+#include "db/indexes.h"
+
+static void add_name(struct buf *sql, const char *database, const char *table)
+{
+    column_quote(sql, database);
+    buf_add(sql, SPAN("."));
+    column_quote(sql, table);
+}
+
+static void take_column(const struct span *cells, void *columns)
+{
+    texts_add(columns, cells[0]);
+}
+
+/* With foreign_key_checks off, a parent may be missing. The DDL that makes it will name it. */
+static bool list_columns(struct db *db, const char *database, const char *table,
+                         struct texts *columns, struct buf *hidden)
+{
+    struct buf sql = {0};
+    buf_add(&sql, SPAN("SHOW COLUMNS FROM "));
+    add_name(&sql, database, table);
+    bool done = db_query(db, &(struct db_statement){buf_text(&sql), .on_row = take_column,
+                                                    .argument = columns}) ||
+                db_fault(db) == DB_NO_TABLE;
+    if (db_fault(db) == DB_DENIED)
+        add_name(hidden, database, table);
+    buf_free(&sql);
+    return done;
+}
+
+/* Would a change of any of `names` matter in this table, whose columns are `columns`? */
+static bool matters(const struct watched *table, const struct texts *columns,
+                    const struct texts *names)
+{
+    struct span bitmap = {table->columns, sizeof table->columns};
+    for (size_t i = 0; i < columns->count; i++)
+        if (bytes_has_bit(bitmap, i) && indexes_place(names, columns->items[i]))
+            return true;
+    return false;
+}
+
+/* Adds the key's parent, if something there can start a change that matters in `child`. */
+static bool add_parent(struct db *db, struct subject *subject, size_t child,
+                       const struct texts *child_columns, const struct foreign_key *key,
+                       struct buf *hidden)
+{
+    const struct watched *table = &subject->tables[child];
+    const char *database = key->database ? key->database : table->database;
+    bool sets_what_matters = matters(table, child_columns, &key->columns);
+    struct watched parent = {.has_deletes = key->on_delete == RULE_CASCADE
+                                                ? table->has_deletes
+                                                : key->on_delete && sets_what_matters,
+                             .has_updates = key->on_update && sets_what_matters};
+    struct texts columns = {0};
+    bool done = !parent.has_updates || list_columns(db, database, key->parent, &columns, hidden);
+    for (size_t i = 0; i < MIN(columns.count, SUBJECT_MAX_COLUMNS); i++)
+        if (indexes_place(&key->referenced, columns.items[i]))
+            parent.columns[i / 8] = (char)(parent.columns[i / 8] | 1 << i % 8);
+    if (parent.has_deletes || parent.has_updates)
+        subject_add(subject, database, key->parent, &parent);
+    texts_free(&columns);
+    return done;
+}
+
+/* Only a user who may see the whole table gets its definition, and so all its columns. */
+static bool add_parents(struct db *db, struct subject *subject, size_t child, struct buf *hidden)
+{
+    const struct watched *table = &subject->tables[child];
+    struct foreign_keys keys;
+    struct texts columns = {0};
+    struct buf name = {0};
+    add_name(&name, table->database, table->table);
+    bool done = foreign_keys_read(db, buf_text(&name), &keys) || db_fault(db) == DB_NO_TABLE;
+    if (db_fault(db) == DB_DENIED) {
+        buf_add(hidden, buf_span(&name));
+        done = false;
+    }
+    done =
+        done && (!keys.count || list_columns(db, table->database, table->table, &columns, hidden));
+    for (size_t i = 0; done && i < keys.count; i++)
+        done = add_parent(db, subject, child, &columns, &keys.items[i], hidden);
+    foreign_keys_free(&keys);
+    texts_free(&columns);
+    buf_free(&name);
+    return done;
+}
+
+static void take_own(const struct span *cells, void *subject)
+{
+    struct watched own = {.has_deletes = true, .has_updates = true};
+    char *database = span_copy(cells[0]);
+    char *table = span_copy(cells[1]);
+    memset(own.columns, 0xFF, sizeof own.columns);
+    subject_add(subject, database, table, &own);
+    free(database);
+    free(table);
+}
+
+bool cascades_find(struct db *db, const struct entity *entity, struct subject *subject,
+                   struct buf *hidden)
+{
+    struct db_value name = {DB_TEXT, .text = span_of(entity->config->table)};
+    *subject = (struct subject){0};
+    bool done = db_execute(
+        db,
+        &(struct db_statement){"SELECT DATABASE(), IF(@@lower_case_table_names, LOWER(?), ?)",
+                               (struct db_value[]){name, name}, 2, take_own, .argument = subject});
+    for (size_t i = 0; done && i < subject->count; i++)
+        done = add_parents(db, subject, i, hidden);
+    if (!done)
+        subject_free(subject);
+    return done;
+}

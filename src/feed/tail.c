@@ -1,0 +1,368 @@
+#include "feed/tail.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "db/cascades.h"
+
+/* A pass reads for this long at most. */
+#define TIME_SLICE 25
+
+/* A keeper that is behind for longer than this, and than max_lag, skips the rest and sweeps. */
+#define CATCH_UP_TIME (10 * SECOND)
+
+/*
+ * The head of an entity that has no changes still moves this often while the binlog grows. That
+ * keeps its checkpoints out of files that will be purged, and a restart from reading them again.
+ */
+#define IDLE_HEAD_PERIOD(entities) MAX(SECOND, 5 * (int64_t)(entities))
+
+/* Under many changes a pass takes those of this long together, to spare MySQL and Redis. */
+#define REST_FOR_EACH 2
+#define LONGEST_REST 16
+
+struct tail *tail_new(const struct entities *entities)
+{
+    struct tail *tail = NEW(struct tail, 1);
+    tail->decoder = decoder_new(entities);
+    return tail;
+}
+
+static void close_stream(struct tail *tail)
+{
+    if (tail->stream)
+        stream_close(tail->stream);
+    tail->stream = NULL;
+    tail->goal = tail->awaited = (struct sight){0};
+}
+
+void tail_free(struct tail *tail)
+{
+    close_stream(tail);
+    decoder_free(tail->decoder);
+    free(tail);
+}
+
+enum trouble tail_trouble(const struct tail *tail)
+{
+    return tail->faults & BINLOG_UNUSABLE || tail->is_denied ? TROUBLE_BINLOG : TROUBLE_NONE;
+}
+
+/* Gives the journal up. The next watch has it begin anew; checkpoints before `lost` are swept. */
+static void give_up(struct feed *feed, int64_t lost)
+{
+    struct tail *tail = feed->tail;
+    close_stream(tail);
+    tail->lost = lost;
+    tail->end.number = tail->wanted = tail->hidden_since = 0;
+    tail->visible = (struct sight){.at = STANDING_NEVER};
+    for (size_t i = 0; i < feed->entities->count; i++) {
+        feed->tracks[i].head = (struct head){0};
+        feed->tracks[i].has_followed = false;
+    }
+}
+
+static void skip_to_end(struct feed *feed, const char *why)
+{
+    log_info("skipping to the end of the binlog: %s", why);
+    give_up(feed, feed->tail->decoder->journal->end + 1);
+    feed->needs_watch = true;
+}
+
+/* The tables are examined afterwards, so that no DDL comes between that and the journal's start. */
+static bool begin(struct feed *feed)
+{
+    struct tail *tail = feed->tail;
+    if (!binlog_read_end(feed->backends->db, &tail->end))
+        return false;
+    tail->lost = MIN(tail->lost, tail->end.number);
+    tail->opens = (struct pace){0};
+    decoder_restart(tail->decoder, tail->end.number);
+    for (size_t i = 0; i < feed->entities->source_count; i++) {
+        decoder_set_subject(tail->decoder, i, (struct subject){0});
+        feed->tracks[i].needs_examining = true;
+    }
+    return true;
+}
+
+bool tail_watch(struct feed *feed)
+{
+    struct tail *tail = feed->tail;
+    unsigned faults = 0;
+    if (!binlog_find_faults(feed->backends->db, tail->stream && tail->decoder->has_file, &faults))
+        return backends_mysql_failed(feed->backends);
+    for (enum binlog_fault fault = 0; fault < BINLOG_FAULT_COUNT; fault++)
+        if (faults & ~tail->faults & 1U << fault)
+            log_warning("%s; \"shopcache check\" has the cure", binlog_explain(fault));
+    tail->faults = faults;
+    if (faults & 1U << BINLOG_NO_CLIENT_RIGHT) /* a GRANT of that reaches only new connections */
+        db_disconnect(feed->backends->db);
+    if (tail->server != feed->primacy.server)
+        give_up(feed, 0);
+    tail->server = feed->primacy.server;
+    if (faults & BINLOG_INCOMPLETE || feed->primacy.trouble == TROUBLE_REPLICA)
+        give_up(feed, INT64_MAX);
+    if (faults & BINLOG_UNUSABLE || feed->primacy.trouble) {
+        close_stream(tail);
+        return true;
+    }
+    return tail->end.number || begin(feed) || backends_mysql_failed(feed->backends);
+}
+
+bool tail_examine(struct feed *feed, struct track *track)
+{
+    struct decoder *decoder = feed->tail->decoder;
+    size_t source = track->entity->index;
+    struct subject subject;
+    struct buf hidden = {0};
+    bool done =
+        cascades_find(feed->backends->db, track->entity, &subject, &hidden) || hidden.length;
+    buf_free(&hidden);
+    /* DDL has come that the decoder has not met, so it may have misread what is not visible yet. */
+    if (decoder_has_subject(decoder, source) && decoder->journal->end > feed->tail->visible.number)
+        journal_add_gap(decoder->journal, track->entity, CAUSE_SCHEMA);
+    decoder_set_subject(decoder, source, subject);
+    return done;
+}
+
+static bool open_stream(struct tail *tail, const struct mysql_config *config)
+{
+    struct journal *journal = tail->decoder->journal;
+    if (tail->wanted) {
+        close_stream(tail);
+        decoder_restart(tail->decoder, tail->wanted);
+        journal_add_file(journal, (struct position){tail->wanted, tail->wanted_nonce});
+        tail->wanted = 0;
+    } else if (tail->stream || !policy_may_probe(&tail->opens, clock_steady())) {
+        return tail->stream;
+    }
+    struct binlog_end from = tail->end;
+    from.number = journal->end;
+    decoder_resume(tail->decoder, journal_position(journal, journal->end).nonce);
+    tail->stream = stream_open(config, tail->server, &from);
+    return true;
+}
+
+static void end_stream(struct feed *feed)
+{
+    struct tail *tail = feed->tail;
+    const char *why = NULL;
+    enum stream_state state = stream_state(tail->stream, &why);
+    if (state == STREAM_REFUSED) {
+        skip_to_end(feed, why);
+    } else if (state) {
+        /* One that had been working is just opened again. */
+        if (!tail->decoder->has_file)
+            log_seldom("MySQL: cannot read the binlog: %s", why);
+        tail->is_denied = state == STREAM_DENIED;
+        close_stream(tail);
+    }
+}
+
+static bool has_reached(const struct tail *tail, int64_t number)
+{
+    return tail->decoder->has_file && tail->decoder->journal->end >= number;
+}
+
+/*
+ * Decodes what has come, for TIME_SLICE at most, and waits within that for the journal to reach
+ * `goal`. It stops after DDL, so that the tables are examined before their rows come.
+ */
+static void decode(struct feed *feed, int64_t goal)
+{
+    struct tail *tail = feed->tail;
+    struct decoder *decoder = tail->decoder;
+    int64_t now = clock_steady();
+    int64_t deadline = now + TIME_SLICE;
+    while (now < deadline && !decoder->toucher.has_dropped_subject) {
+        if (!stream_wait(tail->stream, !goal || has_reached(tail, goal) ? 0 : deadline - now)) {
+            end_stream(feed);
+            return;
+        }
+        if (!decoder_take(decoder, stream_take(tail->stream))) {
+            skip_to_end(feed, "it has been replaced, or is damaged");
+            return;
+        }
+        now = clock_steady();
+    }
+}
+
+static bool ask_end(struct feed *feed)
+{
+    struct binlog_end end;
+    if (!binlog_read_end(feed->backends->db, &end))
+        return backends_mysql_failed(feed->backends);
+    if (end.number < feed->tail->end.number) {
+        skip_to_end(feed, "it has been reset");
+        return false;
+    }
+    feed->tail->end = end;
+    return true;
+}
+
+static bool confirm_on_mariadb(struct tail *tail, struct db *db, struct sight seen)
+{
+    bool is_committing = false;
+    if (!binlog_is_committing_xa(db, &tail->decoder->xa, &is_committing))
+        return false;
+    if (is_committing)
+        return true;
+    buf_clear(&tail->decoder->xa.committed);
+    seen.number = MIN(seen.number, tail->end.number);
+    tail->visible = seen;
+    return true;
+}
+
+/* A position is visible once more transactions have come after it than are still committing. */
+static bool confirm_on_oracle(struct tail *tail, struct db *db, struct sight seen)
+{
+    uint64_t committing = 0;
+    if (seen.number > tail->visible.number && !binlog_count_committing(db, &committing))
+        return false;
+    if (!committing) {
+        tail->visible = seen;
+        tail->awaited = (struct sight){0};
+    } else if (!tail->awaited.number) {
+        tail->awaited = seen;
+    } else if (seen.transactions - tail->awaited.transactions >= committing) {
+        tail->visible = tail->awaited;
+        tail->awaited = seen;
+    }
+    return true;
+}
+
+/* An entity with no record beyond the visible position need not wait for that to move. */
+static void move_heads(struct feed *feed, struct sight seen, int64_t now)
+{
+    struct tail *tail = feed->tail;
+    const struct journal *journal = tail->decoder->journal;
+    struct position visible = journal_position(journal, tail->visible.number);
+    bool moves_idle = now - tail->idle_heads_at >= IDLE_HEAD_PERIOD(feed->entities->count);
+    bool is_any_hidden = !visible.number;
+    tail->idle_heads_at = moves_idle ? now : tail->idle_heads_at;
+    for (size_t i = 0; visible.number && i < feed->entities->source_count; i++) {
+        struct track *track = &feed->tracks[i];
+        int64_t last = journal->logs[i].last;
+        if (!track->head.exists || last > track->head.position.number || moves_idle)
+            track->head = (struct head){true, .position = visible};
+        track->complete_at = last > visible.number ? tail->visible.at : seen.at;
+        is_any_hidden |= last > visible.number;
+    }
+    tail->hidden_since = !is_any_hidden ? 0 : tail->hidden_since ? tail->hidden_since : now;
+}
+
+/* Reading old files again holds up every entity, so that gets less time. */
+static bool is_too_slow(const struct feed *feed, int64_t now)
+{
+    const struct tail *tail = feed->tail;
+    int64_t max_lag = feed->backends->health->max_lag;
+    return now - tail->goal.at > (tail->decoder->journal->end < tail->visible.number
+                                      ? MAX(max_lag / 2, SECOND)
+                                      : MAX(max_lag, CATCH_UP_TIME));
+}
+
+static void note_dropped_subjects(struct feed *feed)
+{
+    struct decoder *decoder = feed->tail->decoder;
+    feed->needs_watch |= decoder->toucher.has_dropped_subject;
+    for (size_t i = 0; decoder->toucher.has_dropped_subject && i < feed->entities->source_count;
+         i++)
+        feed->tracks[i].needs_examining |= !decoder_has_subject(decoder, i);
+    decoder->toucher.has_dropped_subject = false;
+}
+
+bool tail_run(struct feed *feed)
+{
+    struct tail *tail = feed->tail;
+    struct decoder *decoder = tail->decoder;
+    struct db *db = feed->backends->db;
+    int64_t now = clock_steady();
+    int64_t before = decoder->at;
+    if (!tail->end.number || tail->faults & BINLOG_UNUSABLE || feed->primacy.trouble ||
+        !open_stream(tail, db_config(db)) || !ask_end(feed))
+        return false;
+    if (!tail->goal.number)
+        tail->goal = (struct sight){tail->end.number, .at = now};
+    decode(feed, tail->end.number);
+    note_dropped_subjects(feed);
+    if (!tail->stream)
+        return !tail->end.number;
+    tail->is_denied &= !decoder->has_file;
+
+    struct sight seen = {decoder->journal->end, tail->visible.at, decoder->transactions};
+    bool is_behind = !has_reached(tail, tail->end.number);
+    if (has_reached(tail, tail->goal.number)) {
+        seen.at = is_behind ? tail->goal.at : now;
+        tail->goal = (struct sight){0};
+    } else if (decoder->at != before && is_too_slow(feed, now)) {
+        skip_to_end(feed, "reading it takes longer than a sweep would");
+        return true;
+    }
+    if (!has_reached(tail, tail->visible.number))
+        return true;
+    if (!(db_is_mariadb(db) ? confirm_on_mariadb : confirm_on_oracle)(tail, db, seen))
+        return backends_mysql_failed(feed->backends);
+    move_heads(feed, seen, now);
+    return is_behind;
+}
+
+void tail_pause(struct feed *feed, int64_t most)
+{
+    struct tail *tail = feed->tail;
+    struct decoder *decoder = tail->decoder;
+    int64_t now = clock_steady();
+    if (tail->hidden_since)
+        most = MIN(most, 1 + (now - tail->hidden_since) / 4);
+    int64_t deadline = now + most;
+    clock_sleep(
+        MIN(MIN(most, LONGEST_REST), REST_FOR_EACH * (int64_t)(decoder->records - tail->passed)));
+    tail->passed = decoder->records;
+    while (tail->stream && (now = clock_steady()) < deadline &&
+           stream_wait(tail->stream, deadline - now)) {
+        decode(feed, 0);
+        note_dropped_subjects(feed);
+        if (decoder->records != tail->passed)
+            return;
+        clock_sleep(1); /* so that other tables' events are taken many at a time */
+    }
+    clock_sleep(MAX(deadline - clock_steady(), 0));
+}
+
+bool tail_read(struct tail *tail, const struct entity *entity, struct position head,
+               struct records *records)
+{
+    const struct journal *journal = tail->decoder->journal;
+    struct position from = records->from;
+    if (from.number < journal->began && from.number >= tail->lost) {
+        if (!tail->wanted || from.number < tail->wanted) {
+            tail->wanted = from.number;
+            tail->wanted_nonce = from.nonce;
+        }
+        return false;
+    }
+    if (from.number < journal->began) {
+        records->gap = "the binlog cannot be read from its checkpoint on";
+    } else if (journal->end < head.number) {
+        return false;
+    } else if (!position_equals(journal_position(journal, from.number), from)) {
+        records->gap = TAIL_REPLACED;
+    } else {
+        journal_read(journal, entity, head, records);
+    }
+    return true;
+}
+
+enum beyond tail_judge_beyond(struct feed *feed, struct position position)
+{
+    struct tail *tail = feed->tail;
+    struct binlog_end end = tail->end;
+    if (position.number > end.number &&
+        (backends_mysql_is_away(feed->backends) ||
+         !(binlog_read_end(feed->backends->db, &end) || backends_mysql_failed(feed->backends))))
+        return BEYOND_UNKNOWN;
+    tail->end.number = MAX(tail->end.number, end.number);
+    int64_t nonce = journal_position(tail->decoder->journal, position.number).nonce;
+    return position.number > end.number || (nonce && nonce != position.nonce)
+               ? BEYOND_BY_OTHER_HISTORY
+           : nonce ? BEYOND_BY_OTHER_KEEPER
+                   : BEYOND_UNKNOWN;
+}

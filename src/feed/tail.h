@@ -1,0 +1,71 @@
+/*
+ * The binlog as the source of every entity's log. Each keeper reads it for itself into a journal,
+ * and nothing is written to MySQL. An event can arrive before a SELECT can see its change, so an
+ * entity's head moves only as far as the server has said is visible.
+ */
+#pragma once
+
+#include "binlog/decoder.h"
+#include "cache/policy.h"
+#include "db/stream.h"
+#include "feed/feed.h"
+
+#define TAIL_REPLACED "its checkpoint is from a binlog that has been replaced"
+
+/* A position in the binlog, and a time by which whatever had committed lies at or before it. */
+struct sight {
+    int64_t number;
+    int64_t at;
+    uint64_t transactions; /* the decoder's count there */
+};
+
+struct tail {
+    struct decoder *decoder;
+    struct stream *stream; /* NULL while there is none */
+    struct pace opens;
+    uint64_t server;
+    unsigned faults; /* from binlog_find_faults */
+    bool is_denied;  /* the stream */
+
+    /* The journal has begun if `end.number` is not 0. */
+    struct binlog_end end; /* as last asked */
+    struct sight goal;     /* an end that the journal has yet to reach, or all zeros */
+    struct sight awaited;  /* to become visible, or all zeros */
+    struct sight visible;
+    int64_t hidden_since; /* records have waited to become visible since then, or 0 */
+    int64_t lost;         /* the binlog cannot be read again from before this */
+    int64_t wanted;       /* a checkpoint needs it read again from here, or 0 */
+    int64_t wanted_nonce;
+    int64_t idle_heads_at; /* when they were last moved */
+    uint64_t passed;       /* the decoder's count of records at the last pause */
+};
+
+struct tail *tail_new(const struct entities *entities);
+void tail_free(struct tail *tail);
+
+/* Why no entity can be followed, or TROUBLE_NONE. */
+enum trouble tail_trouble(const struct tail *tail);
+
+/* Checks the server's settings, and has the journal begin. Call it before examining the tables. */
+MUST_CHECK bool tail_watch(struct feed *feed);
+
+/* Gives the decoder the subject of a source that has just been described. */
+MUST_CHECK bool tail_examine(struct feed *feed, struct track *track);
+
+/* Reads on, and moves the heads. Returns true if more is waiting. */
+bool tail_run(struct feed *feed);
+
+/* Pauses for `most`, or until a change needs the next pass. */
+void tail_pause(struct feed *feed, int64_t most);
+
+/* As changes_read. False if the binlog has yet to be read that far, or again. */
+MUST_CHECK bool tail_read(struct tail *tail, const struct entity *entity, struct position head,
+                          struct records *records);
+
+/* What a checkpoint that is beyond its entity's head has come from. */
+enum beyond {
+    BEYOND_UNKNOWN, /* as yet */
+    BEYOND_BY_OTHER_KEEPER,
+    BEYOND_BY_OTHER_HISTORY,
+};
+enum beyond tail_judge_beyond(struct feed *feed, struct position position);

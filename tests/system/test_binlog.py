@@ -1,0 +1,304 @@
+"""feed = binlog: each kind of change, the commands, and the change from one feed to the other."""
+
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import items
+from items import assert_right, settle, trouble, undecoded
+from node import shopcache
+from servers import ORACLE, Database, wait_until
+
+RIGHTS = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*"
+
+
+@pytest.fixture
+def feed():
+    return "binlog"
+
+
+@pytest.fixture
+def follow(sql, new_node):
+    """Starts a node on the table of items.py, and fills its caches."""
+    def start(**sections):
+        if not sql("SHOW TABLES LIKE 'items'"):
+            items.create(sql)
+        node = new_node(**{**items.SECTIONS, **sections}).start()
+        assert_right(sql, node)
+        return node
+    return start
+
+
+def run_each(sql, node, *statements, causes=()):
+    """With no `causes`, only the entries that changed may be revoked."""
+    sweeps = node.metric("sweeps_total")
+    for statement in statements:
+        sql(statement)
+        assert_right(sql, node)
+    assert undecoded(node) == set(causes) and (causes or node.metric("sweeps_total") == sweeps)
+
+
+def test_a_reader_needs_only_select_and_the_replication_rights(follow, sql):
+    node = follow(mysql=sql.add_user(f"SELECT ON {sql.name}.*", RIGHTS))
+    assert "nothing to create" in node.run("migrate") and "warning the" not in node.run("check")
+    assert not sql("SHOW TRIGGERS") and not sql("SHOW TABLES LIKE 'shopcache%'")
+    run_each(sql, node,
+             "UPDATE items SET v = 1 WHERE id = 1", "UPDATE items SET kind = 4, code = NULL WHERE id = 2",
+             "UPDATE items SET id = 7 WHERE id = 3", "DELETE FROM items WHERE id = 4",
+             "INSERT INTO items VALUES (8, '', 1, 'c8', 0)", "REPLACE INTO items VALUES (4, '', 2, 'c8', 5)",
+             "UPDATE items, tb_shop SET v = 6, sold = 6 WHERE items.id = tb_shop.id",
+             """BEGIN; UPDATE items SET v = 7 WHERE id = 1; SAVEPOINT a; DELETE FROM items; ROLLBACK TO a;
+                UPDATE items SET kind = NULL WHERE id = 5; COMMIT""")
+
+
+def test_a_write_through_the_api_needs_no_change_table(follow, sql):
+    nodes = follow(), follow()
+    assert nodes[0].request("PATCH", "/item/1", {"kind": 4}).status == 200
+    assert [row["id"] for row in nodes[0].get("/items/4").data] == [1]
+    assert_right(sql, *nodes)
+
+
+def test_other_tables_and_databases_revoke_nothing(follow, sql):
+    node, other = follow(), Database(sql.server)
+    items.create(other)
+    other("UPDATE items SET v = 9; ALTER TABLE items ADD w INT; TRUNCATE items")
+    sql(f"""CREATE TABLE items_2 (id INT PRIMARY KEY); INSERT INTO items_2 VALUES (1); /* a */ TRUNCATE items_2;
+            /*!40000 ALTER TABLE items_2 DISABLE KEYS */; ANALYZE TABLE items; DROP DATABASE {other.name};
+            FLUSH BINARY LOGS""")
+    sql.add_user(f"SELECT ON {sql.name}.items")
+    settle(node)
+    assert {node.get(f"/item/{id}").source for id in items.IDS} == {"local"} and not undecoded(node)
+
+
+def test_ddl_revokes_its_own_entity(follow, sql):
+    node = follow()
+    node.shop(1)
+    run_each(sql, node,
+             "ALTER TABLE items ADD first INT FIRST, MODIFY kind INT AFTER v; UPDATE items SET v = 1, kind = 4",
+             "UPDATE items SET v = 2, kind = 3 WHERE id = 1",
+             """CREATE TABLE fresh LIKE items; INSERT INTO fresh (id, kind, code, v) VALUES (1, 1, 'c2', 3), (2, 1, 'c1', 3);
+                RENAME TABLE items TO old, fresh TO items""",
+             "UPDATE items SET v = 4 WHERE id = 2",
+             f"USE mysql; /*!50100 truncate */ `{sql.name}`.`items`; USE {sql.name}",
+             "DROP TABLE items; CREATE TABLE items (PRIMARY KEY (id)) SELECT * FROM old", causes=["schema"])
+    assert node.shop(1).source == "local"
+
+
+def test_ddl_that_is_not_logged_is_noticed_too(follow, sql):
+    node = follow()
+    sql("SET sql_log_bin = 0; ALTER TABLE items ADD first INT FIRST; SET sql_log_bin = 1")
+    sql("UPDATE items SET first = 8, v = 1 WHERE id = 1")
+    wait_until(lambda: node.get("/item/1").data["v"] == 1)
+    sql("UPDATE items SET v = 2 WHERE id = 1")
+    assert_right(sql, node)
+
+
+def test_a_statement_event_revokes_everything_since_a_trigger_may_lead_anywhere(follow, sql):
+    sql("CREATE TABLE inbox (v INT)")
+    items.create(sql)
+    sql("CREATE TRIGGER relay AFTER INSERT ON inbox FOR EACH ROW UPDATE items SET v = NEW.v")
+    node = follow()
+    run_each(sql, node, "INSERT INTO inbox VALUES (1)")
+    run_each(sql, node, "SET binlog_format = STATEMENT; INSERT INTO inbox VALUES (2)", causes=["statement"])
+
+
+def test_a_minimal_image_revokes_only_the_lists_whose_column_it_lacks(follow, sql):
+    node = follow()
+    run_each(sql, node, "SET binlog_row_image = NOBLOB; UPDATE items SET kind = 4 WHERE id = 1")
+    sql("SET binlog_row_image = MINIMAL; UPDATE items SET id = 7, v = 1 WHERE id = 1; DELETE FROM items WHERE id = 3")
+    settle(node)
+    assert node.get("/item/2").source == "local"
+    run_each(sql, node, "DO 0", "INSERT INTO items (id) VALUES (8)", causes=["row"])
+
+
+def test_compressed_events_are_decoded(follow, sql, set_global):
+    items.create(sql, ", doc JSON")
+    node = follow()
+    if ORACLE:
+        sql("SET binlog_transaction_compression = ON, binlog_row_value_options = PARTIAL_JSON")
+    else:
+        set_global(log_bin_compress=1, log_bin_compress_min_len=10)
+    run_each(sql, node, "UPDATE items SET v = 1, doc = JSON_OBJECT('a', 1, 'b', REPEAT('b', 99)) WHERE id < 4",
+             "UPDATE items SET kind = 4, doc = JSON_SET(doc, '$.a', 2) WHERE id < 3",
+             "BEGIN; DELETE FROM items WHERE id = 5; INSERT INTO items VALUES (7, REPEAT('n', 9999), 1, 'c7', 0, NULL); COMMIT")
+    file = sql("SHOW BINARY LOGS")[-1][0]
+    kinds = " ".join(row[2] for row in sql(f"SHOW BINLOG EVENTS IN '{file}'")[-40:])
+    assert "Transaction_payload" in kinds and "partial" in kinds if ORACLE else "Update_rows_compressed" in kinds
+    run_each(sql, node, "TRUNCATE TABLE items", causes=["schema"])
+
+
+def test_an_xa_transaction_is_revoked_when_it_commits(follow, sql):
+    def prepare(xid, statement):
+        with sql.connect() as connection:
+            for each in (f"XA START {xid}", statement, f"XA END {xid}", f"XA PREPARE {xid}"):
+                connection.cursor().execute(each)
+            number = connection.thread_id()
+        wait_until(lambda: number not in [row[0] for row in sql("SHOW PROCESSLIST")])
+
+    items.create(sql)
+    prepare("'before the node'", "UPDATE items SET v = 1 WHERE id = 1")
+    node = follow()
+    prepare("'a', 'b', 7", "UPDATE items SET v = 2 WHERE id = 2")
+    prepare("'ab'", "UPDATE items SET v = 3 WHERE id = 3")
+    run_each(sql, node, "DO 0", "XA ROLLBACK 'ab'", "XA COMMIT 'a', 'b', 7",
+             "XA START 'c'; UPDATE items SET v = 4 WHERE id = 4; XA END 'c'; XA COMMIT 'c' ONE PHASE",
+             "XA START 'c'; UPDATE items SET v = 5 WHERE id = 4; XA END 'c'; XA PREPARE 'c'; XA COMMIT 'c'")
+    run_each(sql, node, "XA COMMIT 'before the node'", causes=["other"])
+
+
+def test_a_cascade_is_followed_through_tables_that_are_not_served(follow, sql):
+    other = Database(sql.server)
+    other("CREATE TABLE realms (name TEXT, id INT PRIMARY KEY); INSERT INTO realms VALUES ('', 1), ('', 2)")
+    sql(f"""CREATE TABLE kinds (name TEXT, realm INT, id INT PRIMARY KEY,
+                FOREIGN KEY (realm) REFERENCES {other.name}.realms (id) ON DELETE CASCADE ON UPDATE CASCADE);
+            INSERT INTO kinds VALUES ('', 1, 1), ('', 1, 2), ('', 2, 3)""")
+    items.create(sql, ", FOREIGN KEY (kind) REFERENCES kinds (id) ON DELETE CASCADE ON UPDATE CASCADE")
+    node = follow()
+    has_rows = ORACLE and sql("SHOW VARIABLES LIKE 'innodb_native_foreign_keys'")
+    assert ("DELETE in `realms`" in node.run("check")) != bool(has_rows)
+    run_each(sql, node, "UPDATE kinds SET name = 'new'", f"UPDATE {other.name}.realms SET id = 3 WHERE id = 2",
+             "INSERT INTO kinds VALUES ('', 1, 9)")
+    run_each(sql, node, "UPDATE kinds SET id = 4 WHERE id = 1", "REPLACE INTO kinds VALUES ('', 1, 2)", "DELETE FROM kinds WHERE id = 2",
+             f"DELETE FROM {other.name}.realms WHERE id = 3", causes=[] if has_rows else ["cascade"])
+    assert sql("SELECT DISTINCT kind FROM items") == ((4,),)
+
+
+@pytest.mark.parametrize("change", [
+    "ENGINE = MyISAM", "ADD twice INT AS (v * 2) VIRTUAL FIRST", "ADD secret INT INVISIBLE FIRST",
+    "ADD INDEX ((v + 1)); ALTER TABLE items ADD w INT, MODIFY kind INT AFTER w" if ORACLE else
+    "ADD UNIQUE (note, id), ADD SYSTEM VERSIONING; SET system_versioning_alter_history = KEEP; "
+    "ALTER TABLE items ADD w INT, MODIFY kind INT AFTER w",
+    "DROP INDEX code PARTITION BY HASH (id) PARTITIONS 3"], ids=lambda change: change[:12])
+def test_tables_with_hidden_parts(follow, sql, change):
+    items.create(sql)
+    sql(f"ALTER TABLE items {change}")
+    run_each(sql, follow(), "UPDATE items SET kind = 4, v = 1 WHERE id = 1", "DELETE FROM items WHERE id = 2")
+
+
+def test_text_that_cannot_be_spelled_for_certain_revokes_its_list(follow, sql):
+    items.create(sql)
+    sql("ALTER TABLE items MODIFY code VARCHAR(9) CHARACTER SET gbk")
+    node = follow()
+    run_each(sql, node, "UPDATE items SET code = 'c7' WHERE id = 1")
+    assert node.get("/coded/%E8%8C%B6").status == 404
+    run_each(sql, node, "UPDATE items SET code = '茶' WHERE id = 2", causes=["row"])
+    assert node.get("/coded/%E8%8C%B6").data["id"] == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count, causes", [(12_000, []), (52_000, ["size"])])
+def test_a_large_transaction(follow, sql, count, causes):
+    sql.add_shops(count)
+    node = follow()
+    sweeps = node.metric("sweeps_total")
+    assert 77 not in [node.shop(id).data["sold"] for id in (1, count)]
+    sql("UPDATE tb_shop SET sold = 77")
+    settle(node)
+    assert [node.shop(id).data["sold"] for id in (1, count)] == [77, 77] and undecoded(node) == set(causes)
+    assert node.metric("sweeps_total") == sweeps + len(causes) and node.get("/item/1").source != "loaded"
+
+
+def test_a_purge_reaches_a_node_that_misses_its_notice(follow, sql, to_redis):
+    nodes = follow(), follow()
+    for n, what in enumerate((["item", 1], ["item", "--all"]), 1):
+        to_redis.forget_links_that_sent(b"SUBSCRIBE")
+        sql(f"SET sql_log_bin = 0; UPDATE items SET v = {n} WHERE id = 1")
+        assert "warning" not in nodes[0].run("purge", *what)
+        assert_right(sql, *nodes)
+
+
+def test_check_and_the_node_name_each_missing_right_and_setting(new_node, sql, set_global):
+    sql("CREATE TABLE kinds (id INT PRIMARY KEY); INSERT INTO kinds VALUES (1), (2), (3)")
+    items.create(sql, ", FOREIGN KEY (kind) REFERENCES kinds (id) ON DELETE SET NULL")
+    user = sql.add_user(f"SELECT (id, kind, code, v) ON {sql.name}.items")
+    set_global(binlog_format="MIXED", binlog_row_image="MINIMAL")
+    node = new_node(**items.SECTIONS, shop=None, mysql=user).start()
+    node.allow_log("is read from MySQL", "has the cure", "cannot read the binlog")
+    assert "binlog cannot be followed" in trouble(node) and node.get("/item/1").status == 200
+
+    cures = []
+    while (result := shopcache("check", "-c", node.config)).returncode:
+        assert trouble(node)
+        found = [line.partition("Run ")[2].partition(";")[0] for line in result.stdout.splitlines() if "Run " in line]
+        assert found and not set(found) & set(cures), result.stdout
+        cures += found
+        for cure in found:
+            sql(cure.replace("PERSIST", "GLOBAL"))
+    assert len(cures) == 6, cures
+    wait_until(lambda: not trouble(node))
+    sql("UPDATE items SET v = 1")
+    assert_right(sql, node)
+
+
+def test_init_chooses_the_binlog_where_it_can(new_node, sql, set_global):
+    def chooses(**user):
+        return "feed = binlog" in new_node(mysql=dict(user, feed=None)).run("init", "tb_shop")
+
+    user = sql.add_user(f"SELECT ON {sql.name}.*", "REPLICATION CLIENT ON *.*")
+    assert chooses() and not chooses(**user)
+    set_global(binlog_row_image="MINIMAL")
+    assert not chooses()
+
+
+def test_a_reload_to_a_binlog_that_cannot_be_read_is_refused(new_node, sql):
+    new_node(mysql=dict(feed="triggers")).migrate()
+    node = new_node(mysql=dict(sql.add_user(f"ALL ON {sql.name}.*"), feed="triggers")).start()
+    node.configure(mysql=dict(feed="binlog"))
+    node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log("the reload is refused.*feed = binlog")
+
+
+@pytest.mark.slow
+def test_two_nodes_change_feeds_in_turn_with_no_stale_row(new_node, sql):
+    items.create(sql)
+    nodes = [new_node(**items.SECTIONS, mysql=dict(feed="triggers")).migrate().start() for _ in range(2)]
+    is_over = threading.Event()
+
+    def write_and_check():
+        with sql.connect() as connection:
+            for v in range(1, 1 << 30):
+                connection.cursor().execute("UPDATE items SET v = %s WHERE id = 1", [v])
+                for node in nodes:
+                    wait_until(lambda: node.get("/item/1").data["v"] == node.get("/items/2").data[0]["v"] == v)
+                if is_over.is_set():
+                    return v
+
+    def change(node, feed):
+        node.configure(mysql=dict(feed=feed))
+        node.migrate().reload()
+        time.sleep(0.3)
+        for each in nodes:
+            each.wait_for_health()
+            assert each.get("/item/2").status == 200
+        wait_until(lambda: all(each.get("/item/2").source != "loaded" for each in nodes))
+
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(write_and_check)
+        try:
+            for node in nodes:
+                node.allow_log("is read from MySQL", "writes are off")
+                change(node, "binlog")
+            assert "migrate --remove" in nodes[0].run("check")
+            nodes[0].run("migrate", "--remove")
+            assert not sql("SHOW TRIGGERS")
+            for node in nodes:
+                change(node, "triggers")
+        finally:
+            is_over.set()
+        assert writer.result() > 3
+    assert_right(sql, *nodes)
+
+
+def test_a_checkpoint_does_not_vouch_for_what_the_other_feed_stored_under_other_columns(new_node, sql):
+    items.create(sql)
+    node = new_node(**items.SECTIONS, mysql=dict(feed="triggers")).migrate().start()
+    assert_right(sql, node)
+    for feed, columns in (("binlog", "id, v"), ("triggers", "id, kind, code, v")):
+        node.configure(mysql=dict(feed=feed), item=dict(columns=columns))
+        node.reload()
+        wait_until(lambda: len(node.pids("worker")) == 2)
+        node.wait_for_health()
+        assert list(node.get("/item/1").data) == columns.split(", ")

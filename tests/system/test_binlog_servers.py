@@ -1,0 +1,283 @@
+"""feed = binlog, on servers of each test's own: commits that wait, restarts, restores and replicas."""
+
+import contextlib
+import shutil
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import items
+from items import assert_right, settle, trouble
+from servers import GTID_OPTIONS, ORACLE, SERVER_OPTIONS, Database, wait_until
+from test_primary import REPLICA, catch_up, is_unsure, replicate
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def feed():
+    return "binlog"
+
+
+@pytest.fixture
+def options():
+    return []
+
+
+@pytest.fixture
+def mysql_server(new_mysql, options):
+    return new_mysql(*SERVER_OPTIONS["binlog"], *options)
+
+
+@pytest.fixture
+def node(sql, new_node):
+    items.create(sql)
+    node = new_node(**items.SECTIONS, shop=None).start()
+    node.allow_log("is read from MySQL", "MySQL is away", "cannot read the binlog")
+    assert_right(sql, node)
+    return node
+
+
+def change(sql, id=1):
+    sql("UPDATE items SET v = v + 1 WHERE id = %s", id)
+
+
+def files(sql):
+    return [row[0] for row in sql("SHOW BINARY LOGS")]
+
+
+def purge_old_files(sql):
+    sql("FLUSH BINARY LOGS")
+    wait_until(lambda: sql(f"PURGE BINARY LOGS TO '{files(sql)[-1]}'") is None or len(files(sql)) == 1)
+
+
+@contextlib.contextmanager
+def sweeps(node, count):
+    before = node.log.count("sweeping item ")
+    yield
+    assert node.log.count("sweeping item ") - before == count, node.log
+
+
+@contextlib.contextmanager
+def commits_held(sql, *statements):
+    """Each is in the binlog, but waits for a replica that never answers."""
+    name, file = "source" if ORACLE else "master", sql.server.folder / "data" / files(sql)[-1]
+    with ThreadPoolExecutor() as pool, contextlib.ExitStack() as stack:
+        sql(f"""SET GLOBAL rpl_semi_sync_{name}_timeout = 60000, GLOBAL rpl_semi_sync_{name}_wait_point = AFTER_SYNC,
+                    GLOBAL rpl_semi_sync_{name}_enabled = ON""")
+        for statement in statements:
+            size = file.stat().st_size
+            pool.submit(stack.enter_context(sql.connect()).cursor().execute, statement)
+            wait_until(lambda: file.stat().st_size > size)
+        try:
+            yield
+        finally:
+            sql(f"SET GLOBAL rpl_semi_sync_{name}_enabled = OFF")
+            pool.shutdown()
+
+
+SEMI_SYNC = ["--plugin-load-add=semisync_source.so"] if ORACLE else []
+
+
+@pytest.mark.parametrize("options", [SEMI_SYNC, SEMI_SYNC + GTID_OPTIONS][:1 + bool(ORACLE)])
+def test_an_event_that_arrives_before_its_commit_is_visible_leaves_no_old_row(node, new_node, sql, redis):
+    def read_old_rows(*nodes):
+        """For long enough that a feed which did not wait would have revoked them."""
+        for _ in range(20):
+            for each in nodes:
+                assert [each.get(f"/item/{id}").data["v"] for id in (1, 2)] == old
+                each.get("/items/2")
+            time.sleep(0.02)
+
+    old = [0, 0]
+    with commits_held(sql, "UPDATE items SET v = 1 WHERE id = 1", "UPDATE items SET v = 1 WHERE id = 2"):
+        read_old_rows(node)
+    assert_right(sql, node)
+
+    # A node that starts meanwhile never gets the event.
+    old = [1, 1]
+    node.stop()
+    redis.flushall()
+    with commits_held(sql, "UPDATE items SET v = 2 WHERE id = 1"):
+        read_old_rows(node.start())
+    assert_right(sql, node)
+
+
+def test_rotation_restarts_and_an_old_redis_cost_no_sweep(node, sql, redis_server):
+    with sweeps(node, 0):
+        redis_server.client.save()
+        for id in (1, 2):
+            change(sql, id)
+            sql("FLUSH BINARY LOGS")
+        assert_right(sql, node)
+
+        node.stop()
+        change(sql, 3)
+        sql("FLUSH BINARY LOGS")
+        assert_right(sql, node.start())
+
+        node.allow_log("Redis is away")
+        redis_server.restart()
+        node.kill("keeper")
+        node.reload()
+        assert_right(sql, node)
+
+        sql.server.stop(signal.SIGTERM)
+        sql.server.start()
+        change(sql, 4)
+        assert_right(sql, node)
+
+
+def test_an_idle_entitys_checkpoint_leaves_a_file_that_is_then_purged(node, sql, redis):
+    with sweeps(node, 0):
+        before = redis.get("shopcache:{item}:binlog")
+        purge_old_files(sql)
+        wait_until(lambda: redis.get("shopcache:{item}:binlog") != before)
+        node.stop()
+        assert_right(sql, node.start())
+
+
+def test_a_position_that_has_been_purged_costs_a_sweep(node, sql, to_mysql):
+    with sweeps(node, 1):
+        node.stop()
+        change(sql)
+        purge_old_files(sql)
+        assert_right(sql, node.start())
+    with sweeps(node, 1):
+        to_mysql.refuse()
+        change(sql)
+        purge_old_files(sql)
+        to_mysql.restore()
+        assert_right(sql, node)
+
+
+def test_a_silent_stream_is_replaced_and_an_idle_one_is_kept(node, sql, to_mysql):
+    node.configure(mysql=dict(timeout="2s", max_lag="300ms"))
+    node.reload()
+    wait_until(lambda: len(node.pids("keeper")) == 1)
+    streams = to_mysql.count("BINLOG DUMP")
+    time.sleep(2.5)
+    assert to_mysql.count("BINLOG DUMP") == streams
+    with sweeps(node, 0):
+        assert_right(sql, node)
+        assert to_mysql.forget_links_that_sent(b"BINLOG DUMP")
+        change(sql)
+        time.sleep(0.31)
+        assert node.get("/item/1").data["v"] == 1
+        assert_right(sql, node)
+
+
+@pytest.mark.parametrize("is_node_away", [False, True])
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["cold", "hot"])
+def test_a_restore_of_the_data_folder(node, sql, how, is_node_away):
+    def restart(between):
+        sql.server.stop(how)
+        between()
+        sql.server.start()
+
+    data, copy = sql.server.folder / "data", sql.server.folder / "copy"
+    restart(lambda: shutil.copytree(data, copy, ignore=shutil.ignore_patterns("socket*")))
+    change(sql, 1)
+    assert_right(sql, node)
+    if is_node_away:
+        node.stop()
+    time.sleep(1)  # A file's first event has its time in seconds.
+    restart(lambda: (shutil.rmtree(data), copy.rename(data)))
+    for _ in range(3):
+        change(sql, 2)
+    assert_right(sql, node.start() if is_node_away else node)
+    assert node.get("/item/1").data["v"] == 0
+
+
+def test_a_crash_is_a_gap_since_the_binlog_may_lack_its_last_changes(node, sql):
+    sql("SET GLOBAL innodb_flush_log_at_trx_commit = 1; SET sql_log_bin = 0; UPDATE items SET v = 1")
+    sql.server.stop(signal.SIGKILL)
+    sql.server.start()
+    assert_right(sql, node)
+
+
+def test_a_reset_binlog_and_a_spell_with_none(node, sql):
+    is_new = ORACLE and sql.value("SELECT VERSION()") >= "8.2"
+    for _ in range(2):
+        paused = node.pause("keeper")
+        change(sql)
+        sql("RESET BINARY LOGS AND GTIDS" if is_new else "RESET MASTER")
+        paused.resume()
+        assert_right(sql, node)
+        change(sql, 2)
+        assert_right(sql, node)
+
+    logging = sql.server.options
+    for sql.server.options in ([], logging):
+        sql.server.stop(signal.SIGTERM)
+        sql.server.start()
+        if not sql.server.options:
+            node.allow_log("has the cure")
+            node.wait_for_log("the binlog is off")
+            assert "log_bin = binlog" in node.run("check", status=1)
+            wait_until(lambda: "binlog cannot be followed" in trouble(node))
+            change(sql)
+    assert_right(sql, node)
+
+
+@pytest.mark.parametrize("options", [["--binlog-do-db=other"]])
+def test_check_names_a_filter_that_leaves_the_database_out(new_node):
+    assert "binlog_do_db" in new_node().run("check", status=1)
+
+
+@pytest.fixture
+def replica(sql, new_mysql, request):
+    updates = f"--log-{REPLICA.lower()}-updates={getattr(request, 'param', 'ON')}"
+    replica = Database(new_mysql(*sql.server.options, "--server-id=2", "--read-only", updates), sql.name)
+    replicate(replica, sql)
+    return replica
+
+
+@pytest.mark.parametrize("options", [GTID_OPTIONS])
+def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, new_node):
+    items.create(sql)
+    user = sql.add_user(f"SELECT ON {sql.name}.*", "REPLICATION SLAVE, REPLICATION CLIENT ON *.*")
+    catch_up(replica, sql)
+    nodes = [new_node(**items.SECTIONS, mysql=replica.settings | user) for _ in range(2)]
+    if not ORACLE:
+        assert "GRANT SLAVE MONITOR" in nodes[0].run("check", status=1)
+        replica(f"GRANT SLAVE MONITOR ON *.* TO {sql.name}@localhost")
+    assert "a replica that logs its own updates" in nodes[0].run("check")
+    assert_right(sql, *(node.start() for node in nodes))
+    assert "replica" in nodes[0].request("PATCH", "/item/1", {"v": 9}).refusal(503)
+    assert "another MySQL server" in new_node(**items.SECTIONS).run("check", status=1)
+
+    replica(f"STOP {REPLICA} SQL_THREAD")
+    change(sql)
+    for node in nodes:
+        node.wait_for_log("the replica has stopped")
+        assert is_unsure(node.get("/item/1")) and node.metric("replica_behind") == 1
+    replica(f"START {REPLICA}")
+    catch_up(replica, sql)
+    assert_right(sql, *nodes)
+    wait_until(lambda: not is_unsure(nodes[0].get("/item/1")))
+
+
+@pytest.mark.parametrize("replica", ["OFF"], indirect=True)
+def test_a_replica_that_does_not_log_its_updates_is_refused(replica, new_node):
+    node = new_node(mysql=replica.settings)
+    assert "_updates = ON" in node.run("check", status=1) and "is a replica" in node.run("serve", status=1)
+
+
+@pytest.mark.parametrize("options", [GTID_OPTIONS])
+def test_a_switchover_that_leaves_the_old_connections_open(replica, node, sql, to_mysql):
+    node.allow_log("the replica has stopped")
+    catch_up(replica, sql)
+    sql("SET GLOBAL read_only = 1")
+    replica(f"STOP {REPLICA}; RESET {REPLICA} ALL; SET GLOBAL read_only = 0")
+    replicate(sql, replica)
+    change(replica)
+    to_mysql.target_port = replica.server.port
+    node.wait_for_log("now leads to another server")
+    wait_until(lambda: node.request("PATCH", "/item/2", {"v": 9}).status == 200)
+    assert_right(replica, node)
+    change(replica, 3)
+    settle(node)
+    assert node.get("/item/3").data["v"] == 1
