@@ -3,7 +3,8 @@
 EXTRA_DIST += tests/pytest.ini tests/system tests/bench tests/fuzz tests/install tests/model
 TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 
-tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/test_checkpoint.c \
+tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/events.h \
+	tests/unit/test_binlog.c tests/unit/test_checkpoint.c \
 	tests/unit/test_config.c tests/unit/test_entry.c tests/unit/test_json_scan.c \
 	tests/unit/test_link.c tests/unit/test_local.c tests/unit/test_policy.c tests/unit/test_sketch.c
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -55,18 +56,26 @@ CLEANFILES += model.report model.report.new
 clean-local:
 	rm -rf tests/mysql-data
 
+tests_fuzz_binlog_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
 
 # Needs CC=clang and -fsanitize=fuzzer-no-link in CFLAGS.
-fuzz: tests/fuzz/fuzz
-	tests/fuzz/fuzz -seed=1 -runs=1000000 -max_len=600 -verbosity=0 -print_final_stats=1 \
-		-dict=$(srcdir)/tests/fuzz/words $(FUZZ_FLAGS)
+fuzz: fuzz-binlog fuzz-text
+fuzz_options = -seed=1 -runs=1000000 -max_len=600 -verbosity=0 -print_final_stats=1 \
+	-dict=$(srcdir)/tests/fuzz/words $(FUZZ_FLAGS)
 
-EXTRA_PROGRAMS = tests/bench/ceiling tests/fuzz/fuzz
+fuzz-binlog: tests/fuzz/binlog
+	tests/fuzz/binlog $(fuzz_options)
+
+fuzz-text: tests/fuzz/fuzz
+	tests/fuzz/fuzz $(fuzz_options)
+
+EXTRA_PROGRAMS = tests/bench/ceiling tests/fuzz/binlog tests/fuzz/fuzz
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 bench: shopcache tests/bench/ceiling
 	$(TEST_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/system \
 		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
 
-.PHONY: bench chaos check-install check-long check-model check-system check-unit fuzz
+.PHONY: bench chaos check-install check-long check-model check-system check-unit fuzz \
+	fuzz-binlog fuzz-text

@@ -55,6 +55,7 @@ def fault(part=None):
 class Faults:
     def __init__(self, traffic, chance, redis, to_redis, to_mysql, spare_redis, rival):
         self.traffic, self.nodes, self.sql, self.chance = traffic, traffic.nodes, traffic.sql, chance
+        self.has_triggers = self.sql.feed == "triggers"
         self.redis, self.to_redis, self.to_mysql, self.spare, self.rival = redis, to_redis, to_mysql, spare_redis, rival
 
     def of_servers(self):
@@ -69,6 +70,8 @@ class Faults:
                                      ("frozen", functools.partial(send, signal.SIGSTOP),
                                       functools.partial(send, signal.SIGCONT))):
                 deck[part, kind] = functools.partial(self.stop_server, part, begin, end)
+        if not self.has_triggers:
+            deck |= {("MySQL", each.__name__): each for each in (self.silence_stream, self.purge_binlog)}
         return deck
 
     def of_snapshots(self):
@@ -77,8 +80,8 @@ class Faults:
 
     def of_tables(self):
         return {("data", each.__name__): each for each in (
-            self.swap_table, self.lose_trigger, self.narrow_decimal, self.update_in_bulk, self.lock_table,
-            self.lock_row, self.read_large_rows)}
+            self.swap_table, self.lose_trigger if self.has_triggers else self.log_statement, self.narrow_decimal,
+            self.update_in_bulk, self.lock_table, self.lock_row, self.read_large_rows)}
 
     def moment_of(self, part):
         self.traffic.faults.append(Fault(part, now(), now()))
@@ -156,9 +159,10 @@ class Faults:
     @fault()
     def shorten_ttl(self):
         self.reload_all(fed=dict(ttl="1s", null_ttl="1s"))
-        first = "SELECT MIN(seq) FROM shopcache_changes WHERE entity = 'fed'"
-        last = self.sql.value("SELECT MAX(seq) FROM shopcache_changes")
-        wait_until(lambda: (self.sql.value(first) or 0) > last, 60)
+        if self.has_triggers:
+            first = "SELECT MIN(seq) FROM shopcache_changes WHERE entity = 'fed'"
+            last = self.sql.value("SELECT MAX(seq) FROM shopcache_changes")
+            wait_until(lambda: (self.sql.value(first) or 0) > last, 60)
         self.go_back()
         yield
         self.reload_all(fed=dict(ttl=None, null_ttl=None))
@@ -169,7 +173,8 @@ class Faults:
             self.redis.client.set("cache:bulk:2", '{"id":2,"v":-1}')
             self.redis.client.save()
             self.nodes[0].run("purge", "bulk", *what)
-            self.go_back()
+            if self.has_triggers:  # The binlog has no record of a purge, so a snapshot can undo it.
+                self.go_back()
             self.expect("/bulk/2", "v", self.sql.value("SELECT v FROM bulk WHERE id = 2"), FEED_DELAY)
         self.nodes[0].run("purge", "fed", "--all")
         yield
@@ -188,7 +193,7 @@ class Faults:
     @fault()
     def restore_dump(self):
         """The change table goes back. The rows go forward, since the checker knows no other way."""
-        old_log = self.sql.dump("shopcache_changes")
+        old_log = self.sql.dump("shopcache_changes") if self.has_triggers else "DO 0"
         self.traffic.wait_for_writes(10)
         with self.traffic.replacing_all():
             began = now()
@@ -205,8 +210,9 @@ class Faults:
     def swap_table(self):
         with self.traffic.replacing_all():
             self.sql("RENAME TABLE tb_shop TO tb_old, tb_new TO tb_shop")
-            self.moment_of("schema")
-        time.sleep(UNRECORDED)
+            if self.has_triggers:
+                self.moment_of("schema")
+        time.sleep(UNRECORDED * self.has_triggers)
         yield
         self.nodes[0].migrate()
         self.sql("DROP TABLE tb_old")
@@ -218,6 +224,28 @@ class Faults:
         time.sleep(UNRECORDED)
         yield
         self.nodes[0].migrate()
+
+    @fault()
+    def log_statement(self):
+        with self.traffic.replacing_all(), self.sql.connect() as connection:
+            connection.cursor().execute("SET binlog_format = STATEMENT")
+            connection.cursor().execute("REPLACE INTO tb_shop SELECT * FROM tb_new")
+        yield
+        self.sql("DROP TABLE tb_new")
+
+    @fault("keeper")
+    def silence_stream(self):
+        self.to_mysql.forget_links_that_sent(b"BINLOG DUMP")
+        yield
+
+    @fault("keeper")
+    def purge_binlog(self):
+        """The streams are silent meanwhile, so the nodes' positions go with the old files."""
+        self.to_mysql.forget_links_that_sent(b"BINLOG DUMP")
+        self.sql("FLUSH BINARY LOGS")
+        time.sleep(0.1)
+        self.sql("PURGE BINARY LOGS BEFORE NOW() + INTERVAL 1 DAY")
+        yield
 
     @fault()
     def narrow_decimal(self):
@@ -248,13 +276,16 @@ class Faults:
             time.sleep(0.3)
         self.expect(f"/bulk/{BULK_ROWS}", "v", value, MAX_LAG)
 
-    @fault("keeper" if ORACLE else None)  # There it locks the change table too.
+    @fault()
     def lock_table(self):
+        began = now()
         with self.sql.connect() as holder:
             holder.cursor().execute("LOCK TABLES bulk WRITE")
             pending = [node.send("GET", f"/bulk/{self.chance.randrange(BULK_ROWS)}") for node in self.nodes * 8]
             yield
         assert {each.result().status for each in pending} <= {200, 404, 503}
+        if ORACLE and self.has_triggers:  # There it locks the change table too.
+            self.traffic.faults.append(Fault("keeper", began, now()))
 
     @fault()
     def lock_row(self):

@@ -10,7 +10,7 @@ import pytest
 
 import items
 from items import assert_right, settle, trouble
-from servers import GTID_OPTIONS, ORACLE, SERVER_OPTIONS, Database, wait_until
+from servers import GTID_OPTIONS, ORACLE, SERVER_OPTIONS, Database, mysql_tls_options, wait_until
 from test_primary import REPLICA, catch_up, is_unsure, replicate
 
 pytestmark = pytest.mark.slow
@@ -169,10 +169,11 @@ def test_a_silent_stream_is_replaced_and_an_idle_one_is_kept(node, sql, to_mysql
         assert_right(sql, node)
 
 
-@pytest.mark.parametrize("is_node_away", [False, True])
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["cold", "hot"])
+@pytest.mark.parametrize("how, is_node_away", [(signal.SIGKILL, False), (signal.SIGTERM, True)], ids=["hot", "cold"])
 def test_a_restore_of_the_data_folder(node, sql, how, is_node_away):
     def restart(between):
+        if is_node_away:
+            node.stop()
         sql.server.stop(how)
         between()
         sql.server.start()
@@ -180,9 +181,7 @@ def test_a_restore_of_the_data_folder(node, sql, how, is_node_away):
     data, copy = sql.server.folder / "data", sql.server.folder / "copy"
     restart(lambda: shutil.copytree(data, copy, ignore=shutil.ignore_patterns("socket*")))
     change(sql, 1)
-    assert_right(sql, node)
-    if is_node_away:
-        node.stop()
+    assert_right(sql, node.start() if is_node_away else node)
     time.sleep(1)  # A file's first event has its time in seconds.
     restart(lambda: (shutil.rmtree(data), copy.rename(data)))
     for _ in range(3):
@@ -225,6 +224,20 @@ def test_a_reset_binlog_and_a_spell_with_none(node, sql):
 @pytest.mark.parametrize("options", [["--binlog-do-db=other"]])
 def test_check_names_a_filter_that_leaves_the_database_out(new_node):
     assert "binlog_do_db" in new_node().run("check", status=1)
+
+
+def test_a_server_that_requires_tls_and_ignores_the_case_of_names(new_mysql, new_node, certificates):
+    server = new_mysql(*SERVER_OPTIONS["binlog"], "--lower-case-table-names=1", *mysql_tls_options(certificates, "own"))
+    sql = Database(server, feed="binlog")
+    sql("""CREATE TABLE `Über` (id INT PRIMARY KEY, v INT); INSERT INTO `Über` VALUES (1, 0);
+           CREATE USER app@localhost IDENTIFIED BY 'pw' REQUIRE SSL; GRANT ALL ON *.* TO app@localhost""")
+    settings = dict(sql.settings, database=sql.name.upper(), user="app", password="pw", tls_ca=certificates / "own.pem")
+    node = new_node(mysql=settings, shop=dict(table="ÜBER"), local=dict(max_age="1h")).start()
+    for statement, wanted in (("DO 0", {"id": 1, "v": 0}), ("UPDATE `üBer` SET v = 1", {"id": 1, "v": 1}),
+                              ("TRUNCATE `über`", None)):
+        sql(statement)
+        settle(node)
+        assert node.shop(1).json.get("data") == wanted
 
 
 @pytest.fixture

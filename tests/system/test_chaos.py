@@ -1,7 +1,7 @@
 """Readers and writers on two nodes, while everything fails in turn.
 
-Each kind of fault in faults.py comes once, spread over three runs. With CHAOS_SECONDS, one run has
-them all, again and again for that long. CHAOS_SEED varies them.
+Each kind of fault in faults.py comes once for each feed, spread over three runs. With CHAOS_SECONDS,
+one run for each feed has them all, again and again for that long. CHAOS_SEED varies them.
 """
 
 import collections
@@ -14,7 +14,7 @@ import pytest
 
 import faults
 from history import REFUSED, Fault, Read, Write, violations
-from servers import Database, MySQL, Redis
+from servers import FEEDS, SERVER_OPTIONS, Database, MySQL, Redis
 from traffic import BUSY, Traffic, prepare
 
 SEED = int(os.environ.get("CHAOS_SEED", 1))
@@ -22,8 +22,8 @@ SECONDS = float(os.environ.get("CHAOS_SECONDS", 0))
 
 
 @pytest.fixture
-def mysql_server(scratch):
-    server = MySQL(scratch("mysql")).start()
+def mysql_server(scratch, feed):
+    server = MySQL(scratch("mysql"), *SERVER_OPTIONS[feed]).start()
     yield server
     server.stop()
 
@@ -48,6 +48,7 @@ def break_things(breaker, deck, chance):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("feed", FEEDS)
 @pytest.mark.parametrize("decks", ["servers snapshots tables"] if SECONDS else ["servers", "snapshots", "tables"])
 def test_the_promises_hold_through_chaos(new_node, sql, redis_server, to_redis, to_mysql, scratch, request, decks):
     prepare(sql)
@@ -60,7 +61,7 @@ def test_the_promises_hold_through_chaos(new_node, sql, redis_server, to_redis, 
     for node in nodes:
         node.configure(redis=dict(timeout="250ms"), mysql=dict(timeout="1s"))
         node.allow_log("is away", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
-                       "shopcache migrate", "differed from MySQL" if "servers" != decks else "^$")
+                       "shopcache migrate", "cannot read the binlog", "differed from MySQL" if "servers" != decks else "^$")
         node.migrate().start(env={**node.preload("stepped_clock"), "CLOCK_STEP": node.folder / "step"})
     rival = new_node(mysql=dict(database=Database(sql.server).name))
     traffic = Traffic(nodes, sql, SEED)
@@ -70,7 +71,8 @@ def test_the_promises_hold_through_chaos(new_node, sql, redis_server, to_redis, 
         played = break_things(breaker, deck, chance)
     print(f"\nseed {SEED}: {len(traffic.reads)} reads, {traffic.refusals} of them refused, "
           f"{sum(1 for write in traffic.writes if write.ended)} writes, {played.total()} faults {dict(played)}")
-    traffic.assert_promises_kept(refused_share=0.2)
+    # Each refusal has to fall in an outage. How much of the run those take depends on how fast MySQL restarts.
+    traffic.assert_promises_kept(refused_share=0.5)
 
 
 def test_the_checker_catches_each_kind_of_violation():

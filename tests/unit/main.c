@@ -2,7 +2,7 @@
 
 int main(void)
 {
-    return run_checkpoint() + run_config() + run_entry() + run_json_scan() + run_link() +
-               run_local() + run_policy() + run_sketch() !=
+    return run_binlog() + run_checkpoint() + run_config() + run_entry() + run_json_scan() +
+               run_link() + run_local() + run_policy() + run_sketch() !=
            0;
 }

@@ -23,6 +23,7 @@
             fail_msg("\"%s\" lacks \"%s\"", text, part);                                           \
     } while (0)
 
+int run_binlog(void);
 int run_checkpoint(void);
 int run_config(void);
 int run_entry(void);
