@@ -7,7 +7,8 @@
 
 struct mark {
     int64_t number;
-    uint32_t start; /* of its ids */
+    uint64_t before; /* the log's count of ids */
+    uint32_t start;  /* of its ids */
     enum cause cause;
 };
 
@@ -92,23 +93,26 @@ static void forget_older_half(struct journal *journal, struct log *log)
     size_t first = (count + 1) / 2;
     struct span ids = buf_span(&log->ids);
     uint32_t start = first < count ? marks[first].start : (uint32_t)ids.length;
-    struct log kept = {.forgotten = marks[first - 1].number, .last = log->last};
+    struct log kept = {
+        .count = log->count, .forgotten = marks[first - 1].number, .last = log->last};
     span_take_front(&ids, start);
     buf_add(&kept.ids, ids);
     for (size_t i = first; i < count; i++)
-        add_mark(&kept, (struct mark){marks[i].number, marks[i].start - start, marks[i].cause});
+        add_mark(&kept, (struct mark){marks[i].number, marks[i].before, marks[i].start - start,
+                                      marks[i].cause});
     clear(journal, log);
     *log = kept;
     journal->bytes += size_of(log);
 }
 
-static void add_record(struct journal *journal, const struct entity *entity, struct span ids,
-                       enum cause cause)
+static void add_record(struct journal *journal, const struct entity *entity,
+                       const struct touches *part)
 {
     struct log *log = &journal->logs[entity->index];
-    add_mark(log, (struct mark){journal->end, (uint32_t)log->ids.length, cause});
-    buf_add(&log->ids, ids);
-    journal->bytes += sizeof(struct mark) + ids.length;
+    add_mark(log, (struct mark){journal->end, log->count, (uint32_t)log->ids.length, part->cause});
+    buf_add(&log->ids, buf_span(&part->ids));
+    log->count += part->count;
+    journal->bytes += sizeof(struct mark) + part->ids.length;
     journal->logs[entity->source->index].last = journal->end;
     while (journal->bytes > JOURNAL_MAX_BYTES) {
         for (size_t i = 0; i < journal->entities->count; i++)
@@ -121,7 +125,7 @@ static void add_record(struct journal *journal, const struct entity *entity, str
 void journal_add_gap(struct journal *journal, const struct entity *source, enum cause cause)
 {
     for (const struct entity *each = source; each; each = each->next_list)
-        add_record(journal, each, SPAN(""), cause);
+        add_record(journal, each, &(struct touches){.cause = cause});
 }
 
 void journal_add(struct journal *journal, const struct transaction *transaction)
@@ -133,7 +137,7 @@ void journal_add(struct journal *journal, const struct transaction *transaction)
     for (size_t i = 0; !transaction->cause && i < transaction->count; i++) {
         const struct touches *part = &transaction->items[i];
         if (part->cause || part->count)
-            add_record(journal, &entities->items[part->entity], buf_span(&part->ids), part->cause);
+            add_record(journal, &entities->items[part->entity], part);
         if (part->entity < entities->source_count)
             counter_add(COUNT_CHANGES, part->count);
         cause = cause ? cause : part->cause;
@@ -163,11 +167,14 @@ void journal_read(const struct journal *journal, const struct entity *entity, st
     const struct mark *marks = marks_of(log, &count);
     texts_free(&records->ids);
     records->to = head;
-    records->gap = records->from.number < log->forgotten
-                       ? "its checkpoint is older than the changes that this node remembers"
-                       : NULL;
-    for (size_t i = find_after(marks, count, records->from.number);
-         !records->gap && i < count && marks[i].number <= head.number; i++) {
+    size_t first = find_after(marks, count, records->from.number);
+    size_t beyond = find_after(marks, count, head.number);
+    records->gap = NULL;
+    if (records->from.number < log->forgotten)
+        records->gap = "its checkpoint is older than the changes that this node remembers";
+    else if (first < beyond && marks[beyond - 1].before - marks[first].before > JOURNAL_MAX_BACKLOG)
+        records->gap = "its checkpoint is too many changes behind to revoke each";
+    for (size_t i = first; !records->gap && i < beyond; i++) {
         if (records->ids.count >= PAGE && marks[i].number > marks[i - 1].number) {
             records->to = journal_position(journal, marks[i - 1].number);
             break;

@@ -10,6 +10,9 @@
 
 #define JOURNAL_MAX_BYTES (16 << 20)
 
+/* More ids than this are not worth revoking one by one: a writer can be faster than Redis. */
+#define JOURNAL_MAX_BACKLOG 100000
+
 struct journal {
     const struct entities *entities;
     int64_t began; /* it has the transactions that end after this */
@@ -19,6 +22,7 @@ struct journal {
     struct log {
         struct buf marks;  /* a struct mark for each record */
         struct buf ids;    /* each with a NUL */
+        uint64_t count;    /* of all the ids that it has had */
         int64_t forgotten; /* the records up to here */
         int64_t last;      /* of a source: its latest record, or that of one of its lists */
     } logs[];

@@ -19,6 +19,11 @@
 /* The thread stops reading while this much waits. One event may be larger. */
 #define QUEUE_SIZE (1 << 20)
 
+/* In microseconds: a read that takes this long has waited, and wakes this close are a flood. */
+#define WAITED 15
+#define FLOOD 500
+#define SMALL_EVENT 256
+
 #define CANNOT_READ_BINLOG 1236
 
 struct stream {
@@ -27,6 +32,7 @@ struct stream {
     char file[600];
     uint64_t offset;
     pthread_t thread;
+    int64_t woke_at;
 #ifndef MARIADB_PACKAGE_VERSION
     MYSQL_RPL request;
 #endif
@@ -126,6 +132,20 @@ static bool offer_socket(struct stream *stream, const struct session *session)
     return goes_on;
 }
 
+/* Waking for each of a flood of commits costs the server too, so they get a moment to gather. */
+static struct span fetch_sparingly(struct stream *stream, MYSQL *mysql)
+{
+    int64_t began = clock_micros();
+    struct span packet = fetch_packet(stream, mysql);
+    int64_t now = clock_micros();
+    if (now - began >= WAITED && packet.length <= SMALL_EVENT) {
+        if (now - stream->woke_at < FLOOD)
+            clock_sleep(1);
+        stream->woke_at = clock_micros();
+    }
+    return packet;
+}
+
 static enum stream_state read_events(struct stream *stream, struct session *session,
                                      struct error *error)
 {
@@ -143,7 +163,7 @@ static enum stream_state read_events(struct stream *stream, struct session *sess
     bool goes_on = offer_socket(stream, session) && introduce(mysql, stream->config->timeout) &&
                    request_events(stream, mysql);
     while (goes_on) {
-        struct span packet = fetch_packet(stream, mysql);
+        struct span packet = fetch_sparingly(stream, mysql);
         goes_on = span_take(&packet, (struct span){"", 1}) && enqueue(stream, packet);
     }
     unsigned code = mysql_errno(mysql);

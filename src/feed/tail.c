@@ -4,8 +4,12 @@
 #include "base/log.h"
 #include "db/cascades.h"
 
-/* A pass reads for this long at most. */
-#define TIME_SLICE 25
+/*
+ * A pass waits for events for this long at most, and decodes for this long. The second is more than
+ * Redis gets, so that a backlog shows in the journal, where it can be skipped.
+ */
+#define PATIENCE 25
+#define TIME_SLICE 200
 
 /* A keeper that is behind for longer than this, and than max_lag, skips the rest and sweeps. */
 #define CATCH_UP_TIME (10 * SECOND)
@@ -142,7 +146,7 @@ static bool open_stream(struct tail *tail, const struct mysql_config *config)
     return true;
 }
 
-static void end_stream(struct feed *feed)
+static void close_if_ended(struct feed *feed)
 {
     struct tail *tail = feed->tail;
     const char *why = NULL;
@@ -164,25 +168,22 @@ static bool has_reached(const struct tail *tail, int64_t number)
 }
 
 /*
- * Decodes what has come, for TIME_SLICE at most, and waits within that for the journal to reach
- * `goal`. It stops after DDL, so that the tables are examined before their rows come.
+ * Decodes until the journal has reached `goal`. With a goal of 0, it takes what has come. It stops
+ * after DDL, so that the tables are examined before their rows come.
  */
 static void decode(struct feed *feed, int64_t goal)
 {
     struct tail *tail = feed->tail;
     struct decoder *decoder = tail->decoder;
-    int64_t now = clock_steady();
-    int64_t deadline = now + TIME_SLICE;
-    while (now < deadline && !decoder->toucher.has_dropped_subject) {
-        if (!stream_wait(tail->stream, !goal || has_reached(tail, goal) ? 0 : deadline - now)) {
-            end_stream(feed);
+    int64_t deadline = clock_steady() + (goal ? TIME_SLICE : LONGEST_REST);
+    while (!decoder->toucher.has_dropped_subject && !(goal && has_reached(tail, goal)) &&
+           clock_steady() < deadline) {
+        if (!stream_wait(tail->stream, goal ? PATIENCE : 0))
             return;
-        }
         if (!decoder_take(decoder, stream_take(tail->stream))) {
             skip_to_end(feed, "it has been replaced, or is damaged");
             return;
         }
-        now = clock_steady();
     }
 }
 
@@ -284,6 +285,8 @@ bool tail_run(struct feed *feed)
         tail->goal = (struct sight){tail->end.number, .at = now};
     decode(feed, tail->end.number);
     note_dropped_subjects(feed);
+    if (tail->stream)
+        close_if_ended(feed);
     if (!tail->stream)
         return !tail->end.number;
     tail->is_denied &= !decoder->has_file;

@@ -9,6 +9,7 @@ import latency
 import throughput
 from composed import home, page
 from entities import entities
+from feeds import feeds
 from instructions import instructions
 from isolation import isolation
 from recovery import recovery
@@ -16,7 +17,7 @@ from stack import Stack
 
 WORKLOADS = {workload.__name__: workload for workload in (
     throughput.hot, throughput.expiring, throughput.frozen, throughput.skewed, throughput.many, throughput.memory,
-    latency.freshness, latency.flood, latency.nearby, page, home, instructions, recovery, isolation, entities)}
+    feeds, latency.flood, latency.nearby, page, home, instructions, recovery, isolation, entities)}
 
 
 def main():
@@ -38,8 +39,7 @@ def main():
     with stack.scope():
         stack.start_backends()
         stack.sql.add_shops(throughput.MANY_SHOPS if {"many", "nearby", "home"} & set(chosen) else throughput.SHOPS)
-        first = [latency.triggers] if "freshness" in chosen else []
-        for workload in [*first, throughput.fill, *map(WORKLOADS.get, chosen)]:
+        for workload in [throughput.fill, *map(WORKLOADS.get, chosen)]:
             with stack.scope():
                 workload(stack)
 

@@ -1,4 +1,4 @@
-"""Single requests, timed: the change feed, triggers, floods and nearby search."""
+"""Single requests, timed: floods and nearby search."""
 
 import random
 import statistics
@@ -15,32 +15,6 @@ def timed(action):
 
 def spread(times):
     return f"{statistics.median(times):.1f} ms, and {max(times):.1f} ms at most"
-
-
-def triggers(stack):
-    """Without triggers first, so this runs before anything has migrated."""
-    def update():
-        return statistics.median(timed(lambda: stack.sql("UPDATE tb_shop SET sold = sold + 1 WHERE id <= 100000"))
-                                 for _ in range(3)) / 1000
-
-    before, node = update(), stack.node()
-    print(f"An UPDATE of 100,000 rows takes {before:.2f} s, and {update():.2f} s with the triggers")
-    node.run("migrate", "--remove")
-
-
-def freshness(stack):
-    node, chance, times = stack.node().start(), random.Random(1), []
-    connection, name = node.connect(), node.shop(7).name
-
-    def wait_for(new):
-        while connection.get("/shop/7").name != new:
-            time.sleep(0.001)
-
-    for new in [*map(str, range(99)), name]:
-        time.sleep(chance.uniform(0, 0.05))
-        stack.sql.rename(7, new)
-        times.append(timed(lambda: wait_for(new)))
-    print(f"A plain SQL change shows after {spread(times)}")
 
 
 def flood(stack):

@@ -82,10 +82,11 @@ TEST(the_journal_gives_pages_of_whole_records_and_says_what_it_has_forgotten)
     }
     assert_in_range(scene.decoder->journal->bytes, JOURNAL_MAX_BYTES / 2, JOURNAL_MAX_BYTES);
     assert_contains(read_from(&scene, ends[0])->gap, "older than");
-    assert_null(read_from(&scene, ends[1000])->gap);
-    assert_int_equal(scene.records.to.number, ends[1002]);
+    assert_contains(read_from(&scene, ends[1000])->gap, "too many");
+    assert_null(read_from(&scene, ends[1900])->gap);
+    assert_int_equal(scene.records.to.number, ends[1902]);
     assert_int_equal(scene.records.ids.count, 1200);
-    assert_string_equal(scene.records.ids.items[0], "1000000000000600600");
+    assert_string_equal(scene.records.ids.items[0], "1000000000001140600");
     tear_down(&scene);
 }
 

@@ -1,0 +1,134 @@
+"""The two feeds side by side, on a server whose binlog is on: what they cost writers, and how soon a change shows."""
+
+import contextlib
+import random
+import statistics
+import threading
+import time
+from pathlib import Path
+
+from latency import timed
+from scene import peak_megabytes, until
+from servers import FEEDS, SERVER_OPTIONS, Database, MySQL
+
+ROWS, BULK, SAMPLES = 1_000_000, 100_000, 500
+
+
+class Bench:
+    def __init__(self, stack):
+        server = MySQL(stack.folder("mysql"), *stack.mysql.options, *SERVER_OPTIONS["binlog"])
+        stack.callback(server.stop)
+        self.stack, self.sql = stack, Database(server.start(), "feeds")
+        self.sql.add_shops(ROWS)
+        self.sql(f"CREATE TABLE unserved (PRIMARY KEY (id)) SELECT * FROM tb_shop WHERE id <= {BULK}")
+        # A loop inside the server writes faster than any client can.
+        for table in ("tb_shop", "unserved"):
+            self.sql(f"""CREATE PROCEDURE change_{table}(commits INT, size INT) WHILE commits > 0 DO
+                             SET commits = commits - 1, @first = 1 + commits * size % {BULK};
+                             UPDATE {table} SET sold = sold + 1 WHERE id >= @first AND id < @first + size;
+                         END WHILE""")
+
+    @contextlib.contextmanager
+    def following(self, feed):
+        """Gives a running node, or None for no feed."""
+        with self.stack.scope():
+            node = feed and self.stack.node(self.sql.server.port, redis=dict(prefix="feeds:"),
+                                            mysql=dict(database=self.sql.name, feed=feed))
+            if node:
+                node.start().wait_for_health()
+            yield node
+            if node:
+                node.stop()
+                node.run("migrate", "--remove")
+
+    def one_by_one(self, count):
+        for id in range(1, count + 1):
+            self.sql("UPDATE tb_shop SET sold = sold + 1 WHERE id = %s", id)
+
+    def durably(self, count):
+        self.sql("SET GLOBAL innodb_flush_log_at_trx_commit = 1, GLOBAL sync_binlog = 1")
+        self.one_by_one(count)
+        self.sql("SET GLOBAL innodb_flush_log_at_trx_commit = 2, GLOBAL sync_binlog = 0")
+
+    def until_shown(self, node, id):
+        sold = self.sql.value("SELECT sold FROM tb_shop WHERE id = %s", id)
+        return until(lambda: node.shop(id).data["sold"] == sold)
+
+
+def cpu_seconds(pid):
+    return sum(int(task.joinpath("schedstat").read_text().split()[0]) for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9
+
+
+def cost_to_writers(bench):
+    writers = {f"One UPDATE of {BULK:,} rows": lambda: bench.sql(f"CALL change_tb_shop(1, {BULK})"),
+               "1,000 commits of one row, each synced to disk": lambda: bench.durably(1000),
+               "5,000 commits of one row, not synced": lambda: bench.one_by_one(5000),
+               "30,000 such from a loop inside the server": lambda: bench.sql("CALL change_tb_shop(30000, 1)"),
+               "The same in a table that is not served": lambda: bench.sql("CALL change_unserved(30000, 1)")}
+    contenders = [None, *FEEDS]
+    times = {(name, feed): [] for name in writers for feed in contenders}
+    for run in range(2 * bench.stack.options.runs):
+        for feed in contenders[run % 3:] + contenders[:run % 3]:
+            with bench.following(feed) as node:
+                for name, write in writers.items():
+                    time.sleep(0.5)
+                    times[name, feed].append(timed(write))
+                    if node:
+                        node.wait_for_round()
+    print("| Writer | No shopcache | " + " | ".join(FEEDS) + " |")
+    for name in writers:
+        ratios = [statistics.quantiles((own / base for own, base in zip(times[name, feed], times[name, None])), n=4)
+                  for feed in FEEDS]
+        print(f"| {name} | {statistics.median(times[name, None]):.0f} ms | "
+              + " | ".join(f"{middle:.2f} ({low:.2f} to {high:.2f})" for low, middle, high in ratios) + " |")
+
+
+def delay(bench, node):
+    chance, times = random.Random(1), []
+    for new in map(str, range(SAMPLES)):
+        node.shop(7)
+        time.sleep(chance.uniform(0, 0.05))
+        bench.sql.rename(7, new)
+        began = time.perf_counter()
+        while node.shop(7).name != new:
+            time.sleep(0.0005)
+        times.append((time.perf_counter() - began) * 1000)
+    return f"{statistics.median(times):.1f} ms at the median and {statistics.quantiles(times, n=100)[-1]:.1f} ms at the 99th percentile"
+
+
+def flat_out(bench, node, table, commits, size):
+    keeper, is_over, lags = node.pids("keeper")[0], threading.Event(), [0]
+
+    def watch():
+        while not is_over.wait(0.05):
+            lags.append(node.metric("feed_lag_seconds"))
+
+    (watcher := threading.Thread(target=watch)).start()
+    sweeps, cpu = node.metric("sweeps_total"), cpu_seconds(keeper)
+    seconds = timed(lambda: bench.sql(f"CALL change_{table}({commits}, {size})")) / 1000
+    node.wait_for_round()
+    is_over.set()
+    watcher.join()
+    print(f"  {commits:,} commits of {size:,} in {table}, {commits * size / seconds:,.0f} rows a second: lag {max(lags):.2f} s at most, "
+          f"{node.metric('sweeps_total') - sweeps:.0f} sweeps, {100 * (cpu_seconds(keeper) - cpu) / seconds:.0f}% of a core in the keeper")
+
+
+def feeds(stack):
+    bench = Bench(stack)
+    cost_to_writers(bench)
+    for feed in FEEDS:
+        with bench.following(feed) as node:
+            print(f"With feed = {feed}, a plain SQL change shows after {delay(bench, node)}")
+            keeper = node.pids("keeper")[0]
+            cpu = cpu_seconds(keeper)
+            time.sleep(5)
+            print(f"  idle: {100 * (cpu_seconds(keeper) - cpu) / 5:.1f}% of a core in the keeper")
+            for table in ("tb_shop", "unserved"):
+                for commits, size in ((100_000, 1), (1000, 1000)):
+                    flat_out(bench, node, table, commits, size)
+        with bench.following(feed) as node:
+            keeper = node.pids("keeper")[0]
+            before, _ = peak_megabytes(keeper), node.shop(ROWS)
+            bench.sql("UPDATE tb_shop SET sold = sold + 1")
+            print(f"  one transaction of {ROWS:,} rows shows after {bench.until_shown(node, ROWS):.2f} s; "
+                  f"the keeper's peak memory goes from {before:.0f} to {peak_megabytes(keeper):.0f} MiB")
