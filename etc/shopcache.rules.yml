@@ -8,6 +8,11 @@ groups:
         for: 1m
         annotations:
           summary: "{{ $labels.entity }} is {{ $value | humanizeDuration }} behind MySQL on {{ $labels.instance }}"
+      - alert: ShopcacheReplicaBehind
+        expr: shopcache_replica_behind == 1
+        for: 1m
+        annotations:
+          summary: "The MySQL replica that {{ $labels.instance }} serves from has stopped or is behind"
       - alert: ShopcacheBypassed
         expr: shopcache_entity_bypassed == 1
         for: 5m

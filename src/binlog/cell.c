@@ -97,10 +97,16 @@ bool cell_read_storage(struct storage *storage, uint8_t type, struct bytes *meta
     }
 }
 
+static uint64_t first_bit(struct span number)
+{
+    assert(number.length >= 1 && number.length <= sizeof(uint64_t));
+    return UINT64_C(1) << (8 * number.length - 1);
+}
+
 static bool spell_integer(struct buf *out, const struct column *column, struct span value)
 {
     uint64_t number = bytes_little(&(struct bytes){value, false}, value.length);
-    uint64_t sign = UINT64_C(1) << (8 * value.length - 1);
+    uint64_t sign = first_bit(value);
     if (column->is_unsigned && number > INT64_MAX)
         buf_printf(out, "%" PRIu64, number);
     else
@@ -143,7 +149,7 @@ static void add_date(struct buf *out, uint64_t year, uint64_t month, uint64_t da
 static void spell_time(struct buf *out, const struct storage *storage, struct span value)
 {
     unsigned decimals = (storage->scale + 1U) / 2;
-    uint64_t zero = UINT64_C(1) << (8 * value.length - 1);
+    uint64_t zero = first_bit(value);
     uint64_t number = bytes_big(&(struct bytes){value, false}, value.length);
     buf_add(out, number < zero ? SPAN("-") : SPAN(""));
     number = number < zero ? zero - number : number - zero;

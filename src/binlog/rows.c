@@ -67,8 +67,9 @@ static bool is_same(const struct rows *rows, size_t column)
 {
     struct cell before = rows->images[0][column];
     struct cell after = rows->images[1][column];
-    return before.is_present == after.is_present && !before.value.data == !after.value.data &&
-           span_equals(before.value, after.value);
+    return before.value.data && after.value.data
+               ? span_equals(before.value, after.value)
+               : before.value.data == after.value.data && before.is_present == after.is_present;
 }
 
 bool rows_differ(const struct rows *rows, struct span columns)

@@ -56,7 +56,7 @@ class Bench:
 
 
 def cpu_seconds(pid):
-    return sum(int(task.joinpath("schedstat").read_text().split()[0]) for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9
+    return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 def cost_to_writers(bench):
@@ -93,7 +93,8 @@ def delay(bench, node):
         while node.shop(7).name != new:
             time.sleep(0.0005)
         times.append((time.perf_counter() - began) * 1000)
-    return f"{statistics.median(times):.1f} ms at the median and {statistics.quantiles(times, n=100)[-1]:.1f} ms at the 99th percentile"
+    percentiles = statistics.quantiles(times, n=100)
+    return f"{percentiles[49]:.1f} ms at the median and {percentiles[98]:.1f} ms at the 99th percentile"
 
 
 def flat_out(bench, node, table, commits, size):
@@ -109,8 +110,9 @@ def flat_out(bench, node, table, commits, size):
     node.wait_for_round()
     is_over.set()
     watcher.join()
-    print(f"  {commits:,} commits of {size:,} in {table}, {commits * size / seconds:,.0f} rows a second: lag {max(lags):.2f} s at most, "
-          f"{node.metric('sweeps_total') - sweeps:.0f} sweeps, {100 * (cpu_seconds(keeper) - cpu) / seconds:.0f}% of a core in the keeper")
+    print(f"  {commits:,} commits of {size:,} in {table}, {commits * size / seconds:,.0f} rows a second: "
+          f"lag {max(lags):.2f} s at most, {node.metric('sweeps_total') - sweeps:.0f} sweeps, "
+          f"{100 * (cpu_seconds(keeper) - cpu) / seconds:.0f}% of a core in the keeper")
 
 
 def feeds(stack):

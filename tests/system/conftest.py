@@ -9,7 +9,7 @@ import pytest
 
 from node import Node
 from proxy import MySQLProxy, Proxy
-from servers import SERVER_OPTIONS, Database, MySQL, Redis, make_certificate, program
+from servers import GTID_OPTIONS, SERVER_OPTIONS, Database, MySQL, Redis, make_certificate, program
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -43,11 +43,11 @@ def feed():
 
 @pytest.fixture(scope="session")
 def shared_mysql(scratch):
-    """Gives this process's server for a feed."""
+    """Gives this process's server for a feed. Tests with servers of their own mostly do without GTIDs."""
     with contextlib.ExitStack() as stack:
         @functools.cache
         def server_for(feed):
-            server = MySQL(scratch("mysql"), *SERVER_OPTIONS[feed])
+            server = MySQL(scratch("mysql"), *SERVER_OPTIONS[feed], *GTID_OPTIONS * (feed == "binlog"))
             stack.callback(server.stop)
             return server.start()
         yield server_for

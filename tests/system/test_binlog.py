@@ -79,7 +79,8 @@ def test_ddl_revokes_its_own_entity(follow, sql):
     run_each(sql, node,
              "ALTER TABLE items ADD first INT FIRST, MODIFY kind INT AFTER v; UPDATE items SET v = 1, kind = 4",
              "UPDATE items SET v = 2, kind = 3 WHERE id = 1",
-             """CREATE TABLE fresh LIKE items; INSERT INTO fresh (id, kind, code, v) VALUES (1, 1, 'c2', 3), (2, 1, 'c1', 3);
+             """CREATE TABLE fresh LIKE items;
+                INSERT INTO fresh (id, kind, code, v) VALUES (1, 1, 'c2', 3), (2, 1, 'c1', 3);
                 RENAME TABLE items TO old, fresh TO items""",
              "UPDATE items SET v = 4 WHERE id = 2",
              f"USE mysql; /*!50100 truncate */ `{sql.name}`.`items`; USE {sql.name}",
@@ -123,7 +124,8 @@ def test_compressed_events_are_decoded(follow, sql, set_global):
         set_global(log_bin_compress=1, log_bin_compress_min_len=10)
     run_each(sql, node, "UPDATE items SET v = 1, doc = JSON_OBJECT('a', 1, 'b', REPEAT('b', 99)) WHERE id < 4",
              "UPDATE items SET kind = 4, doc = JSON_SET(doc, '$.a', 2) WHERE id < 3",
-             "BEGIN; DELETE FROM items WHERE id = 5; INSERT INTO items VALUES (7, REPEAT('n', 9999), 1, 'c7', 0, NULL); COMMIT")
+             """BEGIN; DELETE FROM items WHERE id = 5;
+                INSERT INTO items VALUES (7, REPEAT('n', 9999), 1, 'c7', 0, NULL); COMMIT""")
     file = sql("SHOW BINARY LOGS")[-1][0]
     kinds = " ".join(row[2] for row in sql(f"SHOW BINLOG EVENTS IN '{file}'")[-40:])
     assert "Transaction_payload" in kinds and "partial" in kinds if ORACLE else "Update_rows_compressed" in kinds
@@ -161,8 +163,9 @@ def test_a_cascade_is_followed_through_tables_that_are_not_served(follow, sql):
     assert ("DELETE in `realms`" in node.run("check")) != bool(has_rows)
     run_each(sql, node, "UPDATE kinds SET name = 'new'", f"UPDATE {other.name}.realms SET id = 3 WHERE id = 2",
              "INSERT INTO kinds VALUES ('', 1, 9)")
-    run_each(sql, node, "UPDATE kinds SET id = 4 WHERE id = 1", "REPLACE INTO kinds VALUES ('', 1, 2)", "DELETE FROM kinds WHERE id = 2",
-             f"DELETE FROM {other.name}.realms WHERE id = 3", causes=[] if has_rows else ["cascade"])
+    run_each(sql, node, "UPDATE kinds SET id = 4 WHERE id = 1", "REPLACE INTO kinds VALUES ('', 1, 2)",
+             "DELETE FROM kinds WHERE id = 2", f"DELETE FROM {other.name}.realms WHERE id = 3",
+             causes=[] if has_rows else ["cascade"])
     assert sql("SELECT DISTINCT kind FROM items") == ((4,),)
 
 

@@ -12,16 +12,17 @@ from servers import ORACLE
 
 SEED, TABLES = int(os.environ.get("TYPES_SEED", 1)), int(os.environ.get("TYPES_TABLES", 8))
 LABELS = ["a", "it's", "B c", "茶", "x)", "9"]
+INTEGERS = dict(TINYINT=8, SMALLINT=16, MEDIUMINT=24, INT=32, BIGINT=64)
 
 
 def digits(chance, count):
-    return "".join(chance.choices("0019", k=count)) if chance.random() < 0.5 else f"{chance.randrange(10 ** count):0{count}}"
+    return "".join(chance.choices(chance.choice(["0019", "0123456789"]), k=count))
 
 
 def integer(chance, name, bits):
     sign = chance.choice(["", " UNSIGNED", " UNSIGNED ZEROFILL"])
     least, most = (0, 2 ** bits - 1) if sign else (-2 ** (bits - 1), 2 ** (bits - 1) - 1)
-    return name + sign, lambda: chance.choice([least, most, 0, chance.randint(least, most), chance.randint(least, most)])
+    return name + sign, lambda: chance.choice([least, most, 0, *[chance.randint(least, most)] * 2])
 
 
 def decimal(chance):
@@ -38,7 +39,8 @@ def timed(chance, name, first_part):
 
 
 def text(chance, name, longest):
-    charset, letters = chance.choice([("utf8mb4", "aB %,é茶😀'"), ("utf8mb3", "aB é茶"), ("latin1", "aB éÿ"), ("gbk", "aB ")])
+    charset, letters = chance.choice([("utf8mb4", "aB %,é茶😀'"), ("utf8mb3", "aB é茶"),
+                                      ("latin1", "aB éÿ"), ("gbk", "aB ")])
     return f"{name} CHARACTER SET {charset}", lambda: "".join(chance.choices(letters, k=chance.randint(1, longest)))
 
 
@@ -47,22 +49,25 @@ def exact_types(chance):
     def date():
         return f"{chance.randint(1000, 9999)}-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
 
+    def uuid():
+        version, end = chance.choice("147"), chance.choice(["0000", "12ab"])
+        return f"{chance.getrandbits(48):012x}{version}{chance.getrandbits(12):03x}8{chance.getrandbits(44):011x}{end}"
+
     def binary(longest):
         return lambda: bytes(chance.choices(b"\0\0 a\xff", k=chance.randint(1, longest)))
 
     labels, bits = ", ".join("'" + label.replace("'", "''") + "'" for label in LABELS), chance.randint(1, 64)
-    return [*(integer(chance, *each) for each in (("TINYINT", 8), ("SMALLINT", 16), ("MEDIUMINT", 24), ("INT", 32), ("BIGINT", 64))),
+    return [*(integer(chance, name, size) for name, size in INTEGERS.items()),
             decimal(chance), decimal(chance), (f"BIT({bits})", lambda: chance.getrandbits(bits)),
             ("YEAR", lambda: chance.choice([0, 1901, 2155, 2024])), ("DATE", date),
             timed(chance, "DATETIME", lambda: f"{date()} {chance.randrange(24):02}"),
             timed(chance, "TIME", lambda: chance.choice(["-00", "00", "-838", chance.randint(-837, 837)])),
             text(chance, "CHAR(9)", 9), text(chance, "CHAR(100)", 70), text(chance, "VARCHAR(9)", 9),
-            text(chance, "VARCHAR(300)", 70), text(chance, chance.choice(["TINYTEXT", "TEXT", "MEDIUMTEXT", "LONGTEXT"]), 30),
+            text(chance, "VARCHAR(300)", 70), text(chance, chance.choice(["TINY", "", "MEDIUM", "LONG"]) + "TEXT", 30),
             ("BINARY(5)", binary(5)), ("VARBINARY(300)", binary(280)), ("BLOB", binary(9)),
             (f"ENUM({labels})", lambda: chance.randint(1, len(LABELS))),
             (f"SET({labels})", lambda: chance.randint(1, 2 ** len(LABELS) - 1)),
-            *([] if ORACLE else [("UUID", lambda: f"{chance.getrandbits(48):012x}{chance.choice('147')}{chance.getrandbits(12):03x}"
-                                                  f"8{chance.getrandbits(44):011x}{chance.choice(['0000', '12ab'])}")])]
+            *([] if ORACLE else [("UUID", uuid)])]
 
 
 def other_types(chance):
@@ -91,7 +96,7 @@ class Table:
         self.columns = chance.sample(list(self.types), len(self.types))
         sql(f"CREATE TABLE {name} ({', '.join(f'{column} {self.types[column]}' for column in self.columns)}, v INT)")
         for n in range(3):
-            sql(f"INSERT INTO {name} ({', '.join(self.exact)}) VALUES ({', '.join(self.values[each][n] for each in self.exact)})")
+            sql(f"INSERT INTO {name} SET " + ", ".join(f"{each} = {self.values[each][n]}" for each in self.exact))
         ids = {column: self.spell(column) for column in self.exact}
         self.paths = [f"/{name}{column}/{id}" for column in self.exact for id in ids[column]]
         self.paths += [f"/{name}/{','.join(parts)}" for parts in itertools.product(*map(ids.get, self.key))]
@@ -101,7 +106,8 @@ class Table:
         definition = self.types[column]
         spelling = f"HEX({column})" if "BINARY" in definition or "BLOB" in definition else \
             f"CONVERT({column}{' + 0' * ('BIT' in definition)} USING utf8mb4)"
-        return {urllib.parse.quote(value, safe="") for value, in self.sql(f"SELECT {spelling} FROM {self.name}") if value}
+        values = {value for value, in self.sql(f"SELECT {spelling} FROM {self.name}") if value}
+        return [urllib.parse.quote(value, safe="") for value in sorted(values)]
 
     def sections(self):
         return {self.name: dict(table=self.name, columns="v", hot_rate="off", audit_every="off"),
@@ -109,25 +115,28 @@ class Table:
 
     def change(self):
         chance = self.chance
-        values = {column: chance.choice(self.values[column] + ["NULL"] * (column not in self.key)) for column in self.columns}
+        values = {column: chance.choice(self.values[column] + ["NULL"] * (column not in self.key))
+                  for column in self.columns}
         settings = [f"{column} = {value}" for column, value in values.items()]
         where = " AND ".join(f"{column} = {chance.choice(self.values[column])}" for column in self.key[:1])
         self.sql(chance.choice([
             *[f"REPLACE INTO {self.name} SET {', '.join(settings)}, v = {chance.randrange(10 ** 9)}"] * 3,
-            f"UPDATE IGNORE {self.name} SET {', '.join(chance.sample(settings, 5))}, v = v + 1 ORDER BY RAND() LIMIT 2",
+            f"UPDATE IGNORE {self.name} SET {', '.join(chance.sample(settings, 5))}, v = v + 1 ORDER BY v LIMIT 2",
             f"DELETE IGNORE FROM {self.name} WHERE {where} LIMIT 1"]))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("feed", ["binlog"])
-def test_every_column_type_names_the_entries_that_mysql_would(sql, start_node):
+def test_every_column_type_names_the_entries_that_mysql_would(sql, start_node, redis_server):
     """One change at a time, so that no other hides an id that was misread."""
     chance = random.Random(SEED)
     tables = [Table(sql, f"t{n}", chance) for n in range(TABLES)]
     sections = {name: settings for table in tables for name, settings in table.sections().items()}
-    node = start_node(shop=None, local=dict(max_age="1h"), **sections)
-    plain = start_node(shop=None, local=dict(size=0), redis=dict(prefix="plain:"), **{
-        name: settings if " " in name else dict(settings, ttl="1ms", null_ttl="1ms") for name, settings in sections.items()})
+    node = start_node(shop=None, mysql=sql.settings, local=dict(max_age="1h"), **sections)
+    fleeting = {name: settings if " " in name else dict(settings, ttl="1ms", null_ttl="1ms")
+                for name, settings in sections.items()}
+    plain = start_node(shop=None, mysql=sql.settings, local=dict(size=0), **fleeting,
+                       redis=dict(address=f"127.0.0.1:{redis_server.port}", prefix="plain:"))
     settle(node)
     cached, truth, sweeps, before, changed = node.connect(), plain.connect(), node.metric("sweeps_total"), {}, 0
     for _ in range(10):

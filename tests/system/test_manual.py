@@ -49,6 +49,7 @@ def test_the_demo_serves_the_walkthroughs_and_stops_cleanly(scratch):
         try:
             exports = next(line for line in demo.stdout if "export DEMO" in line)
             assert Pending(port, "GET", "/shop/1").result().source in ("redis", "local")
+            assert "feed = binlog" in (folder / "shopcache.conf").read_text()
             output, pages = (subprocess.run(
                 ["bash", "-ec", exports + "".join(blocks("sh", page))], check=True, cwd=ROOT, capture_output=True,
                 text=True, errors="replace").stdout for page in ("walkthrough.md", "pages.md"))

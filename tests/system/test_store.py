@@ -2,6 +2,7 @@
 
 import contextlib
 import decimal
+import itertools
 import json
 import os
 import random
@@ -16,6 +17,10 @@ from topologies import Cluster
 
 ROUNDS, CHANGES = int(os.environ.get("STORE_ROUNDS", 6)), 40
 
+# A long run has every pair.
+PAIRS = list(itertools.product(["standalone", "cluster"], FEEDS) if "STORE_ROUNDS" in os.environ else
+             zip(["standalone", "cluster"], FEEDS))
+
 
 def ask(node, question):
     answer = node.get(store.path_of(*question))
@@ -23,14 +28,14 @@ def ask(node, question):
     return answer.source, json.loads(answer.body, parse_float=decimal.Decimal) if answer.status == 200 else None
 
 
-@pytest.fixture(params=["standalone", "cluster"])
+@pytest.fixture
 def topology(request, scratch):
     with contextlib.ExitStack() as stack:
         yield Cluster(scratch, stack, replicas=False).settings if request.param == "cluster" else {}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("feed", FEEDS)
+@pytest.mark.parametrize("topology, feed", PAIRS, indirect=["topology"])
 def test_every_list_and_page_equals_mysqls_answer_after_random_changes(topology, sql, start_node):
     """Readers race each round's changes. Entries and copies last, so one that is missed stays wrong."""
     chance, questions = random.Random(os.environ.get("STORE_SEED", 1)), store.questions()
