@@ -40,8 +40,9 @@ libshopcache_a_SOURCES = \
 	src/keeper/notices.c src/keeper/notices.h src/keeper/survey.c src/keeper/survey.h \
 	src/keeper/tasks.c src/keeper/tasks.h \
 	src/feed/advance.c src/feed/advance.h src/feed/feed.c src/feed/feed.h src/feed/follow.c \
-	src/feed/prune.c src/feed/prune.h src/feed/purge.c src/feed/purge.h src/feed/stamp.c \
-	src/feed/sweep.c src/feed/sweep.h src/feed/tail.c src/feed/tail.h src/feed/watch.c \
+	src/feed/heads.c src/feed/heads.h src/feed/prune.c src/feed/prune.h src/feed/purge.c \
+	src/feed/purge.h src/feed/stamp.c src/feed/sweep.c src/feed/sweep.h src/feed/tail.c \
+	src/feed/tail.h src/feed/watch.c \
 	src/hot/agenda.c src/hot/agenda.h src/hot/hot.c src/hot/hot.h src/hot/pin.c src/hot/pin.h \
 	src/cache/backends.c src/cache/backends.h src/cache/checkpoint.c src/cache/checkpoint.h \
 	src/cache/description.c src/cache/description.h src/cache/fetch.c src/cache/fetch.h \

@@ -354,9 +354,10 @@ bool decoder_take(struct decoder *decoder, struct span text)
         take_payload(decoder, event.body);
     else if (event.type != EVENT_FORMAT)
         take_content(decoder, event);
-    if (!event.end || event.flags & ARTIFICIAL)
+    if (event.flags & ARTIFICIAL || (event.type == EVENT_FORMAT && !event.end))
         return true;
-    decoder->at += (uint32_t)(event.end - (uint32_t)decoder->at);
+    /* From 11.4, MariaDB gives most events no end. */
+    decoder->at += event.end ? (uint32_t)(event.end - (uint32_t)decoder->at) : (int64_t)text.length;
     if (decoder->state == BETWEEN_TRANSACTIONS)
         end_transaction(decoder, was_inside);
     return true;

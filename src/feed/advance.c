@@ -23,6 +23,9 @@ struct step {
 /* More ids than this would hold Redis up for too long in one script. */
 #define SCRIPT_MAX_IDS 2000
 
+#define REPORTS_AT_ONCE 20
+#define REPORT_PAUSE (10 * SECOND)
+
 /* The next pass should follow at once, if that can help. */
 static bool wait_for_binlog(struct advance *advance)
 {
@@ -203,6 +206,16 @@ static const redisReply *run_script(struct advance *advance, struct step *step, 
     return backends_wait(backends) ? redis_reply(backends->redis, 0) : NULL;
 }
 
+/* With the binlog, an application can cause a sweep with each transaction. */
+static bool may_report(struct track *track, size_t primaries)
+{
+    int64_t now = clock_steady();
+    if (track->reported_until > now + REPORTS_AT_ONCE * REPORT_PAUSE)
+        return false;
+    track->reported_until = MAX(track->reported_until, now) + REPORT_PAUSE / (int64_t)primaries;
+    return true;
+}
+
 static void report(const struct advance *advance, const struct step *step, struct redis_line line)
 {
     const struct topology *topology = redis_topology(advance->feed->backends->redis);
@@ -211,6 +224,9 @@ static void report(const struct advance *advance, const struct step *step, struc
     if (advance->track->entity->config->is_built_in)
         return;
     counter_add(COUNT_SWEEPS, step->ends_sweep);
+    if (advance->feed->tail && (step->cause || step->ends_sweep) &&
+        !may_report(advance->track, topology->count))
+        return;
     if (step->cause && !advance->track->log->is_collapsing)
         log_info("sweeping %s on %s: %s", name, address, step->cause);
     else if (step->ends_sweep)

@@ -3,7 +3,7 @@
  *
  *   watch.c    notices that the server, a table or its triggers have changed
  *   stamp.c    puts committed changes into each entity's log
- *   tail.c     does that instead with feed = binlog
+ *   tail.c     reads the binlog instead, and heads.c finds out how much of that is visible
  *   follow.c   brings each primary, and then this node, to the head of the log
  *   advance.c  does that for one primary's checkpoint
  *   sweep.c    revokes everything, where the log cannot say what has changed
@@ -42,7 +42,7 @@ struct track {
     bool needs_examining;
     bool has_new_triggers; /* they have yet to be compared with those that the head names */
 
-    /* stamp.c's, or the first and the last are tail.c's. A round goes once through the rows that
+    /* stamp.c's, or the first and the last are heads.c's. A round goes once through the rows that
      * have no position. */
     struct head head;    /* as last committed */
     int64_t had_head_at; /* 0 if it never had one */
@@ -59,6 +59,7 @@ struct track {
     bool claims;     /* the basis is new, so it takes the lease from nodes that have the old one */
     bool is_blind;   /* it has no triggers, and none are expected */
     uint64_t purges; /* a hash of the marks that purges have left in Redis */
+    int64_t reported_until; /* advance.c's, to ration the log's lines about sweeps */
     bool has_followed;
     struct position followed;
 };

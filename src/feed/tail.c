@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "db/cascades.h"
+#include "feed/heads.h"
 
 /*
  * A pass waits for events for this long at most, and decodes for this long. The second is more than
@@ -14,15 +15,12 @@
 /* A keeper that is behind for longer than this, and than max_lag, skips the rest and sweeps. */
 #define CATCH_UP_TIME (10 * SECOND)
 
-/*
- * The head of an entity that has no changes still moves this often while the binlog grows. That
- * keeps its checkpoints out of files that will be purged, and a restart from reading them again.
- */
-#define IDLE_HEAD_PERIOD(entities) MAX(SECOND, 5 * (int64_t)(entities))
-
 /* Under many changes a pass takes those of this long together, to spare MySQL and Redis. */
 #define REST_FOR_EACH 2
 #define LONGEST_REST 16
+
+/* A pass also costs a little for each entity. */
+#define LEAST_REST(entities) ((int64_t)(entities) / 16)
 
 struct tail *tail_new(const struct entities *entities)
 {
@@ -200,57 +198,6 @@ static bool ask_end(struct feed *feed)
     return true;
 }
 
-static bool confirm_on_mariadb(struct tail *tail, struct db *db, struct sight seen)
-{
-    bool is_committing = false;
-    if (!binlog_is_committing_xa(db, &tail->decoder->xa, &is_committing))
-        return false;
-    if (is_committing)
-        return true;
-    buf_clear(&tail->decoder->xa.committed);
-    seen.number = MIN(seen.number, tail->end.number);
-    tail->visible = seen;
-    return true;
-}
-
-/* A position is visible once more transactions have come after it than are still committing. */
-static bool confirm_on_oracle(struct tail *tail, struct db *db, struct sight seen)
-{
-    uint64_t committing = 0;
-    if (seen.number > tail->visible.number && !binlog_count_committing(db, &committing))
-        return false;
-    if (!committing) {
-        tail->visible = seen;
-        tail->awaited = (struct sight){0};
-    } else if (!tail->awaited.number) {
-        tail->awaited = seen;
-    } else if (seen.transactions - tail->awaited.transactions >= committing) {
-        tail->visible = tail->awaited;
-        tail->awaited = seen;
-    }
-    return true;
-}
-
-/* An entity with no record beyond the visible position need not wait for that to move. */
-static void move_heads(struct feed *feed, struct sight seen, int64_t now)
-{
-    struct tail *tail = feed->tail;
-    const struct journal *journal = tail->decoder->journal;
-    struct position visible = journal_position(journal, tail->visible.number);
-    bool moves_idle = now - tail->idle_heads_at >= IDLE_HEAD_PERIOD(feed->entities->count);
-    bool is_any_hidden = !visible.number;
-    tail->idle_heads_at = moves_idle ? now : tail->idle_heads_at;
-    for (size_t i = 0; visible.number && i < feed->entities->source_count; i++) {
-        struct track *track = &feed->tracks[i];
-        int64_t last = journal->logs[i].last;
-        if (!track->head.exists || last > track->head.position.number || moves_idle)
-            track->head = (struct head){true, .position = visible};
-        track->complete_at = last > visible.number ? tail->visible.at : seen.at;
-        is_any_hidden |= last > visible.number;
-    }
-    tail->hidden_since = !is_any_hidden ? 0 : tail->hidden_since ? tail->hidden_since : now;
-}
-
 /* Reading old files again holds up every entity, so that gets less time. */
 static bool is_too_slow(const struct feed *feed, int64_t now)
 {
@@ -302,10 +249,7 @@ bool tail_run(struct feed *feed)
     }
     if (!has_reached(tail, tail->visible.number))
         return true;
-    if (!(db_is_mariadb(db) ? confirm_on_mariadb : confirm_on_oracle)(tail, db, seen))
-        return backends_mysql_failed(feed->backends);
-    move_heads(feed, seen, now);
-    return is_behind;
+    return heads_move(feed, seen, now) && is_behind;
 }
 
 void tail_pause(struct feed *feed, int64_t most)
@@ -316,8 +260,9 @@ void tail_pause(struct feed *feed, int64_t most)
     if (tail->hidden_since)
         most = MIN(most, 1 + (now - tail->hidden_since) / 4);
     int64_t deadline = now + most;
-    clock_sleep(
-        MIN(MIN(most, LONGEST_REST), REST_FOR_EACH * (int64_t)(decoder->records - tail->passed)));
+    int64_t rest = MIN(REST_FOR_EACH * (int64_t)(decoder->records - tail->passed), LONGEST_REST);
+    if (rest)
+        clock_sleep(MIN(MAX(rest, LEAST_REST(feed->entities->count)), most));
     tail->passed = decoder->records;
     while (tail->stream && (now = clock_steady()) < deadline &&
            stream_wait(tail->stream, deadline - now)) {

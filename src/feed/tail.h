@@ -1,7 +1,6 @@
 /*
  * The binlog as the source of every entity's log. Each keeper reads it for itself into a journal,
- * and nothing is written to MySQL. An event can arrive before a SELECT can see its change, so an
- * entity's head moves only as far as the server has said is visible.
+ * and nothing is written to MySQL.
  */
 #pragma once
 

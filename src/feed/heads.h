@@ -1,0 +1,10 @@
+/*
+ * An event can arrive before a SELECT can see its change. Revoking then would let the old row be
+ * stored for good, so an entity's head moves only as far as the server says is visible.
+ */
+#pragma once
+
+#include "feed/tail.h"
+
+/* `seen` is the journal's end. False if MySQL fails. */
+MUST_CHECK bool heads_move(struct feed *feed, struct sight seen, int64_t now);
