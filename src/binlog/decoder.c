@@ -78,9 +78,27 @@ void decoder_free(struct decoder *decoder)
     free(decoder);
 }
 
+static void note_end(struct decoder *decoder, bool is_of_transaction)
+{
+    int64_t end = decoder->journal->end;
+    decoder->ends[decoder->end_count++ % COUNT_OF(decoder->ends)] = is_of_transaction ? end : -end;
+}
+
+enum ending decoder_ending(const struct decoder *decoder, int64_t number)
+{
+    for (size_t age = 1; age <= MIN(decoder->end_count, COUNT_OF(decoder->ends)); age++) {
+        int64_t end = decoder->ends[(decoder->end_count - age) % COUNT_OF(decoder->ends)];
+        if (imaxabs(end) == number)
+            return end > 0 ? ENDING_TRANSACTION : ENDING_OTHER;
+    }
+    return ENDING_UNKNOWN;
+}
+
 void decoder_restart(struct decoder *decoder, int64_t from)
 {
     journal_restart(decoder->journal, from);
+    decoder->end_count = 0;
+    note_end(decoder, false);
     xa_free(&decoder->xa);
     decoder_resume(decoder, 0);
 }
@@ -324,6 +342,7 @@ static void end_transaction(struct decoder *decoder, bool has_content)
 {
     struct transaction *transaction = &decoder->toucher.transaction;
     decoder->journal->end = decoder->at;
+    note_end(decoder, has_content);
     decoder->records += transaction->count || transaction->cause;
     journal_add(decoder->journal, transaction);
     touch_reset(&decoder->toucher);

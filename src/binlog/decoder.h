@@ -13,12 +13,22 @@
 #include "binlog/touch.h"
 #include "binlog/xa.h"
 
+/* What ends at a position. */
+enum ending {
+    ENDING_UNKNOWN,
+    ENDING_TRANSACTION,
+    ENDING_OTHER, /* an event of the server's own, or whatever came before the journal */
+};
+
 struct decoder {
     struct journal *journal;
     struct toucher toucher;
     struct xa xa;
     uint64_t transactions; /* that have begun, as far as Oracle's server numbers them */
     uint64_t records;      /* transactions that have touched an entity */
+
+    int64_t ends[4096]; /* a ring of the journal's latest ends; negative for ENDING_OTHER */
+    size_t end_count;
 
     int64_t at;    /* the end of the last event */
     int64_t nonce; /* that the stream's first file should have, or 0 */
@@ -51,6 +61,9 @@ static inline bool decoder_has_subject(const struct decoder *decoder, size_t sou
 {
     return decoder->toucher.subjects[source].count;
 }
+
+/* It knows the latest positions that have been the journal's end. */
+enum ending decoder_ending(const struct decoder *decoder, int64_t number);
 
 /* False if the stream cannot be what follows the journal's end. */
 MUST_CHECK bool decoder_take(struct decoder *decoder, struct span event);

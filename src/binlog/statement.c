@@ -23,6 +23,7 @@ static const struct {
     {"XA COMMIT", STATEMENT_XA_COMMIT},
     {"XA ROLLBACK", STATEMENT_XA_ROLLBACK},
     {"ANALYZE TABLE", STATEMENT_NOTHING},
+    {"ANALYZE TABLES", STATEMENT_NOTHING},
     {"FLUSH", STATEMENT_NOTHING},
     {"GRANT", STATEMENT_NOTHING},
     {"REVOKE", STATEMENT_NOTHING},
@@ -77,7 +78,28 @@ static bool starts_with(struct span text, struct span start)
     return text.length >= start.length && strncasecmp(text.data, start.data, start.length) == 0;
 }
 
-/* A name with other characters may be quoted, or in the client's character set: any SQL has it. */
+/* Takes everything up to and including `keyword`, where that is outside quotes and comments. */
+static bool take_through(struct span *sql, const char *keyword)
+{
+    while (sql->length) {
+        struct span word = take_word(sql);
+        if (span_is_word(word, keyword))
+            return true;
+        if (word.length || !sql->length)
+            continue;
+        char mark = *span_take_front(sql, 1).data;
+        for (bool is_quoted = mark == '\'' || mark == '"' || mark == '`';
+             is_quoted && sql->length;) {
+            char c = *span_take_front(sql, 1).data;
+            is_quoted = c != mark;
+            span_take_front(sql, c == '\\' && mark != '`' && sql->length);
+        }
+    }
+    return false;
+}
+
+/* A name with other characters may be quoted, or in the client's character set: any SQL has it. A
+ * digit before it may end a comment's version. */
 static bool has_name(struct span sql, const char *name)
 {
     struct span word = span_of(name);
@@ -85,7 +107,7 @@ static bool has_name(struct span sql, const char *name)
         if ((unsigned char)*c >= 0x80 || *c == '`' || *c == '"')
             return true;
     for (size_t at = 0; at + word.length <= sql.length; at++)
-        if ((!at || !is_letter(sql.data[at - 1])) &&
+        if ((!at || !is_letter(sql.data[at - 1]) || isdigit((unsigned char)sql.data[at - 1])) &&
             starts_with((struct span){sql.data + at, word.length}, word) &&
             (at + word.length == sql.length || !is_letter(sql.data[at + word.length])))
             return true;
@@ -117,6 +139,9 @@ struct statement statement_read(struct span database, struct span sql)
     struct statement statement = {STATEMENT_ANYTHING, database, sql, 0};
     struct span words[5];
     struct span rest = sql;
+    if (!span_is_word(take_word(&rest), "SET") || !span_is_word(take_word(&rest), "STATEMENT") ||
+        !take_through(&rest, "FOR"))
+        rest = sql;
     for (size_t i = 0; i < COUNT_OF(words); i++)
         words[i] = take_word(&rest);
     for (size_t i = 0; i < COUNT_OF(openings); i++) {
@@ -130,12 +155,12 @@ struct statement statement_read(struct span database, struct span sql)
             continue;
         /* In row format the server takes the SELECT out. One that is left may call a function. */
         statement.kind = openings[i].kind != FILLS_TABLE ? (enum statement_kind)openings[i].kind
-                         : has_name(sql, "SELECT")       ? STATEMENT_ANYTHING
+                         : take_through(&sql, "SELECT")  ? STATEMENT_ANYTHING
                                                          : STATEMENT_TABLES;
         break;
     }
     if (statement.kind == STATEMENT_XA_COMMIT || statement.kind == STATEMENT_XA_ROLLBACK)
-        statement.xid = read_xid(sql);
+        statement.xid = read_xid(statement.sql);
     return statement;
 }
 

@@ -114,8 +114,13 @@ static void add_ids(struct toucher *toucher, struct rows rows, const struct enti
 
 static bool may_cascade(struct rows rows, const struct watched *parent)
 {
+    if (parent->has_deletes &&
+        (rows.kind == ROWS_DELETED || (rows.kind == ROWS_UPDATED && parent->is_versioned)))
+        return true;
     if (rows.kind != ROWS_UPDATED || !parent->has_updates)
-        return rows.kind == ROWS_DELETED && parent->has_deletes;
+        return false;
+    if (rows.map->count != parent->column_count) /* as after an ALTER that was not logged */
+        return true;
     while (rows_next(&rows))
         if (rows_differ(&rows, (struct span){parent->columns, sizeof parent->columns}))
             return true;

@@ -56,6 +56,8 @@ static bool check_stream(struct db *db, const char *account)
     if (state == STREAM_DENIED)
         return lacks_right("this user may not read the binlog", "REPLICATION SLAVE ON *.*",
                            account);
+    if (state == STREAM_REFUSED)
+        return finding_report(FAILED, "the server cannot send its binlog: %s", error.text);
     return state ? finding_report(FAILED,
                                   "cannot read the binlog: %s" ADVICE "[mysql] address has to lead "
                                   "to the server itself, or to a proxy that passes replication on.",
@@ -97,13 +99,27 @@ static bool check_subject(struct db *db, const struct entity *entity, const char
 {
     const char *name = entity->config->name;
     struct subject subject;
+    struct obstacle obstacle;
     struct buf text = {0};
-    bool is_found = cascades_find(db, entity, &subject, &text);
-    if (!is_found && text.length)
+    bool is_found = cascades_find(db, entity, &subject, &obstacle);
+    const char *table = buf_text(&obstacle.name);
+    if (obstacle.kind == OBSTACLE_HIDDEN)
         finding_report(FAILED,
                        "%s: the feed needs to see the whole of its table, and of each that "
                        "cascades into it." ADVICE "Run GRANT SELECT ON %s TO %s;",
-                       name, buf_text(&text), account);
+                       name, table, account);
+    else if (obstacle.kind == OBSTACLE_FILTERED)
+        finding_report(FAILED,
+                       "%s: %s cascades into its table, but binlog_do_db or binlog_ignore_db keeps "
+                       "that out of the binlog." ADVICE
+                       "Restart the server without that line under [mysqld].",
+                       name, table);
+    else if (obstacle.kind == OBSTACLE_ENGINE)
+        finding_report(
+            FAILED,
+            "%s: the engine of %s lets its rows change with no word of it in the binlog." ADVICE
+            "Serve a table of InnoDB, MyISAM, Aria, MEMORY or RocksDB.",
+            name, table);
     else if (!is_found)
         finding_report(FAILED, "%s: %s", name, db_error(db));
     for (size_t i = 1; i < subject.count; i++) {
@@ -119,6 +135,7 @@ static bool check_subject(struct db *db, const struct entity *entity, const char
                        "entries are revoked at each %s",
                        name, buf_text(&text));
     subject_free(&subject);
+    buf_free(&obstacle.name);
     buf_free(&text);
     return is_found;
 }

@@ -5,17 +5,9 @@
 
 #include <stdio.h>
 
-/* The isolation means nothing here. This one saves changing it between the feed's statements. */
-static bool ask(struct db *db, const char *sql, void (*on_row)(const struct span *, void *),
-                void *argument)
-{
-    return db_query(db, &(struct db_statement){sql, .on_row = on_row, .argument = argument,
-                                               .reads_uncommitted = true});
-}
-
 struct status {
     const char *database;
-    struct error file;
+    char file[512];
     uint64_t offset;
     bool is_filtered;
 };
@@ -32,7 +24,7 @@ static void take_status(const struct span *cells, void *argument)
 {
     struct status *status = argument;
     if (span_to_unsigned(cells[1], INT64_MAX, &status->offset))
-        failure(&status->file, "%.*s", SPAN_FORMAT(cells[0]));
+        snprintf(status->file, sizeof status->file, "%.*s", SPAN_FORMAT(cells[0]));
     status->is_filtered = cells[2].length ? !is_listed(cells[2], status->database)
                                           : is_listed(cells[3], status->database);
 }
@@ -40,31 +32,51 @@ static void take_status(const struct span *cells, void *argument)
 static bool read_status(struct db *db, struct status *status)
 {
     bool is_new = !db_is_mariadb(db) && db_version(db) >= 80200;
-    status->database = db_config(db)->database;
-    return ask(db, is_new ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS", take_status, status);
+    return db_ask(db, is_new ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS", take_status,
+                  status);
 }
 
 static void take_snapshot(const struct span *cells, void *argument)
 {
     struct status *status = argument;
     if (span_is_word(cells[0], "Binlog_snapshot_file"))
-        failure(&status->file, "%.*s", SPAN_FORMAT(cells[1]));
+        snprintf(status->file, sizeof status->file, "%.*s", SPAN_FORMAT(cells[1]));
     else if (!span_to_unsigned(cells[1], INT64_MAX, &status->offset))
         status->offset = UINT64_MAX;
 }
 
 bool binlog_read_end(struct db *db, struct binlog_end *end)
 {
-    struct status status = {0};
+    struct status status = {.database = db_config(db)->database};
     if (!db_connect(db) ||
-        !(db_is_mariadb(db)
-              ? ask(db, "SHOW SESSION STATUS LIKE 'Binlog\\_snapshot\\_%'", take_snapshot, &status)
-              : read_status(db, &status)))
+        !(db_is_mariadb(db) ? db_ask(db, "SHOW SESSION STATUS LIKE 'Binlog\\_snapshot\\_%'",
+                                     take_snapshot, &status)
+                            : read_status(db, &status)))
         return false;
-    struct span name = span_of(status.file.text);
+    struct span name = span_of(status.file);
     end->number = place_number(&name, status.offset);
     snprintf(end->name, sizeof end->name, "%.*s", SPAN_FORMAT(name));
     return end->number || db_fail(db, DB_OTHER, "the server does not say where its binlog ends");
+}
+
+bool binlog_is_filtered(struct db *db, const char *database, bool *is_filtered)
+{
+    struct status status = {.database = database};
+    bool done = read_status(db, &status);
+    *is_filtered = status.is_filtered;
+    return done;
+}
+
+static void take_waiting(const struct span *cells, void *is_holding)
+{
+    *(bool *)is_holding = !span_equals(cells[1], SPAN("0"));
+}
+
+bool binlog_is_holding_commits(struct db *db, bool *is_holding)
+{
+    *is_holding = false;
+    return db_ask(db, "SHOW SESSION STATUS LIKE 'Rpl_semi_sync_master_wait_sessions'", take_waiting,
+                  is_holding);
 }
 
 struct recovery {
@@ -85,7 +97,7 @@ bool binlog_is_committing_xa(struct db *db, const struct xa *xa, bool *is_commit
 {
     *is_committing = false;
     return !xa->committed.length ||
-           ask(db, "XA RECOVER", take_prepared, &(struct recovery){xa, is_committing});
+           db_ask(db, "XA RECOVER", take_prepared, &(struct recovery){xa, is_committing});
 }
 
 struct owners {
@@ -113,10 +125,10 @@ static void take_anonymous(const struct span *cells, void *argument)
 bool binlog_count_committing(struct db *db, uint64_t *count)
 {
     struct owners owners = {0};
-    bool done = ask(db, "SELECT @@global.gtid_owned, @@global.gtid_mode", take_owned, &owners) &&
+    bool done = db_ask(db, "SELECT @@global.gtid_owned, @@global.gtid_mode", take_owned, &owners) &&
                 (owners.all_have_gtids ||
-                 ask(db, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'",
-                     take_anonymous, &owners));
+                 db_ask(db, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'",
+                        take_anonymous, &owners));
     *count = owners.count;
     return done && (owners.all_have_gtids ||
                     db_fail(db, DB_OTHER, "the server does not say what it is committing"));
@@ -162,14 +174,14 @@ static void take_variable(const struct span *cells, void *argument)
 bool binlog_find_faults(struct db *db, bool is_brief, unsigned *faults)
 {
     struct variables variables = {0};
-    struct status status = {0};
+    struct status status = {.database = db_config(db)->database};
     struct buf sql = {0};
     buf_add(&sql, SPAN("SHOW GLOBAL VARIABLES WHERE variable_name IN ('log_slave_updates'"));
     for (size_t i = 0; i < BINLOG_FAULT_COUNT; i++)
         if (requirements[i].variable)
             buf_printf(&sql, ", '%s'", requirements[i].variable);
     buf_add(&sql, SPAN(")"));
-    bool done = ask(db, buf_text(&sql), take_variable, &variables) &&
+    bool done = db_ask(db, buf_text(&sql), take_variable, &variables) &&
                 (is_brief || read_status(db, &status) || db_fault(db) == DB_DENIED);
     buf_free(&sql);
     *faults = variables.faults | (unsigned)status.is_filtered << BINLOG_FILTERED |

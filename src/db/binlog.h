@@ -9,11 +9,12 @@ struct binlog_end {
     char name[512]; /* of the files, without their numbers */
 };
 
-/*
- * Whatever has committed by now ends at or before this. On MariaDB the reverse holds too: whatever
- * ends there can be seen by a SELECT, unless binlog_is_committing_xa.
+/* Whatever has committed by now ends at or before this. On MariaDB it is Binlog_snapshot_position.
  */
 MUST_CHECK bool binlog_read_end(struct db *db, struct binlog_end *end);
+
+/* For MariaDB: does a commit wait for a semi-synchronous replica? */
+MUST_CHECK bool binlog_is_holding_commits(struct db *db, bool *is_holding);
 
 /* For MariaDB, which commits an XA transaction in the engine only after that end has moved. */
 MUST_CHECK bool binlog_is_committing_xa(struct db *db, const struct xa *xa, bool *is_committing);
@@ -24,6 +25,8 @@ MUST_CHECK bool binlog_is_committing_xa(struct db *db, const struct xa *xa, bool
  * binlog's order, so those are its last.
  */
 MUST_CHECK bool binlog_count_committing(struct db *db, uint64_t *count);
+
+MUST_CHECK bool binlog_is_filtered(struct db *db, const char *database, bool *is_filtered);
 
 enum binlog_fault {
     BINLOG_OFF,

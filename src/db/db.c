@@ -336,6 +336,13 @@ bool db_query(struct db *db, struct db_statement *statement)
     return attempt(db, statement, try_text);
 }
 
+bool db_ask(struct db *db, const char *sql, void (*on_row)(const struct span *, void *),
+            void *argument)
+{
+    return db_query(db, &(struct db_statement){sql, .on_row = on_row, .argument = argument,
+                                               .reads_uncommitted = true});
+}
+
 bool db_run(struct db *db, const char *sql)
 {
     return db_query(db, &(struct db_statement){.sql = sql});

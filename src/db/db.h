@@ -80,6 +80,10 @@ MUST_CHECK bool db_execute(struct db *db, struct db_statement *statement);
  * them. */
 MUST_CHECK bool db_query(struct db *db, struct db_statement *statement);
 
+/* The same for a question about the server, in the isolation that the feed's polls have anyway. */
+MUST_CHECK bool db_ask(struct db *db, const char *sql, void (*on_row)(const struct span *, void *),
+                       void *argument);
+
 /* Runs SQL that has no values and whose rows, if any, nobody wants. */
 MUST_CHECK bool db_run(struct db *db, const char *sql);
 

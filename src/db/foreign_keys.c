@@ -65,6 +65,8 @@ static void take_definition(const struct span *cells, void *argument)
     struct foreign_keys *keys = argument;
     for (struct span rest = cells[1]; rest.length;) {
         struct span line = span_trim(span_cut(&rest, '\n'));
+        if (!keys->options && span_take(&line, SPAN(") ENGINE=")))
+            keys->options = span_copy(line);
         if (!span_take(&line, SPAN("CONSTRAINT ")))
             continue;
         line.length -= line.data[line.length - 1] == ',';
@@ -95,4 +97,5 @@ void foreign_keys_free(struct foreign_keys *keys)
     for (size_t i = 0; i < keys->count; i++)
         free_key(&keys->items[i]);
     free(keys->items);
+    free(keys->options);
 }

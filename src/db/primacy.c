@@ -13,6 +13,7 @@ struct reading {
     size_t offset;
     bool is_read_only;
     bool is_receiving;
+    bool is_mutual; /* its source is also its replica */
     int64_t source;
     int64_t lag; /* of the source that it is furthest behind */
 };
@@ -44,7 +45,7 @@ static void take_replica(const struct span *cells, void *argument)
 {
     struct reading *reading = argument;
     int64_t id = 0;
-    reading->is_receiving &= !span_to_id(cells[0], &id) || id != reading->source;
+    reading->is_mutual |= span_to_id(cells[0], &id) && id == reading->source;
 }
 
 static void take_threads(const struct span *cells, void *argument)
@@ -53,27 +54,20 @@ static void take_threads(const struct span *cells, void *argument)
     reading->primacy->has_source = reading->is_receiving = !span_equals(cells[1], SPAN("0"));
 }
 
-/* The isolation means nothing here. This one saves changing it between polls. */
-static bool ask(struct db *db, const char *sql, void (*on_row)(const struct span *, void *),
-                struct reading *reading)
-{
-    return db_query(db, &(struct db_statement){sql, .on_row = on_row, .argument = reading,
-                                               .reads_uncommitted = true});
-}
-
 static bool read_replication(struct db *db, struct reading *reading)
 {
     bool is_mariadb = db_is_mariadb(db);
     bool says_replica = !is_mariadb && db_version(db) >= 80022;
     reading->offset = is_mariadb ? 2 : 0;
-    bool done = ask(db,
-                    is_mariadb     ? "SHOW ALL SLAVES STATUS"
-                    : says_replica ? "SHOW REPLICA STATUS"
-                                   : "SHOW SLAVE STATUS",
-                    take_source, reading);
+    bool done = db_ask(db,
+                       is_mariadb     ? "SHOW ALL SLAVES STATUS"
+                       : says_replica ? "SHOW REPLICA STATUS"
+                                      : "SHOW SLAVE STATUS",
+                       take_source, reading);
     reading->primacy->is_hidden = db_fault(db) == DB_DENIED;
     if (done && reading->is_receiving)
-        done = ask(db, says_replica ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS", take_replica, reading);
+        done =
+            db_ask(db, says_replica ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS", take_replica, reading);
     return done || db_fault(db) == DB_DENIED;
 }
 
@@ -81,18 +75,21 @@ bool primacy_read(struct db *db, struct primacy *primacy)
 {
     struct primacy found = *primacy;
     struct reading reading = {.primacy = &found};
-    if (!ask(db, "SELECT " SESSION_SERVER ", " PRIMACY_IS_READ_ONLY, take_server, &reading) ||
+    if (!db_ask(db, "SELECT " SESSION_SERVER ", " PRIMACY_IS_READ_ONLY, take_server, &reading) ||
         !(found.is_hidden || read_replication(db, &reading)))
         return false;
     /* MariaDB tells any user whether it replicates, though not from where. */
     if (found.is_hidden && db_is_mariadb(db) &&
-        !ask(db, "SHOW GLOBAL STATUS LIKE 'Slaves_running'", take_threads, &reading))
+        !db_ask(db, "SHOW GLOBAL STATUS LIKE 'Slaves_running'", take_threads, &reading))
         return false;
     const struct mysql_config *config = db_config(db);
-    bool is_replica =
-        !config->is_primary && (reading.is_receiving || (reading.is_read_only && found.has_source));
+    bool may_be_replica =
+        !config->is_primary && found.has_source && (reading.is_read_only || !reading.is_mutual);
+    bool is_replica = may_be_replica && (reading.is_receiving || reading.is_read_only);
+    /* One that has stopped may have been promoted. Where it could be served as a replica, it has to
+     * say so. */
     int64_t logs_updates = 0;
-    if (is_replica && config_has_binlog(config) &&
+    if (may_be_replica && config_has_binlog(config) &&
         !db_number(db, "SELECT @@log_bin AND @@log_slave_updates", NULL, &logs_updates))
         return false;
     /* The server counts in whole seconds, so one that keeps up often says 1. */

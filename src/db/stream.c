@@ -24,6 +24,7 @@
 #define FLOOD 500
 #define SMALL_EVENT 256
 
+#define MARIADB_NO_SUCH_FILE 29
 #define CANNOT_READ_BINLOG 1236
 
 struct stream {
@@ -168,7 +169,7 @@ static enum stream_state read_events(struct stream *stream, struct session *sess
     }
     unsigned code = mysql_errno(mysql);
     failure(error, "%s", code ? mysql_error(mysql) : "the server has ended the stream");
-    return code == CANNOT_READ_BINLOG ? STREAM_REFUSED
+    return code == CANNOT_READ_BINLOG || code == MARIADB_NO_SUCH_FILE ? STREAM_REFUSED
            : code == ER_SPECIFIC_ACCESS_DENIED_ERROR || code == ER_ACCESS_DENIED_ERROR
                ? STREAM_DENIED
                : STREAM_BROKEN;

@@ -313,3 +313,17 @@ enum service advance_checkpoint(struct advance *advance, struct redis_line line,
                                     now.position.number >= track->standing->position);
     return is_usable && !slots_are_empty(&now.covered) ? SERVICE_ON : SERVICE_OFF;
 }
+
+void advance_withdraw(struct advance *advance, struct redis_line line, const char *text)
+{
+    struct backends *backends = advance->feed->backends;
+    struct checkpoint checkpoint;
+    if (!checkpoint_read(&checkpoint, span_of(text)) ||
+        (checkpoint.basis.origin ^ advance->feed->primacy.server) & ORIGIN_SERVER)
+        return;
+    struct key key =
+        checkpoint_key(advance->track->entity, redis_topology(backends->redis), line.primary);
+    redis_queue_on(backends->redis, line, "DEL %s", key.text);
+    if (!redis_wait(backends->redis))
+        backends_redis_failed(backends);
+}

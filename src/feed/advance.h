@@ -27,3 +27,6 @@ const struct records *advance_read(struct advance *advance, struct position from
  * its checkpoint. `*text` is what was read on `line`; it is replaced too, and stays the caller's.
  */
 enum service advance_checkpoint(struct advance *advance, struct redis_line line, char **text);
+
+/* Deletes the checkpoint `text` if it is this server's, so that no node believes it later. */
+void advance_withdraw(struct advance *advance, struct redis_line line, const char *text);

@@ -255,6 +255,8 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
 
     for (size_t primary = 0; primary < width; primary++) {
         struct visit *visit = &visits[primary];
+        if (visit->checkpoint && feed->tail && tail_is_missing_changes(feed->tail))
+            advance_withdraw(&advance, visit->line, visit->checkpoint);
         if (visit->checkpoint && !has_basis)
             visit->service = take_on_trust(feed, track, visit->checkpoint);
         else if (visit->checkpoint && visit->service == SERVICE_ON)

@@ -6,5 +6,5 @@
 
 #include "feed/tail.h"
 
-/* `seen` is the journal's end. False if MySQL fails. */
-MUST_CHECK bool heads_move(struct feed *feed, struct sight seen, int64_t now);
+/* Call it when the journal has reached `goal`. False if it could not be told what is visible. */
+MUST_CHECK bool heads_move(struct feed *feed, struct sight goal, int64_t now);

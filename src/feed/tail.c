@@ -34,6 +34,7 @@ static void close_stream(struct tail *tail)
     if (tail->stream)
         stream_close(tail->stream);
     tail->stream = NULL;
+    tail->stuck_since = 0;
     tail->goal = tail->awaited = (struct sight){0};
 }
 
@@ -46,7 +47,7 @@ void tail_free(struct tail *tail)
 
 enum trouble tail_trouble(const struct tail *tail)
 {
-    return tail->faults & BINLOG_UNUSABLE || tail->is_denied ? TROUBLE_BINLOG : TROUBLE_NONE;
+    return tail->faults & BINLOG_UNUSABLE || tail->is_refused ? TROUBLE_BINLOG : TROUBLE_NONE;
 }
 
 /* Gives the journal up. The next watch has it begin anew; checkpoints before `lost` are swept. */
@@ -77,7 +78,6 @@ static bool begin(struct feed *feed)
     if (!binlog_read_end(feed->backends->db, &tail->end))
         return false;
     tail->lost = MIN(tail->lost, tail->end.number);
-    tail->opens = (struct pace){0};
     decoder_restart(tail->decoder, tail->end.number);
     for (size_t i = 0; i < feed->entities->source_count; i++) {
         decoder_set_subject(tail->decoder, i, (struct subject){0});
@@ -115,10 +115,10 @@ bool tail_examine(struct feed *feed, struct track *track)
     struct decoder *decoder = feed->tail->decoder;
     size_t source = track->entity->index;
     struct subject subject;
-    struct buf hidden = {0};
+    struct obstacle obstacle;
     bool done =
-        cascades_find(feed->backends->db, track->entity, &subject, &hidden) || hidden.length;
-    buf_free(&hidden);
+        cascades_find(feed->backends->db, track->entity, &subject, &obstacle) || obstacle.kind;
+    buf_free(&obstacle.name);
     /* DDL has come that the decoder has not met, so it may have misread what is not visible yet. */
     if (decoder_has_subject(decoder, source) && decoder->journal->end > feed->tail->visible.number)
         journal_add_gap(decoder->journal, track->entity, CAUSE_SCHEMA);
@@ -149,15 +149,19 @@ static void close_if_ended(struct feed *feed)
     struct tail *tail = feed->tail;
     const char *why = NULL;
     enum stream_state state = stream_state(tail->stream, &why);
-    if (state == STREAM_REFUSED) {
+    if (!state)
+        return;
+    if (state == STREAM_REFUSED && tail->visible.number) {
         skip_to_end(feed, why);
-    } else if (state) {
-        /* One that had been working is just opened again. */
-        if (!tail->decoder->has_file)
-            log_seldom("MySQL: cannot read the binlog: %s", why);
-        tail->is_denied = state == STREAM_DENIED;
-        close_stream(tail);
+        return;
     }
+    /* One that had been working is just opened again. */
+    if (!tail->decoder->has_file)
+        log_seldom("MySQL: cannot read the binlog: %s", why);
+    tail->is_refused = state != STREAM_BROKEN;
+    close_stream(tail);
+    if (state == STREAM_REFUSED)
+        give_up(feed, tail->lost);
 }
 
 static bool has_reached(const struct tail *tail, int64_t number)
@@ -185,16 +189,21 @@ static void decode(struct feed *feed, int64_t goal)
     }
 }
 
+/* MariaDB's end can go back a little, though never behind what is visible; see heads.c. */
 static bool ask_end(struct feed *feed)
 {
+    struct tail *tail = feed->tail;
+    struct db *db = feed->backends->db;
+    const struct journal *journal = tail->decoder->journal;
     struct binlog_end end;
-    if (!binlog_read_end(feed->backends->db, &end))
+    if (!binlog_read_end(db, &end))
         return backends_mysql_failed(feed->backends);
-    if (end.number < feed->tail->end.number) {
+    if (end.number < MAX(tail->visible.number, db_is_mariadb(db) ? 0 : journal->end)) {
         skip_to_end(feed, "it has been reset");
         return false;
     }
-    feed->tail->end = end;
+    tail->end = end;
+    tail->end.number = MAX(end.number, journal->began);
     return true;
 }
 
@@ -203,9 +212,9 @@ static bool is_too_slow(const struct feed *feed, int64_t now)
 {
     const struct tail *tail = feed->tail;
     int64_t max_lag = feed->backends->health->max_lag;
-    return now - tail->goal.at > (tail->decoder->journal->end < tail->visible.number
-                                      ? MAX(max_lag / 2, SECOND)
-                                      : MAX(max_lag, CATCH_UP_TIME));
+    return now - tail->stuck_since > (tail->decoder->journal->end < tail->visible.number
+                                          ? MAX(max_lag / 2, SECOND)
+                                          : MAX(max_lag, CATCH_UP_TIME));
 }
 
 static void note_dropped_subjects(struct feed *feed)
@@ -228,28 +237,31 @@ bool tail_run(struct feed *feed)
     if (!tail->end.number || tail->faults & BINLOG_UNUSABLE || feed->primacy.trouble ||
         !open_stream(tail, db_config(db)) || !ask_end(feed))
         return false;
-    if (!tail->goal.number)
+    if (!tail->goal.number || tail->goal.number >= tail->end.number)
         tail->goal = (struct sight){tail->end.number, .at = now};
-    decode(feed, tail->end.number);
+    struct sight goal = tail->goal;
+    decode(feed, goal.number);
     note_dropped_subjects(feed);
     if (tail->stream)
         close_if_ended(feed);
     if (!tail->stream)
-        return !tail->end.number;
-    tail->is_denied &= !decoder->has_file;
+        return feed->needs_watch;
+    tail->is_refused &= !decoder->has_file;
 
-    struct sight seen = {decoder->journal->end, tail->visible.at, decoder->transactions};
-    bool is_behind = !has_reached(tail, tail->end.number);
-    if (has_reached(tail, tail->goal.number)) {
-        seen.at = is_behind ? tail->goal.at : now;
+    tail->stuck_since = tail->stuck_since ? tail->stuck_since : now;
+    if (has_reached(tail, goal.number)) {
         tail->goal = (struct sight){0};
-    } else if (decoder->at != before && is_too_slow(feed, now)) {
-        skip_to_end(feed, "reading it takes longer than a sweep would");
-        return true;
+        if (heads_move(feed, goal, now))
+            tail->stuck_since = 0;
     }
-    if (!has_reached(tail, tail->visible.number))
-        return true;
-    return heads_move(feed, seen, now) && is_behind;
+    if (!tail->stuck_since || !is_too_slow(feed, now))
+        return !has_reached(tail, tail->end.number);
+    /* A stream can also be left on a file that a reset has deleted. Opening it again shows that. */
+    if (decoder->at == before)
+        close_stream(tail);
+    else
+        skip_to_end(feed, "reading it takes longer than a sweep would");
+    return true;
 }
 
 void tail_pause(struct feed *feed, int64_t most)
@@ -309,7 +321,9 @@ enum beyond tail_judge_beyond(struct feed *feed, struct position position)
         return BEYOND_UNKNOWN;
     tail->end.number = MAX(tail->end.number, end.number);
     int64_t nonce = journal_position(tail->decoder->journal, position.number).nonce;
-    return position.number > end.number || (nonce && nonce != position.nonce)
+    /* That end may have gone back behind an event that the journal has. */
+    return position.number > MAX(end.number, tail->decoder->journal->end) ||
+                   (nonce && nonce != position.nonce)
                ? BEYOND_BY_OTHER_HISTORY
            : nonce ? BEYOND_BY_OTHER_KEEPER
                    : BEYOND_UNKNOWN;

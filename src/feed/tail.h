@@ -24,13 +24,14 @@ struct tail {
     struct pace opens;
     uint64_t server;
     unsigned faults; /* from binlog_find_faults */
-    bool is_denied;  /* the stream */
+    bool is_refused; /* the server gives no stream, even from the binlog's end */
 
     /* The journal has begun if `end.number` is not 0. */
     struct binlog_end end; /* as last asked */
     struct sight goal;     /* an end that the journal has yet to reach, or all zeros */
     struct sight awaited;  /* to become visible, or all zeros */
     struct sight visible;
+    int64_t stuck_since;  /* the heads have not moved on since this pass, or 0 */
     int64_t hidden_since; /* records have waited to become visible since then, or 0 */
     int64_t lost;         /* the binlog cannot be read again from before this */
     int64_t wanted;       /* a checkpoint needs it read again from here, or 0 */
@@ -44,6 +45,12 @@ void tail_free(struct tail *tail);
 
 /* Why no entity can be followed, or TROUBLE_NONE. */
 enum trouble tail_trouble(const struct tail *tail);
+
+/* Are changes being made that the binlog will never have? */
+static inline bool tail_is_missing_changes(const struct tail *tail)
+{
+    return tail->lost == INT64_MAX;
+}
 
 /* Checks the server's settings, and has the journal begin. Call it before examining the tables. */
 MUST_CHECK bool tail_watch(struct feed *feed);

@@ -77,7 +77,7 @@ static bool try_binlog(struct db *db, const struct health *health, struct error 
 }
 
 static bool try_mysql(struct backends *backends, struct entities *entities,
-                      const struct health *health)
+                      const struct config *running, const struct health *health)
 {
     for (size_t i = 0; i < entities->named_count; i++)
         if (!try_table(backends->db, &entities->items[i], &backends->error))
@@ -93,8 +93,12 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
     if (config_has_binlog(db_config(backends->db)))
         return try_binlog(backends->db, health, &backends->error);
     int64_t format = 0;
-    return !schema_read_format(backends->db, &format) || format <= SCHEMA_FORMAT ||
-           failure(&backends->error, FEED_LATER);
+    if (!schema_read_format(backends->db, &format))
+        return true;
+    if (format == SCHEMA_NO_TABLE && config_has_binlog(&running->mysql))
+        return failure(&backends->error,
+                       "feed = triggers would see no changes; run \"shopcache migrate\" first");
+    return format <= SCHEMA_FORMAT || failure(&backends->error, FEED_LATER);
 }
 
 pid_t trial_start(const struct config *config, const struct config *running,
@@ -113,7 +117,7 @@ pid_t trial_start(const struct config *config, const struct config *running,
     backends_open(&backends, config, node_new(), health_new(false, 0));
     if (try_memory((size_t)config->local.size, &backends.error) &&
         try_redis(&backends, config, running, health) &&
-        try_mysql(&backends, entities_new(config), health))
+        try_mysql(&backends, entities_new(config), running, health))
         _exit(EXIT_SUCCESS);
     log_error(TRIAL_REFUSED, backends.error.text);
     _exit(EXIT_FAILURE);

@@ -26,8 +26,8 @@ const char *standing_explain(enum trouble trouble)
         [TROUBLE_ENGINE] = "its table has triggers but no transactions; run \"shopcache check\"",
         [TROUBLE_BINLOG] = "the binlog cannot be followed, for a setting of the server or a "
                            "missing right; run \"shopcache check\"",
-        [TROUBLE_BINLOG_TABLE] = "its table is being altered, or this user may not see the whole "
-                                 "of it or of one that cascades into it; run \"shopcache check\"",
+        [TROUBLE_BINLOG_TABLE] = "its table is being altered, or the binlog cannot tell of all its "
+                                 "changes; run \"shopcache check\"",
         [TROUBLE_BACKLOG] = "a large backlog of its changes is being cleared",
         [TROUBLE_LAG] = "the feed is more than max_lag behind its changes",
         [TROUBLE_OTHER_DATABASE] = "another database uses its keys in Redis; give each database a "

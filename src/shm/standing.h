@@ -42,7 +42,8 @@ enum replica {
 
 #define REPLICA_IS_BEHIND                                                                          \
     "the replica has stopped, or is not known to be within max_lag of its source, so every "       \
-    "answer says that it may be stale"
+    "answer says that it may be stale (if it is the primary, run RESET REPLICA ALL or set "        \
+    "is_primary = on)"
 
 /* What the keeper last found on one primary. */
 enum service {

@@ -35,7 +35,8 @@ FEEDS = ["triggers", "binlog"]
 
 # What each feed needs of a server, and what gives Oracle's GTIDs. MariaDB always has them.
 SERVER_OPTIONS = dict(triggers=[],
-                      binlog=["--log-bin=binlog", "--server-id=1", "--binlog-format=ROW", "--sync-binlog=0"])
+                      binlog=["--log-bin=binlog", "--server-id=1", "--binlog-format=ROW", "--sync-binlog=0",
+                              *(["--gtid-mode=OFF"] if ORACLE else [])])
 GTID_OPTIONS = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if ORACLE else []
 
 

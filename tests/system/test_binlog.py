@@ -169,6 +169,25 @@ def test_a_cascade_is_followed_through_tables_that_are_not_served(follow, sql):
     assert sql("SELECT DISTINCT kind FROM items") == ((4,),)
 
 
+@pytest.mark.parametrize("change", ["SET sql_log_bin = 0; ALTER TABLE kinds ADD first INT FIRST; SET sql_log_bin = 1",
+                                    *([] if ORACLE else ["ALTER TABLE kinds ADD SYSTEM VERSIONING"])])
+def test_a_cascade_from_a_parent_whose_rows_are_not_what_they_seem(follow, sql, change):
+    sql("CREATE TABLE kinds (id INT PRIMARY KEY); INSERT INTO kinds VALUES (1), (2), (3)")
+    items.create(sql, ", FOREIGN KEY (kind) REFERENCES kinds (id) ON DELETE CASCADE ON UPDATE CASCADE")
+    node = follow()
+    for statement in (change, "UPDATE kinds SET id = 4 WHERE id = 1", "DELETE FROM kinds WHERE id = 2"):
+        sql(statement)
+        assert_right(sql, node)
+
+
+def test_a_table_whose_rows_lie_in_others_is_read_from_mysql(new_node, sql):
+    sql("""CREATE TABLE part (id INT PRIMARY KEY) ENGINE = MyISAM;
+           CREATE TABLE whole (id INT PRIMARY KEY) ENGINE = MERGE UNION = (part)""")
+    node = new_node(shop=dict(table="whole")).start()
+    node.allow_log("is read from MySQL")
+    assert "the engine of" in node.run("check", status=1) and "cannot tell" in trouble(node, "shop")
+
+
 @pytest.mark.parametrize("change", [
     "ENGINE = MyISAM", "ADD twice INT AS (v * 2) VIRTUAL FIRST", "ADD secret INT INVISIBLE FIRST",
     "ADD INDEX ((v + 1)); ALTER TABLE items ADD w INT, MODIFY kind INT AFTER w" if ORACLE else
@@ -252,6 +271,12 @@ def test_a_reload_to_a_binlog_that_cannot_be_read_is_refused(new_node, sql):
     node.configure(mysql=dict(feed="binlog"))
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused.*feed = binlog")
+
+
+def test_a_reload_to_triggers_that_are_not_there_is_refused(node):
+    node.configure(mysql=dict(feed="triggers"))
+    node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log("the reload is refused.*migrate")
 
 
 @pytest.mark.slow

@@ -105,6 +105,23 @@ def test_an_event_that_arrives_before_its_commit_is_visible_leaves_no_old_row(no
     assert_right(sql, node)
 
 
+@pytest.mark.parametrize("options", [SEMI_SYNC + ["--max-binlog-size=4096"]])
+def test_a_commit_that_waits_is_not_taken_for_visible_because_the_binlog_rotates(node, sql):
+    """The first fills its file. Beside the second, MariaDB writes a checkpoint for an earlier one."""
+    with sweeps(node, 0):
+        for v, size in ((1, 5000), (2, 0)):
+            sql("UPDATE items SET note = '' WHERE id < 3; FLUSH BINARY LOGS")
+            change(sql, 2)
+            assert_right(sql, node)
+            if not size:
+                sql("UPDATE items SET note = REPEAT('x', 5000) WHERE id = 2")
+            with commits_held(sql, f"UPDATE items SET v = {v}, note = REPEAT('x', {size}) WHERE id = 1"):
+                for _ in range(30):
+                    assert node.get("/item/1").data["v"] == v - 1
+                    time.sleep(0.05)
+            assert_right(sql, node)
+
+
 def test_rotation_restarts_and_an_old_redis_cost_no_sweep(node, sql, redis_server):
     with sweeps(node, 0):
         redis_server.client.save()
@@ -197,7 +214,7 @@ def test_a_crash_is_a_gap_since_the_binlog_may_lack_its_last_changes(node, sql):
     assert_right(sql, node)
 
 
-def test_a_reset_binlog_and_a_spell_with_none(node, sql):
+def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis):
     is_new = ORACLE and sql.value("SELECT VERSION()") >= "8.2"
     for _ in range(2):
         paused = node.pause("keeper")
@@ -218,12 +235,29 @@ def test_a_reset_binlog_and_a_spell_with_none(node, sql):
             assert "log_bin = binlog" in node.run("check", status=1)
             wait_until(lambda: "binlog cannot be followed" in trouble(node))
             change(sql)
-    assert_right(sql, node)
+            wait_until(lambda: not redis.exists("shopcache:{item}:binlog", "shopcache:{coded}:binlog"))
+            node.stop()
+    assert_right(sql, node.start())
 
 
-@pytest.mark.parametrize("options", [["--binlog-do-db=other"]])
-def test_check_names_a_filter_that_leaves_the_database_out(new_node):
-    assert "binlog_do_db" in new_node().run("check", status=1)
+def test_a_binlog_that_the_server_cannot_send_is_named_and_not_asked_for_in_a_loop(node, sql, to_mysql):
+    (sql.server.folder / "data" / files(sql)[-1]).unlink()
+    to_mysql.switch(sql.server.port)
+    wait_until(lambda: "binlog cannot be followed" in trouble(node))
+    assert "cannot send its binlog" in node.run("check", status=1)
+    assert node.log.count("skipping") == 1 and to_mysql.count("BINLOG DUMP") < 20
+
+
+@pytest.mark.parametrize("options", [["--binlog-ignore-db=other"]])
+def test_a_filter_that_leaves_out_the_database_or_a_parents_is_named(new_node, sql):
+    other = Database(sql.server, "other")
+    assert "keeps this database out" in new_node(mysql=other.settings).run("check", status=1)
+    other("CREATE TABLE kinds (id INT PRIMARY KEY); INSERT INTO kinds VALUES (1), (2), (3)")
+    items.create(sql, ", FOREIGN KEY (kind) REFERENCES other.kinds (id) ON DELETE CASCADE")
+    node = new_node(**items.SECTIONS).start()
+    node.allow_log("is read from MySQL")
+    assert "`other`.`kinds` cascades" in node.run("check", status=1)
+    assert "cannot tell of all its changes" in trouble(node) and not trouble(node, "shop")
 
 
 def test_a_server_that_requires_tls_and_ignores_the_case_of_names(new_mysql, new_node, certificates):
@@ -262,11 +296,12 @@ def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, ne
     assert "replica" in nodes[0].request("PATCH", "/item/1", {"v": 9}).refusal(503)
     assert "another MySQL server" in new_node(**items.SECTIONS).run("check", status=1)
 
-    replica(f"STOP {REPLICA} SQL_THREAD")
+    replica(f"SET GLOBAL read_only = 0; STOP {REPLICA}")
     change(sql)
     for node in nodes:
         node.wait_for_log("the replica has stopped")
         assert is_unsure(node.get("/item/1")) and node.metric("replica_behind") == 1
+        assert node.request("PATCH", "/item/1", {"v": 9}).status == 503
     replica(f"START {REPLICA}")
     catch_up(replica, sql)
     assert_right(sql, *nodes)

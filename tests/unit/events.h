@@ -64,7 +64,8 @@ static inline void events_set_subject(struct decoder *decoder)
     struct subject subject = {0};
     subject_add(&subject, "db", "t", &(struct watched){0});
     subject_add(&subject, "db", "p",
-                &(struct watched){.has_deletes = true, .has_updates = true, .columns = {1}});
+                &(struct watched){
+                    .has_deletes = true, .has_updates = true, .column_count = 1, .columns = {1}});
     decoder_set_subject(decoder, 0, subject);
 }
 
