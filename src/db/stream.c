@@ -22,6 +22,7 @@
 /* In microseconds: a read that takes this long has waited, and wakes this close are a flood. */
 #define WAITED 15
 #define FLOOD 500
+#define FLOOD_WAKES 4
 #define SMALL_EVENT 256
 
 #define MARIADB_NO_SUCH_FILE 29
@@ -34,6 +35,7 @@ struct stream {
     uint64_t offset;
     pthread_t thread;
     int64_t woke_at;
+    int64_t close_wakes; /* in a row */
 #ifndef MARIADB_PACKAGE_VERSION
     MYSQL_RPL request;
 #endif
@@ -140,7 +142,8 @@ static struct span fetch_sparingly(struct stream *stream, MYSQL *mysql)
     struct span packet = fetch_packet(stream, mysql);
     int64_t now = clock_micros();
     if (now - began >= WAITED && packet.length <= SMALL_EVENT) {
-        if (now - stream->woke_at < FLOOD)
+        stream->close_wakes = now - stream->woke_at < FLOOD ? stream->close_wakes + 1 : 0;
+        if (stream->close_wakes >= FLOOD_WAKES)
             clock_sleep(1);
         stream->woke_at = clock_micros();
     }

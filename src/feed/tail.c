@@ -282,7 +282,8 @@ void tail_pause(struct feed *feed, int64_t most)
         note_dropped_subjects(feed);
         if (decoder->records != tail->passed)
             return;
-        clock_sleep(1); /* so that other tables' events are taken many at a time */
+        if (decoder->state == BETWEEN_TRANSACTIONS)
+            clock_sleep(1); /* so that other tables' events are taken many at a time */
     }
     clock_sleep(MAX(deadline - clock_steady(), 0));
 }

@@ -3,15 +3,20 @@
 import contextlib
 import random
 import statistics
+import struct
+import subprocess
 import threading
 import time
 from pathlib import Path
+
+from pymysql.constants import COMMAND
 
 from latency import timed
 from scene import peak_megabytes, until
 from servers import FEEDS, SERVER_OPTIONS, Database, MySQL
 
 ROWS, BULK, SAMPLES = 1_000_000, 100_000, 500
+BARE = "a bare stream"
 
 
 class Bench:
@@ -30,16 +35,26 @@ class Bench:
 
     @contextlib.contextmanager
     def following(self, feed):
-        """Gives a running node, or None for no feed."""
+        """Gives a running node, if that is one of the feeds."""
         with self.stack.scope():
-            node = feed and self.stack.node(self.sql.server.port, redis=dict(prefix="feeds:"),
-                                            mysql=dict(database=self.sql.name, feed=feed))
+            if feed == BARE:
+                self.discard_binlog()
+            node = feed in FEEDS and self.stack.node(self.sql.server.port, redis=dict(prefix="feeds:"),
+                                                     mysql=dict(database=self.sql.name, feed=feed))
             if node:
                 node.start().wait_for_health()
             yield node
             if node:
                 node.stop()
                 node.run("migrate", "--remove")
+
+    def discard_binlog(self):
+        """Has the server send it, as to any replica, and cat throw it away."""
+        connection, (file, offset, *_) = self.sql.connect(), self.sql("SHOW MASTER STATUS")[0]
+        connection.query("SET @master_binlog_checksum = 'NONE', @mariadb_slave_capability = 4")
+        connection._execute_command(COMMAND.COM_BINLOG_DUMP, struct.pack("<IHI", offset, 0, 99) + file.encode())
+        self.stack.callback(self.sql, f"KILL {connection.thread_id()}")
+        self.stack.callback(subprocess.Popen("cat", stdin=connection._sock, stdout=subprocess.DEVNULL).kill)
 
     def one_by_one(self, count):
         for id in range(1, count + 1):
@@ -65,20 +80,20 @@ def cost_to_writers(bench):
                "5,000 commits of one row, not synced": lambda: bench.one_by_one(5000),
                "30,000 such from a loop inside the server": lambda: bench.sql("CALL change_tb_shop(30000, 1)"),
                "The same in a table that is not served": lambda: bench.sql("CALL change_unserved(30000, 1)")}
-    contenders = [None, *FEEDS]
+    contenders = [None, *FEEDS, BARE]
     times = {(name, feed): [] for name in writers for feed in contenders}
-    for run in range(2 * bench.stack.options.runs):
-        for feed in contenders[run % 3:] + contenders[:run % 3]:
+    for run in range(bench.stack.options.runs + 3):
+        for feed in contenders[run % 4:] + contenders[:run % 4]:
             with bench.following(feed) as node:
                 for name, write in writers.items():
                     time.sleep(0.5)
                     times[name, feed].append(timed(write))
                     if node:
                         node.wait_for_round()
-    print("| Writer | No shopcache | " + " | ".join(FEEDS) + " |")
+    print("| Writer | No shopcache | " + " | ".join(contenders[1:]) + " |")
     for name in writers:
         ratios = [statistics.quantiles((own / base for own, base in zip(times[name, feed], times[name, None])), n=4)
-                  for feed in FEEDS]
+                  for feed in contenders[1:]]
         print(f"| {name} | {statistics.median(times[name, None]):.0f} ms | "
               + " | ".join(f"{middle:.2f} ({low:.2f} to {high:.2f})" for low, middle, high in ratios) + " |")
 
@@ -104,6 +119,7 @@ def flat_out(bench, node, table, commits, size):
         while not is_over.wait(0.05):
             lags.append(node.metric("feed_lag_seconds"))
 
+    node.wait_for_health(seconds=600)
     (watcher := threading.Thread(target=watch)).start()
     sweeps, cpu = node.metric("sweeps_total"), cpu_seconds(keeper)
     seconds = timed(lambda: bench.sql(f"CALL change_{table}({commits}, {size})")) / 1000
