@@ -39,6 +39,19 @@ bool buf_add_decoded(struct buf *buf, struct span text)
     return true;
 }
 
+bool buf_take_quoted(struct buf *buf, struct span *text, char quote)
+{
+    struct span mark = {&quote, 1};
+    buf_clear(buf);
+    while (span_take(text, mark)) {
+        buf_add(buf, span_cut(text, quote));
+        if (!text->length || text->data[0] != quote)
+            return true;
+        buf_add(buf, mark);
+    }
+    return false;
+}
+
 void buf_add_hex(struct buf *buf, struct span bytes)
 {
     sodium_bin2hex(buf_reserve(buf, 2 * bytes.length), 2 * bytes.length + 1,

@@ -35,6 +35,9 @@ void buf_add_integer(struct buf *buf, int64_t number);
 /* Appends `text` with each %XX decoded. False if a % is followed by anything else. */
 MUST_CHECK bool buf_add_decoded(struct buf *buf, struct span text);
 
+/* Takes SQL text in `quote`s, which it has doubled inside, and puts it in `buf`. False if none. */
+bool buf_take_quoted(struct buf *buf, struct span *text, char quote);
+
 void buf_add_hex(struct buf *buf, struct span bytes);
 
 /* Each appends the bytes that `text` stands for. False if it is not in that encoding. */

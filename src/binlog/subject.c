@@ -8,7 +8,7 @@ uint64_t subject_hash(struct span database, struct span table)
                                 span_hash_caseless(database));
 }
 
-bool subject_add(struct subject *subject, const char *database, const char *table,
+void subject_add(struct subject *subject, const char *database, const char *table,
                  const struct watched *watched)
 {
     for (size_t i = 1; i < subject->count; i++) {
@@ -16,7 +16,7 @@ bool subject_add(struct subject *subject, const char *database, const char *tabl
         if (!strcmp(other->database, database) && !strcmp(other->table, table) &&
             other->has_deletes == watched->has_deletes &&
             !memcmp(other->columns, watched->columns, sizeof other->columns))
-            return false;
+            return;
     }
     subject->tables = must_have(reallocarray(subject->tables, subject->count + 1, sizeof *watched));
     struct watched *added = &subject->tables[subject->count++];
@@ -24,7 +24,6 @@ bool subject_add(struct subject *subject, const char *database, const char *tabl
     added->database = span_copy(span_of(database));
     added->table = span_copy(span_of(table));
     added->hash = subject_hash(span_of(database), span_of(table));
-    return true;
 }
 
 void subject_free(struct subject *subject)

@@ -30,7 +30,7 @@ struct subject {
 uint64_t subject_hash(struct span database, struct span table);
 
 /* Adds a copy of `watched` under these names, unless the subject has that cascade already. */
-bool subject_add(struct subject *subject, const char *database, const char *table,
+void subject_add(struct subject *subject, const char *database, const char *table,
                  const struct watched *watched);
 
 void subject_free(struct subject *subject);

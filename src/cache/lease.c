@@ -11,15 +11,15 @@ void lease_write(struct buf *out, const struct entity *entity, struct basis basi
                entity->config->mysql->database);
 }
 
-static struct key key_of(struct redis *redis, const struct entity_config *entity, size_t primary)
+static struct key key_of(struct redis *redis, const struct entity_config *entity, size_t primary,
+                         const char *name)
 {
-    return keys_for_primary(entity, redis_topology(redis)->primaries[primary].tag, "lease");
+    return keys_for_primary(entity, redis_topology(redis)->primaries[primary].tag, name);
 }
 
 struct key lease_purge_key(struct redis *redis, const struct entity *entity, size_t primary)
 {
-    return keys_for_primary(entity->config, redis_topology(redis)->primaries[primary].tag,
-                            "purged");
+    return key_of(redis, entity->config, primary, "purged");
 }
 
 size_t lease_queue(struct redis *redis, struct redis_line line, const struct entity *entity,
@@ -27,7 +27,7 @@ size_t lease_queue(struct redis *redis, struct redis_line line, const struct ent
 {
     const struct topology *topology = redis_topology(redis);
     return redis_queue_on(redis, line, "EVALSHA %s 4 %s %s %s %s %s %d %d", script_lease.sha,
-                          key_of(redis, entity->config, line.primary).text,
+                          key_of(redis, entity->config, line.primary, "lease").text,
                           checkpoint_key(entity, topology, line.primary).text,
                           checkpoint_other_key(entity, topology, line.primary).text,
                           lease_purge_key(redis, entity, line.primary).text, mine, claims,
@@ -46,7 +46,7 @@ enum service lease_judge(struct span found, struct span mine)
 static int64_t find_rival(struct redis *redis, const struct entity_config *entity, size_t primary,
                           uint64_t server, const char *excused, struct error *error)
 {
-    struct key key = key_of(redis, entity, primary);
+    struct key key = key_of(redis, entity, primary, "lease");
     redis_queue(redis, key.text, "MGET %s", key.text);
     redis_queue(redis, key.text, "PTTL %s", key.text);
     if (!redis_wait(redis) || !redis_reply(redis, 0)->element[0]->str)

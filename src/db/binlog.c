@@ -174,7 +174,7 @@ static void take_variable(const struct span *cells, void *argument)
 bool binlog_find_faults(struct db *db, bool is_brief, unsigned *faults)
 {
     struct variables variables = {0};
-    struct status status = {.database = db_config(db)->database};
+    bool is_filtered = false;
     struct buf sql = {0};
     buf_add(&sql, SPAN("SHOW GLOBAL VARIABLES WHERE variable_name IN ('log_slave_updates'"));
     for (size_t i = 0; i < BINLOG_FAULT_COUNT; i++)
@@ -182,9 +182,10 @@ bool binlog_find_faults(struct db *db, bool is_brief, unsigned *faults)
             buf_printf(&sql, ", '%s'", requirements[i].variable);
     buf_add(&sql, SPAN(")"));
     bool done = db_ask(db, buf_text(&sql), take_variable, &variables) &&
-                (is_brief || read_status(db, &status) || db_fault(db) == DB_DENIED);
+                (is_brief || binlog_is_filtered(db, db_config(db)->database, &is_filtered) ||
+                 db_fault(db) == DB_DENIED);
     buf_free(&sql);
-    *faults = variables.faults | (unsigned)status.is_filtered << BINLOG_FILTERED |
+    *faults = variables.faults | (unsigned)is_filtered << BINLOG_FILTERED |
               (unsigned)(db_fault(db) == DB_DENIED) << BINLOG_NO_CLIENT_RIGHT;
     if (variables.logs_updates)
         *faults &= ~(1U << BINLOG_UNLOGGED_GALERA);

@@ -2,24 +2,11 @@
 
 #include "base/buf.h"
 
-/* Takes a name in backquotes, and puts it in `name`. */
-static bool take_name(struct span *text, struct buf *name)
-{
-    buf_clear(name);
-    while (span_take(text, SPAN("`"))) {
-        buf_add(name, span_cut(text, '`'));
-        if (!text->length || text->data[0] != '`')
-            return true;
-        buf_add(name, SPAN("`"));
-    }
-    return false;
-}
-
 /* Takes " (`a`, `b`)". */
 static bool take_columns(struct span *text, struct texts *columns)
 {
     struct buf name = {0};
-    while (span_take_any(text, " (,").length && take_name(text, &name))
+    while (span_take_any(text, " (,").length && buf_take_quoted(&name, text, '`'))
         texts_add(columns, buf_span(&name));
     buf_free(&name);
     return span_take(text, SPAN(")"));
@@ -36,12 +23,12 @@ static bool parse(struct foreign_key *key, struct span text)
 {
     struct buf name = {0};
     key->definition = span_copy(text);
-    bool valid = take_name(&text, &name) && span_take(&text, SPAN(" FOREIGN KEY")) &&
+    bool valid = buf_take_quoted(&name, &text, '`') && span_take(&text, SPAN(" FOREIGN KEY")) &&
                  take_columns(&text, &key->columns) && span_take(&text, SPAN(" REFERENCES ")) &&
-                 take_name(&text, &name);
+                 buf_take_quoted(&name, &text, '`');
     if (span_take(&text, SPAN("."))) {
         key->database = span_copy(buf_span(&name));
-        valid = valid && take_name(&text, &name);
+        valid = valid && buf_take_quoted(&name, &text, '`');
     }
     key->parent = span_copy(buf_span(&name));
     valid = valid && take_columns(&text, &key->referenced);

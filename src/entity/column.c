@@ -40,14 +40,8 @@ static size_t take_argument(struct span *type, struct span opener)
 static void read_labels(struct texts *labels, struct span rest)
 {
     struct buf label = {0};
-    while (span_take(&rest, SPAN("'"))) {
-        buf_add(&label, span_cut(&rest, '\''));
-        if (rest.length && rest.data[0] == '\'') {
-            buf_add(&label, SPAN("'"));
-            continue;
-        }
+    while (buf_take_quoted(&label, &rest, '\'')) {
         texts_add(labels, buf_span(&label));
-        buf_clear(&label);
         span_take(&rest, SPAN(","));
     }
     buf_free(&label);

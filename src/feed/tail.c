@@ -56,7 +56,8 @@ static void give_up(struct feed *feed, int64_t lost)
     struct tail *tail = feed->tail;
     close_stream(tail);
     tail->lost = lost;
-    tail->end.number = tail->wanted = tail->hidden_since = 0;
+    tail->end.number = tail->hidden_since = 0;
+    tail->wanted = (struct position){0};
     tail->visible = (struct sight){.at = STANDING_NEVER};
     for (size_t i = 0; i < feed->entities->count; i++) {
         feed->tracks[i].head = (struct head){0};
@@ -129,11 +130,11 @@ bool tail_examine(struct feed *feed, struct track *track)
 static bool open_stream(struct tail *tail, const struct mysql_config *config)
 {
     struct journal *journal = tail->decoder->journal;
-    if (tail->wanted) {
+    if (tail->wanted.number) {
         close_stream(tail);
-        decoder_restart(tail->decoder, tail->wanted);
-        journal_add_file(journal, (struct position){tail->wanted, tail->wanted_nonce});
-        tail->wanted = 0;
+        decoder_restart(tail->decoder, tail->wanted.number);
+        journal_add_file(journal, tail->wanted);
+        tail->wanted = (struct position){0};
     } else if (tail->stream || !policy_may_probe(&tail->opens, clock_steady())) {
         return tail->stream;
     }
@@ -294,10 +295,8 @@ bool tail_read(struct tail *tail, const struct entity *entity, struct position h
     const struct journal *journal = tail->decoder->journal;
     struct position from = records->from;
     if (from.number < journal->began && from.number >= tail->lost) {
-        if (!tail->wanted || from.number < tail->wanted) {
-            tail->wanted = from.number;
-            tail->wanted_nonce = from.nonce;
-        }
+        if (!tail->wanted.number || from.number < tail->wanted.number)
+            tail->wanted = from;
         return false;
     }
     if (from.number < journal->began) {

@@ -31,13 +31,12 @@ struct tail {
     struct sight goal;     /* an end that the journal has yet to reach, or all zeros */
     struct sight awaited;  /* to become visible, or all zeros */
     struct sight visible;
-    int64_t stuck_since;  /* the heads have not moved on since this pass, or 0 */
-    int64_t hidden_since; /* records have waited to become visible since then, or 0 */
-    int64_t lost;         /* the binlog cannot be read again from before this */
-    int64_t wanted;       /* a checkpoint needs it read again from here, or 0 */
-    int64_t wanted_nonce;
-    int64_t idle_heads_at; /* when they were last moved */
-    uint64_t passed;       /* the decoder's count of records at the last pause */
+    int64_t stuck_since;    /* the heads have not moved on since this pass, or 0 */
+    int64_t hidden_since;   /* records have waited to become visible since then, or 0 */
+    int64_t lost;           /* the binlog cannot be read again from before this */
+    struct position wanted; /* a checkpoint needs it read again from here, or all zeros */
+    int64_t idle_heads_at;  /* when they were last moved */
+    uint64_t passed;        /* the decoder's count of records at the last pause */
 };
 
 struct tail *tail_new(const struct entities *entities);
