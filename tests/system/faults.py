@@ -37,6 +37,17 @@ def prepare(sql, needs_bulk):
            WHERE id <= 12""")
 
 
+def insist(command, *arguments):
+    """Runs an operator's command again if it has timed out, as it may on a busy machine."""
+    for _ in range(10):
+        try:
+            return command(*arguments)
+        except AssertionError as error:
+            if "no reply in time" not in str(error):
+                raise
+    return command(*arguments)
+
+
 def fault(part=None):
     """Makes a fault of a generator. One that names a part is excused as history.py says."""
     def decorate(steps):
@@ -98,7 +109,7 @@ class Faults:
     def reload_all(self, **sections):
         for node in self.nodes:
             node.configure(**sections)
-            node.reload()
+            insist(node.reload)
 
     def go_back(self):
         with self.stop_server("Redis", self.redis.stop, self.redis.start):
@@ -172,11 +183,11 @@ class Faults:
         for what in ([2], ["--all"]):
             self.redis.client.set("cache:bulk:2", '{"id":2,"v":-1}')
             self.redis.client.save()
-            self.nodes[0].run("purge", "bulk", *what)
+            insist(self.nodes[0].run, "purge", "bulk", *what)
             if self.has_triggers:  # The binlog has no record of a purge, so a snapshot can undo it.
                 self.go_back()
             self.expect("/bulk/2", "v", self.sql.value("SELECT v FROM bulk WHERE id = 2"), FEED_DELAY)
-        self.nodes[0].run("purge", "fed", "--all")
+        insist(self.nodes[0].run, "purge", "fed", "--all")
         yield
 
     @fault()

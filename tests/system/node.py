@@ -178,9 +178,10 @@ class Node(Server):
         return connections
 
     def reload(self):
-        before = self.log.count("reloaded")
+        start = len(self.log)
         self.process.send_signal(signal.SIGHUP)
-        wait_until(lambda: self.log.count("reloaded") > before)
+        outcome = wait_until(lambda: re.search(r"(reloaded|the reload is (refused|undone)).*\n", self.log[start:]))
+        assert outcome[1] == "reloaded", outcome[0]
 
     def wait_for_health(self, redis="up", mysql="up", seconds=20):
         def states():

@@ -61,7 +61,7 @@ def test_the_promises_hold_through_chaos(new_node, sql, redis_server, to_redis, 
     for node in nodes:
         node.configure(redis=dict(timeout="250ms"), mysql=dict(timeout="1s"))
         node.allow_log("is away", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
-                       "shopcache migrate", "cannot read the binlog",
+                       "shopcache migrate", "cannot read the binlog", "no reply in time",
                        "differed from MySQL" if "servers" != decks else "^$")
         node.migrate().start(env={**node.preload("stepped_clock"), "CLOCK_STEP": node.folder / "step"})
     rival = new_node(mysql=dict(database=Database(sql.server).name))

@@ -133,7 +133,9 @@ class Traffic:
         wait_until(lambda: len(self.writes) >= before + count, 60)
 
     def assert_promises_kept(self, refused_share=0):
-        assert list(violations(self.writes, self.reads, self.faults, MAX_AGE))[:10] == []
+        found = list(violations(self.writes, self.reads, self.faults, MAX_AGE))
+        assert not found, "\n".join(map(str, [f"{len(found)} violations", *found[:10], *self.faults,
+                                              *(node.log for node in self.nodes)]))
         assert len(self.reads) > 200 and self.refusals <= refused_share * len(self.reads)
 
         stored = dict(self.sql("SELECT id, sold FROM tb_shop"))
