@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import gc
 import itertools
 import os
 import tempfile
@@ -24,6 +25,12 @@ def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if item not in slow]
     for n, item in enumerate(slow):
         items.insert(n * 10, item)
+
+
+def pytest_collection_finish():
+    """The proxies are threads, and stop while Python collects garbage. On a busy machine, a pass over
+    all that pytest has loaded can outlast a node's timeout."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -75,10 +75,11 @@ def free_port():
 
 def wait_until(condition, seconds=20):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition did not come true in time"
-        time.sleep(0.005)
+        waited = time.monotonic() - began
+        assert waited < seconds, "the condition did not come true in time"
+        time.sleep(min(0.005 + waited / 20, 0.05))
     return value
 
 
