@@ -11,23 +11,24 @@ bool fetch_is_allowed(const struct health *health, const struct entity *entity, 
 }
 
 /*
- * A write of this node's own is not in the log until the keeper's next round, so no checkpoint
- * vouches for its revocation. That only matters if Redis has been in doubt since the last round.
+ * A write of this node's own is not in the log until the keeper's next round, and never will be if
+ * a trigger has just been lost. Until the keeper has seen to both, no checkpoint vouches for its
+ * revocation. That only matters if Redis has been in doubt meanwhile.
  */
-static bool may_lack_own_write(const struct fetch *fetch, int64_t followed_at)
+static bool may_lack_own_write(const struct fetch *fetch, int64_t recorded_at)
 {
-    return fetch->health->doubted_at >= followed_at &&
-           node_written_at(fetch->node, fetch->entity->space, fetch->id) >= MAX(followed_at, 1);
+    return fetch->health->doubted_at >= recorded_at &&
+           node_written_at(fetch->node, fetch->entity->space, fetch->id) >= MAX(recorded_at, 1);
 }
 
 static void judge(struct fetch *fetch, const redisReply *checkpoint)
 {
     const struct standing *standing = &fetch->health->standings[fetch->entity->index];
-    int64_t followed_at = standing->followed_at; /* before the position, which moves first */
+    int64_t recorded_at = standing->recorded_at; /* before the position, which moves first */
     fetch->verdict = checkpoint_judge(
         checkpoint->str ? (struct span){checkpoint->str, checkpoint->len} : SPAN(""),
         (struct basis){fetch->table->shape, standing->origin}, standing->position, fetch->slot);
-    if (fetch->verdict == VERDICT_VOUCHED && may_lack_own_write(fetch, followed_at))
+    if (fetch->verdict == VERDICT_VOUCHED && may_lack_own_write(fetch, recorded_at))
         fetch->verdict = VERDICT_UNSURE;
 }
 

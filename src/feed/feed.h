@@ -40,6 +40,7 @@ struct track {
         TRIGGERS_FINE
     } triggers;
     bool needs_examining;
+    int64_t watched_at;    /* the start of the last watch that would have missed no lost trigger */
     bool has_new_triggers; /* they have yet to be compared with those that the head names */
 
     /* stamp.c's, or the first and the last are heads.c's. A round goes once through the rows that
@@ -70,6 +71,7 @@ struct feed {
     struct tail *tail; /* NULL with feed = triggers */
     struct primacy primacy;
     bool needs_watch;
+    int64_t watched_at; /* when the last watch began */
     bool is_denied;     /* the change table */
     size_t next_hidden; /* the track whose hidden triggers are looked for next */
     struct sweeps sweeps;

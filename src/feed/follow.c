@@ -267,8 +267,11 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
     }
     if (has_been_purged(track, visits, width) || advance.has_met_other_history)
         node_move_all_generations(feed->backends->node, standing);
-    if (has_basis && move_node(&advance) && !trouble)
+    if (has_basis && move_node(&advance) && !trouble) {
         standing->followed_at = MAX(track->log->complete_at, standing->followed_at);
+        standing->recorded_at =
+            MIN(standing->followed_at, feed->tail ? INT64_MAX : track->log->watched_at);
+    }
     for (size_t primary = 0; primary < width; primary++)
         standing->services[primary] = visits[primary].service;
     bool is_blind = track == track->log && track->head.exists && track->is_readable && !trouble &&

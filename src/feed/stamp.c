@@ -210,5 +210,7 @@ bool feed_stamp(struct feed *feed)
                           : backends_mysql_failed(backends);
         has_more |= goes_on;
     }
+    /* The ids that this node has written are read from MySQL until a watch: see cache/fetch.c. */
+    feed->needs_watch |= backends->health->doubted_at >= feed->watched_at;
     return has_more;
 }

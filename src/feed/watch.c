@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/log.h"
 #include "cache/description.h"
 #include "db/describe.h"
@@ -89,6 +90,7 @@ static void examine(struct feed *feed, struct track *track, struct sign sign)
     track->triggers = triggers;
     track->has_transactions = !*engine.name;
     track->is_examined = true;
+    track->watched_at = feed->watched_at;
     track->is_readable = is_readable;
     track->needs_examining =
         !is_readable || (feed->tail && !decoder_has_subject(feed->tail->decoder, entity->index));
@@ -150,6 +152,7 @@ bool feed_watch(struct feed *feed)
     struct backends *backends = feed->backends;
     struct signs signs;
     feed->needs_watch = false;
+    feed->watched_at = clock_steady();
     if (!find_server(feed))
         return false;
     if (!(feed->tail ? tail_watch(feed) : check_format(backends)) ||
@@ -161,6 +164,8 @@ bool feed_watch(struct feed *feed)
         if (!track->is_examined || track->needs_examining ||
             memcmp(&track->sign, &signs.tables[i], sizeof track->sign) != 0)
             examine(feed, track, signs.tables[i]);
+        else if (!track->are_tags_hidden)
+            track->watched_at = feed->watched_at;
         if (track->is_readable)
             description_share(backends->health, track->entity);
     }

@@ -57,6 +57,7 @@ struct standing {
     _Atomic uint64_t origin;     /* see struct basis; 0 until it is known */
     _Atomic int64_t position;    /* in the log. It moves before the generations do. */
     _Atomic int64_t followed_at; /* what had committed by then is at or below `position` */
+    _Atomic int64_t recorded_at; /* no later than that, and no trigger had been lost unnoticed */
     _Atomic uint64_t generation; /* counts as part of each id's */
     _Atomic enum trouble trouble;
     atomic_bool has_triggers; /* that record each write */

@@ -92,6 +92,11 @@ class Proxy:
     def count(self, pattern):
         return sum(1 for request in list(self.requests) if re.search(pattern.encode(), request, re.S))
 
+    def wait_for(self, pattern, count=1):
+        """Until that many more such requests have passed."""
+        before = self.count(pattern)
+        wait_until(lambda: self.count(pattern) >= before + count)
+
     def accept(self, listener):
         while True:
             try:

@@ -45,6 +45,32 @@ def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_mende
     assert node.log.count("sweeping type") == 1
 
 
+@pytest.mark.parametrize("sees_triggers", [True, False])
+@pytest.mark.parametrize("mishap", ["Redis missed it", "Redis lost it"])
+def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
+        new_node, sql, to_mysql, to_redis, redis_server, sees_triggers, mishap):
+    new_node().migrate()
+    user = {} if sees_triggers else sql.add_user("SELECT, UPDATE ON tb_shop",
+                                                 "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
+    node = new_node(mysql=user, local=dict(size=0)).start()
+    node.allow_log("is away", "is read from MySQL: .*trigger")
+    in_redis(node, "/shop/1")
+    redis_server.client.save()
+    to_mysql.wait_for("event_object_table IN")  # The next regular look at the triggers is a second away.
+    sql.wait_for_feed()
+    sql("DROP TRIGGER shopcache_shop_update")
+    if mishap == "Redis missed it":
+        to_redis.refuse()
+    node.rename(1, "new")
+    to_mysql.wait_for("position IS NULL", 2)
+    to_redis.restore()
+    redis_server.restart()
+
+    names = set()
+    wait_until(lambda: names.add(node.shop(1).name) or "is read from MySQL" in node.log)
+    assert names == {"new"}
+
+
 def test_triggers_that_were_lost_while_no_node_ran_are_missed_until_that_is_declared_meant(new_node, sql):
     node = new_node(local=dict(size=0)).migrate()
     sql(DROP_ALL)

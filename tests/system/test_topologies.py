@@ -106,8 +106,7 @@ def test_the_audit_does_not_take_an_entry_that_has_just_moved_for_wrong(cluster,
     polls = to_mysql.hold("position IS NULL")
     polls.wait()
     sql.rename(20, "changed in mid-move")
-    selects = to_mysql.count(to_mysql.SELECT)
-    wait_until(lambda: to_mysql.count(to_mysql.SELECT) > selects)  # The audit now waits for the feed.
+    to_mysql.wait_for(to_mysql.SELECT)  # The audit now waits for the feed.
     _, finish = cluster.begin_move(20)
     finish()
     polls.release()
