@@ -133,8 +133,9 @@ def test_a_trial_that_hangs_gives_way_to_the_next_hup(start_node, to_mysql):
     hold = to_mysql.hold_selects(times=1)
     node.process.send_signal(signal.SIGHUP)
     hold.wait()
-    node.reload()
+    node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused.*did not come to an end")
+    node.wait_for_log("info: reloaded")
 
 
 def test_rows_of_the_old_database_are_not_served_after_a_move_to_another(node, mysql_server):
