@@ -184,6 +184,7 @@ class Node(Server):
         assert outcome[1] == "reloaded", outcome[0]
 
     def wait_for_health(self, redis="up", mysql="up", seconds=20):
+        """With both up, also for a round: Redis can answer before its checkpoint has caught up."""
         def states():
             parts = self.get("/readyz").json.get("data", {})
             # An entity that is bypassed is not yet what a test means by "up".
@@ -191,6 +192,9 @@ class Node(Server):
                 parts.get("mysql")
         try:
             wait_until(lambda: states() == (redis, mysql), seconds)
+            if redis == mysql == "up":
+                self.wait_for_round()
+                wait_until(lambda: states() == (redis, mysql), seconds)
         except AssertionError:
             raise AssertionError(f"{self.get('/readyz')}\n{self.log[-3000:]}") from None
 
