@@ -51,6 +51,12 @@ static bool is_letter(char c)
     return isalnum((unsigned char)c) || c == '_' || c == '$';
 }
 
+/* Two dashes start a comment only before a space or a control character: 1--1 is 2. */
+static bool take_dashes(struct span *sql)
+{
+    return sql->length > 2 && (unsigned char)sql->data[2] <= ' ' && span_take(sql, SPAN("--"));
+}
+
 /* A comment that starts with a version is SQL to the server, so only its marks are passed over. */
 static struct span take_word(struct span *sql)
 {
@@ -61,7 +67,7 @@ static struct span take_word(struct span *sql)
         } else if (span_take(sql, SPAN("/*"))) {
             const char *end = memmem(sql->data, sql->length, "*/", 2);
             span_take_front(sql, end ? (size_t)(end - sql->data) : sql->length);
-        } else if (span_take(sql, SPAN("#")) || span_take(sql, SPAN("--"))) {
+        } else if (span_take(sql, SPAN("#")) || take_dashes(sql)) {
             span_cut(sql, '\n');
         } else if (!span_take(sql, SPAN("*/"))) {
             break;
@@ -98,8 +104,16 @@ static bool take_through(struct span *sql, const char *keyword)
     return false;
 }
 
-/* A name with other characters may be quoted, or in the client's character set: any SQL has it. A
- * digit before it may end a comment's version. */
+/* A word may follow a comment's version with no space. */
+static bool starts_word(struct span sql, size_t at)
+{
+    size_t digits = at;
+    while (digits && at - digits < strlen("100100") && isdigit((unsigned char)sql.data[digits - 1]))
+        digits--;
+    return !at || !is_letter(sql.data[at - 1]) || (digits && sql.data[digits - 1] == '!');
+}
+
+/* A name with other characters may be quoted, or in the client's character set: any SQL has it. */
 static bool has_name(struct span sql, const char *name)
 {
     struct span word = span_of(name);
@@ -107,11 +121,27 @@ static bool has_name(struct span sql, const char *name)
         if ((unsigned char)*c >= 0x80 || *c == '`' || *c == '"')
             return true;
     for (size_t at = 0; at + word.length <= sql.length; at++)
-        if ((!at || !is_letter(sql.data[at - 1]) || isdigit((unsigned char)sql.data[at - 1])) &&
-            starts_with((struct span){sql.data + at, word.length}, word) &&
+        if (starts_with((struct span){sql.data + at, word.length}, word) && starts_word(sql, at) &&
             (at + word.length == sql.length || !is_letter(sql.data[at + word.length])))
             return true;
     return false;
+}
+
+/*
+ * In row format the server takes the query out of a CREATE TABLE. One that is left may call a
+ * function. Where a quote ends can depend on sql_mode and the character set; then none is trusted.
+ */
+static bool has_query(struct span sql)
+{
+    for (struct span rest = sql; take_through(&rest, "VALUES");) {
+        struct span next = take_word(&rest);
+        if (!span_is_word(next, "LESS") && !span_is_word(next, "IN")) /* as a partition has */
+            return true;
+    }
+    for (size_t i = 0; i < sql.length; i++)
+        if (sql.data[i] == '\\' || (unsigned char)sql.data[i] >= 0x80)
+            return has_name(sql, "SELECT");
+    return take_through(&sql, "SELECT");
 }
 
 uint64_t statement_hash_xid(struct span data, uint64_t first_length)
@@ -153,9 +183,8 @@ struct statement statement_read(struct span database, struct span sql)
         }
         if (!fits)
             continue;
-        /* In row format the server takes the SELECT out. One that is left may call a function. */
         statement.kind = openings[i].kind != FILLS_TABLE ? (enum statement_kind)openings[i].kind
-                         : take_through(&sql, "SELECT")  ? STATEMENT_ANYTHING
+                         : has_query(sql)                ? STATEMENT_ANYTHING
                                                          : STATEMENT_TABLES;
         break;
     }
