@@ -12,8 +12,9 @@ struct watched {
     /* What starts a cascade there: any deletion, or an update of a column in this bitmap. */
     bool has_deletes;
     bool has_updates;
-    bool is_versioned;   /* MariaDB logs a deletion there as an update */
-    size_t column_count; /* that the bitmap was made for */
+    bool is_versioned;     /* MariaDB logs a deletion there as an update */
+    bool may_hide_columns; /* the binlog has those after the others */
+    size_t column_count;   /* that the bitmap was made for */
     char columns[SUBJECT_MAX_COLUMNS / 8];
 };
 

@@ -119,8 +119,9 @@ static bool may_cascade(struct rows rows, const struct watched *parent)
         return true;
     if (rows.kind != ROWS_UPDATED || !parent->has_updates)
         return false;
-    if (rows.map->count != parent->column_count) /* as after an ALTER that was not logged */
-        return true;
+    if (rows.map->count < parent->column_count ||
+        (rows.map->count > parent->column_count && !parent->may_hide_columns))
+        return true; /* as after an ALTER that was not logged */
     while (rows_next(&rows))
         if (rows_differ(&rows, (struct span){parent->columns, sizeof parent->columns}))
             return true;

@@ -98,6 +98,7 @@ static bool read_definition(struct db *db, const struct subject *subject, struct
     if (keys->options && !keeps_own_rows(keys->options))
         return meet(obstacle, OBSTACLE_ENGINE, table->database, table->table);
     table->is_versioned = keys->options && strstr(keys->options, " WITH SYSTEM VERSIONING");
+    table->may_hide_columns = keys->may_hide_columns;
     bool is_filtered = false;
     return done &&
            (!strcmp(table->database, subject->tables[0].database) ||

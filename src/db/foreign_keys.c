@@ -54,6 +54,10 @@ static void take_definition(const struct span *cells, void *argument)
         struct span line = span_trim(span_cut(&rest, '\n'));
         if (!keys->options && span_take(&line, SPAN(") ENGINE=")))
             keys->options = span_copy(line);
+        keys->may_hide_columns |= span_has(line, SPAN(" WITH SYSTEM VERSIONING")) ||
+                                  (span_has(line, SPAN("KEY `")) &&
+                                   (span_has(line, SPAN(" USING HASH")) ||
+                                    span_has(line, SPAN("((")) || span_has(line, SPAN(",("))));
         if (!span_take(&line, SPAN("CONSTRAINT ")))
             continue;
         line.length -= line.data[line.length - 1] == ',';

@@ -19,7 +19,8 @@ struct foreign_keys {
         enum rule on_delete, on_update;
     } * items;
     size_t count;
-    char *options; /* the table's, starting with its engine; NULL if it was not shown */
+    char *options;         /* the table's, starting with its engine; NULL if it was not shown */
+    bool may_hide_columns; /* for a hashed or computed index, or for versioning */
 };
 
 /* A user with rights on columns only is shown none, with DB_DENIED as the fault. Call

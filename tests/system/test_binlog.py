@@ -180,6 +180,17 @@ def test_a_cascade_from_a_parent_whose_rows_are_not_what_they_seem(follow, sql, 
         assert_right(sql, node)
 
 
+def test_a_parents_hidden_column_does_not_make_each_update_a_cascade(follow, sql):
+    index = "KEY (id, (hits + 1))" if ORACLE else "UNIQUE (url)"
+    sql(f"""CREATE TABLE kinds (id INT PRIMARY KEY, hits INT, url TEXT, {index});
+            INSERT INTO kinds (id) VALUES (1), (2), (3)""")
+    items.create(sql, ", FOREIGN KEY (kind) REFERENCES kinds (id) ON UPDATE CASCADE")
+    node = follow()
+    run_each(sql, node, "UPDATE kinds SET hits = 1")
+    sql("UPDATE kinds SET id = 4 WHERE id = 1")
+    assert_right(sql, node)
+
+
 def test_a_table_whose_rows_lie_in_others_is_read_from_mysql(new_node, sql):
     sql("""CREATE TABLE part (id INT PRIMARY KEY) ENGINE = MyISAM;
            CREATE TABLE whole (id INT PRIMARY KEY) ENGINE = MERGE UNION = (part)""")
