@@ -255,7 +255,8 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
 
     for (size_t primary = 0; primary < width; primary++) {
         struct visit *visit = &visits[primary];
-        if (visit->checkpoint && feed->tail && tail_is_missing_changes(feed->tail))
+        if (visit->checkpoint && feed->tail && tail_is_missing_changes(feed->tail) &&
+            !backends_mysql_is_away(feed->backends)) /* it may have been mended since */
             advance_withdraw(&advance, visit->line, visit->checkpoint);
         if (visit->checkpoint && !has_basis)
             visit->service = take_on_trust(feed, track, visit->checkpoint);

@@ -214,7 +214,7 @@ def test_a_crash_is_a_gap_since_the_binlog_may_lack_its_last_changes(node, sql):
     assert_right(sql, node)
 
 
-def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis):
+def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis, to_mysql, to_redis):
     is_new = ORACLE and sql.value("SELECT VERSION()") >= "8.2"
     for _ in range(2):
         paused = node.pause("keeper")
@@ -225,7 +225,7 @@ def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis):
         change(sql, 2)
         assert_right(sql, node)
 
-    logging = sql.server.options
+    logging, checkpoint = sql.server.options, redis.get("shopcache:{item}:binlog")
     for sql.server.options in ([], logging):
         sql.server.stop(signal.SIGTERM)
         sql.server.start()
@@ -236,7 +236,16 @@ def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis):
             wait_until(lambda: "binlog cannot be followed" in trouble(node))
             change(sql)
             wait_until(lambda: not redis.exists("shopcache:{item}:binlog", "shopcache:{coded}:binlog"))
+
+            # Cut off, it leaves alone what other nodes write once the binlog is back.
+            to_mysql.refuse()
+            wait_until(lambda: node.get("/readyz").status == 503)
+            to_redis.wait_for("shopcache:{item}:lease")
+            redis.set("shopcache:{item}:binlog", checkpoint)
+            to_redis.wait_for("shopcache:{item}:lease", 3)
+            assert redis.delete("shopcache:{item}:binlog") == 1
             node.stop()
+            to_mysql.restore()
     assert_right(sql, node.start())
 
 
