@@ -97,7 +97,8 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
         return true;
     if (format == SCHEMA_NO_TABLE && config_has_binlog(&running->mysql))
         return failure(&backends->error,
-                       "feed = triggers would see no changes; run \"shopcache migrate\" first");
+                       "feed = triggers would see no changes; first run \"shopcache migrate\", and "
+                       "give this account its rights on the change table");
     return format <= SCHEMA_FORMAT || failure(&backends->error, FEED_LATER);
 }
 
