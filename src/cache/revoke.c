@@ -50,6 +50,8 @@ bool revoke_by_script(struct backends *backends, const struct script *script,
                 results[i] = reply && reply->integer == 1;
         }
     }
+    if (script == &script_revoke)
+        backends->health->standings[entity->index].written_at = clock_steady();
     return done;
 }
 

@@ -71,7 +71,6 @@ struct feed {
     struct tail *tail; /* NULL with feed = triggers */
     struct primacy primacy;
     bool needs_watch;
-    int64_t watched_at; /* when the last watch began */
     bool is_denied;     /* the change table */
     size_t next_hidden; /* the track whose hidden triggers are looked for next */
     struct sweeps sweeps;

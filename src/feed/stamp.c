@@ -194,6 +194,16 @@ static bool poll_all(struct feed *feed, int64_t now)
     return false;
 }
 
+/* After a doubt, what this node has written is read from MySQL until a watch: see cache/fetch.c. */
+static void hasten_watch(struct feed *feed, struct track *track)
+{
+    if (track->is_examined && !track->needs_examining &&
+        MIN(feed->backends->health->doubted_at, track->standing->written_at) >= track->watched_at) {
+        feed->needs_watch = true;
+        track->needs_examining = track->are_tags_hidden;
+    }
+}
+
 bool feed_stamp(struct feed *feed)
 {
     struct backends *backends = feed->backends;
@@ -209,8 +219,7 @@ bool feed_stamp(struct feed *feed)
                           ? take_page(feed, track, now)
                           : backends_mysql_failed(backends);
         has_more |= goes_on;
+        hasten_watch(feed, track);
     }
-    /* The ids that this node has written are read from MySQL until a watch: see cache/fetch.c. */
-    feed->needs_watch |= backends->health->doubted_at >= feed->watched_at;
     return has_more;
 }

@@ -58,7 +58,7 @@ static void find_covered(struct feed *feed, const struct track *log, struct span
 }
 
 /* Describes the table and inspects its triggers. One that DDL holds is left for the next time. */
-static void examine(struct feed *feed, struct track *track, struct sign sign)
+static void examine(struct feed *feed, struct track *track, struct sign sign, int64_t began)
 {
     struct backends *backends = feed->backends;
     struct entity *entity = track->entity;
@@ -90,7 +90,7 @@ static void examine(struct feed *feed, struct track *track, struct sign sign)
     track->triggers = triggers;
     track->has_transactions = !*engine.name;
     track->is_examined = true;
-    track->watched_at = feed->watched_at;
+    track->watched_at = began;
     track->is_readable = is_readable;
     track->needs_examining =
         !is_readable || (feed->tail && !decoder_has_subject(feed->tail->decoder, entity->index));
@@ -152,7 +152,7 @@ bool feed_watch(struct feed *feed)
     struct backends *backends = feed->backends;
     struct signs signs;
     feed->needs_watch = false;
-    feed->watched_at = clock_steady();
+    int64_t began = clock_steady();
     if (!find_server(feed))
         return false;
     if (!(feed->tail ? tail_watch(feed) : check_format(backends)) ||
@@ -163,9 +163,9 @@ bool feed_watch(struct feed *feed)
         struct track *track = &feed->tracks[i];
         if (!track->is_examined || track->needs_examining ||
             memcmp(&track->sign, &signs.tables[i], sizeof track->sign) != 0)
-            examine(feed, track, signs.tables[i]);
+            examine(feed, track, signs.tables[i], began);
         else if (!track->are_tags_hidden)
-            track->watched_at = feed->watched_at;
+            track->watched_at = began;
         if (track->is_readable)
             description_share(backends->health, track->entity);
     }

@@ -58,6 +58,7 @@ struct standing {
     _Atomic int64_t position;    /* in the log. It moves before the generations do. */
     _Atomic int64_t followed_at; /* what had committed by then is at or below `position` */
     _Atomic int64_t recorded_at; /* no later than that, and no trigger had been lost unnoticed */
+    _Atomic int64_t written_at;  /* about when this crew last revoked a write of its own */
     _Atomic uint64_t generation; /* counts as part of each id's */
     _Atomic enum trouble trouble;
     atomic_bool has_triggers; /* that record each write */

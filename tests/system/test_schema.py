@@ -12,6 +12,7 @@ UNRECORDED = "UPDATE tb_shop SET name = 'unrecorded' WHERE id = 1"
 DROP_ALL = "".join(f"DROP TRIGGER shopcache_shop_{event}; " for event in ("insert", "update", "delete"))
 LOSSES = {"a swap": SWAP, "a swap and a drop": SWAP + "; DROP TABLE tb_old",
           "one trigger": "DROP TRIGGER shopcache_shop_update; " + UNRECORDED, "all triggers": DROP_ALL + UNRECORDED}
+WATCH = "event_object_table IN"
 TYPE = dict(table="tb_shop_type", columns="*")
 
 
@@ -52,23 +53,42 @@ def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
     new_node().migrate()
     user = {} if sees_triggers else sql.add_user("SELECT, UPDATE ON tb_shop",
                                                  "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
-    node = new_node(mysql=user, local=dict(size=0)).start()
+    node = new_node(server=dict(workers=1), mysql=user, local=dict(size=0)).start()
     node.allow_log("is away", "is read from MySQL: .*trigger")
-    in_redis(node, "/shop/1")
+    for n in range(20):  # A thread's first link to Redis would have the keeper look early.
+        node.rename(3, str(n))
+    for path in ("/shop/1", "/shop/2"):
+        in_redis(node, path)
     redis_server.client.save()
-    to_mysql.wait_for("event_object_table IN")  # The next regular look at the triggers is a second away.
+    to_mysql.wait_for(WATCH)  # The next regular look at the triggers is a second away.
     sql.wait_for_feed()
     sql("DROP TRIGGER shopcache_shop_update")
     if mishap == "Redis missed it":
         to_redis.refuse()
     node.rename(1, "new")
-    to_mysql.wait_for("position IS NULL", 2)
+    to_mysql.wait_for("position IS NULL", 4)
+    hold = to_mysql.hold(WATCH)
     to_redis.restore()
     redis_server.restart()
+    wait_until(lambda: node.shop(2).source == "redis" or "is read from MySQL" in node.log)
+    assert node.shop(1).name == "new"
+    hold.release()
 
-    names = set()
-    wait_until(lambda: names.add(node.shop(1).name) or "is read from MySQL" in node.log)
-    assert names == {"new"}
+
+def test_after_a_missed_revocation_the_written_tables_triggers_are_checked_at_once(new_node, sql, to_mysql, to_redis):
+    entities = {f"e{n}": dict(table="tb_shop_type", columns="*") for n in range(20)}
+    new_node(**entities).migrate()
+    node = new_node(**entities, mysql=sql.add_user(f"SELECT, INSERT, UPDATE, DELETE ON {sql.name}.*")).start()
+    node.allow_log("is away", "is read from MySQL: .*trigger")
+    node.wait_for_health()
+    polls = to_mysql.hold("position IS NULL")
+    polls.wait()
+    sql("DROP TRIGGER shopcache_shop_update")  # It is hidden, so a regular look comes only every 10 s.
+    to_redis.refuse()
+    node.rename(1, "new")
+    polls.release()
+    to_mysql.wait_for("position IS NULL", 2)
+    assert "trigger" in node.get("/readyz").data["bypassed"]["shop"]
 
 
 def test_triggers_that_were_lost_while_no_node_ran_are_missed_until_that_is_declared_meant(new_node, sql):
