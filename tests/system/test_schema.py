@@ -12,7 +12,6 @@ UNRECORDED = "UPDATE tb_shop SET name = 'unrecorded' WHERE id = 1"
 DROP_ALL = "".join(f"DROP TRIGGER shopcache_shop_{event}; " for event in ("insert", "update", "delete"))
 LOSSES = {"a swap": SWAP, "a swap and a drop": SWAP + "; DROP TABLE tb_old",
           "one trigger": "DROP TRIGGER shopcache_shop_update; " + UNRECORDED, "all triggers": DROP_ALL + UNRECORDED}
-WATCH = "event_object_table IN"
 TYPE = dict(table="tb_shop_type", columns="*")
 
 
@@ -57,22 +56,22 @@ def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
     node.allow_log("is away", "is read from MySQL: .*trigger")
     for n in range(20):  # A thread's first link to Redis would have the keeper look early.
         node.rename(3, str(n))
+    sql.wait_for_feed()
     for path in ("/shop/1", "/shop/2"):
         in_redis(node, path)
     redis_server.client.save()
-    to_mysql.wait_for(WATCH)  # The next regular look at the triggers is a second away.
+    to_mysql.wait_for("event_object_table IN")  # The next regular look at the triggers is a second away.
     sql.wait_for_feed()
     sql("DROP TRIGGER shopcache_shop_update")
     if mishap == "Redis missed it":
         to_redis.refuse()
     node.rename(1, "new")
     to_mysql.wait_for("position IS NULL", 4)
-    hold = to_mysql.hold(WATCH)
+    to_mysql.hold("position IS NULL").wait()
     to_redis.restore()
     redis_server.restart()
     wait_until(lambda: node.shop(2).source == "redis" or "is read from MySQL" in node.log)
     assert node.shop(1).name == "new"
-    hold.release()
 
 
 def test_after_a_missed_revocation_the_written_tables_triggers_are_checked_at_once(new_node, sql, to_mysql, to_redis):
