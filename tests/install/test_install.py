@@ -52,7 +52,7 @@ def check_it_serves(folder, prefix, etc):
 
 def test_make_install_from_a_clone(folder):
     prefix = folder / "prefix"
-    run(f"autoreconf -i && ./configure --prefix={prefix} && make -j$(nproc) install", folder / "source")
+    run(f"autoreconf -i && ./configure --prefix={prefix} CFLAGS=-O0 && make -j$(nproc) install", folder / "source")
     assert run("git status --porcelain", folder / "source") == ""
     run(f"echo '# mine' >>{prefix}/etc/shopcache/shopcache.conf && make install", folder / "source")
     assert (prefix / "etc/shopcache/shopcache.conf").read_text().endswith("# mine\n")

@@ -321,6 +321,7 @@ def test_a_failed_rebuild_keeps_the_old_value_and_its_retries_are_spaced(start_n
     wait_until(lambda: node.shop(1).name != "old")
 
 
+@pytest.mark.slow
 def test_200_updates_a_second_on_a_hot_id_under_reads(start_node, redis, to_mysql):
     writer, other = start_node(), start_node()
     writer.run("warm", "shop", 1)

@@ -22,6 +22,7 @@ def read_until(node, ids, condition):
     wait_until(lambda: [connection.get(f"/shop/{id}") for id in ids] and condition())
 
 
+@pytest.mark.slow
 def test_a_popular_id_is_promoted_amid_a_scan_without_a_select_and_demoted_after(
         sql, start_node, redis, to_mysql):
     sql.add_shops(600)
@@ -126,6 +127,7 @@ def test_with_refresh_ahead_off_a_reader_starts_the_rebuild(start_node, redis):
     assert node.shop(1).source == "stale"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("life", [[], ["--for", "4s"]])
 def test_10000_ids_warmed_at_once_are_reloaded_over_the_jitter_window(sql, new_node, redis, life):
     sql.add_shops(10_000)

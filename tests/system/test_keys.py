@@ -156,6 +156,7 @@ def test_text_that_has_no_spelling_in_utf8_does_not_fail_the_applications_write(
     assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'odd'") == 2
 
 
+@pytest.mark.slow
 def test_a_flood_of_absent_text_keys_shares_selects_and_markers(sql, start_node, redis, to_mysql):
     sql("CREATE TABLE page (slug VARCHAR(99) PRIMARY KEY, kind VARCHAR(99), body TEXT, KEY (kind))")
     node = start_node(page=dict(table="page", columns="*"), **{"list kind": dict(entity="page", by="kind")})

@@ -22,6 +22,7 @@ def has_answer(connection, seconds=0):
     return bool(poller.poll(seconds * 1000))
 
 
+@pytest.mark.slow
 def test_a_flood_of_absent_ids_costs_few_queries_and_few_null_markers(start_node, redis, to_mysql):
     node = start_node(shop=dict(null_ttl="30d"))
     connections = [each for _ in range(32) for each in node.connect_to_each_worker()]
