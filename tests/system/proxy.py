@@ -4,7 +4,6 @@ import contextlib
 import re
 import socket
 import threading
-import time
 
 from servers import free_port, wait_until
 
@@ -80,7 +79,7 @@ class Proxy:
         return self.add_rule(pattern, times, lambda rule, link, data: rule.released.wait())
 
     def slow(self, pattern, seconds):
-        return self.add_rule(pattern, float("inf"), lambda rule, link, data: time.sleep(seconds))
+        return self.add_rule(pattern, float("inf"), lambda rule, link, data: rule.released.wait(seconds))
 
     def cut(self, pattern, times=float("inf")):
         """Sends half of the reply, and closes."""
