@@ -174,7 +174,8 @@ class MySQL(Server):
         if not data.exists():
             shutil.copytree(self.empty_data(server), data, ignore=shutil.ignore_patterns("auto.cnf"))
         # Oracle's has no TLS here, so that the proxy can read what passes.
-        options = ["--skip-log-bin", "--mysqlx=OFF", "--tls-version=", "--performance-schema=OFF"] if ORACLE else []
+        options = ["--skip-log-bin", "--mysqlx=OFF", "--tls-version=", "--performance-schema=OFF",
+                   "--event-scheduler=OFF"] if ORACLE else []
         return self.spawn([*self.command(server, data), *options, f"--user={getpass.getuser()}", "--socket=socket",
                            "--bind-address=127.0.0.1", f"--port={self.port}", *self.options], self.answers)
 
