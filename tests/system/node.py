@@ -97,7 +97,8 @@ class Node(Server):
         self.stop()
         lines = self.log.splitlines() if self.process else []
         expected = re.compile("|".join([r"\] info: ", *self.allowed]))
-        assert not [line for line in lines if not expected.search(line)], self.log
+        unexpected = [line for line in lines if not expected.search(line)]
+        assert not unexpected, "\n".join([*unexpected, "The whole log:", self.log])
 
     def allow_log(self, *patterns):
         self.allowed += patterns

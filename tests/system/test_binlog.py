@@ -75,6 +75,7 @@ def test_other_tables_and_databases_revoke_nothing(follow, sql):
 
 def test_ddl_revokes_its_own_entity(follow, sql):
     node = follow()
+    node.allow_log("items' doesn't exist", "its table cannot be read")  # It may look between DROP and CREATE.
     node.shop(1)
     run_each(sql, node,
              "ALTER TABLE items ADD first INT FIRST, MODIFY kind INT AFTER v; UPDATE items SET v = 1, kind = 4",
@@ -236,6 +237,8 @@ def test_a_large_transaction(follow, sql, count, causes):
 
 def test_a_purge_reaches_a_node_that_misses_its_notice(follow, sql, to_redis):
     nodes = follow(), follow()
+    for node in nodes:
+        node.allow_log("Redis is away")  # Once the silent link has timed out.
     for n, what in enumerate((["item", 1], ["item", "--all"]), 1):
         to_redis.forget_links_that_sent(b"SUBSCRIBE")
         sql(f"SET sql_log_bin = 0; UPDATE items SET v = {n} WHERE id = 1")

@@ -159,10 +159,10 @@ def test_mysql_that_closed_idle_connections(start_node, sql):
     node.rename(1, "before")
     keeper = node.pause("keeper")
     node.allow_log("MySQL is away")
+    others = "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND id <> CONNECTION_ID()"
     for step in (lambda: node.shop(2).data, lambda: node.rename(1, "after")):
-        for id, in sql("SELECT id FROM information_schema.processlist "
-                       "WHERE db = DATABASE() AND id <> CONNECTION_ID()"):
-            sql(f"KILL {id}")
+        sql("; ".join(f"KILL {id}" for id, in sql(others)))
+        wait_until(lambda: not sql(others))
         step()
     keeper.resume()
 

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+import items
 from servers import ORACLE, Database, wait_until
 
 REPLICA = "REPLICA" if ORACLE else "SLAVE"
@@ -40,7 +41,12 @@ def catch_up(replica, source):
 
 
 def trouble(node):
-    return node.get("/readyz").data.get("bypassed", {}).get("shop", "")
+    return items.trouble(node, "shop")
+
+
+def wait_for_name(node, id, name):
+    """A read is refused while a worker has reached the address's new server and the keeper has not."""
+    wait_until(lambda: (answer := node.shop(id)).status != 503 and answer.name == name)
 
 
 def is_unsure(answer):
@@ -67,7 +73,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(pair, new_node, to_my
     new(f"STOP {REPLICA}; RESET {REPLICA} ALL")
     new.rename(1, "after")
     to_mysql.target_port = new.server.port
-    wait_until(lambda: node.shop(1).name == "after")
+    wait_for_name(node, 1, "after")
     node.wait_for_health()
 
     for id in range(2, 11):
@@ -154,7 +160,7 @@ def test_an_address_that_comes_to_lead_to_a_lagging_replica_fills_no_cache(pair,
     assert "replica" in node.put(id=3, name="lost").refusal(503)
 
     to_mysql.target_port = primary.server.port
-    wait_until(lambda: node.shop(2).status == 200 and node.shop(2).name == "new")
+    wait_for_name(node, 2, "new")
     node.wait_for_health()
     node.configure(mysql=replica.settings)
     node.process.send_signal(signal.SIGHUP)

@@ -38,7 +38,7 @@ def test_a_rebuild_that_lost_its_lock_neither_stores_nor_unlocks(start_node, red
 
 @pytest.mark.parametrize("taken_over", [False, True])
 def test_a_failed_load_releases_only_its_own_lock(node, redis, sql, to_redis, taken_over):
-    node.allow_log("doesn't exist")
+    node.allow_log("doesn't exist", "its table cannot be read")
     hold = to_redis.hold("lock:shop:1", times=1)
     pending = node.send("GET", "/shop/1")
     hold.wait()
