@@ -12,6 +12,9 @@ from pathlib import Path
 from client import TOKEN, FastCGI, Pending
 from servers import BUILD, ROOT, Server, accepts, program, wait_until
 
+# Long timeouts, so that a busy machine is not taken for a fault.
+PATIENT = dict(redis=dict(timeout="10s"), mysql=dict(timeout="20s", max_lag="1m"))
+
 
 def shopcache(*arguments, **options):
     options.setdefault("text", not isinstance(options.get("input"), bytes))
@@ -52,14 +55,12 @@ class Node(Server):
         self.socket, self.config = folder / "socket", folder / "shopcache.conf"
         self.nginx = Nginx(folder / "nginx").configure(self.socket)
         self.allowed, self.connections = [], []
-        # The timeouts are long, so that a busy machine is not taken for a fault.
         # The audit is off, because tests plant entries that MySQL does not have.
         # Promotion is off, or polling would make an id hot, and its refresh would hide a missed revocation.
         self.sections = {
             "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
-            "redis": dict(address=f"127.0.0.1:{redis_port}", timeout="10s"),
-            "mysql": dict(address=f"127.0.0.1:{mysql_port}", user="root", database=database,
-                          timeout="20s", max_lag="1m"),
+            "redis": dict(address=f"127.0.0.1:{redis_port}", **PATIENT["redis"]),
+            "mysql": dict(address=f"127.0.0.1:{mysql_port}", user="root", database=database, **PATIENT["mysql"]),
             "local": {},
             "shop": dict(table="tb_shop", columns="*", writable="on", not_found="店铺不存在!",
                          lock_ttl="30s", lock_wait="20s", audit_every="off", hot_rate="off"),
@@ -77,6 +78,14 @@ class Node(Server):
             lines.append(f"[{name}]" if is_fixed else f"[entity {name}]")
             lines += [f"{key} = {value}" for key, value in settings.items() if value is not None]
         self.config.write_text("\n".join(lines) + "\n")
+
+    def use(self, text):
+        """Takes a whole file, such as `init` prints, and adds the long timeouts."""
+        for name, settings in PATIENT.items():
+            lines = "".join(f"{key} = {value}\n" for key, value in settings.items())
+            text = text.replace(f"[{name}]\n", f"[{name}]\n{lines}")
+        self.config.write_text(text)
+        return self
 
     def start(self, **options):
         starts = self.log.count("ready on") if self.process else 0

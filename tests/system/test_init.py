@@ -24,7 +24,7 @@ def relations(text):
 
 def serve(node, text):
     """Runs a printed file, whose lists and lookups `check` has to find indexed and recorded."""
-    node.config.write_text(text)
+    node.use(text)
     assert not re.search("warning.*(index|record)", node.migrate().run("check"))
     return node.start()
 
@@ -37,8 +37,7 @@ def test_it_works_and_hides_secrets(new_node, sql):
     text = node.run("init", "tb_trip", "表", "tb_shop_type")
     assert "test-token" not in text and text.count("looks like a secret") == 5
     assert '# Left out: "margin", which is INVISIBLE.' in text
-    node.config.write_text(text)
-    node.migrate().start()
+    node.use(text).migrate().start()
     assert node.get("/trip/1").data == {"id": 1, "passenger": "p", "a #, b": 2, "hashtag": "h"}
     assert node.get("/shop-type/4").name == "KTV" and node.get("/table_2/1").refusal(404) == "not found"
 
@@ -64,9 +63,9 @@ def test_a_table_of_users_or_credentials_starts_commented_out(new_node, sql, tab
         f"INSERT INTO {table} (id, title) VALUES (1, 't')")
     node, route = new_node(), f"/{table.replace('_', '-')}/1"
     text = node.run("init", table, "tb_shop_type")
-    node.config.write_text(text)
+    node.use(text)
     assert node.migrate().start().get(route).refusal(404) == "there is no such route"
-    node.config.write_text(uncommented(text))
+    node.use(uncommented(text))
     node.migrate().reload()
     assert wait_until(lambda: node.get(route).json.get("data")) == {"id": 1, "title": "t"}
 
@@ -89,7 +88,7 @@ def test_tables_that_cannot_be_served_are_named_and_the_rest_is_printed(new_node
         assert result.stderr.count("Left out") == len(reasons) == 5 + status
         assert re.findall(r"(?m)^\[entity (.*)]", result.stdout) == ["shop", "shop-type"]
         assert result.returncode == status
-    node.config.write_text(result.stdout)
+    node.use(result.stdout)
     node.migrate().run("check")
 
 
@@ -97,7 +96,7 @@ def test_entities_that_are_named_after_their_tables_are_kept_apart(new_node, sql
     sql("""CREATE TABLE tasks (task_id INT PRIMARY KEY, user_id INT); INSERT INTO tasks VALUES (1, 7), (2, 1);
            CREATE TABLE desks (code CHAR(2) PRIMARY KEY, user_id INT UNIQUE); INSERT INTO desks VALUES ('a', 1)""")
     node = new_node()
-    node.config.write_text(node.run("init", "tasks", "desks"))
+    node.use(node.run("init", "tasks", "desks"))
     node.migrate().start()
     assert node.get("/tasks/1").data == {"taskId": 1, "userId": 7}
     assert node.get("/desks/a").data == {"code": "a", "userId": 1}
@@ -267,9 +266,9 @@ def test_what_needs_a_table_that_is_commented_out_is_commented_out_with_it(new_n
     serve(node, text)
     blocks = text.split("\n\n")
     for chosen in (block for block in blocks if block.startswith("# This looks")):
-        node.config.write_text(text.replace(chosen, uncommented(chosen)))
+        node.use(text.replace(chosen, uncommented(chosen)))
         node.run("check", "--offline")
-    node.config.write_text(uncommented(text))
+    node.use(uncommented(text))
     node.migrate().reload()
     user = wait_until(lambda: node.get("/users-by-handle/ann?include=reviews").json.get("data"))
     assert user["reviews"] == [{"id": 2, "userId": 1}]
@@ -346,6 +345,6 @@ def test_a_thousand_tables_fill_the_file_and_no_more(new_node, sql):
     result = shopcache("init", "-c", node.config, "hub", *tables)
     assert result.returncode == 0
     assert len(titles(result.stdout)) == 1024 and "room for no more sections" in result.stderr
-    node.config.write_text(result.stdout)
+    node.use(result.stdout)
     node.run("check", "--offline")
     sql(f"DROP DATABASE {sql.name}")
