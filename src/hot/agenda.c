@@ -86,8 +86,8 @@ bool agenda_consult(struct backends *backends, const struct entity *entity,
     list_sightings(&loaded, backends->node, entity, SIGHTING_LOADED, LOAD_MAX_IDS);
 
     long long now = clock_wall();
-    /* An id cools after a second at the soonest, because rates are measured over a second. */
-    long long cool_at = now + MAX(config->cool_after, SECOND);
+    /* Rates are measured over a second, so an id may stay busy for that long with no sighting. */
+    long long cool_at = now + SECOND + config->cool_after;
     work->room = load_room(backends->health, entity);
     redis_queue(backends->redis, keys[0].text,
                 "EVALSHA %s 6 %s %s %s %s %s %s %lld %lld %lld %d %lld %d %d %d %s %s %s",

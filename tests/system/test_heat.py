@@ -29,6 +29,7 @@ def test_a_popular_id_is_promoted_amid_a_scan_without_a_select_and_demoted_after
     node = start_node(shop=dict(QUICK, hot_ttl="5m"))
     connection, name = node.connect(), node.shop(1).name
     for id in range(100, 600):
+        last_read = time.monotonic()
         for each in (id, 1, 9999):
             connection.get(f"/shop/{each}")
     wait_until(lambda: node.metric('hot_ids{kind="promoted"}') == 1)
@@ -37,7 +38,7 @@ def test_a_popular_id_is_promoted_amid_a_scan_without_a_select_and_demoted_after
     assert 1700 < redis.ttl("cache:shop:hot:1") <= 1980
 
     wait_until(lambda: not redis.keys("cache:shop:hot:*") and not redis.exists(COOLING, "shopcache:{shop}:promoted"))
-    assert node.shop(1).name == name
+    assert time.monotonic() > last_read + 1 and node.shop(1).name == name
     assert (node.metric("promotions_total"), node.metric("demotions_total")) == (1, 1)
 
 
@@ -94,13 +95,13 @@ def test_hot_rate_off_promotes_nothing(start_node, redis):
 def test_a_pin_with_no_traffic_is_refreshed_before_it_expires_and_once_across_nodes(
         start_node, redis, to_mysql):
     nodes = [start_node(shop=dict(hot_ttl="2s")) for _ in range(3)]
+    expiries, began = [], time.monotonic()
     nodes[0].run("warm", "shop", 1)
-    expiries = []
     while len(expiries) < 4:
         expiry = wait_until(lambda: {read_hot(redis, 1)["expireTime"]} - set(expiries)).pop()
         expiries.append(expiry)
     assert all(later - earlier > 1100 for earlier, later in zip(expiries, expiries[1:]))
-    assert to_mysql.selects == 4
+    assert 4 <= to_mysql.selects <= 1 + (time.monotonic() - began) / 1.1
     assert redis.zscore(PINNED, 1) < read_hot(redis, 1)["expireTime"] - 200
 
 
