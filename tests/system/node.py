@@ -15,6 +15,8 @@ from servers import BUILD, ROOT, Server, accepts, program, wait_until
 # Long timeouts, so that a busy machine is not taken for a fault.
 PATIENT = dict(redis=dict(timeout="10s"), mysql=dict(timeout="20s", max_lag="1m"))
 
+FIRST_PASS = "has made its first pass"
+
 
 def shopcache(*arguments, **options):
     options.setdefault("text", not isinstance(options.get("input"), bytes))
@@ -87,10 +89,12 @@ class Node(Server):
         self.config.write_text(text)
         return self
 
-    def start(self, **options):
-        starts = self.log.count("ready on") if self.process else 0
+    def start(self, awaits_keeper=True, **options):
+        """It also waits for the keeper, which the workers do for only 2 s."""
+        start = len(self.log) if self.process else 0
+        lines = ["ready on", FIRST_PASS] if awaits_keeper else ["ready on"]
         self.spawn([self.program, "serve", "-c", self.config],
-                   lambda: self.log.count("ready on") > starts, **options)
+                   lambda: all(line in self.log[start:] for line in lines), **options)
         if not self.nginx.process:
             self.nginx.start()
         return self
@@ -192,6 +196,7 @@ class Node(Server):
         self.process.send_signal(signal.SIGHUP)
         outcome = wait_until(lambda: re.search(r"(reloaded|the reload is (refused|undone)).*\n", self.log[start:]))
         assert outcome[1] == "reloaded", outcome[0]
+        wait_until(lambda: FIRST_PASS in self.log[start:])
 
     def wait_for_health(self, redis="up", mysql="up", seconds=20):
         """With both up, also for a round: Redis can answer before its checkpoint has caught up."""

@@ -136,7 +136,7 @@ def test_10000_ids_warmed_at_once_are_reloaded_over_the_jitter_window(sql, new_n
     node.run("warm", "shop", "1-10000", *life)
     slices = collections.Counter(due // 200 for _, due in redis.zrange(PINNED, 0, -1, withscores=True))
     assert len(slices) >= 10 and max(slices.values()) < 1300
-    node.start()
+    node.start(awaits_keeper=False)
     wait_until(lambda: node.metric('rebuilds_total{result="done"}') >= 10_000)
 
 

@@ -263,7 +263,7 @@ def test_a_table_that_cannot_be_described_is_left_out(store, sql):
 
 def test_the_document_is_whole_before_the_keeper_has_seen_the_tables(store, to_mysql):
     hold = to_mysql.hold("shopcache_")
-    early = Document(store.start())
+    early = Document(store.start(awaits_keeper=False))
     hold.release()
     store.wait_for_health()
     assert early.text == Document(store).text and "/stocks" in early.paths
