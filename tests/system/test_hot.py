@@ -29,7 +29,8 @@ def test_200_readers_of_an_expired_id_get_the_old_value_while_one_select_runs(
     hold.release()
     for node in nodes:
         wait_until(lambda: node.shop(1).name == "new")
-    assert to_mysql.selects == 1 and not redis.exists("lock:shop:1")
+    wait_until(lambda: not redis.exists("lock:shop:1"))
+    assert to_mysql.selects == 1
     assert 10_000 < read_hot(redis, 1)["expireTime"] - now_ms() <= 22_000
     assert redis.ttl("cache:shop:hot:1") == -1 and not redis.exists("cache:shop:1")
 

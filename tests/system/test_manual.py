@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from client import Pending
-from servers import BUILD, ROOT, accepts, free_port, program
+from servers import BUILD, ROOT, accepts, free_port, program, wait_until
 
 
 def test_the_manual_lists_every_setting_with_its_default():
@@ -48,7 +48,7 @@ def test_the_demo_serves_the_walkthroughs_and_stops_cleanly(scratch):
                           stdout=subprocess.PIPE, text=True) as demo:
         try:
             exports = next(line for line in demo.stdout if "export DEMO" in line)
-            assert Pending(port, "GET", "/shop/1").result().source in ("redis", "local")
+            wait_until(lambda: Pending(port, "GET", "/shop/1").result().source == "redis")
             assert "feed = binlog" in (folder / "shopcache.conf").read_text()
             output, pages = (subprocess.run(
                 ["bash", "-ec", exports + "".join(blocks("sh", page))], check=True, cwd=ROOT, capture_output=True,
