@@ -27,7 +27,9 @@ def check_service_without_redis(node, sql, to_mysql):
     assert node.shop(1).name == "new" and node.shop(999).status == 404
     hold = to_mysql.hold_selects()
     workers = len(node.pids("worker"))
-    readers = [each.send("GET", "/shop/3") for _ in range(10) for each in node.connect_to_each_worker()]
+    # Connections come first: while the feed lags, readers share a SELECT only for a second.
+    connections = [each for _ in range(10) for each in node.connect_to_each_worker()]
+    readers = [each.send("GET", "/shop/3") for each in connections]
     hold.wait(workers)
     node.connect_to_each_worker()  # Each worker has now taken its readers.
     hold.release()
