@@ -59,8 +59,11 @@ def test_the_promises_hold_through_chaos(new_node, sql, redis_server, to_redis, 
     redis_server.restart()
     nodes = [new_node(**BUSY, **faults.ENTITIES) for _ in range(2)]
     for node in nodes:
-        if decks != "snapshots":  # None of those faults needs a timeout to run out.
-            node.configure(redis=dict(timeout="250ms"), mysql=dict(timeout="1s"))
+        # A timeout is short only where a fault needs it to run out.
+        if decks != "snapshots":
+            node.configure(redis=dict(timeout="250ms"))
+        if "servers" in decks:
+            node.configure(mysql=dict(timeout="1s"))
         node.allow_log("is away", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
                        "shopcache migrate", "cannot read the binlog", "no reply in time",
                        "differed from MySQL" if "servers" != decks else "^$")
