@@ -27,7 +27,6 @@ struct keeper {
     struct event_base *loop;
     struct notices *notices;
     atomic_bool is_stopping;
-    bool has_been_ready;
     size_t started;
     int64_t started_at; /* of the last thread */
     struct thread {
@@ -81,9 +80,8 @@ static bool beat(struct keeper *keeper, int64_t now)
             return true;
         is_ready &= keeper->threads[i].has_caught_up;
     }
-    if (is_ready && !keeper->has_been_ready)
+    if (is_ready && *keeper->heartbeat <= 0)
         log_info("has made its first pass");
-    keeper->has_been_ready |= is_ready;
     *keeper->heartbeat = is_ready ? now : -now;
     return is_ready;
 }
