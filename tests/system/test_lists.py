@@ -120,6 +120,7 @@ def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql):
 
     assert any(is_stopped_twice() for _ in range(5))
     assert node.get("/shop/of/name").data
+    assert node.get("/readyz").data["mysql"] == "up"
 
 
 def test_the_home_page_comes_from_the_cache_and_follows_changes(start_node, sql, to_mysql):
