@@ -72,7 +72,7 @@ libshopcache_a_SOURCES = \
 	src/entity/entry.c src/entity/entry.h src/entity/id.c src/entity/id.h src/entity/records.h \
 	src/entity/row.c src/entity/row.h src/entity/table.c src/entity/table.h \
 	src/shm/counters.c src/shm/counters.def src/shm/counters.h src/shm/health.c src/shm/health.h \
-	src/shm/local.c src/shm/local.h src/shm/node.c src/shm/node.h src/shm/sketch.c \
+	src/shm/local.c src/shm/local.h src/shm/node.c src/shm/node.h src/shm/ring.c src/shm/ring.h src/shm/sketch.c \
 	src/shm/sketch.h src/shm/standing.c src/shm/standing.h \
 	src/config/columns.c src/config/columns.h src/config/config.c src/config/config.h \
 	src/config/idset.c src/config/idset.h src/config/lists.c src/config/lists.h \

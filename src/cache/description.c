@@ -7,9 +7,9 @@
 
 #define SAVED_LIFE DAY
 
-static struct local_key key_of(const struct entity *entity)
+static struct ring_key key_of(const struct entity *entity)
 {
-    return (struct local_key){entity->space, SPAN("")};
+    return (struct ring_key){entity->space, SPAN("")};
 }
 
 void description_share(struct health *health, const struct entity *entity)

@@ -124,12 +124,13 @@ static void add_local(struct buf *out, const struct worker *worker, const struct
 {
     struct entry entry = {0};
     struct local_stamp stamp;
+    struct buf copy = {0};
     struct span row;
-    if (local_get(worker->local, (struct local_key){entity->space, span_of(id)}, &entry.row, &stamp,
+    if (local_get(worker->local, (struct ring_key){entity->space, span_of(id)}, &copy, &stamp,
                   &row)) {
         int64_t now = clock_steady();
         uint64_t generation = query_generation(worker, entity, id);
-        entry.row.length = row.length;
+        buf_add(&entry.row, row);
         entry.state = row.length ? ENTRY_ROW : ENTRY_NO_ROW;
         if (stamp.is_too_large)
             entry.state = ENTRY_MISSING;
@@ -141,6 +142,7 @@ static void add_local(struct buf *out, const struct worker *worker, const struct
     }
     add_entry(out, entity, &entry, true);
     buf_free(&entry.row);
+    buf_free(&copy);
 }
 
 static bool add_redis(struct buf *out, struct backends *backends, const struct entity *entity,

@@ -14,7 +14,7 @@
 /* While a slot migrates, a command on several keys is put off unless all of them exist. */
 #define TRY_AGAIN_PAUSE 10
 
-#define TOPOLOGY_KEY ((struct local_key){0, SPAN("topology")})
+#define TOPOLOGY_KEY ((struct ring_key){0, SPAN("topology")})
 
 static_assert(TOPOLOGY_MAX_PRIMARIES == STANDING_MAX_PRIMARIES, "each has a breaker");
 

@@ -85,9 +85,9 @@ void node_note_write(struct node *node, uint64_t space, const char *id)
         continue;
 }
 
-static struct local_key key_of(const uint64_t *number)
+static struct ring_key key_of(const uint64_t *number)
 {
-    return (struct local_key){0, {(const char *)number, sizeof *number}};
+    return (struct ring_key){0, {(const char *)number, sizeof *number}};
 }
 
 void node_sight(struct node *node, size_t entity, enum sighting kind, const char *id)

@@ -95,14 +95,14 @@ int64_t sketch_rate(const struct sketch *sketch, uint64_t id, int64_t now)
 
 void sketch_sight(struct sketch *sketch, enum sighting kind, uint64_t id)
 {
-    struct ring *ring = &sketch->rings[kind];
+    struct sightings *ring = &sketch->rings[kind];
     atomic_store_explicit(&ring->slots[++ring->head % SKETCH_SIGHTINGS], id + 1,
                           memory_order_relaxed);
 }
 
 size_t sketch_take(struct sketch *sketch, enum sighting kind, uint64_t *ids, size_t most)
 {
-    struct ring *ring = &sketch->rings[kind];
+    struct sightings *ring = &sketch->rings[kind];
     uint64_t head = ring->head;
     size_t count = 0;
     /* Even reading a slot that was never used would take memory. */

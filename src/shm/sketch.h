@@ -26,7 +26,7 @@ enum sighting {
 
 struct sketch {
     _Atomic uint64_t buckets[SKETCH_ROWS][SKETCH_WIDTH];
-    struct ring {
+    struct sightings {
         _Atomic uint64_t head;
         _Atomic uint64_t slots[SKETCH_SIGHTINGS]; /* an id plus one, or 0 */
     } rings[SIGHTING_KINDS];

@@ -48,9 +48,9 @@ static struct flights *bucket_of(struct worker *worker, const char *id)
     return &worker->flights[XXH3_64bits(id, strlen(id)) % FLIGHT_BUCKETS];
 }
 
-static struct local_key key_of(const struct entity *entity, const char *id)
+static struct ring_key key_of(const struct entity *entity, const char *id)
 {
-    return (struct local_key){entity->space, span_of(id)};
+    return (struct ring_key){entity->space, span_of(id)};
 }
 
 static struct flight *newest_flight(struct worker *worker, const struct entity *entity,

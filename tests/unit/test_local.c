@@ -18,9 +18,9 @@ enum finding {
     TORN
 };
 
-static struct local_key key_of(uint64_t space, const int64_t *id)
+static struct ring_key key_of(uint64_t space, const int64_t *id)
 {
-    return (struct local_key){space, {(const char *)id, sizeof *id}};
+    return (struct ring_key){space, {(const char *)id, sizeof *id}};
 }
 
 /* A record's length and every byte follow from its id and version. */
