@@ -19,8 +19,8 @@ nodist_libshopcache_a_SOURCES = lua_scripts.c
 libshopcache_a_SOURCES = \
 	src/server/account.c src/server/account.h src/server/crew.c src/server/crew.h \
 	src/server/listener.c src/server/listener.h src/server/master.c src/server/master.h \
-	src/server/notify.c src/server/notify.h src/server/trial.c src/server/trial.h \
-	src/server/troubles.c src/server/troubles.h \
+	src/server/notify.c src/server/notify.h src/server/shelf_file.c src/server/shelf_file.h \
+	src/server/trial.c src/server/trial.h src/server/troubles.c src/server/troubles.h \
 	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/catalog.c \
 	src/http/catalog.h src/http/described.c src/http/described.h src/http/fragment.c \
 	src/http/fragment.h src/http/include.c src/http/include.h src/http/inspect.c \
@@ -34,8 +34,8 @@ libshopcache_a_SOURCES = \
 	src/worker/direct.c src/worker/direct.h src/worker/fastcgi.c src/worker/fastcgi.h \
 	src/worker/loaders.c src/worker/loaders.h src/worker/misses.c src/worker/misses.h \
 	src/worker/query.c src/worker/query.h src/worker/rebuild.c src/worker/rebuild.h \
-	src/worker/touched.c src/worker/touched.h src/worker/worker.c src/worker/worker.h \
-	src/worker/write.c src/worker/write.h \
+	src/worker/shelve.c src/worker/shelve.h src/worker/touched.c src/worker/touched.h \
+	src/worker/worker.c src/worker/worker.h src/worker/write.c src/worker/write.h \
 	src/keeper/audit.c src/keeper/audit.h src/keeper/keeper.c src/keeper/keeper.h \
 	src/keeper/notices.c src/keeper/notices.h src/keeper/survey.c src/keeper/survey.h \
 	src/keeper/tasks.c src/keeper/tasks.h \
@@ -72,16 +72,33 @@ libshopcache_a_SOURCES = \
 	src/entity/entry.c src/entity/entry.h src/entity/id.c src/entity/id.h src/entity/records.h \
 	src/entity/row.c src/entity/row.h src/entity/table.c src/entity/table.h \
 	src/shm/counters.c src/shm/counters.def src/shm/counters.h src/shm/health.c src/shm/health.h \
-	src/shm/local.c src/shm/local.h src/shm/node.c src/shm/node.h src/shm/ring.c src/shm/ring.h src/shm/sketch.c \
-	src/shm/sketch.h src/shm/standing.c src/shm/standing.h \
+	src/shm/local.c src/shm/local.h src/shm/mapping.c src/shm/mapping.h src/shm/node.c \
+	src/shm/node.h src/shm/ring.c src/shm/ring.h src/shm/shelf.c src/shm/shelf.h \
+	src/shm/sketch.c src/shm/sketch.h src/shm/standing.c src/shm/standing.h \
 	src/config/columns.c src/config/columns.h src/config/config.c src/config/config.h \
 	src/config/idset.c src/config/idset.h src/config/lists.c src/config/lists.h \
 	src/config/settings.c src/config/settings.h src/config/value.c src/config/value.h \
 	src/config/where.c src/config/where.h \
 	src/base/base.c src/base/base.h src/base/buf.c src/base/buf.h src/base/clock.c \
-	src/base/clock.h src/base/json.c src/base/json.h src/base/json_scan.c src/base/json_scan.h \
-	src/base/log.c src/base/log.h src/base/signals.c src/base/signals.h src/base/span.c \
-	src/base/span.h src/base/texts.c src/base/texts.h
+	src/base/clock.h src/base/etag.h src/base/json.c src/base/json.h src/base/json_scan.c \
+	src/base/json_scan.h src/base/log.c src/base/log.h src/base/signals.c src/base/signals.h \
+	src/base/span.c src/base/span.h src/base/texts.c src/base/texts.h
+
+module_files = src/module/config src/module/ngx_http_shopcache_module.c src/module/view.c \
+	src/module/view.h
+
+if HAVE_NGINX_SOURCE
+moduledir = $(libdir)/nginx/modules
+module_DATA = ngx_http_shopcache_module.so
+endif
+
+# The objects stand for the shared files that it is also made of, and for their headers.
+ngx_http_shopcache_module.so: $(module_files) scripts/build-module src/base/etag.h \
+		src/base/clock.o src/shm/mapping.o src/shm/ring.o src/shm/shelf.o
+	$(AM_V_GEN)$(srcdir)/scripts/build-module '$(NGINX_SOURCE)' '$(CC)' '$(CPPFLAGS) $(CFLAGS)' '$(LDFLAGS)'
+
+clean-local:
+	rm -rf nginx-module tests/mysql-data
 
 # The prelude comes first.
 lua_scripts = src/redis/prelude.lua \
@@ -129,7 +146,7 @@ uninstall-local:
 	drop $(srcdir)/etc/shopcache.conf '$(DESTDIR)$(confdir)'; \
 	for file in $(srcdir)/nginx/*.conf; do drop "$$file" '$(DESTDIR)$(nginxdir)'; done
 
-CLEANFILES = lua_scripts.c $(man_MANS)
-EXTRA_DIST = $(lua_scripts) README.md README.zh-CN.md debian docs etc nginx scripts sql
+CLEANFILES = lua_scripts.c ngx_http_shopcache_module.so $(man_MANS)
+EXTRA_DIST = $(lua_scripts) $(module_files) README.md README.zh-CN.md debian docs etc nginx scripts sql
 
 include tests/Makefile.inc

@@ -21,6 +21,18 @@ PKG_CHECK_MODULES([TLS], [hiredis_ssl libssl libcrypto], [AC_DEFINE([HAVE_REDIS_
 LIBRARY_CFLAGS=`echo " $CORE_CFLAGS $SUPPORT_CFLAGS $TLS_CFLAGS" | sed 's/ -I/ -isystem /g'`
 AC_SUBST([LIBRARY_CFLAGS])
 
+AC_ARG_WITH([nginx-source], AS_HELP_STRING([--with-nginx-source=DIR],
+    [also build nginx's module against this source @<:@Debian's nginx-dev, if it is installed@:>@]))
+AS_CASE([$with_nginx_source], [no], [NGINX_SOURCE=], ['' | yes], [NGINX_SOURCE=/usr/share/nginx/src],
+    [NGINX_SOURCE=$with_nginx_source])
+AS_IF([test -n "$NGINX_SOURCE" && test -f "$NGINX_SOURCE/src/core/nginx.h"],
+    [NGINX_SOURCE=`cd "$NGINX_SOURCE" && pwd`],
+    [test -n "$with_nginx_source" && test -n "$NGINX_SOURCE"],
+    [AC_MSG_ERROR([$NGINX_SOURCE does not hold nginx's source])],
+    [NGINX_SOURCE=; AC_MSG_NOTICE([nginx's module will not be built])])
+AC_SUBST([NGINX_SOURCE])
+AM_CONDITIONAL([HAVE_NGINX_SOURCE], [test -n "$NGINX_SOURCE"])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

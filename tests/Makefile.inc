@@ -53,8 +53,6 @@ check-model:
 check-local: check-unit check-model check-system
 
 CLEANFILES += model.report model.report.new
-clean-local:
-	rm -rf tests/mysql-data
 
 tests_fuzz_binlog_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer

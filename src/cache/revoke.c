@@ -45,7 +45,7 @@ bool revoke_by_script(struct backends *backends, const struct script *script,
             const redisReply *reply = redis_reply(backends->redis, i - at);
             if (script == &script_revoke)
                 node_note_write(backends->node, entity->space, ids[i]);
-            node_move_generation(backends->node, entity->space, ids[i]);
+            node_move_generation(backends->node, backends->health, entity->space, ids[i]);
             if (results)
                 results[i] = reply && reply->integer == 1;
         }

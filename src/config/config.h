@@ -101,6 +101,7 @@ struct mysql_config {
 struct local_config {
     int64_t size;
     int64_t max_age;
+    char *file;
 };
 
 /* An [entity], or a [list] or [lookup] with all that it takes over from its entity. */

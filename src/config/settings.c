@@ -51,6 +51,7 @@ const struct setting settings[] = {
 
     {LOCAL(size), SETTING_SIZE, "64M", "64K", "64G", .zero = "0"},
     {LOCAL(max_age), SETTING_DURATION, "1s", "1ms", .most = "1h"},
+    {LOCAL(file), .kind = SETTING_PATH},
 
     {ENTITY(table), SETTING_TEXT, .required = true},
     {ENTITY(columns), SETTING_COLUMNS, .required = true},
@@ -169,6 +170,14 @@ static bool store_file(char **field, struct span text, struct error *error)
            failure(error, "cannot read %s: %s", *field, strerror(errno));
 }
 
+static bool store_path(char **field, struct span text, struct error *error)
+{
+    *field = text.length ? span_copy(text) : NULL;
+    return !*field || (**field == '/' && text.data[text.length - 1] != '/') ||
+           failure(error, "\"%s\" is not the full path of a file, such as /run/shopcache/local",
+                   *field);
+}
+
 static bool store_prefix(char **field, struct span text, struct error *error)
 {
     *field = span_copy(text);
@@ -234,6 +243,8 @@ bool setting_store(const struct setting *setting, void *section, struct span tex
         *(char **)field = text.length ? span_copy(text) : NULL;
         return text.length || !(setting->required || setting->initial) ||
                failure(error, "it cannot be empty");
+    case SETTING_PATH:
+        return store_path(field, text, error);
     case SETTING_PREFIX:
         return store_prefix(field, text, error);
     case SETTING_ZONE:

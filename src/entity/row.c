@@ -138,10 +138,3 @@ uint64_t row_hash(struct span data)
 {
     return XXH3_64bits(data.data, data.length);
 }
-
-void row_tag(char tag[static ROW_TAG_SIZE], uint64_t hash)
-{
-    memcpy(tag, "\"0123456789abcdef\"", ROW_TAG_SIZE);
-    for (size_t i = 1; i < ROW_TAG_SIZE - 2; i++, hash >>= 4)
-        tag[i] = "0123456789abcdef"[hash & 15];
-}

@@ -44,9 +44,5 @@ bool row_is_list(struct span value, size_t size);
 /* Removes the first row, and returns it. There has to be one. */
 struct span row_take(struct rows *rows);
 
-#define ROW_TAG_SIZE sizeof "\"0123456789abcdef\""
-
+/* The hash of an answer's data, which its ETag shows. */
 uint64_t row_hash(struct span data);
-
-/* Writes the ETag for the hash of an answer's data, with its quotes. */
-void row_tag(char tag[static ROW_TAG_SIZE], uint64_t hash);

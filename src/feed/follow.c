@@ -27,6 +27,11 @@ static bool has_log(const struct feed *feed)
     return feed->backends->health->feed == FEED_ON;
 }
 
+static void end_all_copies(const struct feed *feed, const struct track *track)
+{
+    node_move_all_generations(feed->backends->node, feed->backends->health, track->entity->index);
+}
+
 /* Doing without a change table is a choice, unless there are signs that it is only out of reach. */
 static bool lacks_log(const struct feed *feed, const struct track *track)
 {
@@ -124,7 +129,7 @@ static bool settle_basis(struct feed *feed, struct track *track)
         track->basis = basis;
         track->claims = has_log(feed);
         track->standing->origin = basis.origin;
-        node_move_all_generations(feed->backends->node, track->standing);
+        end_all_copies(feed, track);
     }
     return true;
 }
@@ -194,7 +199,6 @@ static bool move_node(struct advance *advance)
 {
     struct track *track = advance->track;
     struct backends *backends = advance->feed->backends;
-    struct node *node = backends->node;
     struct position head = track->log->head.position;
     if (track->has_followed && position_equals(track->followed, head))
         return !backends_mysql_is_away(backends);
@@ -207,12 +211,13 @@ static bool move_node(struct advance *advance)
     track->standing->position = head.number;
     for (; records && !records->gap; records = advance_read(advance, records->to)) {
         for (size_t i = 0; i < records->ids.count; i++)
-            node_move_generation(node, track->entity->space, records->ids.items[i]);
+            node_move_generation(backends->node, backends->health, track->entity->space,
+                                 records->ids.items[i]);
         if (position_equals(records->to, head))
             break;
     }
     if (!records || records->gap)
-        node_move_all_generations(node, track->standing);
+        end_all_copies(advance->feed, track);
     track->followed = head;
     track->has_followed = true;
     return true;
@@ -249,7 +254,7 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
         has_basis = false;
     }
     if (trouble && !atomic_exchange(&standing->trouble, trouble))
-        node_move_all_generations(feed->backends->node, standing);
+        end_all_copies(feed, track);
     has_basis =
         has_basis && (!is_restored(feed, track) || feed_leave_gap(feed, track, standing->position));
 
@@ -267,11 +272,14 @@ static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
             standing->services[primary] = visit->service;
     }
     if (has_been_purged(track, visits, width) || advance.has_met_other_history)
-        node_move_all_generations(feed->backends->node, standing);
+        end_all_copies(feed, track);
     if (has_basis && move_node(&advance) && !trouble) {
         standing->followed_at = MAX(track->log->complete_at, standing->followed_at);
         standing->recorded_at =
             MIN(standing->followed_at, feed->tail ? INT64_MAX : track->log->watched_at);
+        const struct health *health = feed->backends->health;
+        shelf_vouch(health->shelf, track->entity->index, track->basis.shape,
+                    standing->followed_at + MIN(health->max_lag, STANDING_UNVOUCHED_LIFE));
     }
     for (size_t primary = 0; primary < width; primary++)
         standing->services[primary] = visits[primary].service;

@@ -144,6 +144,8 @@ static bool find_server(struct feed *feed)
         log_info("the replica has caught up");
     health->server_trouble = feed->primacy.trouble;
     health->server = feed->primacy.server;
+    if (health_doubts_server(health))
+        shelf_void_all(health->shelf);
     return true;
 }
 

@@ -70,7 +70,7 @@ static bool refresh(struct backends *backends, struct entity *entity, enum agend
     bool healthy = load_rows(backends, &batch);
     for (struct load *load = batch.loads; load < batch.loads + batch.count; load++) {
         if (load->result == LOAD_STORED) {
-            node_move_generation(backends->node, entity->space, load->id);
+            node_move_generation(backends->node, backends->health, entity->space, load->id);
             stored[count++] = load->id;
         }
         if (load->result == LOAD_NEEDLESS)

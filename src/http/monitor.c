@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "http/metrics.h"
 #include "http/reply.h"
+#include "worker/shelve.h"
 
 /* What the entities' troubles add up to. */
 struct summary {
@@ -90,6 +91,7 @@ void monitor_readiness(struct request *request)
 void monitor_metrics(struct request *request)
 {
     struct buf text = {0};
+    shelve_count_hits(request->worker);
     metrics_write(&text, METRICS_PROMETHEUS, request->worker->health, request->worker->entities);
     reply(request, STATUS_OK, REPLY_PRIVATE, SPAN("text/plain; version=0.0.4; charset=utf-8"),
           buf_span(&text));
@@ -108,6 +110,7 @@ void monitor_status(struct request *request)
     json_close(&data, "]");
     add_health(&data, JSON_NAME("health"), request->worker, &summary);
     json_open(&data, JSON_NAME("metrics"), "{");
+    shelve_count_hits(request->worker);
     metrics_write(&data, METRICS_JSON, request->worker->health, entities);
     json_close(&data, "}");
     json_close(&data, "}");

@@ -1,7 +1,7 @@
 /*
  * A page is composed from the entries of its parts, a level at a time: the ids that were asked for,
  * then what their rows relate to, and so on. Each part is an ordinary query_by_id, so those of one
- * level share a trip to Redis and a SELECT. Nothing composed is stored.
+ * level share a trip to Redis and a SELECT. Redis holds nothing composed.
  *
  * A level has its parts in the order in which the answer needs them, so none points at another.
  */
@@ -15,6 +15,7 @@
 #include "http/reply.h"
 #include "http/rows.h"
 #include "http/url.h"
+#include "worker/shelve.h"
 
 /* What a worker's unfinished pages may hold between them. */
 #define ALL_PAGES_BYTES (128 << 20)
@@ -153,6 +154,7 @@ static void on_answer(struct reader *reader, const struct answer *answer)
     } else if (!page->refusal) {
         page->answer.source = MAX(page->answer.source, answer->source);
         page->answer.is_unsure |= answer->is_unsure;
+        shelve_note_part(page->request, part->branch->entity, part->id, answer);
         keep_rows(page, part, choose_rows(page, part, answer->row));
     }
     /* The next level waits for the loop, because this flight is still answering its readers. */

@@ -69,7 +69,7 @@ static inline struct buf *open_envelope(struct request *request, struct span suc
     return body;
 }
 
-void reply_data(struct request *request, struct span headers, struct span data, bool has_more)
+struct span reply_wrap(struct request *request, struct span data, bool has_more)
 {
     struct buf *body = open_envelope(request, SPAN("true"));
     if (data.length)
@@ -77,12 +77,12 @@ void reply_data(struct request *request, struct span headers, struct span data, 
     if (has_more)
         json_add_boolean(body, JSON_NAME("more"), true);
     json_close(body, "}");
-    reply(request, STATUS_OK, headers, REPLY_JSON, buf_span(body));
+    return buf_span(body);
 }
 
 void reply_success(struct request *request, struct span headers, struct span data)
 {
-    reply_data(request, headers, data, false);
+    reply(request, STATUS_OK, headers, REPLY_JSON, reply_wrap(request, data, false));
 }
 
 void reply_failure(struct request *request, enum status status, struct span headers,

@@ -1,4 +1,4 @@
-/* Answers, in hm-dianping's envelope. Each function here ends its request. */
+/* Answers, in hm-dianping's envelope. Each function but reply_wrap ends its request. */
 #pragma once
 
 #include "worker/fastcgi.h"
@@ -23,8 +23,8 @@ void reply(struct request *request, enum status status, struct span headers, str
 /* {"success":true,"data":…}. Without `data`, {"success":true}. */
 void reply_success(struct request *request, struct span headers, struct span data);
 
-/* The same, with "more":true after the data if `has_more`. */
-void reply_data(struct request *request, struct span headers, struct span data, bool has_more);
+/* Returns that body, with "more":true after the data if `has_more`. It lasts until the next one. */
+struct span reply_wrap(struct request *request, struct span data, bool has_more);
 
 /* {"success":false,"errorMsg":"…"} */
 void reply_failure(struct request *request, enum status status, struct span headers,

@@ -1,9 +1,11 @@
 #include "http/rows.h"
 
+#include "base/etag.h"
 #include "base/json.h"
 #include "entity/row.h"
 #include "http/reply.h"
 #include "shm/counters.h"
+#include "worker/shelve.h"
 
 #define HIT(detail) "Cache-Status: shopcache; hit; detail=" detail "\r\n"
 #define UNSURE(detail) "Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=" detail "\r\n"
@@ -21,28 +23,23 @@ static struct span cache_status(const struct answer *answer)
     return span_of(headers[answer->source][answer->is_unsure]);
 }
 
-/* Does If-None-Match name this tag? A substring search also finds it in a list, or made weak. */
-static bool client_has(const struct request *request, struct span quoted_tag)
-{
-    struct span tags = request->if_none_match;
-    return tags.length && (span_equals(tags, SPAN("*")) || span_has(tags, quoted_tag));
-}
-
+/* nginx's module gives the same headers. */
 static void reply_row(struct request *request, const struct answer *answer, bool has_more)
 {
     char lines[128] = "ETag: ";
-    struct span tag = {lines + strlen("ETag: "), ROW_TAG_SIZE - 1};
+    uint64_t hash = (answer->hash ? answer->hash : row_hash(answer->row)) + has_more;
+    struct span tag = etag_write(lines + strlen("ETag: "), hash);
     struct span status = cache_status(answer);
-    row_tag(lines + strlen("ETag: "),
-            (answer->hash ? answer->hash : row_hash(answer->row)) + has_more);
     char *end =
         mempcpy(stpcpy(lines + strlen("ETag: ") + tag.length, "\r\n"), status.data, status.length);
 
     struct span headers = {lines, (size_t)(end - lines)};
-    if (client_has(request, tag))
+    struct span body = reply_wrap(request, answer->row, has_more);
+    shelve_answer(request, hash, body);
+    if (etag_is_named(tag, request->if_none_match))
         reply(request, STATUS_NOT_MODIFIED, headers, REPLY_JSON, SPAN(""));
     else
-        reply_data(request, headers, answer->row, has_more);
+        reply(request, STATUS_OK, headers, REPLY_JSON, body);
 }
 
 void rows_refuse_number(struct request *request)
@@ -96,7 +93,9 @@ void rows_reply(struct request *request, const struct answer *answer, bool has_m
 
 static void on_answer(struct reader *reader, const struct answer *answer)
 {
-    rows_reply(CONTAINER_OF(reader, struct request, reader), answer, false);
+    struct request *request = CONTAINER_OF(reader, struct request, reader);
+    shelve_note_part(request, request->entity, request->id.data, answer);
+    rows_reply(request, answer, false);
 }
 
 void rows_read(struct request *request)

@@ -21,10 +21,10 @@ static void on_message(void *argument, struct span text)
     struct notices *notices = argument;
     const struct entity *entity = entities_find(notices->entities, span_cut(&text, ':'));
     if (entity && span_equals(text, SPAN("*"))) {
-        node_move_all_generations(notices->node, &notices->health->standings[entity->index]);
+        node_move_all_generations(notices->node, notices->health, entity->index);
     } else if (entity) {
         char *id = span_copy(text);
-        node_move_generation(notices->node, entity->space, id);
+        node_move_generation(notices->node, notices->health, entity->space, id);
         free(id);
     }
 }

@@ -5,6 +5,7 @@
 #include "db/db.h"
 #include "http/route.h"
 #include "keeper/keeper.h"
+#include "server/shelf_file.h"
 #include "server/troubles.h"
 #include "shm/counters.h"
 
@@ -49,6 +50,7 @@ struct crew {
     struct node *node;
     struct health *health;
     struct local *local;
+    struct shelf_file *shelf_file; /* or NULL */
     int listener;
     struct child *slots;
     _Atomic int64_t *heartbeats; /* shared */
@@ -66,11 +68,21 @@ static const char *role_of(size_t slot)
     return slot == KEEPER ? "keeper" : "worker";
 }
 
-struct crew *crew_new(struct config *config, struct node *node, int listener)
+struct crew *crew_new(struct config *config, struct node *node, int listener,
+                      const struct crew *previous, struct error *error)
 {
+    struct shelf_file *shelf_file = NULL;
+    if (config->local.file && !(shelf_file = shelf_file_new(
+                                    &config->local, previous ? previous->shelf_file : NULL, error)))
+        return NULL;
     struct crew *crew = NEW(struct crew, 1);
-    *crew = (struct crew){config, node, health_new(true, config->mysql.max_lag),
-                          local_new((size_t)config->local.size), .listener = listener};
+    *crew = (struct crew){config,
+                          node,
+                          health_new(true, config->mysql.max_lag),
+                          local_new((size_t)config->local.size),
+                          shelf_file,
+                          .listener = listener};
+    crew->health->shelf = shelf_file ? shelf_file_shelf(shelf_file) : NULL;
     crew->count = 1 + (size_t)config->server.workers;
     crew->slots = NEW(struct child, crew->count);
     crew->heartbeats = shared_new(crew->count * sizeof *crew->heartbeats);
@@ -83,6 +95,8 @@ struct config *crew_free(struct crew *crew)
     struct config *config = crew->config;
     if (crew->local)
         local_free(crew->local);
+    if (crew->shelf_file)
+        shelf_file_free(crew->shelf_file);
     health_free(crew->health);
     shared_free(crew->heartbeats, crew->count * sizeof *crew->heartbeats);
     free(crew->slots);
@@ -205,9 +219,22 @@ static void signal_all(const struct crew *crew, int signal)
             kill(crew->slots[slot].pid, signal);
 }
 
-void crew_suspend(struct crew *crew)
+void crew_lease_shelf(struct crew *crew, int64_t now)
+{
+    if (crew->shelf_file && !crew->is_ending)
+        shelf_file_lease(crew->shelf_file, now);
+}
+
+static void begin_to_end(struct crew *crew)
 {
     crew->is_ending = true;
+    if (crew->shelf_file)
+        shelf_file_end_lease(crew->shelf_file);
+}
+
+void crew_suspend(struct crew *crew)
+{
+    begin_to_end(crew);
     /* The next crew must not inherit this mapping, which would keep its memory in use. */
     local_free(crew->local);
     crew->local = NULL;
@@ -228,7 +255,7 @@ void crew_retire(struct crew *crew, int64_t now)
 
 void crew_stop(struct crew *crew, int signal, int64_t now)
 {
-    crew->is_ending = true;
+    begin_to_end(crew);
     if (!crew->kill_at)
         crew->kill_at = now + DRAIN_TIME;
     signal_all(crew, signal);

@@ -75,13 +75,18 @@ static void begin_trial(struct master *master)
 
 static void end_trial(struct master *master, int status)
 {
+    struct crew **crews = master->crews;
+    struct error error;
     if (status || master->listener < 0) {
         if (WIFSIGNALED(status) && master->listener >= 0)
             log_error(TRIAL_REFUSED, "trying the new file did not come to an end");
         config_free(master->on_trial);
+    } else if (!(crews[INCOMING] = crew_new(master->on_trial, master->node, master->listener,
+                                            crews[SERVING], &error))) {
+        log_error(TRIAL_REFUSED, error.text);
+        config_free(master->on_trial);
     } else {
-        crew_suspend(master->crews[SERVING]);
-        master->crews[INCOMING] = crew_new(master->on_trial, master->node, master->listener);
+        crew_suspend(crews[SERVING]);
         master->deadline = clock_steady() + PATIENCE;
     }
     master->on_trial = NULL;
@@ -167,6 +172,8 @@ static bool tend(struct master *master, int64_t now)
     for (size_t i = 0; left > 1 && i < CREWS; i++)
         if (master->crews[i])
             health_doubt(crew_health(master->crews[i]), now + SECOND);
+    if (left == 1 && master->crews[SERVING])
+        crew_lease_shelf(master->crews[SERVING], now);
     return left || master->on_trial;
 }
 
@@ -222,9 +229,14 @@ bool master_run(struct config *config, const char *config_path, const struct acc
     log_set_role("master");
     counters_share();
     master.node = node_new();
-    master.crews[SERVING] = crew_new(config, master.node, master.listener);
+    /* nginx may still answer from the shelf of a master that was killed, even if it has no name. */
+    if (config->local.file)
+        clock_sleep(SHELF_LEASE);
+    master.crews[SERVING] = crew_new(config, master.node, master.listener, NULL, error);
     master.deadline = clock_steady() + PATIENCE;
-    bool has_started = supervise(&master, error);
+    bool has_started = master.crews[SERVING] && supervise(&master, error);
+    if (master.listener >= 0)
+        listener_close(master.listener, &config->server);
     node_free(master.node);
     log_info("stopped");
     return has_started;

@@ -5,9 +5,10 @@
 #pragma once
 
 #include "shm/local.h"
+#include "shm/shelf.h"
 #include "shm/standing.h"
 
-#define HEALTH_MAX_ENTITIES 1028
+#define HEALTH_MAX_ENTITIES SHELF_ENTITIES
 
 /* The breakers below this one are those of Redis's primaries. */
 #define BREAKER_MYSQL STANDING_MAX_PRIMARIES
@@ -30,6 +31,9 @@ struct health {
     atomic_bool has_logged[2]; /* that Redis, and that MySQL, is away */
 
     atomic_bool has_met_old_nginx; /* whose pass.conf is that of release 0.1.0 */
+
+    const struct shelf *shelf; /* NULL without [local] file */
+    _Atomic uint64_t hits_taken;
 
     /* What the keeper passes on: each table's description, and where Redis's primaries are. */
     struct local *bulletin;

@@ -59,16 +59,20 @@ uint64_t node_generation(const struct node *node, uint64_t space, const char *id
     return node->generations[generation_index(space, id)];
 }
 
-void node_move_generation(struct node *node, uint64_t space, const char *id)
+void node_move_generation(struct node *node, const struct health *health, uint64_t space,
+                          const char *id)
 {
-    node->generations[generation_index(space, id)]++;
+    size_t index = generation_index(space, id);
+    node->generations[index]++;
     node->epoch++;
+    shelf_void_id(health->shelf, index);
 }
 
-void node_move_all_generations(struct node *node, struct standing *standing)
+void node_move_all_generations(struct node *node, struct health *health, size_t entity)
 {
-    standing->generation++;
+    health->standings[entity].generation++;
     node->epoch++;
+    shelf_void_entity(health->shelf, entity);
 }
 
 int64_t node_written_at(const struct node *node, uint64_t space, const char *id)
@@ -90,12 +94,33 @@ static struct ring_key key_of(const uint64_t *number)
     return (struct ring_key){0, {(const char *)number, sizeof *number}};
 }
 
-void node_sight(struct node *node, size_t entity, enum sighting kind, const char *id)
+/* Returns the id's number, and keeps the text that a sighting of it needs. */
+static uint64_t introduce(struct node *node, const char *id)
 {
     uint64_t number = number_of(id);
     if (number & HASHED)
         local_put(node->sighted, key_of(&number), &(struct local_stamp){0}, span_of(id));
-    sketch_sight(&node->sketches[entity], kind, number);
+    return number;
+}
+
+void node_sight(struct node *node, size_t entity, enum sighting kind, const char *id)
+{
+    sketch_sight(&node->sketches[entity], kind, introduce(node, id));
+}
+
+struct shelf_part node_shelf_part(struct node *node, size_t entity, uint64_t space, const char *id,
+                                  bool is_counted)
+{
+    return (struct shelf_part){is_counted ? introduce(node, id) : 0,
+                               (uint32_t)generation_index(space, id), (uint16_t)entity, is_counted};
+}
+
+void node_count_hit(struct node *node, size_t entity, uint64_t number, int64_t hot_rate,
+                    int64_t now)
+{
+    enum sighting kind = sketch_count(&node->sketches[entity], number, hot_rate, now);
+    if (kind != SIGHTING_KINDS)
+        sketch_sight(&node->sketches[entity], kind, number);
 }
 
 void node_count_read(struct node *node, size_t entity, const char *id, int64_t hot_rate,

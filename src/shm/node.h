@@ -8,7 +8,7 @@
 #include "shm/health.h"
 #include "shm/sketch.h"
 
-#define NODE_GENERATIONS (1 << 17)
+#define NODE_GENERATIONS SHELF_GENERATIONS
 #define NODE_NULL_MARKERS 5000
 
 struct node {
@@ -29,13 +29,14 @@ bool node_take_null_marker(struct node *node, size_t entity_index, uint64_t peri
 /*
  * An id's generation moves whenever this node learns that its row may have changed. Whatever was
  * fetched under an earlier generation is not handed to a later reader. Ids share generations, so
- * one may also move for no reason. `space` is the entity's.
+ * one may also move for no reason. `space` is the entity's. A move also voids the crew's shelf.
  */
 uint64_t node_generation(const struct node *node, uint64_t space, const char *id);
-void node_move_generation(struct node *node, uint64_t space, const char *id);
+void node_move_generation(struct node *node, const struct health *health, uint64_t space,
+                          const char *id);
 
 /* Moves a generation that is part of each of the entity's ids'. */
-void node_move_all_generations(struct node *node, struct standing *standing);
+void node_move_all_generations(struct node *node, struct health *health, size_t entity);
 
 /* When this node last revoked the id for a write of its own. Ids share these as they do above. */
 int64_t node_written_at(const struct node *node, uint64_t space, const char *id);
@@ -48,3 +49,9 @@ int64_t node_rate(const struct node *node, size_t entity, const char *id, int64_
 void node_sight(struct node *node, size_t entity, enum sighting kind, const char *id);
 void node_take_sightings(struct node *node, size_t entity, enum sighting kind, struct texts *ids,
                          size_t most);
+
+/* An id as a part of an answer on the shelf, and a read of such a part by nginx. */
+struct shelf_part node_shelf_part(struct node *node, size_t entity, uint64_t space, const char *id,
+                                  bool is_counted);
+void node_count_hit(struct node *node, size_t entity, uint64_t number, int64_t hot_rate,
+                    int64_t now);

@@ -8,6 +8,9 @@
 #define STANDING_MAX_PRIMARIES 255
 #define STANDING_NEVER (INT64_MIN / 2)
 
+/* The life of a local copy, whatever max_age is, while the feed is this far behind. In ms. */
+#define STANDING_UNVOUCHED_LIFE 1000
+
 /* Why an entity is read from MySQL. */
 enum trouble {
     TROUBLE_NONE,

@@ -49,6 +49,7 @@ static void connection_close(struct connection *connection)
     connection->fastcgi->connection_count--;
     buf_free(&connection->request.body);
     buf_free(&connection->request.id);
+    buf_free(&connection->request.label);
     free(connection);
 }
 
@@ -92,6 +93,7 @@ void fastcgi_finish(struct request *request, struct span head, struct span body)
     bool is_kept = (is_last ? end_last_request(fcgi) : end_request(fcgi)) && fcgi->keepConnection;
     FCGX_Free(fcgi, false);
     buf_clear(&request->body);
+    buf_clear(&request->label);
     connection->is_busy = false;
     if (!is_kept || connection->fastcgi->closes_idle) {
         connection_close(connection);

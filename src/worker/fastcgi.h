@@ -27,8 +27,9 @@ struct request {
 
     /* The handler's. */
     struct entity *entity;
-    struct buf id;   /* in the path */
-    bool is_private; /* the answer needs a token, so no shared cache may keep it */
+    struct buf id;    /* in the path */
+    bool is_private;  /* the answer needs a token, so no shared cache may keep it */
+    struct buf label; /* shelve.c's: a struct shelf_label, from when the first part is noted */
     union {
         struct reader reader;
         struct write write;

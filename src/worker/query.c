@@ -17,9 +17,6 @@
 #include <sodium.h>
 #include <xxhash.h>
 
-/* The life of a local copy, whatever max_age is, while the feed is this far behind. */
-#define UNVOUCHED_LIFE SECOND
-
 /* Large rows on their way from Redis may take four times what one load may. */
 #define LARGE_SHARES (4 * LOAD_MAX_IDS)
 
@@ -93,7 +90,7 @@ bool query_is_current(const struct worker *worker, const struct entity *entity,
     int64_t followed_at = worker->health->standings[entity->index].followed_at;
     return stamp->generation == generation &&
            now - stamp->taken_at < worker->config->local.max_age &&
-           now - MAX(stamp->taken_at, followed_at) < UNVOUCHED_LIFE &&
+           now - MAX(stamp->taken_at, followed_at) < STANDING_UNVOUCHED_LIFE &&
            (!is_unsure(worker, entity, stamp, now) ||
             health_is_open(worker->health, BREAKER_MYSQL));
 }
@@ -106,14 +103,23 @@ static struct answer answer_with(struct worker *worker, struct entity *entity, c
     if (stamp->is_too_large)
         return (struct answer){.kind = ANSWER_TOO_LARGE};
     bool is_cached = source != SOURCE_LOADED;
-    if (stamp->expires_at && is_cached && entry_is_expired(stamp->expires_at, clock_wall())) {
-        rebuilder_request(worker->rebuilder, entity, id, REBUILD_EXPIRED);
-        source = SOURCE_EXPIRED;
+    int64_t life = stamp->taken_at + worker->config->local.max_age - now;
+    if (stamp->expires_at) {
+        int64_t wall = clock_wall();
+        life = MIN(life, MAX(stamp->expires_at, wall) - wall);
+        if (is_cached && entry_is_expired(stamp->expires_at, wall)) {
+            rebuilder_request(worker->rebuilder, entity, id, REBUILD_EXPIRED);
+            source = SOURCE_EXPIRED;
+        }
     }
-    return (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW, source, row,
+    return (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW,
+                           source,
+                           row,
                            health_doubts_server(worker->health) ||
                                (is_cached && is_unsure(worker, entity, stamp, now)),
-                           stamp->hash};
+                           stamp->hash,
+                           stamp->generation,
+                           life > 0 ? now + life : 0};
 }
 
 static void tell(struct reader *reader, struct answer answer)
@@ -157,10 +163,13 @@ static void land_with(struct flight *flight, const struct entry *entry, enum sou
     stamp->right_at = source == SOURCE_LOADED ? stamp->taken_at : STANDING_NEVER;
     stamp->expires_at = entry->expires_at;
     /* A list that waits for its triggers is not cached at all. */
-    if (keeps_copy &&
-        flight->worker->health->standings[entity->index].trouble != TROUBLE_LIST_TRIGGERS)
+    keeps_copy &= flight->worker->health->standings[entity->index].trouble != TROUBLE_LIST_TRIGGERS;
+    if (keeps_copy)
         local_put(flight->worker->local, key_of(entity, id), stamp, row);
-    land(flight, answer_with(flight->worker, entity, id, row, stamp, source, clock_steady()));
+    struct answer answer =
+        answer_with(flight->worker, entity, id, row, stamp, source, clock_steady());
+    answer.lasts_until = keeps_copy ? answer.lasts_until : 0;
+    land(flight, answer);
 }
 
 static struct local_stamp stamp_of(uint64_t generation, int64_t now)
@@ -286,7 +295,7 @@ static void land_without_mysql(struct flight *flight, enum answer_kind refusal)
     if (health_lacks_redis(worker->health) && health_is_open(worker->health, BREAKER_MYSQL) &&
         local_get(worker->local, key_of(entity, flight->id), &worker->copy, &stamp, &row) &&
         row.length && stamp.generation == query_generation(worker, entity, flight->miss.id))
-        land(flight, (struct answer){ANSWER_ROW, SOURCE_LAST_COPY, row, true, stamp.hash});
+        land(flight, (struct answer){ANSWER_ROW, SOURCE_LAST_COPY, row, true, .hash = stamp.hash});
     else
         land(flight, (struct answer){.kind = refusal});
 }

@@ -22,6 +22,8 @@ struct answer {
     struct span row; /* JSON; for a list or a lookup, as row_read_list takes it */
     bool is_unsure;  /* it may be more than max_lag behind the primary, which is out of reach */
     uint64_t hash; /* row_hash of `row` if that is known, as it is for a local copy; otherwise 0 */
+    uint64_t generation;
+    int64_t lasts_until; /* a copy may answer until then while `generation` stands; 0 if none may */
 };
 
 /* The caller embeds this in its request. */

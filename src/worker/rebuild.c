@@ -105,12 +105,13 @@ static bool take_batch(struct rebuilder *rebuilder, struct load_batch *batch)
 }
 
 /* Ends the local copies of a rebuilt entry. Returns how long the id should be left alone. */
-static int64_t conclude(struct node *node, const struct entity *entity, const struct load *load)
+static int64_t conclude(const struct rebuilder *rebuilder, const struct entity *entity,
+                        const struct load *load)
 {
     switch (load->result) {
     case LOAD_STORED:
     case LOAD_FOUND:
-        node_move_generation(node, entity->space, load->id);
+        node_move_generation(rebuilder->node, rebuilder->health, entity->space, load->id);
         return 0;
     case LOAD_REFUSED:
     case LOAD_LOCKED:
@@ -126,7 +127,7 @@ static void finish_batch(struct rebuilder *rebuilder, const struct load_batch *b
     pthread_mutex_lock(&rebuilder->mutex);
     for (const struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
         struct rebuild *rebuild = find(rebuilder, batch->entity, load->id);
-        rebuild->rests_until = now + conclude(rebuilder->node, batch->entity, load);
+        rebuild->rests_until = now + conclude(rebuilder, batch->entity, load);
         if (rebuild->state == RUNNING)
             rebuild->state = RESTING;
     }

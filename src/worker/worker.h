@@ -35,6 +35,7 @@ struct worker {
     struct entry entry;
 
     LIST_HEAD(, question) questions; /* direct.c's */
+    struct buf shelved;              /* shelve.c's */
 
     /* The handler's */
     size_t page_bytes; /* that all unfinished pages hold */

@@ -1,5 +1,6 @@
 #include "worker/write.h"
 
+#include "base/etag.h"
 #include "db/changes.h"
 #include "entity/row.h"
 #include "shm/counters.h"
@@ -90,11 +91,11 @@ static bool read_body(struct write *write, const struct table *table, struct bod
 /* RFC 9110 has If-Match compare strongly, so a tag after W/ does not count. */
 static bool has_tag(struct span tags, struct span row)
 {
-    char tag[ROW_TAG_SIZE];
-    row_tag(tag, row_hash(row));
+    char text[ETAG_SIZE];
+    struct span tag = etag_write(text, row_hash(row));
     while (tags.length) {
         struct span each = span_trim(span_cut(&tags, ','));
-        if (span_equals(each, SPAN("*")) || span_equals(each, span_of(tag)))
+        if (span_equals(each, SPAN("*")) || span_equals(each, tag))
             return true;
     }
     return false;

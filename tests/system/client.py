@@ -14,7 +14,7 @@ class Response:
         self.status, self.headers, self.body = status, headers, body
 
     def __repr__(self):
-        return f"<{self.status} {self.source} {self.body[:300].decode(errors='replace')}>"
+        return f"<{self.status} {self.detail} {self.body[:300].decode(errors='replace')}>"
 
     @property
     def json(self):
@@ -30,8 +30,13 @@ class Response:
         return self.data["name"]
 
     @property
-    def source(self):
+    def detail(self):
         return self.headers.get("Cache-Status", "").partition("detail=")[2]
+
+    @property
+    def source(self):
+        """A local copy is one, whether a worker or nginx's module sends it."""
+        return self.detail.replace("nginx", "local")
 
     def refusal(self, status):
         """The message of a failure, which has to have this status and be in the envelope."""

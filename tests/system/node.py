@@ -10,7 +10,7 @@ import types
 from pathlib import Path
 
 from client import TOKEN, FastCGI, Pending
-from servers import BUILD, ROOT, Server, accepts, program, wait_until
+from servers import BUILD, MODULE, ROOT, USES_MODULE, Server, accepts, program, wait_until
 
 # Long timeouts, so that a busy machine is not taken for a fault.
 PATIENT = dict(redis=dict(timeout="10s"), mysql=dict(timeout="20s", max_lag="1m"))
@@ -27,9 +27,9 @@ def shopcache(*arguments, **options):
 
 
 class Nginx(Server):
-    def configure(self, socket):
-        subprocess.run([ROOT / "scripts/private-nginx", self.folder, str(self.port), socket],
-                       check=True)
+    def configure(self, socket, shelf=None):
+        subprocess.run([ROOT / "scripts/private-nginx", self.folder, str(self.port), socket,
+                        *([MODULE, shelf] if shelf else [])], check=True)
         return self
 
     def edit(self, name, old, new):
@@ -52,10 +52,11 @@ class Node(Server):
 
     program = BUILD / "shopcache"
 
-    def __init__(self, folder, redis_port, mysql_port, database, **sections):
+    def __init__(self, folder, redis_port, mysql_port, database, module=USES_MODULE, **sections):
         super().__init__(folder)
         self.socket, self.config = folder / "socket", folder / "shopcache.conf"
-        self.nginx = Nginx(folder / "nginx").configure(self.socket)
+        self.shelf = folder / "shelf" if module else None
+        self.nginx = Nginx(folder / "nginx").configure(self.socket, self.shelf)
         self.allowed, self.connections = [], []
         # The audit is off, because tests plant entries that MySQL does not have.
         # Promotion is off, or polling would make an id hot, and its refresh would hide a missed revocation.
@@ -63,7 +64,7 @@ class Node(Server):
             "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
             "redis": dict(address=f"127.0.0.1:{redis_port}", **PATIENT["redis"]),
             "mysql": dict(address=f"127.0.0.1:{mysql_port}", user="root", database=database, **PATIENT["mysql"]),
-            "local": {},
+            "local": dict(file=self.shelf),
             "shop": dict(table="tb_shop", columns="*", writable="on", not_found="店铺不存在!",
                          lock_ttl="30s", lock_wait="20s", audit_every="off", hot_rate="off"),
         }

@@ -29,6 +29,10 @@ MAKEFILE = (BUILD / "Makefile").read_text() if (BUILD / "Makefile").exists() els
 HAS_REDIS_TLS = "-DHAVE_REDIS_TLS" in MAKEFILE
 IS_SANITIZED = bool(re.search(r"(?m)^CFLAGS = .*-fsanitize", MAKEFILE))
 
+# Nodes use nginx's module if it has been built, unless SHOPCACHE_MODULE is "off".
+MODULE = BUILD / "ngx_http_shopcache_module.so"
+USES_MODULE = MODULE.exists() and os.environ.get("SHOPCACHE_MODULE") != "off"
+
 BLOCK_SIZE = 400
 
 FEEDS = ["triggers", "binlog"]

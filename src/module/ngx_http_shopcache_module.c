@@ -1,0 +1,191 @@
+/*
+ * nginx's module. It stands in front of a location's fastcgi_pass, so it runs after every rewrite,
+ * limit and access rule. It sends a good answer from the shelf, and passes everything else on.
+ */
+#include <ngx_config.h>
+
+#include <nginx.h>
+#include <ngx_core.h>
+#include <ngx_http.h>
+
+#include "base/clock.h"
+#include "base/etag.h"
+#include "module/view.h"
+
+struct location {
+    struct view *view; /* NULL without shopcache_file */
+    ngx_http_handler_pt pass;
+};
+
+/* The module's main configuration is a list of these, so that locations share a view. */
+struct known_view {
+    struct view view;
+    SLIST_ENTRY(known_view) all;
+};
+
+SLIST_HEAD(views, known_view);
+
+extern ngx_module_t ngx_http_shopcache_module;
+
+static struct span span_from(ngx_str_t text)
+{
+    return text.len ? (struct span){(const char *)text.data, text.len} : SPAN("");
+}
+
+static void *room_in_pool(void *pool, size_t size)
+{
+    return size <= SHELF_MAX_BYTES ? ngx_palloc(pool, size) : NULL;
+}
+
+static ngx_table_elt_t *add_header(ngx_http_request_t *r, struct span name, struct span value)
+{
+    ngx_table_elt_t *header = ngx_list_push(&r->headers_out.headers);
+    if (header)
+        *header = (ngx_table_elt_t){
+            1, {name.length, (u_char *)name.data}, .value = {value.length, (u_char *)value.data}};
+    return header;
+}
+
+/* nginx has to know which header it is, so that "expires" replaces it. */
+static bool add_cache_control(ngx_http_request_t *r)
+{
+    ngx_table_elt_t *header = add_header(r, SPAN("Cache-Control"), SPAN("no-cache"));
+#if nginx_version >= 1023000
+    r->headers_out.cache_control = header;
+#else
+    if (!header || ngx_array_init(&r->headers_out.cache_control, r->pool, 1, sizeof header))
+        return false;
+    *(ngx_table_elt_t **)ngx_array_push(&r->headers_out.cache_control) = header;
+#endif
+    return header;
+}
+
+/* Gives the status and headers that reply_row in http/rows.c does. */
+static ngx_int_t send_answer(ngx_http_request_t *r, const struct shelf_answer *answer)
+{
+    char *text = ngx_pnalloc(r->pool, ETAG_SIZE);
+    ngx_buf_t *body = ngx_calloc_buf(r->pool);
+    if (!text || !body)
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    struct span tag = etag_write(text, answer->label->tag);
+    if (!add_cache_control(r) || !(r->headers_out.etag = add_header(r, SPAN("ETag"), tag)) ||
+        !add_header(r, SPAN("Cache-Status"), SPAN("shopcache; hit; detail=nginx")))
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+
+    /* As for any upstream's answer, nginx itself judges no condition. */
+    r->disable_not_modified = 1;
+    const ngx_table_elt_t *condition = r->headers_in.if_none_match;
+    if (condition && etag_is_named(tag, span_from(condition->value))) {
+        r->headers_out.status = NGX_HTTP_NOT_MODIFIED;
+    } else {
+        r->headers_out.status = NGX_HTTP_OK;
+        ngx_str_set(&r->headers_out.content_type, "application/json");
+        r->headers_out.content_type_len = r->headers_out.content_type.len;
+        r->headers_out.content_length_n = (off_t)answer->body.length;
+    }
+    ngx_int_t result = ngx_http_send_header(r);
+    if (result == NGX_ERROR || result > NGX_OK || r->header_only)
+        return result;
+    body->pos = (u_char *)answer->body.data;
+    body->last = body->pos + answer->body.length;
+    body->memory = answer->body.length > 0;
+    body->last_buf = body->last_in_chain = 1;
+    return ngx_http_output_filter(r, &(ngx_chain_t){body, NULL});
+}
+
+static bool is_plain_read(const ngx_http_request_t *r)
+{
+    return (r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD)) && r == r->main &&
+           r->headers_in.content_length_n <= 0 && !r->headers_in.chunked;
+}
+
+/* A problem with the file is logged once, not for each request. */
+static const struct shelf *find_shelf(struct view *view, int64_t now, ngx_log_t *log)
+{
+    const char *known = view->problem;
+    const struct shelf *shelf = view_shelf(view, now);
+    if (view->problem && view->problem != known)
+        ngx_log_error(NGX_LOG_WARN, log, view->error,
+                      "every read is passed on, because shopcache_file \"%s\" %s", view->path,
+                      view->problem);
+    return shelf;
+}
+
+static ngx_int_t handle(ngx_http_request_t *r)
+{
+    const struct location *location = ngx_http_get_module_loc_conf(r, ngx_http_shopcache_module);
+    struct shelf_url url = {span_from(r->uri), span_from(r->args), span_from(r->unparsed_uri)};
+    struct shelf_answer answer;
+    /* nginx's own clock stands still for a turn of its loop, or for timer_resolution. */
+    int64_t now = clock_steady();
+    const struct shelf *shelf =
+        is_plain_read(r) ? find_shelf(location->view, now, r->connection->log) : NULL;
+    if (!shelf || !shelf_get(shelf, &url, now, room_in_pool, r->pool, &answer))
+        return location->pass(r);
+    shelf_add_hits(shelf, &answer);
+    return send_answer(r, &answer);
+}
+
+static char *set_file(ngx_conf_t *cf, UNUSED ngx_command_t *command, void *conf)
+{
+    struct location *location = conf;
+    struct views *views = ngx_http_conf_get_module_main_conf(cf, ngx_http_shopcache_module);
+    ngx_str_t path = ((ngx_str_t *)cf->args->elts)[1];
+    if (location->view)
+        return "is duplicate";
+    if (!path.len || ngx_http_script_variables_count(&path))
+        return "takes a path, without variables";
+    if (ngx_conf_full_name(cf->cycle, &path, 0) != NGX_OK)
+        return NGX_CONF_ERROR;
+    struct known_view *known = SLIST_FIRST(views);
+    while (known && ngx_strcmp(known->view.path, path.data) != 0)
+        known = SLIST_NEXT(known, all);
+    if (!known) {
+        if (!(known = ngx_pcalloc(cf->pool, sizeof *known)))
+            return NGX_CONF_ERROR;
+        known->view.path = (const char *)path.data;
+        SLIST_INSERT_HEAD(views, known, all);
+    }
+    location->view = &known->view;
+    return NGX_CONF_OK;
+}
+
+static void *new_views(ngx_conf_t *cf)
+{
+    return ngx_pcalloc(cf->pool, sizeof(struct views));
+}
+
+static void *new_location(ngx_conf_t *cf)
+{
+    return ngx_pcalloc(cf->pool, sizeof(struct location));
+}
+
+/* An "if" or a "limit_except" keeps its location's handler. A nested location does not. */
+static char *merge_location(ngx_conf_t *cf, void *parent, void *child)
+{
+    struct location *location = child;
+    ngx_http_core_loc_conf_t *core = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+    if (core->noname) {
+        *location = *(struct location *)parent;
+    } else if (location->view && !core->handler) {
+        ngx_log_error(NGX_LOG_EMERG, cf->log, 0,
+                      "\"shopcache_file\" needs \"fastcgi_pass\" beside it, in location \"%V\"",
+                      &core->name);
+        return NGX_CONF_ERROR;
+    } else if (location->view) {
+        location->pass = core->handler;
+        core->handler = handle;
+    }
+    return NGX_CONF_OK;
+}
+
+static ngx_command_t commands[] = {{ngx_string("shopcache_file"),
+                                    NGX_HTTP_LOC_CONF | NGX_CONF_TAKE1, set_file,
+                                    NGX_HTTP_LOC_CONF_OFFSET, 0, NULL},
+                                   ngx_null_command};
+
+static ngx_http_module_t hooks = {.create_main_conf = new_views,
+                                  .create_loc_conf = new_location,
+                                  .merge_loc_conf = merge_location};
+
+ngx_module_t ngx_http_shopcache_module = {NGX_MODULE_V1, &hooks, commands, .type = NGX_HTTP_MODULE};

@@ -1,0 +1,49 @@
+#include "module/view.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LOOK_PERIOD 10
+
+/* Returns the problem, with errno set or 0. A copy, or a file from before a reboot, has no lock. */
+static const char *map(struct view *view, int file)
+{
+    struct stat status;
+    if (file < 0 || fstat(file, &status))
+        return "cannot be opened";
+    errno = 0;
+    if (!S_ISREG(status.st_mode) || status.st_size < (off_t)SHELF_LEAST_SIZE)
+        return "is not shopcache's, or has been cut short";
+    if (flock(file, LOCK_SH | LOCK_NB) == 0)
+        return "belongs to no running shopcache";
+    if (!mapping_open(&view->mapping, file, (size_t)status.st_size))
+        return "cannot be mapped";
+    errno = 0;
+    view->shelf = shelf_over(view->mapping.memory, view->mapping.size);
+    return shelf_is_marked(&view->shelf) ? NULL : "is damaged, or is from another version";
+}
+
+static bool is_leased(const struct view *view, int64_t now)
+{
+    return view->mapping.memory && shelf_is_leased(&view->shelf, now);
+}
+
+const struct shelf *view_shelf(struct view *view, int64_t now)
+{
+    if (is_leased(view, now))
+        return &view->shelf;
+    if (now < view->looks_at)
+        return NULL;
+    view->looks_at = now + LOOK_PERIOD;
+    if (view->mapping.memory)
+        mapping_close(&view->mapping);
+    int file = open(view->path, O_RDWR | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    view->problem = map(view, file);
+    view->error = errno;
+    if (file >= 0)
+        close(file);
+    return is_leased(view, now) ? &view->shelf : NULL;
+}

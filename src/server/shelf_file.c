@@ -1,0 +1,130 @@
+#include "server/shelf_file.h"
+
+#include "base/log.h"
+#include "shm/mapping.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* nginx is in the group, and records its hits in the file. */
+#define MODE 0660
+
+struct shelf_file {
+    const char *path;
+    int descriptor; /* its lock shows nginx and other instances that the file is in use */
+    struct stat status;
+    struct mapping mapping;
+    struct shelf shelf;
+    int64_t leased_until;
+    bool is_given_up;
+};
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool may_replace(const char *path, const struct shelf_file *previous, struct error *error)
+{
+    struct stat status;
+    if (lstat(path, &status) || (previous && is_same_file(&status, &previous->status)))
+        return true;
+    if (!S_ISREG(status.st_mode))
+        return failure(error, "something that is not a plain file is in the way");
+    int probe = open(path, O_RDONLY | O_CLOEXEC);
+    if (probe < 0)
+        return failure(error, "%s", strerror(errno));
+    bool is_free = flock(probe, LOCK_SH | LOCK_NB) == 0;
+    close(probe);
+    return is_free || failure(error, "another instance is using it");
+}
+
+/* The file gets its name only when it is whole, and has all its room from the start. */
+static bool create(struct shelf_file *file, const char *draft, size_t size, struct error *error)
+{
+    unlink(draft);
+    int descriptor = file->descriptor = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor >= 0 && !fchown(descriptor, (uid_t)-1, getegid()) && !fchmod(descriptor, MODE) &&
+        !flock(descriptor, LOCK_EX) && !(errno = posix_fallocate(descriptor, 0, (off_t)size)) &&
+        !fstat(descriptor, &file->status) && mapping_open(&file->mapping, descriptor, size)) {
+        file->shelf = shelf_over(file->mapping.memory, size);
+        shelf_format(&file->shelf);
+        if (!rename(draft, file->path))
+            return true;
+    }
+    failure(error, "%s", strerror(errno));
+    unlink(draft);
+    return false;
+}
+
+struct shelf_file *shelf_file_new(const struct local_config *config,
+                                  const struct shelf_file *previous, struct error *error)
+{
+    struct shelf_file *file = NEW(struct shelf_file, 1);
+    struct buf draft = {0};
+    *file = (struct shelf_file){config->file, .descriptor = -1};
+    buf_printf(&draft, "%s.new", file->path);
+    if (!may_replace(file->path, previous, error) ||
+        !create(file, buf_text(&draft), SHELF_LEAST_SIZE + (size_t)config->size, error)) {
+        failure(error, "[local] file: cannot make %s: %s", file->path, error->text);
+        shelf_file_free(file);
+        file = NULL;
+    }
+    buf_free(&draft);
+    return file;
+}
+
+void shelf_file_free(struct shelf_file *file)
+{
+    struct stat status;
+    if (!lstat(file->path, &status) && is_same_file(&status, &file->status))
+        unlink(file->path);
+    if (file->mapping.memory)
+        mapping_close(&file->mapping);
+    if (file->descriptor >= 0) {
+        /* An idle nginx worker, and the next crew, may keep the file open for long. */
+        fallocate(file->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                  file->status.st_size);
+        close(file->descriptor);
+    }
+    free(file);
+}
+
+const struct shelf *shelf_file_shelf(const struct shelf_file *file)
+{
+    return &file->shelf;
+}
+
+static bool is_as_left(const struct shelf_file *file)
+{
+    struct stat status;
+    return !lstat(file->path, &status) && is_same_file(&status, &file->status) &&
+           status.st_size == file->status.st_size && shelf_is_marked(&file->shelf) &&
+           file->shelf.front->leased_until == file->leased_until;
+}
+
+void shelf_file_lease(struct shelf_file *file, int64_t now)
+{
+    if (file->is_given_up)
+        return;
+    if (!is_as_left(file)) {
+        log_warning("[local] file: %s has been removed, replaced or damaged, so nginx passes every "
+                    "read on; reload shopcache to make it again",
+                    file->path);
+        file->is_given_up = true;
+        shelf_file_end_lease(file);
+        return;
+    }
+    if (!file->leased_until)
+        shelf_void_all(&file->shelf);
+    file->shelf.front->leased_until = file->leased_until = now + SHELF_LEASE;
+}
+
+void shelf_file_end_lease(struct shelf_file *file)
+{
+    file->shelf.front->leased_until = file->leased_until = 0;
+}
