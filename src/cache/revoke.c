@@ -27,32 +27,65 @@ static void queue_each(struct backends *backends, const struct script *script,
     }
 }
 
-bool revoke_by_script(struct backends *backends, const struct script *script,
-                      const struct entity *entity, const char *const *ids, size_t count,
-                      bool *results)
+/* How many of the touches go in one trip, by the room of the largest rows among them. */
+static size_t count_for_trip(const struct backends *backends, const struct touch *touches,
+                             size_t most)
+{
+    size_t count = 0;
+    while (count < most && count < (most = MIN(most, room_of(backends, touches[count].entity))))
+        count++;
+    return count;
+}
+
+static bool run_script(struct backends *backends, const struct script *script,
+                       struct touch *touches, size_t count)
 {
     bool done = true;
-    size_t room = room_of(backends, entity);
-    for (size_t at = 0; at < count; at += room) {
-        size_t end = MIN(at + room, count);
-        queue_each(backends, script, entity, ids + at, end - at, NULL);
+    for (size_t taken = 0; count; touches += taken, count -= taken) {
+        taken = count_for_trip(backends, touches, count);
+        for (size_t i = 0; i < taken; i++)
+            queue_each(backends, script, touches[i].entity, &touches[i].id, 1, NULL);
         if (!backends_wait(backends)) {
             health_doubt(backends->health, clock_steady());
             done = false;
         }
         /* Generations move last, or a reader could keep Redis's old entry under the new one. */
-        for (size_t i = at; i < end; i++) {
-            const redisReply *reply = redis_reply(backends->redis, i - at);
-            if (script == &script_revoke)
-                node_note_write(backends->node, entity->space, ids[i]);
-            node_move_generation(backends->node, backends->health, entity->space, ids[i]);
-            if (results)
-                results[i] = reply && reply->integer == 1;
+        for (size_t i = 0; i < taken; i++) {
+            const redisReply *reply = redis_reply(backends->redis, i);
+            const struct entity *entity = touches[i].entity;
+            if (script == &script_revoke) {
+                node_note_write(backends->node, entity->space, touches[i].id);
+                backends->health->standings[entity->index].written_at = clock_steady();
+            }
+            node_move_generation(backends->node, backends->health, entity->space, touches[i].id);
+            touches[i].is_hot = reply && reply->integer == 1;
         }
     }
-    if (script == &script_revoke)
-        backends->health->standings[entity->index].written_at = clock_steady();
     return done;
+}
+
+bool revoke_by_script(struct backends *backends, const struct script *script,
+                      const struct entity *entity, const char *const *ids, size_t count,
+                      bool *results)
+{
+    struct touch *touches = NEW(struct touch, count);
+    for (size_t i = 0; i < count; i++)
+        touches[i] = (struct touch){(struct entity *)entity, .id = ids[i]};
+    bool done = run_script(backends, script, touches, count);
+    for (size_t i = 0; results && i < count; i++)
+        results[i] = touches[i].is_hot;
+    free(touches);
+    return done;
+}
+
+/* If it fails, the feed has them rebuilt. */
+static void rebuild_now(struct backends *backends, struct entity *entity, const char *const *ids,
+                        size_t count)
+{
+    struct load_batch batch = {entity, .purpose = LOAD_FOR_REBUILD};
+    load_add(&batch, ids, count);
+    load_rows(backends, &batch);
+    load_clear(&batch);
 }
 
 bool revoke_ids(struct backends *backends, struct entity *entity, const char *const *ids,
@@ -61,11 +94,19 @@ bool revoke_ids(struct backends *backends, struct entity *entity, const char *co
     bool is_logical = entity->config->layout == LAYOUT_LOGICAL;
     bool done = revoke_by_script(backends, &script_revoke, entity, ids, count,
                                  is_logical ? NULL : were_hot);
-    if (done && is_logical) {
-        struct load_batch batch = {entity, .purpose = LOAD_FOR_REBUILD};
-        load_add(&batch, ids, count);
-        load_rows(backends, &batch); /* if it fails, the feed has them rebuilt */
-        load_clear(&batch);
+    if (done && is_logical)
+        rebuild_now(backends, entity, ids, count);
+    return done;
+}
+
+bool revoke_touches(struct backends *backends, struct touch *touches, size_t count)
+{
+    bool done = run_script(backends, &script_revoke, touches, count);
+    for (struct touch *touch = touches; touch < touches + count; touch++) {
+        if (touch->is_hot && touch->entity->config->layout == LAYOUT_LOGICAL) {
+            rebuild_now(backends, touch->entity, &touch->id, 1);
+            touch->is_hot = false;
+        }
     }
     return done;
 }

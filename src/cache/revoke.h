@@ -13,6 +13,17 @@
 MUST_CHECK bool revoke_ids(struct backends *backends, struct entity *entity, const char *const *ids,
                            size_t count, bool *were_hot);
 
+/* An entry that a write makes old. */
+struct touch {
+    struct entity *entity;
+    const char *id;
+    bool is_hot; /* the caller should have it rebuilt */
+};
+
+/* The same for entries of several entities, which share their trips to Redis. Sets each `is_hot`.
+ */
+MUST_CHECK bool revoke_touches(struct backends *backends, struct touch *touches, size_t count);
+
 /* Runs revoke.lua, cool.lua or demote.lua for each id. `results`, unless NULL, gets each answer. */
 MUST_CHECK bool revoke_by_script(struct backends *backends, const struct script *script,
                                  const struct entity *entity, const char *const *ids, size_t count,

@@ -8,7 +8,8 @@ if redis.call('GET', lock) ~= token then
 end
 
 local was_hot = redis.call('EXISTS', hot) == 1
-local replaces = was_hot or redis.call('EXISTS', plain) == 1
+-- The copies of a revoked entry ended when it was revoked, so replacing it needs no notice.
+local replaces = was_hot and not (read(hot) or ''):find('^{' .. REVOKED) or redis.call('EXISTS', plain) == 1
 local pins = mode == 'pin'
 if is_logical then -- every row is hot for good, and no absence is
     was_hot, pins = false, row ~= ''

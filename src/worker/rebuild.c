@@ -14,6 +14,7 @@
 struct rebuild {
     struct entity *entity;
     const char *id; /* its own copy */
+    enum rebuild_reason reason;
     enum {
         QUEUED,
         RUNNING,
@@ -69,6 +70,7 @@ void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, const
             *rebuild = (struct rebuild){entity, .id = span_copy(span_of(id))};
         }
         rebuild->state = QUEUED;
+        rebuild->reason = reason;
         pthread_cond_broadcast(&rebuilder->changed);
     }
     pthread_mutex_unlock(&rebuilder->mutex);
@@ -104,14 +106,19 @@ static bool take_batch(struct rebuilder *rebuilder, struct load_batch *batch)
     return batch->count;
 }
 
-/* Ends the local copies of a rebuilt entry. Returns how long the id should be left alone. */
-static int64_t conclude(const struct rebuilder *rebuilder, const struct entity *entity,
+/*
+ * Ends the local copies of an expired entry that has been rebuilt. A write has ended its own.
+ * Returns how long the id should be left alone.
+ */
+static int64_t conclude(const struct rebuilder *rebuilder, const struct rebuild *rebuild,
                         const struct load *load)
 {
     switch (load->result) {
     case LOAD_STORED:
     case LOAD_FOUND:
-        node_move_generation(rebuilder->node, rebuilder->health, entity->space, load->id);
+        if (rebuild->reason == REBUILD_EXPIRED)
+            node_move_generation(rebuilder->node, rebuilder->health, rebuild->entity->space,
+                                 load->id);
         return 0;
     case LOAD_REFUSED:
     case LOAD_LOCKED:
@@ -127,7 +134,7 @@ static void finish_batch(struct rebuilder *rebuilder, const struct load_batch *b
     pthread_mutex_lock(&rebuilder->mutex);
     for (const struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
         struct rebuild *rebuild = find(rebuilder, batch->entity, load->id);
-        rebuild->rests_until = now + conclude(rebuilder, batch->entity, load);
+        rebuild->rests_until = now + conclude(rebuilder, rebuild, load);
         if (rebuild->state == RUNNING)
             rebuild->state = RESTING;
     }

@@ -1,6 +1,5 @@
 #include "worker/touched.h"
 
-#include "cache/revoke.h"
 #include "db/changes.h"
 
 void touched_add(struct touched *touched, struct entity *entity, const char *id)
@@ -76,17 +75,14 @@ bool touched_record(const struct touched *touched, struct backends *backends)
          touch++)
         if (!entity_is_list(touch->entity) &&
             !backends->health->standings[touch->entity->index].has_triggers &&
-            !changes_record(backends->db, touch->entity, &(const char *){touch->id}, 1))
+            !changes_record(backends->db, touch->entity, &touch->id, 1))
             return false;
     return true;
 }
 
 bool touched_revoke(struct touched *touched, struct backends *backends)
 {
-    bool done = true;
-    for (struct touch *touch = touched->items; touch < touched->items + touched->count; touch++)
-        done &= revoke_ids(backends, touch->entity, &(const char *){touch->id}, 1, &touch->is_hot);
-    return done;
+    return revoke_touches(backends, touched->items, touched->count);
 }
 
 void touched_finish(struct touched *touched, struct rebuilder *rebuilder)
@@ -95,7 +91,7 @@ void touched_finish(struct touched *touched, struct rebuilder *rebuilder)
         struct touch *touch = &touched->items[i];
         if (touch->is_hot)
             rebuilder_request(rebuilder, touch->entity, touch->id, REBUILD_WRITTEN);
-        free(touch->id);
+        free((char *)touch->id);
     }
     free(touched->items);
     *touched = (struct touched){0};

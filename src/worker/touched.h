@@ -1,16 +1,13 @@
 /* The entries that one write makes old, under every entity, list and lookup of its table. */
 #pragma once
 
+#include "cache/revoke.h"
 #include "db/modify.h"
 #include "worker/worker.h"
 
 /* All zeros is none. */
 struct touched {
-    struct touch {
-        struct entity *entity;
-        char *id;
-        bool is_hot;
-    } * items;
+    struct touch *items;
     size_t count;
 };
 
