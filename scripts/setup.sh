@@ -13,10 +13,12 @@ server_packages=(nginx redis-server mariadb-server-core mariadb-client-core curl
 test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-pymysql python3-redis
     python3-selenium spin prometheus procps openssl python3-cryptography python3-jsonschema)
 # shellcheck disable=SC2034
-lint_packages=(clang-format clang-tidy eslint flake8 libcmocka-dev shellcheck)
+lint_packages=(clang-format clang-tidy eslint flake8 libcmocka-dev nginx-dev shellcheck)
 
-# Ubuntu has Chromium only as a snap, so there the browser tests are skipped unless it is installed.
+# Ubuntu has Chromium only as a snap, and 22.04 has no nginx-dev. There the browser tests and nginx's
+# module are left out unless those are installed.
 if grep -qsx 'ID=debian' /etc/os-release; then
+    server_packages+=(nginx-dev)
     test_packages+=(chromium chromium-driver)
 fi
 

@@ -6,7 +6,8 @@ TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/events.h \
 	tests/unit/test_binlog.c tests/unit/test_checkpoint.c \
 	tests/unit/test_config.c tests/unit/test_entry.c tests/unit/test_json_scan.c \
-	tests/unit/test_link.c tests/unit/test_local.c tests/unit/test_policy.c tests/unit/test_sketch.c
+	tests/unit/test_link.c tests/unit/test_local.c tests/unit/test_policy.c \
+	tests/unit/test_shelf.c tests/unit/test_sketch.c
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 # A test whose program is missing is skipped by name, except in CI.
@@ -24,16 +25,16 @@ endif
 PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest
 
 # PYTEST_FLAGS='-k hot' chooses tests, and '-n 0' runs them one at a time.
-check-system: shopcache
+check-system: all
 	@if $(PYTHON) -c 'import pytest, xdist, pymysql, redis, jsonschema'; then \
 		$(PYTEST) -n auto $(srcdir)/tests/system $(PYTEST_FLAGS); \
 	else skipped='the system tests, because a Python module is missing'; $(skip); fi
 
 # The long forms of tests that "make check" keeps short.
-check-long: shopcache
+check-long: all
 	RELOADS=50 FEED_ROWS=100000 $(PYTEST) $(srcdir)/tests/system -k 'reloads_under_load or many_rows'
 
-chaos: shopcache
+chaos: all
 	CHAOS_SECONDS=$${CHAOS_SECONDS:-1200} $(PYTEST) -s $(srcdir)/tests/system/test_chaos.py
 
 # It builds what has been committed, twice.
@@ -56,24 +57,28 @@ CLEANFILES += model.report model.report.new
 
 tests_fuzz_binlog_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_shelf_LDFLAGS = -fsanitize=fuzzer
 
 # Needs CC=clang and -fsanitize=fuzzer-no-link in CFLAGS.
-fuzz: fuzz-binlog fuzz-text
+fuzz: fuzz-binlog fuzz-shelf fuzz-text
 fuzz_options = -seed=1 -runs=1000000 -max_len=600 -verbosity=0 -print_final_stats=1 \
 	-dict=$(srcdir)/tests/fuzz/words $(FUZZ_FLAGS)
 
 fuzz-binlog: tests/fuzz/binlog
 	tests/fuzz/binlog $(fuzz_options)
 
+fuzz-shelf: tests/fuzz/shelf
+	tests/fuzz/shelf $(fuzz_options)
+
 fuzz-text: tests/fuzz/fuzz
 	tests/fuzz/fuzz $(fuzz_options)
 
-EXTRA_PROGRAMS = tests/bench/ceiling tests/fuzz/binlog tests/fuzz/fuzz
+EXTRA_PROGRAMS = tests/bench/ceiling tests/fuzz/binlog tests/fuzz/fuzz tests/fuzz/shelf
 CLEANFILES += $(EXTRA_PROGRAMS)
 
-bench: shopcache tests/bench/ceiling
+bench: all tests/bench/ceiling
 	$(TEST_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/system \
 		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
 
 .PHONY: bench chaos check-install check-long check-model check-system check-unit fuzz \
-	fuzz-binlog fuzz-text
+	fuzz-binlog fuzz-shelf fuzz-text

@@ -16,14 +16,14 @@ from recovery import recovery
 from stack import Stack
 
 WORKLOADS = {workload.__name__: workload for workload in (
-    throughput.hot, throughput.expiring, throughput.frozen, throughput.skewed, throughput.many, throughput.memory,
-    feeds, latency.flood, latency.nearby, page, home, instructions, recovery, isolation, entities)}
+    throughput.hot, throughput.expiring, throughput.frozen, throughput.skewed, throughput.written, throughput.many,
+    throughput.memory, feeds, latency.flood, latency.nearby, page, home, instructions, recovery, isolation, entities)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="of: " + ", ".join(WORKLOADS))
-    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--runs", type=int, default=11)
     parser.add_argument("--seconds", type=int, default=2)
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--nginx-workers", type=int, default=2)

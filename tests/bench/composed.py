@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import peers
 from proxy import MySQLProxy
-from throughput import MANY_SHOPS, versus
-from wrk import Entrant, compare
+from throughput import MANY_SHOPS, MODULE, RETURN, WORKERS
+from wrk import Entrant, compare, versus
 
 PHP = """<?php
 $db = new PDO('mysql:host=127.0.0.1;port=%d;dbname=%s;charset=utf8mb4', 'root', '', [PDO::ATTR_PERSISTENT => true]);
@@ -56,14 +56,15 @@ def page(stack):
     assert len(node.get("/single/1").body) == len(answer.body)
     sent = node.connect().send("GET", "/product/1", QUERY_STRING="include=brand,skus").result()
     php = peers.php(stack, PHP % (stack.mysql.port, stack.sql.name))
-    runs = compare(stack, f"An answer of {len(answer.body):,} bytes", {
-        "FastCGI ceiling": Entrant(peers.ceiling(stack, sent), path=path, body=answer.json),
-        "the page": Entrant(node.nginx.port, path=path, body=answer.json),
-        "one row": Entrant(node.nginx.port, path="/single/1", body=node.get("/single/1").json),
-        "the page in php-fpm": Entrant(php, path="/shop/1", body=answer.json)})
-    versus(runs, "the page", "one row", 0.5)
-    versus(runs, "the page", "the page in php-fpm", 20)
-    versus(runs, "FastCGI ceiling", "the page in php-fpm", 20)
+    ports = {RETURN: peers.nginx_return(stack, answer),
+             MODULE: stack.node(module=True, shop=None, **PAGE).start().nginx.port,
+             "FastCGI ceiling": peers.ceiling(stack, sent), WORKERS: node.nginx.port}
+    runs = compare(stack, f"A page of {len(answer.body):,} bytes", {
+        **{name: Entrant(port, path=path, body=answer.json) for name, port in ports.items()},
+        "shopcache, one row of that size": Entrant(node.nginx.port, path="/single/1", body=node.get("/single/1").json),
+        "php-fpm + MySQL": Entrant(php, path="/shop/1", body=answer.json)})
+    for name in (MODULE, WORKERS):
+        versus(runs, name, "php-fpm + MySQL")
     count_warm_queries(stack, path)
 
 

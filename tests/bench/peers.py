@@ -10,19 +10,28 @@ from servers import BUILD, Server, accepts, program
 LUA_MODULES = "".join(f"load_module /usr/lib/nginx/modules/{name}_module.so;\n"
                       for name in ("ndk_http", "ngx_http_lua"))
 
-LUA = """
-    local key = 'peer' .. ngx.var.uri
-    local body = %s
+LUA_REDIS = """content_by_lua_block {
+    local redis = require('nginx.redis'):new()
+    assert(redis:connect('127.0.0.1', %d))
+    local body = '{"success":true,"data":' .. assert(redis:get('peer' .. ngx.var.uri)) .. '}'
+    redis:set_keepalive(60000, 1024)
+    ngx.header.content_length = #body
+    ngx.print(body)
+}"""
+
+LUA_DICTIONARY = """content_by_lua_block {
+    local key = ngx.var.uri
+    local body = ngx.shared.shops:get(key)
     if not body then
-        local redis = require('nginx.redis'):new()
-        assert(redis:connect('127.0.0.1', %d))
-        body = '{"success":true,"data":' .. assert(redis:get(key)) .. '}'
-        redis:set_keepalive(60000, 1024)
-        %s
+        body = ngx.location.capture('/origin' .. key).body
+        ngx.shared.shops:set(key, body, %d)
     end
     ngx.header.content_length = #body
     ngx.print(body)
-"""
+}"""
+
+ORIGIN = """location = /shop { include shopcache/pass.conf; }
+    location /origin/ { rewrite ^/origin(.*) $1 break; include shopcache/pass.conf; }"""
 
 PHP = """<?php
 $redis = new Redis();
@@ -43,13 +52,17 @@ def copy_entries(stack, shops):
         client.mset({f"peer/shop/{id}": row for id, row in zip(ids, rows)})
 
 
-def nginx(stack, socket="/none", location=None, http="", modules=""):
+def nginx(stack, socket="/none", location=None, http="", modules="", beside=""):
     server = Nginx(stack.folder("nginx")).configure(socket)
     if location:
         server.edit("shopcache/site.conf", "include shopcache/routes.conf;",
-                    f"location /shop/ {{ default_type application/json; {location} }}")
+                    f"location / {{ default_type application/json; {location} }} {beside}")
     server.edit("nginx.conf", "daemon off;", modules + "daemon off;")
     server.edit("nginx.conf", "access_log off;", "access_log off;" + http)
+    return start(stack, server)
+
+
+def start(stack, server):
     stack.tune(server)
     stack.callback(server.stop, signal.SIGTERM)
     return server.start().port
@@ -57,6 +70,17 @@ def nginx(stack, socket="/none", location=None, http="", modules=""):
 
 def nginx_return(stack, answer):
     return nginx(stack, location=f"return 200 '{answer.body.decode()}';")
+
+
+def microcache(stack, node, life=1):
+    """The shipped micro-cache in front of `node`. It keeps an answer for `life` seconds."""
+    server = Nginx(stack.folder("nginx")).configure(node.socket)
+    server.use_microcache()
+    if life > 1:
+        server.edit("shopcache/site.conf", "max_size=256m inactive=10s", f"inactive={life}s")
+        server.edit("shopcache/microcache.conf", "404 1s;",
+                    f"{life}s; fastcgi_ignore_headers X-Accel-Expires Cache-Control;")
+    return start(stack, server)
 
 
 def ceiling(stack, answer):
@@ -70,10 +94,12 @@ def ceiling(stack, answer):
     return nginx(stack, socket)
 
 
-def lua(stack, uses_dictionary=False):
-    get, keep = ("ngx.shared.shops:get(key)", "ngx.shared.shops:set(key, body, 1)") if uses_dictionary else ("nil", "")
-    return nginx(stack, location="content_by_lua_block {%s}" % (LUA % (get, stack.redis.port, keep)),
-                 http="lua_shared_dict shops 64m;", modules=LUA_MODULES)
+def lua_redis(stack):
+    return nginx(stack, location=LUA_REDIS % stack.redis.port, modules=LUA_MODULES)
+
+
+def lua_dictionary(stack, node, life=1):
+    return nginx(stack, node.socket, LUA_DICTIONARY % life, "lua_shared_dict shops 256m;", LUA_MODULES, ORIGIN)
 
 
 def php(stack, source=None):
@@ -92,15 +118,21 @@ def php(stack, source=None):
                  "fastcgi_param REQUEST_METHOD $request_method;")
 
 
-def varnish(stack, backend_port):
-    """With a life of one second, in spite of no-cache. wrk talks to it directly."""
+def varnish(stack, node, life=1):
+    """It keeps an answer in spite of no-cache. wrk talks to it directly."""
     server = Server(stack.folder("varnish"))
     stack.callback(server.stop, signal.SIGTERM)
     (server.folder / "vcl").write_text(
-        f'vcl 4.1; backend shopcache {{ .host = "127.0.0.1"; .port = "{backend_port}"; }}\n'
+        f'vcl 4.1; backend shopcache {{ .host = "127.0.0.1"; .port = "{node.nginx.port}"; }}\n'
         "sub vcl_backend_response { unset beresp.http.Cache-Control; }\n")
-    server.spawn([program("varnishd"), "-F", "-j", "none", "-n", server.folder / "work", "-T", "none", "-t", 1,
-                  "-a", f"127.0.0.1:{server.port}", "-f", server.folder / "vcl", "-s", "malloc,64m",
+    server.spawn([program("varnishd"), "-F", "-j", "none", "-n", server.folder / "work", "-T", "none", "-t", life,
+                  "-a", f"127.0.0.1:{server.port}", "-f", server.folder / "vcl", "-s", "malloc,256m",
                   "-p", "thread_pool_min=600", "-p", "thread_pool_add_delay=0"],
                  lambda: "Child starts" in server.log and accepts(server.port))
     return server.port
+
+
+def caches(stack, node, life):
+    """The ports of the three that keep `node`'s answers, and know nothing of writes."""
+    return {"Lua shared dictionary": lua_dictionary(stack, node, life),
+            "nginx micro-cache": microcache(stack, node, life), "Varnish": varnish(stack, node, life)}

@@ -45,12 +45,14 @@ class Stack:
         nginx.edit("nginx.conf", "access_log off;", "access_log off; keepalive_requests 1000000;")
         nginx.edit("shopcache/site.conf", f":{nginx.port}", f":{nginx.port} reuseport backlog=4096")
 
-    def node(self, mysql_port=None, migrates=True, **sections):
+    def node(self, mysql_port=None, migrates=True, module=False, **sections):
         """Not started yet. It has the shipped defaults, not the tests' long timeouts."""
-        node = Node(self.folder("node"), self.redis.port, mysql_port or self.mysql.port, self.sql.name,
+        node = Node(self.folder("node"), self.redis.port, mysql_port or self.mysql.port, self.sql.name, module,
                     server=dict(workers=self.options.workers), redis=dict(timeout=None),
                     mysql=dict(timeout=None, max_lag=None),
                     shop=dict(lock_ttl=None, lock_wait=None, audit_every=None, hot_rate=None, ttl="2h"))
+        if module:
+            node.use_shelf(Path(self.scopes[-1].enter_context(tempfile.TemporaryDirectory(dir="/dev/shm"))) / "shelf")
         node.configure(**sections)
         node.allow_log("")
         self.tune(node.nginx)

@@ -4,22 +4,22 @@ import contextlib
 import re
 import signal
 import statistics
+import subprocess
 import threading
+import types
 from pathlib import Path
 
 import peers
 from chart import draw
 from proxy import MySQLProxy
-from wrk import Entrant, compare, measure, read_each, zipf
+from stale import CHECKED_READS, count_stale
+from wrk import Entrant, compare, measure, read_each, versus, zipf
 
 SHOPS, MANY_SHOPS = 100_000, 1_000_000
+RETURN, MODULE, WORKERS = "nginx `return`", "shopcache + module", "shopcache"
 
-
-def versus(runs, name, other, target, figure="rate"):
-    """The median of each round's ratio, because the machine's speed drifts between rounds."""
-    ratio = statistics.median(getattr(a, figure) / getattr(b, figure) for a, b in zip(runs[name], runs[other]))
-    is_met = ratio >= target if figure == "rate" else ratio <= target
-    print(f"{figure} of {name} / {other}: {ratio:.2f}, for a target of {target}: {'met' if is_met else 'MISSED'}")
+# Room for every one of SHOPS.
+LONG_LIVED = dict(local=dict(max_age="1h", size="128M"))
 
 
 def fill(stack):
@@ -29,55 +29,81 @@ def fill(stack):
     peers.copy_entries(stack, SHOPS)
 
 
+def constant(stack, node, load=()):
+    answer = node.shop(1)
+    return Entrant(peers.nginx_return(stack, answer), load, body=answer.json)
+
+
 def hot(stack):
-    node, cached = stack.node().start(), stack.node()
-    cached.nginx.use_microcache()
+    node = stack.node().start()
     node.shop(1)
-    answer = node.connect().get("/shop/1")
-    entrants = {name: Entrant(port) for name, port in {
-        "nginx `return`": peers.nginx_return(stack, answer),
-        "FastCGI ceiling": peers.ceiling(stack, answer),
-        "shopcache": node.nginx.port,
+    entrants = {RETURN: constant(stack, node), **{name: Entrant(port) for name, port in {
+        MODULE: stack.node(module=True).start().nginx.port,
+        **peers.caches(stack, node, 1),
+        "FastCGI ceiling": peers.ceiling(stack, node.connect().get("/shop/1")),
+        WORKERS: node.nginx.port,
         "shopcache, local cache off": stack.node(local=dict(size=0)).start().nginx.port,
-        "shopcache + micro-cache": cached.start().nginx.port,
-        "Lua + Redis": peers.lua(stack),
-        "Lua + shared dictionary": peers.lua(stack, uses_dictionary=True),
-        "php-fpm + Redis": peers.php(stack),
-        "Varnish": peers.varnish(stack, node.nginx.port)}.items()}
+        "Lua + Redis": peers.lua_redis(stack),
+        "php-fpm + Redis": peers.php(stack)}.items()}}
     runs = compare(stack, "One hot id", entrants)
-    for other, target in (("FastCGI ceiling", 0.92), ("Lua + Redis", 1.5), ("php-fpm + Redis", 7)):
-        versus(runs, "shopcache", other, target)
-    versus(runs, "shopcache, local cache off", "Lua + Redis", 1.15)
-    versus(runs, "shopcache + micro-cache", "Varnish", 1.3)
+    for name, other in ((MODULE, "Lua shared dictionary"), (WORKERS, "FastCGI ceiling"), (WORKERS, "Lua + Redis")):
+        versus(runs, name, other)
     if stack.options.chart:
         stack.options.chart.write_text(draw({name: statistics.median(run.rate for run in runs[name]) for name in runs}))
     compare(stack, "1,000 connections",
-            {name: entrants[name] for name in ("FastCGI ceiling", "shopcache", "Lua + Redis")}, 1000)
+            {name: entrants[name] for name in (RETURN, MODULE, "Lua shared dictionary", WORKERS)}, 1000)
+
+
+def warmed(ports, load, shops=SHOPS):
+    for port in ports.values():
+        read_each(port, 1, shops)
+    return {name: Entrant(port, load) for name, port in ports.items()}
 
 
 def skewed(stack):
-    port = stack.node().start().nginx.port
+    node, load = stack.node(**LONG_LIVED).start(), zipf(SHOPS)
+    answer = node.connect().get("/shop/1")
+    runs = compare(stack, "Zipf over 100,000", {RETURN: constant(stack, node, load), **warmed({
+        MODULE: stack.node(module=True, **LONG_LIVED).start().nginx.port,
+        "shopcache + module, `max_age = 1s`": stack.node(module=True).start().nginx.port,
+        **peers.caches(stack, node, 3600),
+        WORKERS: node.nginx.port,
+        "Lua + Redis": peers.lua_redis(stack)}, load),
+        "FastCGI ceiling": Entrant(peers.ceiling(stack, answer), load, body=answer.json)})
+    for name, other in ((MODULE, "Lua shared dictionary"), (WORKERS, "Lua + Redis"),
+                        ("FastCGI ceiling", "Lua + Redis")):
+        versus(runs, name, other)
+
+
+def written(stack):
+    """One node is behind them all, since a second would also follow each write."""
+    node, load = stack.node(module=True, **LONG_LIVED).start(), zipf(SHOPS, 0.01)
+    plain = types.SimpleNamespace(socket=node.socket, nginx=types.SimpleNamespace(port=peers.nginx(stack, node.socket)))
+    entrants = warmed({MODULE: node.nginx.port, **peers.caches(stack, plain, 1), WORKERS: plain.nginx.port}, load)
 
     @contextlib.contextmanager
     def refilled():
-        """So that the read-only runs do not pay for the writes."""
+        """So that no run pays for the writes of the one before."""
         yield
         stack.sql.wait_for_feed()
-        read_each(port, 1, SHOPS)
+        read_each(node.nginx.port, 1, SHOPS)
 
-    runs = compare(stack, "Zipf over 100,000", {
-        "shopcache": Entrant(port, zipf(SHOPS)), "Lua + Redis": Entrant(peers.lua(stack), zipf(SHOPS)),
-        "shopcache, 1% writes": Entrant(port, zipf(SHOPS, 0.01), refilled)})
-    versus(runs, "shopcache", "Lua + Redis", 1.3)
-    versus(runs, "shopcache, 1% writes", "shopcache", 0.8)
+    compare(stack, "With 1% writes", {RETURN: constant(stack, node, load),
+                                      **{name: each._replace(during=refilled) for name, each in entrants.items()}})
+    for name, entrant in entrants.items():
+        print(f"{name}: {count_stale(entrant, SHOPS):,} stale of {CHECKED_READS:,} reads")
 
 
 def many(stack):
-    port = stack.node().start().nginx.port
-    read_each(port, 1, MANY_SHOPS)
-    runs = compare(stack, "shopcache, Zipf over",
-                   {f"{shops:,}": Entrant(port, zipf(shops)) for shops in (SHOPS, MANY_SHOPS)})
-    versus(runs, "1,000,000", "100,000", 0.85)
+    entrants, nodes = {}, {}
+    for module in (True, False):
+        for shops, size in ((SHOPS, "128M"), (MANY_SHOPS, "1G"), (MANY_SHOPS, "128M")):
+            name = f"{shops:,} ids in {size}" + " without the module" * (not module)
+            nodes[name] = stack.node(module=module, local=dict(max_age="1h", size=size)).start()
+            entrants |= warmed({name: nodes[name].nginx.port}, zipf(shops), shops)
+    compare(stack, "Zipf", {RETURN: constant(stack, nodes[name], zipf(SHOPS)), **entrants})
+    for name, node in nodes.items():
+        print(f"{name}: shopcache and nginx have {megabytes(node.process.pid, node.nginx.process.pid):.0f} MiB of PSS")
 
 
 def expiring(stack):
@@ -95,12 +121,11 @@ def expiring(stack):
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        runs = compare(stack, "One hot id", {"steady": Entrant(stack.node().start().nginx.port),
-                                             "expiring each second": Entrant(node.nginx.port)})
+        compare(stack, "One hot id", {"steady": Entrant(stack.node().start().nginx.port),
+                                      "expiring each second": Entrant(node.nginx.port)})
     finally:
         is_over.set()
         watcher.join()
-    versus(runs, "expiring each second", "steady", 1.2, "p99")
     stale = node.metric('reads_total{source="stale"}')
     print(f"{proxy.selects} SELECTs for {len(expiries - {None})} entries, and {stale:.0f} stale answers")
 
@@ -115,22 +140,35 @@ def frozen(stack):
         stack.redis.process.send_signal(signal.SIGCONT)
         node.wait_for_health()
 
-    runs = compare(stack, "One hot id", {"healthy": Entrant(node.nginx.port),
-                                         "Redis frozen": Entrant(node.nginx.port, (), freeze)})
-    versus(runs, "Redis frozen", "healthy", 0.8)
+    compare(stack, "One hot id", {"healthy": Entrant(node.nginx.port),
+                                  "Redis frozen": Entrant(node.nginx.port, (), freeze)})
 
 
-def pss_beside_local_cache(pid):
+def family(*masters):
+    children = subprocess.check_output(["pgrep", "-P", ",".join(map(str, masters))], text=True)
+    return [*masters, *map(int, children.split())]
+
+
+def megabytes(*masters):
+    return sum(int(re.search(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
+               for pid in family(*masters)) / 1024
+
+
+def pss_beside_caches(pid):
     mappings = re.findall(r"(?ms)^Size: +(\d+) kB.*?^Pss: +(\d+) kB", Path(f"/proc/{pid}/smaps").read_text())
-    return sum(int(pss) for size, pss in mappings if int(size) != 64 << 10) / 1024
+    return sum(int(pss) for size, pss in mappings if not 64 << 10 <= int(size) < 66 << 10) / 1024
 
 
 def memory(stack):
-    node = stack.node().start()
-    served, mark = 0, 1e6
-    while served < 10e6:
-        served += measure(Entrant(node.nginx.port, zipf(SHOPS, 0.001)), 5).requests
-        if served >= mark:
-            mark = min(mark + 3e6, 10e6)
-            print(f"After {served / 1e6:.1f} million requests a worker has "
-                  f"{max(map(pss_beside_local_cache, node.pids('worker'))):.1f} MiB of PSS")
+    for module in (False, True):
+        with stack.scope():
+            node = stack.node(module=module).start()
+            served, mark = 0, 1e6
+            while served < 10e6:
+                served += measure(Entrant(node.nginx.port, zipf(SHOPS, 0.001)), 5).requests
+                if served >= mark:
+                    mark = 10e6
+                    worker, nginx = (max(map(pss_beside_caches, pids))
+                                     for pids in (node.pids("worker"), family(node.nginx.process.pid)))
+                    print(f"{MODULE if module else WORKERS}: after {served / 1e6:.1f} million requests a worker has "
+                          f"{worker:.1f} MiB of PSS, and one of nginx's {nginx:.1f} MiB")

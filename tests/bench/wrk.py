@@ -18,8 +18,7 @@ UNITS = {"us": 1e-3, "ms": 1, "s": 1e3}
 # `cpu` is microseconds for each request, in everything but wrk.
 Run = collections.namedtuple("Run", "rate p99 cpu requests")
 
-# `during` makes a context that is in force for each of its runs. A `path` other than shop 1's has the `body`
-# that it has to answer with.
+# `during` makes a context that is in force for each of its runs. With a `body`, that is what `path` has to answer.
 Entrant = collections.namedtuple("Entrant", "port load during path body",
                                  defaults=[(), contextlib.nullcontext, "/shop/1", None])
 
@@ -69,21 +68,33 @@ def check_answers(stack, entrant):
 
 
 def compare(stack, title, entrants, connections=64):
-    """Prints a table, and returns each entrant's runs."""
-    runs = {name: [] for name in entrants}
+    """Prints a table, and returns each entrant's runs. A share is of the first entrant's rate in the same round,
+    because the machine's speed drifts. Each round starts one entrant further on."""
+    runs, order = {name: [] for name in entrants}, collections.deque(entrants)
     for round in range(stack.options.runs + 1):
-        for name, entrant in entrants.items():
-            run = measure(entrant, stack.options.seconds if round else 1, connections)
-            check_answers(stack, entrant)
+        for name in order:
+            run = measure(entrants[name], stack.options.seconds if round else 1, connections)
+            check_answers(stack, entrants[name])
             runs[name] += [run] if round else []
-    medians = {name: Run(*map(statistics.median, zip(*each))) for name, each in runs.items()}
-    print(f"\n| {title} | Requests/s | Range | p99, ms | CPU, µs |\n|---|--:|--:|--:|--:|")
-    for name, median in medians.items():
-        rates = [run.rate for run in runs[name]]
-        print(f"| {name} | {round_off(median.rate)} | {round_off(min(rates))} to {round_off(max(rates))} "
+        order.rotate(-1)
+    print(f"\n| {title} | Share | Quartiles | Requests/s | p99, ms | CPU, µs |\n|---|--:|--:|--:|--:|--:|")
+    for name, each in runs.items():
+        median = Run(*map(statistics.median, zip(*each)))
+        low, share, high = shares(runs, name, next(iter(runs)))
+        print(f"| {name} | {share:.2f} | {f'{low:.2f} to {high:.2f}' * (low != high)} | {round_off(median.rate)} "
               f"| {median.p99:.1f} | {median.cpu:.1f} |")
     print()
     return runs
+
+
+def shares(runs, name, other):
+    """The quartiles of each round's ratio."""
+    return statistics.quantiles([a.rate / b.rate for a, b in zip(runs[name], runs[other])], method="inclusive")
+
+
+def versus(runs, name, other):
+    low, ratio, high = shares(runs, name, other)
+    print(f"{name} / {other}: {ratio:.2f} ({low:.2f} to {high:.2f})")
 
 
 def round_off(rate):

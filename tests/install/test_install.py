@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 from node import Node
-from servers import ROOT, Database, MySQL, Redis, program
+from servers import MODULE, ROOT, Database, MySQL, Redis, program
+from shelves import hit
 
 
 def run(command, folder):
@@ -27,10 +28,11 @@ def folder(tmp_path_factory):
     return folder
 
 
-def check_it_serves(folder, prefix, etc):
+def check_it_serves(folder, prefix, etc, module):
     shutil.rmtree(folder / "source")
     mysql, redis = MySQL(folder / "mysql").start(), Redis(folder / "redis").start()
-    node = Node(folder / "node", redis.port, mysql.port, Database(mysql).name)
+    node = Node(folder / "node", redis.port, mysql.port, Database(mysql).name, module=True)
+    node.nginx.edit("nginx.conf", str(MODULE), str(module))
     node.program = prefix / "bin/shopcache"
     try:
         run(f"{node.program} check --offline -c {etc}/shopcache/shopcache.conf", folder)
@@ -38,9 +40,10 @@ def check_it_serves(folder, prefix, etc):
         shutil.rmtree(includes)
         shutil.copytree(etc / "nginx/shopcache", includes)
         run(f"sed -i -e 's|listen 8080|listen 127.0.0.1:{node.nginx.port}|' -e 's|root /usr|root {prefix}|' "
-            f"-e 's|/run/shopcache/shopcache.sock|{node.socket}|' *.conf", includes)
+            f"-e 's|/run/shopcache/shopcache.sock|{node.socket}|' -e 's|^#shopcache_file|shopcache_file|' "
+            f"-e 's|/run/shopcache/local|{node.shelf}|' *.conf", includes)
         run(f"{node.program} migrate -c {node.config}", folder)
-        assert node.start().shop(1).data["id"] == 1
+        assert hit(node.start(), "/shop/1").data["id"] == 1
         assert b"shop.js" in node.get("/shop/1", {"Accept": "text/html"}).body
         assert node.get("/assets/pictures/tea.svg").status == 200
         assert (prefix / "share/shopcache/sql/schema.sql").exists()
@@ -62,7 +65,7 @@ def test_make_install_from_a_clone(folder):
     settings = re.findall(r"\{[A-Z]+\((\w+)\)", (ROOT / "src/config/settings.c").read_text())
     manual = run(f"{program('man')} --warnings -l {prefix}/share/man/man5/shopcache.conf.5", folder)
     assert [name for name in settings if not re.search(rf"(?m)^ +{name}\b", manual)] == [] and "troff" not in manual
-    check_it_serves(folder, prefix, prefix / "etc")
+    check_it_serves(folder, prefix, prefix / "etc", prefix / "lib/nginx/modules" / MODULE.name)
 
 
 def run_maintainer_script(folder, command):
@@ -87,4 +90,9 @@ def test_the_debian_package(folder):
     upgrade = "".join(run_maintainer_script(folder, step) for step in ("prerm upgrade 9", "postinst configure 0.1.0"))
     assert re.findall("deb-systemd-invoke (.*)", upgrade) == ["try-restart shopcache.service"]
     assert "Type=notify" in (folder / "root/lib/systemd/system/shopcache.service").read_text()
-    check_it_serves(folder, folder / "root/usr", folder / "root/etc")
+    run("dpkg-deb --raw-extract libnginx-mod-http-shopcache_*.deb module", folder)
+    assert "nginx-abi" in (folder / "module/DEBIAN/control").read_text() and not list(folder.glob("root/**/*.so"))
+    loaded = (folder / "module/usr/share/nginx/modules-available/mod-http-shopcache.conf").read_text()
+    assert loaded == f"load_module modules/{MODULE.name};\n"
+    check_it_serves(folder, folder / "root/usr", folder / "root/etc",
+                    folder / "module/usr/lib/nginx/modules" / MODULE.name)

@@ -10,7 +10,7 @@ import pytest
 
 from node import Node
 from proxy import MySQLProxy, Proxy
-from servers import GTID_OPTIONS, SERVER_OPTIONS, Database, MySQL, Redis, make_certificate, program
+from servers import GTID_OPTIONS, MODULE, SERVER_OPTIONS, Database, MySQL, Redis, make_certificate, program
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -132,12 +132,17 @@ def to_redis(redis_server):
 
 
 @pytest.fixture
-def new_node(scratch, sql, new_mysql, to_mysql, to_redis):
+def new_node(request, scratch, sql, new_mysql, to_mysql, to_redis):
     """Makes nodes that are not started yet. They reach both backends through the proxies,
     and stop before any server of `new_mysql` does."""
+    defaults = {}
+    if request.node.get_closest_marker("module"):
+        if not MODULE.exists():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)("nginx's module has not been built")
+        defaults = dict(module=True, local=dict(max_age="1h"))
     with contextlib.ExitStack() as stack:
         def make(**sections):
-            node = Node(scratch("node"), to_redis.port, to_mysql.port, sql.name, **sections)
+            node = Node(scratch("node"), to_redis.port, to_mysql.port, sql.name, **defaults | sections)
             if sql.feed == "binlog":
                 node.configure(mysql={"feed": "binlog", **sections.get("mysql", {})})
             stack.callback(node.close)

@@ -90,6 +90,12 @@ class Node(Server):
         self.config.write_text(text)
         return self
 
+    def use_shelf(self, path):
+        """Moves [local] file, for both programs."""
+        self.nginx.edit("shopcache/pass.conf", str(self.shelf), str(path))
+        self.shelf = path
+        self.configure(local=dict(file=path))
+
     def start(self, awaits_keeper=True, **options):
         """It also waits for the keeper, which the workers do for only 2 s."""
         start = len(self.log) if self.process else 0

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from client import Pending
-from servers import BUILD, ROOT, accepts, free_port, program, wait_until
+from servers import BUILD, MODULE, ROOT, accepts, free_port, program, wait_until
 
 
 def test_the_manual_lists_every_setting_with_its_default():
@@ -43,12 +43,13 @@ def test_the_demo_serves_the_walkthroughs_and_stops_cleanly(scratch):
         pytest.skip("the demo makes its own build, which the plain test run covers")
     for name in ("nginx", "mariadbd", "redis-server", "curl"):
         program(name)
-    port, folder = free_port(), scratch("demo")
+    port, folder, hit = free_port(), scratch("demo"), "nginx" if MODULE.exists() else "local"
     with subprocess.Popen([ROOT / "scripts/demo", "--port", str(port), "--dir", folder],
                           stdout=subprocess.PIPE, text=True) as demo:
         try:
             exports = next(line for line in demo.stdout if "export DEMO" in line)
             wait_until(lambda: Pending(port, "GET", "/shop/1").result().source == "redis")
+            wait_until(lambda: Pending(port, "GET", "/shop/1").result().detail == hit)
             assert "feed = binlog" in (folder / "shopcache.conf").read_text()
             output, pages = (subprocess.run(
                 ["bash", "-ec", exports + "".join(blocks("sh", page))], check=True, cwd=ROOT, capture_output=True,

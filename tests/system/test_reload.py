@@ -111,7 +111,7 @@ def test_a_local_cache_too_large_for_the_machine_is_refused(node):
 def test_a_reload_whose_workers_never_become_ready_is_undone_and_the_next_one_works(node, sql):
     workers = node.pids("worker")
     limit_memory(node, 4 << 30)
-    node.allow_log("was killed by signal 6", "out of memory")
+    node.allow_log("was killed by signal 6", "out of memory", "reload shopcache to make it again")
     node.configure(mysql=dict(connections=4096))  # The stacks of that many threads do not fit.
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is undone, because the new workers did not become ready")

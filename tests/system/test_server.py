@@ -87,7 +87,7 @@ def test_a_file_at_the_sockets_path_is_left_alone(new_node):
 def test_privileges_are_dropped(new_node):
     node = new_node(server=dict(user="nobody", socket_mode="0600"))
     node.socket = node.folder / "run/socket"
-    node.configure(server=dict(listen=node.socket))
+    node.configure(server=dict(listen=node.socket), local=dict(file=node.folder / "run/local"))
     node.migrate().start()
     nobody = pwd.getpwnam("nobody").pw_uid
     for pid in [node.process.pid, *node.pids("worker"), *node.pids("keeper")]:
@@ -95,8 +95,10 @@ def test_privileges_are_dropped(new_node):
         assert re.search(r"Uid:(.*)", status)[1].split() == [str(nobody)] * 4
         assert "0" not in re.search(r"Groups:(.*)", status)[1].split()
     assert (node.socket.stat().st_uid, stat.S_IMODE(node.socket.stat().st_mode)) == (nobody, 0o600)
+    shelf = (node.folder / "run/local").stat()
+    assert (shelf.st_uid, shelf.st_gid, stat.S_IMODE(shelf.st_mode)) == (nobody, node.socket.stat().st_gid, 0o660)
     assert node.connect().get("/shop/1").status == 200
-    assert node.stop(signal.SIGINT) == 0 and not node.socket.exists()
+    assert node.stop(signal.SIGINT) == 0 and not list(node.socket.parent.iterdir())
 
 
 @as_root

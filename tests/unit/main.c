@@ -3,6 +3,6 @@
 int main(void)
 {
     return run_binlog() + run_checkpoint() + run_config() + run_entry() + run_json_scan() +
-               run_link() + run_local() + run_policy() + run_sketch() !=
+               run_link() + run_local() + run_policy() + run_shelf() + run_sketch() !=
            0;
 }

@@ -2,8 +2,8 @@
 /* global Chart */
 
 const POINTS = 60;
-const COLOURS = ['#16a34a', '#2563eb', '#d97706', '#9333ea', '#dc2626'];
-const SOURCES = ['local', 'redis', 'stale', 'loaded', 'failed'];
+const COLOURS = ['#16a34a', '#2563eb', '#d97706', '#9333ea', '#dc2626', '#0891b2'];
+const SOURCES = ['local', 'redis', 'stale', 'loaded', 'failed', 'nginx'];
 
 function lineChart(id, labels) {
   const chart = new Chart(document.getElementById(id), {

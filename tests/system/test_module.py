@@ -1,0 +1,245 @@
+"""What nginx's module answers, and what it leaves to the workers."""
+
+import gzip
+import signal
+import subprocess
+import time
+
+import pytest
+
+from client import TOKEN, Pending
+from entries import hot_name, now_ms, set_expired
+from node import Nginx
+from pages import Page
+from servers import FEEDS, program, wait_until
+from shelves import hit, never_hit
+
+pytestmark = pytest.mark.module
+
+OWNER = {"Authorization": f"Bearer {TOKEN}"}
+SECTIONS = {"shop": dict(relations="type(type_id), others: shops(type_id)"),
+            "type": dict(table="tb_shop_type", columns="*", writable="on"),
+            "list shops": dict(entity="shop", by="type_id", limit=50),
+            "list types": dict(entity="type", limit=3),
+            "lookup named": dict(entity="type", by="icon")}
+PAIRS = dict(table="pairs", columns="*")
+
+
+def create_pairs(sql):
+    sql("CREATE TABLE pairs (a VARCHAR(9), b VARCHAR(9), PRIMARY KEY (a, b));"
+        "INSERT INTO pairs VALUES ('x,y', 'z'), ('x', 'y,z'), ('x', 'y'), ('茶', 'a/b')")
+
+
+def add_to_server(node, text, *others):
+    for nginx in (node.nginx, *others):
+        nginx.edit("shopcache/site.conf", "include shopcache/routes.conf;", "include shopcache/routes.conf;" + text)
+    return node.migrate()
+
+
+def view(answer):
+    headers = [header for header in answer.headers.items() if header[0] not in ("Date", "Expires", "Cache-Status")]
+    body = gzip.decompress(answer.body) if answer.body.startswith(b"\x1f\x8b") else answer.body
+    return answer.status, headers, body
+
+
+@pytest.mark.parametrize("filters", ["", "expires 5s; charset utf-8; charset_types *; gzip on; gzip_types *;"],
+                         ids=["plain", "filtered"])
+def test_it_answers_as_a_worker_does(new_node, sql, scratch, request, filters):
+    create_pairs(sql)
+    sql("UPDATE tb_shop_type SET icon = CONCAT('i ', id)")
+    node = new_node(pair=PAIRS, **SECTIONS)
+    plain = Nginx(scratch("nginx")).configure(node.socket)
+    add_to_server(node, filters + "location /v/2/ { rewrite ^/v/2(/.*) $1 break; include shopcache/pass.conf; }", plain)
+    node.start()
+    request.addfinalizer(lambda: plain.stop(signal.SIGTERM))
+    plain.start()
+
+    def compare(path, headers=None, method="GET"):
+        ours, theirs = hit(node, path, headers, method), Pending(plain.port, method, path, None, headers).result()
+        assert view(ours) == view(theirs) and ours.headers["Cache-Status"] == "shopcache; hit; detail=nginx"
+        return ours
+
+    for path in ("/shop/1", "/shop/01", "/shops/1", "/shops/999", "/shops/1?size=1&current=2", "/types",
+                 "/named/i%201", "/shop?id=2&id=999&id=1", "/shop/1?include=type,others.type", "/shop-type/list",
+                 "/shop/of/type?typeId=1", "/pair/x%2Cy,z", "/pair/x,y%2Cz", "/pair/x,y", "/pair/%E8%8C%B6,a%2Fb"):
+        assert len({compare(prefix + path).body for prefix in ("", "/api", "/v/2")}) == 1
+        assert compare(path, method="HEAD").body == b""
+    for path in ("/shop/1", "/shops/1?size=1"):
+        tag = node.get(path).headers["ETag"]
+        for status, name, value in [
+                (304, "If-None-Match", tag), (304, "If-None-Match", f'"a", W/{tag}'), (304, "If-None-Match", "*"),
+                (200, "If-None-Match", '"other"'), (200, "If-None-Match", ""), (200, "If-Match", '"other"'),
+                (200, "If-Unmodified-Since", "Sat, 01 Jan 2000 00:00:00 GMT"), (200, "Range", "bytes=0-5"),
+                (200, "Accept-Encoding", "gzip"), (200, "Authorization", "Bearer wrong")]:
+            assert [compare(path, {name: value}, method).status for method in ("GET", "HEAD")] == [status] * 2
+
+
+def test_it_leaves_the_rest_to_the_workers(start_node, sql):
+    create_pairs(sql)
+    sql("CREATE TABLE large (id INT PRIMARY KEY, v LONGTEXT) SELECT 1 id, REPEAT('x', 300000) v")
+    node = start_node(pair=PAIRS, large=dict(table="large", columns="*"), **SECTIONS)
+    for path in ("/pair/x%2Cy,z", "/shop/1"):
+        hit(node, path)
+    for status, path in [(404, "/shop/999"), (400, "/shop/x"), (400, "/pair/x,y,z"), (400, "/pair/%2E%2E/shop/1"),
+                         (200, "/shop/of/name?name=a"), (200, "/types?current=2"), (200, "/large/1"),
+                         (200, "/shop/1?x=" + "x" * 5000), (200, "/healthz")]:
+        assert never_hit(node, path).status == status
+    assert node.request("GET", "/shop/1", b"a body").detail == "local"
+    assert node.request("POST", "/shop/1").refusal(405)
+
+
+@pytest.mark.parametrize("feed", FEEDS)
+def test_a_change_to_any_part_ends_an_answer(start_node, sql):
+    node = start_node(**SECTIONS)
+    path, kind = "/shop/1?include=type,others", node.shop(1).data["typeId"]
+    other = next(shop["id"] for shop in node.get(f"/shops/{kind}").data if shop["id"] != 1)
+    for entity, table, id in (("shop", "tb_shop", 1), ("type", "tb_shop_type", kind), ("shop", "tb_shop", other)):
+        hit(node, path)
+        node.request("PATCH", f"/{entity}/{id}", dict(name=(name := f"api {entity} {id}"))).data
+        assert name.encode() in node.get(path).body
+        sql.wait_for_feed()
+        hit(node, path)
+        sql(f"UPDATE {table} SET name = %s WHERE id = %s", name := f"sql {entity} {id}", id)
+        sql.wait_for_feed()
+        assert name.encode() in node.get(path).body
+    hit(node, path)
+    sql("ALTER TABLE tb_shop_type ADD extra INT DEFAULT 7")
+    wait_until(lambda: hit(node, path).data["type"].get("extra") == 7)
+
+
+@pytest.mark.parametrize("ids", ["1", "--all"])
+def test_a_purge_ends_an_answer(start_node, redis, ids):
+    redis_key, node = "cache:shop:1", start_node()
+    redis.set(redis_key, '{"id":1,"name":"planted"}')
+    assert hit(node, "/shop/1").name == "planted"
+    node.run("purge", "shop", ids)
+    node.wait_for_round()
+    assert node.shop(1).name != "planted"
+
+
+def test_a_part_that_is_written_while_its_page_is_read_is_not_sent_again(start_node, to_mysql):
+    node = start_node(**SECTIONS)
+    hit(node, "/shop/5")
+    for id, path, query in ((1, "/shop/1?include=type", "FROM `tb_shop_type` WHERE"),
+                            (2, "/shop/2", "^SELECT .*`name`.* FROM `tb_shop` WHERE")):
+        hold = to_mysql.hold(query, times=1)
+        pending = node.send("GET", path)
+        hold.wait()
+        keeper = node.pause("keeper")  # or its revocation would hide a late answer
+        node.rename(id, "new")
+        hold.release()
+        assert pending.result().name != "new" and node.get(path).name == "new"
+        keeper.resume()
+        node.wait_for_round()
+
+
+def test_an_answer_ends_with_max_age_and_with_its_hot_entry(start_node, redis):
+    brief, node = start_node(local=dict(max_age="300ms")), start_node()
+    hit(brief, "/shop/2")
+    wait_until(lambda: brief.shop(2).detail == "redis")
+    hit(node, "/shop/5")
+    set_expired(redis, 3)
+    assert node.shop(3).detail == "stale" and hit(node, "/shop/3").name != "old"
+    redis.set("cache:shop:hot:1", f'{{"expireTime":{now_ms() + 1000},"data":{{"id":1,"name":"old"}}}}')
+    assert node.shop(1).name == "old"
+    wait_until(lambda: node.shop(1).name != "old")
+    assert hot_name(redis, 1) == node.shop(1).name
+
+
+def test_it_answers_only_what_the_log_vouches_for(start_node, sql, to_mysql):
+    node = start_node(mysql=dict(max_lag="1s"))
+    node.allow_log("is read from MySQL", "MySQL is away", "MySQL: ")
+    hit(node, "/shop/1")
+    keeper = node.pause("keeper")
+    sql.rename(1, "new")
+    time.sleep(1.01)
+    assert node.shop(1).name == "new" and node.shop(1).detail != "nginx"
+    keeper.resume()
+    node.wait_for_health()
+    hit(node, "/shop/1")
+    to_mysql.refuse()
+    wait_until(lambda: "fwd=stale" in node.shop(1).headers.get("Cache-Status", ""))
+
+
+def test_rows_that_need_a_token_never_reach_the_file(start_node, sql):
+    sql("UPDATE tb_shop_type SET name = 'Secret', icon = CONCAT('i', id)")
+    node = start_node(**{**SECTIONS, "type": dict(SECTIONS["type"], readers="token")})
+    for path in ("/type/1", "/types", "/named/i1", "/type?id=1", "/shop/1?include=type", "/shop-type/list"):
+        assert b"Secret" in never_hit(node, path, OWNER).body and node.get(path).refusal(401)
+    name, content = hit(node, "/shop/1").name, node.shelf.read_bytes()
+    assert name.encode() in content and b"Secret" not in content
+
+    with node.shelf.open("rb") as old:
+        node.configure(shop=dict(readers="token"))
+        node.reload()
+        wait_until(lambda: node.shop(1).status == 401)
+        wait_until(lambda: old.seek(0) or name.encode() not in old.read())
+    assert node.get("/shop/1", OWNER).data and name.encode() not in node.shelf.read_bytes()
+
+
+def test_nginxs_own_rules_come_first(new_node):
+    rules = dict(denied="deny all;", basic="auth_basic x; auth_basic_user_file /dev/null;", asked="auth_request /no;",
+                 tried="try_files /none =410;", limited="limit_req zone=one;", iffy="if ($arg_x = '') { set $x 1; }",
+                 excepted="limit_except PUT { deny all; }")
+    node = add_to_server(new_node(), "location = /no { return 403; }" + "".join(
+        f"location /{name}/ {{ {rule} rewrite ^ /shop/1 break; include shopcache/pass.conf; }}"
+        for name, rule in rules.items() if name != "iffy")
+        + "location /type/ { %s include shopcache/pass.conf; location /type/2 { return 202; } }" % rules["iffy"])
+    node.configure(type=SECTIONS["type"])
+    node.nginx.edit("nginx.conf", "access_log off;", "access_log off; limit_req_zone one zone=one:1m rate=1r/m;")
+    node.migrate().start()
+    for name, status in dict(denied=403, basic=401, asked=403, tried=410, excepted=403).items():
+        hit(node, "/shop/1")
+        assert node.get(f"/{name}/1").status == status
+    assert [node.get("/limited/1").status for _ in range(2)] == [200, 503]
+    assert hit(node, "/type/1").data["id"] == 1 and node.get("/type/2").status == 202
+
+
+@pytest.mark.parametrize("text, message", [
+    ("location /x { shopcache_file /a; }", 'needs "fastcgi_pass" beside it, in location "/x"'),
+    ("location /x { include shopcache/pass.conf; shopcache_file /a; }", "is duplicate"),
+    ("location /x { fastcgi_pass shopcache; shopcache_file /$host; }", "without variables"),
+    ("shopcache_file /a;", "is not allowed here")])
+def test_a_misplaced_directive_is_refused(new_node, text, message):
+    nginx = add_to_server(new_node(), text).nginx
+    result = subprocess.run([program("nginx"), "-t", "-p", nginx.folder, "-c", "nginx.conf"],
+                            capture_output=True, text=True)
+    assert result.returncode == 1 and message in result.stderr
+
+
+def test_the_metrics_and_the_dashboard_count_its_hits(start_node, open_browser):
+    node = start_node(**SECTIONS)
+    hit(node, "/shop/1")
+    hit(node, "/shop/1?include=type")
+    assert node.metric('reads_total{source="nginx"}') == 3
+    hits = sum(node.shop(1).detail == "nginx" for _ in range(50))
+    assert node.get("/admin/api/status").data["metrics"]['reads_total{source="nginx"}'] == 3 + hits
+
+    page = Page(open_browser("en-US"), node)
+    wait_until(lambda: "from inside nginx" in page.open("/shop/1").text(".source"))
+    page.open("/admin").find("input[type=password]").send_keys(TOKEN + "\n")
+    wait_until(lambda: hit(node, "/shop/1") and page.run(
+        "return Chart.getChart('reads')?.data.datasets.find((set) => set.label === 'nginx').data.some(Boolean)"))
+
+
+@pytest.mark.slow
+def test_its_hits_alone_make_ids_hot_and_keep_them_so(start_node, sql, redis):
+    create_pairs(sql)
+    heat = dict(hot_rate=10, cool_after="1s", hot_ttl="1h")
+    node = start_node(shop=dict(heat, relations="type(type_id)"), type=dict(SECTIONS["type"], **heat),
+                      pair=dict(PAIRS, **heat))
+    paths = ["/shop/2?include=type", "/pair/x%2Cy,z", "/shop?id=999"]
+    wanted = {"cache:shop:hot:2", f"cache:type:hot:{node.shop(2).data['typeId']}", "cache:pair:hot:x%2Cy,z"}
+
+    def read():
+        assert all(node.get(path).data for path in paths)
+        return set(redis.keys("cache:*:hot:*"))
+
+    for path in paths:
+        hit(node, path)
+    wait_until(lambda: read() == wanted)
+    promoted = now_ms()
+    wait_until(lambda: read() and all(
+        (redis.zscore(f"shopcache:{{{key.split(':')[1]}}}:cooling", key.split(":")[3]) or 0) > promoted + 3000
+        for key in wanted))
+    wait_until(lambda: not redis.keys("cache:*:hot:*"))

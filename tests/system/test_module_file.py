@@ -1,0 +1,154 @@
+"""Whatever happens to [local] file, or to shopcache, nginx stays up and gives no old answer."""
+
+import fcntl
+import os
+import random
+import shutil
+import signal
+import struct
+import subprocess
+
+import pytest
+
+from client import TOKEN
+from node import is_running, signal_all
+from servers import wait_until
+from shelves import hit
+
+pytestmark = pytest.mark.module
+
+GIVEN_UP = "has been removed, replaced or damaged"
+
+
+def nginx_workers(node):
+    return subprocess.check_output(["pgrep", "-P", str(node.nginx.process.pid)])
+
+
+def overwrite(path, at, content):
+    with path.open("r+b") as file:
+        file.seek(at)
+        file.write(content)
+
+
+def replace_with_copy(path):
+    shutil.copy(path, path.with_name("copy"))
+    path.with_name("copy").rename(path)
+
+
+DAMAGE = dict(removed=os.unlink, emptied=lambda path: os.truncate(path, 0),
+              cut=lambda path: os.truncate(path, 1_700_000), grown=lambda path: os.truncate(path, 9 << 20),
+              older=lambda path: overwrite(path, 16, struct.pack("Q", 0)),
+              newer=lambda path: overwrite(path, 16, struct.pack("Q", 2)), copied=replace_with_copy,
+              garbage=lambda path: overwrite(path, 0, random.Random(1).randbytes(path.stat().st_size)))
+
+
+@pytest.mark.slow
+def test_a_damaged_file_sends_reads_to_the_workers_until_a_reload(start_node):
+    node = start_node(local=dict(max_age="1h", size="1M"))
+    node.nginx.stop(signal.SIGTERM)
+    node.nginx.edit("shopcache/upstream.conf", "keepalive_timeout 2s", "keepalive_timeout 100ms")
+    node.nginx.start()
+    hit(node, "/shop/1")
+    workers = nginx_workers(node)
+    for count, (name, damage) in enumerate(DAMAGE.items(), 1):
+        hit(node, "/shop/1")
+        damage(node.shelf)
+        assert node.shop(1).data
+        node.rename(1, name)
+        assert node.shop(1).name == name
+        node.wait_for_log(GIVEN_UP, count)
+        wait_until(lambda: node.shop(1).detail == "local")
+        node.reload()
+    assert hit(node, "/shop/1") and nginx_workers(node) == workers and node.metric("restarts_total") == 0
+
+
+def test_garbage_behind_a_good_start_gives_no_wrong_answer(start_node):
+    node = start_node(local=dict(max_age="1h", size="64K"))
+    size, chance = node.shelf.stat().st_size, random.Random(2)
+    for round in range(10):
+        hit(node, "/shop/1")
+        node.rename(1, f"name {round}")
+        overwrite(node.shelf, 64, chance.randbytes(size - 64) if round % 2 else bytes(size - 64))
+        assert [node.shop(1).name for _ in range(3)] == [f"name {round}"] * 3
+    assert "signal" not in node.nginx.log and node.metric('reads_total{source="nginx"}') < 1000
+
+
+def test_nginx_says_once_what_is_wrong_with_a_file(start_node):
+    node = start_node(local=dict(file=None))
+
+    def is_passed_on_with(message):
+        wait_until(lambda: node.shop(1).detail == "local" and message in node.nginx.log)
+        assert "nginx" not in {node.shop(1).detail for _ in range(30)} and node.nginx.log.count(message) == 1
+
+    is_passed_on_with("cannot be opened (2: No such file")
+    os.mkfifo(node.shelf)
+    is_passed_on_with("is not shopcache's")
+    other = node.folder / "other"
+    other.write_bytes(bytes(2 << 20))
+    other.rename(node.shelf)
+    is_passed_on_with("belongs to no running shopcache")
+    with node.shelf.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        is_passed_on_with("is from another version")
+    node.configure(local=dict(file=node.shelf))
+    node.reload()
+    hit(node, "/shop/1")
+
+
+@pytest.mark.parametrize("removes", [False, True], ids=["left", "removed"])
+def test_nginx_can_start_first_and_outlives_a_killed_shopcache(new_node, removes):
+    node = new_node().migrate()
+    node.nginx.start()
+    assert node.shop(1).refusal(503)
+    hit(node.start(), "/shop/1")
+    children = node.pids("worker") + node.pids("keeper")
+    node.stop(signal.SIGKILL)
+    wait_until(lambda: not any(map(is_running, children)))
+    if removes:  # as systemd does
+        node.shelf.unlink()
+    node.start(awaits_keeper=False).rename(1, "new")
+    assert node.shop(1).name == hit(node, "/shop/1").name == "new"
+    node.stop(signal.SIGKILL)
+    wait_until(lambda: node.shop(1).status == 503)
+
+
+def test_a_stop_ends_the_answers_at_once_and_a_frozen_master_soon(start_node):
+    node = start_node()
+    hit(node, "/shop/1")
+    signal_all([node.process.pid], signal.SIGSTOP)
+    try:
+        wait_until(lambda: node.shop(1).detail == "local")
+    finally:
+        signal_all([node.process.pid], signal.SIGCONT)
+    hit(node, "/shop/1")
+    node.stop()
+    assert node.shop(1).refusal(503) and not node.shelf.exists()
+
+
+def test_writes_through_both_crews_of_a_reload_show(start_node):
+    node = start_node(server=dict(workers=1))
+    hit(node, "/shop/1")
+    old = node.connect()
+    old.get("/healthz")
+    node.reload()
+    node.rename(1, "through a new worker")
+    assert [node.shop(1).name for _ in range(5)] == ["through a new worker"] * 5
+    old.send("PUT", "/shop", dict(id=1, name="through an old one"), HTTP_AUTHORIZATION=f"Bearer {TOKEN}").result()
+    assert node.shop(1).name == "through an old one"
+    old.close()
+    assert hit(node, "/shop/1").name == "through an old one"
+
+
+def test_a_file_that_cannot_be_made_is_refused_by_name(start_node, new_node):
+    node, other = start_node(), new_node()
+    (other.folder / "link").symlink_to(other.config)
+    for path, status, message in [
+            (node.shelf, 1, "another instance is using it"), (other.folder / "none/local", 1, "No such file"),
+            (other.folder, 1, "not a plain file"), (other.folder / "link", 1, "not a plain file"),
+            ("local", 2, "not the full path"), (f"{other.folder}/", 2, "not the full path")]:
+        other.configure(local=dict(file=path))
+        assert message in other.run("serve", status=status) and not other.socket.exists()
+    node.configure(local=dict(file=node.folder / "none/local"))
+    node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log(r"the reload is refused.*\[local\] file: cannot make .*none/local: No such file")
+    hit(node, "/shop/1")
