@@ -91,7 +91,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         look_up(&shelf, URL);
     }
     size_t counted = 0;
-    uint64_t total = shelf_take_hits(&shelf, &(_Atomic uint64_t){0}, count_hit, &counted);
+    _Atomic uint64_t taken = 0;
+    uint64_t total = shelf_take_hits(&shelf, &taken, count_hit, &counted);
     assert(counted <= total);
     return 0;
 }
