@@ -84,8 +84,8 @@ libshopcache_a_SOURCES = \
 	src/base/json_scan.h src/base/log.c src/base/log.h src/base/signals.c src/base/signals.h \
 	src/base/span.c src/base/span.h src/base/texts.c src/base/texts.h
 
-module_files = src/module/config src/module/ngx_http_shopcache_module.c src/module/view.c \
-	src/module/view.h
+module_files = src/module/config src/module/exports src/module/ngx_http_shopcache_module.c \
+	src/module/view.c src/module/view.h
 
 if HAVE_NGINX_SOURCE
 moduledir = $(libdir)/nginx/modules

@@ -32,8 +32,11 @@ static size_t count_for_trip(const struct backends *backends, const struct touch
                              size_t most)
 {
     size_t count = 0;
-    while (count < most && count < (most = MIN(most, room_of(backends, touches[count].entity))))
-        count++;
+    for (; count < most; count++) {
+        most = MIN(most, room_of(backends, touches[count].entity));
+        if (count >= most)
+            break;
+    }
     return count;
 }
 

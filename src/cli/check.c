@@ -9,6 +9,26 @@
 #include "db/select.h"
 #include "server/account.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+
+/* The socket's folder may not be there yet: serve, or systemd, makes it. */
+static void check_shelf(const struct config *config)
+{
+    const char *path = config->local.file;
+    struct span folder = {path, (size_t)(strrchr(path, '/') + 1 - path)};
+    struct span socket = span_of(config->server.listen.host);
+    char *name = span_copy(folder);
+    struct stat status;
+    if (!(span_take(&socket, folder) && !span_has(socket, SPAN("/"))) && stat(name, &status))
+        finding_report(WARNING, "serve would refuse [local] file: %s: %s", name, strerror(errno));
+    else if (!lstat(path, &status) && !S_ISREG(status.st_mode))
+        finding_report(WARNING, "serve would refuse [local] file: %s is not a plain file", path);
+    if (!config->local.size)
+        finding_report(WARNING, "[local] file holds nothing while size is 0");
+    free(name);
+}
+
 static void check_file(const struct invocation *invocation)
 {
     const struct config *config = invocation->config;
@@ -17,6 +37,8 @@ static void check_file(const struct invocation *invocation)
     struct error error;
     if (!account_find(&account, &config->server, &error))
         finding_report(WARNING, "serve would refuse to start: %s", error.text);
+    if (config->local.file)
+        check_shelf(config);
     int64_t least = config_keeper_connections(config) + 2 * config->server.workers;
     if (config->mysql.connections < least)
         finding_report(WARNING, "[mysql] connections is too low; the node opens up to %" PRId64,

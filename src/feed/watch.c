@@ -138,14 +138,14 @@ static bool find_server(struct feed *feed)
     if (health->server && health->server != feed->primacy.server)
         log_info("MySQL's address now leads to another server");
     bool was_behind = atomic_exchange(&health->replica, feed->primacy.replica) == REPLICA_BEHIND;
-    if (!was_behind && feed->primacy.replica == REPLICA_BEHIND)
-        log_warning(REPLICA_IS_BEHIND);
-    else if (was_behind && feed->primacy.replica == REPLICA_CURRENT)
-        log_info("the replica has caught up");
     health->server_trouble = feed->primacy.trouble;
     health->server = feed->primacy.server;
     if (health_doubts_server(health))
         shelf_void_all(health->shelf);
+    if (!was_behind && feed->primacy.replica == REPLICA_BEHIND)
+        log_warning(REPLICA_IS_BEHIND);
+    else if (was_behind && feed->primacy.replica == REPLICA_CURRENT)
+        log_info("the replica has caught up");
     return true;
 }
 

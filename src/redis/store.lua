@@ -9,7 +9,8 @@ end
 
 local was_hot = redis.call('EXISTS', hot) == 1
 -- The copies of a revoked entry ended when it was revoked, so replacing it needs no notice.
-local replaces = was_hot and not (read(hot) or ''):find('^{' .. REVOKED) or redis.call('EXISTS', plain) == 1
+local is_revoked = was_hot and (read(hot) or ''):find('^{' .. REVOKED)
+local replaces = (was_hot and not is_revoked) or redis.call('EXISTS', plain) == 1
 local pins = mode == 'pin'
 if is_logical then -- every row is hot for good, and no absence is
     was_hot, pins = false, row ~= ''

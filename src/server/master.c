@@ -229,15 +229,15 @@ bool master_run(struct config *config, const char *config_path, const struct acc
     log_set_role("master");
     counters_share();
     master.node = node_new();
-    /* nginx may still answer from the shelf of a master that was killed, even if it has no name. */
-    if (config->local.file)
-        clock_sleep(SHELF_LEASE);
+    /* nginx may still use the shelf of a master that was killed, which nothing here may name. */
+    clock_sleep(SHELF_LEASE);
     master.crews[SERVING] = crew_new(config, master.node, master.listener, NULL, error);
     master.deadline = clock_steady() + PATIENCE;
     bool has_started = master.crews[SERVING] && supervise(&master, error);
     if (master.listener >= 0)
         listener_close(master.listener, &config->server);
     node_free(master.node);
-    log_info("stopped");
+    if (has_started)
+        log_info("stopped");
     return has_started;
 }

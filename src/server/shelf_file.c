@@ -1,5 +1,7 @@
 #include "server/shelf_file.h"
 
+#include "base/buf.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "shm/mapping.h"
 
@@ -28,7 +30,21 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool may_replace(const char *path, const struct shelf_file *previous, struct error *error)
+/* A file that was never a shelf may be someone's, named by mistake. It must not stop a start
+ * either. */
+static bool set_aside(const char *path, struct error *error)
+{
+    struct buf aside = {0};
+    buf_printf(&aside, "%s.%" PRId64, path, clock_wall());
+    bool done = !rename(path, buf_text(&aside)) || failure(error, "%s", strerror(errno));
+    if (done)
+        log_warning("[local] file: %s was not shopcache's, or was damaged; it is now %s", path,
+                    buf_text(&aside));
+    buf_free(&aside);
+    return done;
+}
+
+static bool clear_way(const char *path, const struct shelf_file *previous, struct error *error)
 {
     struct stat status;
     if (lstat(path, &status) || (previous && is_same_file(&status, &previous->status)))
@@ -38,9 +54,14 @@ static bool may_replace(const char *path, const struct shelf_file *previous, str
     int probe = open(path, O_RDONLY | O_CLOEXEC);
     if (probe < 0)
         return failure(error, "%s", strerror(errno));
+    char name[sizeof SHELF_NAME];
     bool is_free = flock(probe, LOCK_SH | LOCK_NB) == 0;
+    bool is_shelf =
+        read(probe, name, sizeof name) == sizeof name && !memcmp(name, SHELF_NAME, sizeof name);
     close(probe);
-    return is_free || failure(error, "another instance is using it");
+    if (!is_free)
+        return failure(error, "another instance is using it");
+    return is_shelf || !status.st_size || set_aside(path, error);
 }
 
 /* The file gets its name only when it is whole, and has all its room from the start. */
@@ -67,8 +88,8 @@ struct shelf_file *shelf_file_new(const struct local_config *config,
     struct shelf_file *file = NEW(struct shelf_file, 1);
     struct buf draft = {0};
     *file = (struct shelf_file){config->file, .descriptor = -1};
-    buf_printf(&draft, "%s.new", file->path);
-    if (!may_replace(file->path, previous, error) ||
+    buf_printf(&draft, "%s.shopcache-draft", file->path);
+    if (!clear_way(file->path, previous, error) ||
         !create(file, buf_text(&draft), SHELF_LEAST_SIZE + (size_t)config->size, error)) {
         failure(error, "[local] file: cannot make %s: %s", file->path, error->text);
         shelf_file_free(file);

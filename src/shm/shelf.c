@@ -5,7 +5,7 @@
 
 static struct shelf_mark mark_for(size_t size)
 {
-    return (struct shelf_mark){"shopcache shelf", SHELF_VERSION, size};
+    return (struct shelf_mark){SHELF_NAME, SHELF_VERSION, size};
 }
 
 struct shelf shelf_over(void *memory, size_t size)

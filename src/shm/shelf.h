@@ -10,6 +10,8 @@
 
 #include "shm/ring.h"
 
+#define SHELF_NAME "shopcache shelf"
+
 /* It changes with the layout, and with the headers that an answer is sent with. */
 #define SHELF_VERSION 1
 
@@ -27,7 +29,7 @@
 /* The start of the file. A ring of answers takes the rest. */
 struct shelf_front {
     struct shelf_mark {
-        char name[16];
+        char name[sizeof SHELF_NAME];
         uint64_t version;
         uint64_t size; /* of the file */
     } mark;

@@ -12,7 +12,7 @@ void shelve_note_part(struct request *request, const struct entity *entity, cons
 {
     const struct worker *worker = request->worker;
     const struct shelf *shelf = worker->health->shelf;
-    if (!shelf)
+    if (!shelf || request->is_private)
         return;
     if (!request->label.length)
         buf_add(&request->label, (struct span){(char *)&(struct shelf_label){0, INT64_MAX, 0},
@@ -23,8 +23,7 @@ void shelve_note_part(struct request *request, const struct entity *entity, cons
     struct shelf_part part = node_shelf_part(worker->node, entity->index, entity->space, id,
                                              answer->row.length && entity->config->hot_rate);
     label->generation += shelf_generation(shelf, &part) + entity->table->shape;
-    bool may_keep = entity->config->readers == READERS_ANYONE &&
-                    answer->generation == query_generation(worker, entity, id) &&
+    bool may_keep = answer->generation == query_generation(worker, entity, id) &&
                     !health_doubts_server(worker->health);
     label->lasts_until = may_keep ? MIN(label->lasts_until, answer->lasts_until) : 0;
     buf_add(&request->label, (struct span){(char *)&part, sizeof part});

@@ -3,7 +3,7 @@
 
 #include "worker/fastcgi.h"
 
-/* Notes that the request's answer will hold `answer`, which is that of the id. */
+/* Notes that the request's answer will hold `answer`, that of the id. It has been admitted. */
 void shelve_note_part(struct request *request, const struct entity *entity, const char *id,
                       const struct answer *answer);
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/signals.h"
 #include "cache/description.h"
+#include "worker/fastcgi.h"
 #include "worker/shelve.h"
 
 #include <unistd.h>

@@ -309,7 +309,7 @@ def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, ne
     change(sql)
     for node in nodes:
         node.wait_for_log("the replica has stopped")
-        assert is_unsure(node.get("/item/1")) and node.metric("replica_behind") == 1
+        assert all(is_unsure(node.get("/item/1")) for _ in range(3)) and node.metric("replica_behind") == 1
         assert node.request("PATCH", "/item/1", {"v": 9}).status == 503
     replica(f"START {REPLICA}")
     catch_up(replica, sql)

@@ -117,12 +117,14 @@ def test_a_purge_ends_an_answer(start_node, redis, ids):
     assert node.shop(1).name != "planted"
 
 
-def test_a_part_that_is_written_while_its_page_is_read_is_not_sent_again(start_node, to_mysql):
+def test_a_part_that_is_written_while_its_page_is_read_is_not_sent_again(start_node, to_mysql, to_redis, redis):
     node = start_node(**SECTIONS)
     hit(node, "/shop/5")
-    for id, path, query in ((1, "/shop/1?include=type", "FROM `tb_shop_type` WHERE"),
-                            (2, "/shop/2", "^SELECT .*`name`.* FROM `tb_shop` WHERE")):
-        hold = to_mysql.hold(query, times=1)
+    redis.set("cache:shop:3", '{"id":3,"name":"old"}')
+    for id, path, proxy, query in ((1, "/shop/1?include=type", to_mysql, "FROM `tb_shop_type` WHERE"),
+                                   (2, "/shop/2", to_mysql, "^SELECT .*`name`.* FROM `tb_shop` WHERE"),
+                                   (3, "/shop/3", to_redis, r"MGET\s+\S+\s+cache:shop:hot:3")):
+        hold = proxy.hold(query, times=1)
         pending = node.send("GET", path)
         hold.wait()
         keeper = node.pause("keeper")  # or its revocation would hide a late answer
@@ -166,6 +168,8 @@ def test_rows_that_need_a_token_never_reach_the_file(start_node, sql):
     node = start_node(**{**SECTIONS, "type": dict(SECTIONS["type"], readers="token")})
     for path in ("/type/1", "/types", "/named/i1", "/type?id=1", "/shop/1?include=type", "/shop-type/list"):
         assert b"Secret" in never_hit(node, path, OWNER).body and node.get(path).refusal(401)
+    for path in ("/shops/999?include=type", "/shop?id=999&include=type"):  # They need it, yet have no such row.
+        assert never_hit(node, path, OWNER).data in ([], [None]) and node.get(path).refusal(401)
     name, content = hit(node, "/shop/1").name, node.shelf.read_bytes()
     assert name.encode() in content and b"Secret" not in content
 

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import random
+import re
 import shutil
 import signal
 import struct
@@ -91,12 +92,22 @@ def test_nginx_says_once_what_is_wrong_with_a_file(start_node):
         fcntl.flock(file, fcntl.LOCK_EX)
         is_passed_on_with("is from another version")
     node.configure(local=dict(file=node.shelf))
+    node.allow_log("was not shopcache's")
     node.reload()
     hit(node, "/shop/1")
 
 
-@pytest.mark.parametrize("removes", [False, True], ids=["left", "removed"])
-def test_nginx_can_start_first_and_outlives_a_killed_shopcache(new_node, removes):
+def test_a_file_that_is_named_by_mistake_is_kept(new_node):
+    node = new_node().migrate()
+    node.shelf.write_text("precious")
+    hit(node.start(), "/shop/1")
+    kept, = node.folder.glob("shelf.*")
+    node.wait_for_log(f"was not shopcache's, or was damaged; it is now {kept}")
+    assert kept.read_text() == "precious"
+
+
+@pytest.mark.parametrize("file", ["left", "removed", "unset"])
+def test_nginx_can_start_first_and_outlives_a_killed_shopcache(new_node, file):
     node = new_node().migrate()
     node.nginx.start()
     assert node.shop(1).refusal(503)
@@ -104,10 +115,12 @@ def test_nginx_can_start_first_and_outlives_a_killed_shopcache(new_node, removes
     children = node.pids("worker") + node.pids("keeper")
     node.stop(signal.SIGKILL)
     wait_until(lambda: not any(map(is_running, children)))
-    if removes:  # as systemd does
+    if file == "removed":  # as systemd does
         node.shelf.unlink()
+    if file == "unset":
+        node.configure(local=dict(file=None))
     node.start(awaits_keeper=False).rename(1, "new")
-    assert node.shop(1).name == hit(node, "/shop/1").name == "new"
+    assert node.shop(1).name == "new" and (file == "unset" or hit(node, "/shop/1").name == "new")
     node.stop(signal.SIGKILL)
     wait_until(lambda: node.shop(1).status == 503)
 
@@ -132,7 +145,9 @@ def test_writes_through_both_crews_of_a_reload_show(start_node):
     old.get("/healthz")
     node.reload()
     node.rename(1, "through a new worker")
-    assert [node.shop(1).name for _ in range(5)] == ["through a new worker"] * 5
+    for _ in range(3):
+        node.wait_for_round()
+        assert (answer := node.shop(1)).name == "through a new worker" and answer.detail != "nginx"
     old.send("PUT", "/shop", dict(id=1, name="through an old one"), HTTP_AUTHORIZATION=f"Bearer {TOKEN}").result()
     assert node.shop(1).name == "through an old one"
     old.close()
@@ -148,6 +163,9 @@ def test_a_file_that_cannot_be_made_is_refused_by_name(start_node, new_node):
             ("local", 2, "not the full path"), (f"{other.folder}/", 2, "not the full path")]:
         other.configure(local=dict(file=path))
         assert message in other.run("serve", status=status) and not other.socket.exists()
+        assert path == node.shelf or message in other.run("check", "--offline", status=2 * (status == 2))
+    other.configure(server=dict(listen=other.folder / "run/socket"), local=dict(file=other.folder / "run/f", size=0))
+    assert re.findall(r".*\[local\] (.*)", other.run("check", "--offline")) == ["file holds nothing while size is 0"]
     node.configure(local=dict(file=node.folder / "none/local"))
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log(r"the reload is refused.*\[local\] file: cannot make .*none/local: No such file")
