@@ -23,8 +23,8 @@ WORKLOADS = {workload.__name__: workload for workload in (
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="of: " + ", ".join(WORKLOADS))
-    parser.add_argument("--runs", type=int, default=11)
-    parser.add_argument("--seconds", type=int, default=2)
+    parser.add_argument("--runs", type=int, default=21)
+    parser.add_argument("--seconds", type=int, default=1)
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--nginx-workers", type=int, default=2)
     parser.add_argument("--chart", type=Path, help="write the hot id's chart to this SVG file")

@@ -82,7 +82,7 @@ def cost_to_writers(bench):
                "The same in a table that is not served": lambda: bench.sql("CALL change_unserved(30000, 1)")}
     contenders = [None, *FEEDS, BARE]
     times = {(name, feed): [] for name in writers for feed in contenders}
-    for run in range(bench.stack.options.runs + 3):
+    for run in range(2 * len(contenders)):
         for feed in contenders[run % 4:] + contenders[:run % 4]:
             with bench.following(feed) as node:
                 for name, write in writers.items():

@@ -73,7 +73,7 @@ def compare(stack, title, entrants, connections=64):
     runs, order = {name: [] for name in entrants}, collections.deque(entrants)
     for round in range(stack.options.runs + 1):
         for name in order:
-            run = measure(entrants[name], stack.options.seconds if round else 1, connections)
+            run = measure(entrants[name], stack.options.seconds, connections)
             check_answers(stack, entrants[name])
             runs[name] += [run] if round else []
         order.rotate(-1)
