@@ -95,7 +95,8 @@ def large_rows(scene, count, megabytes):
 
 def large_pins(stack):
     scene = Scene(stack)
-    node = scene.node(docs=dict(large_rows(scene, 200, 1), pin="1-200", hot_ttl="5s")).start()
+    node = scene.node(docs=dict(large_rows(scene, 200, 1), pin="1-200", hot_ttl="5s"))
+    node.start(awaits_keeper=False)  # on a slow machine these rows never leave it idle
     wait_until(lambda: node.metric('rebuilds_total{result="done"}') >= 600, 120)
     print(f"200 pinned rows of 1 MB: the keeper peaks at {peak_megabytes(node.pids('keeper')[0]):.0f} MiB, "
           f"and the breaker opens {node.log.count('Redis is away')} times")
