@@ -129,6 +129,7 @@ TEST(a_writer_that_is_killed_leaves_no_torn_record)
     struct local *local = local_new(SMALL / 4);
     for (int round = 0; round < 50; round++) {
         pid_t writer = fork();
+        assert_true(writer >= 0); /* kill(-1) would signal every process */
         if (writer == 0)
             for (uint64_t version = 0;; version++)
                 put(local, (int64_t)(version % IDS), version);
