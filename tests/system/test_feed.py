@@ -129,12 +129,15 @@ def test_a_large_backlog_collapses_into_one_sweep_of_its_own_entity(sql, start_n
     node.allow_log("a large backlog")
     node.run("warm", "shop", 2)
     assert read_all([node], 1, 52_000) == [200] * 2 and node.get("/type/1").status == 200
-    sql("UPDATE tb_shop SET name = 'all'")
+    sql("BEGIN; UPDATE tb_shop SET name = 'all'")
+    # A poll from before the last row was written would find part of a page, which is stamped.
+    node.wait_for_round()
+    sql("COMMIT")
     sql.wait_for_feed()
     assert {node.shop(id).name for id in (1, 2, 52_000)} == {"all"}
     node.wait_for_health()
     wait_until(lambda: hot_name(redis, 2) == "all")
-    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") < 500
+    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") == 0
     assert node.metric("sweeps_total") == 3 and redis.exists("cache:type:1")
 
 
