@@ -117,22 +117,34 @@ def test_a_purge_ends_an_answer(start_node, redis, ids):
     assert node.shop(1).name != "planted"
 
 
-def test_a_part_that_is_written_while_its_page_is_read_is_not_sent_again(start_node, to_mysql, to_redis, redis):
+def write_during_read(node, id, path, hold):
+    pending = node.send("GET", path)
+    hold.wait()
+    keeper = node.pause("keeper")  # or its revocation would hide a late answer
+    node.rename(id, "new")
+    hold.release()
+    late, following = pending.result(), node.get(path)
+    keeper.resume()
+    assert late.name != "new" and following.name == "new"
+
+
+def test_a_part_that_is_written_while_its_page_is_loaded_is_not_sent_again(start_node, to_mysql):
     node = start_node(**SECTIONS)
-    hit(node, "/shop/5")
-    redis.set("cache:shop:3", '{"id":3,"name":"old"}')
-    for id, path, proxy, query in ((1, "/shop/1?include=type", to_mysql, "FROM `tb_shop_type` WHERE"),
-                                   (2, "/shop/2", to_mysql, "^SELECT .*`name`.* FROM `tb_shop` WHERE"),
-                                   (3, "/shop/3", to_redis, r"MGET\s+\S+\s+cache:shop:hot:3")):
-        hold = proxy.hold(query, times=1)
-        pending = node.send("GET", path)
-        hold.wait()
-        keeper = node.pause("keeper")  # or its revocation would hide a late answer
-        node.rename(id, "new")
-        hold.release()
-        assert pending.result().name != "new" and node.get(path).name == "new"
-        keeper.resume()
+    for id, path, query in ((1, "/shop/1?include=type", "FROM `tb_shop_type` WHERE"),
+                            (2, "/shop/2", "^SELECT .*`name`.* FROM `tb_shop` WHERE")):
         node.wait_for_round()
+        hit(node, "/shop/5")
+        write_during_read(node, id, path, to_mysql.hold(query, times=1))
+
+
+def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start_node, to_redis, redis):
+    """One loader thread makes both writes. A new link to Redis would void the late reply."""
+    node = start_node(server=dict(workers=1), mysql=dict(connections=3))
+    hit(node, "/shop/5")
+    node.rename(4, "first")
+    node.wait_for_round()
+    redis.set("cache:shop:3", '{"id":3,"name":"old"}')
+    write_during_read(node, 3, "/shop/3", to_redis.hold(r"MGET\s+\S+\s+cache:shop:hot:3", times=1))
 
 
 def test_an_answer_ends_with_max_age_and_with_its_hot_entry(start_node, redis):
