@@ -6,6 +6,25 @@ bin_PROGRAMS = shopcache
 shopcache_SOURCES = \
 	src/cli/ask.c src/cli/ask.h src/cli/check.c src/cli/check_binlog.c src/cli/check_binlog.h \
 	src/cli/check_feed.c src/cli/check_feed.h src/cli/check_lists.c src/cli/check_lists.h \
+	src/cli/check_relations.c src/cli/check_relations.h src/cli/cli.h src/cli/cool.c \
+	src/cli/draft.c src/cli/draft.h src/cli/draft_links.c src/cli/draft_links.h \
+	src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c src/cli/draft_print.h \
+	src/cli/draft_routes.c src/cli/draft_routes.h src/cli/draft_where.c src/cli/draft_where.h \
+	src/cli/finding.c src/cli/finding.h src/cli/ids.c src/cli/ids.h src/cli/init.c \
+	src/cli/init_servers.c src/cli/init_servers.h src/cli/main.c src/cli/migrate.c \
+	src/cli/purge.c src/cli/reload.c src/cli/sensitive.c src/cli/sensitive.h src/cli/serve.c \
+	src/cli/status.c src/cli/warm.c src/cli/words.c src/cli/words.h \
+	src/hmdp/cli/check_java.c src/hmdp/cli/check_java.h src/hmdp/cli/init_java.c \
+	src/hmdp/cli/init_java.h
+	src/cli/check_feed.c src/cli/check_feed.h src/cli/check_lists.c src/cli/check_lists.h \
+	src/cli/cli.h src/cli/cool.c src/cli/draft.c src/cli/draft.h src/cli/draft_links.c \
+	src/cli/draft_links.h src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c \
+	src/cli/draft_print.h src/cli/draft_where.c src/cli/draft_where.h src/cli/finding.c \
+	src/cli/finding.h src/cli/ids.c src/cli/ids.h src/cli/init.c src/cli/main.c \
+	src/cli/migrate.c src/cli/purge.c src/cli/sensitive.c src/cli/sensitive.h src/cli/serve.c \
+	src/cli/status.c src/cli/warm.c src/cli/words.c src/cli/words.h \
+	src/hmdp/cli/check_java.c src/hmdp/cli/check_java.h
+	src/cli/check_feed.c src/cli/check_feed.h src/cli/check_lists.c src/cli/check_lists.h \
 	src/cli/cli.h src/cli/cool.c src/cli/draft.c src/cli/draft.h src/cli/draft_links.c \
 	src/cli/draft_links.h src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c \
 	src/cli/draft_print.h src/cli/draft_where.c src/cli/draft_where.h src/cli/finding.c \
@@ -17,6 +36,11 @@ ARFLAGS = cr
 noinst_LIBRARIES = libshopcache.a
 nodist_libshopcache_a_SOURCES = lua_scripts.c
 libshopcache_a_SOURCES = \
+	src/hmdp/cache/java_layout.c src/hmdp/cache/java_layout.h src/hmdp/config/dialect.c \
+	src/hmdp/config/dialect.h src/hmdp/entity/java_entry.c src/hmdp/entity/java_entry.h \
+	src/hmdp/http/find.c src/hmdp/http/find.h src/hmdp/http/name.c src/hmdp/http/name.h \
+	src/hmdp/http/routes.c src/hmdp/http/routes.h src/hmdp/http/search.c \
+	src/hmdp/http/search.h src/hmdp/http/spec.c src/hmdp/http/spec.h \
 	src/server/account.c src/server/account.h src/server/crew.c src/server/crew.h \
 	src/server/listener.c src/server/listener.h src/server/master.c src/server/master.h \
 	src/server/notify.c src/server/notify.h src/server/shelf_file.c src/server/shelf_file.h \
@@ -29,9 +53,6 @@ libshopcache_a_SOURCES = \
 	src/http/paths.c src/http/paths.h src/http/reply.c src/http/reply.h src/http/route.c \
 	src/http/route.h src/http/rows.c src/http/rows.h src/http/schemas.c src/http/schemas.h \
 	src/http/url.c src/http/url.h \
-	src/http/shops/find.c src/http/shops/find.h src/http/shops/lists.c src/http/shops/lists.h \
-	src/http/shops/name.c src/http/shops/name.h \
-	src/http/shops/search.c src/http/shops/search.h src/http/shops/spec.c src/http/shops/spec.h \
 	src/worker/direct.c src/worker/direct.h src/worker/fastcgi.c src/worker/fastcgi.h \
 	src/worker/loaders.c src/worker/loaders.h src/worker/misses.c src/worker/misses.h \
 	src/worker/query.c src/worker/query.h src/worker/rebuild.c src/worker/rebuild.h \
@@ -48,7 +69,8 @@ libshopcache_a_SOURCES = \
 	src/cache/backends.c src/cache/backends.h src/cache/checkpoint.c src/cache/checkpoint.h \
 	src/cache/description.c src/cache/description.h src/cache/fetch.c src/cache/fetch.h \
 	src/cache/layout.c src/cache/layout.h src/cache/lease.c src/cache/lease.h src/cache/load.c \
-	src/cache/load.h src/cache/policy.c src/cache/policy.h src/cache/revoke.c src/cache/revoke.h \
+	src/cache/load.h src/cache/policy.c src/cache/policy.h src/cache/revoke.c \
+	src/cache/revoke.h \
 	src/redis/guide.c src/redis/guide.h src/redis/keys.c src/redis/keys.h src/redis/link.c \
 	src/redis/link.h src/redis/lookup.c src/redis/lookup.h src/redis/primary.c \
 	src/redis/primary.h src/redis/redis.c src/redis/redis.h src/redis/scan.c src/redis/scan.h \
@@ -56,8 +78,9 @@ libshopcache_a_SOURCES = \
 	src/redis/topology.c src/redis/topology.h \
 	src/db/binlog.c src/db/binlog.h src/db/cascades.c src/db/cascades.h src/db/changes.c \
 	src/db/changes.h src/db/db.c src/db/db.h src/db/describe.c src/db/describe.h \
-	src/db/foreign_keys.c src/db/foreign_keys.h src/db/hazards.c src/db/hazards.h \
-	src/db/indexes.c src/db/indexes.h src/db/match.c src/db/match.h src/db/modify.c \
+	src/db/expressions.c src/db/expressions.h src/db/fit.c src/db/fit.h src/db/foreign_keys.c \
+	src/db/foreign_keys.h src/db/hazards.c src/db/hazards.h src/db/indexes.c src/db/indexes.h \
+	src/db/login.c src/db/login.h src/db/match.c src/db/match.h src/db/modify.c \
 	src/db/modify.h src/db/primacy.c src/db/primacy.h src/db/record.c src/db/record.h \
 	src/db/result.c src/db/result.h src/db/schema.c src/db/schema.h src/db/select.c \
 	src/db/select.h src/db/session.c src/db/session.h src/db/signs.c src/db/signs.h \
@@ -69,17 +92,19 @@ libshopcache_a_SOURCES = \
 	src/binlog/transaction.c src/binlog/transaction.h src/binlog/unpack.c src/binlog/unpack.h \
 	src/binlog/xa.c src/binlog/xa.h \
 	src/entity/body.c src/entity/body.h src/entity/column.c src/entity/column.h \
-	src/entity/datetime.c src/entity/datetime.h src/entity/entity.c src/entity/entity.h \
-	src/entity/entry.c src/entity/entry.h src/entity/id.c src/entity/id.h src/entity/records.h \
-	src/entity/row.c src/entity/row.h src/entity/table.c src/entity/table.h \
-	src/shm/counters.c src/shm/counters.def src/shm/counters.h src/shm/health.c src/shm/health.h \
-	src/shm/local.c src/shm/local.h src/shm/mapping.c src/shm/mapping.h src/shm/node.c \
-	src/shm/node.h src/shm/ring.c src/shm/ring.h src/shm/shelf.c src/shm/shelf.h \
-	src/shm/sketch.c src/shm/sketch.h src/shm/standing.c src/shm/standing.h \
+	src/entity/datetime.c src/entity/datetime.h src/entity/document.c src/entity/document.h \
+	src/entity/entity.c src/entity/entity.h src/entity/entry.c src/entity/entry.h \
+	src/entity/field.c src/entity/field.h src/entity/id.c src/entity/id.h src/entity/number.c \
+	src/entity/number.h src/entity/records.h src/entity/row.c src/entity/row.h \
+	src/entity/table.c src/entity/table.h src/entity/virtual.c src/entity/virtual.h \
+	src/shm/counters.c src/shm/counters.def src/shm/counters.h src/shm/health.c \
+	src/shm/health.h src/shm/local.c src/shm/local.h src/shm/mapping.c src/shm/mapping.h \
+	src/shm/node.c src/shm/node.h src/shm/ring.c src/shm/ring.h src/shm/shelf.c \
+	src/shm/shelf.h src/shm/sketch.c src/shm/sketch.h src/shm/standing.c src/shm/standing.h \
 	src/config/columns.c src/config/columns.h src/config/config.c src/config/config.h \
 	src/config/idset.c src/config/idset.h src/config/lists.c src/config/lists.h \
-	src/config/settings.c src/config/settings.h src/config/value.c src/config/value.h \
-	src/config/where.c src/config/where.h \
+	src/config/secrets.c src/config/secrets.h src/config/settings.c src/config/settings.h \
+	src/config/value.c src/config/value.h src/config/where.c src/config/where.h \
 	src/base/base.c src/base/base.h src/base/buf.c src/base/buf.h src/base/clock.c \
 	src/base/clock.h src/base/etag.h src/base/json.c src/base/json.h src/base/json_scan.c \
 	src/base/json_scan.h src/base/log.c src/base/log.h src/base/signals.c src/base/signals.h \
@@ -137,17 +162,17 @@ install-data-local:
 	copy $(srcdir)/nginx pages '$(DESTDIR)$(pkgdatadir)' && \
 	copy $(srcdir) sql '$(DESTDIR)$(pkgdatadir)' && \
 	copy $(srcdir)/etc shopcache.rules.yml '$(DESTDIR)$(pkgdatadir)' && \
-	copy $(srcdir) 'README.md README.zh-CN.md docs' '$(DESTDIR)$(docdir)'
+	copy $(srcdir) 'README.md README.zh-CN.md CHANGELOG.md docs' '$(DESTDIR)$(docdir)'
 
 # A configuration file that has been edited stays.
 uninstall-local:
 	rm -rf '$(DESTDIR)$(pkgdatadir)' '$(DESTDIR)$(unitdir)/shopcache.service'
-	cd '$(DESTDIR)$(docdir)' && rm -rf README.md README.zh-CN.md docs
+	cd '$(DESTDIR)$(docdir)' && rm -rf README.md README.zh-CN.md CHANGELOG.md docs
 	drop() { if $(with_paths) "$$1" | cmp -s - "$$2/$${1##*/}"; then rm "$$2/$${1##*/}"; fi; }; \
 	drop $(srcdir)/etc/shopcache.conf '$(DESTDIR)$(confdir)'; \
 	for file in $(srcdir)/nginx/*.conf; do drop "$$file" '$(DESTDIR)$(nginxdir)'; done
 
 CLEANFILES = lua_scripts.c ngx_http_shopcache_module.so $(man_MANS)
-EXTRA_DIST = $(lua_scripts) $(module_files) README.md README.zh-CN.md debian docs etc nginx scripts sql
+EXTRA_DIST = $(lua_scripts) $(module_files) README.md README.zh-CN.md CHANGELOG.md debian docs etc nginx scripts sql
 
 include tests/Makefile.inc

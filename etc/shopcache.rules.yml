@@ -27,3 +27,7 @@ groups:
         expr: increase(shopcache_audit_wrong_total[10m]) > 0
         annotations:
           summary: "The audit on {{ $labels.instance }} has found entries that differ from MySQL"
+      - alert: ShopcacheReloadFailed
+        expr: shopcache_reload_failed == 1
+        annotations:
+          summary: "{{ $labels.instance }} has refused a reload, and runs on its old settings; shopcache status says why"

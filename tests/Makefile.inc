@@ -7,7 +7,7 @@ tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/events.
 	tests/unit/test_binlog.c tests/unit/test_checkpoint.c \
 	tests/unit/test_config.c tests/unit/test_entry.c tests/unit/test_json_scan.c \
 	tests/unit/test_link.c tests/unit/test_local.c tests/unit/test_policy.c \
-	tests/unit/test_shelf.c tests/unit/test_sketch.c
+	tests/unit/test_shelf.c tests/unit/test_sketch.c tests/unit/test_values.c
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 # A test whose program is missing is skipped by name, except in CI.

@@ -14,9 +14,10 @@ static inline struct span etag_write(char tag[static ETAG_SIZE], uint64_t hash)
     return (struct span){tag, ETAG_SIZE - 1};
 }
 
-/* Does If-None-Match name this tag? A substring search also finds it in a list, or made weak. */
-static inline bool etag_is_named(struct span tag, struct span if_none_match)
+/* Does If-Match or If-None-Match name this tag? A substring search also finds it in a list, or made
+ * weak. */
+static inline bool etag_is_named(struct span tag, struct span header)
 {
-    return span_equals(if_none_match, SPAN("*")) ||
-           memmem(if_none_match.data, if_none_match.length, tag.data, tag.length);
+    return span_equals(header, SPAN("*")) ||
+           memmem(header.data, header.length, tag.data, tag.length);
 }

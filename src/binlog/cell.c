@@ -165,6 +165,15 @@ static void spell_time(struct buf *out, const struct storage *storage, struct sp
         buf_printf(out, ".%0*" PRIu64, (int)(2 * decimals), number & ((1U << 8 * decimals) - 1));
 }
 
+/* Seconds since the epoch, then two decimals a byte. */
+static void spell_instant(struct buf *out, struct bytes value)
+{
+    buf_printf(out, "@%" PRIu64, bytes_big(&value, 4));
+    size_t decimals = value.rest.length;
+    if (decimals)
+        buf_printf(out, ".%0*" PRIu64, (int)(2 * decimals), bytes_big(&value, decimals));
+}
+
 static bool has_charset(const struct column *column, const char *start)
 {
     return column->collation && strncmp(column->collation, start, strlen(start)) == 0;
@@ -261,6 +270,9 @@ bool cell_spell(struct buf *out, const struct storage *storage, const struct col
     case TYPE_TIME:
         spell_time(out, storage, value);
         return column->kind == (storage->type == TYPE_TIME ? COLUMN_TIME : COLUMN_DATETIME);
+    case TYPE_TIMESTAMP:
+        spell_instant(out, bytes);
+        return column->kind == COLUMN_INSTANT;
     case TYPE_ENUM:
         return column->labels.count && (!number || add_label(out, column, number - 1));
     case TYPE_SET:

@@ -12,27 +12,28 @@ static struct ring_key key_of(const struct entity *entity)
     return (struct ring_key){entity->space, SPAN("")};
 }
 
-void description_share(struct health *health, const struct entity *entity)
+void description_share(struct health *health, const struct entity *entity,
+                       const struct table *table, int64_t right_at)
 {
-    const struct table *table = entity->table;
     struct buf scratch = {0};
     struct span shared;
     if (!local_get(health->bulletin, key_of(entity), &scratch, &(struct local_stamp){0}, &shared) ||
         !span_equals(shared, span_of(table->description)))
         local_put(health->bulletin, key_of(entity), &(struct local_stamp){0},
                   span_of(table->description));
+    health->standings[entity->index].described_at = right_at;
     buf_free(&scratch);
 }
 
-void description_adopt(struct health *health, struct entity *entity, uint64_t *last_adopted)
+void description_adopt(struct health *health, struct entity *entity)
 {
+    int64_t right_at = health->standings[entity->index].described_at;
     struct buf scratch = {0};
     struct span text;
-    if (local_get(health->bulletin, key_of(entity), &scratch, &(struct local_stamp){0}, &text)) {
-        uint64_t hash = XXH3_64bits(text.data, text.length);
-        if (hash != *last_adopted && entity_adopt(entity, text, &(struct error){0}))
-            *last_adopted = hash;
-    }
+    if (right_at > entity->described_at &&
+        local_get(health->bulletin, key_of(entity), &scratch, &(struct local_stamp){0}, &text) &&
+        entity_adopt(entity, text, &(struct error){0}))
+        entity->described_at = right_at;
     buf_free(&scratch);
 }
 
@@ -73,6 +74,6 @@ void description_recall(struct backends *backends, struct entity *entity)
     /* One that lacks a configured column was saved before that was published. */
     struct table *table = table_new(entity->config, text, &backends->error);
     if (table && !table->missing && entity_adopt(entity, text, &backends->error))
-        description_share(backends->health, entity);
+        description_share(backends->health, entity, entity->table, 1); /* of unknown age */
     table_free(table);
 }

@@ -10,12 +10,6 @@ enum layout_verdict {
 };
 
 /*
- * Do the entries that Redis already has agree with each entity's `layout`? If not, going on would
- * break the program that wrote them. It samples the keys, on a connection of its own.
- */
-enum layout_verdict layout_check(const struct config *config, struct error *error);
-
-/*
  * Can one script reach an entity's checkpoint and any of its ids' keys? Behind a proxy it may not.
  * `redis` is a blocking client. A cluster always agrees, and no key is left behind.
  */

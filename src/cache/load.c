@@ -187,13 +187,16 @@ static size_t queue_store(struct backends *backends, const struct load_batch *ba
     int64_t life =
         batch->life ? batch->life : policy_jitter(config->hot_ttl, config->jitter, random);
     load->entry.expires_at = clock_wall() + life;
-    struct span row = buf_span(&load->entry.row);
+    struct buf value = {0};
+    entry_write(&value, load->fetch.table, load->id, buf_span(&load->entry.row));
     bool pins = batch->purpose == LOAD_FOR_PIN || batch->purpose == LOAD_FOR_KEEPING_PIN;
-    return redis_queue(backends->redis, keys->lock, SCRIPT_FORMAT " %s %b %lld %lld %lld %s",
-                       SCRIPT_VALUES(script_store, *keys), batch->token, row.data, row.length,
-                       (long long)policy_jitter(ttl, config->jitter, random),
-                       (long long)load->entry.expires_at,
-                       (long long)policy_promoted_life(config, random), pins ? "pin" : "keep");
+    size_t place = redis_queue(
+        backends->redis, keys->lock, SCRIPT_FORMAT " %s %b %lld %lld %lld %s",
+        SCRIPT_VALUES(script_store, *keys), batch->token, buf_text(&value), value.length,
+        (long long)policy_jitter(ttl, config->jitter, random), (long long)load->entry.expires_at,
+        (long long)policy_promoted_life(config, random), pins ? "pin" : "keep");
+    buf_free(&value);
+    return place;
 }
 
 /* A SELECT that met an altered table has described it again, so its rows may have another shape. */

@@ -1,4 +1,3 @@
-#include "cache/layout.h"
 #include "cache/lease.h"
 #include "cli/check_binlog.h"
 #include "cli/check_feed.h"
@@ -7,6 +6,8 @@
 #include "cli/finding.h"
 #include "db/primacy.h"
 #include "db/select.h"
+#include "hmdp/cache/java_layout.h"
+#include "hmdp/cli/check_java.h"
 #include "server/account.h"
 
 #include <errno.h>
@@ -39,10 +40,7 @@ static void check_file(const struct invocation *invocation)
         finding_report(WARNING, "serve would refuse to start: %s", error.text);
     if (config->local.file)
         check_shelf(config);
-    int64_t least = config_keeper_connections(config) + 2 * config->server.workers;
-    if (config->mysql.connections < least)
-        finding_report(WARNING, "[mysql] connections is too low; the node opens up to %" PRId64,
-                       least);
+
     for (size_t i = 0; i < config->source_count; i++) {
         const struct entity_config *entity = &config->entities[i];
         if (entity->writable && !config->server.token)
@@ -56,9 +54,7 @@ static void check_file(const struct invocation *invocation)
                 WARNING,
                 "%s: columns = * also publishes any column that is added later; list them instead",
                 entity->name);
-        if (entity->layout == LAYOUT_LOGICAL && entity->names != NAMES_CAMEL)
-            finding_report(WARNING, "%s: Java expects names = camel in these entries",
-                           entity->name);
+        check_java_settings(entity);
         if (entity->lock_ttl <= config->mysql.timeout)
             finding_report(
                 WARNING, "%s: a slow load will not be stored; raise lock_ttl above [mysql] timeout",
@@ -130,11 +126,14 @@ static bool check_table(struct backends *backends, struct entity *entity)
 {
     const char *name = entity->config->name;
     if (!select_try(backends->db, entity))
-        return finding_report(FAILED,
-                              "%s: %s" ADVICE "Check table%s in [entity %s], and that the user has "
-                              "SELECT on it.",
-                              name, db_error(backends->db),
-                              entity->config->where.sql ? " and where" : "", name);
+        return db_fault(backends->db) == DB_OTHER && !db_error_code(backends->db)
+                   ? finding_report(FAILED, "%s: %s", name, db_error(backends->db))
+                   : finding_report(FAILED,
+                                    "%s: %s" ADVICE
+                                    "Check table%s in [entity %s], and that the user has "
+                                    "SELECT on it.",
+                                    name, db_error(backends->db),
+                                    entity->config->where.sql ? " and where" : "", name);
     const struct table *table = entity->table;
     struct buf names = {0};
     struct buf key = {0};
@@ -150,11 +149,7 @@ static bool check_table(struct backends *backends, struct entity *entity)
     else
         finding_report(OK, "%s: table %s, key %s, %zu of %zu columns published", name,
                        table->sql_name, buf_text(&key), published, table->column_count);
-    if (entity->config->layout == LAYOUT_LOGICAL && published < table->column_count)
-        finding_report(
-            WARNING,
-            "%s: Java will find only the published fields in these entries, and expects them all",
-            name);
+    check_java_table(table, published);
     buf_free(&names);
     buf_free(&key);
     return !table->missing;
@@ -167,7 +162,7 @@ static enum exit_status check(const struct invocation *invocation)
         return EXIT_DONE;
     bool is_healthy = check_redis(invocation->backends, invocation->config);
     struct error error;
-    if (is_healthy && layout_check(invocation->config, &error) != LAYOUT_AGREES)
+    if (is_healthy && java_layout_check(invocation->config, &error) != LAYOUT_AGREES)
         is_healthy = finding_report(FAILED, "%s", error.text);
     struct db *db = invocation->backends->db;
     struct primacy primacy = {0};

@@ -5,6 +5,7 @@
 #include "db/hazards.h"
 #include "db/record.h"
 #include "db/schema.h"
+#include "hmdp/cli/check_java.h"
 
 #define MIGRATE "." ADVICE "Run \"shopcache migrate\"."
 
@@ -123,10 +124,7 @@ static bool check_coverage(struct db *db, const struct entity *entity)
                 "%s: it is read from MySQL until the triggers of %s record its by columns" MIGRATE,
                 list->config->name, entity->config->name);
         else if (has_triggers && !has_warned)
-            finding_report(
-                WARNING,
-                "%s: /shop/of/type is read from MySQL until the triggers record type_id" MIGRATE,
-                entity->config->name);
+            check_java_triggers(entity->config);
         has_warned = true;
     }
     if (trigger.has_other_lists && !has_warned)

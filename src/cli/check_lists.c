@@ -1,8 +1,15 @@
 #include "cli/check_lists.h"
 
+#include "cli/check_relations.h"
 #include "cli/finding.h"
 #include "db/indexes.h"
 #include "db/select.h"
+
+/* Up to this many rows, a scan or a sort takes about as long as the trip to the server. */
+#define SMALL_TABLE 1000
+
+/* MariaDB has had descending indexes since 10.8. */
+#define MARIADB_DESCENDING 100800
 
 /* MySQL can find a list's rows by an index that starts with any of its `by`. */
 static bool finds_rows(const struct index *index, const struct entity_config *list)
@@ -19,44 +26,160 @@ static bool finds_rows(const struct index *index, const struct entity_config *li
     return !list->order.columns.count;
 }
 
-static void advise_index(const struct table *table, const char *problem)
+/* The columns that a list's SELECT sorts by: its order and then its key, without its `by`. */
+struct sorting {
+    const struct column *columns[2 * COLUMNS_MAX_PARTS];
+    bool descends[2 * COLUMNS_MAX_PARTS];
+    size_t count;
+};
+
+static void sort_by(struct sorting *sorting, const struct table *table, const struct column *column,
+                    bool descends)
 {
-    const struct entity_config *list = table->config;
+    for (size_t i = 0; i < sorting->count; i++)
+        if (sorting->columns[i] == column)
+            return;
+    if (indexes_place(&table->config->by, column->name))
+        return;
+    sorting->descends[sorting->count] = descends;
+    sorting->columns[sorting->count++] = column;
+}
+
+static struct sorting sorting_of(const struct table *table)
+{
+    struct sorting sorting = {0};
+    for (size_t i = 0; i < table->order.count; i++)
+        sort_by(&sorting, table, table->order.columns[i], table->config->order.descending >> i & 1);
+    for (size_t i = 0; i < table->key.count; i++)
+        sort_by(&sorting, table, table->key.columns[i], false);
+    return sorting;
+}
+
+/* How far a walk along an index has got through a sorting. */
+struct walk {
+    const struct sorting *sorting;
+    size_t matched;
+    bool is_backwards;
+};
+
+/* Takes an index's next column. One of `by`, or of `where`, is taken to be fixed. */
+static bool step(struct walk *walk, const struct entity_config *list, const struct index *index,
+                 size_t place)
+{
+    const struct sorting *sorting = walk->sorting;
+    const char *name = index->columns.items[place];
+    if (walk->matched == sorting->count)
+        return true;
+    if (!span_is_word(span_of(name), sorting->columns[walk->matched]->name))
+        return indexes_place(&list->by, name) || indexes_place(&list->where.columns, name);
+    bool is_backwards = (index->descending >> place & 1) != sorting->descends[walk->matched];
+    bool goes_on =
+        !(index->prefixes >> place & 1) && (!walk->matched || is_backwards == walk->is_backwards);
+    walk->is_backwards = is_backwards;
+    walk->matched++;
+    return goes_on;
+}
+
+/* Does the index give a list's rows in their order? InnoDB ends each index with `primary`. */
+static bool sorts_rows(const struct index *index, const struct index *primary,
+                       const struct table *table)
+{
+    struct sorting sorting = sorting_of(table);
+    struct walk walk = {.sorting = &sorting};
+    for (size_t i = 0; i < index->columns.count; i++)
+        if (!step(&walk, table->config, index, i))
+            return false;
+    for (size_t i = 0; !index->is_unique && i < primary->columns.count; i++)
+        if (!indexes_place(&index->columns, primary->columns.items[i]) &&
+            !step(&walk, table->config, primary, i))
+            return false;
+    return index->is_unique || walk.matched == sorting.count;
+}
+
+/* Could any index spare the sort? */
+static bool can_be_indexed(const struct db *db, const struct table *table)
+{
+    for (size_t i = 0; i < table->order.count; i++)
+        if (table->order.columns[i]->is_long)
+            return false;
+    return !table->config->order.descending || !db_is_mariadb(db) ||
+           db_version(db) >= MARIADB_DESCENDING;
+}
+
+/* The index is never UNIQUE: that would refuse rows which the application may need to write. */
+static void advise_index(const struct table *table, bool sorts, const char *problem)
+{
+    struct sorting sorting = sorts ? sorting_of(table) : (struct sorting){0};
     struct buf columns = {0};
+    while (sorting.count > 1 - MIN(table->id.count, 1) &&
+           sorting.columns[sorting.count - 1]->is_primary && !sorting.descends[sorting.count - 1] &&
+           table->key.columns[0]->is_primary)
+        sorting.count--; /* InnoDB adds these */
     for (size_t i = 0; i < table->id.count; i++)
         buf_printf(&columns, ", %s%s", table->id.columns[i]->sql_name,
                    table->id.columns[i]->is_long ? "(191)" : "");
-    for (size_t i = 0; i < table->order.count; i++)
-        buf_printf(&columns, ", %s%s", table->order.columns[i]->sql_name,
-                   list->order.descending >> i & 1 ? " DESC" : "");
-    finding_report(WARNING, "%s: %s." ADVICE "Run ALTER TABLE %s ADD %s (%s).", list->name, problem,
-                   table->sql_name, list->kind == KIND_LOOKUP ? "UNIQUE" : "INDEX",
-                   buf_text(&columns) + strlen(", "));
+    for (size_t i = 0; i < sorting.count; i++)
+        buf_printf(&columns, ", %s%s", sorting.columns[i]->sql_name,
+                   sorting.descends[i] ? " DESC" : "");
+    if (columns.length)
+        finding_report(WARNING, "%s: %s." ADVICE "Run ALTER TABLE %s ADD INDEX (%s).",
+                       table->config->name, problem, table->sql_name,
+                       buf_text(&columns) + strlen(", "));
+    else
+        finding_report(WARNING, "%s: %s." ADVICE "No index can give this order; choose another.",
+                       table->config->name, problem);
     buf_free(&columns);
+}
+
+/* The server's own count of rows is an estimate, which MySQL keeps for a day. */
+static bool find_size(struct db *db, const struct table *table, bool *is_small)
+{
+    struct buf sql = {0};
+    int64_t is_large = 0;
+    buf_printf(&sql, "SELECT 1 FROM %s LIMIT 1 OFFSET %d", table->sql_name, SMALL_TABLE);
+    bool done = db_number(db, buf_text(&sql), NULL, &is_large);
+    buf_free(&sql);
+    *is_small = !is_large;
+    return done;
 }
 
 static bool check_list(struct db *db, struct entity *list)
 {
     const struct entity_config *config = list->config;
     struct indexes indexes = {0};
-    if (!select_try(db, list) || !indexes_read(db, config->table, &indexes)) {
+    bool is_small = false;
+    if (!select_try(db, list) || !find_size(db, list->table, &is_small) ||
+        !indexes_read(db, config->table, &indexes)) {
         indexes_free(&indexes);
         return finding_report(FAILED, "%s: %s" ADVICE "Check [%s %s].", config->name, db_error(db),
                               config_kind_name(config), config->name);
     }
+    const struct table *table = list->table;
     bool has_index = false;
-    for (size_t i = 0; i < indexes.count; i++)
-        has_index |= finds_rows(&indexes.items[i], config);
-    if (config->kind == KIND_LOOKUP && !indexes_find_unique(&indexes, &config->by))
-        advise_index(list->table,
-                     has_index
-                         ? "no unique index makes it one row, so it gives the first by key"
-                         : "no unique index makes it one row, and each load reads the whole table");
-    else if (!has_index)
-        advise_index(list->table, "it has no usable index, so each load reads the whole table");
+    bool is_sorted = config->kind == KIND_LOOKUP || (!config->by.count && !table->order.count);
+    for (size_t i = 0; i < indexes.count; i++) {
+        bool finds = finds_rows(&indexes.items[i], config);
+        has_index |= finds;
+        is_sorted |= finds && sorts_rows(&indexes.items[i], indexes.items, table);
+    }
+    bool can_sort = config->kind == KIND_LIST && can_be_indexed(db, table);
+    if (!is_small && !has_index)
+        advise_index(table, can_sort, "it has no usable index, so each load reads the whole table");
+    else if (!is_small && !is_sorted && can_sort)
+        advise_index(
+            table, true,
+            "no index gives its order, so each load sorts all rows that match (a filesort)");
+    else if (!is_small && !is_sorted)
+        finding_report(WARNING,
+                       "%s: each load sorts all rows that match (a filesort)." ADVICE
+                       "On this server no index can give that order; choose another.",
+                       config->name);
     else
-        finding_report(OK, "%s: a %s of %s, with an index", config->name, config_kind_name(config),
-                       config->source->name);
+        finding_report(OK, "%s: a %s of %s%s%s", config->name, config_kind_name(config),
+                       config->source->name, has_index ? ", with an index" : "",
+                       config->kind == KIND_LOOKUP && !indexes_find_unique(&indexes, &config->by)
+                           ? "; several rows can match, so it gives the first by key"
+                           : "");
     indexes_free(&indexes);
     return true;
 }
@@ -71,5 +194,7 @@ bool check_lists(struct db *db, struct entities *entities)
          entity < entities->items + entities->named_count; entity++)
         if (entity->table && !entities_check(entities, entity, &error))
             is_healthy = finding_report(FAILED, "%s: %s", entity->config->name, error.text);
+    for (size_t i = 0; i < entities->source_count; i++)
+        is_healthy &= check_relations(db, entities, &entities->items[i]);
     return is_healthy;
 }

@@ -3,6 +3,8 @@
 
 #include "cache/backends.h"
 
+#define DEFAULT_CONFIG SYSCONFDIR "/shopcache/shopcache.conf"
+
 enum exit_status {
     EXIT_DONE,
     EXIT_FAILED,
@@ -17,6 +19,8 @@ enum option_name {
     OPTION_ADDRESS,
     OPTION_USER,
     OPTION_DATABASE,
+    OPTION_PASSWORD_FILE,
+    OPTION_PUBLIC,
     OPTION_OFFLINE,
     OPTION_PRINT,
     OPTION_NO_TRIGGERS,
@@ -44,9 +48,9 @@ struct command {
     unsigned options; /* a bit for each option_name that it takes */
     bool takes_arguments;
     bool uses_backends;
-    bool loads_config; /* by itself, and only if -c is given */
+    bool loads_config; /* by itself; `config_path` is NULL without -c */
     enum exit_status (*run)(const struct invocation *invocation);
 };
 
 extern const struct command serve_command, check_command, migrate_command, warm_command,
-    cool_command, purge_command, status_command, init_command;
+    cool_command, purge_command, status_command, init_command, reload_command;

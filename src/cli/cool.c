@@ -1,4 +1,5 @@
 #include "cli/ids.h"
+#include "hmdp/config/dialect.h"
 #include "hot/hot.h"
 
 enum {
@@ -13,7 +14,7 @@ static bool apply(struct backends *backends, struct entity *entity, const char *
         if (hot_is_configured(entity, ids[i]))
             remarked[REMARK_SETTING]++;
         else
-            remarked[REMARK_LAYOUT] += entity->config->layout == LAYOUT_LOGICAL;
+            remarked[REMARK_LAYOUT] += entity->config->is_always_hot;
     return hot_cool(backends, entity, ids, count);
 }
 

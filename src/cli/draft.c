@@ -3,6 +3,7 @@
 #include "cli/draft_where.h"
 #include "cli/sensitive.h"
 #include "db/describe.h"
+#include "hmdp/cli/init_java.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -68,7 +69,17 @@ static bool check_spelling(struct db *db, const struct table *table)
     return is_spelled || db_fail(db, DB_OTHER, "this file cannot spell its name or its key");
 }
 
-static void choose_what_to_hide(struct draft_table *own)
+/* A key is always published, and is in every URL and list. */
+static bool check_key(struct db *db, const struct table *table)
+{
+    for (size_t i = 0; i < table->key.count; i++)
+        if (sensitive_is_secret(table->key.columns[i]))
+            return db_fail(db, DB_OTHER,
+                           "its key looks like a secret, and a key is always published");
+    return true;
+}
+
+static void choose_what_to_omit(struct draft_table *own)
 {
     const struct table *table = own->table;
     own->omissions = NEW(const char *, table->column_count);
@@ -77,12 +88,11 @@ static void choose_what_to_hide(struct draft_table *own)
         if (!table_is_in_key(table, column))
             own->omissions[i] = strpbrk(column->name, UNSPELLABLE) ? "this file cannot spell"
                                 : column->is_invisible             ? "is INVISIBLE"
-                                                                   : sensitive_column(column);
-        else if (sensitive_column(column))
-            own->doubt = "This looks like a table whose key is a secret or personal data.";
+                                : column->dependency
+                                    ? "is VIRTUAL, and does not depend on its row alone"
+                                : sensitive_is_secret(column) ? "looks like a secret"
+                                                              : NULL;
     }
-    if (!own->doubt && sensitive_table(own->config.table, table))
-        own->doubt = "This looks like a table of users, orders, credentials or settings.";
 }
 
 bool draft_is_free_name(const struct draft *draft, const char *name)
@@ -93,7 +103,7 @@ bool draft_is_free_name(const struct draft *draft, const char *name)
     return config_check_name(span_of(name), &(struct error){0});
 }
 
-/* tb_shop_type becomes shop-type. A name that cannot be a route, or is taken, is made up. */
+/* tb_tea_type becomes tea-type. A name that cannot be a route, or is taken, is made up. */
 static void add_entity(struct draft *draft, struct draft_table *own, size_t number)
 {
     const char *table = own->config.table;
@@ -102,7 +112,7 @@ static void add_entity(struct draft *draft, struct draft_table *own, size_t numb
     for (char *c = name; *c; c++)
         *c = *c == '_' ? '-' : (char)tolower((unsigned char)*c);
     struct draft_section *entity = &draft->sections[draft->section_count];
-    *entity = (struct draft_section){.kind = KIND_ENTITY, own, own, own->table->key};
+    *entity = (struct draft_section){.kind = KIND_ENTITY, own, own->table->key};
     if (draft_is_free_name(draft, name))
         snprintf(entity->name, sizeof entity->name, "%s", name);
     else
@@ -123,21 +133,24 @@ static void free_table(struct draft_table *own)
     indexes_free(&own->indexes);
     table_free(own->table);
     texts_free(&own->config.key);
+    free(own->config.table);
 }
 
-bool draft_add_table(struct draft *draft, struct db *db, char *name, size_t number)
+bool draft_add_table(struct draft *draft, struct db *db, const char *name, size_t number)
 {
     assert(draft->section_count < CONFIG_MAX_SECTIONS);
     struct draft_table *own = &draft->tables[draft->table_count];
-    *own = (struct draft_table){.config.table = name};
-    if (!describe(db, own) || !check_spelling(db, own->table) ||
+    *own = (struct draft_table){.config = {.is_draft = true, .table = value_table(span_of(name))}};
+    name = own->config.table;
+    own->config.dialect = init_java_dialect(draft->is_hmdp, name);
+    if (!describe(db, own) || !check_spelling(db, own->table) || !check_key(db, own->table) ||
         !hazards_find_engine(db, name, &own->engine) ||
         !foreign_keys_read(db, own->table->sql_name, &own->foreign_keys) ||
         !draft_where_guess(db, own->table, &own->where)) {
         free_table(own);
         return false;
     }
-    choose_what_to_hide(own);
+    choose_what_to_omit(own);
     add_entity(draft, own, number);
     draft->table_count++;
     return true;
@@ -148,4 +161,9 @@ void draft_free(struct draft *draft)
     for (size_t i = 0; i < draft->table_count; i++)
         free_table(&draft->tables[i]);
     free(draft);
+}
+
+bool draft_is_same_table(const struct draft *draft, const char *a, const char *b)
+{
+    return (draft->ignores_case ? strcasecmp : strcmp)(a, b) == 0;
 }

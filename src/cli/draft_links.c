@@ -1,17 +1,15 @@
 #include "cli/draft_links.h"
 
 #include "cli/draft_names.h"
-#include "cli/sensitive.h"
 
 #include <strings.h>
 
 struct linking {
     struct draft *draft;
-    bool ignores_case;
     bool lacks_room;
 };
 
-/* False unless each column is published, harmless even if in the key, and fit to be in an id. */
+/* False unless each column is published, and fit to be in an id. */
 static bool find_columns(const struct draft_table *own, const struct texts *names,
                          struct parts *parts)
 {
@@ -19,8 +17,7 @@ static bool find_columns(const struct draft_table *own, const struct texts *name
         return false;
     for (parts->count = 0; parts->count < names->count; parts->count++) {
         const struct column *column = table_column(own->table, names->items[parts->count]);
-        if (!column || !column->is_exact || own->omissions[column - own->table->columns] ||
-            sensitive_column(column))
+        if (!column || !column->is_exact || own->omissions[column - own->table->columns])
             return false;
         parts->columns[parts->count] = column;
     }
@@ -71,8 +68,8 @@ static void add_lookups(struct linking *linking, const struct draft_table *own)
 {
     for (size_t i = 0; i < own->indexes.count; i++) {
         const struct index *index = &own->indexes.items[i];
-        struct draft_section lookup = {.kind = KIND_LOOKUP, .source = own, .home = own};
-        if (index->is_unique && find_columns(own, &index->columns, &lookup.id))
+        struct draft_section lookup = {.kind = KIND_LOOKUP, .source = own};
+        if (!own->is_hidden && index->is_unique && find_columns(own, &index->columns, &lookup.id))
             provide(linking, lookup, NULL);
     }
 }
@@ -96,11 +93,11 @@ static void relate(struct linking *linking, const struct draft_link *link, bool 
     for (size_t i = 0; i < from->columns.count; i++)
         if (strchr(from->columns.columns[i]->name, ')')) /* which would end the relation */
             return;
-    /* A list of each user's rows is as doubtful as the table of users. */
+
     struct draft_section wanted = {
         .kind = indexes_find_unique(&to->table->indexes, to->names) ? KIND_LOOKUP : KIND_LIST,
         .source = to->table,
-        .home = own->doubt && !to->table->doubt ? own : to->table,
+
         .id = to->columns};
     struct draft_relation relation = {.target =
                                           provide(linking, wanted, is_to_parent ? NULL : link)};
@@ -121,7 +118,7 @@ static struct draft_table *find_table(const struct linking *linking, const char 
 {
     struct draft *draft = linking->draft;
     for (size_t i = 0; i < draft->table_count; i++)
-        if (!(linking->ignores_case ? strcasecmp : strcmp)(draft->tables[i].config.table, name))
+        if (draft_is_same_table(draft, draft->tables[i].config.table, name))
             return &draft->tables[i];
     return NULL;
 }
@@ -144,7 +141,9 @@ static void follow_keys(struct linking *linking, struct draft_table *child, bool
         struct draft_table *parent = key->database ? NULL : find_table(linking, key->parent);
         struct draft_link link = {.child = {child, .names = &key->columns},
                                   .parent = {parent, .names = &key->referenced}};
-        if (parent && find_columns(child, &key->columns, &link.child.columns) &&
+        if (!parent || (is_to_parent ? parent->is_hidden : child->is_hidden && key != child->gate))
+            continue;
+        if (find_columns(child, &key->columns, &link.child.columns) &&
             find_columns(parent, &key->referenced, &link.parent.columns)) {
             link.has_rival = has_rival(&child->foreign_keys, key);
             relate(linking, &link, is_to_parent);
@@ -156,9 +155,9 @@ static void follow_keys(struct linking *linking, struct draft_table *child, bool
  * Lookups come first, so that their `by` is in the index's order. Relations to parents come before
  * those to children, so that they have the first choice of names.
  */
-bool draft_links_add(struct draft *draft, bool ignores_case)
+bool draft_links_add(struct draft *draft)
 {
-    struct linking linking = {draft, .ignores_case = ignores_case};
+    struct linking linking = {.draft = draft};
     for (size_t i = 0; i < draft->table_count; i++)
         add_lookups(&linking, &draft->tables[i]);
     for (size_t i = 0; i < draft->table_count; i++)

@@ -138,7 +138,7 @@ static char *choose_field(const struct draft_table *own, const struct texts *cho
         char words[CONFIG_MAX_NAME + 1];
         fit(words, choices->items[choice], (unsigned)(i - choice + 1));
         struct column column;
-        column_init(&column, words, "", "", own->config.names == NAMES_CAMEL);
+        column_init(&column, words, "", "", &own->config);
         char *field = is_free_field(own, column.field) ? span_copy(span_of(column.field)) : NULL;
         column_free(&column);
         if (field)

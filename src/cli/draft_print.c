@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "config/settings.h"
+#include "hmdp/config/dialect.h"
 
 #include <ctype.h>
 
@@ -78,7 +79,7 @@ static void add_columns(struct buf *out, const struct draft_table *own)
             add_name(&list, !list.length, column);
         }
     }
-    buf_add(out, SPAN("# Anyone who can reach the route can read these.\n"));
+
     add_list(out, "columns", &list);
 }
 
@@ -91,24 +92,18 @@ static void add_relation(struct buf *out, const struct draft_relation *relation)
     buf_add(out, SPAN(")"));
 }
 
-/* Each table that is commented out can be taken in alone, so no other's setting may need it. */
 static void add_relations(struct buf *out, const struct draft_table *own)
 {
     struct buf list = {0};
     struct buf notes = {0};
     for (size_t i = 0; i < own->relation_count; i++) {
         const struct draft_relation *relation = &own->relations[i];
-        const struct draft_table *home = relation->target->home;
-        bool is_there = home == own || !home->doubt;
-        if (is_there && list.length < RELATIONS_ROOM) {
+        if (list.length < RELATIONS_ROOM) {
             buf_add(&list, list.length ? SPAN(", ") : SPAN(""));
             add_relation(&list, relation);
             continue;
         }
-        if (is_there)
-            buf_add(&notes, SPAN("# The line has no room for "));
-        else
-            buf_printf(&notes, "# Once %s is published, relations can have ", home->entity->name);
+        buf_add(&notes, SPAN("# The line has no room for "));
         add_relation(&notes, relation);
         buf_add(&notes, SPAN("\n"));
     }
@@ -117,9 +112,34 @@ static void add_relations(struct buf *out, const struct draft_table *own)
     buf_free(&notes);
 }
 
-static void add_entity(struct buf *out, const struct draft_table *own)
+static bool is_reached(const struct draft *draft, const struct draft_table *own)
+{
+    for (const struct draft_table *other = draft->tables;
+         other < draft->tables + draft->table_count; other++)
+        for (size_t i = 0; i < other->relation_count; i++)
+            if (other->relations[i].target->source == own)
+                return true;
+    return false;
+}
+
+static void add_access(struct buf *out, const struct draft *draft, const struct draft_table *own)
+{
+    buf_add(out, draft->is_public ? SPAN("# Anyone can read these columns.\nreaders = anyone\n")
+                                  : SPAN("readers = token\n"));
+    if (own->is_hidden)
+        buf_printf(out, "# A parent's where hides these rows too, so %s.\nroute = off\n",
+                   is_reached(draft, own)
+                       ? "they are read only through that parent, with ?include="
+                       : "they have no URL. No relation leads here either,\n# because none would "
+                         "leave out the rows of every hidden parent");
+}
+
+static void add_entity(struct buf *out, const struct draft *draft, const struct draft_table *own)
 {
     draft_print_setting(out, "table", own->config.table);
+    if (own->config.dialect != dialect_by_name(own->entity->name))
+        draft_print_setting(out, "dialect",
+                            config_is_standard(&own->config) ? "standard" : "hm-dianping");
     if (*own->engine.name)
         buf_printf(out,
                    "# %s has no transactions, so this table gets no triggers until it is InnoDB.\n",
@@ -127,22 +147,26 @@ static void add_entity(struct buf *out, const struct draft_table *own)
     if (own->config.key.count)
         add_parts(out, "key", &own->table->key);
     add_columns(out, own);
-    if (own->where.length)
-        buf_printf(out,
-                   "# This may hide the rows that are deleted or not published.\n#where = %.*s\n",
-                   SPAN_FORMAT(buf_span(&own->where)));
+    add_access(out, draft, own);
+    if (own->where.length) {
+        struct buf where = {0};
+        buf_add(out,
+                SPAN("# A guess from the columns' names at which rows are published. Check it.\n"));
+        buf_add(&where, buf_span(&own->where));
+        add_list(out, "where", &where);
+    }
     add_relations(out, own);
     buf_add(out,
             own->config.names == NAMES_CAMEL ? SPAN("#names = camel\n") : SPAN("names = column\n"));
     buf_add(out, SPAN("#writable = off\n"));
 }
 
-static void add_section(struct buf *out, const struct draft_section *section)
+static void add_section(struct buf *out, const struct draft *draft,
+                        const struct draft_section *section)
 {
-    buf_printf(out, "%s[%s %s]\n", out->length ? "\n" : "",
-               section_names[SECTION_ENTITY + section->kind], section->name);
+    buf_printf(out, "\n[%s %s]\n", section_names[SECTION_ENTITY + section->kind], section->name);
     if (section->kind == KIND_ENTITY) {
-        add_entity(out, section->source);
+        add_entity(out, draft, section->source);
     } else {
         draft_print_setting(out, "entity", section->source->entity->name);
         add_parts(out, "by", &section->id);
@@ -151,19 +175,8 @@ static void add_section(struct buf *out, const struct draft_section *section)
 
 void draft_print(struct buf *out, const struct draft *draft)
 {
-    for (const struct draft_table *own = draft->tables; own < draft->tables + draft->table_count;
-         own++) {
-        struct buf block = {0};
+    for (size_t table = 0; table < draft->table_count; table++)
         for (size_t i = 0; i < draft->section_count; i++)
-            if (draft->sections[i].home == own)
-                add_section(&block, &draft->sections[i]);
-        buf_add(out, SPAN("\n"));
-        if (own->doubt) {
-            buf_printf(out, "# %s To publish it, take\n# one # off each line below.\n", own->doubt);
-            draft_print_comment(out, buf_span(&block));
-        } else {
-            buf_add(out, buf_span(&block));
-        }
-        buf_free(&block);
-    }
+            if (draft->sections[i].source == &draft->tables[table])
+                add_section(out, draft, &draft->sections[i]);
 }

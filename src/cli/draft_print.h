@@ -3,7 +3,7 @@
 
 #include "cli/draft.h"
 
-/* Appends each entity, followed by the lists and lookups whose home it is. */
+/* Appends each entity, followed by its lists and lookups. */
 void draft_print(struct buf *out, const struct draft *draft);
 
 /* Appends "key = value", with quotes if they may be needed; nothing if `value` is NULL. */

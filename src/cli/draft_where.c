@@ -2,6 +2,7 @@
 
 #include "cli/words.h"
 
+#include <ctype.h>
 #include <regex.h>
 
 /* These match names in snake case. */
@@ -123,13 +124,20 @@ static void write_test(struct buf *test, const struct flag *flag, enum mark mark
     if (mark == MARK_STATUS) {
         if (kind == COLUMN_TEXT)
             test_status(test, flag);
-    } else if (kind == COLUMN_DATE || kind == COLUMN_DATETIME) {
+    } else if (column_is_time(flag->column) && kind != COLUMN_TIME) {
         test_moment(test, flag, is_set);
     } else if (column_is_number(flag->column)) {
         buf_printf(test, "%s %s", flag->name, mark == MARK_SHOWS ? "= 1" : is_set ? "> 0" : "= 0");
     } else if (kind == COLUMN_TEXT) {
         test_text(test, flag, is_set);
     }
+}
+
+static bool is_plain_word(const char *name)
+{
+    while (isalnum((unsigned char)*name) || *name == '_')
+        name++;
+    return !*name;
 }
 
 static void take_column(const struct span *cells, void *argument)
@@ -144,17 +152,19 @@ static void take_column(const struct span *cells, void *argument)
     const struct guessing *guessing = argument;
     char *name = span_copy(cells[FIELD]);
     const struct column *column = table_column(guessing->table, name);
-    enum mark mark = column ? mark_of(column) : MARK_NONE;
+    /* A name with a backquote, a quote or a control character could not stand in the setting. */
+    bool is_usable = column && !column->dependency && !strpbrk(name, "`\"\r\n");
+    enum mark mark = is_usable ? mark_of(column) : MARK_NONE;
     struct buf test = {0};
     if (mark != MARK_NONE) {
-        struct flag flag = {column, strpbrk(name, " -.") ? column->sql_name : name, cells[TYPE],
+        struct flag flag = {column, is_plain_word(name) ? name : column->sql_name, cells[TYPE],
                             cells[DEFAULT], span_equals(cells[NULLABLE], SPAN("YES"))};
         write_test(&test, &flag, mark);
         if (test.length && guessing->where->length)
             buf_add(guessing->where, SPAN(" AND "));
         /* A row that nobody has marked is not deleted. */
         if (test.length && flag.is_nullable && (mark == MARK_HIDES || mark == MARK_HIDES_SINCE) &&
-            column->kind != COLUMN_DATE && column->kind != COLUMN_DATETIME)
+            !column_is_time(column))
             buf_printf(guessing->where, "(%s OR %s IS NULL)", buf_text(&test), flag.name);
         else
             buf_add(guessing->where, buf_span(&test));

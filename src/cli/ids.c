@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "cache/description.h"
-#include "cache/layout.h"
 #include "cache/lease.h"
 #include "db/primacy.h"
+#include "hmdp/cache/java_layout.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -138,7 +138,7 @@ static bool check_keys(const struct invocation *invocation, const struct entity 
         health->standings[entity->index].origin = primacy.server & ORIGIN_SERVER;
     health->server = primacy.server;
     health->server_trouble = primacy.trouble;
-    return layout_check(invocation->config, error) != LAYOUT_CLASHES &&
+    return java_layout_check(invocation->config, error) != LAYOUT_CLASHES &&
            lease_check(invocation->config, primacy.server, NULL, error);
 }
 

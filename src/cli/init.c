@@ -4,11 +4,13 @@
 #include "cli/draft.h"
 #include "cli/draft_links.h"
 #include "cli/draft_print.h"
+#include "cli/draft_routes.h"
+#include "cli/init_servers.h"
+#include "config/secrets.h"
 #include "config/settings.h"
 #include "db/changes.h"
-#include "db/stream.h"
+#include "hmdp/cli/init_java.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -54,57 +56,26 @@ static bool add_tables(struct buf *out, struct db *db, const struct invocation *
 }
 
 /* Prints `out` and then the tables' sections, unless there are none. */
-static bool print_tables(struct buf *out, struct db *db, const struct invocation *invocation)
+static bool print_tables(struct buf *out, struct db *db, const struct invocation *invocation,
+                         struct draft *draft)
 {
-    struct draft *draft = NEW(struct draft, 1);
     int64_t ignores_case = 0;
     bool is_whole = true;
     bool is_read = db_number(db, "SELECT @@lower_case_table_names", NULL, &ignores_case) &&
                    add_tables(out, db, invocation, draft, &is_whole);
+    draft->ignores_case = ignores_case;
+    is_read = is_read && draft_routes_close(draft, db);
     if (!is_read)
         log_error("%s", db_error(db));
     bool has_tables = is_read && draft->table_count;
     if (has_tables) {
-        if (!draft_links_add(draft, ignores_case))
+        if (!draft_links_add(draft))
             tell(out, SPAN(" Left out: some lists and lookups, and the relations to them: a file "
                            "has room for no more sections"));
         draft_print(out, draft);
         fputs(buf_text(out), stdout);
     }
-    draft_free(draft);
     return has_tables && is_whole;
-}
-
-static void add_backends(struct buf *out, const struct config *config)
-{
-    buf_add(out, SPAN("[server]\n"));
-    draft_print_setting(out, "listen", config->server.listen.text);
-    draft_print_setting(out, config->server.user ? "user" : "#user",
-                        config->server.user ? config->server.user : "shopcache");
-    buf_add(out, SPAN("#token_file =\n\n[redis]\n"));
-    if (config->redis.mode != MODE_STANDALONE)
-        draft_print_setting(out, "mode",
-                            config->redis.mode == MODE_CLUSTER ? "cluster" : "sentinel");
-    draft_print_setting(out, "address", config->redis.address.text);
-    draft_print_setting(out, "primary_name", config->redis.primary_name);
-    draft_print_setting(out, "tls_ca", config->redis.tls_ca);
-    draft_print_setting(out, "tls_name", config->redis.tls_name);
-    draft_print_setting(out, "user", config->redis.user);
-    draft_print_setting(out, "sentinel_user", config->redis.sentinel_user);
-    if (config->redis.sentinel_user || config->redis.sentinel_password)
-        buf_add(out, SPAN("#sentinel_password_file =\n"));
-    draft_print_setting(out, "prefix", config->redis.prefix);
-    buf_printf(out, "database = %" PRId64 "\n#password_file =\n\n[mysql]\n",
-               config->redis.database);
-    draft_print_setting(out, "address", config->mysql.address.text);
-    if (config->mysql.tls != TLS_PREFERRED)
-        draft_print_setting(out, "tls", config->mysql.tls == TLS_OFF ? "off" : "required");
-    draft_print_setting(out, "tls_ca", config->mysql.tls_ca);
-    draft_print_setting(out, "user", config->mysql.user);
-    draft_print_setting(out, "database", config->mysql.database);
-    draft_print_setting(out, "feed", config_has_binlog(&config->mysql) ? "binlog" : NULL);
-    draft_print_setting(out, "is_primary", config->mysql.is_primary ? "on" : NULL);
-    buf_add(out, SPAN("#password_file =\n"));
 }
 
 static bool take_options(const struct invocation *invocation, struct config *config,
@@ -119,30 +90,11 @@ static bool take_options(const struct invocation *invocation, struct config *con
                 !setting_store(setting, &config->mysql, span_of(value), error))
                 return failure(error, "--%s: %s", setting->name, error->text);
     }
+    const char *file = invocation->options[OPTION_PASSWORD_FILE];
+    if (file &&
+        !secrets_store_file(config, secrets_find(SECTION_MYSQL, "password"), span_of(file), error))
+        return failure(error, "--password-file: %s", error->text);
     return invocation->argument_count || failure(error, "name the tables to serve");
-}
-
-/* Only hm-dianping's Java expects keys with no prefix. Others get their database's name. */
-static void choose_prefix(const struct invocation *invocation, struct config *config)
-{
-    bool is_shared = strcmp(config->mysql.database, "hmdp") == 0;
-    for (size_t i = 0; i < invocation->argument_count; i++)
-        is_shared |= strcasecmp(invocation->arguments[i], "tb_shop") == 0;
-    if (is_shared || config->redis.prefix)
-        return;
-    struct buf prefix = {0};
-    for (const char *c = config->mysql.database; *c && prefix.length + 4 < CONFIG_MAX_PREFIX; c++)
-        buf_printf(&prefix, isalnum((unsigned char)*c) || *c == '_' || *c == '-' ? "%c" : "%02x",
-                   (unsigned char)*c);
-    buf_add(&prefix, SPAN(":"));
-    config->redis.prefix = buf_text(&prefix);
-}
-
-static bool offers_binlog(struct db *db)
-{
-    unsigned faults = 0;
-    return binlog_find_faults(db, false, &faults) && !faults &&
-           stream_try(db, &(struct error){0}) == STREAM_OPEN;
 }
 
 static enum exit_status init(const struct invocation *invocation)
@@ -159,11 +111,12 @@ static enum exit_status init(const struct invocation *invocation)
     db_library_start();
     struct db *db = db_new(&config->mysql);
     struct buf out = {0};
-    choose_prefix(invocation, config);
-    if (offers_binlog(db))
-        config->mysql.feed = FEED_FROM_BINLOG;
-    add_backends(&out, config);
-    bool done = print_tables(&out, db, invocation);
+    struct draft *draft = NEW(struct draft, 1);
+    draft->is_public = invocation->options[OPTION_PUBLIC];
+    draft->is_hmdp = init_java_owns(db, invocation->arguments, invocation->argument_count);
+    init_servers_print(&out, config, db, draft);
+    bool done = print_tables(&out, db, invocation, draft);
+    draft_free(draft);
     buf_free(&out);
     db_free(db);
     db_library_stop();
@@ -173,16 +126,22 @@ static enum exit_status init(const struct invocation *invocation)
 
 const struct command init_command = {
     .name = "init",
-    .usage = " TABLE... [--address A] [--user U] [--database D]",
+    .usage = " TABLE... [--public] [--address A] [--user U]\n                      "
+             "[--password-file F] [--database D]",
     .summary = "Print a configuration that serves these tables",
-    .details = "Foreign keys between them become lists and relations, and unique indexes lookups.\n"
-               "Columns that look like secrets or personal data are left out, tables of users are\n"
-               "commented out, and no password is printed. MySQL is found through FILE, if one is\n"
-               "given, these options, and SHOPCACHE_MYSQL_PASSWORD.\n\n"
-               "  --address A        host:port or a socket (127.0.0.1:3306)\n"
-               "  --user U           (shopcache)\n"
-               "  --database D       (shopcache)\n",
-    .options = 1U << OPTION_ADDRESS | 1U << OPTION_USER | 1U << OPTION_DATABASE,
+    .details =
+        "Foreign keys between them become lists and relations, and unique indexes lookups.\n"
+        "Reading needs the random read_token that is in the output, unless you give --public.\n"
+        "Plain secrets such as passwords are left out; any other column is served. MySQL is\n"
+        "found through FILE, if one is given, these options, and SHOPCACHE_MYSQL_PASSWORD.\n"
+        "No password is printed.\n\n"
+        "  --public           let anyone read these tables\n"
+        "  --address A        host:port or a socket (127.0.0.1:3306)\n"
+        "  --user U           (shopcache)\n"
+        "  --password-file F  a file with that user's password, which the output names too\n"
+        "  --database D       (shopcache)\n",
+    .options = 1U << OPTION_ADDRESS | 1U << OPTION_USER | 1U << OPTION_DATABASE |
+               1U << OPTION_PASSWORD_FILE | 1U << OPTION_PUBLIC,
     .takes_arguments = true,
     .loads_config = true,
     .run = init,

@@ -6,14 +6,12 @@
 #include <sodium.h>
 #include <stdio.h>
 
-#define DEFAULT_CONFIG SYSCONFDIR "/shopcache/shopcache.conf"
-
 /* getopt_long returns this plus the option_name, for options that have no letter. */
 #define NAMED 256
 
-static const struct command *const commands[] = {&init_command,    &serve_command, &check_command,
-                                                 &migrate_command, &warm_command,  &cool_command,
-                                                 &purge_command,   &status_command};
+static const struct command *const commands[] = {&init_command,  &serve_command,   &reload_command,
+                                                 &check_command, &migrate_command, &warm_command,
+                                                 &cool_command,  &purge_command,   &status_command};
 
 static const struct option options[] = {
     [OPTION_FOR] = {"for", required_argument, NULL, NAMED + OPTION_FOR},
@@ -23,6 +21,9 @@ static const struct option options[] = {
     [OPTION_ADDRESS] = {"address", required_argument, NULL, NAMED + OPTION_ADDRESS},
     [OPTION_USER] = {"user", required_argument, NULL, NAMED + OPTION_USER},
     [OPTION_DATABASE] = {"database", required_argument, NULL, NAMED + OPTION_DATABASE},
+    [OPTION_PASSWORD_FILE] = {"password-file", required_argument, NULL,
+                              NAMED + OPTION_PASSWORD_FILE},
+    [OPTION_PUBLIC] = {"public", no_argument, NULL, NAMED + OPTION_PUBLIC},
     [OPTION_OFFLINE] = {"offline", no_argument, NULL, NAMED + OPTION_OFFLINE},
     [OPTION_PRINT] = {"print", no_argument, NULL, NAMED + OPTION_PRINT},
     [OPTION_NO_TRIGGERS] = {"no-triggers", no_argument, NULL, NAMED + OPTION_NO_TRIGGERS},

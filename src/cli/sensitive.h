@@ -1,10 +1,8 @@
-/* Guesses from names what an owner would not want published. A wrong doubt costs only an edit. */
+/* The columns that `init` leaves out as plain secrets. */
 #pragma once
 
-#include "entity/table.h"
+#include "entity/column.h"
 
-/* Why the column should be left out, to follow "which", or NULL. */
-const char *sensitive_column(const struct column *column);
-
-/* Does the table look like one of users, or of credentials and settings? */
-bool sensitive_table(const char *name, const struct table *table);
+/* Does its name say that it is a password, a token or the like? Names can tell no more than that.
+ */
+bool sensitive_is_secret(const struct column *column);

@@ -1,7 +1,7 @@
 #include "base/log.h"
-#include "cache/layout.h"
 #include "cache/lease.h"
 #include "cli/cli.h"
+#include "hmdp/cache/java_layout.h"
 #include "server/master.h"
 
 static enum exit_status serve(const struct invocation *invocation)
@@ -9,7 +9,7 @@ static enum exit_status serve(const struct invocation *invocation)
     struct account account;
     struct error error;
     if (!account_find(&account, &invocation->config->server, &error) ||
-        layout_check(invocation->config, &error) == LAYOUT_CLASHES ||
+        java_layout_check(invocation->config, &error) == LAYOUT_CLASHES ||
         !lease_check(invocation->config, 0, NULL, &error)) {
         log_error("%s: %s", invocation->config_path, error.text);
         return EXIT_USAGE;
@@ -25,7 +25,7 @@ const struct command serve_command = {
     .usage = "",
     .summary = "Run the service in the foreground",
     .details =
-        "It logs to standard error. HUP reloads the configuration. TERM and QUIT finish the\n"
-        "requests in hand; INT stops at once.\n",
+        "It logs to standard error. \"shopcache reload\", or HUP, reloads the configuration. TERM\n"
+        "and QUIT finish the requests in hand; INT stops at once.\n",
     .run = serve,
 };

@@ -97,6 +97,8 @@ static enum exit_status status(const struct invocation *invocation)
         printf("Redis is %s, MySQL is %s, and the change feed is %s.\n", text_of(health, "redis"),
                text_of(health, "mysql"), text_of(health, "feed"));
         print_bypassed(json_object_object_get(health, "bypassed"));
+        if (text_of(health, "reloadError"))
+            printf("The last reload was refused: %s\n", text_of(health, "reloadError"));
         putchar('\n');
         print_metrics(json_object_object_get(node, "metrics"));
         if (hot)

@@ -1,7 +1,9 @@
 #include "config/config.h"
 
 #include "config/lists.h"
+#include "config/secrets.h"
 #include "config/settings.h"
+#include "hmdp/config/dialect.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -10,7 +12,7 @@
 #include <strings.h>
 
 #define MAX_LINE 65536
-#define MAX_SECRET 4096
+
 #define AUTO_WORKERS_MOST 8
 #define AUTO_LOADER_THREADS 4
 
@@ -24,6 +26,7 @@ struct parser {
     size_t section;
     int set_on[MAX_SECTIONS][SETTINGS_MAX];
     struct error *error;
+    bool skips_bad_lines;
 };
 
 static enum section kind_of(const struct config *config, size_t section)
@@ -36,6 +39,14 @@ static enum section kind_of(const struct config *config, size_t section)
 const char *config_kind_name(const struct entity_config *entity)
 {
     return section_names[SECTION_ENTITY + entity->kind];
+}
+
+const struct entity_config *config_find(const struct config *config, const char *name)
+{
+    for (size_t i = 0; i < config->entity_count; i++)
+        if (span_is_word(span_of(name), config->entities[i].name))
+            return &config->entities[i];
+    return NULL;
 }
 
 static void *struct_of(struct config *config, size_t section)
@@ -63,7 +74,7 @@ bool config_check_name(struct span name, struct error *error)
         return failure(
             error,
             "an entity, list or lookup needs a name of up to %d letters, digits, - or _, as in "
-            "[entity shop]",
+            "[entity product]",
             CONFIG_MAX_NAME);
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         if (span_equals(name, span_of(routes[i])))
@@ -87,8 +98,11 @@ static bool open_entity(struct parser *parser, enum entity_kind kind, struct spa
         return failure(parser->error, "there can be %d entities at most, with lists and lookups",
                        CONFIG_MAX_SECTIONS);
     struct entity_config *entity = &config->entities[config->entity_count];
-    *entity = (struct entity_config){
-        .kind = kind, .line = parser->line, .redis = &config->redis, .mysql = &config->mysql};
+    *entity = (struct entity_config){.kind = kind,
+                                     .line = parser->line,
+                                     .route = LISTS_INHERITED,
+                                     .redis = &config->redis,
+                                     .mysql = &config->mysql};
     memcpy(entity->name, name.data, name.length);
     parser->section = SECTION_ENTITY + config->entity_count++;
     store_defaults(config, parser->section);
@@ -170,29 +184,6 @@ static const struct setting *find_setting(struct parser *parser, const char *key
     return NULL;
 }
 
-static bool store_from_file(const struct setting *setting, void *section, struct span path_text,
-                            struct error *error)
-{
-    char secret[MAX_SECRET + 1];
-    char *path = span_copy(path_text);
-    FILE *file = fopen(path, "re");
-    struct span text = {secret, file ? fread(secret, 1, sizeof secret, file) : 0};
-    bool stored = file && !ferror(file);
-    if (!stored)
-        failure(error, "cannot read %s: %s", path, strerror(errno));
-    bool too_long = text.length > MAX_SECRET;
-    span_take(&text, SPAN("\uFEFF"));
-    text = span_trim(text);
-    if (stored && (too_long || !text.length || memchr(text.data, '\n', text.length) ||
-                   memchr(text.data, '\0', text.length)))
-        stored = failure(error, "%s has to hold one line of UTF-8, of at most %d bytes", path,
-                         MAX_SECRET);
-    if (file)
-        fclose(file);
-    free(path);
-    return stored && setting_store(setting, section, text, error);
-}
-
 static bool has_quoted_parts(const struct setting *setting)
 {
     return setting->kind >= SETTING_COLUMNS && setting->kind <= SETTING_IDS;
@@ -235,8 +226,10 @@ static bool store_line(struct parser *parser, const char *key, const char *value
     /* In a list such as "a", "b" the first and the last quote are not a pair. */
     if (has_quoted_parts(setting) && text.data != value && memchr(text.data, value[0], text.length))
         text = span_of(value);
+
     if (check_value(setting, value, error) &&
-        (from_file ? store_from_file : setting_store)(setting, section, text, error))
+        (from_file ? secrets_store_file(parser->config, setting, text, error)
+                   : setting_store(setting, section, text, error)))
         return true;
     return failure(error, "%s: %s", key, error->text);
 }
@@ -255,8 +248,11 @@ static bool parse_line(struct parser *parser, char *line)
     line = trim(strncmp(line, "\uFEFF", 3) == 0 ? line + 3 : line);
     if (!*line || is_comment(span_of(line)))
         return true;
-    if (*line == '[')
-        return open_section(parser, line);
+    if (*line == '[') {
+        if (!open_section(parser, line))
+            parser->section = NO_SECTION;
+        return parser->section != NO_SECTION;
+    }
     char *value = line;
     char *key = strsep(&value, "=:");
     return value ? store_line(parser, trim(key), trim(value))
@@ -274,52 +270,41 @@ static bool parse_file(struct parser *parser, FILE *file)
         if (ferror(file))
             return failure(parser->error, "%s", strerror(errno));
         parser->line++;
-        if (!check_line(line, length, parser->error) || !parse_line(parser, line))
+        if (!(check_line(line, length, parser->error) && parse_line(parser, line)) &&
+            !parser->skips_bad_lines)
             return false;
     }
     return true;
 }
 
-/* A secret in the environment, such as SHOPCACHE_MYSQL_PASSWORD, replaces the file's. */
-static bool store_environment(struct parser *parser)
+static bool is_set(const struct parser *parser, size_t section, const char *name)
 {
-    for (const struct setting *setting = settings; setting->name; setting++) {
-        char name[64];
-        snprintf(name, sizeof name, "shopcache_%s_%s", section_names[setting->section],
-                 setting->name);
-        for (char *c = name; *c; c++)
-            *c = (char)toupper((unsigned char)*c);
-        const char *value = setting->kind == SETTING_SECRET ? getenv(name) : NULL;
-        if (value && *value &&
-            !setting_store(setting, struct_of(parser->config, setting->section), span_of(value),
-                           parser->error))
-            return false;
-    }
-    return true;
+    for (const struct setting *setting = settings; setting->name; setting++)
+        if (parser->set_on[section][setting - settings] && strcmp(setting->name, name) == 0)
+            return true;
+    return false;
 }
 
 static bool check_entities(struct parser *parser)
 {
     struct config *config = parser->config;
     for (size_t i = 0; i < config->entity_count; i++) {
-        const struct entity_config *entity = &config->entities[i];
+        struct entity_config *entity = &config->entities[i];
+        size_t section = SECTION_ENTITY + i;
         parser->line = entity->line;
         for (const struct setting *setting = settings; setting->name; setting++)
-            if (setting->required && setting->section == kind_of(config, SECTION_ENTITY + i) &&
-                !parser->set_on[SECTION_ENTITY + i][setting - settings])
+            if (setting->required && setting->section == kind_of(config, section) &&
+                !parser->set_on[section][setting - settings])
                 return failure(parser->error, "[%s %s] needs \"%s = ...\"",
                                config_kind_name(entity), entity->name, setting->name);
-        if (entity->where.sql && entity->layout == LAYOUT_LOGICAL)
-            return failure(parser->error,
-                           "[entity %s] cannot have both where and layout = logical: Java would "
-                           "fill its entries without the filter",
-                           entity->name);
-        const char *zone = entity->time_zone;
-        if (zone && config->time_zone && strcmp(zone, config->time_zone) != 0)
-            return failure(parser->error, "the entities of one file have to agree on time_zone");
-        config->time_zone = zone ? zone : config->time_zone;
+        if (!dialect_settle(config, entity, is_set(parser, section, "dialect"),
+                            is_set(parser, section, "layout"), parser->error))
+            return false;
     }
-    return lists_link(config, &parser->line, parser->error);
+    if (!lists_link(config, &parser->line, parser->error))
+        return false;
+    dialect_add_lists(config);
+    return true;
 }
 
 static bool check_redis(const struct redis_config *redis, struct error *error)
@@ -335,8 +320,11 @@ static bool check_redis(const struct redis_config *redis, struct error *error)
         return failure(error, "[redis] prefix cannot have a hash tag in a cluster; the id is one");
     if (redis->mode != MODE_SENTINEL && (redis->sentinel_user || redis->sentinel_password))
         return failure(error, "[redis] sentinel_user and sentinel_password take mode = sentinel");
-    if (redis->tls_name && !redis->tls_ca)
-        return failure(error, "[redis] tls_name takes tls_ca, which turns TLS on");
+    if ((redis->tls_name || redis->tls_cert) && !redis->tls_ca)
+        return failure(error, "[redis] %s takes tls_ca, which turns TLS on",
+                       redis->tls_name ? "tls_name" : "tls_cert");
+    if (redis->tls_key && !redis->tls_cert)
+        return failure(error, "[redis] tls_key takes tls_cert, the certificate whose key it is");
 #ifndef HAVE_REDIS_TLS
     if (redis->tls_ca)
         return failure(
@@ -356,46 +344,74 @@ static bool settle_counts(struct config *config, struct error *error)
 {
     int64_t *workers = &config->server.workers;
     int64_t *connections = &config->mysql.connections;
+    int64_t keeper = config_keeper_connections(config);
     if (!*workers) {
         cpu_set_t cpus;
         *workers = sched_getaffinity(0, sizeof cpus, &cpus) ? AUTO_WORKERS_MOST : CPU_COUNT(&cpus);
         *workers = MIN(*workers, AUTO_WORKERS_MOST);
         if (*connections)
-            *workers = MIN(*workers, (*connections - 1) / 2);
+            *workers = MAX(MIN(*workers, (*connections - keeper) / 2), 1);
     }
     if (!*connections)
-        *connections = config_keeper_connections(config) + *workers * (1 + AUTO_LOADER_THREADS);
-    /* This lets pass a file that leaves the keeper only one, as release 0.1.0 needed. */
-    if (*connections < 1 + 2 * *workers)
+        *connections = keeper + *workers * (1 + AUTO_LOADER_THREADS);
+    if (*connections < keeper + 2 * *workers)
         return failure(error,
-                       "[mysql] connections is %" PRId64 ", but %" PRId64 " workers need %" PRId64
-                       " at least: two each, and the keeper's",
-                       *connections, *workers, 1 + 2 * *workers);
+                       "[mysql] connections is %" PRId64 ", but %" PRId64 " worker%s %" PRId64
+                       " at least: two each, and the keeper's %" PRId64,
+                       *connections, *workers, *workers == 1 ? " needs" : "s need",
+                       keeper + 2 * *workers, keeper);
     return true;
 }
 
 size_t config_loader_threads(const struct config *config)
 {
     int64_t shared = config->mysql.connections - config_keeper_connections(config);
-    return (size_t)MAX(shared / config->server.workers - 1, 1);
+    return (size_t)(shared / config->server.workers - 1);
 }
 
-struct config *config_load(const char *path, bool needs_entity, struct error *error)
+/* Opens the file, and starts a configuration with the defaults. NULL if it cannot be read. */
+static FILE *begin(struct parser *parser, const char *path, struct error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file) {
         failure(error, "cannot read %s: %s", path, strerror(errno));
         return NULL;
     }
-    struct config *config = NEW(struct config, 1);
-    struct parser parser = {.config = config, .section = NO_SECTION, .error = error};
+    parser->config = NEW(struct config, 1);
+    parser->section = NO_SECTION;
+    parser->error = error;
     for (size_t section = 0; section < SECTION_ENTITY; section++)
-        store_defaults(config, section);
-    bool valid = parse_file(&parser, file) && check_entities(&parser) &&
-                 store_environment(&parser) && check_redis(&config->redis, error) &&
-                 check_mysql(&config->mysql, error) && settle_counts(config, error) &&
-                 (config->entity_count || !needs_entity ||
-                  failure(error, "there is nothing to serve: add a section such as [entity shop]"));
+        store_defaults(parser->config, section);
+    return file;
+}
+
+bool config_read_listen(const char *path, struct address *listen, struct error *error)
+{
+    struct parser parser = {.skips_bad_lines = true};
+    FILE *file = begin(&parser, path, error);
+    if (!file)
+        return false;
+    bool is_read = parse_file(&parser, file) || failure(error, "%s: %s", path, error->text);
+    *listen = parser.config->server.listen;
+    fclose(file);
+    config_free(parser.config);
+    return is_read;
+}
+
+struct config *config_load(const char *path, bool needs_entity, struct error *error)
+{
+    struct parser parser = {0};
+    FILE *file = begin(&parser, path, error);
+    if (!file)
+        return NULL;
+    struct config *config = parser.config;
+
+    bool valid =
+        parse_file(&parser, file) && check_entities(&parser) &&
+        secrets_store_environment(config, error) && check_redis(&config->redis, error) &&
+        check_mysql(&config->mysql, error) && settle_counts(config, error) &&
+        (config->entity_count || !needs_entity ||
+         failure(error, "there is nothing to serve: add a section such as [entity product]"));
     fclose(file);
     if (valid)
         return config;
@@ -417,5 +433,6 @@ void config_free(struct config *config)
         for (const struct setting *setting = settings; setting->name; setting++)
             if (setting->section == kind_of(config, section))
                 setting_free(setting, struct_of(config, section));
+    texts_free(&config->secret_files);
     free(config);
 }

@@ -7,19 +7,11 @@
 #include "config/where.h"
 
 #define CONFIG_MAX_SECTIONS 1024 /* entities, lists and lookups */
+#define CONFIG_BUILT_IN_COUNT 4  /* lists that a dialect adds */
 #define CONFIG_MAX_ENTITIES (CONFIG_MAX_SECTIONS + CONFIG_BUILT_IN_COUNT)
 #define CONFIG_MAX_NAME 40
 #define CONFIG_MAX_PREFIX 64
 #define CONFIG_MAX_ADDRESSES 16
-
-/* The lists behind hm-dianping's routes, which no section defines. See config/lists.c. */
-enum built_in {
-    BUILT_IN_BY_TYPE,
-    BUILT_IN_BY_COMMENTS,
-    BUILT_IN_BY_SCORE,
-    BUILT_IN_TYPES,
-    CONFIG_BUILT_IN_COUNT
-};
 
 /* The words of a setting that is a choice, in the order in which settings.c has them. */
 enum {
@@ -39,6 +31,10 @@ enum {
 enum {
     FEED_FROM_TRIGGERS,
     FEED_FROM_BINLOG
+};
+enum {
+    DIALECT_STANDARD,
+    DIALECT_HMDP
 };
 enum {
     LAYOUT_SPLIT,
@@ -75,6 +71,8 @@ struct redis_config {
     char *primary_name;
     char *tls_ca;
     char *tls_name;
+    char *tls_cert;
+    char *tls_key;
     char *user;
     char *password;
     char *sentinel_user;
@@ -112,11 +110,12 @@ struct entity_config {
         KIND_LIST,
         KIND_LOOKUP
     } kind;
-    bool is_built_in;
+    bool is_built_in;                   /* a list that no section defines */
+    bool is_draft;                      /* a table that `init` is looking at */
     int line;                           /* of its section's title */
     const struct entity_config *source; /* the [entity] whose rows it holds, which may be itself */
     /*
-     * What stands for it in Redis: "shop", "shop:@HASH" with a `where`, or "shop:NAME@HASH" for a
+     * What stands for it in Redis: "tea", "tea:@HASH" with a `where`, or "tea:NAME@HASH" for a
      * list. The hash is of which rows an id gives, so that no program fills it by other rules.
      */
     char stored_name[2 * CONFIG_MAX_NAME + sizeof ":@0123456789ab"];
@@ -128,11 +127,11 @@ struct entity_config {
     struct where where;
     struct relations relations;
     int64_t readers;
+    int64_t route; /* whether it has URLs of its own */
+    int64_t dialect;
     int64_t names;
     int64_t writable;
-    int64_t layout;
     char *not_found;
-    int64_t page_size;
     int64_t ttl;
     int64_t null_ttl;
     int64_t jitter; /* percent */
@@ -145,7 +144,14 @@ struct entity_config {
     int64_t audit_every; /* 0 for off */
     int64_t lock_ttl;
     int64_t lock_wait;
-    char *time_zone; /* as TZ takes it */
+
+    /* Only the hm-dianping dialect has these. See hmdp/config/dialect.h. */
+    int64_t layout;
+    int64_t page_size;
+    char *time_zone;        /* as TZ takes it */
+    bool is_always_hot;     /* an id has one key, whose entry is rebuilt and never deleted */
+    struct texts shown;     /* if there are any, a built-in list has only these published columns */
+    bool hides_unpublished; /* a built-in list that would find or sort by such a column is off */
 
     /* Only a list or a lookup has these. */
     char *entity;
@@ -162,20 +168,31 @@ struct config {
     struct local_config local;
     struct entity_config entities[CONFIG_MAX_ENTITIES]; /* lists and lookups come last */
     size_t entity_count;
-    size_t source_count; /* of those that are [entity] sections */
-    const struct entity_config *built_in[CONFIG_BUILT_IN_COUNT]; /* NULL if it has no entity */
-    const char *time_zone; /* the one that the entities agree on */
+    size_t source_count;       /* of those that are [entity] sections */
+    const char *time_zone;     /* the one that the entities agree on */
+    struct texts secret_files; /* see secrets_find_file */
 };
 
 /* Reads the file. On failure returns NULL, and `error` has the line and what is allowed. */
 struct config *config_load(const char *path, bool needs_entity, struct error *error);
 void config_free(struct config *config);
 
+/* Reads just `listen`, from a file that may have any other fault. False if it cannot be read. */
+MUST_CHECK bool config_read_listen(const char *path, struct address *listen, struct error *error);
+
 /* "entity", "list" or "lookup". */
 const char *config_kind_name(const struct entity_config *entity);
 
 /* Could an entity, a list or a lookup have this name? */
 bool config_check_name(struct span name, struct error *error);
+
+/* The entity, list or lookup with this name in any letter case, or NULL. */
+const struct entity_config *config_find(const struct config *config, const char *name);
+
+static inline bool config_is_standard(const struct entity_config *entity)
+{
+    return entity->dialect == DIALECT_STANDARD;
+}
 
 static inline bool config_has_binlog(const struct mysql_config *mysql)
 {

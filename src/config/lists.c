@@ -3,122 +3,12 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-/* The largest page_size, so that a first page is always cached. */
-#define BY_TYPE_LIMIT 100
-#define TYPES_LIMIT 1000
-
-#define TEXTS(...)                                                                                 \
-    {                                                                                              \
-        (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__}))                   \
-    }
-
-/* A section's name has no dot, so these are free. */
-static const struct entity_config built_ins[CONFIG_BUILT_IN_COUNT] = {
-    [BUILT_IN_BY_TYPE] = {"shop.by-type", .by = TEXTS("type_id"), .limit = BY_TYPE_LIMIT},
-    [BUILT_IN_BY_COMMENTS] = {"shop.by-comments", .by = TEXTS("type_id"),
-                              .order = {TEXTS("comments"), 1}, .limit = BY_TYPE_LIMIT},
-    [BUILT_IN_BY_SCORE] = {"shop.by-score", .by = TEXTS("type_id"), .order = {TEXTS("score"), 1},
-                           .limit = BY_TYPE_LIMIT},
-    [BUILT_IN_TYPES] = {"shop.types", .columns = TEXTS("id", "name", "icon", "sort"),
-                        .order = {TEXTS("sort"), 0}, .limit = TYPES_LIMIT},
-};
-
 static int by_kind_and_line(const void *left, const void *right)
 {
     const struct entity_config *a = left;
     const struct entity_config *b = right;
     int order = (a->kind != KIND_ENTITY) - (b->kind != KIND_ENTITY);
     return order ? order : a->line - b->line;
-}
-
-static const struct entity_config *find(const struct config *config, const char *name)
-{
-    for (size_t i = 0; i < config->entity_count; i++)
-        if (span_is_word(span_of(name), config->entities[i].name))
-            return &config->entities[i];
-    return NULL;
-}
-
-/* Gives a list every setting of its entity but those of its own section. They share the memory. */
-static void inherit(struct entity_config *list, const struct entity_config *source)
-{
-    struct entity_config own = *list;
-    *list = *source;
-    memcpy(list->name, own.name, sizeof own.name);
-    list->kind = own.kind;
-    list->line = own.line;
-    list->entity = own.entity;
-    list->by = own.by;
-    list->order = own.order;
-    list->limit = own.kind == KIND_LOOKUP ? 1 : own.limit;
-    list->pin = own.pin;
-    list->writable = false;
-    list->layout = LAYOUT_SPLIT;
-}
-
-static bool link_list(const struct config *config, struct entity_config *list, struct error *error)
-{
-    const struct entity_config *source = find(config, list->entity);
-    if (!source || source->kind != KIND_ENTITY)
-        return failure(error, "[%s %s] has entity = %s, but there is no [entity %s]",
-                       config_kind_name(list), list->name, list->entity, list->entity);
-    inherit(list, source);
-    return true;
-}
-
-static bool link_relations(const struct config *config, const struct entity_config *entity,
-                           struct error *error)
-{
-    for (size_t i = 0; i < entity->relations.count; i++) {
-        struct relation *relation = &entity->relations.items[i];
-        const struct entity_config *target = find(config, relation->name);
-        if (!target)
-            return failure(error,
-                           "[entity %s] has a relation to %s, which is no entity, list or "
-                           "lookup of this file",
-                           entity->name, relation->name);
-        relation->target = (size_t)(target - config->entities);
-        /* Only MySQL knows how many columns a primary key has. */
-        size_t parts = target->kind == KIND_ENTITY ? target->key.count : target->by.count;
-        if (relation->columns.count != parts && (parts || target->kind != KIND_ENTITY))
-            return failure(error,
-                           "[entity %s] gives its relation %s %zu columns, but [%s %s] takes "
-                           "%zu",
-                           entity->name, relation->field, relation->columns.count,
-                           config_kind_name(target), target->name, parts);
-    }
-    return true;
-}
-
-static void add_built_in(struct config *config, enum built_in which,
-                         const struct entity_config *source)
-{
-    struct entity_config *list = &config->entities[config->entity_count++];
-    *list = built_ins[which];
-    list->kind = KIND_LIST;
-    inherit(list, source);
-    list->is_built_in = true;
-    list->relations = (struct relations){0};
-    if (which == BUILT_IN_TYPES) {
-        list->columns = built_ins[which].columns;
-        list->names = NAMES_CAMEL;
-    }
-    config->built_in[which] = list;
-}
-
-/* The types' table is the shops' with _type added. Its list needs an entity, for that one's log. */
-static void add_built_ins(struct config *config)
-{
-    const struct entity_config *shop = find(config, "shop");
-    if (!shop || shop->kind != KIND_ENTITY)
-        return;
-    for (enum built_in which = BUILT_IN_BY_TYPE; which <= BUILT_IN_BY_SCORE; which++)
-        add_built_in(config, which, shop);
-    for (size_t i = 0; i < config->source_count && !config->built_in[BUILT_IN_TYPES]; i++) {
-        struct span table = span_of(config->entities[i].table);
-        if (span_take(&table, span_of(shop->table)) && span_equals(table, SPAN("_type")))
-            add_built_in(config, BUILT_IN_TYPES, &config->entities[i]);
-    }
 }
 
 static uint64_t hash_texts(const struct texts *texts, uint64_t hash)
@@ -141,6 +31,58 @@ static void set_stored_name(struct entity_config *entity)
                 hash >> 16);
 }
 
+void lists_inherit(struct entity_config *list, const struct entity_config *source)
+{
+    struct entity_config own = *list;
+    *list = *source;
+    memcpy(list->name, own.name, sizeof own.name);
+    list->kind = own.kind;
+    list->line = own.line;
+    list->entity = own.entity;
+    list->by = own.by;
+    list->order = own.order;
+    list->limit = own.kind == KIND_LOOKUP ? 1 : own.limit;
+    list->pin = own.pin;
+    list->writable = false;
+    list->route = own.route == LISTS_INHERITED ? source->route : own.route;
+    list->is_always_hot = false;
+    set_stored_name(list);
+}
+
+static bool link_list(const struct config *config, struct entity_config *list, struct error *error)
+{
+    const struct entity_config *source = config_find(config, list->entity);
+    if (!source || source->kind != KIND_ENTITY)
+        return failure(error, "[%s %s] has entity = %s, but there is no [entity %s]",
+                       config_kind_name(list), list->name, list->entity, list->entity);
+    lists_inherit(list, source);
+    return true;
+}
+
+static bool link_relations(const struct config *config, const struct entity_config *entity,
+                           struct error *error)
+{
+    for (size_t i = 0; i < entity->relations.count; i++) {
+        struct relation *relation = &entity->relations.items[i];
+        const struct entity_config *target = config_find(config, relation->name);
+        if (!target)
+            return failure(error,
+                           "[entity %s] has a relation to %s, which is no entity, list or "
+                           "lookup of this file",
+                           entity->name, relation->name);
+        relation->target = (size_t)(target - config->entities);
+        /* Only MySQL knows how many columns a primary key has. */
+        size_t parts = target->kind == KIND_ENTITY ? target->key.count : target->by.count;
+        if (relation->columns.count != parts && (parts || target->kind != KIND_ENTITY))
+            return failure(error,
+                           "[entity %s] gives its relation %s %zu columns, but [%s %s] takes "
+                           "%zu",
+                           entity->name, relation->field, relation->columns.count,
+                           config_kind_name(target), target->name, parts);
+    }
+    return true;
+}
+
 bool lists_link(struct config *config, int *line, struct error *error)
 {
     qsort(config->entities, config->entity_count, sizeof *config->entities, by_kind_and_line);
@@ -150,14 +92,12 @@ bool lists_link(struct config *config, int *line, struct error *error)
         if (entity->kind == KIND_ENTITY) {
             entity->source = entity;
             config->source_count++;
+            set_stored_name(entity);
         }
         if (!(entity->kind == KIND_ENTITY ? link_relations(config, entity, error)
                                           : link_list(config, entity, error)))
             return false;
     }
     *line = 0;
-    add_built_ins(config);
-    for (size_t i = 0; i < config->entity_count; i++)
-        set_stored_name(&config->entities[i]);
     return true;
 }

@@ -29,6 +29,8 @@ const struct setting settings[] = {
     {REDIS(primary_name), .kind = SETTING_TEXT},
     {REDIS(tls_ca), .kind = SETTING_FILE},
     {REDIS(tls_name), .kind = SETTING_TEXT},
+    {REDIS(tls_cert), .kind = SETTING_FILE},
+    {REDIS(tls_key), .kind = SETTING_FILE},
     {REDIS(user), .kind = SETTING_TEXT},
     {REDIS(password), .kind = SETTING_SECRET},
     {REDIS(sentinel_user), .kind = SETTING_TEXT},
@@ -53,12 +55,14 @@ const struct setting settings[] = {
     {LOCAL(max_age), SETTING_DURATION, "1s", "1ms", .most = "1h"},
     {LOCAL(file), .kind = SETTING_PATH},
 
-    {ENTITY(table), SETTING_TEXT, .required = true},
+    {ENTITY(table), SETTING_TABLE, .required = true},
     {ENTITY(columns), SETTING_COLUMNS, .required = true},
     {ENTITY(key), .kind = SETTING_PARTS},
     {ENTITY(where), .kind = SETTING_WHERE},
     {ENTITY(relations), .kind = SETTING_RELATIONS},
     {ENTITY(readers), SETTING_CHOICE, "anyone", .words = {"anyone", "token"}},
+    {ENTITY(route), SETTING_SWITCH, .initial = "on"},
+    {ENTITY(dialect), SETTING_CHOICE, .words = {"standard", "hm-dianping"}},
     {ENTITY(names), SETTING_CHOICE, "camel", .words = {"camel", "column"}},
     {ENTITY(writable), SETTING_SWITCH, .initial = "off"},
     {ENTITY(not_found), SETTING_TEXT, .initial = "not found"},
@@ -82,10 +86,12 @@ const struct setting settings[] = {
     {LIST(by), .kind = SETTING_PARTS},
     {LIST(order), .kind = SETTING_ORDER},
     {LIST(limit), SETTING_NUMBER, "100", "1", .most = "1000"},
+    {LIST(route), .kind = SETTING_SWITCH},
     {LIST(pin), .kind = SETTING_IDS},
 
     {LOOKUP(entity), SETTING_TEXT, .required = true},
     {LOOKUP(by), SETTING_PARTS, .required = true},
+    {LOOKUP(route), .kind = SETTING_SWITCH},
     {LOOKUP(pin), .kind = SETTING_IDS},
     {0},
 };
@@ -183,7 +189,7 @@ static bool store_prefix(char **field, struct span text, struct error *error)
     *field = span_copy(text);
     const char *brace = strpbrk(*field, "{}");
     if (brace && (*brace == '}' || brace[1] == '}' || !strchr(brace, '}')))
-        return failure(error, "braces have to hold a hash tag, as in {shop}:");
+        return failure(error, "braces have to hold a hash tag, as in {app}:");
     return (text.length <= CONFIG_MAX_PREFIX && !strpbrk(*field, "*?[]\\")) ||
            failure(error, "it can have %d bytes at most, and none of * ? [ ] \\",
                    CONFIG_MAX_PREFIX);
@@ -243,6 +249,9 @@ bool setting_store(const struct setting *setting, void *section, struct span tex
         *(char **)field = text.length ? span_copy(text) : NULL;
         return text.length || !(setting->required || setting->initial) ||
                failure(error, "it cannot be empty");
+    case SETTING_TABLE:
+        *(char **)field = value_table(text);
+        return **(char **)field || failure(error, "it cannot be empty");
     case SETTING_PATH:
         return store_path(field, text, error);
     case SETTING_PREFIX:

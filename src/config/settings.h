@@ -20,6 +20,7 @@ enum setting_kind {
     SETTING_SECRET, /* text that may also come from KEY_file or the environment; never shown */
     SETTING_FILE,   /* the path of one that can be read */
     SETTING_PATH,   /* the full one of a file to make */
+    SETTING_TABLE,  /* a name, which may be in backquotes */
     SETTING_PREFIX,
     SETTING_ZONE,    /* the last kind that is kept as text */
     SETTING_COLUMNS, /* the first kind whose value may have several quoted parts */

@@ -91,6 +91,18 @@ char *value_zone(struct span text)
     return NULL;
 }
 
+char *value_table(struct span text)
+{
+    struct buf name = {0};
+    struct span rest = text;
+    if (!span_take_end(&(struct span){text.data, text.length}, SPAN("`")) ||
+        !buf_take_quoted(&name, &rest, '`') || rest.length) {
+        buf_clear(&name);
+        buf_add(&name, text);
+    }
+    return buf_text(&name);
+}
+
 bool value_address(struct span text, int default_port, struct address *address)
 {
     struct span host = text;

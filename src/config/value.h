@@ -15,6 +15,9 @@ MUST_CHECK bool value_percent(struct span text, int64_t *percent);
 /* "Asia/Shanghai", "+08:00" or Java's "GMT+8". Returns it as TZ takes it, to be freed, or NULL. */
 char *value_zone(struct span text);
 
+/* A table's name, without its backquotes if the whole of it is in a pair. To be freed. */
+char *value_table(struct span text);
+
 struct address {
     char host[256]; /* or the path of a Unix socket */
     int port;       /* 0 for a Unix socket */

@@ -1,12 +1,14 @@
 #include "db/db.h"
 
 #include "base/clock.h"
+#include "db/login.h"
 #include "db/result.h"
 #include "db/session.h"
 #include "shm/counters.h"
 
 #include <errmsg.h>
 #include <mysqld_error.h>
+#include <stdio.h>
 
 #define STATEMENTS_KEPT 32
 
@@ -53,10 +55,12 @@ void db_library_start(void)
 {
     if (mysql_library_init(0, NULL, NULL))
         abort();
+    login_start();
 }
 
 void db_library_stop(void)
 {
+    login_stop();
     mysql_library_end();
 }
 
@@ -86,6 +90,7 @@ static enum db_fault classify(unsigned code)
     case ER_SPECIFIC_ACCESS_DENIED_ERROR:
         return DB_DENIED;
     case ER_BAD_FIELD_ERROR:
+    case ER_UNKNOWN_TIME_ZONE:
     case NO_SUCH_INDEX:
         return DB_ALTERED;
     case ER_DUP_ENTRY:
@@ -189,6 +194,27 @@ static bool set_isolation(struct db *db, bool reads_uncommitted)
                         : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ WRITE"))
         return record_error(db, mysql_errno(db->session.mysql), mysql_error(db->session.mysql));
     db->reads_uncommitted = reads_uncommitted;
+    return true;
+}
+
+const char *db_default_zone(const struct db *db)
+{
+    return db->session.default_zone;
+}
+
+/* A prepared statement may have folded a constant in the old zone, so none is kept. */
+static bool set_zone(struct db *db, const char *zone)
+{
+    if (!zone || strcmp(zone, db->session.zone) == 0)
+        return true;
+    char sql[2 * SESSION_ZONE_SIZE];
+    snprintf(sql, sizeof sql, "SET time_zone = '%.*s'", SESSION_ZONE_SIZE, zone);
+    counter_add(COUNT_QUERIES, 1);
+    if (mysql_query(db->session.mysql, sql))
+        return record_error(db, mysql_errno(db->session.mysql), mysql_error(db->session.mysql));
+    snprintf(db->session.zone, sizeof db->session.zone, "%s", zone);
+    for (size_t i = 0; i < STATEMENTS_KEPT; i++)
+        forget(&db->prepared[i]);
     return true;
 }
 
@@ -311,7 +337,7 @@ static bool attempt(struct db *db, struct db_statement *statement,
         bool done = (db->session.mysql || connect_now(db)) &&
                     (db->reads_uncommitted == statement->reads_uncommitted ||
                      set_isolation(db, statement->reads_uncommitted)) &&
-                    try(db, statement, &answered);
+                    set_zone(db, statement->zone) && try(db, statement, &answered);
         db->used_at = clock_steady();
         if (done || db->fault != DB_AWAY)
             return done;

@@ -44,6 +44,7 @@ struct db_statement {
     /* Gets each row as text, with no data for NULL. The cells last only for the call. */
     void (*on_row)(const struct span *cells, void *argument);
     void *argument;
+    const char *zone;       /* the time zone to run in, with no quote in it; NULL if any will do */
     bool reads_uncommitted; /* outside a transaction */
     uint64_t matched;       /* out: rows written, changed or not */
     uint64_t insert_id;     /* out */
@@ -100,6 +101,17 @@ const struct mysql_config *db_config(const struct db *db);
 /* Is the server MariaDB, and which version, as 80022? False and 0 while there is no connection. */
 bool db_is_mariadb(const struct db *db);
 unsigned db_version(const struct db *db);
+
+/*
+ * SQL for the zone that a new connection would get: the server's, unless init_connect or a proxy
+ * gives this account another. It lasts until the next statement, and needs a connection.
+ */
+const char *db_default_zone(const struct db *db);
+
+/* SQL for a zone's offsets in winter and in summer. */
+#define DB_ZONE_OFFSETS(zone)                                                                      \
+    "CONCAT_WS(' ', CONVERT_TZ('2020-01-15', '+00:00', " zone                                      \
+    "), CONVERT_TZ('2020-07-15', '+00:00', " zone "))"
 
 enum db_fault db_fault(const struct db *db);
 unsigned db_error_code(const struct db *db);

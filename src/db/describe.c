@@ -1,12 +1,17 @@
 #include "db/describe.h"
 
+#include "base/clock.h"
 #include "base/json.h"
+#include "db/expressions.h"
 #include "db/indexes.h"
 
 #include <stdio.h>
 
 struct describing {
+    struct buf head; /* the start of the description */
     struct buf description;
+    bool has_virtual;
+    struct texts expressions;  /* from expressions_read_virtual */
     struct buf checks;         /* MariaDB's column checks, one after another */
     struct texts primary;      /* the primary key's columns, in the table's order */
     const struct index *index; /* that makes a key of several columns unique */
@@ -30,6 +35,15 @@ static bool is_checked_as_json(struct describing *describing, struct span name)
     buf_free(&check);
     free(text);
     return found;
+}
+
+static struct span find_expression(const struct describing *describing, struct span name)
+{
+    const struct texts *found = &describing->expressions;
+    for (size_t i = 0; i < found->count; i += 2)
+        if (span_equals(name, span_of(found->items[i])))
+            return span_of(found->items[i + 1]);
+    return SPAN("");
 }
 
 static void add_column(const struct span *cells, void *argument)
@@ -58,7 +72,11 @@ static void add_column(const struct span *cells, void *argument)
         [DESCRIPTION_EXTRA] = cells[EXTRA].data ? cells[EXTRA] : SPAN(""),
         [DESCRIPTION_COLLATION] = cells[COLLATION].data ? cells[COLLATION] : SPAN(""),
         [DESCRIPTION_PLACE] = span_of(place),
+        [DESCRIPTION_NULLABLE] = cells[NULLABLE],
+        [DESCRIPTION_HAS_DEFAULT] = cells[DEFAULT].data ? SPAN("YES") : SPAN("NO"),
+        [DESCRIPTION_EXPRESSION] = find_expression(describing, cells[FIELD]),
     };
+    describing->has_virtual |= span_has(parts[DESCRIPTION_EXTRA], SPAN("VIRTUAL"));
     table_describe_column(&describing->description, parts);
     free(name);
 }
@@ -69,7 +87,8 @@ static bool list_columns(struct db *db, const char *table, struct describing *de
     buf_add(&sql, SPAN("SHOW FULL COLUMNS FROM "));
     column_quote(&sql, table);
     buf_clear(&describing->description);
-    json_open(&describing->description, JSON_UNNAMED, "[");
+    texts_free(&describing->primary);
+    buf_add(&describing->description, buf_span(&describing->head));
     bool done = db_execute(
         db, &(struct db_statement){buf_text(&sql), .on_row = add_column, .argument = describing});
     json_close(&describing->description, "]");
@@ -92,6 +111,71 @@ static bool list_with_places(struct db *db, const struct entity_config *config,
     return done;
 }
 
+static bool list_with_expressions(struct db *db, const char *table, struct describing *describing)
+{
+    return !describing->has_virtual ||
+           (expressions_read_virtual(db, table, &describing->expressions) &&
+            list_columns(db, table, describing));
+}
+
+static void take_head(const struct span *cells, void *head)
+{
+    buf_clear(head);
+    table_describe_head(head, cells[0], cells[1], cells[2]);
+}
+
+static bool read_head(struct db *db, const char *table, struct buf *head)
+{
+    struct buf sql = {0};
+    struct db_value names[] = {{DB_TEXT, .text = span_of(table)},
+                               {DB_TEXT, .text = span_of(table)}};
+    buf_printf(&sql,
+               "SELECT IF(@@lower_case_table_names, LOWER(?), ?), zone, " DB_ZONE_OFFSETS(
+                   "zone") " FROM (SELECT %s zone) session",
+               db_default_zone(db));
+    bool done = db_execute(db, &(struct db_statement){buf_text(&sql), names, COUNT_OF(names),
+                                                      take_head, .argument = head});
+    buf_free(&sql);
+    return done;
+}
+
+/* A view has no key, so it always ends here. Returns false. */
+static bool explain_refusal(struct db *db, const char *table, struct error *error)
+{
+    int64_t views = 0;
+    if (!db_number(db,
+                   "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() "
+                   "AND table_name = ? AND table_type LIKE '%VIEW'",
+                   table, &views))
+        return false;
+    if (views)
+        failure(error,
+                "`%s` is a view, whose changes no feed can follow. Serve the tables that it reads "
+                "instead: an entity's columns and where can filter, and relations can join",
+                table);
+    return db_fail(db, DB_OTHER, error->text);
+}
+
+/* "store.tea" is taken for one table's name, which MySQL reports as 'db.store.tea'. Returns false.
+ */
+static bool explain_absence(struct db *db, const char *table)
+{
+    struct span name = span_of(table);
+    struct span database = span_cut(&name, '.');
+    if (!name.length || (db_fault(db) != DB_NO_TABLE && db_fault(db) != DB_DENIED))
+        return false;
+    struct error error;
+    span_take_any(&database, "`");
+    span_take_any(&name, "`");
+    database = span_take_until(&database, "`");
+    name = span_take_until(&name, "`");
+    failure(&error,
+            "%s. A table's name takes no database: write table = %.*s, with database = %.*s under "
+            "[mysql]. One file serves one database",
+            db_error(db), SPAN_FORMAT(name), SPAN_FORMAT(database));
+    return db_fail(db, db_fault(db), error.text);
+}
+
 bool describe_table(struct db *db, struct entity *entity)
 {
     const char *table = entity->config->table;
@@ -103,17 +187,22 @@ bool describe_table(struct db *db, struct entity *entity)
         .value_count = 1,
         .on_row = add_check,
         .argument = &describing.checks};
-    bool described = db_connect(db) && (!db_is_mariadb(db) || db_execute(db, &checks)) &&
-                     list_columns(db, table, &describing) &&
+    bool described = db_connect(db) && read_head(db, table, &describing.head) &&
+                     (!db_is_mariadb(db) || db_execute(db, &checks)) &&
+                     (list_columns(db, table, &describing) || explain_absence(db, table)) &&
+                     list_with_expressions(db, table, &describing) &&
                      list_with_places(db, entity->config, &describing);
-
     struct error error;
     struct span description = buf_span(&describing.description);
     if (described && !(entity_adopt(entity->source, description, &error) &&
                        entity_adopt(entity, description, &error)))
-        described = db_fail(db, DB_OTHER, error.text);
+        described = explain_refusal(db, table, &error);
+    if (described)
+        entity->source->described_at = clock_steady();
+    buf_free(&describing.head);
     buf_free(&describing.description);
     buf_free(&describing.checks);
+    texts_free(&describing.expressions);
     texts_free(&describing.primary);
     return described;
 }

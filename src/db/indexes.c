@@ -6,6 +6,8 @@
 #define NON_UNIQUE 1
 #define PLACE 3
 #define COLUMN 4
+#define DIRECTION 5
+#define PREFIX 7
 #define TYPE 10
 
 static void take_part(const struct span *cells, void *argument)
@@ -19,8 +21,11 @@ static void take_part(const struct span *cells, void *argument)
                            .is_ordered = !span_equals(cells[TYPE], SPAN("FULLTEXT")) &&
                                          !span_equals(cells[TYPE], SPAN("SPATIAL"))};
     }
-    texts_add(&indexes->items[indexes->count - 1].columns,
-              cells[COLUMN].data ? cells[COLUMN] : SPAN(""));
+    struct index *index = &indexes->items[indexes->count - 1];
+    uint64_t bit = UINT64_C(1) << MIN(index->columns.count, 63);
+    index->descending |= span_equals(cells[DIRECTION], SPAN("D")) ? bit : 0;
+    index->prefixes |= cells[PREFIX].data ? bit : 0;
+    texts_add(&index->columns, cells[COLUMN].data ? cells[COLUMN] : SPAN(""));
 }
 
 bool indexes_read(struct db *db, const char *table, struct indexes *indexes)

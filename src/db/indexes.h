@@ -9,6 +9,8 @@ struct indexes {
         bool is_unique;
         bool is_ordered;      /* not FULLTEXT or SPATIAL */
         struct texts columns; /* a part that is an expression has the empty name */
+        uint64_t descending;  /* a bit for each column */
+        uint64_t prefixes;    /* the same, for those of which it holds only the start */
     } * items;
     size_t count;
 };

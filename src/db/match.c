@@ -1,5 +1,7 @@
 #include "db/match.h"
 
+#include "entity/datetime.h"
+
 void match_bind(struct match *match, struct db_value value)
 {
     buf_add(&match->values, (struct span){(const char *)&value, sizeof value});
@@ -13,6 +15,13 @@ void match_add_where(struct buf *sql, const struct table *table)
 
 void match_add_spelling(struct buf *sql, const char *row, const struct column *column)
 {
+    if (column->kind == COLUMN_INSTANT) {
+        buf_printf(
+            sql,
+            "CAST(IF(%s%s IS NULL, NULL, CONCAT('@', IFNULL(UNIX_TIMESTAMP(%s%s), 0))) AS BINARY)",
+            row, column->sql_name, row, column->sql_name);
+        return;
+    }
     buf_printf(sql,
                column->kind == COLUMN_TEXT  ? "CAST(CONVERT(%s%s USING utf8mb4) AS BINARY)"
                : column->kind == COLUMN_BIT ? "CAST(%s%s + 0 AS BINARY)"
@@ -64,6 +73,40 @@ static void add_value(struct match *match, const struct column *column, struct s
     match_bind(match, value_of(column, text));
 }
 
+void match_add_seconds(struct match *match, struct db_value micros)
+{
+    buf_add(&match->sql, SPAN("(CAST(? AS SIGNED) * 0.000001)"));
+    match_bind(match, micros);
+}
+
+/*
+ * An index is searched by the time in the session's zone. In the hour that a zone repeats, MySQL
+ * takes that for one of two instants. For the other, which does not come back from the round trip,
+ * the search is widened by twice the difference; for any other instant, by nothing.
+ */
+static void add_instant(struct match *match, const struct column *column, struct span text)
+{
+    struct db_value micros = {DB_INTEGER, .integer = 0};
+    if (!text.data || !(datetime_is_zero(text) || datetime_parse_instant(text, &micros.integer)))
+        micros.type = DB_NULL;
+    buf_printf(&match->sql, "IFNULL(UNIX_TIMESTAMP(%s), 0) = ", column->sql_name);
+    match_add_seconds(match, micros);
+    if (micros.type != DB_NULL && !micros.integer) {
+        buf_printf(&match->sql, " AND %s < '1970-01-03'", column->sql_name);
+        return;
+    }
+    for (size_t end = 0; end < 2; end++) {
+        buf_printf(&match->sql, " AND %s %s FROM_UNIXTIME(", column->sql_name, end ? "<=" : ">=");
+        match_add_seconds(match, micros);
+        buf_printf(&match->sql, ") %s INTERVAL 2 * ROUND(ABS(UNIX_TIMESTAMP(FROM_UNIXTIME(",
+                   end ? "+" : "-");
+        match_add_seconds(match, micros);
+        buf_add(&match->sql, SPAN(")) - "));
+        match_add_seconds(match, micros);
+        buf_add(&match->sql, SPAN(")) SECOND"));
+    }
+}
+
 static void add_exactness(struct match *match, const struct column *column, struct span text)
 {
     if (column->is_year) { /* which equals both 5 and 2005 */
@@ -85,7 +128,12 @@ void match_add_id(struct match *match, const struct table *table, const char *id
         buf_add(&match->sql, id && strcmp(id, ID_OF_ALL) == 0 ? SPAN("TRUE") : SPAN("FALSE"));
     for (size_t i = 0; i < table->id.count; i++) {
         const struct column *column = table->id.columns[i];
-        buf_printf(&match->sql, "%s%s = ", i ? " AND " : "", column->sql_name);
+        buf_add(&match->sql, i ? SPAN(" AND ") : SPAN(""));
+        if (column->kind == COLUMN_INSTANT) {
+            add_instant(match, column, values[i]);
+            continue;
+        }
+        buf_printf(&match->sql, "%s = ", column->sql_name);
         add_value(match, column, values[i]);
         if (is_exact)
             add_exactness(match, column, values[i]);
@@ -95,7 +143,9 @@ void match_add_id(struct match *match, const struct table *table, const char *id
 void match_add_any(struct match *match, const struct table *table, const char *const *ids,
                    size_t count, size_t width)
 {
-    const struct column *only = table->id.count == 1 ? table->id.columns[0] : NULL;
+    const struct column *only = table->id.count == 1 && table->id.columns[0]->kind != COLUMN_INSTANT
+                                    ? table->id.columns[0]
+                                    : NULL;
     struct span values[COLUMNS_MAX_PARTS] = {{0}};
     buf_printf(&match->sql, "%s%s(", only ? only->sql_name : "", only ? " IN " : "");
     for (size_t i = 0; i < width; i++) {

@@ -14,6 +14,9 @@ struct match {
 
 void match_bind(struct match *match, struct db_value value);
 
+/* Appends an exact number of seconds, for a value in microseconds. */
+void match_add_seconds(struct match *match, struct db_value micros);
+
 /*
  * Appends a condition for the rows that have `id`; none do if it is NULL or not valid. A collation
  * finds "Tea " for "tea", but a change would revoke only one of those ids. So if `is_exact`, bytes

@@ -2,6 +2,7 @@
 
 #include "db/match.h"
 #include "db/select.h"
+#include "entity/datetime.h"
 #include "entity/row.h"
 
 #include <mysqld_error.h>
@@ -17,23 +18,37 @@ static const char *placeholder(const struct column *column)
     return column->kind == COLUMN_INTEGER && column->bits == 16 ? "CAST(? AS SIGNED)" : "?";
 }
 
-static void add_assignment(struct match *match, const struct field *field)
+/* `zone` is the one in which the statement runs, unless that is the table's. */
+static void add_assignment(struct match *match, const struct table *table,
+                           const struct field *field, const char *zone)
 {
     const struct column *column = field->column;
+    struct span value = buf_span(&field->value);
+    buf_printf(&match->sql, "%s = ", column->sql_name);
+    if (field->is_unchanged) { /* which also keeps ON UPDATE from moving it */
+        buf_add(&match->sql, span_of(column->sql_name));
+        return;
+    }
+    if (field->is_instant) {
+        buf_add(&match->sql, SPAN("FROM_UNIXTIME"));
+        match_add_seconds(match, (struct db_value){DB_INTEGER, .integer = field->micros});
+        return;
+    }
     if (field->is_merged)
-        buf_printf(&match->sql,
-                   "%s = JSON_MERGE_PATCH(COALESCE(%s, '{}'), CONVERT(? USING utf8mb4))",
-                   column->sql_name, column->sql_name);
+        buf_printf(&match->sql, "JSON_MERGE_PATCH(COALESCE(%s, '{}'), CONVERT(? USING utf8mb4))",
+                   column->sql_name);
+    else if (*zone && column->is_timestamp && !datetime_is_zero(value))
+        buf_printf(&match->sql, "CONVERT_TZ(?, '%s', '%s')", table->zone, zone);
     else
-        buf_printf(&match->sql, "%s = %s", column->sql_name, placeholder(column));
+        buf_add(&match->sql, span_of(placeholder(column)));
     match_bind(match, (struct db_value){field->is_null                  ? DB_NULL
                                         : column->kind == COLUMN_BINARY ? DB_BYTES
                                                                         : DB_TEXT,
-                                        .text = buf_span(&field->value)});
+                                        .text = value});
 }
 
 bool modify_row(struct db *db, const struct table *table, enum modify_kind kind, const char *id,
-                const struct body *body, bool *found, uint64_t *insert_id)
+                const struct body *body, const char *zone, bool *found, uint64_t *insert_id)
 {
     static const char *const verbs[] = {[MODIFY_UPDATE] = "UPDATE",
                                         [MODIFY_PATCH] = "UPDATE",
@@ -48,13 +63,13 @@ bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
         buf_printf(&match.sql, " SET %s = %s", key, key);
     for (size_t i = 0; i < body->count; i++) {
         buf_add(&match.sql, i ? SPAN(", ") : SPAN(" SET "));
-        add_assignment(&match, &body->fields[i]);
+        add_assignment(&match, table, &body->fields[i], zone);
     }
     if (kind != MODIFY_INSERT) {
         buf_add(&match.sql, SPAN(" WHERE "));
         match_add_id(&match, table, id, true);
     }
-    struct db_statement statement = {0};
+    struct db_statement statement = {.zone = *zone ? zone : table->zone};
     bool done = match_execute(db, &match, &statement);
     *found = statement.matched > 0;
     *insert_id = statement.insert_id;
@@ -92,7 +107,9 @@ bool modify_look(struct db *db, struct look *look)
     match_add_id(&match, look->table, look->id, look->is_before);
     buf_add(&match.sql, look->is_before ? SPAN(" FOR UPDATE") : SPAN(""));
     look->is_found = false;
-    return match_execute(db, &match, &(struct db_statement){.on_row = take_look, .argument = look});
+    return match_execute(
+        db, &match,
+        &(struct db_statement){.on_row = take_look, .argument = look, .zone = look->table->zone});
 }
 
 /* MySQL quotes the offending value first, so the column is the one that it mentions last. */

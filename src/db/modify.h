@@ -11,9 +11,10 @@ enum modify_kind {
     MODIFY_DELETE
 };
 
-/* Changes the row of `id`, or inserts one. `found` says if there was a row. */
+/* Changes the row of `id`, or inserts one. `zone` is from fit_check. `found` says if there was a
+ * row. */
 MUST_CHECK bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
-                           const char *id, const struct body *body, bool *found,
+                           const char *id, const struct body *body, const char *zone, bool *found,
                            uint64_t *insert_id);
 
 /* A look at the row that is written, whether or not it passes `where`. */

@@ -1,7 +1,6 @@
 #include "db/result.h"
 
-#include <float.h>
-#include <stdio.h>
+#include "entity/number.h"
 
 #define USUAL_CELL 256
 
@@ -39,17 +38,6 @@ static void bind_cell(MYSQL_BIND *bind, struct cell *cell, const MYSQL_FIELD *fi
     bind->is_null = &cell->is_null;
 }
 
-static void print_shortest(struct buf *out, double value, bool is_single)
-{
-    char text[40];
-    for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == value)
-            break;
-    }
-    buf_add(out, span_of(text));
-}
-
 /* A DOUBLE(10,2) holds -0.07 as -0.06999999999999995. It means the number that MySQL prints. */
 static void print_real(struct cell *cell, bool is_single)
 {
@@ -60,7 +48,7 @@ static void print_real(struct cell *cell, bool is_single)
         is_single = false;
         buf_clear(&cell->spill);
     }
-    print_shortest(&cell->spill, value, is_single);
+    number_add_shortest(&cell->spill, value, is_single);
 }
 
 static bool read_cell(MYSQL_STMT *handle, unsigned index, const MYSQL_BIND *bind, struct cell *cell,

@@ -17,8 +17,10 @@ void select_add_columns(struct buf *sql, const struct table *table)
         if (!column->is_published)
             continue;
         /* The server prints times, because the two client libraries would do so differently. */
-        if (column->kind == COLUMN_DATE || column->kind == COLUMN_DATETIME ||
-            column->kind == COLUMN_TIME)
+        if (column->kind == COLUMN_INSTANT)
+            buf_printf(sql, "%sCONCAT(%s, '@', IFNULL(UNIX_TIMESTAMP(%s), 0))", separator,
+                       column->sql_name, column->sql_name);
+        else if (column_is_time(column))
             buf_printf(sql, "%sCAST(%s AS CHAR)", separator, column->sql_name);
         else if (column->kind == COLUMN_BIT)
             buf_printf(sql, "%sCAST(%s AS UNSIGNED)", separator, column->sql_name);
@@ -45,7 +47,9 @@ static bool run(struct db *db, struct match *match, void (*on_row)(const struct 
     int64_t began = clock_micros();
     counter_add(COUNT_LOADS, 1);
     bool done =
-        match_execute(db, match, &(struct db_statement){.on_row = on_row, .argument = selection});
+        match_execute(db, match,
+                      &(struct db_statement){
+                          .on_row = on_row, .argument = selection, .zone = selection->table->zone});
     counter_time(COUNT_LOAD_TIME, began);
     buf_free(&selection->id);
     return done && (!selection->is_altered || db_fail(db, DB_ALTERED, "a column has changed type"));

@@ -2,9 +2,10 @@
 
 #include "base/buf.h"
 #include "base/clock.h"
+#include "db/login.h"
 
-#include <errmsg.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <xxhash.h>
 
@@ -24,10 +25,10 @@ uint64_t session_hash_server(struct span text)
 /* Learns which server this is, and appends the modes to keep, each after a comma. */
 static bool meet_server(struct session *session, struct buf *modes)
 {
-    MYSQL_RES *result =
-        mysql_query(session->mysql, "SELECT VERSION(), @@sql_mode, " SESSION_SERVER " LIMIT 1")
-            ? NULL
-            : mysql_store_result(session->mysql);
+    MYSQL_RES *result = mysql_query(session->mysql, "SELECT VERSION(), @@sql_mode, " SESSION_SERVER
+                                                    ", @@time_zone, @@global.time_zone LIMIT 1")
+                            ? NULL
+                            : mysql_store_result(session->mysql);
     MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
     if (row) {
         struct span version = span_of(row[0]);
@@ -37,6 +38,11 @@ static bool meet_server(struct session *session, struct buf *modes)
         }
         session->is_mariadb = strstr(row[0], "MariaDB");
         session->server = session_hash_server(span_of(row[2]));
+        snprintf(session->zone, sizeof session->zone, "%s", row[3]);
+        if (strcmp(row[3], row[4]) == 0)
+            snprintf(session->default_zone, sizeof session->default_zone, "@@global.time_zone");
+        else
+            snprintf(session->default_zone, sizeof session->default_zone, "'%s'", session->zone);
         for (size_t i = 0; i < COUNT_OF(kept_modes); i++)
             if (strstr(row[1], kept_modes[i]))
                 buf_printf(modes, ",%s", kept_modes[i]);
@@ -72,63 +78,14 @@ static bool set_up(struct session *session, unsigned timeout, bool never_waits_f
     return done;
 }
 
-/* Every option is set, because the libraries' defaults differ, and change between releases. */
-static void set_up_tls(MYSQL *mysql, bool encrypts, const struct mysql_config *config)
-{
-    const char *authority = config->tls_ca;
-#ifdef MARIADB_PACKAGE_VERSION
-    mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &(my_bool){encrypts});
-    mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){authority != NULL});
-#else
-    unsigned mode = authority                     ? SSL_MODE_VERIFY_IDENTITY
-                    : !encrypts                   ? SSL_MODE_DISABLED
-                    : config->tls == TLS_REQUIRED ? SSL_MODE_REQUIRED
-                                                  : SSL_MODE_PREFERRED;
-    mysql_options(mysql, MYSQL_OPT_SSL_MODE, &mode);
-    /* What caching_sha2_password needs from a server that has no TLS. */
-    mysql_options(mysql, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &(bool){true});
-#endif
-    if (authority)
-        mysql_options(mysql, MYSQL_OPT_SSL_CA, authority);
-}
-
-static bool log_in(struct session *session, const struct mysql_config *config, unsigned timeout,
-                   bool encrypts)
-{
-    const struct address *address = &config->address;
-    unsigned protocol = address->port ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET;
-    MYSQL *mysql = must_have(mysql_init(NULL));
-    *session = (struct session){.mysql = mysql};
-    mysql_options(mysql, MYSQL_OPT_PROTOCOL, &protocol);
-    mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &timeout);
-    mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &timeout);
-    mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &timeout);
-    mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){0});
-    mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
-    set_up_tls(mysql, encrypts, config);
-    return mysql_real_connect(mysql, address->port ? address->host : NULL, config->user,
-                              config->password ? config->password : "", config->database,
-                              (unsigned)address->port, address->port ? NULL : address->host,
-                              CLIENT_FOUND_ROWS);
-}
-
 bool session_open(struct session *session, const struct mysql_config *config,
                   bool never_waits_for_tables, unsigned *code, struct error *error)
 {
     unsigned timeout = (unsigned)howmany(config->timeout, SECOND);
-    bool needs_tls = config->tls_ca || config->tls == TLS_REQUIRED;
-    bool prefers_tls = !needs_tls && config->tls == TLS_PREFERRED && config->address.port;
-    bool is_in = log_in(session, config, timeout, needs_tls || prefers_tls);
-    /* An old server may offer only versions of TLS that this machine no longer takes. */
-    if (!is_in && prefers_tls && mysql_errno(session->mysql) == CR_SSL_CONNECTION_ERROR) {
-        mysql_close(session->mysql);
-        is_in = log_in(session, config, timeout, false);
-    }
-    *code = 0;
-    /* MariaDB's library falls back to plain text unless it is also told to verify. */
-    if (is_in && needs_tls && !mysql_get_ssl_cipher(session->mysql))
-        return failure(error, "the server offers no TLS, and [mysql] requires it");
-    if (is_in && set_up(session, timeout, never_waits_for_tables))
+    *session = (struct session){0};
+    if (!login_connect(&session->mysql, config, timeout, code, error))
+        return false;
+    if (set_up(session, timeout, never_waits_for_tables))
         return true;
     *code = mysql_errno(session->mysql);
     return failure(error, "%s", mysql_error(session->mysql));

@@ -8,12 +8,16 @@
 /* Selects what tells a server from others. */
 #define SESSION_SERVER "CONCAT_WS(' ', @@hostname, @@port, @@server_id, @@datadir)"
 
+#define SESSION_ZONE_SIZE 80
+
 struct session {
     MYSQL *mysql;
     uint64_t server; /* from session_hash_server */
     /* As the server itself says. The greeting may be a proxy's, with a version of its own. */
     bool is_mariadb;
-    unsigned version; /* 80022 for 8.0.22 */
+    unsigned version;                         /* 80022 for 8.0.22 */
+    char zone[SESSION_ZONE_SIZE];             /* its time_zone now */
+    char default_zone[SESSION_ZONE_SIZE + 2]; /* see db_default_zone */
 };
 
 /*

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-/* Each selects a table's name and four values, and ends where a list of names follows. */
+/* Each selects a table's name and some values, and ends where a list of names follows. */
 enum part {
     PART_TABLES,
     PART_COLUMNS,
@@ -10,9 +10,12 @@ enum part {
     PART_COUNT
 };
 static const char *const queries[PART_COUNT] = {
-    "SELECT table_name, UNIX_TIMESTAMP(create_time), engine, '', '' "
-    "FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name IN (",
-    "SELECT table_name, column_name, column_type, column_key, extra "
+    "SELECT table_name, UNIX_TIMESTAMP(create_time), engine, @@global.time_zone, " DB_ZONE_OFFSETS(
+        "@@global.time_zone") ", '', '', '' "
+                              "FROM information_schema.tables WHERE table_schema = DATABASE() AND "
+                              "table_name IN (",
+    "SELECT table_name, column_name, column_type, column_key, extra, is_nullable, column_default "
+    "IS NULL, generation_expression "
     "FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name IN (",
     "SELECT event_object_table, trigger_name, UNIX_TIMESTAMP(created), '', '' "
     "FROM information_schema.triggers "
@@ -35,8 +38,9 @@ static bool is_trigger_of(struct span name, const struct entity *entity)
 static void take_row(const struct span *cells, void *argument)
 {
     struct reading *reading = argument;
+    /* The change table holds the triggers' hash, so what goes into that must not change. */
     uint64_t hash = reading->part;
-    for (size_t i = 0; i < 5; i++)
+    for (size_t i = 0; i < (reading->part == PART_TRIGGERS ? 5 : 8); i++)
         hash = XXH3_64bits_withSeed(cells[i].data, cells[i].length, hash);
     uint64_t name = span_hash_caseless(cells[0]);
     for (size_t i = 0, count = reading->entities->source_count; i < count; i++) {

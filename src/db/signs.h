@@ -6,7 +6,7 @@
 
 struct signs {
     struct sign {
-        uint64_t hash;      /* of the table's time of creation, engine and columns */
+        uint64_t hash;      /* of the table's time of creation, engine, columns and time zone */
         int64_t triggers;   /* a hash of when each was made, as far as this user can see them */
         int64_t created_at; /* ALTER changes it too; 0 if it is unknown */
     } tables[CONFIG_MAX_ENTITIES];

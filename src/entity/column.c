@@ -47,7 +47,14 @@ static void read_labels(struct texts *labels, struct span rest)
     buf_free(&label);
 }
 
-static void read_type(struct column *column, const char *type)
+static size_t text_size(struct span name)
+{
+    return span_equals(name, SPAN("tinytext")) ? UINT8_MAX
+           : span_equals(name, SPAN("text"))   ? UINT16_MAX
+                                               : 0;
+}
+
+static void read_type(struct column *column, const char *type, bool is_standard)
 {
     struct span rest = span_of(type);
     struct span name = span_take_any(&rest, "abcdefghijklmnopqrstuvwxyz0123456789");
@@ -65,18 +72,27 @@ static void read_type(struct column *column, const char *type)
     column->is_long = column->kind == COLUMN_JSON || strstr(word, "text ") || strstr(word, "blob ");
     column->is_year = span_equals(name, SPAN("year"));
     column->is_uuid = span_equals(name, SPAN("uuid"));
-    /* A trigger would spell a TIMESTAMP in the zone of whoever writes. */
+    column->is_single = span_equals(name, SPAN("float"));
+    column->is_padded = span_equals(name, SPAN("char"));
+    column->is_set = span_equals(name, SPAN("set"));
+    column->is_timestamp = span_equals(name, SPAN("timestamp"));
+    if (column->is_timestamp && is_standard)
+        column->kind = COLUMN_INSTANT;
+    /* Without its offset, a TIMESTAMP in the hour that a zone repeats could be either of two. */
     column->is_exact = column->kind == COLUMN_BINARY
                            ? strstr(word, "binary ") || strstr(word, "blob ")
                            : column->kind != COLUMN_REAL && column->kind != COLUMN_JSON &&
-                                 !span_equals(name, SPAN("timestamp"));
+                                 (!column->is_timestamp || is_standard);
     column->is_unsigned = column->kind == COLUMN_BIT || strstr(type, " unsigned");
-    column->scale = column->kind == COLUMN_DECIMAL ? second : first;
+    bool has_precision = column->kind == COLUMN_DECIMAL || column->kind == COLUMN_REAL;
+    column->precision = has_precision ? first : 0;
+    column->scale = has_precision ? second : first;
+    column->size = span_equals(name, SPAN("binary")) ? first : text_size(name);
     if (column->kind == COLUMN_BIT)
         column->bits = (unsigned)MIN(MAX(first, 1), 64);
-    if (span_equals(name, SPAN("char")) || span_equals(name, SPAN("varchar")))
+    if (column->is_padded || span_equals(name, SPAN("varchar")))
         column->length = first;
-    if (span_equals(name, SPAN("enum")) || span_equals(name, SPAN("set")))
+    if (span_equals(name, SPAN("enum")) || column->is_set)
         read_labels(&column->labels, rest);
 }
 
@@ -98,21 +114,21 @@ static char *camel_case(const char *name)
 }
 
 void column_init(struct column *column, const char *name, const char *type, const char *extra,
-                 bool is_camel_case)
+                 const struct entity_config *config)
 {
     struct buf quoted = {0};
     column_quote(&quoted, name);
     *column = (struct column){
         .name = span_copy(span_of(name)),
         .sql_name = buf_text(&quoted),
-        .field = is_camel_case ? camel_case(name) : span_copy(span_of(name)),
+        .field = config->names == NAMES_CAMEL ? camel_case(name) : span_copy(span_of(name)),
         /* Not DEFAULT_GENERATED, which Oracle's server says of a column with a default. */
         .is_generated = strstr(extra, " GENERATED"),
         .is_numbered = strstr(extra, "auto_increment"),
         .is_invisible = strstr(extra, "INVISIBLE"),
     };
     json_quote(&column->member, span_of(column->field));
-    read_type(column, type);
+    read_type(column, type, config_is_standard(config));
 }
 
 void column_free(struct column *column)
@@ -121,6 +137,7 @@ void column_free(struct column *column)
     free(column->sql_name);
     free(column->field);
     free(column->collation);
+    free(column->expression);
     texts_free(&column->labels);
     buf_free(&column->member);
 }
@@ -129,6 +146,19 @@ bool column_is_number(const struct column *column)
 {
     return column->kind == COLUMN_INTEGER || column->kind == COLUMN_BIT ||
            column->kind == COLUMN_DECIMAL || column->kind == COLUMN_REAL;
+}
+
+bool column_is_time(const struct column *column)
+{
+    return column->kind == COLUMN_DATE || column->kind == COLUMN_DATETIME ||
+           column->kind == COLUMN_TIME || column->kind == COLUMN_INSTANT;
+}
+
+/* An ENUM with no default takes its first label. */
+bool column_is_required(const struct column *column)
+{
+    return !column->is_nullable && !column->has_default && !column->is_numbered &&
+           !column->is_generated && (!column->labels.count || column->is_set);
 }
 
 void column_quote(struct buf *sql, const char *name)

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/texts.h"
+#include "config/config.h"
 
+/* Triggers record a hash of these numbers, so add a kind only at the end. */
 enum column_kind {
     COLUMN_INTEGER,  /* also YEAR and TINYINT(1), which can hold more than 0 and 1 */
     COLUMN_BIT,      /* an unsigned number */
@@ -15,20 +16,31 @@ enum column_kind {
     COLUMN_DATE,     /* "2021-12-22" */
     COLUMN_DATETIME, /* "2021-12-22T18:10:39", the database's wall-clock time */
     COLUMN_TIME,     /* "18:10:39" */
+    COLUMN_INSTANT,  /* "2021-12-22T18:10:39+08:00": a TIMESTAMP in the standard dialect */
 };
 
 struct column {
     char *name;
-    char *sql_name;      /* in backquotes */
-    char *field;         /* its name in JSON */
-    struct buf member;   /* `field` as a JSON string */
-    char *collation;     /* NULL unless it is text in a character set */
-    struct texts labels; /* of an ENUM or a SET */
+    char *sql_name;         /* in backquotes */
+    char *field;            /* its name in JSON */
+    struct buf member;      /* `field` as a JSON string */
+    char *collation;        /* NULL unless it is text in a character set */
+    char *expression;       /* NULL unless it is VIRTUAL */
+    const char *dependency; /* what that uses beside its row, such as "the clock", or NULL */
+    struct texts labels;    /* of an ENUM or a SET, with the escapes of SHOW COLUMNS */
     enum column_kind kind;
     bool is_unsigned;
-    unsigned bits; /* of an integer */
-    size_t length; /* the most characters, or 0 where MySQL is left to judge */
-    size_t scale;  /* digits after the point */
+    unsigned bits;    /* of an integer */
+    size_t length;    /* the most characters, or 0 where MySQL is left to judge */
+    size_t size;      /* the bytes of a BINARY, or the most of a TEXT; otherwise 0 */
+    size_t precision; /* the digits of a DECIMAL, or of a FLOAT or DOUBLE with fixed decimals */
+    size_t scale;     /* digits after the point */
+    bool is_single;   /* a FLOAT */
+    bool is_padded;   /* a CHAR, which drops spaces at its end */
+    bool is_set;
+    bool is_timestamp; /* in either dialect */
+    bool is_nullable;
+    bool has_default;
     bool is_year;
     bool is_uuid;      /* MariaDB's own type */
     bool is_exact;     /* it has one spelling for each value, so it can be part of an id */
@@ -44,12 +56,18 @@ struct column {
     bool is_used; /* published, or named by `where`, `by` or `order` */
 };
 
-/* `type` and `extra` are as SHOW COLUMNS gives them. */
+/* `type` and `extra` are as SHOW COLUMNS gives them. `config` says how to name and spell it. */
 void column_init(struct column *column, const char *name, const char *type, const char *extra,
-                 bool is_camel_case);
+                 const struct entity_config *config);
 void column_free(struct column *column);
 
 bool column_is_number(const struct column *column);
+
+/* Is it a DATE, DATETIME, TIMESTAMP or TIME? */
+bool column_is_time(const struct column *column);
+
+/* Would MySQL refuse an INSERT that leaves it out? */
+bool column_is_required(const struct column *column);
 
 /* Appends `name` as an SQL identifier. */
 void column_quote(struct buf *sql, const char *name);

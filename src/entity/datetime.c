@@ -83,7 +83,7 @@ static bool take_date(struct span *text)
 static bool take_hours(struct span *text, enum column_kind kind)
 {
     int hours = 0;
-    if (kind == COLUMN_DATETIME)
+    if (kind != COLUMN_TIME)
         return take_part(text, "T", 2, 23, &hours) || take_part(text, " ", 2, 23, &hours);
     span_take(text, SPAN("-"));
     return take_part(text, "", 3, 838, &hours) ? hours >= 100 : take_part(text, "", 2, 99, &hours);
@@ -104,5 +104,63 @@ const char *datetime_example(enum column_kind kind)
 {
     return kind == COLUMN_DATE       ? "2021-12-22"
            : kind == COLUMN_DATETIME ? "2021-12-22T18:10:39"
+           : kind == COLUMN_INSTANT  ? "2021-12-22T18:10:39+08:00"
                                      : "18:10:39";
+}
+
+bool datetime_parse_instant(struct span text, int64_t *micros)
+{
+    struct span rest = text;
+    int64_t instant = 0;
+    if (!datetime_take(&rest, COLUMN_INSTANT).length || !datetime_parse(text, &instant))
+        return false;
+    struct span decimals = span_take(&rest, SPAN(".")) ? span_take_digits(&rest) : SPAN("");
+    while (span_take_end(&decimals, SPAN("0")))
+        continue;
+    /* datetime_parse has read the first three decimals. */
+    *micros = instant;
+    for (size_t i = 3; i < 6; i++)
+        *micros = *micros * 10 + (i < decimals.length ? decimals.data[i] - '0' : 0);
+    return rest.length && decimals.length <= 6;
+}
+
+bool datetime_is_zero(struct span text)
+{
+    return span_take(&text, SPAN("0000-00-00")) && span_take_any(&text, "T 0:.").length &&
+           !text.length;
+}
+
+void datetime_add_utc(struct buf *out, int64_t seconds)
+{
+    struct tm tm;
+    char text[64] = "";
+    if (gmtime_r(&(time_t){seconds}, &tm))
+        strftime(text, sizeof text, "%FT%T", &tm);
+    buf_add(out, span_of(text));
+}
+
+bool datetime_add_zoned(struct buf *out, struct span cell)
+{
+    struct span decimals = span_cut(&cell, '@');
+    struct span local = datetime_take(&decimals, COLUMN_INSTANT);
+    uint64_t seconds = 0;
+    if (!local.length || !span_to_unsigned(span_cut(&cell, '.'), UINT32_MAX, &seconds))
+        return false;
+    char as_if_utc[] = DATETIME_ZERO "Z";
+    int64_t wall = 0;
+    memcpy(as_if_utc, local.data, local.length);
+    if (seconds && !datetime_parse(span_of(as_if_utc), &wall))
+        return false;
+    /* An offset cannot be written with seconds, as Liberia's had until 1972. UTC stands in. */
+    int64_t offset = wall - (int64_t)seconds * SECOND;
+    offset = offset % MINUTE ? 0 : offset;
+    if (seconds)
+        datetime_add_utc(out, (int64_t)seconds + offset / SECOND);
+    else
+        buf_add(out, SPAN(DATETIME_ZERO));
+    buf_add(out, decimals);
+    if (seconds)
+        buf_printf(out, "%c%02d:%02d", offset < 0 ? '-' : '+', (int)(llabs(offset) / HOUR),
+                   (int)(llabs(offset) % HOUR / MINUTE));
+    return true;
 }

@@ -10,6 +10,25 @@ MUST_CHECK bool datetime_parse(struct span text, int64_t *instant);
 MUST_CHECK bool datetime_format(struct buf *out, int64_t instant, size_t scale);
 
 /*
+ * Reads "2021-12-22T18:10:39.5+08:00" or "…Z" as microseconds since the epoch. False without an
+ * offset, and with more than six decimals.
+ */
+MUST_CHECK bool datetime_parse_instant(struct span text, int64_t *micros);
+
+/* MySQL's zero TIMESTAMP, which is no instant. Its UNIX_TIMESTAMP is 0. */
+#define DATETIME_ZERO "0000-00-00T00:00:00"
+bool datetime_is_zero(struct span text);
+
+/* Appends "2021-12-22T10:10:39" in UTC. */
+void datetime_add_utc(struct buf *out, int64_t seconds);
+
+/*
+ * Appends a TIMESTAMP with its offset. `cell` is "2021-12-22 18:10:39.5@1640167839.5": its time in
+ * the session's zone, and its UNIX_TIMESTAMP. False if it is anything else.
+ */
+MUST_CHECK bool datetime_add_zoned(struct buf *out, struct span cell);
+
+/*
  * Takes a value of a DATE, DATETIME or TIME column, up to its decimals, and returns it; or takes
  * and returns nothing. MySQL checks the calendar, but would guess at "1/2/3".
  */

@@ -16,6 +16,7 @@ struct entity {
     struct entity *next_list; /* from a source, this leads through its lists and lookups */
     /* NULL until the table has been described. A table once seen stays valid. */
     struct table *_Atomic table;
+    _Atomic int64_t described_at; /* of a source: when its description was last known to be right */
 };
 
 struct entities {

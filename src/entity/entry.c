@@ -1,163 +1,54 @@
 #include "entity/entry.h"
 
-#include "base/clock.h"
-#include "base/json.h"
-#include "base/json_scan.h"
-#include "entity/datetime.h"
-#include "entity/id.h"
-#include "entity/row.h"
+#include "base/etag.h"
+#include "hmdp/entity/java_entry.h"
 
-#define LONG_AGO 1
+#include <xxhash.h>
 
-/* The members of one object, which may turn out to be a row or a wrapper around one. */
-struct members {
-    struct span *values; /* by column; empty where absent */
-    struct span data;
-    int64_t expires_at;
-    bool revoked;
-};
-
-static bool is_string(struct span value)
+/* The seal is written as an ETag is, which makes it a JSON string. */
+static struct span write_seal(char seal[static ETAG_SIZE], const struct table *table,
+                              const char *id, struct span row)
 {
-    return value.data[0] == '"';
+    uint64_t seed = XXH3_64bits_withSeed(id, strlen(id), table->shape);
+    return etag_write(seal, XXH3_64bits_withSeed(row.data, row.length, seed));
 }
 
-static bool parse_integer(struct span text, int64_t *number)
+void entry_write(struct buf *out, const struct table *table, const char *id, struct span row)
 {
-    bool negative = span_take(&text, SPAN("-"));
-    bool valid = span_to_id(text, number);
-    *number = negative ? -*number : *number;
-    return valid;
-}
-
-static int64_t read_expiry(struct span value, int64_t unit)
-{
-    int64_t instant = 0;
-    bool valid =
-        is_string(value)
-            ? datetime_parse((struct span){value.data + 1, value.length - 2}, &instant)
-            : parse_integer(value, &instant) && !__builtin_mul_overflow(instant, unit, &instant);
-    return valid ? MAX(instant, LONG_AGO) : 0;
-}
-
-static bool read_members(struct members *members, const struct table *table, struct span object)
-{
-    const struct column *column = NULL;
-    memset(members->values, 0, table->column_count * sizeof *members->values);
-    struct json_scan scan = json_scan_object(object, ROW_MAX_DEPTH + 2);
-    while (json_scan_next(&scan)) {
-        column = table_find(table, scan.name, column);
-        if (column && column->is_published)
-            members->values[column - table->columns] = scan.value;
-        if (span_equals(scan.name, SPAN("\"data\"")))
-            members->data = scan.value;
-        else if (span_equals(scan.name, SPAN("\"expireTime\"")))
-            members->expires_at = read_expiry(scan.value, 1);
-        else if (span_equals(scan.name, SPAN("\"expire_time\"")))
-            members->expires_at = read_expiry(scan.value, SECOND);
-        else if (span_equals(scan.name, SPAN("\"revoked\"")))
-            members->revoked |= span_equals(scan.value, SPAN("true"));
+    if (!config_is_standard(table->config)) {
+        buf_add(out, row);
+        return;
     }
-    return !scan.problem;
+    char seal[ETAG_SIZE];
+    buf_add(out, SPAN("["));
+    buf_add(out, write_seal(seal, table, id, row));
+    buf_add(out, row.length ? SPAN(",") : SPAN(""));
+    buf_add(out, row);
+    buf_add(out, SPAN("]"));
 }
 
-static bool is_row(const struct members *members, const struct table *table, const char *id)
+/* Leaves the data of a wrapper as redis/prelude.lua writes it. False if `value` is none. */
+static bool unwrap(struct span *value, int64_t *expires_at)
 {
-    struct span values[COLUMNS_MAX_PARTS] = {{"", 0}};
-    for (size_t i = 0; i < table->key.count; i++)
-        values[i] = members->values[table->key.columns[i] - table->columns];
-    if (table_is_numbered(table))
-        return span_equals(values[0], span_of(id));
-    struct buf found = {0};
-    struct error error;
-    bool is_same = table->config->kind == KIND_ENTITY &&
-                   id_from_json(&found, table, &table->key, values, &error) == ID_MADE &&
-                   strcmp(buf_text(&found), id) == 0;
-    buf_free(&found);
-    return is_same;
+    return (span_take(value, SPAN("{\"promoted\":true,")) || span_take(value, SPAN("{"))) &&
+           span_take(value, SPAN("\"expireTime\":")) &&
+           span_to_id(span_take_digits(value), expires_at) && *expires_at &&
+           span_take(value, SPAN(",\"data\":")) && span_take_end(value, SPAN("}"));
 }
 
-static enum entry_state read_list(struct buf *out, const struct table *table, struct span value)
+static enum entry_state read_sealed(struct entry *entry, const struct table *table, const char *id,
+                                    struct span value)
 {
-    if (!row_is_list(value, (size_t)table->config->limit))
+    char seal[ETAG_SIZE];
+    entry->expires_at = 0;
+    if ((entry->is_hot && !unwrap(&value, &entry->expires_at)) || !span_take(&value, SPAN("[")) ||
+        !span_take_end(&value, SPAN("]")))
         return ENTRY_DAMAGED;
-    buf_add(out, value);
-    return ENTRY_ROW;
-}
-
-/* Appends, as ISO text, a date that Java wrote as milliseconds since the epoch. */
-static bool add_epoch_date(struct buf *row, const struct column *column, struct span value)
-{
-    int64_t instant = 0;
-    struct buf text = {0};
-    if (!parse_integer(value, &instant) || !datetime_format(&text, instant, column->scale))
-        return false;
-    if (column->kind == COLUMN_DATE)
-        text.length -= strlen("T00:00:00");
-    json_add_string(row, buf_span(&column->member), buf_span(&text));
-    buf_free(&text);
-    return true;
-}
-
-/* Appends one member. False if the value is not of its column's type. */
-static bool add_value(struct buf *row, const struct column *column, struct span value)
-{
-    if ((column->kind == COLUMN_DATETIME || column->kind == COLUMN_DATE) && !is_string(value))
-        return add_epoch_date(row, column, value);
-    json_add(row, buf_span(&column->member), value);
-    if (column_is_number(column))
-        return value.data[0] == '-' || (value.data[0] >= '0' && value.data[0] <= '9');
-    return column->kind == COLUMN_JSON || is_string(value);
-}
-
-/* Copies values as they are spelled, so that nothing is lost and little time is spent. */
-static enum entry_state assemble(struct buf *row, const struct table *table,
-                                 const struct span *values)
-{
-    json_open(row, JSON_UNNAMED, "{");
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct column *column = &table->columns[i];
-        if (!values[i].length || (values[i].data[0] == 'n' && column->kind != COLUMN_JSON))
-            continue;
-        if (!add_value(row, column, values[i]))
-            return ENTRY_DAMAGED;
-    }
-    json_close(row, "}");
-    return ENTRY_ROW;
-}
-
-static enum entry_state read_value(struct entry *entry, const struct table *table, const char *id,
-                                   struct span value, bool is_hot)
-{
-    struct span values[table->column_count];
-    struct members members = {.values = values};
-    /* redis/revoke.lua puts its mark in front of any value, even one that does not parse. */
-    if (is_hot && span_take(&(struct span){value.data, value.length}, SPAN("{\"revoked\":true")))
-        return ENTRY_REVOKED;
-    /* Under a hot key, a value with no expiry of its own would never be rebuilt. */
-    entry->expires_at = is_hot ? LONG_AGO : 0;
-    if (!value.length)
-        return ENTRY_NO_ROW;
-    bool is_list = table->config->kind != KIND_ENTITY;
-    if (is_list && value.data[0] == '[')
-        return read_list(&entry->row, table, value);
-    if (value.length > 2 * ROW_MAX_BYTES || !read_members(&members, table, value))
+    struct span found = span_cut(&value, ',');
+    if (!span_equals(found, write_seal(seal, table, id, value)))
         return ENTRY_DAMAGED;
-    if (is_row(&members, table, id))
-        return assemble(&entry->row, table, values);
-
-    entry->expires_at = members.expires_at;
-    if (members.revoked)
-        return ENTRY_REVOKED;
-    if (!members.expires_at)
-        return ENTRY_DAMAGED;
-    if (!members.data.length || span_equals(members.data, SPAN("null")))
-        return ENTRY_NO_ROW;
-    if (is_list)
-        return read_list(&entry->row, table, members.data);
-    if (!read_members(&members, table, members.data) || !is_row(&members, table, id))
-        return ENTRY_DAMAGED;
-    return assemble(&entry->row, table, values);
+    buf_add(&entry->row, value);
+    return value.length ? ENTRY_ROW : ENTRY_NO_ROW;
 }
 
 void entry_read(struct entry *entry, const struct table *table, const char *id, struct span value,
@@ -165,25 +56,19 @@ void entry_read(struct entry *entry, const struct table *table, const char *id, 
 {
     buf_clear(&entry->row);
     entry->is_hot = is_hot;
-    entry->state = read_value(entry, table, id, value, is_hot);
+    /* redis/revoke.lua puts its mark in front of any value, even one that does not parse. */
+    if (is_hot && span_take(&value, SPAN("{\"revoked\":true")))
+        entry->state = ENTRY_REVOKED;
+    else if (config_is_standard(table->config))
+        entry->state = read_sealed(entry, table, id, value);
+    else
+        entry->state = java_entry_read(entry, table, id, value);
 }
 
-enum entry_form entry_form(struct span value)
+bool entry_equals(const struct table *table, const struct entry *a, const struct entry *b)
 {
-    struct json_scan scan = json_scan_object(value, ROW_MAX_DEPTH + 1);
-    bool has_expiry = false;
-    bool has_fields = false;
-    while (json_scan_next(&scan)) {
-        if (span_equals(scan.name, SPAN("\"expireTime\"")) ||
-            span_equals(scan.name, SPAN("\"expire_time\"")))
-            has_expiry = true;
-        else if (!span_equals(scan.name, SPAN("\"data\"")) &&
-                 !span_equals(scan.name, SPAN("\"revoked\"")))
-            has_fields = true;
-    }
-    if (scan.problem)
-        return FORM_OTHER;
-    if (has_fields)
-        return FORM_BARE;
-    return has_expiry ? FORM_WRAPPED : FORM_OTHER;
+    struct span rows[] = {buf_span(&a->row), buf_span(&b->row)};
+    return a->state == b->state &&
+           (config_is_standard(table->config) ? span_equals(rows[0], rows[1])
+                                              : java_entry_rows_equal(rows[0], rows[1]));
 }

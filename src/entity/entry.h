@@ -1,4 +1,11 @@
-/* What a Redis value says about a row, whoever wrote it. */
+/*
+ * What a Redis value says about a row.
+ *
+ * In the standard dialect a value is ["SEAL",ROW], or ["SEAL"] for "no such row". The seal is a
+ * hash of the row, its id and the table's shape. So whatever another program has put under the key,
+ * or changed there, is a miss, and a row with the right seal needs no parsing. Under a hot key that
+ * value is the "data" of a wrapper; see redis/prelude.lua.
+ */
 #pragma once
 
 #include "entity/table.h"
@@ -22,13 +29,11 @@ struct entry {
 void entry_read(struct entry *entry, const struct table *table, const char *id, struct span value,
                 bool is_hot);
 
-/* Whether a value is a bare row or a wrapper with an expiry, judged without its table. */
-enum entry_form {
-    FORM_OTHER,
-    FORM_BARE,
-    FORM_WRAPPED
-};
-enum entry_form entry_form(struct span value);
+/* Appends the value to store for `row`, which is empty for "no such row". */
+void entry_write(struct buf *out, const struct table *table, const char *id, struct span row);
+
+/* Do two entries that answer say the same? */
+bool entry_equals(const struct table *table, const struct entry *a, const struct entry *b);
 
 static inline bool entry_answers(const struct entry *entry)
 {

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "entity/datetime.h"
+#include "entity/number.h"
 
 #include <ctype.h>
 
@@ -60,18 +61,22 @@ static bool add_decimals(struct buf *id, const struct column *column, struct spa
     return is_number && digits.length <= column->scale;
 }
 
+/* JavaScript prints 0.0000001 as 1e-7. */
 static bool add_decimal(struct buf *id, const struct column *column, struct span text,
                         struct error *error)
 {
-    size_t start = id->length;
-    if (span_take(&text, SPAN("-")))
-        buf_add(id, SPAN("-"));
-    struct span whole = without_leading_zeros(span_take_digits(&text));
-    buf_add(id, whole);
-    return (whole.length && whole.length + column->scale <= 65 && add_decimals(id, column, text) &&
-            strcmp(buf_text(id) + start, "-0") != 0) ||
-           failure(error, "must be a number with %zu digits after the point at most",
-                   column->scale);
+    struct buf plain = {0};
+    bool is_negative = span_take(&text, SPAN("-"));
+    while (text.length > 1 && text.data[0] == '0' && isdigit((unsigned char)text.data[1]))
+        span_take_front(&text, 1);
+    bool valid = !span_take(&text, SPAN("-")) && number_add_plain(&plain, text) &&
+                 number_count_decimals(buf_span(&plain)) <= column->scale &&
+                 strcspn(buf_text(&plain), ".") + column->scale <= 65 &&
+                 !(is_negative && span_equals(buf_span(&plain), SPAN("0")));
+    buf_printf(id, "%s%s", is_negative ? "-" : "", buf_text(&plain));
+    buf_free(&plain);
+    return valid || failure(error, "must be a number with %zu digits after the point at most",
+                            column->scale);
 }
 
 static bool add_time(struct buf *id, const struct column *column, struct span text,
@@ -89,6 +94,49 @@ static bool add_time(struct buf *id, const struct column *column, struct span te
     return (id->length > start && (column->kind != COLUMN_DATE || !text.length) &&
             add_decimals(id, column, text)) ||
            failure(error, "must be written like %s", datetime_example(column->kind));
+}
+
+/* Turns a time with an offset into "@SECONDS.DECIMALS". In a query string its + is a space. */
+static bool read_instant(struct buf *out, struct span text)
+{
+    int64_t micros = 0;
+    char *copy = span_copy(text);
+    char *space = strrchr(copy, ' ');
+    if (space && (size_t)(space - copy) >= strlen(DATETIME_ZERO))
+        *space = '+';
+    bool valid = datetime_is_zero(text) ||
+                 (datetime_parse_instant((struct span){copy, text.length}, &micros) && micros > 0);
+    buf_printf(out, "@%" PRId64 ".%06" PRId64, micros / 1000000, micros % 1000000);
+    free(copy);
+    return valid;
+}
+
+/*
+ * A TIMESTAMP is spelled in UTC. A trigger runs in the zone of whoever writes, so from MySQL it
+ * comes as "@" and its UNIX_TIMESTAMP.
+ */
+static bool add_instant(struct buf *id, const struct column *column, struct span text,
+                        struct error *error)
+{
+    struct buf epoch = {0};
+    struct buf utc = {0};
+    uint64_t seconds = 0;
+    bool valid = span_take(&text, SPAN("@"));
+    if (!valid) {
+        valid = read_instant(&epoch, text);
+        text = span_of(buf_text(&epoch) + strlen("@"));
+    }
+    valid = valid && span_to_unsigned(span_take_digits(&text), UINT32_MAX, &seconds);
+    if (seconds)
+        datetime_add_utc(&utc, (int64_t)seconds);
+    add_text(id, seconds ? buf_span(&utc) : SPAN(DATETIME_ZERO));
+    size_t whole_end = id->length;
+    valid = valid && add_decimals(id, column, text) && (seconds || id->length == whole_end);
+    buf_add(id, seconds ? SPAN("Z") : SPAN(""));
+    buf_free(&epoch);
+    buf_free(&utc);
+    return valid || failure(error, "must be a time after 1970 with its offset, such as %s",
+                            datetime_example(column->kind));
 }
 
 static bool add_uuid(struct buf *id, struct span text, struct error *error)
@@ -116,6 +164,8 @@ static bool add_part(struct buf *id, const struct column *column, struct span va
     case COLUMN_BINARY:
         buf_add_hex(id, value);
         return true;
+    case COLUMN_INSTANT:
+        return add_instant(id, column, value, error);
     case COLUMN_TEXT:
         if (column->is_uuid)
             return add_uuid(id, value, error);
@@ -182,6 +232,41 @@ static bool check_part_count(const struct table *table, struct span text, struct
     return false;
 }
 
+static bool has_mixed_case(const char *text)
+{
+    return strpbrk(text, "abcdef") && strpbrk(text, "ABCDEF");
+}
+
+/*
+ * Appends the bytes of a binary key, which is hexadecimal or is the row's own field, in base64.
+ * "AAAB" could be either. The length of a BINARY then decides, and otherwise only mixed case makes
+ * it base64; an = after it does too.
+ */
+static bool add_bytes(struct buf *bytes, const struct column *column, struct span part,
+                      bool is_encoded)
+{
+    struct buf text = {0};
+    struct buf hex = {0};
+    struct buf base64 = {0};
+    bool is_decoded = true;
+    if (is_encoded)
+        is_decoded = buf_add_decoded(&text, part);
+    else
+        buf_add(&text, part);
+    for (char *space = buf_text(&text); (space = strchr(space, ' '));)
+        *space = '+';
+    bool is_hex = buf_add_from_hex(&hex, buf_span(&text));
+    text.length -= text.length % 4 == 1 && text.data[text.length - 1] == '=';
+    bool is_base64 = buf_add_from_base64(&base64, buf_span(&text));
+    if (is_hex && is_base64)
+        is_hex = column->size ? base64.length != column->size : !has_mixed_case(buf_text(&text));
+    buf_add(bytes, buf_span(is_hex ? &hex : &base64));
+    buf_free(&text);
+    buf_free(&hex);
+    buf_free(&base64);
+    return is_decoded && (is_hex || is_base64);
+}
+
 /* Decodes each part of `text` into `bytes`, which is made large enough never to move. */
 static bool split(const struct table *table, struct span text, bool is_encoded, struct buf *bytes,
                   struct span *values, struct error *error)
@@ -197,8 +282,11 @@ static bool split(const struct table *table, struct span text, bool is_encoded, 
         size_t start = bytes->length;
         bool valid = true;
         if (table->id.columns[i]->kind == COLUMN_BINARY)
-            valid = buf_add_from_hex(bytes, part) ||
-                    failure(error, "must be hexadecimal, with two digits for each byte");
+            valid =
+                add_bytes(bytes, table->id.columns[i], part, is_encoded) ||
+                failure(
+                    error,
+                    "must be base64, as in the row, or hexadecimal with two digits for each byte");
         else if (is_encoded)
             valid = buf_add_decoded(bytes, part) ||
                     failure(error, "is badly encoded: %% needs two hexadecimal digits after it");

@@ -19,9 +19,6 @@ enum row_result {
 MUST_CHECK enum row_result row_encode(const struct table *table, const struct span *cells,
                                       struct buf *out);
 
-/* Do two rows say the same? Another program may spell 120.0 as 120, or escape more than we do. */
-bool row_equals(struct span a, struct span b);
-
 /* Finds the JSON value of each of these columns in a row. One that is absent is empty. */
 void row_find_values(struct span row, const struct parts *parts, struct span *values);
 
@@ -37,9 +34,6 @@ struct rows {
 
 /* Reads a list's value, which may be empty. `size` rows were asked for. */
 struct rows row_read_list(struct span value, size_t size);
-
-/* Could row_read_list be given this text, which may be anything? */
-bool row_is_list(struct span value, size_t size);
 
 /* Removes the first row, and returns it. There has to be one. */
 struct span row_take(struct rows *rows);

@@ -1,10 +1,13 @@
 #include "entity/table.h"
 
 #include "base/json.h"
+#include "entity/virtual.h"
 
 #include <json.h>
 #include <strings.h>
 #include <xxhash.h>
+
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 
 static const char *text_at(struct json_object *line, size_t index)
 {
@@ -13,25 +16,48 @@ static const char *text_at(struct json_object *line, size_t index)
     return json_object_is_type(item, json_type_string) ? json_object_get_string(item) : "";
 }
 
-static void read_columns(struct table *table, bool is_camel_case)
+static struct span member_of(struct json_object *head, const char *name)
+{
+    struct json_object *member = json_object_object_get(head, name);
+    return json_object_is_type(member, json_type_string) ? span_of(json_object_get_string(member))
+                                                         : SPAN("");
+}
+
+static void read_column(struct column *column, struct json_object *line,
+                        const struct entity_config *config)
+{
+    column_init(column, text_at(line, DESCRIPTION_NAME), text_at(line, DESCRIPTION_TYPE),
+                text_at(line, DESCRIPTION_EXTRA), config);
+    column->is_primary = strcmp(text_at(line, DESCRIPTION_KEY), "PRI") == 0;
+    column->is_unique = strcmp(text_at(line, DESCRIPTION_KEY), "UNI") == 0;
+    column->index_place = (unsigned)strtoul(text_at(line, DESCRIPTION_PLACE), NULL, 10);
+    column->is_nullable = strcmp(text_at(line, DESCRIPTION_NULLABLE), "NO") != 0;
+    column->has_default = strcmp(text_at(line, DESCRIPTION_HAS_DEFAULT), "YES") == 0;
+    struct span collation = span_of(text_at(line, DESCRIPTION_COLLATION));
+    collation = span_take_any(&collation, LOWER_CASE "0123456789_");
+    column->collation = collation.length ? span_copy(collation) : NULL;
+    struct span expression = span_of(text_at(line, DESCRIPTION_EXPRESSION));
+    column->expression = expression.length ? span_copy(expression) : NULL;
+}
+
+/* A description may come from Redis, so whatever goes into SQL is cut to harmless bytes. */
+static void read_description(struct table *table)
 {
     struct json_object *lines = json_tokener_parse(table->description);
-    if (json_object_is_type(lines, json_type_array))
-        table->column_count = json_object_array_length(lines);
+    size_t count =
+        json_object_is_type(lines, json_type_array) ? json_object_array_length(lines) : 0;
+    struct json_object *head = count ? json_object_array_get_idx(lines, 0) : NULL;
+    struct span zone = member_of(head, "zone");
+    table->zone =
+        span_copy(span_take_any(&zone, LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_/+-:"));
+    table->zone_offsets = span_copy(member_of(head, "offsets"));
+    table->server_name = span_copy(member_of(head, "name"));
+    table->column_count = json_object_is_type(head, json_type_object) ? count - 1 : 0;
     table->columns = NEW(struct column, table->column_count);
-    for (size_t i = 0; i < table->column_count; i++) {
-        struct json_object *line = json_object_array_get_idx(lines, i);
-        struct column *column = &table->columns[i];
-        column_init(column, text_at(line, DESCRIPTION_NAME), text_at(line, DESCRIPTION_TYPE),
-                    text_at(line, DESCRIPTION_EXTRA), is_camel_case);
-        column->is_primary = strcmp(text_at(line, DESCRIPTION_KEY), "PRI") == 0;
-        column->is_unique = strcmp(text_at(line, DESCRIPTION_KEY), "UNI") == 0;
-        column->index_place = (unsigned)strtoul(text_at(line, DESCRIPTION_PLACE), NULL, 10);
-        struct span collation = span_of(text_at(line, DESCRIPTION_COLLATION));
-        collation = span_take_any(&collation, "abcdefghijklmnopqrstuvwxyz0123456789_");
-        column->collation = collation.length ? span_copy(collation) : NULL;
-    }
+    for (size_t i = 0; i < table->column_count; i++)
+        read_column(&table->columns[i], json_object_array_get_idx(lines, i + 1), table->config);
     json_object_put(lines);
+    virtual_find_dependencies(table);
 }
 
 static struct column *find_by_name(const struct table *table, const char *name)
@@ -62,8 +88,7 @@ static bool use_columns(struct table *table, const char *setting, const struct t
         if (!column)
             return failure(error, "table %s has no column \"%s\" to be %s", table->sql_name,
                            names->items[i], setting);
-        /* What a built-in list finds or sorts by, nobody has chosen to show. */
-        if (parts && table->config->is_built_in && !column->is_published)
+        if (parts && table->config->hides_unpublished && !column->is_published)
             return failure(error, "this list needs the column %s, which is not published",
                            column->name);
         column->is_used = true;
@@ -78,10 +103,28 @@ static bool check_exact(const struct table *table, const struct parts *parts, co
 {
     for (size_t i = 0; i < parts->count; i++)
         if (!parts->columns[i]->is_exact)
+            return failure(error, "the column %s of table %s is a %s; set %s to other columns",
+                           parts->columns[i]->sql_name, table->sql_name,
+                           parts->columns[i]->is_timestamp
+                               ? "TIMESTAMP, which has no exact spelling unless dialect = standard"
+                               : "FLOAT, DOUBLE, JSON or spatial one, which has no exact spelling",
+                           setting);
+    return true;
+}
+
+/* `init` describes a table to choose from its columns, so there only the key is in use. */
+static bool check_virtual(const struct table *table, struct error *error)
+{
+    for (const struct column *column = table->columns;
+         column < table->columns + table->column_count; column++)
+        if (column->dependency &&
+            (table->config->is_draft ? table_is_in_key(table, column) : column->is_used))
             return failure(error,
-                           "the column %s of table %s is a FLOAT, DOUBLE, TIMESTAMP, JSON or "
-                           "spatial one, which has no exact spelling; set %s to other columns",
-                           parts->columns[i]->sql_name, table->sql_name, setting);
+                           "the VIRTUAL column %s of table %s depends on %s, and not on its row "
+                           "alone, so a cached value could be wrong with no write; use it in none "
+                           "of columns%s, key, where, by and order",
+                           column->sql_name, table->sql_name, column->dependency,
+                           table->config->columns.count ? "" : " (list them instead of *)");
     return true;
 }
 
@@ -116,9 +159,12 @@ static bool choose_key(struct table *table, struct error *error)
             column->is_unique || column->index_place || (column->is_primary && primary.count == 1);
     }
     return check_exact(table, &table->key, "key", error) &&
-           (is_unique || failure(error, "the key %s%s of table %s needs a unique index of its own",
-                                 table->key.columns[0]->sql_name, names->count > 1 ? ", ..." : "",
-                                 table->sql_name));
+           (is_unique ||
+            failure(error,
+                    "the key %s%s of table %s needs a unique index of its own, and has none; "
+                    "choose a key that has one, and add a [lookup] by these columns",
+                    table->key.columns[0]->sql_name, names->count > 1 ? ", ..." : "",
+                    table->sql_name));
 }
 
 bool table_is_in_key(const struct table *table, const struct column *column)
@@ -158,6 +204,30 @@ static bool choose_rows(struct table *table, struct error *error)
            check_exact(table, &table->id, "by", error);
 }
 
+/* Is `field` one that the relation adds to a row? One that leads to a list adds two. */
+static bool adds_field(const struct relation *relation, const struct table *target,
+                       const char *field)
+{
+    struct span rest = span_of(field);
+    return span_take(&rest, span_of(relation->field)) &&
+           (!rest.length ||
+            (target->config->kind == KIND_LIST && span_equals(rest, SPAN(TABLE_MORE))));
+}
+
+/* The field of a column, or of another relation, that this relation would add too; or NULL. */
+static const char *find_rival(const struct table *table, const struct relation *relation,
+                              const struct table *target)
+{
+    const struct relations *all = &table->config->relations;
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].is_published && adds_field(relation, target, table->columns[i].field))
+            return table->columns[i].field;
+    for (size_t i = 0; i < all->count; i++)
+        if (&all->items[i] != relation && adds_field(relation, target, all->items[i].field))
+            return all->items[i].field;
+    return NULL;
+}
+
 bool table_relate(const struct table *table, const struct relation *relation,
                   const struct table *target, struct parts *parts, struct error *error)
 {
@@ -171,13 +241,19 @@ bool table_relate(const struct table *table, const struct relation *relation,
             return failure(error, "the relation %s needs the column \"%s\", which is not published",
                            field, name);
     }
-    for (size_t i = 0; i < table->column_count; i++)
-        if (table->columns[i].is_published && strcmp(table->columns[i].field, field) == 0)
-            return failure(error,
-                           "the name %s is used twice, by a column and a relation; write FIELD: "
-                           "%s(...) in relations",
-                           field, relation->name);
-    return true;
+    const char *rival = find_rival(table, relation, target);
+    return !rival || failure(error,
+                             "the name %s is used twice, by the relation %s and by another field; "
+                             "write FIELD: %s(...) in relations",
+                             rival, field, relation->name);
+}
+
+static bool is_shown(const struct texts *shown, const struct column *column)
+{
+    for (size_t i = 0; i < shown->count; i++)
+        if (strcasecmp(shown->items[i], column->name) == 0)
+            return true;
+    return !shown->count;
 }
 
 static bool publish(struct table *table, const struct texts *names, struct error *error)
@@ -191,8 +267,9 @@ static bool publish(struct table *table, const struct texts *names, struct error
     }
     for (size_t i = 0; i < table->column_count; i++) {
         struct column *column = &table->columns[i];
-        column->is_published |=
-            (!names->count && !column->is_invisible) || table_is_in_key(table, column);
+        column->is_published |= !names->count && !column->is_invisible;
+        column->is_published &= is_shown(&table->config->shown, column);
+        column->is_published |= table_is_in_key(table, column);
         column->is_used = column->is_published;
         for (const struct column *other = table->columns; other < column; other++)
             if (column->is_published && other->is_published && !strcmp(column->field, other->field))
@@ -207,7 +284,10 @@ static bool publish(struct table *table, const struct texts *names, struct error
 static uint64_t shape_of(const struct table *table, const char *database)
 {
     uint64_t shape = XXH3_64bits_withSeed(table->sql_name, strlen(table->sql_name),
-                                          XXH3_64bits(database, strlen(database)));
+                                          XXH3_64bits(database, strlen(database)) +
+                                              (uint64_t)table->config->dialect);
+    shape = XXH3_64bits_withSeed(table->zone, strlen(table->zone), shape);
+    shape = XXH3_64bits_withSeed(table->zone_offsets, strlen(table->zone_offsets), shape);
     for (const struct column *column = table->columns;
          column < table->columns + table->column_count; column++)
         if (column->is_published)
@@ -230,9 +310,9 @@ struct table *table_new(const struct entity_config *config, struct span descript
     table->config = config;
     table->sql_name = buf_text(&quoted);
     table->description = span_copy(description);
-    read_columns(table, config->names == NAMES_CAMEL);
+    read_description(table);
     if (choose_key(table, error) && publish(table, &config->columns, error) &&
-        choose_rows(table, error)) {
+        choose_rows(table, error) && check_virtual(table, error)) {
         table->shape = shape_of(table, config->mysql ? config->mysql->database : "");
         for (size_t i = 0; i < table->column_count; i++)
             table->has_long_rows |= table->columns[i].is_published && table->columns[i].is_long;
@@ -250,10 +330,24 @@ void table_free(struct table *table)
             column_free(&table->columns[i]);
         free(table->columns);
         free(table->sql_name);
+        free(table->server_name);
+        free(table->zone);
+        free(table->zone_offsets);
         free(table->description);
         free(table);
         table = replaced;
     }
+}
+
+void table_describe_head(struct buf *description, struct span name, struct span zone,
+                         struct span offsets)
+{
+    json_open(description, JSON_UNNAMED, "[");
+    json_open(description, JSON_UNNAMED, "{");
+    json_add_string(description, JSON_NAME("name"), name);
+    json_add_string(description, JSON_NAME("zone"), zone);
+    json_add_string(description, JSON_NAME("offsets"), offsets);
+    json_close(description, "}");
 }
 
 void table_describe_column(struct buf *description, const struct span parts[DESCRIPTION_WIDTH])
@@ -267,11 +361,12 @@ void table_describe_column(struct buf *description, const struct span parts[DESC
 void table_describe_some(const struct table *table, const bool *keeps, struct buf *description)
 {
     struct json_object *lines = must_have(json_tokener_parse(table->description));
-    json_open(description, JSON_UNNAMED, "[");
+    table_describe_head(description, span_of(table->server_name), span_of(table->zone),
+                        span_of(table->zone_offsets));
     for (size_t i = 0; i < table->column_count; i++) {
         struct span parts[DESCRIPTION_WIDTH];
         for (size_t part = 0; part < DESCRIPTION_WIDTH; part++)
-            parts[part] = span_of(text_at(json_object_array_get_idx(lines, i), part));
+            parts[part] = span_of(text_at(json_object_array_get_idx(lines, i + 1), part));
         if (keeps[i])
             table_describe_column(description, parts);
     }

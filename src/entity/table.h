@@ -5,8 +5,9 @@
 #include "entity/column.h"
 
 /*
- * A description is the JSON text [[name, type, key, extra, collation, place], ...], with the values
- * of SHOW FULL COLUMNS and a column's index_place. Being text, it can be handed to other processes.
+ * A description is the JSON text [HEAD, COLUMN, ...]. Being text, it can be handed to other
+ * processes. A COLUMN is an array of the strings below, mostly from SHOW FULL COLUMNS. The HEAD is
+ * an object with the strings "name", "zone" and "offsets"; see struct table.
  */
 enum {
     DESCRIPTION_NAME,
@@ -14,7 +15,10 @@ enum {
     DESCRIPTION_KEY,
     DESCRIPTION_EXTRA,
     DESCRIPTION_COLLATION,
-    DESCRIPTION_PLACE,
+    DESCRIPTION_PLACE, /* its index_place */
+    DESCRIPTION_NULLABLE,
+    DESCRIPTION_HAS_DEFAULT, /* "YES" or "NO", as the one before */
+    DESCRIPTION_EXPRESSION,
     DESCRIPTION_WIDTH
 };
 
@@ -28,6 +32,14 @@ struct table {
     const struct entity_config *config;
     char *description;
     char *sql_name;
+    char *server_name; /* in lower case where the server ignores the case of table names */
+    /*
+     * The server's time zone. Every statement on the table's rows runs in it, and it is part of the
+     * shape. So when the server's zone changes, all connections change with the description, and no
+     * entry of the old zone is used. The offsets tell apart two zones that are both called SYSTEM.
+     */
+    char *zone;
+    char *zone_offsets;
     struct column *columns; /* all of them, in the table's order */
     size_t column_count;
     struct parts key; /* always published */
@@ -48,7 +60,7 @@ void table_free(struct table *table);
 const struct column *table_column(const struct table *table, const char *name);
 const struct column *table_published(const struct table *table, const char *name);
 
-/* Is this an entity whose key is one integer, the only kind that release 0.1.0 knows? */
+/* Is this an entity whose key is one integer? */
 bool table_is_numbered(const struct table *table);
 
 bool table_is_in_key(const struct table *table, const struct column *column);
@@ -56,12 +68,19 @@ bool table_is_in_key(const struct table *table, const struct column *column);
 /* Appends the quoted names of the key's columns, with commas between them. */
 void table_add_key(struct buf *sql, const struct table *table);
 
+/* Beside an included list `skus` that lacks some of its rows, a row has `skusMore`. */
+#define TABLE_MORE "More"
+
 /*
  * Finds the columns of `table` that a relation names. Fails if they do not suit `target`, the table
  * that it leads to, or if the relation's field is a column's.
  */
 MUST_CHECK bool table_relate(const struct table *table, const struct relation *relation,
                              const struct table *target, struct parts *parts, struct error *error);
+
+/* Opens a description, and appends its head. */
+void table_describe_head(struct buf *description, struct span name, struct span zone,
+                         struct span offsets);
 
 /* Appends one column to a description whose array is open. */
 void table_describe_column(struct buf *description, const struct span parts[DESCRIPTION_WIDTH]);

@@ -30,6 +30,7 @@ struct track {
     bool is_readable;
     bool is_covered;  /* there are triggers, and their records name its ids */
     struct sign sign; /* as it was when the table was last examined */
+    const struct table *examined_table;
     bool is_examined;
     bool are_tags_hidden;
     bool has_transactions;

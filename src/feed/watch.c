@@ -87,6 +87,7 @@ static void examine(struct feed *feed, struct track *track, struct sign sign, in
                     after->missing);
     track->has_new_triggers |= sign.triggers != track->sign.triggers;
     track->sign = sign;
+    track->examined_table = after;
     track->triggers = triggers;
     track->has_transactions = !*engine.name;
     track->is_examined = true;
@@ -163,13 +164,16 @@ bool feed_watch(struct feed *feed)
     choose_hidden(feed);
     for (size_t i = 0; i < feed->entities->source_count && db_fault(backends->db) != DB_AWAY; i++) {
         struct track *track = &feed->tracks[i];
+        /* Another thread may have described the table during an ALTER that has been undone since.
+         */
         if (!track->is_examined || track->needs_examining ||
+            track->entity->table != track->examined_table ||
             memcmp(&track->sign, &signs.tables[i], sizeof track->sign) != 0)
             examine(feed, track, signs.tables[i], began);
         else if (!track->are_tags_hidden)
             track->watched_at = began;
-        if (track->is_readable)
-            description_share(backends->health, track->entity);
+        if (track->is_readable && memcmp(&track->sign, &signs.tables[i], sizeof track->sign) == 0)
+            description_share(backends->health, track->entity, track->examined_table, began);
     }
     return true;
 }

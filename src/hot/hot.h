@@ -7,7 +7,6 @@
 bool hot_step(struct backends *backends, struct entity *entity, struct agenda_work *work);
 
 #define HOT_BY_SETTING "the pin setting has it; take it out of that, reload, and cool it then"
-#define HOT_BY_LAYOUT "with layout = logical every entry is hot, so only its pin and its plan end"
 
 /* Is the id in the pin setting? A keeper would pin it again at once, so it cannot be cooled. */
 bool hot_is_configured(const struct entity *entity, const char *id);

@@ -39,6 +39,21 @@ static bool is_name_taken(const struct catalog *catalog, const struct item *item
     return false;
 }
 
+/* Marks the item's source, and whatever its relations lead to. */
+static void reach(struct catalog *catalog, const struct item *item)
+{
+    struct item *source = &catalog->items[item->source - catalog->items];
+    if (source->is_reached)
+        return;
+    source->is_reached = true;
+    for (size_t i = 0; i < source->config->relations.count; i++) {
+        const struct item *target =
+            catalog_follow(catalog, source, &source->config->relations.items[i]);
+        if (target)
+            reach(catalog, target);
+    }
+}
+
 struct catalog *catalog_new(const struct worker *worker, enum access access)
 {
     const struct entities *entities = worker->entities;
@@ -58,6 +73,9 @@ struct catalog *catalog_new(const struct worker *worker, enum access access)
         if (is_name_taken(catalog, &catalog->items[i]))
             sprintf(strchr(catalog->items[i].name, '\0'), "%08" PRIx32,
                     (uint32_t)entities->items[i].space);
+    for (size_t i = 0; i < catalog->count; i++)
+        if (catalog_has_routes(&catalog->items[i]))
+            reach(catalog, &catalog->items[i]);
     return catalog;
 }
 
@@ -70,6 +88,11 @@ void catalog_free(struct catalog *catalog)
 bool catalog_may_read(enum access access, const struct entity_config *config)
 {
     return config->readers == READERS_ANYONE || access >= ACCESS_READER;
+}
+
+bool catalog_has_routes(const struct item *item)
+{
+    return item->table && item->config->route;
 }
 
 bool catalog_may_write(const struct catalog *catalog, const struct item *item)

@@ -82,9 +82,9 @@ static void add_entities(struct writer *writer, const struct health *health,
                   health_trouble(health, i, now) != TROUBLE_NONE);
 }
 
-void metrics_write(struct buf *out, enum metrics_format format, const struct health *health,
-                   const struct entities *entities)
+void metrics_write(struct buf *out, enum metrics_format format, const struct worker *worker)
 {
+    const struct health *health = worker->health;
     struct writer writer = {out, format};
 #define COUNTER(identifier, metric, labels, help)                                                  \
     add_value(&writer, "counter", metric, labels, help, (double)counter_total(COUNT_##identifier));
@@ -101,5 +101,7 @@ void metrics_write(struct buf *out, enum metrics_format format, const struct hea
     add_value(&writer, "gauge", "replica_behind", "",
               "1 while the MySQL server is a replica that may be more than max_lag behind",
               health->replica == REPLICA_BEHIND);
-    add_entities(&writer, health, entities);
+    add_value(&writer, "gauge", "reload_failed", "", "1 while the last reload stands refused",
+              worker->node->reloads.is_refused);
+    add_entities(&writer, health, worker->entities);
 }

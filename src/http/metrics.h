@@ -4,11 +4,11 @@
 #include "base/buf.h"
 #include "entity/entity.h"
 #include "shm/health.h"
+#include "worker/worker.h"
 
 enum metrics_format {
     METRICS_PROMETHEUS,
     METRICS_JSON, /* a member for each series, in an object that is open already */
 };
 
-void metrics_write(struct buf *out, enum metrics_format format, const struct health *health,
-                   const struct entities *entities);
+void metrics_write(struct buf *out, enum metrics_format format, const struct worker *worker);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "http/auth.h"
 #include "http/metrics.h"
 #include "http/reply.h"
 #include "worker/shelve.h"
@@ -35,9 +36,28 @@ static struct summary summarize(const struct worker *worker)
     return summary;
 }
 
-static void add_health(struct buf *out, struct span name, const struct worker *worker,
+/* May the client be told this entity's name? */
+static bool may_name(const struct request *request, const struct entity *entity)
+{
+    return entity->config->readers == READERS_ANYONE || request->is_from_command ||
+           auth_access(request) >= ACCESS_READER;
+}
+
+/* The reason may name any table or file, so it takes the owner's token. */
+static void add_refusal(struct buf *out, const struct request *request)
+{
+    const struct reloads *reloads = &request->worker->node->reloads;
+    if (!reloads->is_refused)
+        return;
+    json_add_string(out, JSON_NAME("reload"), SPAN("refused"));
+    if (request->is_from_command || auth_access(request) == ACCESS_OWNER)
+        json_add_string(out, JSON_NAME("reloadError"), span_of(reloads->reason.text));
+}
+
+static void add_health(struct buf *out, struct span name, const struct request *request,
                        const struct summary *summary)
 {
+    const struct worker *worker = request->worker;
     json_open(out, name, "{");
     json_add_string(out, JSON_NAME("redis"), span_of(summary->redis));
     json_add_string(out, JSON_NAME("mysql"),
@@ -49,13 +69,14 @@ static void add_health(struct buf *out, struct span name, const struct worker *w
     for (size_t i = 0; i < worker->entities->named_count; i++) {
         buf_clear(&member);
         json_quote(&member, span_of(worker->entities->items[i].config->name));
-        if (summary->troubles[i])
+        if (summary->troubles[i] && may_name(request, &worker->entities->items[i]))
             json_add_string(&bypassed, buf_span(&member),
                             span_of(standing_explain(summary->troubles[i])));
     }
     json_close(&bypassed, "}");
     if (bypassed.length > strlen("{}"))
         json_add(out, JSON_NAME("bypassed"), buf_span(&bypassed));
+    add_refusal(out, request);
     buf_free(&bypassed);
     buf_free(&member);
     json_close(out, "}");
@@ -78,12 +99,13 @@ void monitor_readiness(struct request *request)
         if (!entities->items[i].table) {
             reply_refusal(request, STATUS_UNAVAILABLE,
                           "the table of %s cannot be read; run \"shopcache check\"",
-                          entities->items[i].config->name);
+                          may_name(request, &entities->items[i]) ? entities->items[i].config->name
+                                                                 : "an entity that needs a token");
             return;
         }
     }
     struct buf parts = {0};
-    add_health(&parts, JSON_UNNAMED, request->worker, &summary);
+    add_health(&parts, JSON_UNNAMED, request, &summary);
     reply_success(request, REPLY_PRIVATE, buf_span(&parts));
     buf_free(&parts);
 }
@@ -92,7 +114,7 @@ void monitor_metrics(struct request *request)
 {
     struct buf text = {0};
     shelve_count_hits(request->worker);
-    metrics_write(&text, METRICS_PROMETHEUS, request->worker->health, request->worker->entities);
+    metrics_write(&text, METRICS_PROMETHEUS, request->worker);
     reply(request, STATUS_OK, REPLY_PRIVATE, SPAN("text/plain; version=0.0.4; charset=utf-8"),
           buf_span(&text));
     buf_free(&text);
@@ -115,12 +137,34 @@ void monitor_status(struct request *request)
     json_add_string(&data, JSON_NAME("feedSource"),
                     config_has_binlog(&request->worker->config->mysql) ? SPAN("binlog")
                                                                        : SPAN("triggers"));
-    add_health(&data, JSON_NAME("health"), request->worker, &summary);
+    add_health(&data, JSON_NAME("health"), request, &summary);
     json_open(&data, JSON_NAME("metrics"), "{");
     shelve_count_hits(request->worker);
-    metrics_write(&data, METRICS_JSON, request->worker->health, entities);
+    metrics_write(&data, METRICS_JSON, request->worker);
     json_close(&data, "}");
     json_close(&data, "}");
     reply_success(request, REPLY_PRIVATE, buf_span(&data));
     buf_free(&data);
+}
+
+static void reply_reloads(struct request *request, uint64_t asked)
+{
+    struct buf data = {0};
+    json_open(&data, JSON_UNNAMED, "{");
+    json_add_integer(&data, JSON_NAME("asked"), (int64_t)asked);
+    json_add_integer(&data, JSON_NAME("ended"), (int64_t)request->worker->node->reloads.ended);
+    add_refusal(&data, request);
+    json_close(&data, "}");
+    reply_success(request, REPLY_PRIVATE, buf_span(&data));
+    buf_free(&data);
+}
+
+void monitor_reload(struct request *request)
+{
+    reply_reloads(request, ++request->worker->node->reloads.asked);
+}
+
+void monitor_reloads(struct request *request)
+{
+    reply_reloads(request, request->worker->node->reloads.asked);
 }

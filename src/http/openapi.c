@@ -1,13 +1,21 @@
 #include "http/openapi.h"
 
 #include "base/clock.h"
+#include "base/etag.h"
+#include "entity/row.h"
+#include "hmdp/http/spec.h"
 #include "http/fragment.h"
 #include "http/paths.h"
 #include "http/reply.h"
 #include "http/schemas.h"
-#include "http/shops/spec.h"
+
+#include <stdio.h>
+#include <xxhash.h>
 
 #define DOCUMENT_MAX_BYTES (32 << 20)
+
+/* A table that cannot be described is not tried again for each request. */
+#define DESCRIBE_PAUSE (10 * SECOND)
 
 /* Stops early once the document is too large. */
 static void add_items(struct buf *out, const struct catalog *catalog,
@@ -39,20 +47,50 @@ static void add_document(struct buf *out, const struct catalog *catalog)
     json_close(out, "}}}");
 }
 
+/* A description is never changed or freed, so the addresses tell whether any is new. */
+static uint64_t hash_tables(const struct entities *entities)
+{
+    uint64_t hash = 1;
+    for (size_t i = 0; i < entities->count; i++)
+        hash = XXH3_64bits_withSeed(&(uintptr_t){(uintptr_t)entities->items[i].table},
+                                    sizeof(uintptr_t), hash);
+    return hash;
+}
+
+/* Returns the worker's document for this access, which it builds only when a table has changed. */
+static const struct document *find_document(struct worker *worker, enum access access)
+{
+    static_assert(COUNT_OF(worker->documents) == ACCESS_OWNER + 1, "one for each access");
+    struct document *document = &worker->documents[access];
+    uint64_t tables = hash_tables(worker->entities);
+    if (document->tables == tables)
+        return document;
+    struct catalog *catalog = catalog_new(worker, access);
+    buf_free(&document->text);
+    add_document(&document->text, catalog);
+    catalog_free(catalog);
+    document->tables = tables;
+    document->hash = row_hash(buf_span(&document->text));
+    if (document->text.length > DOCUMENT_MAX_BYTES)
+        buf_free(&document->text);
+    return document;
+}
+
 static void reply_document(struct request *request)
 {
-    struct catalog *catalog = catalog_new(request->worker, auth_access(request));
-    struct buf out = {0};
-    add_document(&out, catalog);
-    request->is_private = catalog->access != ACCESS_ANYONE;
-    if (out.length > DOCUMENT_MAX_BYTES)
+    enum access access = auth_access(request);
+    const struct document *document = find_document(request->worker, access);
+    char text[ETAG_SIZE];
+    char headers[64];
+    struct span tag = etag_write(text, document->hash);
+    snprintf(headers, sizeof headers, "Vary: Authorization\r\nETag: %s\r\n", text);
+    request->is_private = access != ACCESS_ANYONE;
+    if (!document->text.length)
         reply_refusal(request, STATUS_UNAVAILABLE,
                       "the document is larger than %d MiB; publish fewer columns",
                       DOCUMENT_MAX_BYTES >> 20);
     else
-        reply(request, STATUS_OK, SPAN("Vary: Authorization\r\n"), REPLY_JSON, buf_span(&out));
-    buf_free(&out);
-    catalog_free(catalog);
+        reply_tagged(request, tag, span_of(headers), buf_span(&document->text));
 }
 
 /* The first entity from `index` on that the request may read and that has no table, or NULL. */
@@ -80,13 +118,16 @@ static void describe(struct job *job, struct backends *backends)
 
 static void on_described(struct job *job)
 {
-    reply_document(CONTAINER_OF(job, struct request, describing));
+    struct request *request = CONTAINER_OF(job, struct request, describing);
+    request->worker->documents[auth_access(request)].describes_at = clock_steady() + DESCRIBE_PAUSE;
+    reply_document(request);
 }
 
 void openapi_answer(struct request *request)
 {
     /* A worker takes requests before the keeper has passed on the descriptions. */
-    if (find_undescribed(request, 0)) {
+    if (clock_steady() >= request->worker->documents[auth_access(request)].describes_at &&
+        find_undescribed(request, 0)) {
         request->describing = (struct job){LANE_SEARCH, describe, .done = on_described};
         loaders_submit(request->worker->loaders, &request->describing);
     } else {

@@ -28,6 +28,7 @@ struct part {
     size_t at;      /* where its rows lie in the page's text */
     size_t length;
     size_t count;
+    bool has_more; /* it is a list with rows past its limit */
 };
 
 struct level {
@@ -132,6 +133,8 @@ static void keep_rows(struct page *page, struct part *part, struct rows rows)
         part->at = page->text.length;
         part->length = rows.text.length;
         part->count = rows.count;
+        part->has_more = rows.has_more && part->branch->entity->config->kind == KIND_LIST;
+        page->has_more |= part->has_more && page->is_batch && !part->branch->depth;
         buf_add(&page->text, rows.text);
     }
 }
@@ -258,7 +261,7 @@ static bool descend(struct page *page)
 }
 
 /* Appends the next part of a level as a value, with the parts of the levels below in its rows. */
-static void write_part(struct page *page, size_t depth, struct buf *out)
+static const struct part *write_part(struct page *page, size_t depth, struct buf *out)
 {
     const struct part *part = &page->levels[depth].parts[page->levels[depth].written++];
     bool is_array = part->branch->entity->config->kind == KIND_LIST;
@@ -274,11 +277,13 @@ static void write_part(struct page *page, size_t depth, struct buf *out)
             json_add(out, JSON_UNNAMED, SPAN("\""));
             buf_add(out, span_of(child->relation->field));
             buf_add(out, SPAN("\":"));
-            write_part(page, depth + 1, out);
+            if (write_part(page, depth + 1, out)->has_more)
+                buf_printf(out, ",\"%s" TABLE_MORE "\":true", child->relation->field);
         }
         buf_add(out, rows.count ? SPAN("},") : SPAN("}"));
     }
     buf_add(out, is_array ? SPAN("]") : SPAN(""));
+    return part;
 }
 
 static void page_free(struct page *page, struct worker *worker)

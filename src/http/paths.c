@@ -52,7 +52,7 @@ static void open_keyed_path(struct buf *out, const struct item *item)
         add_parameter_name(out, id, i);
         buf_add(out, SPAN("\""));
         json_open(out, JSON_NAME("schema"), "{");
-        schemas_add_type(out, id->columns[i], true);
+        schemas_add_type(out, item->table, id->columns[i], true);
         json_close(out, "}}");
     }
     json_close(out, "]");
@@ -126,7 +126,7 @@ static void add_batch(struct buf *out, const struct catalog *catalog, const stru
     if (id->count > 1)
         fragment_add(out, "'type':'string'");
     else
-        schemas_add_type(out, id->columns[0], true);
+        schemas_add_type(out, item->table, id->columns[0], true);
     json_close(out, "}}}");
     add_include(out, catalog, item);
     paths_close_read(out, item->name, "Batch");
@@ -145,9 +145,12 @@ static void add_write(struct buf *out, const struct item *item, const char *meth
     if (strcmp(method, "post") == 0)
         fragment_add(out,
                      "'responses':{'200':{'$ref':'#/components/responses/Created%s'}," FAILURE "}",
-                     table_is_numbered(item->table) ? "Number" : "Key");
+                     !table_is_numbered(item->table)                               ? "Key"
+                     : schemas_may_quote(item->table, item->table->key.columns[0]) ? "Big"
+                                                                                   : "Number");
     else
-        fragment_add(out, "'parameters':[{'$ref':'#/components/parameters/IfMatch'}],"
+        fragment_add(out, "'parameters':[{'$ref':'#/components/parameters/IfMatch'},{'$ref':'#/"
+                          "components/parameters/IfNoneMatch'}],"
                           "'responses':{'200':{'$ref':'#/components/responses/Done'},"
                           "'412':{'$ref':'#/components/responses/Failure'}," FAILURE "}");
     json_close(out, "}");
@@ -155,12 +158,14 @@ static void add_write(struct buf *out, const struct item *item, const char *meth
 
 void paths_add_item(struct buf *out, const struct catalog *catalog, const struct item *item)
 {
+    if (!catalog_has_routes(item))
+        return;
     bool is_writable = catalog_may_write(catalog, item);
     fragment_add(out, "'/%s':{", item->config->name);
     if (item->table->id.count) {
         add_batch(out, catalog, item);
         if (is_writable) {
-            add_write(out, item, "put", "update", "Row");
+            add_write(out, item, "put", "update", "Update");
             add_write(out, item, "post", "create", "New");
         }
         json_close(out, "}");
@@ -204,7 +209,8 @@ void paths_add_components(struct buf *out, const struct catalog *catalog)
                  "'Relations to add to each row, by field. Dots lead on, through %d at most',"
                  "'schema':{'type':'array','items':{'type':'string'}}}",
                  INCLUDE_MAX_DEPTH);
-    add_header(out, "IfNoneMatch", "If-None-Match", "304 if the answer still has this ETag");
+    add_header(out, "IfNoneMatch", "If-None-Match",
+               "A read gives 304, and a write 412, if the row has this ETag");
     if (catalog->access == ACCESS_OWNER)
         add_header(out, "IfMatch", "If-Match",
                    "412 unless the row has this ETag, as read without include");
@@ -215,6 +221,7 @@ void paths_add_components(struct buf *out, const struct catalog *catalog)
     if (catalog->access == ACCESS_OWNER) {
         add_response(out, "Done", "The change has been made");
         add_response(out, "CreatedNumber", "The id of the new row");
+        add_response(out, "CreatedBig", "The id of the new row");
         add_response(out, "CreatedKey", "The key of the new row");
     }
     json_close(out, "}");

@@ -1,5 +1,6 @@
 #include "http/reply.h"
 
+#include "base/etag.h"
 #include "base/json.h"
 
 #include <stdarg.h>
@@ -19,7 +20,10 @@ static const char *const phrases[] = {[STATUS_NOT_MODIFIED] = "Not Modified",
 /* A browser or a CDN has to ask again each time, and gets 304 if nothing has changed. */
 #define NO_CACHE "Cache-Control: no-cache\r\n"
 
-/* Keeps that from turning off nginx's own cache, where it is on. nginx does not pass it on. */
+/*
+ * Keeps that from turning off nginx's own cache, where it is on. nginx does not pass it on. With it
+ * nginx stores any status, so a 304 must not have it: other clients would get that empty response.
+ */
 #define MICROCACHE "X-Accel-Expires: 1\r\n"
 
 /* A load balancer reads only the status of /readyz, so that is kept whatever `errors` says. */
@@ -43,7 +47,7 @@ void reply(struct request *request, enum status status, struct span headers, str
         add_status(head, request, status);
     if (status != STATUS_UNAVAILABLE && !span_equals(headers, REPLY_PRIVATE))
         buf_add(head, request->is_private ? SPAN("Cache-Control: private, no-cache\r\n")
-                      : status < STATUS_BAD_REQUEST || status == STATUS_NOT_FOUND
+                      : status == STATUS_OK || status == STATUS_NOT_FOUND
                           ? SPAN(MICROCACHE NO_CACHE)
                           : SPAN(NO_CACHE));
     buf_add(head, headers);
@@ -58,6 +62,17 @@ void reply(struct request *request, enum status status, struct span headers, str
     /* nginx closes a kept connection that sends a body in reply to HEAD. */
     fastcgi_finish(request, buf_span(head),
                    span_equals(request->method, SPAN("HEAD")) ? SPAN("") : body);
+}
+
+void reply_tagged(struct request *request, struct span tag, struct span headers, struct span body)
+{
+    if (request->if_match.length && !etag_is_named(tag, request->if_match))
+        reply_refusal(request, STATUS_PRECONDITION_FAILED,
+                      "the response does not have the ETag in If-Match");
+    else if (etag_is_named(tag, request->if_none_match))
+        reply(request, STATUS_NOT_MODIFIED, headers, REPLY_JSON, SPAN(""));
+    else
+        reply(request, STATUS_OK, headers, REPLY_JSON, body);
 }
 
 static inline struct buf *open_envelope(struct request *request, struct span success)

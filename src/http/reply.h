@@ -20,6 +20,9 @@ enum status {
 void reply(struct request *request, enum status status, struct span headers, struct span type,
            struct span body);
 
+/* Sends JSON whose ETag, which `headers` has, is `tag`; or 412 or 304, as the request asks. */
+void reply_tagged(struct request *request, struct span tag, struct span headers, struct span body);
+
 /* {"success":true,"data":…}. Without `data`, {"success":true}. */
 void reply_success(struct request *request, struct span headers, struct span data);
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "entity/body.h"
+#include "hmdp/http/routes.h"
 #include "http/admin.h"
 #include "http/auth.h"
 #include "http/described.h"
@@ -10,7 +11,6 @@
 #include "http/page.h"
 #include "http/reply.h"
 #include "http/rows.h"
-#include "http/shops/lists.h"
 #include "http/url.h"
 
 #define NO_ROUTE "there is no such route"
@@ -37,8 +37,10 @@ static void refuse_path(struct request *request)
 {
     if (request->opens_page && is_read(request))
         fastcgi_finish(request, SPAN("X-Accel-Redirect: /.near-miss\r\n\r\n"), SPAN(""));
-    else if (request->entity)
-        rows_refuse_number(request);
+    else if (request->entity && !routes_know(request->path))
+        reply_refusal(request, STATUS_BAD_REQUEST,
+                      "the id must be a whole number from 0 to %" PRId64 ", as in /%s/1", INT64_MAX,
+                      request->entity->config->name);
     else
         reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
 }
@@ -60,23 +62,29 @@ static bool read_id(struct request *request, struct span rest, struct span actio
 }
 
 /* True if the request may write. If not, it has been answered. */
-static bool admits_write(struct request *request, struct span allow_if_read_only)
+static bool admits_write(struct request *request)
 {
-    if (!request->entity->config->writable)
-        reply_failure(request, STATUS_METHOD_NOT_ALLOWED, allow_if_read_only,
+    struct error error;
+    if (!request->entity->config->writable) {
+        reply_failure(request, STATUS_METHOD_NOT_ALLOWED, ALLOW_READS,
                       entity_is_list(request->entity)
                           ? "a list or lookup is read-only; write to its entity"
                           : "this entity is read-only: it does not have writable = on");
-    else if (auth_admits(request, ACCESS_OWNER)) {
-        if (!request->is_body_too_large)
-            return true;
+        return false;
+    }
+    if (!auth_admits(request, ACCESS_OWNER))
+        return false;
+    if (request->is_body_too_large)
         reply_refusal(request, STATUS_TOO_LARGE, "the body is larger than %d MiB",
                       BODY_MAX_BYTES >> 20);
-    }
+    else if (!url_check_no_query(request->entity->config, request->query, &error))
+        reply_failure(request, STATUS_BAD_REQUEST, SPAN(""), error.text);
+    else
+        return true;
     return false;
 }
 
-/* /shop/{id} */
+/* /tea/{id} */
 static void route_row(struct request *request, struct span rest)
 {
     bool is_patch = is_method(request, "PATCH");
@@ -91,12 +99,12 @@ static void route_row(struct request *request, struct span rest)
         refuse_method(request, request->entity->config->writable
                                    ? SPAN("Allow: GET, HEAD, PATCH, DELETE\r\n")
                                    : ALLOW_READS);
-    } else if (admits_write(request, ALLOW_READS) && read_id(request, rest, SPAN(""))) {
+    } else if (admits_write(request) && read_id(request, rest, SPAN(""))) {
         rows_write(request, is_patch ? MODIFY_PATCH : MODIFY_DELETE);
     }
 }
 
-/* /shop, for a batch or a write; /types, for a list that has no `by` */
+/* /tea, for a batch or a write; /types, for a list that has no `by` */
 static void route_collection(struct request *request)
 {
     const struct entity_config *config = request->entity->config;
@@ -117,7 +125,7 @@ static void route_collection(struct request *request)
     } else if (!is_put && !is_method(request, "POST")) {
         refuse_method(request,
                       config->writable ? SPAN("Allow: GET, HEAD, PUT, POST\r\n") : ALLOW_READS);
-    } else if (admits_write(request, ALLOW_READS) && described_or_later(request, request->entity)) {
+    } else if (admits_write(request) && described_or_later(request, request->entity)) {
         rows_write(request, is_put ? MODIFY_UPDATE : MODIFY_INSERT);
     }
 }
@@ -135,7 +143,7 @@ static enum admin_action find_action(struct span path, struct span *suffix)
     return action;
 }
 
-/* /admin/api/shop/{id} and /admin/api/shop/{id}/pin */
+/* /admin/api/tea/{id} and /admin/api/tea/{id}/pin */
 static void route_admin_id(struct request *request, struct span rest)
 {
     request->entity = entities_find(request->worker->entities, span_cut(&rest, '/'));
@@ -174,12 +182,13 @@ static bool route_fixed(struct request *request)
         {"/openapi.json", openapi_answer},
         {"/admin/api/status", monitor_status},
         {"/admin/api/hot", admin_list_hot},
-        /* Only for "shopcache status", which may have no token. A rewrite can make such a path. */
+        /* Only for commands, which may have no token. A rewrite can make such a path. */
         {"status", monitor_status},
         {"hot", admin_list_hot},
+        {"reload", monitor_reload},
+        {"reloads", monitor_reloads},
     };
-    void (*handler)(struct request * request) =
-        lists_has_route(request->path) ? lists_answer : NULL;
+    void (*handler)(struct request * request) = routes_serve(request) ? routes_answer : NULL;
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         if (span_equals(request->path, span_of(routes[i].path)) &&
             (routes[i].path[0] == '/' || request->is_from_command))
@@ -220,6 +229,8 @@ void route_request(struct request *request)
     request->entity = span_take(&rest, SPAN("/"))
                           ? entities_find(request->worker->entities, span_cut(&rest, '/'))
                           : NULL;
+    if (request->entity && !request->entity->config->route)
+        request->entity = NULL;
     if (request->entity && span_to_id(rest, &(int64_t){0})) { /* as no fixed route is */
         route_row(request, rest);
         return;

@@ -2,6 +2,7 @@
 
 #include "base/etag.h"
 #include "base/json.h"
+#include "entity/number.h"
 #include "entity/row.h"
 #include "http/reply.h"
 #include "shm/counters.h"
@@ -36,26 +37,12 @@ static void reply_row(struct request *request, const struct answer *answer, bool
     struct span headers = {lines, (size_t)(end - lines)};
     struct span body = reply_wrap(request, answer->row, has_more);
     shelve_answer(request, hash, body);
-    if (etag_is_named(tag, request->if_none_match))
-        reply(request, STATUS_NOT_MODIFIED, headers, REPLY_JSON, SPAN(""));
-    else
-        reply(request, STATUS_OK, headers, REPLY_JSON, body);
-}
-
-void rows_refuse_number(struct request *request)
-{
-    reply_refusal(request, STATUS_BAD_REQUEST,
-                  "the id must be a whole number from 0 to %" PRId64 ", as in /%s/1", INT64_MAX,
-                  request->entity->config->name);
+    reply_tagged(request, tag, headers, body);
 }
 
 static void reply_no_row(struct request *request, struct span headers)
 {
-    if (table_is_numbered(request->entity->table) &&
-        !span_to_id(buf_span(&request->id), &(int64_t){0}))
-        rows_refuse_number(request);
-    else
-        reply_failure(request, STATUS_NOT_FOUND, headers, request->entity->config->not_found);
+    reply_failure(request, STATUS_NOT_FOUND, headers, request->entity->config->not_found);
 }
 
 void rows_reply(struct request *request, const struct answer *answer, bool has_more)
@@ -107,7 +94,9 @@ void rows_read(struct request *request)
 static void reply_inserted(struct request *request)
 {
     struct buf id = {0};
-    if (table_is_numbered(request->entity->table))
+    if (table_is_numbered(request->entity->table) &&
+        (!config_is_standard(request->entity->config) ||
+         number_survives_javascript(buf_span(&request->id))))
         buf_add(&id, buf_span(&request->id));
     else
         json_quote(&id, buf_span(&request->id));
@@ -137,7 +126,8 @@ void rows_write(struct request *request, enum modify_kind kind)
 {
     request->write = (struct write){request->entity,   kind,
                                     &request->id,      buf_span(&request->body),
-                                    request->if_match, .done = on_written};
+                                    request->if_match, request->if_none_match,
+                                    .done = on_written};
     span_take(&request->write.body, SPAN("\uFEFF"));
     write_start(request->worker, &request->write);
 }

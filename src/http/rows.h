@@ -14,9 +14,3 @@ void rows_write(struct request *request, enum modify_kind kind);
  * no row or failed, sends the refusal that says so.
  */
 void rows_reply(struct request *request, const struct answer *answer, bool has_more);
-
-/*
- * Refuses an id of an entity whose key is one integer. Release 0.1.0 did so for any below 0 or
- * above 2^63-1. Those are served, but one that has no row still gets this.
- */
-void rows_refuse_number(struct request *request);

@@ -2,16 +2,30 @@
 
 #include "http/fragment.h"
 
+#include <float.h>
+
 /* What a schema of an entity's columns is for. */
 enum use {
-    USE_ROW, /* a read, or a PUT */
+    USE_ROW,
     USE_NEW,
+    USE_UPDATE,
     USE_PATCH
 };
 
-void schemas_add_type(struct buf *out, const struct column *column, bool is_in_url)
+#define QUOTED_NUMBER "{'type':'string','pattern':'^-?[0-9]+([.][0-9]+)?$'}"
+
+bool schemas_may_quote(const struct table *table, const struct column *column)
 {
-    /* Times have no "format": a strict parser would want a zone, and would refuse a zero date. */
+    return config_is_standard(table->config) &&
+           (column->bits > DBL_MANT_DIG ||
+            (column->kind == COLUMN_DECIMAL && column->precision > DBL_DIG));
+}
+
+/* "nullable" counts only beside a "type", so of two types the first has it. */
+static void add_type(struct buf *out, const struct table *table, const struct column *column,
+                     bool is_in_url, bool is_nullable)
+{
+    /* Times have no "format": a strict parser would refuse a zero date, or want a zone. */
     static const char *const types[] = {
         [COLUMN_INTEGER] = "'type':'integer','format':'int64'",
         [COLUMN_BIT] = "'type':'integer','format':'int64'",
@@ -23,13 +37,24 @@ void schemas_add_type(struct buf *out, const struct column *column, bool is_in_u
         [COLUMN_DATE] = "'type':'string','example':'2021-12-22'",
         [COLUMN_DATETIME] = "'type':'string','example':'2021-12-22T18:10:39'",
         [COLUMN_TIME] = "'type':'string','example':'18:10:39'",
+        [COLUMN_INSTANT] = "'type':'string','example':'2021-12-22T18:10:39+08:00'",
     };
     const char *type = types[column->kind];
     if (column->bits && column->bits + column->is_unsigned <= 32)
         type = "'type':'integer','format':'int32'";
     else if (column->kind == COLUMN_BINARY && is_in_url)
-        type = "'type':'string','pattern':'^([0-9a-f]{2})*$'";
-    fragment_add(out, "%s", type);
+        type = "'type':'string','description':'Base64, as in the row, or hexadecimal'";
+    const char *null = is_nullable && column->kind != COLUMN_JSON ? ",'nullable':true" : "";
+    if (schemas_may_quote(table, column))
+        fragment_add(out, "'anyOf':[{%s%s}," QUOTED_NUMBER "]", type, null);
+    else
+        fragment_add(out, "%s%s", type, null);
+}
+
+void schemas_add_type(struct buf *out, const struct table *table, const struct column *column,
+                      bool is_in_url)
+{
+    add_type(out, table, column, is_in_url, false);
 }
 
 static void add_column(struct buf *out, const struct table *table, const struct column *column,
@@ -37,16 +62,16 @@ static void add_column(struct buf *out, const struct table *table, const struct 
 {
     bool is_key = table_is_in_key(table, column);
     bool is_read_only = column->is_generated && !is_key;
-    if (!column->is_published || (is_read_only && use != USE_ROW))
+    if (!column->is_published || (is_read_only && use != USE_ROW && use != USE_UPDATE))
         return;
     json_open(out, buf_span(&column->member), "{");
-    schemas_add_type(out, column, false);
+    bool sets_null = use == USE_PATCH || (use == USE_NEW && config_is_standard(table->config));
+    add_type(out, table, column, false, sets_null && column->is_nullable && !is_key);
     if (column->length)
         json_add_integer(out, JSON_NAME("maxLength"), (int64_t)column->length);
     if (is_read_only)
         json_add_boolean(out, JSON_NAME("readOnly"), true);
-    if (use == USE_PATCH && !is_key && column->kind != COLUMN_JSON)
-        json_add_boolean(out, JSON_NAME("nullable"), true);
+
     json_close(out, "}");
 }
 
@@ -78,38 +103,63 @@ static void add_relations(struct buf *out, const struct catalog *catalog, const 
         fragment_add(out, "'%s':{", relations->items[i].field);
         add_value(out, target, true);
         json_close(out, "}");
+        if (target->config->kind == KIND_LIST)
+            fragment_add(out,
+                         "'%s" TABLE_MORE
+                         "':{'type':'boolean','description':'True if rows were left out'}",
+                         relations->items[i].field);
     }
 }
 
-static void add_required(struct buf *out, const struct parts *key, enum use use)
+static bool is_required(const struct table *table, const struct column *column, enum use use)
+{
+    bool is_key = table_is_in_key(table, column);
+    switch (use) {
+    case USE_ROW:
+        return is_key || !column->is_nullable;
+    case USE_NEW:
+        return is_key ? !column->is_numbered && !column->has_default : column_is_required(column);
+    default:
+        return is_key && use == USE_UPDATE;
+    }
+}
+
+/* Appends "required", and opens "properties" with the columns in it. */
+static void open_properties(struct buf *out, const struct table *table, enum use use)
 {
     bool is_open = false; /* an empty "required" is not valid */
-    for (size_t i = 0; i < key->count; i++) {
-        if (use == USE_NEW && key->columns[i]->is_numbered)
+    for (const struct column *column = table->columns;
+         column < table->columns + table->column_count; column++) {
+        if (!column->is_published || !is_required(table, column, use))
             continue;
         if (!is_open)
             json_open(out, JSON_NAME("required"), "[");
         is_open = true;
-        json_add(out, JSON_UNNAMED, buf_span(&key->columns[i]->member));
+        json_add(out, JSON_UNNAMED, buf_span(&column->member));
     }
     if (is_open)
         json_close(out, "]");
+    json_open(out, JSON_NAME("properties"), "{");
+    for (size_t i = 0; i < table->column_count; i++)
+        add_column(out, table, &table->columns[i], use);
+}
+
+void schemas_add_row(struct buf *out, const struct table *table)
+{
+    open_properties(out, table, USE_ROW);
+    json_close(out, "}");
 }
 
 static void add_row(struct buf *out, const struct catalog *catalog, const struct item *item,
                     enum use use)
 {
     static const char *const suffixes[] = {
-        [USE_ROW] = "Row", [USE_NEW] = "New", [USE_PATCH] = "Patch"};
+        [USE_ROW] = "Row", [USE_NEW] = "New", [USE_UPDATE] = "Update", [USE_PATCH] = "Patch"};
     const struct table *table = item->table;
     fragment_add(out, "'%s%s':{'type':'object'", item->name, suffixes[use]);
     if (use == USE_PATCH)
         json_add_boolean(out, JSON_NAME("additionalProperties"), false);
-    else
-        add_required(out, &table->key, use);
-    json_open(out, JSON_NAME("properties"), "{");
-    for (size_t i = 0; i < table->column_count; i++)
-        add_column(out, table, &table->columns[i], use);
+    open_properties(out, table, use);
     if (use == USE_ROW)
         add_relations(out, catalog, item);
     json_close(out, "}}");
@@ -138,10 +188,13 @@ void schemas_close_envelope(struct buf *out, const struct catalog *catalog, bool
 
 void schemas_add_item(struct buf *out, const struct catalog *catalog, const struct item *item)
 {
-    if (item->config->kind == KIND_ENTITY)
+    if (item->is_reached)
         add_row(out, catalog, item, USE_ROW);
+    if (!catalog_has_routes(item))
+        return;
     if (catalog_may_write(catalog, item)) {
         add_row(out, catalog, item, USE_NEW);
+        add_row(out, catalog, item, USE_UPDATE);
         add_row(out, catalog, item, USE_PATCH);
     }
     schemas_open_envelope(out, item->name, "Answer");
@@ -154,7 +207,7 @@ void schemas_add_item(struct buf *out, const struct catalog *catalog, const stru
     json_open(out, JSON_NAME("items"), "{");
     add_value(out, item, true);
     json_close(out, "}");
-    schemas_close_envelope(out, catalog, false);
+    schemas_close_envelope(out, catalog, item->config->kind == KIND_LIST);
 }
 
 void schemas_add_shared(struct buf *out, const struct catalog *catalog)
@@ -167,6 +220,9 @@ void schemas_add_shared(struct buf *out, const struct catalog *catalog)
                       "{'success':{'type':'boolean'},'errorMsg':{'type':'string'}}}");
     schemas_open_envelope(out, "Created", "Number");
     fragment_add(out, "'type':'integer','format':'int64'");
+    schemas_close_envelope(out, catalog, false);
+    schemas_open_envelope(out, "Created", "Big");
+    fragment_add(out, "'anyOf':[{'type':'integer','format':'int64'}," QUOTED_NUMBER "]");
     schemas_close_envelope(out, catalog, false);
     schemas_open_envelope(out, "Created", "Key");
     fragment_add(out, "'type':'string','description':'The key, encoded as in a URL'");

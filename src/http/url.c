@@ -41,6 +41,38 @@ bool url_hides_dots(struct span raw_uri)
     return hides;
 }
 
+static bool has_binary_part(const struct table *table)
+{
+    for (size_t i = 0; i < table->id.count; i++)
+        if (table->id.columns[i]->kind == COLUMN_BINARY)
+            return true;
+    return false;
+}
+
+/*
+ * The end of the raw path that stands for `rest`, if nginx has not rewritten that: its last
+ * segment. A client may put base64 in a path as it is, so there it has as many slashes as `rest`,
+ * and those that nginx has merged into them.
+ */
+static struct span find_raw_key(const struct table *table, struct span path, struct span key)
+{
+    size_t slashes = 1;
+    size_t start = path.length;
+    if (has_binary_part(table) && !span_has(path, SPAN("%2F")) && !span_has(path, SPAN("%2f"))) {
+        span_take_any(&key, "/");
+        for (size_t i = 0; i < key.length; i++)
+            slashes += key.data[i] == '/' && (!i || key.data[i - 1] != '/');
+        while (start && !(path.data[start - 1] == '/' &&
+                          (start == 1 || path.data[start - 2] != '/') && !--slashes))
+            start--;
+    } else {
+        while (start && path.data[start - 1] != '/')
+            start--;
+    }
+    span_take_front(&path, start);
+    return start ? path : (struct span){0};
+}
+
 bool url_read_id(struct buf *id, const struct table *table, struct span rest, struct span raw_uri,
                  struct span action, struct error *error)
 {
@@ -50,10 +82,9 @@ bool url_read_id(struct buf *id, const struct table *table, struct span rest, st
         return id_from_values(id, table, &key, error) == ID_MADE;
     struct span segment = span_cut(&raw_uri, '?');
     span_take_end(&segment, action);
-    const char *slash = memrchr(segment.data, '/', segment.length);
-    span_take_front(&segment, slash ? (size_t)(slash + 1 - segment.data) : segment.length);
+    segment = find_raw_key(table, segment, key);
     struct buf decoded = {0};
-    bool is_decoded = slash && buf_add_decoded(&decoded, segment);
+    bool is_decoded = segment.data && buf_add_decoded(&decoded, segment);
     buf_add(&decoded, action);
     bool is_key = is_decoded && is_same_path(buf_span(&decoded), rest);
     buf_free(&decoded);
@@ -98,16 +129,36 @@ static bool read_count(size_t *count, const char *name, struct span value, int64
     return valid || failure(error, "%s must be a whole number from 1 to %" PRId64, name, most);
 }
 
-static bool read_parameter(struct parameters *parameters, const struct table *table,
+/* The standard dialect refuses a name that it does not know, which may be a mistyped one. */
+static bool pass_over(const struct entity_config *config, struct span name, const char *known,
+                      struct error *error)
+{
+    if (!config_is_standard(config) || !name.length || name.data[0] == '_' ||
+        span_take(&(struct span){name.data, name.length}, SPAN("utm_")))
+        return true;
+    return failure(error, "there is no parameter \"%.*s\"; this route takes %s",
+                   (int)MIN(name.length, 64), name.data, known);
+}
+
+static bool read_parameter(struct parameters *parameters, const struct table *table, bool takes_ids,
                            struct span name, struct span value, struct error *error)
 {
     bool is_list = table->config->kind == KIND_LIST;
+    /* An empty id is not skipped, or the rows after it would each stand one place too early. */
+    if (takes_ids && span_equals(name, SPAN("id")))
+        return read_id(&parameters->ids, table, value, error);
     if (is_list && span_equals(name, SPAN("current")))
-        return read_count(&parameters->current, "current", value, INT32_MAX, error);
+        return !value.length ||
+               read_count(&parameters->current, "current", value, INT32_MAX, error);
     if (is_list && span_equals(name, SPAN("size")))
-        return read_count(&parameters->size, "size", value, table->config->limit, error);
+        return !value.length ||
+               read_count(&parameters->size, "size", value, table->config->limit, error);
     if (!span_equals(name, SPAN("include")))
-        return true;
+        return pass_over(table->config, name,
+                         takes_ids ? "id, include"
+                         : is_list ? "current, size, include"
+                                   : "include",
+                         error);
     buf_add(&parameters->include, SPAN(","));
     return buf_add_decoded(&parameters->include, value) ||
            failure(error, "include is badly encoded: %% needs two hexadecimal digits after it");
@@ -119,10 +170,17 @@ bool url_read_query(struct parameters *parameters, const struct table *table, st
     while (query.length) {
         struct span value = span_cut(&query, '&');
         struct span name = span_cut(&value, '=');
-        /* An empty id is not skipped, or the rows after it would each stand one place too early. */
-        if (takes_ids && span_equals(name, SPAN("id"))
-                ? !read_id(&parameters->ids, table, value, error)
-                : value.length && !read_parameter(parameters, table, name, value, error))
+        if (!read_parameter(parameters, table, takes_ids, name, value, error))
+            return false;
+    }
+    return true;
+}
+
+bool url_check_no_query(const struct entity_config *config, struct span query, struct error *error)
+{
+    while (query.length) {
+        struct span value = span_cut(&query, '&');
+        if (!pass_over(config, span_cut(&value, '='), "none", error))
             return false;
     }
     return true;

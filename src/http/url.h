@@ -19,7 +19,7 @@ bool url_hides_dots(struct span raw_uri);
 MUST_CHECK bool url_read_id(struct buf *id, const struct table *table, struct span rest,
                             struct span raw_uri, struct span action, struct error *error);
 
-/* A parameter that is empty or unknown is skipped. All zeros is no parameters. */
+/* A known parameter that is empty counts as absent. All zeros is no parameters. */
 struct parameters {
     struct texts ids;   /* of a batch, in the order asked */
     struct buf include; /* decoded; several are joined by commas */
@@ -31,3 +31,7 @@ struct parameters {
 MUST_CHECK bool url_read_query(struct parameters *parameters, const struct table *table,
                                struct span query, bool takes_ids, struct error *error);
 void url_free(struct parameters *parameters);
+
+/* Checks the query string of a write, which takes no parameters. */
+MUST_CHECK bool url_check_no_query(const struct entity_config *config, struct span query,
+                                   struct error *error);

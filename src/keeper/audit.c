@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cache/load.h"
-#include "entity/row.h"
 #include "redis/keys.h"
 #include "shm/counters.h"
 
@@ -64,8 +63,7 @@ static bool compare(struct backends *backends, struct load_batch *batch)
         struct load *load = &batch->loads[i];
         if (load->result == LOAD_UNSTORED) {
             counter_add(COUNT_AUDIT_CHECKED, 1);
-            if (cached[i].state == load->entry.state &&
-                row_equals(buf_span(&cached[i].row), buf_span(&load->entry.row)))
+            if (entry_equals(load->fetch.table, &cached[i], &load->entry))
                 load->result = LOAD_NEEDLESS;
             else
                 has_suspects = true;

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cache/layout.h"
+#include "hmdp/cache/java_layout.h"
 #include "redis/keys.h"
 #include "redis/redis.h"
 
@@ -26,7 +26,7 @@ static bool check_layout(struct survey *survey, int64_t now)
     struct error error;
     if (survey->fits_layout || now < survey->layout_at)
         return survey->fits_layout;
-    enum layout_verdict verdict = layout_check(survey->config, &error);
+    enum layout_verdict verdict = java_layout_check(survey->config, &error);
     if (verdict == LAYOUT_CLASHES) {
         log_seldom("leaving Redis alone: %s", error.text);
         survey->layout_at = now + SECOND;

@@ -96,7 +96,7 @@ static ngx_int_t send_answer(ngx_http_request_t *r, const struct shelf_answer *a
 static bool is_plain_read(const ngx_http_request_t *r)
 {
     return (r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD)) && r == r->main &&
-           r->headers_in.content_length_n <= 0 && !r->headers_in.chunked;
+           !r->headers_in.if_match && r->headers_in.content_length_n <= 0 && !r->headers_in.chunked;
 }
 
 /* A problem with the file is logged once, not for each request. */

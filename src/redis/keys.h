@@ -7,7 +7,7 @@
 #define KEY_SIZE 224
 #define KEY_SIZE_WITH_ID (KEY_SIZE + ID_MAX_BYTES)
 
-/* Where a revoked or replaced entry is announced, as "shop:17", or "shop:*" for all. */
+/* Where a revoked or replaced entry is announced, as "tea:17", or "tea:*" for all. */
 #define KEYS_CHANNEL "shopcache:revoked"
 
 struct key {
@@ -15,15 +15,15 @@ struct key {
 };
 
 struct keys {
-    char plain[KEY_SIZE_WITH_ID]; /* cache:shop:17 */
-    char hot[KEY_SIZE_WITH_ID];  /* cache:shop:hot:17; with layout = logical, the same as `plain` */
-    char lock[KEY_SIZE_WITH_ID]; /* lock:shop:17 */
+    char plain[KEY_SIZE_WITH_ID];  /* cache:tea:17 */
+    char hot[KEY_SIZE_WITH_ID];    /* cache:tea:hot:17; under is_always_hot, the same as `plain` */
+    char lock[KEY_SIZE_WITH_ID];   /* lock:tea:17 */
     char notice[KEY_SIZE_WITH_ID]; /* not a key: the message for KEYS_CHANNEL */
 };
 
 void keys_for(struct keys *keys, const struct entity_config *entity, const char *id);
 
-/* shopcache:{shop}:NAME, for an entity as a whole. The braces keep these in one cluster slot. */
+/* shopcache:{tea}:NAME, for an entity as a whole. The braces keep these in one cluster slot. */
 struct key keys_for_entity(const struct entity_config *entity, const char *name);
 
 /* The same for an agenda. It has no hash of the definition, so that pins outlast a change of that.
@@ -47,7 +47,7 @@ struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, 
  */
 struct span keys_entity_name(const struct redis_config *redis, const char *key);
 
-/* The kind and the id of a key. KEY_OTHER for those that are not ours, such as cache:shop:types. */
+/* The kind and the id of a key. KEY_OTHER for those that are not ours, such as cache:tea:types. */
 enum key_kind keys_read(const struct entity *entity, const char *key, struct span *id);
 
 /* Is this a hot key of the entity under another definition? */

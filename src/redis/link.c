@@ -149,7 +149,7 @@ static void connect_to(struct link *link, const char *host)
     link->context =
         must_have(port ? redisConnectNonBlock(host, port) : redisConnectUnixNonBlock(host));
     if (config->tls_ca && !link->context->err)
-        link->tls = tls_start(link->context, link->setup->authorities,
+        link->tls = tls_start(link->context, link->setup->tls,
                               config->tls_name ? config->tls_name : link->address.host);
     int socket = link->context->err ? -1 : link->context->fd;
     event_assign(link->readable, link->setup->loop, socket, EV_READ | EV_PERSIST, on_event, link);

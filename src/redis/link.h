@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "redis/tls.h"
 
 #include <event2/event.h>
 #include <hiredis.h>
@@ -23,8 +24,8 @@ TAILQ_HEAD(link_calls, link_call);
 struct link_setup {
     const struct redis_config *config;
     struct event_base *loop;
-    bool may_block;                 /* for a name lookup: nothing else runs on this loop */
-    struct ssl_ctx_st *authorities; /* from tls_load */
+    bool may_block; /* for a name lookup: nothing else runs on this loop */
+    struct tls_files tls;
     void (*on_message)(void *argument, struct span text); /* for what is published; may be NULL */
     void *message_argument;
 };

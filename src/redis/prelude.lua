@@ -12,6 +12,11 @@ local function read(key)
     return redis.call('MGET', key)[1]
 end
 
+-- Is this a negative entry, in either dialect? See entity/entry.h.
+local function is_negative(value)
+    return value == '' or value:find('^%["%x+"%]$')
+end
+
 local function is_promoted()
     local entry = read(hot) or ''
     return entry:find('^{' .. PROMOTED) or entry:find('^{' .. REVOKED .. ',' .. PROMOTED)

@@ -6,7 +6,7 @@ if is_logical or redis.call('EXISTS', hot) == 1 then
     return 0
 end
 local row = read(plain) or ''
-local entry = row == '' and '{' .. REVOKED .. ',' .. PROMOTED .. '}' or wrap(expire_time, row, PROMOTED)
+local entry = is_negative(row) and '{' .. REVOKED .. ',' .. PROMOTED .. '}' or wrap(expire_time, row, PROMOTED)
 redis.call('SET', hot, entry, 'PX', life)
 redis.call('DEL', plain)
 return 1

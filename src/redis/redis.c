@@ -433,7 +433,7 @@ struct redis *redis_new(const struct redis_config *config, struct event_base *lo
 {
     struct redis *redis = NEW(struct redis, 1);
     redis->setup = (struct link_setup){config, loop ? loop : must_have(event_base_new()),
-                                       .may_block = !loop, tls_load(config->tls_ca)};
+                                       .may_block = !loop, tls_load(config)};
     redis->health = health;
     redis->guide.setup = &redis->setup;
     redis->needs_survey = config->mode != MODE_STANDALONE;
@@ -457,7 +457,7 @@ void redis_free(struct redis *redis)
     free(redis->batch.replies);
     event_free(redis->resender);
     event_free(redis->rejecter);
-    tls_unload(redis->setup.authorities);
+    tls_unload(redis->setup.tls);
     if (redis->setup.may_block)
         event_base_free(redis->setup.loop);
     free(redis);

@@ -18,7 +18,8 @@ struct redis;
 /*
  * With a `loop`, use only the callbacks. With NULL the client blocks in redis_wait.
  * With a crew's `health`, it goes by the keeper's topology, and obeys and opens the breakers.
- * With NULL it finds the primaries itself. This reads tls_ca, so call it before the loop runs.
+ * With NULL it finds the primaries itself. This reads the TLS files, so call it before the loop
+ * runs.
  */
 struct redis *redis_new(const struct redis_config *config, struct event_base *loop,
                         struct health *health);

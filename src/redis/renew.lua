@@ -2,7 +2,7 @@
 local key, least, life = KEYS[1], unpack(ARGV)
 
 local left = redis.call('PTTL', key)
-if left > 0 and left < tonumber(least) and read(key) ~= '' then
+if left > 0 and left < tonumber(least) and not is_negative(read(key) or '') then
     return redis.call('PEXPIRE', key, life)
 end
 return 0

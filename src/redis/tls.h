@@ -2,15 +2,22 @@
 #pragma once
 
 #include "base/base.h"
+#include "config/config.h"
 
 #include <hiredis.h>
 
-/* Reads a file of authorities, which blocks. Returns NULL if `path` is NULL or holds none. */
-struct ssl_ctx_st *tls_load(const char *path);
-void tls_unload(struct ssl_ctx_st *authorities);
+/* What tls_ca, tls_cert and tls_key hold. All zeros without TLS. */
+struct tls_files {
+    struct ssl_ctx_st *context;
+    const char *problem; /* with one of the files, or NULL */
+};
+
+/* Reads the files, which blocks. */
+struct tls_files tls_load(const struct redis_config *config);
+void tls_unload(struct tls_files files);
 
 /* Starts a handshake that verifies the chain and `name`. On failure, `context` has the error. */
-struct ssl_st *tls_start(redisContext *context, struct ssl_ctx_st *authorities, const char *name);
+struct ssl_st *tls_start(redisContext *context, struct tls_files files, const char *name);
 
 /* Is it the server's turn in the handshake? `tls` may be NULL. */
 bool tls_awaits_server(const struct ssl_st *tls);
@@ -19,9 +26,9 @@ bool tls_awaits_server(const struct ssl_st *tls);
 void tls_explain(const struct ssl_st *tls, redisContext *context);
 
 #ifndef HAVE_REDIS_TLS
-#define tls_load(path) NULL
-#define tls_unload(authorities) (void)0
-#define tls_start(context, authorities, name) (abort(), NULL)
+#define tls_load(config) ((struct tls_files){0})
+#define tls_unload(files) (void)0
+#define tls_start(context, files, name) (abort(), NULL)
 #define tls_awaits_server(tls) false
 #define tls_explain(tls, context) (void)0
 #endif

@@ -72,8 +72,14 @@ struct crew *crew_new(struct config *config, struct node *node, int listener,
                       const struct crew *previous, struct error *error)
 {
     struct shelf_file *shelf_file = NULL;
-    if (config->local.file && !(shelf_file = shelf_file_new(
-                                    &config->local, previous ? previous->shelf_file : NULL, error)))
+    enum shelf_file_result result =
+        config->local.file ? shelf_file_new(&shelf_file, &config->local,
+                                            previous ? previous->shelf_file : NULL, error)
+                           : SHELF_FILE_MADE;
+    /* The file only makes reads faster, so a full disk does not hold up a reload. */
+    if (result == SHELF_FILE_NO_ROOM && previous)
+        log_warning("%s; nginx passes every read on until a reload finds room", error->text);
+    else if (result != SHELF_FILE_MADE)
         return NULL;
     struct crew *crew = NEW(struct crew, 1);
     *crew = (struct crew){config,

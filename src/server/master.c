@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define REFUSED "refused, and nothing has changed: "
+
 #define TICK_STARTING 5
 #define TICK_RUNNING 50
 
@@ -39,7 +41,8 @@ struct master {
     int listener; /* -1 once stopping */
     struct crew *crews[CREWS];
     bool has_been_ready;
-    bool wants_reload;
+    uint64_t reload;           /* the number of the last one that has begun */
+    struct error *trial_error; /* shared with the trial */
     struct config *on_trial;
     pid_t trial;
     int64_t deadline; /* of the trial, or of the newest crew */
@@ -60,17 +63,30 @@ static void stop(struct master *master, int signal_for_children)
             crew_stop(master->crews[i], signal_for_children, clock_steady());
 }
 
+static void refuse_reload(struct master *master, const char *how, const char *reason)
+{
+    struct reloads *reloads = &master->node->reloads;
+    log_error("the reload is %s%s", how, reason);
+    failure(&reloads->reason, "%s", reason);
+    reloads->is_refused = true;
+    reloads->ended = master->reload;
+}
+
 static void begin_trial(struct master *master)
 {
-    master->wants_reload = false;
-    struct config *config = trial_load(master->config_path, &master->first_config->server);
+    struct error *error = master->trial_error;
+    master->reload = master->node->reloads.asked;
+    struct config *config = trial_load(master->config_path, &master->first_config->server, error);
     const struct crew *serving = master->crews[SERVING];
-    master->trial = config ? trial_start(config, crew_config(serving), crew_health(serving)) : -1;
+    master->trial =
+        config ? trial_start(config, crew_config(serving), crew_health(serving), error) : -1;
     master->deadline = clock_steady() + PATIENCE;
-    if (master->trial > 0)
+    if (master->trial > 0) {
         master->on_trial = config;
-    else
+    } else {
+        refuse_reload(master, REFUSED, error->text);
         config_free(config);
+    }
 }
 
 static void end_trial(struct master *master, int status)
@@ -78,12 +94,14 @@ static void end_trial(struct master *master, int status)
     struct crew **crews = master->crews;
     struct error error;
     if (status || master->listener < 0) {
-        if (WIFSIGNALED(status) && master->listener >= 0)
-            log_error(TRIAL_REFUSED, "trying the new file did not come to an end");
+        if (master->listener >= 0)
+            refuse_reload(master, REFUSED,
+                          WIFSIGNALED(status) ? "trying the new file did not come to an end"
+                                              : master->trial_error->text);
         config_free(master->on_trial);
     } else if (!(crews[INCOMING] = crew_new(master->on_trial, master->node, master->listener,
                                             crews[SERVING], &error))) {
-        log_error(TRIAL_REFUSED, error.text);
+        refuse_reload(master, REFUSED, error.text);
         config_free(master->on_trial);
     } else {
         crew_suspend(crews[SERVING]);
@@ -111,7 +129,7 @@ static void handle_signal(struct master *master, int number)
     else if (number == SIGINT)
         stop(master, SIGKILL);
     else if (number == SIGHUP)
-        master->wants_reload = true;
+        master->node->reloads.asked++;
     else if (number == SIGCHLD)
         reap(master);
 }
@@ -128,15 +146,20 @@ static void advance(struct master *master, int64_t now)
 {
     struct crew **crews = master->crews;
     bool is_late = now >= master->deadline;
+    bool wants_reload = master->node->reloads.asked > master->reload;
+    if (!master->on_trial && !crews[INCOMING] && !crews[OUTGOING])
+        master->node->reloads.ended = master->reload;
     if (!master->has_been_ready && crew_is_ready(crews[SERVING]))
         announce(master, "ready");
     if (crews[INCOMING]) {
         if (crew_is_ready(crews[INCOMING])) {
+            master->node->reloads.is_refused = false;
             announce(master, "reloaded; serving");
             crews[OUTGOING] = crews[SERVING];
             crews[SERVING] = crews[INCOMING];
         } else if (is_late) {
-            log_error("the reload is undone, because the new workers did not become ready in time");
+            refuse_reload(master, "undone, because ",
+                          "the new workers did not become ready in time");
             crews[OUTGOING] = crews[INCOMING];
             crew_suspend(crews[OUTGOING]);
             crew_resume(crews[SERVING]);
@@ -145,10 +168,10 @@ static void advance(struct master *master, int64_t now)
         }
         crews[INCOMING] = NULL;
         crew_retire(crews[OUTGOING], now);
-    } else if (master->wants_reload && master->on_trial) {
+    } else if (wants_reload && master->on_trial) {
         if (is_late)
             kill(master->trial, SIGKILL);
-    } else if (master->wants_reload && !crews[OUTGOING] && (master->has_been_ready || is_late)) {
+    } else if (wants_reload && !crews[OUTGOING] && (master->has_been_ready || is_late)) {
         /* The outgoing crew goes first, so that MySQL sees two crews' connections at most. */
         begin_trial(master);
     }
@@ -229,6 +252,7 @@ bool master_run(struct config *config, const char *config_path, const struct acc
     log_set_role("master");
     counters_share();
     master.node = node_new();
+    master.trial_error = shared_new(sizeof *master.trial_error);
     /* nginx may still use the shelf of a master that was killed, which nothing here may name. */
     clock_sleep(SHELF_LEASE);
     master.crews[SERVING] = crew_new(config, master.node, master.listener, NULL, error);
@@ -237,6 +261,7 @@ bool master_run(struct config *config, const char *config_path, const struct acc
     if (master.listener >= 0)
         listener_close(master.listener, &config->server);
     node_free(master.node);
+    shared_free(master.trial_error, sizeof *master.trial_error);
     if (has_started)
         log_info("stopped");
     return has_started;

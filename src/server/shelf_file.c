@@ -64,39 +64,68 @@ static bool clear_way(const char *path, const struct shelf_file *previous, struc
     return is_shelf || !status.st_size || set_aside(path, error);
 }
 
+static bool take_room(struct shelf_file *file, size_t size)
+{
+    return !(errno = posix_fallocate(file->descriptor, 0, (off_t)size)) &&
+           !fstat(file->descriptor, &file->status) &&
+           mapping_open(&file->mapping, file->descriptor, size);
+}
+
+/*
+ * A reload ends the old file's lease anyway, so only its workers still write there. Cutting it
+ * frees its room at once, and shm/mapping.c gives those workers private pages instead.
+ */
+static bool take_room_from(struct shelf_file *previous, struct shelf_file *file, size_t size)
+{
+    if (!previous)
+        return false;
+    shelf_file_end_lease(previous);
+    return !ftruncate(previous->descriptor, 0) && take_room(file, size);
+}
+
 /* The file gets its name only when it is whole, and has all its room from the start. */
-static bool create(struct shelf_file *file, const char *draft, size_t size, struct error *error)
+static enum shelf_file_result create(struct shelf_file *file, const char *draft, size_t size,
+                                     struct shelf_file *previous, struct error *error)
 {
     unlink(draft);
     int descriptor = file->descriptor = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    enum shelf_file_result result =
+        descriptor < 0 && errno == ENOSPC ? SHELF_FILE_NO_ROOM : SHELF_FILE_REFUSED;
     if (descriptor >= 0 && !fchown(descriptor, (uid_t)-1, getegid()) && !fchmod(descriptor, MODE) &&
-        !flock(descriptor, LOCK_EX) && !(errno = posix_fallocate(descriptor, 0, (off_t)size)) &&
-        !fstat(descriptor, &file->status) && mapping_open(&file->mapping, descriptor, size)) {
+        !flock(descriptor, LOCK_EX))
+        result = take_room(file, size) || take_room_from(previous, file, size) ? SHELF_FILE_MADE
+                                                                               : SHELF_FILE_NO_ROOM;
+    if (result == SHELF_FILE_MADE) {
         file->shelf = shelf_over(file->mapping.memory, size);
         shelf_format(&file->shelf);
         if (!rename(draft, file->path))
-            return true;
+            return result;
+        result = SHELF_FILE_REFUSED;
     }
     failure(error, "%s", strerror(errno));
     unlink(draft);
-    return false;
+    return result;
 }
 
-struct shelf_file *shelf_file_new(const struct local_config *config,
-                                  const struct shelf_file *previous, struct error *error)
+enum shelf_file_result shelf_file_new(struct shelf_file **made, const struct local_config *config,
+                                      struct shelf_file *previous, struct error *error)
 {
-    struct shelf_file *file = NEW(struct shelf_file, 1);
+    struct shelf_file *file = *made = NEW(struct shelf_file, 1);
     struct buf draft = {0};
     *file = (struct shelf_file){config->file, .descriptor = -1};
     buf_printf(&draft, "%s.shopcache-draft", file->path);
-    if (!clear_way(file->path, previous, error) ||
-        !create(file, buf_text(&draft), SHELF_LEAST_SIZE + (size_t)config->size, error)) {
+    enum shelf_file_result result =
+        clear_way(file->path, previous, error)
+            ? create(file, buf_text(&draft), SHELF_LEAST_SIZE + (size_t)config->size, previous,
+                     error)
+            : SHELF_FILE_REFUSED;
+    if (result != SHELF_FILE_MADE) {
         failure(error, "[local] file: cannot make %s: %s", file->path, error->text);
         shelf_file_free(file);
-        file = NULL;
+        *made = NULL;
     }
     buf_free(&draft);
-    return file;
+    return result;
 }
 
 void shelf_file_free(struct shelf_file *file)

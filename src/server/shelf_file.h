@@ -7,12 +7,19 @@
 
 struct shelf_file;
 
+enum shelf_file_result {
+    SHELF_FILE_MADE,
+    SHELF_FILE_NO_ROOM,
+    SHELF_FILE_REFUSED
+};
+
 /*
  * Replaces the file that `config` names with an empty shelf, which children forked later share.
- * `previous` is this node's own last one, or NULL. Returns NULL on failure.
+ * `previous` is this node's own last one, or NULL; it gives up its room if both do not fit. On
+ * failure `*made` is NULL.
  */
-struct shelf_file *shelf_file_new(const struct local_config *config,
-                                  const struct shelf_file *previous, struct error *error);
+enum shelf_file_result shelf_file_new(struct shelf_file **made, const struct local_config *config,
+                                      struct shelf_file *previous, struct error *error);
 
 /* Removes the file unless it has been replaced, and gives its memory back. */
 void shelf_file_free(struct shelf_file *file);

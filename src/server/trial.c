@@ -1,15 +1,16 @@
 #include "server/trial.h"
 
-#include "base/log.h"
 #include "cache/backends.h"
-#include "cache/layout.h"
 #include "cache/lease.h"
+#include "db/describe.h"
 #include "db/primacy.h"
 #include "db/schema.h"
 #include "db/select.h"
 #include "db/stream.h"
 #include "feed/feed.h"
+#include "hmdp/cache/java_layout.h"
 
+#include <errmsg.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -21,16 +22,53 @@ static bool is_same_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
-struct config *trial_load(const char *path, const struct server_config *running)
+static bool is_same_list(const struct texts *a, const struct texts *b)
 {
-    struct error error;
-    struct config *config = config_load(path, true, &error);
-    if (config && is_same_text(config->server.listen.text, running->listen.text) &&
-        is_same_text(config->server.user, running->user) &&
-        config->server.socket_mode == running->socket_mode)
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (strcmp(a->items[i], b->items[i]) != 0)
+            return false;
+    return a->count == b->count;
+}
+
+static bool is_same_redis(const struct redis_config *a, const struct redis_config *b)
+{
+    return a->mode == b->mode && a->database == b->database &&
+           is_same_text(a->address.text, b->address.text) &&
+           is_same_text(a->primary_name, b->primary_name) && is_same_text(a->prefix, b->prefix) &&
+           is_same_text(a->user, b->user) && is_same_text(a->password, b->password) &&
+           is_same_text(a->sentinel_user, b->sentinel_user) &&
+           is_same_text(a->sentinel_password, b->sentinel_password) &&
+           is_same_text(a->tls_ca, b->tls_ca) && is_same_text(a->tls_name, b->tls_name) &&
+           is_same_text(a->tls_cert, b->tls_cert) && is_same_text(a->tls_key, b->tls_key);
+}
+
+static bool is_same_mysql(const struct mysql_config *a, const struct mysql_config *b)
+{
+    return a->tls == b->tls && is_same_text(a->tls_ca, b->tls_ca) &&
+           is_same_text(a->address.text, b->address.text) && is_same_text(a->user, b->user) &&
+           is_same_text(a->password, b->password) && is_same_text(a->database, b->database);
+}
+
+/* Does the running file read the same columns of the same rows under this name? */
+static bool is_unchanged(const struct entity_config *entity, const struct config *running)
+{
+    const struct entity_config *old = config_find(running, entity->name);
+    return old && is_same_mysql(entity->mysql, old->mysql) &&
+           is_same_text(entity->table, old->table) &&
+           is_same_text(entity->stored_name, old->stored_name) &&
+           is_same_list(&entity->key, &old->key) && is_same_list(&entity->columns, &old->columns) &&
+           entity->names == old->names && entity->dialect == old->dialect;
+}
+
+struct config *trial_load(const char *path, const struct server_config *running,
+                          struct error *error)
+{
+    struct config *config = config_load(path, true, error);
+    if (!config || (is_same_text(config->server.listen.text, running->listen.text) &&
+                    is_same_text(config->server.user, running->user) &&
+                    config->server.socket_mode == running->socket_mode))
         return config;
-    log_error(TRIAL_REFUSED,
-              config ? "listen, socket_mode and user change only with a restart" : error.text);
+    failure(error, "listen, socket_mode and user change only with a restart");
     config_free(config);
     return NULL;
 }
@@ -43,23 +81,54 @@ static bool try_memory(size_t size, struct error *error)
            failure(error, "[local] size: %s", strerror(errno));
 }
 
+/* New workers have to log in anew, so a refusal is news even where the settings are not. */
+static bool is_redis_refusal(const struct error *error)
+{
+    return strstr(error->text, "NOPERM") || strstr(error->text, "WRONGPASS") ||
+           strstr(error->text, "NOAUTH") || strstr(error->text, "ACL") ||
+           strstr(error->text, "tls_");
+}
+
 static bool try_redis(struct backends *backends, const struct config *config,
                       const struct config *running, const struct health *health)
 {
     bool works = true;
     for (size_t i = 0; works && i < config->source_count; i++)
         works = backends_try_redis(backends, &config->entities[i]);
-    return (works || health_lacks_redis(health)) &&
-           layout_check(config, &backends->error) != LAYOUT_CLASHES &&
+    bool is_passing = !works && is_same_redis(&config->redis, &running->redis) &&
+                      !is_redis_refusal(&backends->error);
+    return (works || is_passing || health_lacks_redis(health)) &&
+           java_layout_check(config, &backends->error) != LAYOUT_CLASHES &&
            lease_check(config, 0, running->mysql.database, &backends->error);
 }
 
-static bool try_table(struct db *db, struct entity *entity, struct error *error)
+/* Is MySQL out of reach, for a reason that does not lie in the new file? */
+static bool is_mysql_down(const struct db *db, const struct config *running,
+                          const struct health *health)
 {
-    if (!select_try(db, entity))
+    unsigned code = db_error_code(db);
+    bool is_silent =
+        code >= CR_MIN_ERROR && code <= CR_MAX_ERROR && code != CR_SSL_CONNECTION_ERROR;
+    bool is_down = db_fault(db) == DB_CROWDED || (db_fault(db) == DB_AWAY && is_silent);
+    return (is_down && is_same_mysql(db_config(db), &running->mysql)) ||
+           (db_fault(db) == DB_AWAY && health_is_open(health, BREAKER_MYSQL));
+}
+
+static bool is_unreachable(const struct db *db)
+{
+    return db_fault(db) == DB_AWAY || db_fault(db) == DB_CROWDED;
+}
+
+/* An entity that the file does not change is described only for the relations that lead to it. */
+static bool try_table(struct db *db, struct entity *entity, const struct config *running,
+                      struct error *error)
+{
+    bool is_new = !is_unchanged(entity->config, running);
+    bool works = is_new ? select_try(db, entity) : describe_table(db, entity);
+    if (!works && (is_unreachable(db) || (is_new && db_fault(db) != DB_BUSY)))
         return failure(error, "MySQL: %s", db_error(db));
     const struct table *table = entity->table;
-    return !table->missing ||
+    return !is_new || !table || !table->missing ||
            failure(error, "table %s has no column \"%s\"", table->sql_name, table->missing);
 }
 
@@ -80,10 +149,11 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
                       const struct config *running, const struct health *health)
 {
     for (size_t i = 0; i < entities->named_count; i++)
-        if (!try_table(backends->db, &entities->items[i], &backends->error))
-            return db_fault(backends->db) == DB_AWAY && health_is_open(health, BREAKER_MYSQL);
+        if (!try_table(backends->db, &entities->items[i], running, &backends->error))
+            return is_mysql_down(backends->db, running, health);
     for (size_t i = 0; i < entities->named_count; i++)
-        if (!entities_check(entities, &entities->items[i], &backends->error))
+        if (entities->items[i].table &&
+            !entities_check(entities, &entities->items[i], &backends->error))
             return failure(&backends->error, "%s: %s", entities->items[i].config->name,
                            backends->error.text);
     struct primacy primacy = {0};
@@ -91,7 +161,9 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
         !health->server_trouble)
         return failure(&backends->error, "%s", standing_explain(TROUBLE_REPLICA));
     if (config_has_binlog(db_config(backends->db)))
-        return try_binlog(backends->db, health, &backends->error);
+        return (config_has_binlog(&running->mysql) &&
+                is_same_mysql(db_config(backends->db), &running->mysql)) ||
+               try_binlog(backends->db, health, &backends->error);
     int64_t format = 0;
     if (!schema_read_format(backends->db, &format))
         return true;
@@ -103,11 +175,11 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
 }
 
 pid_t trial_start(const struct config *config, const struct config *running,
-                  const struct health *health)
+                  const struct health *health, struct error *error)
 {
     pid_t pid = fork();
     if (pid < 0)
-        log_error(TRIAL_REFUSED, strerror(errno));
+        failure(error, "%s", strerror(errno));
     if (pid != 0)
         return pid;
 
@@ -116,10 +188,11 @@ pid_t trial_start(const struct config *config, const struct config *running,
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     db_library_start();
     backends_open(&backends, config, node_new(), health_new(false, 0));
+    db_never_wait_for_tables(backends.db);
     if (try_memory((size_t)config->local.size, &backends.error) &&
         try_redis(&backends, config, running, health) &&
         try_mysql(&backends, entities_new(config), running, health))
         _exit(EXIT_SUCCESS);
-    log_error(TRIAL_REFUSED, backends.error.text);
+    *error = backends.error;
     _exit(EXIT_FAILURE);
 }

@@ -6,14 +6,17 @@
 
 #include <sys/types.h>
 
-#define TRIAL_REFUSED "the reload is refused, and nothing has changed: %s"
-
-/* Reads the file. NULL, with the reason logged, if it is bad or changes what only a restart can. */
-struct config *trial_load(const char *path, const struct server_config *running);
+/* Reads the file. NULL if it is bad, or changes what only a restart can. */
+struct config *trial_load(const char *path, const struct server_config *running,
+                          struct error *error);
 
 /*
- * Forks a process that tries Redis, MySQL and each table, logs what is wrong, and exits with 0 if
- * nothing is. A backend that is away already may stay so. Returns its pid, or -1.
+ * Forks a process that tries Redis, MySQL and each table, and exits with 0 unless the new file is
+ * at fault. It then leaves the reason in `error`, which has to be shared memory. Returns its pid,
+ * or -1 with the reason there too.
+ *
+ * A reload may be what takes rows out of public view, so only a fault of the file refuses it. A
+ * locked table does not, and neither does trouble that the running file meets just the same.
  */
 pid_t trial_start(const struct config *config, const struct config *running,
-                  const struct health *health);
+                  const struct health *health, struct error *error);

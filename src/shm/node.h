@@ -11,7 +11,19 @@
 #define NODE_GENERATIONS SHELF_GENERATIONS
 #define NODE_NULL_MARKERS 5000
 
+/*
+ * Reloads are numbered as they are asked for, by HUP or through a worker. The master takes all that
+ * have been asked for as one, and alone writes the other fields.
+ */
+struct reloads {
+    _Atomic uint64_t asked;
+    _Atomic uint64_t ended; /* it was refused, or the workers of the old file have left */
+    atomic_bool is_refused; /* the last one that ended or took effect */
+    struct error reason;    /* written before `is_refused` and `ended` */
+};
+
 struct node {
+    struct reloads reloads;
     _Atomic uint64_t null_markers[HEALTH_MAX_ENTITIES]; /* the period, above 16 bits of count */
     _Atomic uint32_t generations[NODE_GENERATIONS];
     _Atomic int64_t written_at[NODE_GENERATIONS];

@@ -82,8 +82,8 @@ static bool is_good(const struct shelf *shelf, const struct shelf_answer *answer
 }
 
 /*
- * Of the raw path, a worker goes by only the last segment, unless something in it is encoded. So
- * all prefixes share an answer. False if the key is too long.
+ * Of the raw path, a worker goes by only the last segment, unless something in it is encoded or
+ * nginx has merged slashes. So all prefixes share an answer. False if the key is too long.
  */
 static bool write_key(struct ring_key *key, char text[static SHELF_MAX_KEY],
                       const struct shelf_url *url)
@@ -92,7 +92,7 @@ static bool write_key(struct ring_key *key, char text[static SHELF_MAX_KEY],
     const char *query = memchr(raw.data, '?', raw.length);
     raw.length = query ? (size_t)(query - raw.data) : raw.length;
     const char *slash = memrchr(raw.data, '/', raw.length);
-    if (slash && !memchr(raw.data, '%', raw.length))
+    if (slash && !memchr(raw.data, '%', raw.length) && !memmem(raw.data, raw.length, "//", 2))
         span_take_front(&raw, (size_t)(slash - raw.data));
 
     const struct span pieces[] = {url->path, url->query, raw};

@@ -57,17 +57,18 @@ enum service {
 };
 
 struct standing {
-    _Atomic uint64_t origin;     /* see struct basis; 0 until it is known */
-    _Atomic int64_t position;    /* in the log. It moves before the generations do. */
-    _Atomic int64_t followed_at; /* what had committed by then is at or below `position` */
-    _Atomic int64_t recorded_at; /* no later than that, and no trigger had been lost unnoticed */
-    _Atomic int64_t written_at;  /* about when this crew last revoked a write of its own */
-    _Atomic uint64_t generation; /* counts as part of each id's */
+    _Atomic uint64_t origin;      /* see struct basis; 0 until it is known */
+    _Atomic int64_t position;     /* in the log. It moves before the generations do. */
+    _Atomic int64_t followed_at;  /* what had committed by then is at or below `position` */
+    _Atomic int64_t recorded_at;  /* no later than that, and no trigger had been lost unnoticed */
+    _Atomic int64_t written_at;   /* about when this crew last revoked a write of its own */
+    _Atomic int64_t described_at; /* the shared description was right then */
+    _Atomic uint64_t generation;  /* counts as part of each id's */
     _Atomic enum trouble trouble;
     atomic_bool has_triggers; /* that record each write */
     _Atomic size_t row_bytes; /* about the largest of the last rows, or 0 before the first */
     _Atomic enum service services[STANDING_MAX_PRIMARIES];
 };
 
-/* The cause of a trouble and its cure, to follow "shop is read from MySQL: ". */
+/* The cause of a trouble and its cure, to follow "tea is read from MySQL: ". */
 const char *standing_explain(enum trouble trouble);

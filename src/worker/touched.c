@@ -14,7 +14,9 @@ void touched_add(struct touched *touched, struct entity *entity, const char *id)
 
 bool touched_shares_table(const struct entity *a, const struct entity *b)
 {
-    return strcmp(a->config->table, b->config->table) == 0;
+    const struct table *tables[] = {a->source->table, b->source->table};
+    return tables[0] && tables[1] ? strcmp(tables[0]->server_name, tables[1]->server_name) == 0
+                                  : strcasecmp(a->config->table, b->config->table) == 0;
 }
 
 bool touched_has_others(const struct entities *entities, const struct entity *entity)

@@ -13,6 +13,7 @@ struct touched {
 
 void touched_add(struct touched *touched, struct entity *entity, const char *id);
 
+/* It compares names as the server does. Until both have been described, it ignores their case. */
 bool touched_shares_table(const struct entity *a, const struct entity *b);
 
 /* Does the entity's table have entries that are not named by the entity's own id? */

@@ -26,8 +26,7 @@ static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
     rebuilder_tick(worker->rebuilder);
     shelve_count_hits(worker);
     for (size_t i = 0; i < worker->entities->source_count; i++)
-        description_adopt(worker->health, &worker->entities->items[i],
-                          &worker->descriptions_adopted[i]);
+        description_adopt(worker->health, &worker->entities->items[i]);
     *worker->heartbeat = now;
     if (fastcgi_has_drained(worker->fastcgi))
         event_base_loopbreak(worker->loop);
@@ -64,5 +63,7 @@ void worker_run(struct worker *worker, int listener)
     buf_free(&worker->entry.row);
     buf_free(&worker->reply_head);
     buf_free(&worker->reply_body);
+    for (size_t i = 0; i < COUNT_OF(worker->documents); i++)
+        buf_free(&worker->documents[i].text);
     event_base_free(loop);
 }

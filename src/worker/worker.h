@@ -25,7 +25,6 @@ struct worker {
     struct misses *misses;
     struct rebuilder *rebuilder;
     struct fastcgi *fastcgi;
-    uint64_t descriptions_adopted[CONFIG_MAX_ENTITIES];
 
     /* query.c's */
     LIST_HEAD(flights, flight) flights[FLIGHT_BUCKETS];
@@ -41,6 +40,12 @@ struct worker {
     size_t page_bytes; /* that all unfinished pages hold */
     struct buf reply_head;
     struct buf reply_body;
+    struct document {
+        struct buf text; /* empty if it is too large */
+        uint64_t hash;
+        uint64_t tables;      /* a hash of the descriptions that it was built from */
+        int64_t describes_at; /* until then it leaves out a table that has none */
+    } documents[3];           /* /openapi.json, for each enum access */
 };
 
 /* Serves `listener` until a signal has made the worker drain. Its other fields start as zeros. */

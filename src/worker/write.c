@@ -2,6 +2,7 @@
 
 #include "base/etag.h"
 #include "db/changes.h"
+#include "db/fit.h"
 #include "entity/row.h"
 #include "shm/counters.h"
 
@@ -80,25 +81,27 @@ static bool check_key_stays(struct write *write, const struct table *table, cons
     return stays;
 }
 
-static bool read_body(struct write *write, const struct table *table, struct body *body)
+/* Does MySQL have to be asked for a part of the new row's key? */
+static bool lacks_default_key(const struct write *write, const struct table *table,
+                              const struct body *body)
 {
-    bool is_patch = write->kind == MODIFY_PATCH;
-    return write->kind == MODIFY_DELETE ||
-           (body_parse(body, table, write->body, is_patch, &write->error) &&
-            (is_patch ? check_key_stays(write, table, body) : read_id(write, table, body, 0)));
+    for (size_t i = 0; write->kind == MODIFY_INSERT && i < table->key.count; i++)
+        if (table->key.columns[i]->has_default && !body_field(body, table->key.columns[i]))
+            return true;
+    return false;
 }
 
-/* RFC 9110 has If-Match compare strongly, so a tag after W/ does not count. */
-static bool has_tag(struct span tags, struct span row)
+static bool read_body(struct write *write, const struct table *table, struct body *body)
 {
-    char text[ETAG_SIZE];
-    struct span tag = etag_write(text, row_hash(row));
-    while (tags.length) {
-        struct span each = span_trim(span_cut(&tags, ','));
-        if (span_equals(each, SPAN("*")) || span_equals(each, tag))
-            return true;
-    }
-    return false;
+    static const enum body_kind kinds[] = {
+        [MODIFY_UPDATE] = BODY_PUT, [MODIFY_PATCH] = BODY_PATCH, [MODIFY_INSERT] = BODY_POST};
+    if (write->kind == MODIFY_DELETE)
+        return true;
+    if (!body_parse(body, table, write->body, kinds[write->kind], &write->error))
+        return false;
+    return write->kind == MODIFY_PATCH
+               ? check_key_stays(write, table, body)
+               : lacks_default_key(write, table, body) || read_id(write, table, body, 0);
 }
 
 /* Looks at the row for the entries that it is in, unless its id alone says so. */
@@ -112,40 +115,76 @@ static bool look_at_row(struct write *write, struct backends *backends, struct l
            touched_look(&write->touched, backends, entities, write->entity, look, write->id);
 }
 
-/* Locks the row and checks If-Match. False if MySQL fails; otherwise it sets `*result`. */
+/*
+ * Judges the preconditions (RFC 9110, section 13). `row` is NULL if there is none, and for a POST.
+ * If-Match takes a weak tag too, against that section: nginx's gzip makes ours weak, although the
+ * row that it stands for is the same to the byte.
+ */
+static enum write_result check_conditions(struct write *write, const struct buf *row)
+{
+    char text[ETAG_SIZE];
+    struct span tag = etag_write(text, row ? row_hash(buf_span(row)) : 0);
+    if (write->if_match.length && !row)
+        return refuse(write, WRITE_OUTDATED, "If-Match was sent, but there is no such row");
+    if (write->if_match.length && !etag_is_named(tag, write->if_match))
+        return refuse(write, WRITE_OUTDATED,
+                      span_has(write->if_match, SPAN("\""))
+                          ? "the row does not have the ETag in If-Match; read it again"
+                          : "If-Match needs the ETag with its quotes");
+    if (row && etag_is_named(tag, write->if_none_match))
+        return refuse(write, WRITE_OUTDATED,
+                      "If-None-Match names the row as it is; nothing was changed");
+    return row || write->kind == MODIFY_INSERT ? WRITE_DONE : WRITE_NO_ROW;
+}
+
+/*
+ * Locks the row, checks the preconditions, and finds the fields that it has already. False if MySQL
+ * fails; otherwise it sets `*result`.
+ */
 static bool lock_row(struct write *write, struct backends *backends, const struct table *table,
-                     enum write_result *result)
+                     struct body *body, enum write_result *result)
 {
     struct buf row = {0};
-    struct look look = {table, .is_before = true, .row = write->if_match.length ? &row : NULL};
+    bool needs_row = body->count || write->if_match.length || write->if_none_match.length;
+    struct look look = {table, .is_before = true, .row = needs_row ? &row : NULL};
     bool done = write->kind == MODIFY_INSERT || look_at_row(write, backends, &look);
-    *result = look.is_found || write->kind == MODIFY_INSERT ? WRITE_DONE : WRITE_NO_ROW;
-    if (write->if_match.length && !look.is_found)
-        *result = refuse(write, WRITE_OUTDATED, "If-Match was sent, but there is no such row");
-    else if (write->if_match.length && !has_tag(write->if_match, buf_span(&row)))
-        *result = refuse(write, WRITE_OUTDATED,
-                         span_has(write->if_match, SPAN("W/"))
-                             ? "If-Match takes no weak ETag; send it without its W/"
-                         : write->if_match.data[0] != '"'
-                             ? "If-Match needs the ETag with its quotes"
-                             : "the row does not have the ETag in If-Match; read it again");
+    *result = check_conditions(write, look.is_found ? &row : NULL);
+    body_compare(body, table, buf_span(&row));
     buf_free(&row);
     return done;
 }
 
+/* Completes a new row's key, and checks the values that change. The result is as for lock_row. */
+static bool check_values(struct write *write, struct db *db, const struct table *table,
+                         struct body *body, struct fit *fit, enum write_result *result)
+{
+    bool is_insert = write->kind == MODIFY_INSERT;
+    if (is_insert && !fit_add_default_key(db, table, body))
+        return false;
+    bool valid =
+        (!is_insert || read_id(write, table, body, 0)) && body_check_changes(body, &write->error);
+    if (valid && !fit_check(db, table, body, fit, &write->error))
+        return false;
+    *result = valid && !fit->is_refused ? WRITE_DONE : WRITE_INVALID;
+    return true;
+}
+
 /* Makes the change and records it, in a transaction. The result is as for lock_row. */
 static bool change(struct write *write, struct backends *backends, const struct table *table,
-                   const struct body *body, enum write_result *result)
+                   struct body *body, enum write_result *result)
 {
     struct db *db = backends->db;
+    struct fit fit = {0};
     bool is_found = false;
     uint64_t number = 0;
     if ((backends->health->feed == FEED_NO_TABLE && !changes_try_rights(db)) || !db_begin(db) ||
-        !lock_row(write, backends, table, result))
+        !lock_row(write, backends, table, body, result) ||
+        (*result == WRITE_DONE && !check_values(write, db, table, body, &fit, result)))
         return false;
     if (*result != WRITE_DONE)
         return true;
-    if (!modify_row(db, table, write->kind, buf_text(write->id), body, &is_found, &number))
+    if (!modify_row(db, table, write->kind, buf_text(write->id), body, fit.zone, &is_found,
+                    &number))
         return false;
     if (!is_found || (write->kind == MODIFY_INSERT && !read_id(write, table, body, number))) {
         *result = is_found ? WRITE_INVALID : WRITE_NO_ROW;
@@ -155,9 +194,9 @@ static bool change(struct write *write, struct backends *backends, const struct 
     if (write->kind != MODIFY_DELETE && !look_at_row(write, backends, &look))
         return false;
     if (!look.is_found && !table_is_numbered(table)) {
-        *result = refuse(write, WRITE_INVALID,
-                         "MySQL would store the row under another key, as it pads a short BINARY; "
-                         "nothing was changed");
+        *result = refuse(
+            write, WRITE_INVALID,
+            "MySQL would store the row under another key, as a trigger may; nothing was changed");
         return true;
     }
     touched_add(&write->touched, write->entity, buf_text(write->id));

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static const char *names[] = {"i", "s", "d", "t", "h", "a", "e", "m", "b", "u", "y", "x"};
 
 #define DESCRIPTION                                                                                \
-    "[[\"i\",\"int\",\"PRI\"],[\"s\",\"varchar(4)\",\"\",\"\",\"latin1_bin\"],"                    \
+    "[{},[\"i\",\"int\",\"PRI\"],[\"s\",\"varchar(4)\",\"\",\"\",\"latin1_bin\"],"                 \
     "[\"d\",\"decimal(12,10)\"],[\"t\",\"datetime(3)\"],[\"h\",\"time(5)\"],[\"a\",\"date\"],"     \
     "[\"e\",\"enum('a','b')\"],[\"m\",\"set('a','b')\"],[\"b\",\"binary(3)\"],[\"u\",\"uuid\"],"   \
     "[\"y\",\"year\"],[\"x\",\"bit(9)\"],[\"j\",\"json\"]]"

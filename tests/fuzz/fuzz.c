@@ -7,7 +7,7 @@
 #include "entity/entity.h"
 #include "entity/entry.h"
 #include "entity/row.h"
-#include "http/shops/search.h"
+#include "hmdp/http/search.h"
 #include "http/url.h"
 
 #include <errno.h>
@@ -17,13 +17,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct entities *entities(void)
 {
-    static const char *by[] = {"s", "n", "d", "b", "t", "h"};
+    static const char *by[] = {"s", "n", "d", "b", "t", "h", "z"};
     static struct config config = {
-        .entities = {{.name = "shop", .table = "t", .source = config.entities},
-                     {"by-text", KIND_LIST, .table = "t", .source = config.entities, .by = {by, 1},
-                      .limit = 2},
-                     {"by-all", KIND_LIST, .table = "t", .source = config.entities,
-                      .by = {by, COUNT_OF(by)}, .limit = 2}},
+        .entities =
+            {{.name = "shop", .table = "t", .source = config.entities, .dialect = DIALECT_HMDP},
+             {"by-text", KIND_LIST, .table = "t", .source = config.entities, .by = {by, 1},
+              .limit = 2, .dialect = DIALECT_HMDP},
+             {"by-all", KIND_LIST, .table = "t", .source = config.entities,
+              .by = {by, COUNT_OF(by)}, .limit = 2}},
         .entity_count = 3,
         .source_count = 1};
     static struct entities *made;
@@ -33,10 +34,10 @@ static struct entities *entities(void)
         if (!entity_adopt(
                 &made->items[0],
                 SPAN(
-                    "[[\"id\",\"bigint\",\"PRI\"],[\"s\",\"varchar(4)\"],[\"n\",\"tinyint\"],"
+                    "[{},[\"id\",\"bigint\",\"PRI\"],[\"s\",\"varchar(4)\"],[\"n\",\"tinyint\"],"
                     "[\"d\",\"decimal(5,2)\"],[\"f\",\"double\"],[\"b\",\"blob\"],[\"j\",\"json\"],"
-                    "[\"t\",\"datetime(3)\"],[\"a\",\"date\"],[\"h\",\"time\"],[\"i\",\"bit(1)\"]"
-                    "]"),
+                    "[\"t\",\"datetime(3)\"],[\"a\",\"date\"],[\"h\",\"time\"],[\"i\",\"bit(1)\"],"
+                    "[\"z\",\"timestamp(3)\"],[\"e\",\"set('a','?')\"],[\"r\",\"float(9,2)\"]]"),
                 &error))
             abort();
     }
@@ -63,15 +64,23 @@ static void fuzz_entry(struct span text)
 /* Whatever we take, json-c in strict mode takes too. */
 static void fuzz_body(struct span text)
 {
+    const struct table *table = entities()->items[0].table;
     struct body body;
     struct error error;
-    if (body_parse(&body, entities()->items[0].table, text, text.length % 2, &error)) {
+    if (body_parse(&body, table, text, text.length % 3, &error)) {
         struct json_tokener *tokener = json_tokener_new_ex(JSON_MAX_DEPTH + 1);
         json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
         struct json_object *object = json_tokener_parse_ex(tokener, text.data, (int)text.length);
         assert(json_object_is_type(object, json_type_object));
         json_object_put(object);
         json_tokener_free(tokener);
+        if (!body_check_changes(&body, &error))
+            assert(*error.text);
+        body_compare(&body, table,
+                     SPAN("{\"j\":{\"a\":[1.0,{}],\"b\":\"\"},\"d\":1.50,\"z\":\"\"}"));
+        for (size_t i = 0; i < body.count; i++)
+            assert(body.fields[i].column->kind != COLUMN_JSON || body.fields[i].is_null ||
+                   json_scan_is_value(buf_span(&body.fields[i].value), JSON_MAX_DEPTH));
     }
     body_free(&body);
 }

@@ -68,16 +68,25 @@ def test_make_install_from_a_clone(folder):
     check_it_serves(folder, prefix, prefix / "etc", prefix / "lib/nginx/modules" / MODULE.name)
 
 
-def run_maintainer_script(folder, command):
+def test_the_module_builds_against_a_git_checkout_of_nginx(tmp_path):
+    """A checkout differs from a release in where its configure is."""
+    shutil.copytree("/usr/share/nginx/src", checkout := tmp_path / "nginx")
+    (checkout / "configure").rename(checkout / "auto/configure")
+    run(f"touch Makefile && {ROOT}/scripts/build-module {checkout} cc -O0 ''", tmp_path)
+    assert (tmp_path / MODULE.name).exists()
+
+
+def run_maintainer_script(folder, command, package="root"):
     """As if systemd ran. Its PATH has cat, and mocks that only print how they were called."""
     mocks = folder / "mocks"
     mocks.mkdir(exist_ok=True)
     shutil.copy(program("cat"), mocks)
-    for name in ("adduser", "systemctl", "deb-systemd-helper", "deb-systemd-invoke"):
+    for name in ("adduser", "systemctl", "deb-systemd-helper", "deb-systemd-invoke", "invoke-rc.d", "ln"):
         (mocks / name).write_text(f'#!/bin/sh\necho {name} "$@" >&2\n')
         (mocks / name).chmod(0o755)
     script, arguments = command.split(" ", 1)
-    return run(f"sed 's|/run/systemd/system|/|' root/DEBIAN/{script} | PATH={mocks} /bin/sh -s {arguments}", folder)
+    return run(f"sed 's|/run/systemd/system|/|' {package}/DEBIAN/{script} | PATH={mocks} /bin/sh -s {arguments}",
+               folder)
 
 
 def test_the_debian_package(folder):
@@ -89,9 +98,13 @@ def test_the_debian_package(folder):
     assert "deb-systemd-invoke" not in run_maintainer_script(folder, "postinst configure")
     upgrade = "".join(run_maintainer_script(folder, step) for step in ("prerm upgrade 9", "postinst configure 0.1.0"))
     assert re.findall("deb-systemd-invoke (.*)", upgrade) == ["try-restart shopcache.service"]
-    assert "Type=notify" in (folder / "root/lib/systemd/system/shopcache.service").read_text()
+    unit = (folder / "root/lib/systemd/system/shopcache.service").read_text()
+    assert "Type=notify" in unit and re.findall("ExecReload=(.*)", unit) == ["/usr/bin/shopcache reload"]
+    assert (folder / "root/usr/share/doc/shopcache/CHANGELOG.md").exists()
     run("dpkg-deb --raw-extract libnginx-mod-http-shopcache_*.deb module", folder)
     assert "nginx-abi" in (folder / "module/DEBIAN/control").read_text() and not list(folder.glob("root/**/*.so"))
+    assert [re.findall(r"invoke-rc.d nginx (\w+)", run_maintainer_script(folder, step, "module"))
+            for step in ("postinst configure", "postinst configure 0.2.0")] == [[], ["upgrade"]]
     loaded = (folder / "module/usr/share/nginx/modules-available/mod-http-shopcache.conf").read_text()
     assert loaded == f"load_module modules/{MODULE.name};\n"
     check_it_serves(folder, folder / "root/usr", folder / "root/etc",

@@ -100,8 +100,8 @@ def set_global(sql):
 def new_mysql(scratch):
     """Starts servers of the test's own, with these options."""
     with contextlib.ExitStack() as stack:
-        def start(*options):
-            server = MySQL(scratch("mysql"), *options)
+        def start(*options, zone=None):
+            server = MySQL(scratch("mysql"), *options, zone=zone)
             stack.callback(server.stop)
             return server.start()
         yield start

@@ -15,6 +15,9 @@ from servers import BUILD, MODULE, ROOT, USES_MODULE, Server, accepts, program, 
 # Long timeouts, so that a busy machine is not taken for a fault.
 PATIENT = dict(redis=dict(timeout="10s"), mysql=dict(timeout="20s", max_lag="1m"))
 
+# The section that /shop-type/list, and so the site's home page, needs.
+SHOP_TYPES = {"shop-type": dict(table="tb_shop_type", columns="*")}
+
 FIRST_PASS = "has made its first pass"
 
 

@@ -149,9 +149,9 @@ class Redis(Server):
 
 
 class MySQL(Server):
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, zone=None):
         super().__init__(folder)
-        self.options = options
+        self.options, self.zone = options, zone
 
     def command(self, executable, data):
         # Its own tmpdir, because a server that starts deletes the temporary tables that it finds.
@@ -181,7 +181,8 @@ class MySQL(Server):
         options = ["--skip-log-bin", "--mysqlx=OFF", "--tls-version=", "--performance-schema=OFF",
                    "--event-scheduler=OFF"] if ORACLE else []
         return self.spawn([*self.command(server, data), *options, f"--user={getpass.getuser()}", "--socket=socket",
-                           "--bind-address=127.0.0.1", f"--port={self.port}", *self.options], self.answers)
+                           "--bind-address=127.0.0.1", f"--port={self.port}", *self.options], self.answers,
+                          env={**os.environ, "TZ": self.zone} if self.zone else None)
 
     def answers(self):
         try:

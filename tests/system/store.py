@@ -120,6 +120,9 @@ class Truth:
             target, columns = relations[field]
             fields[field] = self.data(target, [row[column] for column in names(columns)],
                                       [path[1:] for path in paths if path[:1] == [field]])
+            found = self.find(target, [row[column] for column in names(columns)])
+            if isinstance(fields[field], list) and len(found) > len(fields[field]):
+                fields[field + "More"] = True
         return fields
 
     def data(self, name, key, paths, first=0, size=None):

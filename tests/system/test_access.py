@@ -189,6 +189,23 @@ def test_redis_over_tls_in_a_cluster_verifies_the_host_name_or_tls_name(scratch,
             node.stop()
 
 
+@pytest.mark.skipif(not HAS_REDIS_TLS, reason="this build's hiredis has no TLS")
+def test_redis_over_tls_gets_the_client_certificate_that_it_demands_by_default(scratch, new_node, certificates):
+    own, key = certificates / "own.pem", certificates / "own.key"
+    server = Redis(scratch("redis"), "--tls-port", port := free_port(), "--tls-cert-file", own, "--tls-key-file", key,
+                   "--tls-ca-cert-file", own).start()
+    with contextlib.ExitStack() as stack:
+        stack.callback(server.stop)
+        node = new_node(local=dict(size=0), redis=dict(address=f"127.0.0.1:{port}", tls_ca=own)).migrate()
+        assert "FAILED  Redis" in node.run("check", status=1)
+        node.configure(redis=dict(tls_cert=own, tls_key=certificates / "other.key"))
+        assert "tls_key has to be the key of tls_cert" in node.run("check", status=1)
+        node.configure(redis=dict(tls_key=key))
+        stack.callback(node.stop)
+        node.start()
+        wait_until(lambda: node.shop(1).source == "redis")
+
+
 def test_redis_over_tls_carries_small_and_large_rows(start_tls_redis, start_node, certificates, sql):
     sql("ALTER TABLE tb_shop MODIFY images LONGTEXT; UPDATE tb_shop SET images = REPEAT('a', 3e6) WHERE id = 2")
     node = start_node(redis=dict(address=start_tls_redis("own").tls_address, tls_ca=certificates / "own.pem"),
@@ -201,7 +218,7 @@ def test_redis_over_tls_carries_small_and_large_rows(start_tls_redis, start_node
 def test_redis_over_tls_connects_again_without_reading_the_authorities(start_tls_redis, new_node, certificates):
     server, node = start_tls_redis("own"), new_node()
     (authorities := node.folder / "ca.pem").write_bytes((certificates / "own.pem").read_bytes())
-    node.configure(server=dict(workers=1), mysql=dict(connections=3), local=dict(size=0),
+    node.configure(server=dict(workers=1), mysql=dict(connections=4), local=dict(size=0),
                    redis=dict(address=server.tls_address, tls_ca=authorities))
     node.migrate().start().allow_log("Redis is away")
     server.client.set("cache:shop:hot:1", hot_entry(1, "old", -1))

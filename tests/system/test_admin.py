@@ -17,7 +17,7 @@ def test_metrics_pass_promtool_and_outlive_a_worker(node):
 
 
 def test_gauges_show_queues_breakers_and_the_feeds_lag(start_node, to_mysql):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=3))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
     node.allow_log("MySQL is away")
     hold = to_mysql.hold_selects()
     node.connect().send("GET", "/shop/1")

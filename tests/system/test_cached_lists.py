@@ -1,7 +1,6 @@
 """[list], [lookup] and `where`: every promise holds for them as it does for rows."""
 
 import json
-import re
 
 import pytest
 
@@ -186,8 +185,12 @@ def test_a_hot_list_is_promoted_and_stays_hot_through_a_change(start_store, sql,
     wait_until(lambda: node.get("/code/a").data and node.get("/skus/1").data
                and len(redis.keys("cache:sku:*@*:hot:*")) == 2)
     sql("DELETE FROM sku WHERE id = 2")
-    wait_until(lambda: [row["id"] for row in json.loads(redis.get(key_of(redis, "skus", "hot:1"))).get("data", [])[:-1]]
-               == [1, 3])
+
+    def hot_ids():
+        _, rows = json.loads(redis.get(key_of(redis, "skus", "hot:1"))).get("data", [None, []])
+        return [row["id"] for row in rows[:-1]]
+
+    wait_until(lambda: hot_ids() == [1, 3])
     assert {(each["entity"], each["id"]) for each in node.get("/admin/api/hot").data} == {("skus", "1"), ("code", "a")}
 
 
@@ -205,16 +208,20 @@ def test_a_pinned_list_expires_logically_and_outlasts_a_new_definition(start_sto
                and not redis.exists(old))
 
 
-def test_the_audit_repairs_a_list_and_a_damaged_one_is_a_miss(start_store, redis):
+def test_the_audit_repairs_a_list_and_a_damaged_one_is_a_miss(start_store, redis, sql):
     node = start_store(local=dict(size=0), sku=dict(audit_every="20ms"))
     node.allow_log("differed from MySQL")
     node.get("/skus/2")
     key = key_of(redis, "skus", 2)
-    for damaged in ('[{"id":7},2]', '[7,1]', '{"id":7}', '[{"id":7},1]x'):
+    old = redis.get(key)
+    for damaged in (old.replace('"id":5', '"id":7'), '[{"id":7},1]', '[{"id":7},2]',
+                    '[7,1]', '{"id":7}', '[{"id":7},1]x'):
         redis.set(key, damaged)
         assert ids(node, "/skus/2") == [5]
-    redis.set(key, '[{"id":7},1]')
-    wait_until(lambda: ids(node, "/skus/2") == [5] and node.metric("audit_wrong_total") == 1)
+    sql("UPDATE sku SET id = 7 WHERE id = 5")
+    sql.wait_for_feed()
+    redis.set(key, old)
+    wait_until(lambda: ids(node, "/skus/2") == [7] and node.metric("audit_wrong_total") == 1)
 
 
 def test_purging_an_entity_covers_its_lists_and_purging_a_list_only_that(store, sql):
@@ -297,12 +304,10 @@ def test_a_list_of_large_json_values_is_sorted_with_no_index(sql, start_node):
     assert ids(node, "/docs") == [59, 58, 57] and ids(node, "/docs?current=20") == [2, 1, 0]
 
 
-def test_check_names_a_missing_index_and_a_column_that_is_not_there(skus, new_node):
+def test_check_names_a_column_that_is_not_there(skus, new_node):
     node = new_node(sku=SKU, **LISTS, **{"list slow": dict(entity="sku", by="on_sale", order="price desc"),
                                          "lookup any": dict(entity="sku", by="product_id")}).migrate()
-    report = node.run("check")
-    assert re.findall(r"warning (\w+): (?:it has no usable|no unique) index", report) == ["slow", "any"]
-    assert "ADD INDEX (`on_sale`, `price` DESC)" in report
+    assert "ok      slow: a list of sku\n" in node.run("check")
     for sections, cause in (({"list slow": dict(order="cost")}, 'no column "cost" to be in order'),
                             (dict(sku=dict(where="gone = 0")), 'no column "gone" to be in where'),
                             (dict(sku=dict(where='id > 0 AND "on_sale" = 0')), "put a column in backquotes"),

@@ -155,7 +155,8 @@ def test_every_kind_of_difference_is_marked(open_dashboard, start_node, sql, red
     sql("UPDATE tb_shop SET area = IF(id = 1, NULL, 'there'), name = 'n' WHERE id < 3;"
         "CREATE TABLE coin (id INT PRIMARY KEY, v DECIMAL(30, 20)); INSERT INTO coin "
         "VALUES (1, 1.00000000000000000001)")
-    node = start_node(shop=dict(columns="name, area"), coin=dict(table="coin", columns="*", audit_every="off"),
+    node = start_node(shop=dict(columns="name, area"),
+                      coin=dict(table="coin", columns="*", audit_every="off", dialect="hm-dianping"),
                       **{"list few": dict(entity="shop", limit=2)})
     page = open_dashboard(node)
     node.get("/few")

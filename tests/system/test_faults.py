@@ -157,7 +157,7 @@ def test_mysql_out_of_reach(start_node, redis, to_mysql, fault):
 
 
 def test_mysql_that_closed_idle_connections(start_node, sql):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=3))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
     node.rename(1, "before")
     keeper = node.pause("keeper")
     node.allow_log("MySQL is away")

@@ -29,9 +29,26 @@ def test_a_batch_is_in_the_order_asked(site):
     assert len(site.get("/shop?" + "&".join(f"id={n}" for n in range(200))).data) == 200
 
 
+def test_a_list_that_is_cut_says_so(start_node, sql):
+    sql("""CREATE TABLE book (id INT PRIMARY KEY); CREATE TABLE copy (id INT PRIMARY KEY, book_id INT);
+           INSERT INTO book VALUES (1), (2), (3); INSERT INTO copy VALUES """
+        + ", ".join(f"({n}, {1 + (n >= 150)})" for n in range(250)))
+    node = start_node(book=dict(table="book", columns="*", relations="copies(id), first(id)"),
+                      copy=dict(table="copy", columns="*"),
+                      **{"list copies": dict(entity="copy", by="book_id"),
+                         "lookup first": dict(entity="copy", by="book_id")})
+    for _ in ("loaded", "cached"):
+        books = node.get("/book?id=1&id=2&id=3&include=copies,first").data
+        assert [(len(book["copies"]), book.keys() - {"id", "copies", "first"}) for book in books] == [
+            (100, {"copiesMore"}), (100, set()), (0, set())] and books[0]["copiesMore"] is True
+    assert [node.get("/copies?" + ids).json.get("more") for ids in ("id=2&id=1", "id=2&id=3")] == [True, None]
+    sql("ALTER TABLE book ADD copies_more INT")
+    assert "the name copiesMore is used twice" in node.run("check", status=1)
+
+
 def test_relations_nest_on_rows_lists_and_batches(site):
     kind, types = site.get("/type/2").data, site.get("/types").data
-    shop = {**site.shop(2).data, "type": {**kind, "types": types}}
+    shop = {**site.shop(2).data, "type": {**kind, "types": types, "typesMore": True}}
     assert site.get("/shop/2?include=type.types").data == shop
     assert site.get("/shop?id=2&id=99&include=type&include=type.types,").data == [shop, None]
     assert site.get("/shops/2?size=1&include=type.types").json == {"success": True, "data": [shop], "more": True}

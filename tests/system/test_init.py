@@ -1,17 +1,13 @@
 """The configuration that `init` prints."""
 
+import json
+import os
 import re
 
 import pytest
 
 from node import shopcache
 from servers import Database, wait_until
-
-
-def uncommented(text):
-    """Follows the advice above a table that is commented out."""
-    return re.sub(r"(?s)# This looks like a table.*?below.\n(.*?)(?=\n\n|$)",
-                  lambda found: re.sub(r"(?m)^#", "", found[1]), text)
 
 
 def titles(text):
@@ -34,7 +30,7 @@ def test_it_works_and_hides_secrets(new_node, sql):
            apiKey TEXT, pwd_hash TEXT, 密码 TEXT, PasswordSalt TEXT, margin INT INVISIBLE);
            CREATE TABLE 表 (n INT PRIMARY KEY); INSERT INTO tb_trip VALUES (1, 'p', 2, 'h', 's', 's', 's', 's', 's')""")
     node = new_node()
-    text = node.run("init", "tb_trip", "表", "tb_shop_type")
+    text = node.run("init", "--public", "tb_trip", "表", "tb_shop_type")
     assert "test-token" not in text and text.count("looks like a secret") == 5
     assert '# Left out: "margin", which is INVISIBLE.' in text
     node.use(text).migrate().start()
@@ -42,49 +38,97 @@ def test_it_works_and_hides_secrets(new_node, sql):
     assert node.get("/shop-type/4").name == "KTV" and node.get("/table_2/1").refusal(404) == "not found"
 
 
-def test_doubtful_columns_are_left_out_by_name(new_node, sql):
-    doubtful = """user_activation_key post_password comment_author_email comment_author_IP comment_agent salt
-                  refresh_token accessToken session_key phone phonenumber mobile receiver_phone tel weixin_openid
-                  id_card birthday login_ip 手机号 client_secret api_key reset_code userpass hashedpw SMTPPass
-                  pswd privkey cellno payment_address_1 shipping_postcode transaction_id""".split()
-    harmless = "title keywords description hotel shipping zip_code monkey author basalt pinyin".split()
-    sql(f"CREATE TABLE mixed (id INT PRIMARY KEY, {' TEXT, '.join(doubtful + harmless)} TEXT)")
-    text = uncommented(new_node().run("init", "mixed"))
-    assert re.findall(r'(?m)^# Left out: "(\w+)", which looks like', text) == doubtful
-    assert f"\ncolumns = id, {', '.join(harmless)}\n" in text
+def test_only_plain_secrets_are_left_out(new_node, sql):
+    secrets = """user_activation_key post_password salt refresh_token accessToken session_key client_secret api_key
+                 reset_code user_pass userpass hashedpw SMTPPass pswd privkey secret_code""".split()
+    others = "first_name last_name meta_key phone email token_count secretary passenger compass basalt hash".split()
+    sql(f"CREATE TABLE users (id INT PRIMARY KEY, {' TEXT, '.join(secrets + others)} TEXT)")
+    text = new_node().run("init", "users")
+    assert re.findall(r'(?m)^# Left out: "(\w+)", which looks like a secret', text) == secrets
+    assert f"\ncolumns = id, {', '.join(others)}\n" in text and titles(text) == ["entity users"]
 
 
-@pytest.mark.parametrize("table, columns", [
-    ("wp_users", "user_pass TEXT, user_activation_key TEXT"), ("wp_usermeta", "token TEXT"), ("wp_options", "pwd TEXT"),
-    ("ums_member", "phone TEXT"), ("oauth_access_tokens", "secret TEXT"), ("crew", "email TEXT, salt TEXT"),
-    ("oc_order", "phone TEXT"), ("wp_postmeta", "meta_key TEXT")])
-def test_a_table_of_users_or_credentials_starts_commented_out(new_node, sql, table, columns):
-    sql(f"CREATE TABLE {table} (id INT PRIMARY KEY, title TEXT, {columns}); "
-        f"INSERT INTO {table} (id, title) VALUES (1, 't')")
-    node, route = new_node(), f"/{table.replace('_', '-')}/1"
-    text = node.run("init", table, "tb_shop_type")
-    node.use(text)
-    assert node.migrate().start().get(route).refusal(404) == "there is no such route"
-    node.use(uncommented(text))
-    node.migrate().reload()
-    assert wait_until(lambda: node.get(route).json.get("data")) == {"id": 1, "title": "t"}
+def test_nothing_is_public_unless_the_user_says_so(new_node, sql):
+    sql(STORE)
+    node = new_node()
+    text, again = (node.run("init", *STORE_TABLES) for _ in range(2))
+    token, other = (re.search(r"(?m)^read_token = (\w{32,})$", each)[1] for each in (text, again))
+    serve(node, text)
+    assert token != other and json.loads(node.get("/openapi.json").body)["paths"] == {}
+    for title in titles(text):
+        path = f"/{title.split()[1]}/1"
+        assert node.get(path).refusal(401) and node.get(path, {"Authorization": f"Bearer {token}"}).status in (200, 404)
+    assert "token" not in re.sub("#.*", "", node.run("init", "--public", *STORE_TABLES))
 
 
-def test_a_table_of_keys_and_values_starts_commented_out(new_node, sql):
-    sql("CREATE TABLE extras (id INT PRIMARY KEY, extra_key TEXT, extra_value TEXT)")
-    assert "\n#[entity extras]" in new_node().run("init", "extras")
+def test_the_output_runs_as_it_is_and_has_no_password(sql, scratch):
+    sql(f"CREATE USER {sql.name}@localhost IDENTIFIED BY 'hunter2'; GRANT ALL ON {sql.name}.* TO {sql.name}@localhost")
+    (folder := scratch("init")).mkdir()
+    (folder / "password").write_text("hunter2\n")
+    options = ["--address", f"127.0.0.1:{sql.server.port}", "--user", sql.name, "--database", sql.name, "tb_shop_type"]
+    (config := folder / "shopcache.conf").write_text(
+        shopcache("init", "--password-file", "password", *options, cwd=folder).stdout)
+    assert f"password_file = {folder}/password\n" in shopcache("init", "-c", config, "tb_shop_type").stdout
+    assert "refuse" not in shopcache("check", "--offline", "-c", config).stdout and "hunter2" not in config.read_text()
+    assert shopcache("migrate", "-c", config).returncode == 0
+    result = shopcache("init", *options, env=dict(os.environ, SHOPCACHE_MYSQL_PASSWORD="hunter2"))
+    assert "hunter2" not in result.stdout + result.stderr and "SHOPCACHE_MYSQL_PASSWORD" in result.stderr
+
+
+def test_the_dialect_is_written_where_the_default_would_be_wrong(new_node, sql):
+    def dialects(*tables):
+        return re.findall(r"\[entity (.*)]\n.*\ndialect = (.*)", new_node().run("init", *tables))
+
+    sql("CREATE TABLE shop (id INT PRIMARY KEY); CREATE TABLE tea (id INT PRIMARY KEY)")
+    assert dialects("shop", "tea", "tb_shop_type") == [("shop", "standard")]
+    assert dialects("tb_shop", "tea", "tb_shop_type") == [("shop-type", "hm-dianping")]
+    sql("ALTER TABLE tb_shop DROP type_id")
+    assert dialects("tb_shop", "tb_shop_type") == [("shop", "standard")]
+
+
+HIDING = """
+    CREATE TABLE product (id INT PRIMARY KEY, deleted BOOL NOT NULL, parent_id INT,
+        FOREIGN KEY (parent_id) REFERENCES product (id));
+    CREATE TABLE depot (id INT PRIMARY KEY); CREATE TABLE author (id INT PRIMARY KEY, enabled BOOL);
+    CREATE TABLE sku (id INT PRIMARY KEY, code CHAR(6) UNIQUE, product_id INT, depot_id INT,
+        FOREIGN KEY (product_id) REFERENCES product (id), FOREIGN KEY (depot_id) REFERENCES depot (id));
+    CREATE TABLE photo (id INT PRIMARY KEY, code CHAR(6), sku_id INT, FOREIGN KEY (sku_id) REFERENCES sku (id));
+    CREATE TABLE review (id INT PRIMARY KEY, code CHAR(6), product_id INT, author_id INT,
+        FOREIGN KEY (product_id) REFERENCES product (id), FOREIGN KEY (author_id) REFERENCES author (id));
+    INSERT INTO product VALUES (1, 0, NULL), (2, 1, 1); INSERT INTO depot VALUES (1); INSERT INTO author VALUES (1, 1);
+    INSERT INTO sku VALUES (1, 'shown', 1, 1), (2, 'hidden', 2, 1);
+    INSERT INTO photo VALUES (1, 'shown', 1), (2, 'hidden', 2); INSERT INTO review VALUES (2, 'hidden', 2, 1)"""
+
+
+def test_descendants_of_a_hidden_row_cannot_be_reached(new_node, sql):
+    sql(HIDING)
+    node = new_node()
+    text = node.run("init", "--public", "photo", "sku", "depot", "review", "author", "product")
+    assert relations(text) == {
+        "sku": "product(product_id), depot(depot_id), photos: photo-by-sku(id)",
+        "review": "product(product_id), author(author_id)",
+        "product": "parent: product(parent_id), skus: sku-by-product(id), children: product-by-parent(id)"}
+    serve(node, text)
+    assert {path.split("/")[1] for path in json.loads(node.get("/openapi.json").body)["paths"]} == {
+        "depot", "author", "product", "product-by-parent"}
+    for path in ("/product/2", "/sku/2", "/sku?id=2", "/sku-by-product/2", "/photo/2", "/photo-by-sku/2", "/review/2"):
+        assert node.get(path).refusal(404)
+    shown = node.get("/product/1?include=skus.photos,skus.product,children.skus")
+    assert shown.body.count(b"shown") == 2 and b"hidden" not in shown.body
+    assert "route = off" in node.run("init", "--public", "product", "photo").partition("[entity photo]")[2]
 
 
 def test_tables_that_cannot_be_served_are_named_and_the_rest_is_printed(new_node, sql):
-    sql("""CREATE TABLE quoted (`a"b` INT PRIMARY KEY); CREATE TABLE ticks (at TIMESTAMP PRIMARY KEY, x DOUBLE UNIQUE);
+    sql("""CREATE TABLE quoted (`a"b` INT PRIMARY KEY); CREATE TABLE ticks (at FLOAT PRIMARY KEY, x DOUBLE UNIQUE);
            CREATE TABLE heap (a INT); CREATE VIEW names AS SELECT id, name FROM tb_shop""")
     node = new_node().migrate()
     tables = [name for name, in sql("SHOW TABLES")]
     for more, status in (([], 0), (["absent\n[entity x]"], 1)):
-        result = shopcache("init", "-c", node.config, *tables, *more)
+        result = shopcache("init", "--public", "-c", node.config, *tables, *more)
         reasons = dict(re.findall(r'(?m)^# Left out: table "(\w+).*?": (.+)', result.stdout))
         assert reasons.keys() - {"absent"} == {"quoted", "ticks", "heap", "names", "shopcache_changes"}
         assert "`at`" in reasons["ticks"] and "no exact spelling" in reasons["ticks"]
+        assert "is a view" in reasons["names"]
         assert result.stderr.count("Left out") == len(reasons) == 5 + status
         assert re.findall(r"(?m)^\[entity (.*)]", result.stdout) == ["shop", "shop-type"]
         assert result.returncode == status
@@ -96,7 +140,7 @@ def test_entities_that_are_named_after_their_tables_are_kept_apart(new_node, sql
     sql("""CREATE TABLE tasks (task_id INT PRIMARY KEY, user_id INT); INSERT INTO tasks VALUES (1, 7), (2, 1);
            CREATE TABLE desks (code CHAR(2) PRIMARY KEY, user_id INT UNIQUE); INSERT INTO desks VALUES ('a', 1)""")
     node = new_node()
-    node.use(node.run("init", "tasks", "desks"))
+    node.use(node.run("init", "--public", "tasks", "desks"))
     node.migrate().start()
     assert node.get("/tasks/1").data == {"taskId": 1, "userId": 7}
     assert node.get("/desks/a").data == {"code": "a", "userId": 1}
@@ -112,10 +156,10 @@ def test_init_needs_no_file(sql):
 
 def test_init_gives_a_prefix_to_a_database_that_is_not_hm_dianpings(new_node, sql):
     node = new_node()
-    assert f"prefix = {sql.name}:\n" in node.run("init", "tb_shop_type")
-    assert "prefix" not in node.run("init", "tb_shop_type", "tb_shop")
+    assert f"prefix = {sql.name}:\n" in node.run("init", "--public", "tb_shop_type")
+    assert "prefix" not in node.run("init", "--public", "tb_shop_type", "tb_shop")
     node.configure(redis=dict(prefix="mine:"))
-    assert "prefix = mine:\n" in node.run("init", "tb_shop_type")
+    assert "prefix = mine:\n" in node.run("init", "--public", "tb_shop_type")
 
 
 STORE = """
@@ -137,7 +181,7 @@ STORE_TABLES = ["sku", "product", "product_detail", "brand", "logo", "category"]
 def test_foreign_keys_become_lists_and_relations(new_node, sql):
     sql(STORE)
     node = new_node()
-    text = node.run("init", *STORE_TABLES)
+    text = node.run("init", "--public", *STORE_TABLES)
     assert relations(text) == {
         "sku": "product(product_id)",
         "product": "brand(brand_id), category(category_id), skus: sku-by-product(id), detail: product-detail(id)",
@@ -164,7 +208,7 @@ def test_a_user_who_may_only_select_gets_the_same_relations(new_node, sql):
 
 def test_a_user_with_rights_on_columns_still_gets_the_entity(new_node, sql):
     sql(STORE)
-    assert titles(new_node(mysql=sql.add_user("SELECT (id) ON sku")).run("init", "sku")) == ["entity sku"]
+    assert titles(new_node(mysql=sql.add_user("SELECT (id) ON sku")).run("init", "--public", "sku")) == ["entity sku"]
 
 
 def test_a_key_to_a_table_that_is_not_printed_gives_nothing(new_node, sql):
@@ -172,7 +216,7 @@ def test_a_key_to_a_table_that_is_not_printed_gives_nothing(new_node, sql):
     other.connection.close()
     sql(f"""{STORE}; CREATE TABLE visit (id INT PRIMARY KEY, shop_id BIGINT UNSIGNED,
             FOREIGN KEY (shop_id) REFERENCES {other.name}.tb_shop (id)); CREATE TABLE Product (id INT PRIMARY KEY)""")
-    text = new_node().run("init", "sku", "Product", "visit", "tb_shop")
+    text = new_node().run("init", "--public", "sku", "Product", "visit", "tb_shop")
     assert titles(text) == ["entity sku", "entity product", "entity visit", "entity shop"] and not relations(text)
 
 
@@ -193,7 +237,7 @@ def test_composite_keys_are_given_in_the_order_of_their_target(new_node, sql):
            INSERT INTO ports VALUES ('HAM', 'DE'), ('RTM', 'NL');
            INSERT INTO voyages VALUES (1, 'DE', 'HAM', 'NL', 'RTM')""")
     node = new_node()
-    text = node.run("init", "ports", "voyages")
+    text = node.run("init", "--public", "ports", "voyages")
     assert titles(text) == ["entity ports", "entity voyages", "list voyages-by-from", "list voyages-by-to"]
     assert relations(text)["voyages"] == "from: ports(from_country, from_code), to: ports(to_country, to_code)"
     voyage = serve(node, text).get("/voyages/1?include=from,to").data
@@ -210,7 +254,7 @@ def test_names_give_way_to_columns_and_to_other_sections(new_node, sql):
                CONSTRAINT b FOREIGN KEY (founded_by) REFERENCES country (id),
                CONSTRAINT c FOREIGN KEY (pid) REFERENCES city (id))""")
     node = new_node()
-    text = node.run("init", "country", "city", "city_by_country")
+    text = node.run("init", "--public", "country", "city", "city_by_country")
     assert relations(text) == {
         "country": "cities_by_country: city-by-country-2(id), cities_founded_by: city-by-founded-by(id)",
         "city": "countryRow: country(country), foundedByCountry: country(founded_by), parent: city(pid), "
@@ -226,7 +270,7 @@ def test_long_and_odd_names_still_give_a_file_that_works(new_node, sql):
     sql(f"""CREATE TABLE `父` (id INT PRIMARY KEY); CREATE TABLE {child} (id INT PRIMARY KEY, {", ".join(keys)});
             INSERT INTO `父` VALUES (1); INSERT INTO {child} VALUES (1{", 1" * len(columns)})""")
     node = new_node()
-    text = node.run("init", "父", child)
+    text = node.run("init", "--public", "父", child)
     serve(node, text)
     for entity, count in zip(relations(text), (8, 7)):
         fields = re.findall(r"(\w+): ", relations(text)[entity])
@@ -240,55 +284,34 @@ def test_unique_indexes_of_published_exact_columns_become_lookups(new_node, sql)
                UNIQUE (shelf_id, slot), UNIQUE (slot, shelf_id), UNIQUE (slot, share_token), KEY (slot));
            INSERT INTO item (id, code, shelf_id, slot) VALUES (1, 'tea', 2, 3)""")
     node = new_node()
-    text = node.run("init", "item")
+    text = node.run("init", "--public", "item")
     assert sorted(titles(text)[1:]) == ["lookup item-by-code", "lookup item-by-shelf-slot", "lookup item-by-twice"]
     serve(node, text)
     assert [node.get(f"/item-by-{path}").data["id"] for path in ("code/tea", "twice/6", "shelf-slot/2,3")] == [1] * 3
 
 
 def test_nothing_leads_to_or_from_a_column_that_is_left_out(new_node, sql):
-    sql("""CREATE TABLE venue (id INT PRIMARY KEY, phone CHAR(9) UNIQUE);
-           CREATE TABLE gig (id INT PRIMARY KEY, line CHAR(9), receiver_id INT,
-               FOREIGN KEY (line) REFERENCES venue (phone), FOREIGN KEY (receiver_id) REFERENCES venue (id))""")
-    text = new_node().run("init", "venue", "gig")
+    sql("""CREATE TABLE venue (id INT PRIMARY KEY, token CHAR(9) UNIQUE);
+           CREATE TABLE gig (id INT PRIMARY KEY, line CHAR(9), secret_id INT,
+               FOREIGN KEY (line) REFERENCES venue (token), FOREIGN KEY (secret_id) REFERENCES venue (id))""")
+    text = new_node().run("init", "--public", "venue", "gig")
     assert titles(text) == ["entity venue", "entity gig"] and "relations" not in text
 
 
-def test_what_needs_a_table_that_is_commented_out_is_commented_out_with_it(new_node, sql):
-    sql("""CREATE TABLE users (id INT PRIMARY KEY, handle CHAR(9) UNIQUE);
-           CREATE TABLE review (id INT PRIMARY KEY, user_id INT, FOREIGN KEY (user_id) REFERENCES users (id));
-           CREATE TABLE orders (id INT PRIMARY KEY, user_id INT, FOREIGN KEY (user_id) REFERENCES users (id));
-           INSERT INTO users VALUES (1, 'ann'); INSERT INTO review VALUES (2, 1)""")
-    node = new_node()
-    text = node.run("init", "users", "review", "orders")
-    assert titles(text) == ["entity review"] and not relations(text)
-    assert "\n# Once users is published, relations can have user: users(user_id)\n" in text
-    serve(node, text)
-    blocks = text.split("\n\n")
-    for chosen in (block for block in blocks if block.startswith("# This looks")):
-        node.use(text.replace(chosen, uncommented(chosen)))
-        node.run("check", "--offline")
-    node.use(uncommented(text))
-    node.migrate().reload()
-    user = wait_until(lambda: node.get("/users-by-handle/ann?include=reviews").json.get("data"))
-    assert user["reviews"] == [{"id": 2, "userId": 1}]
-
-
-@pytest.mark.parametrize("columns", ["session_id CHAR(9) PRIMARY KEY", "n INT, token CHAR(9), PRIMARY KEY (n, token)",
-                                     "email VARCHAR(99) UNIQUE"])
-def test_a_table_whose_key_is_doubtful_starts_commented_out(new_node, sql, columns):
+@pytest.mark.parametrize("columns", ["api_key CHAR(9) PRIMARY KEY", "n INT, token CHAR(9), PRIMARY KEY (n, token)"])
+def test_a_table_whose_key_is_a_secret_is_left_out(new_node, sql, columns):
     sql(f"CREATE TABLE basket ({columns})")
-    text = new_node().run("init", "basket")
-    assert not titles(text) and "whose key is a secret" in text and titles(uncommented(text)) == ["entity basket"]
+    text = new_node().run("init", "--public", "basket", "tb_shop_type")
+    assert titles(text) == ["entity shop-type"] and "its key looks like a secret" in text
 
 
 def test_without_a_usable_primary_key_the_first_exact_unique_index_is_the_key(new_node, sql):
-    sql("""CREATE TABLE tick (at TIMESTAMP PRIMARY KEY, x DOUBLE UNIQUE, a INT, b CHAR(2), n INT,
+    sql("""CREATE TABLE tick (at FLOAT PRIMARY KEY, x DOUBLE UNIQUE, a INT, b CHAR(2), n INT,
                UNIQUE (b, a), UNIQUE (n));
            CREATE TABLE heap (n INT, code CHAR(2) UNIQUE, KEY (n));
-           INSERT INTO tick VALUES (NOW(), 0.5, 1, 'b', 9); INSERT INTO heap VALUES (4, 'c')""")
+           INSERT INTO tick VALUES (1.5, 0.5, 1, 'b', 9); INSERT INTO heap VALUES (4, 'c')""")
     node = new_node()
-    text = node.run("init", "tick", "heap")
+    text = node.run("init", "--public", "tick", "heap")
     assert re.findall(r"(?m)^key = (.*)", text) == ["b, a", "code"]
     assert serve(node, text).get("/tick/b,1").data == node.get("/tick-by-n/9").data
     assert node.get("/heap/c").data == {"n": 4, "code": "c"}
@@ -315,15 +338,15 @@ FLAGS = [
 ]
 
 
-def test_a_where_is_proposed_for_flags_and_works_once_the_hash_is_off(new_node, sql):
+def test_a_where_is_proposed_for_flags_and_is_on(new_node, sql):
     tables = [f"f{n}" for n in range(len(FLAGS))]
     for table, (column, _, shown, hidden) in zip(tables, FLAGS):
         sql(f"CREATE TABLE {table} (id INT PRIMARY KEY, {column}); "
             f"INSERT INTO {table} VALUES (1, {shown}), (2, {hidden})")
     node = new_node()
-    text = node.run("init", *tables)
-    assert re.findall(r"(?m)^#where = (.*)", text) == [where for _, where, *_ in FLAGS]
-    serve(node, text.replace("#where", "where"))
+    text = node.run("init", "--public", *tables)
+    assert re.findall(r"(?m)^where = (.*)", text) == [where for _, where, *_ in FLAGS]
+    serve(node, text)
     for table in tables:
         assert [row and row["id"] for row in node.get(f"/{table}?id=1&id=2").data] == [1, None], table
 
@@ -331,7 +354,7 @@ def test_a_where_is_proposed_for_flags_and_works_once_the_hash_is_off(new_node, 
 def test_no_where_is_proposed_where_there_is_no_telling(new_node, sql):
     sql("""CREATE TABLE plain (id INT PRIMARY KEY, status INT, state CHAR(2), can_delete BOOL, deleted_by INT,
            last_active DATETIME, model INT, enabled JSON, published_at DATE NOT NULL, active ENUM('a', 'b'))""")
-    assert "where" not in new_node().run("init", "plain")
+    assert "where =" not in new_node().run("init", "--public", "plain")
 
 
 @pytest.mark.slow
@@ -342,7 +365,7 @@ def test_a_thousand_tables_fill_the_file_and_no_more(new_node, sql):
         sql(f"CREATE TABLE {table} (id INT PRIMARY KEY, up INT, FOREIGN KEY (id) REFERENCES hub ({key}), "
             f"FOREIGN KEY (up) REFERENCES {table} (id))")
     node = new_node()
-    result = shopcache("init", "-c", node.config, "hub", *tables)
+    result = shopcache("init", "--public", "-c", node.config, "hub", *tables)
     assert result.returncode == 0
     assert len(titles(result.stdout)) == 1024 and "room for no more sections" in result.stderr
     node.use(result.stdout)

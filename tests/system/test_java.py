@@ -10,6 +10,7 @@ import pytest
 
 from client import TOKEN
 from entries import NEW_SHOP, hot_entry
+from node import SHOP_TYPES
 from pages import Page
 from servers import ROOT, wait_until
 
@@ -152,7 +153,7 @@ def java():
 @pytest.fixture
 def beside_java(new_node, java):
     """A node behind the app's own site, after the nginx steps of the install page and then of the app's page."""
-    node, address = new_node(server=dict(errors=200, workers=1)), f"127.0.0.1:{java.server_port}"
+    node, address = new_node(server=dict(errors=200, workers=1), **SHOP_TYPES), f"127.0.0.1:{java.server_port}"
     lines = ["http {", *re.findall(r"Add `(include .*?;)`", (ROOT / "docs/install.md").read_text()),
              "server {", "listen 8080;"]
     at = 0

@@ -125,8 +125,53 @@ def test_a_bad_key_is_refused_with_its_cause(tags, to_mysql):
     assert to_mysql.count("^(SELECT .* FROM|INSERT INTO) `(tag|pair)`") == 0
 
 
-def test_an_id_outside_the_usual_range_with_no_row_is_refused_as_before(node):
-    assert "from 0 to 9223372036854775807" in node.shop(2 ** 63).refusal(400)
+def test_any_whole_number_that_has_no_row_is_not_found(sql, start_node):
+    sql("CREATE TABLE signed (id INT PRIMARY KEY)")
+    node = start_node(signed=dict(table="signed", columns="*", writable="on"))
+    for path in ("/signed/-5", f"/signed/{-2 ** 63}", f"/shop/{2 ** 63}"):
+        assert [node.request(method, path, body).status
+                for method, body in (("GET", None), ("PATCH", {}), ("DELETE", None))] == [404] * 3, path
+
+
+def test_a_binary_key_is_found_by_the_rows_own_field_and_by_hex(sql, start_node):
+    """Their base64 has slashes at the start, in pairs, and plus signs."""
+    keys = [b"\xff" * 16, b"\xfb\xef\xbe" * 5 + b"a", b"a\xff\xffbc\xff" + bytes(10), bytes(range(16))]
+    sql("CREATE TABLE bin (id BINARY(16) PRIMARY KEY, n INT); CREATE TABLE three (id BINARY(3) PRIMARY KEY, n INT);"
+        "CREATE TABLE var (id VARBINARY(9) PRIMARY KEY, n INT); INSERT INTO three VALUES (x'000001', 0);"
+        "INSERT INTO var VALUES (x'000001', 0), (x'aaab', 1), (x'69b001', 2)")
+    for n, key in enumerate(keys):
+        sql("INSERT INTO bin VALUES (UNHEX(%s), %s)", key.hex(), n)
+    node = start_node(**{name: dict(table=name, columns="*", writable="on") for name in ("bin", "three", "var")})
+    for n, key in enumerate(keys):
+        row = node.get(f"/bin/{key.hex().upper()}").data
+        for path in (f"/bin/{row['id']}", f"/api/bin/{row['id']}", "/bin/" + quote(row["id"], safe=""),
+                     "/bin/" + quote(row["id"]), f"/bin/{key.hex()}") * 2:
+            assert node.get(path).data == row and row["n"] == n, path
+        assert node.get(f"/bin?id={row['id']}&id={quote(row['id'], safe='')}").data == [row, row]
+        assert node.request("DELETE", f"/bin/{row['id']}").status == 200
+    assert not sql("SELECT * FROM bin") and node.get("/three/AAAB").data == {"id": "AAAB", "n": 0}
+    assert [node.get(f"/var/{key}").data["n"] for key in ("AAAB=", "AAAB", "abAB")] == [0, 1, 2]
+    assert "base64, as in the row, or hexadecimal" in node.get("/bin/x").refusal(400)
+
+
+@pytest.mark.parametrize("column", ["CHAR(36) DEFAULT (UUID())",
+                                    "BINARY(16) DEFAULT (UNHEX(REPLACE(UUID(), '-', '')))",
+                                    "VARCHAR(50) DEFAULT (CONCAT('it''s \\\\ ', UUID()))",
+                                    "BIGINT UNSIGNED DEFAULT (UUID_SHORT() DIV 1)",
+                                    "DATETIME(6) DEFAULT CURRENT_TIMESTAMP(6)",
+                                    *["UUID DEFAULT UUID()"] * (not ORACLE)])
+def test_a_post_with_no_id_gets_the_columns_default(sql, start_node, column):
+    sql(f"CREATE TABLE note (id {column} PRIMARY KEY, n INT)")
+    node = start_node(note=dict(table="note", columns="*", writable="on"))
+    ids = [node.request("POST", "/note", body).data for body in ({"n": 1}, {"id": None, "n": 2})]
+    assert [node.get(f"/note/{id}").data["n"] for id in ids] == [1, 2] and len(sql("SELECT * FROM note")) == 2
+
+
+def test_a_constant_default_is_part_of_the_new_key(sql, start_node):
+    sql("CREATE TABLE text (id INT, lang CHAR(4) DEFAULT 'o''k', v INT DEFAULT 7, PRIMARY KEY (id, lang, v))")
+    node = start_node(text=dict(table="text", columns="*", writable="on"))
+    assert node.request("POST", "/text", {"id": 1}).data == "1,o%27k,7"
+    assert "id is required" in node.request("POST", "/text", {}).refusal(400)
 
 
 def test_commands_and_the_pin_setting_take_keys(tags, redis):

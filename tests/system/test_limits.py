@@ -42,7 +42,7 @@ def test_a_flood_of_absent_ids_costs_few_queries_and_few_null_markers(start_node
 
 
 def test_1024_misses_may_wait_for_mysql_and_the_next_is_refused(start_node, to_mysql, sql):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=3))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
     node.shop(2)
     hold = to_mysql.hold_selects()
     node.connect().send("GET", "/shop/1")
@@ -58,7 +58,7 @@ def test_1024_misses_may_wait_for_mysql_and_the_next_is_refused(start_node, to_m
 
 
 def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_mysql, sql):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=3))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
     sql("UPDATE tb_shop SET sold = 0")
 
     def write():
@@ -77,7 +77,7 @@ def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_my
 @pytest.mark.parametrize("occupier", ["a write", "a load"])
 def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(start_node, to_redis, occupier):
     """The only loader thread is held until all have been refused, so none was refused by being taken."""
-    node = start_node(server=dict(workers=1), mysql=dict(connections=3, timeout="2s"), redis=dict(timeout="1m"))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=4, timeout="2s"), redis=dict(timeout="1m"))
     keeper = node.pause("keeper")
     hold = to_redis.hold("lock:shop:1\r", times=1)
     first = node.send("PUT", "/shop", {"id": 1, "sold": 1}) if occupier == "a write" else node.send("GET", "/shop/1")

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
+from node import SHOP_TYPES
 from servers import ORACLE, wait_until
 
 LIST = "^SELECT .* LIMIT [?]"
@@ -17,7 +18,8 @@ def column(sql, query):
     return [row[0] for row in sql(query)]
 
 
-def test_types_come_by_sort_with_four_fields(node, sql):
+def test_types_come_by_sort_with_four_fields(start_node, sql):
+    node = start_node(**SHOP_TYPES)
     sql("UPDATE tb_shop_type SET sort = 0, icon = NULL WHERE id = 4")
     types = node.get("/shop-type/list").data
     assert types[:2] == [{"id": 4, "name": "KTV", "sort": 0},
@@ -133,16 +135,17 @@ def test_lists_share_a_query_and_leave_half_the_connections(start_node, to_mysql
 
 
 def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql):
-    node = start_node(server=dict(workers=1), mysql=dict(timeout="2s", connections=3))
+    sql("ALTER TABLE tb_shop DROP score, ADD score TEXT AS (SHA2(REPEAT(name, 300000), 512)) VIRTUAL")
+    sql("SET @n = 60; " + "INSERT INTO tb_shop (id, name, type_id, images, address, x, y, sold, comments) SELECT "
+        "@n := @n + 1, name, type_id, images, address, x, y, sold, comments FROM tb_shop;" * 5)
+    node = start_node(server=dict(workers=1), mysql=dict(timeout="2s", connections=4))
     node.allow_log("warning: MySQL: ", "MySQL is away", "is read from MySQL")
-    sql("DROP TABLE tb_shop_type; CREATE VIEW tb_shop_type AS SELECT id, name, images icon, "
-        "BENCHMARK(2e6, SHA2(name, 0)) sort FROM tb_shop")
 
     def is_stopped_twice():
         """A server that is more than 200 ms late in stopping it rightly counts as away."""
         node.wait_for_health()
         outages = node.log.count("MySQL is away")
-        refusals = [node.get("/shop-type/list").refusal(503) for _ in range(2)]
+        refusals = [node.get("/shop/of/name?sortBy=score").refusal(503) for _ in range(2)]
         return all("took too long" in each for each in refusals) and node.log.count("MySQL is away") == outages
 
     assert any(is_stopped_twice() for _ in range(5))
@@ -157,7 +160,7 @@ def test_the_home_page_comes_from_the_cache_and_follows_changes(start_node, sql,
     wait_until(lambda: {node.get(path).source for path in paths} == {"local"})
     selects = to_mysql.count("FROM `tb_shop")
     assert {tuple(node.get(path).json) for path in paths} == {("success", "data")}
-    assert node.get(paths[0]).data[0].keys() == {"id", "name", "icon", "sort"}
+    assert node.get(paths[0]).data[0].keys() == {"id", "name"}
     assert to_mysql.count("FROM `tb_shop") == selects
     node.put(id=2, typeId=1, score=99)
     assert ids(node, "type?typeId=1&sortBy=score")[0] == 2 == ids(node, "type?typeId=1")[1]
@@ -187,14 +190,15 @@ def test_where_hides_a_shop_from_every_list(start_node):
         assert min(ids(node, query)) > 20
 
 
-@pytest.mark.parametrize("others", [{}, dict(kind=dict(table="tb_shop_type", columns="*"))])
+@pytest.mark.parametrize("others", [{}, SHOP_TYPES])
 def test_searches_starve_nothing_else(start_node, sql, to_mysql, others):
     sql.add_shops(1200)
     node = start_node(server=dict(workers=1), **others)
     hold = to_mysql.hold("LIKE LOWER")
     pending = [node.connect().send("GET", "/shop/of/name", QUERY_STRING=f"name={n}") for n in range(20)]
     hold.wait()
-    for path in ("/shop-type/list", "/shop/of/type?typeId=1", "/shop/of/type?typeId=1&current=22", "/shop/5"):
+    for path in (*(f"/{name}/list" for name in others), "/shop/of/type?typeId=1", "/shop/of/type?typeId=1&current=22",
+                 "/shop/5"):
         assert node.get(path).data
     node.rename(1, "new")
     hold.release()

@@ -89,7 +89,7 @@ def test_the_alert_rules_name_metrics_that_exist(node):
 
 
 def test_the_manuals_links_lead_somewhere():
-    for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []

@@ -68,10 +68,11 @@ def test_it_answers_as_a_worker_does(new_node, sql, scratch, request, filters):
         tag = node.get(path).headers["ETag"]
         for status, name, value in [
                 (304, "If-None-Match", tag), (304, "If-None-Match", f'"a", W/{tag}'), (304, "If-None-Match", "*"),
-                (200, "If-None-Match", '"other"'), (200, "If-None-Match", ""), (200, "If-Match", '"other"'),
+                (200, "If-None-Match", '"other"'), (200, "If-None-Match", ""),
                 (200, "If-Unmodified-Since", "Sat, 01 Jan 2000 00:00:00 GMT"), (200, "Range", "bytes=0-5"),
                 (200, "Accept-Encoding", "gzip"), (200, "Authorization", "Bearer wrong")]:
             assert [compare(path, {name: value}, method).status for method in ("GET", "HEAD")] == [status] * 2
+        assert [node.get(path, {"If-Match": value}).status for value in ('"other"', tag, "*")] == [412, 200, 200]
 
 
 def test_it_leaves_the_rest_to_the_workers(start_node, sql):
@@ -139,7 +140,7 @@ def test_a_part_that_is_written_while_its_page_is_loaded_is_not_sent_again(start
 
 def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start_node, to_redis, redis):
     """One loader thread makes both writes. A new link to Redis would void the late reply."""
-    node = start_node(server=dict(workers=1), mysql=dict(connections=3))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
     hit(node, "/shop/5")
     node.rename(4, "first")
     node.wait_for_round()

@@ -77,6 +77,19 @@ def test_a_table_is_found_in_any_case_where_the_server_ignores_case(new_node, ne
     wait_until(lambda: "altered" in node.get("/readyz").data.get("bypassed", {}).get("shop", ""))
 
 
+def test_a_write_invalidates_a_list_whose_table_is_spelled_in_another_case(new_node, new_mysql):
+    sql = Database(new_mysql("--lower-case-table-names=1"))
+    node = new_node(mysql=sql.settings, local=dict(max_age="1h"), other=dict(table="TB_Shop", columns="name"),
+                    **{"list all": dict(entity="other", limit=1)}).migrate().start()
+    node.wait_for_health()
+    assert node.get("/other/1").name == node.get("/all").data[0]["name"]
+    keeper = node.pause("keeper")
+    node.rename(1, "new")
+    names = node.get("/other/1").name, node.get("/all").data[0]["name"]
+    keeper.resume()
+    assert names == ("new", "new")
+
+
 def test_tables_whose_names_differ_in_case_are_kept_apart(new_node, sql):
     sql("CREATE TABLE Tb_Shop (id INT PRIMARY KEY, v INT) ENGINE MyISAM; INSERT INTO Tb_Shop VALUES (1, 7)")
     new_node(shop=dict(table="Tb_Shop")).run("migrate", status=1)

@@ -9,6 +9,8 @@ import jsonschema
 import pytest
 
 from client import TOKEN
+from entries import NEW_SHOP
+from node import SHOP_TYPES
 from servers import wait_until
 
 OWNER, READER = {"Authorization": f"Bearer {TOKEN}"}, {"Authorization": "Bearer reader"}
@@ -37,6 +39,11 @@ STORE = {
     "lookup named": dict(entity="product", by="name"),
     "lookup margin_of": dict(entity="margin", by="markup"),
 }
+
+
+@pytest.fixture
+def node(start_node):
+    return start_node(**SHOP_TYPES)
 
 
 def without_repeats(pairs):
@@ -123,7 +130,8 @@ def test_the_document_is_the_same_bare_and_under_api(node):
     document = Document(node)
     assert document.json["openapi"] == "3.0.3" and document.json["servers"] == [{"url": "."}]
     assert node.get("/api/openapi.json").body == document.answer.body
-    assert document.paths.keys() == {"/shop", "/shop/{id}", "/shop/of/type", "/shop/of/name", "/shop-type/list"}
+    assert document.paths.keys() == {"/shop", "/shop/{id}", "/shop/of/type", "/shop/of/name",
+                                     "/shop-type", "/shop-type/{id}", "/shop-type/list"}
     assert node.request("HEAD", "/openapi.json").status == 200
     assert node.request("POST", "/openapi.json").refusal(405)
 
@@ -167,7 +175,8 @@ def test_writes_fit_the_document(store):
 
 def test_each_column_type_has_its_schema(start_node, sql):
     columns = [("TINYINT(1)", "1", "int32"), ("INT", "-1", "int32"), ("INT UNSIGNED", "4294967295", "int64"),
-               ("BIGINT", "1", "int64"), ("YEAR", "2021", "int32"), ("BIT(40)", "5", "int64"),
+               ("BIGINT", str(2 ** 62 + 1), None), ("DECIMAL(30, 2)", str(10 ** 20 + 1), None), ("BIGINT", "1", None),
+               ("TIMESTAMP NULL", "NOW()", None), ("YEAR", "2021", "int32"), ("BIT(40)", "5", "int64"),
                ("DECIMAL(9, 2)", "1.5", None), ("FLOAT", "1e20", "double"), ("CHAR(2)", "'好好'", None),
                ("SET('a', 'b')", "'a,b'", None), ("BLOB", "'x'", "byte"), ("POINT", "POINT(1, 2)", "byte"),
                ("JSON", "'[1, {}]'", None), ("JSON", "'null'", None), ("DATE", "'2021-12-22'", None),
@@ -182,9 +191,47 @@ def test_each_column_type_has_its_schema(start_node, sql):
     assert row["required"] == ["id"]
 
 
+def test_the_fields_that_a_post_needs_and_a_row_always_has_are_required(start_node, sql):
+    sql("""CREATE TABLE tea (id INT AUTO_INCREMENT PRIMARY KEY, name TEXT NOT NULL, stock INT NOT NULL DEFAULT 0,
+           note TEXT, size ENUM('s', 'l') NOT NULL, price INT NOT NULL, twice INT AS (price * 2))""")
+    node = start_node(tea=dict(table="tea", columns="*", writable="on"))
+    document = Document(node, OWNER)
+    assert {use: document.schemas["Tea" + use].get("required") for use in ("Row", "New", "Update", "Patch")} == dict(
+        Row=["id", "name", "stock", "size", "price"], New=["name", "price"], Update=["id"], Patch=None)
+    least = dict(name="Sencha", price=3)
+    assert document.call("post", "/tea", body=dict(least, note=None)).data == 1
+    assert document.call("put", "/tea", body=dict(id=1, stock=2)).status == 200
+    assert document.call("get", "/tea/{id}", 1).data["stock"] == 2
+    for name in least:
+        body = {other: value for other, value in least.items() if other != name}
+        assert node.request("POST", "/tea", body).refusal(400) == f"{name} is required"
+
+
+def test_what_has_no_route_is_only_in_the_schemas_that_need_it(store):
+    store.configure(brand=dict(route="off"), stock=dict(route="off"), unused=dict(table="t_brand", columns="name",
+                                                                                  route="off"))
+    document = Document(store.migrate().start(), OWNER)
+    assert not [path for path in document.paths if re.match("/(brand|stock)", path)] and "nused" not in document.text
+    assert document.call("get", "/product/{id}", 1, query="include=brand,stocks").data["brand"]["name"] == "Acme"
+    assert "stocksMore" in document.schemas["ProductRow"]["properties"]
+
+
+def test_the_document_is_built_once_and_can_be_revalidated(new_node, to_mysql):
+    node = new_node(server=dict(workers=1)).migrate()
+    node.configure(gone=dict(table="gone", columns="*"))
+    node.allow_log("gone")
+    tag = node.start().get("/openapi.json").headers["ETag"]
+    keeper = node.pause("keeper")
+    tries = to_mysql.count("`gone`")
+    assert {node.get("/openapi.json", {"If-None-Match": tag}).status for _ in range(20)} == {304}
+    keeper.resume()
+    assert to_mysql.count("`gone`") - tries < 10
+
+
 def test_with_errors_200_a_failure_fits_the_answers_schema(start_node):
     call = Document(start_node(server=dict(errors=200)), OWNER).call
-    for answer in (call("get", "/shop/{id}", 999), call("delete", "/shop/{id}", 999), call("post", "/shop", body={})):
+    for answer in (call("get", "/shop/{id}", 999), call("delete", "/shop/{id}", 999),
+                   call("post", "/shop", body=dict(NEW_SHOP, id=1))):
         assert answer.status == 200 and answer.json["errorMsg"]
 
 

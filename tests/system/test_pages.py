@@ -6,8 +6,14 @@ import re
 import pytest
 
 from client import TOKEN
+from node import SHOP_TYPES
 from pages import Page, follow, names
 from servers import ROOT
+
+
+@pytest.fixture
+def node(start_node):
+    return start_node(**SHOP_TYPES)
 
 
 @pytest.fixture
@@ -120,7 +126,8 @@ def test_from_the_home_page_through_a_sorted_list_to_a_shop(open_browser, node, 
 @pytest.mark.parametrize("size", [6, 100])
 def test_a_tall_screen_reaches_every_shop_of_a_type_at_any_page_size(open_browser, start_node, sql, size):
     expected = [name for name, in sql("SELECT name FROM tb_shop WHERE type_id = 1 ORDER BY id")]
-    page = Page(open_browser("en-US"), start_node(shop=dict(page_size=size)), (1100, 2400)).open("/list.html?typeId=1")
+    node = start_node(shop=dict(page_size=size), **SHOP_TYPES)
+    page = Page(open_browser("en-US"), node, (1100, 2400)).open("/list.html?typeId=1")
     for first in range(0, len(expected), size):
         if first:
             follow(page, ".next")

@@ -42,13 +42,34 @@ def test_if_match_guards_each_write(node):
         body, before = {"id": 1, "sold": n}, node.shop(1)
         tag = before.headers["ETag"]
         assert "read it again" in write(node, method, path, body, '"0123456789abcdef"').result().refusal(412)
-        assert "weak" in write(node, method, path, body, "W/" + tag).result().refusal(412)
+        assert "read it again" in write(node, method, path, body, 'W/"0123456789abcdef"').result().refusal(412)
         assert "quotes" in write(node, method, path, body, tag.strip('"')).result().refusal(412)
         assert node.shop(1).data == before.data
         assert write(node, method, path, body, f'"other", {tag}').result().status == 200
         assert write(node, method, path, body, tag).result().refusal(412)
     assert [write(node, "PATCH", f"/shop/{id}", {}, "*").result().status for id in (1, 2)] == [412, 200]
     assert write(node, "POST", "/shop", NEW_SHOP, "*").result().refusal(412)
+
+
+def test_if_match_takes_the_etag_that_came_through_gzip(new_node):
+    node = new_node().migrate()
+    node.nginx.edit("shopcache/site.conf", "listen", "gzip on; gzip_types application/json; listen")
+    tag = node.start().get("/shop/1", {"Accept-Encoding": "gzip"}).headers["ETag"]
+    assert tag.startswith("W/")
+    assert [write(node, "PATCH", "/shop/1", {"sold": 1}, tag).result().status for _ in range(2)] == [200, 412]
+
+
+def test_if_none_match_guards_each_write(node):
+    def status(method, path, id, tag):
+        return node.request(method, path, {"id": id, "sold": 1},
+                            {"Authorization": f"Bearer {TOKEN}", "If-None-Match": tag}).status
+
+    before = node.shop(1)
+    for method, path in (("PUT", "/shop"), ("PATCH", "/shop/1"), ("DELETE", "/shop/1")):
+        for tag in ("*", before.headers["ETag"], f'"other", W/{before.headers["ETag"]}'):
+            assert status(method, path, 1, tag) == 412 and node.shop(1).data == before.data
+    assert (status("PUT", "/shop", 999, "*"), status("PUT", "/shop", 1, '"other"')) == (404, 200)
+    assert node.shop(1).data["sold"] == 1
 
 
 def test_of_writers_with_the_same_etag_one_wins(start_node, sql, to_mysql):

@@ -138,7 +138,7 @@ def test_a_reload_tries_the_commands_once_for_all_entities(start_node, redis):
 
 
 def test_one_scan_samples_the_entries_of_all_entities(new_node, redis):
-    node = new_node(**{f"kind{n}": dict(table="tb_shop_type", columns="*") for n in range(3)})
+    node = new_node(**{f"kind{n}": dict(table="tb_shop_type", columns="*", layout="split") for n in range(3)})
     redis.set("cache:kind2:4000", '{"expireTime":1,"data":{"id":4000}}')
     assert "such as cache:kind2:4000" in node.run("check", status=1)
     assert redis.info("commandstats")["cmdstat_scan"]["calls"] == 2  # The other tries the command.

@@ -1,4 +1,4 @@
-"""HUP, hung children and systemd. RELOADS varies the length of the first test."""
+"""Reloads, hung children and systemd. RELOADS varies the length of the first test."""
 
 import itertools
 import os
@@ -12,9 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from client import TOKEN
 from entries import NEW_SHOP
 from node import is_running
 from servers import CLOSED_PORT, Database, wait_until
+from shelves import hit
 
 RELOADS = int(os.environ.get("RELOADS", 4))
 
@@ -77,18 +79,80 @@ def test_a_reload_applies_the_new_file_and_lets_old_requests_finish(start_node, 
 
 @pytest.mark.parametrize("change, cause", [
     (dict(shop=dict(ttl="soon")), 'ttl: "soon" is not a duration'),
-    (dict(server=dict(listen="127.0.0.1:1")), "only with a restart"),
+    (dict(server=dict(socket_mode="0600")), "only with a restart"),
     (dict(shop=dict(table="absent")), "doesn't exist"),
     (dict(shop=dict(columns="adress")), 'no column "adress"'),
     (dict(shop=dict(layout="logical")), "Set layout = split"),
     (dict(mysql=dict(password="wrong")), "Access denied"),
+    (dict(mysql=dict(address=f"127.0.0.1:{CLOSED_PORT}")), "Can't connect"),
     (dict(redis=dict(address=f"127.0.0.1:{CLOSED_PORT}")), "Connection refused")])
 def test_a_bad_file_changes_nothing_and_says_why(node, change, cause):
-    workers, shop = node.pids("worker"), node.shop(1).data
+    workers, shop, good = node.pids("worker"), node.shop(1).data, node.config.read_text()
     node.configure(**change)
-    node.process.send_signal(signal.SIGHUP)
+    assert cause in node.run("reload", status=1)
     node.wait_for_log("the reload is refused, and nothing has changed: .*" + cause)
     assert node.pids("worker") == workers and node.shop(1).data == shop
+    assert node.get("/readyz").data["reload"] == "refused" and cause.encode() not in node.get("/readyz").body
+    assert cause in node.get("/readyz", {"Authorization": f"Bearer {TOKEN}"}).data["reloadError"]
+    node.config.write_text(good)
+    assert node.metric("reload_failed") == 1 and cause in node.run("status")
+    assert node.run("reload") == "reloaded\n"
+    assert node.metric("reload_failed") == 0 and "reload" not in node.get("/readyz").data
+
+
+def test_a_hup_that_is_refused_shows_too_and_a_new_address_takes_a_restart(node):
+    node.configure(server=dict(listen=f"127.0.0.1:{CLOSED_PORT}"))
+    assert "restart the node" in node.run("reload", status=1) and node.metric("reload_failed") == 0
+    node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log("the reload is refused.*only with a restart")
+    wait_until(lambda: node.metric("reload_failed") == 1)
+
+
+def test_once_the_command_returns_no_request_meets_the_old_settings(node):
+    kept = node.pids("worker")
+    assert {node.shop(1).status for _ in range(10)} == {200}
+    node.configure(shop=dict(readers="token"))
+    node.run("reload")
+    assert not any(map(is_running, kept)) and {node.shop(1).status for _ in range(10)} == {401}
+
+
+@pytest.mark.parametrize("columns", ["*", "name"])
+def test_a_locked_table_does_not_keep_other_rows_public(start_node, sql, columns):
+    node = start_node(kind=dict(table="tb_shop_type", columns="*"))
+    node.configure(shop=dict(readers="token"), kind=dict(columns=columns))
+    node.allow_log("kind is read from MySQL", "Lock wait timeout")
+    with sql.connect() as other:
+        other.cursor().execute("LOCK TABLES tb_shop_type WRITE")
+        node.run("reload")
+        assert node.shop(1).refusal(401)
+
+
+def test_trouble_that_the_running_file_has_too_does_not_refuse_a_reload(start_node, sql, to_mysql, to_redis):
+    node = start_node(kind=dict(table="tb_shop_type", columns="*"))
+    node.allow_log("kind", "tb_shop_type", "is away", "is read from MySQL")
+    sql("DROP TABLE tb_shop_type")
+    node.configure(shop=dict(readers="token"))
+    node.run("reload")
+    assert node.shop(1).refusal(401)
+    # With the keeper stopped, the node does not know yet that its servers are down.
+    keeper = node.pause("keeper")
+    to_mysql.refuse()
+    to_redis.refuse()
+    node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log("info: reloaded", 2)
+    keeper.resume()
+
+
+@pytest.mark.module
+@pytest.mark.parametrize("size, has_file", [("8M", True), ("16M", False)])
+def test_no_room_for_a_second_file_does_not_refuse_a_reload(new_node, size, has_file):
+    node = new_node(local=dict(size="8M", max_age="1h"), kind=dict(table="tb_shop_type", columns="*")).migrate()
+    hit(node.start(env=node.preload("small_disk")), "/shop/1")
+    node.configure(local=dict(size=size), shop=dict(readers="token"))
+    node.allow_log(*["No space left on device; nginx passes every read on"] * (not has_file))
+    node.run("reload")
+    assert node.shop(1).refusal(401) and node.metric("restarts_total") == 0
+    assert hit(node, "/kind/1") if has_file else node.get("/kind/1").data and not node.shelf.exists()
 
 
 def test_a_redis_user_who_cannot_write_is_refused(node, redis):
@@ -115,6 +179,7 @@ def test_a_reload_whose_workers_never_become_ready_is_undone_and_the_next_one_wo
     node.configure(mysql=dict(connections=4096))  # The stacks of that many threads do not fit.
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is undone, because the new workers did not become ready")
+    wait_until(lambda: node.metric("reload_failed") == 1)
     wait_until(lambda: node.pids("worker") == workers)
     node.shop(1)
     sql.rename(1, "the old file has a keeper again")
@@ -130,6 +195,7 @@ def test_a_reload_whose_workers_never_become_ready_is_undone_and_the_next_one_wo
 @pytest.mark.slow
 def test_a_trial_that_hangs_gives_way_to_the_next_hup(start_node, to_mysql):
     node = start_node(mysql=dict(timeout="1m"))
+    node.configure(shop=dict(columns="name"))
     hold = to_mysql.hold_selects(times=1)
     node.process.send_signal(signal.SIGHUP)
     hold.wait()

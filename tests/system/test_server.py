@@ -155,6 +155,14 @@ def test_the_microcache_answers_repeats_but_keeps_methods_and_monitoring_apart(n
     wait_until(lambda: node.shop(1).name == "new")
 
 
+def test_a_revalidation_does_not_fill_the_microcache(new_node):
+    node = new_node(module=False).migrate()
+    node.nginx.use_microcache()
+    tag = node.start().connect().get("/shop/1").headers["ETag"]
+    assert node.get("/shop/1", {"If-None-Match": tag}).status == 304
+    assert node.shop(1).data["id"] == 1
+
+
 def test_browsers_are_told_to_ask_again_unless_nginx_says_otherwise(new_node):
     node = new_node().migrate().start()
     answers = [node.shop(1), node.shop(999), node.get("/shop/of/name"), node.request("HEAD", "/shop/1"),

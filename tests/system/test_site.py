@@ -3,10 +3,18 @@
 import re
 from urllib.parse import parse_qsl, quote, urlsplit
 
+import pytest
+
+from node import SHOP_TYPES
 from pages import Page, follow, names
 from servers import ROOT, wait_until
 
 PHONE = (320, 640)
+
+
+@pytest.fixture
+def node(start_node):
+    return start_node(**SHOP_TYPES)
 
 
 def query(page):
@@ -58,7 +66,7 @@ def test_a_visitor_sees_and_chooses_the_place(open_browser, node):
 
 
 def test_the_language_lasts_and_errors_name_their_cause_in_it(open_browser, start_node, to_mysql):
-    node = start_node(server=dict(errors=200), shop=dict(columns="name, type_id"))
+    node = start_node(server=dict(errors=200), shop=dict(columns="name, type_id"), **SHOP_TYPES)
     page = Page(open_browser("en-US"), node).open("/shop/1")
     page.find(".shop")
     follow(page, ".brand")
@@ -120,7 +128,7 @@ def test_waiting_and_trying_again_show_and_back_keeps_the_position(open_browser,
 
 
 def test_the_source_line_is_true_of_every_cache_status(open_browser, start_node, to_mysql, to_redis):
-    node = start_node(local=dict(max_age="1ms"), **{"shop-type": dict(table="tb_shop_type", columns="*")})
+    node = start_node(local=dict(max_age="1ms"), **SHOP_TYPES)
     page = Page(open_browser("en-US"), node)
     assert page.open("/shop/1").text(".source").endswith("ms, from MySQL.")
     assert page.open("/list.html?typeId=01").text("h1") == "美食 Food" and not page.texts(".source")

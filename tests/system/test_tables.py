@@ -9,7 +9,7 @@ import pytest
 from entries import NEW_SHOP
 from servers import wait_until
 
-# A column's type, a value in SQL, and its exact JSON.
+# A column's type, a value in SQL, and its exact JSON in the hm-dianping dialect. test_values.py has the standard one.
 TYPES = [
     ("BIGINT UNSIGNED", "18446744073709551615", "18446744073709551615"),
     ("BIGINT", "-9223372036854775808", "-9223372036854775808"),
@@ -48,7 +48,8 @@ def test_every_type_is_read_cached_and_written_without_loss(sql, set_global, sta
     sql("SET sql_mode = ''; CREATE TABLE kinds (id INT PRIMARY KEY, "
         + ", ".join(f"c{n} {kind}" for n, (kind, _, _) in enumerate(TYPES)) + ");"
         + "INSERT INTO kinds VALUES (1, " + ", ".join(value for _, value, _ in TYPES) + ")")
-    node = start_node(kind=dict(table="kinds", columns="*", writable="on"), local=dict(size=0))
+    node = start_node(kind=dict(table="kinds", columns="*", writable="on", dialect="hm-dianping"),
+                      local=dict(size=0))
     fields = ",".join(f'"c{n}":{text}' for n, (_, _, text) in enumerate(TYPES))
     assert node.request("POST", "/kind", '{"id":2,%s}' % fields).data == 2
     for id in (1, 1, 2):
@@ -104,6 +105,20 @@ def test_a_write_is_the_first_to_meet_a_dropped_column(node, sql):
     answer = node.put(id=1, area="gone", name="new")
     keeper.resume()
     assert answer.status == 200 and sql.value("SELECT name FROM tb_shop WHERE id = 1") == "new"
+
+
+def test_an_alter_that_is_undone_before_the_keeper_sees_it_leaves_no_trace(start_node, sql):
+    sql("CREATE TABLE tea (id INT PRIMARY KEY, area TEXT); INSERT INTO tea VALUES (1, 'hill'), (2, 'vale')")
+    node = start_node(server=dict(workers=1), tea=dict(table="tea", columns="*"))
+    node.get("/tea/1")
+    keeper = node.pause("keeper")
+    sql("ALTER TABLE tea RENAME COLUMN area TO place")
+    assert node.get("/tea/2").data == {"id": 2, "place": "vale"}
+    sql("ALTER TABLE tea RENAME COLUMN place TO area")
+    keeper.resume()
+    wait_until(lambda: b'"place"' not in node.get("/openapi.json").body)
+    wait_until(lambda: node.get("/tea/2").source == "local")
+    assert node.get("/tea/2").data == {"id": 2, "area": "vale"}
 
 
 def test_a_star_leaves_invisible_columns_out_and_a_list_may_name_them(start_node, sql):

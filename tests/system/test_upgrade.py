@@ -36,6 +36,18 @@ def differences(old, new, varies, path=""):
         yield f"{path}: {old!r} has become {new!r}"
 
 
+def correct(question, old):
+    """Puts the right result in place of a release's wrong one."""
+    if old.get("text") in CORRECTED:
+        old["text"] = CORRECTED[old["text"]]
+    elif question.get("request") == "GET /shop-type/list":  # It gave `sort`, which the file does not publish.
+        for row in old["json"]["data"]:
+            del row["sort"]
+        old["headers"].pop("ETag", None)
+    elif question.get("request") == "GET /openapi.json":
+        del old["json"]["components"]["schemas"]["FoundType"]["properties"]["sort"]
+
+
 def kind_of(value):
     return "number" if type(value) in (int, float) else type(value) if value != [] else None
 
@@ -55,8 +67,7 @@ def test_the_old_routes_commands_and_flags_answer_as_before(site):
     for question, old in site.read("answers.json"):
         inspects = question.get("request", "").startswith("GET /admin/api/shop/")
         new = wait_until(lambda: inspect_local_copy(site, question)) if inspects else site.ask(question)
-        if old.get("text") in CORRECTED:
-            old["text"] = CORRECTED[old["text"]]
+        correct(question, old)
         if "shows" in question:
             found = re.findall(question["shows"], new["text"])
             new["shows"] = [each for each in old["shows"] if each in found]

@@ -89,7 +89,7 @@ BAD_BODIES = [
     (b'{"id":1,"x":1e999}', "x must be a finite number"),
     ({"name": "x"}, "id is required"),
     ({"id": -1}, "id must be a whole number from 0"),
-    ({"id": 2 ** 63}, "id must be a whole number from 0 to 9223372036854775807"),
+    ({"id": 2 ** 64}, "id must be a whole number from 0 to 18446744073709551615"),
     ({"id": "1abc"}, "id must be"),
     ({"id": 1, "name": 5}, "name must be a string"),
     ({"id": 1, "name": ["x"]}, "name must be a string"),
@@ -101,7 +101,7 @@ BAD_BODIES = [
     ({"id": 1, "x": "east"}, "x must be a finite number"),
     ({"id": 1, "x": -1}, "x cannot be negative"),
     ({"id": 1, "createTime": "1/2/3"}, "createTime must be written like"),
-    ({"id": 1, "createTime": "2021-12-22T18:10:39Z"}, "no time zone"),
+    ({"id": 1, "createTime": "1969-12-31T23:59:59Z"}, "createTime is outside the range of a TIMESTAMP"),
     ({"id": 1, "name": "x", "createTime": "2021-02-30T00:00:00"}, "createTime was refused"),
 ]
 

@@ -17,8 +17,8 @@ static struct scene set_up(void)
         .entity_count = 1,
         .source_count = 1};
     struct entities *entities = entities_new(&config);
-    assert_true(
-        entity_adopt(entities->items, SPAN("[[\"id\",\"bigint\",\"PRI\"]]"), &(struct error){0}));
+    assert_true(entity_adopt(entities->items, SPAN("[{},[\"id\",\"bigint\",\"PRI\"]]"),
+                             &(struct error){0}));
     return (struct scene){entities, .decoder = events_start(entities)};
 }
 

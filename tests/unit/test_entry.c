@@ -8,10 +8,11 @@ static void expect(const char *value, bool is_hot, enum entry_state state, int64
                    const char *row)
 {
     const char *published[] = {"店名", "create_time", "data"};
-    struct entity_config config = {.table = "t", .columns = {published, COUNT_OF(published)}};
+    struct entity_config config = {
+        .table = "t", .dialect = DIALECT_HMDP, .columns = {published, COUNT_OF(published)}};
     struct error error;
     struct table *table = table_new(&config,
-                                    SPAN("[[\"id\",\"bigint\",\"PRI\"],[\"店名\",\"text\"],"
+                                    SPAN("[{},[\"id\",\"bigint\",\"PRI\"],[\"店名\",\"text\"],"
                                          "[\"secret\",\"text\"],[\"create_time\",\"timestamp\"],"
                                          "[\"data\",\"json\"]]"),
                                     &error);

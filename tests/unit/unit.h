@@ -33,3 +33,4 @@ int run_local(void);
 int run_policy(void);
 int run_shelf(void);
 int run_sketch(void);
+int run_values(void);

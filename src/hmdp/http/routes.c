@@ -1,12 +1,13 @@
-#include "http/shops/lists.h"
+#include "hmdp/http/routes.h"
 
 #include "entity/row.h"
+#include "hmdp/config/dialect.h"
+#include "hmdp/http/find.h"
 #include "http/auth.h"
 #include "http/described.h"
 #include "http/page.h"
 #include "http/reply.h"
 #include "http/rows.h"
-#include "http/shops/find.h"
 
 static const char *const routes[] = {[SEARCH_TYPES] = "/shop-type/list",
                                      [SEARCH_BY_TYPE] = "/shop/of/type",
@@ -20,9 +21,19 @@ static enum search_kind kind_of(struct span path)
     return kind;
 }
 
-bool lists_has_route(struct span path)
+bool routes_know(struct span path)
 {
     return kind_of(path) < COUNT_OF(routes);
+}
+
+bool routes_serve(const struct request *request)
+{
+    const struct config *config = request->worker->config;
+    enum search_kind kind = kind_of(request->path);
+    if (kind == SEARCH_TYPES)
+        return config_find(config, DIALECT_TYPES);
+    const struct entity_config *shop = kind < COUNT_OF(routes) ? dialect_find_shop(config) : NULL;
+    return shop && shop->route;
 }
 
 static void on_found(struct reader *reader, const struct answer *found)
@@ -45,15 +56,14 @@ static void on_found(struct reader *reader, const struct answer *found)
 /* The built-in list that holds what is asked for, or NULL. */
 static struct entity *list_for(const struct worker *worker, const struct search *search)
 {
-    static const enum built_in by_order[] = {[ORDER_NATURAL] = BUILT_IN_BY_TYPE,
-                                             [ORDER_COMMENTS] = BUILT_IN_BY_COMMENTS,
-                                             [ORDER_SCORE] = BUILT_IN_BY_SCORE};
-    const struct entity_config *list =
-        worker->config
-            ->built_in[search->kind == SEARCH_TYPES ? BUILT_IN_TYPES : by_order[search->order]];
-    if (!list || search->kind == SEARCH_BY_NAME || search->is_near)
+    static const char *const by_order[] = {[ORDER_NATURAL] = DIALECT_BY_TYPE,
+                                           [ORDER_COMMENTS] = DIALECT_BY_COMMENTS,
+                                           [ORDER_SCORE] = DIALECT_BY_SCORE};
+    if (search->kind == SEARCH_BY_NAME || search->is_near)
         return NULL;
-    return &worker->entities->items[list - worker->config->entities];
+    return entities_find(
+        worker->entities,
+        span_of(search->kind == SEARCH_TYPES ? DIALECT_TYPES : by_order[search->order]));
 }
 
 static void answer_from_list(struct request *request, struct entity *list,
@@ -72,16 +82,12 @@ static void answer_from_list(struct request *request, struct entity *list,
     page_answer_rows(request, (size_t)(search->page - 1) * size, size);
 }
 
-void lists_answer(struct request *request)
+void routes_answer(struct request *request)
 {
     struct worker *worker = request->worker;
-    struct entity *shop = entities_find(worker->entities, SPAN("shop"));
+    struct entity *shop = entities_find(worker->entities, SPAN(DIALECT_SHOP));
     struct search search;
     struct error error;
-    if (!shop || entity_is_list(shop)) {
-        reply_refusal(request, STATUS_NOT_FOUND, "this route needs an [entity shop]");
-        return;
-    }
     if (!search_parse(&search, kind_of(request->path), request->query, &error)) {
         reply_failure(request, STATUS_BAD_REQUEST, SPAN(""), error.text);
         return;
@@ -100,11 +106,9 @@ void lists_answer(struct request *request)
     } else {
         request->entity = shop;
         request->reader = (struct reader){.answer = on_found};
-        direct_ask(worker,
-                   &(struct direct){search.kind == SEARCH_TYPES ? LANE_LIST : LANE_SEARCH,
-                                    shop,
-                                    find_shops,
-                                    {(const char *)&search, sizeof search}},
-                   &request->reader);
+        direct_ask(
+            worker,
+            &(struct direct){LANE_SEARCH, shop, find_shops, {(const char *)&search, sizeof search}},
+            &request->reader);
     }
 }

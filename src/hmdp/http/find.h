@@ -2,11 +2,11 @@
 #pragma once
 
 #include "db/select.h"
-#include "http/shops/search.h"
+#include "hmdp/http/search.h"
 
 /* A column that the search would use and `table` does not publish, or NULL. */
 const char *find_unpublished_column(const struct table *table, const struct search *search);
 
-/* Runs a struct search on the shops' table, or for the types beside it, as worker/direct.h asks. */
+/* Runs a struct search on the shops' table, as worker/direct.h asks. */
 MUST_CHECK bool find_shops(struct db *db, const struct table *shops, struct span question,
                            struct selected *list);

@@ -1,7 +1,7 @@
-#include "http/shops/search.h"
+#include "hmdp/http/search.h"
 
 #include "base/json_scan.h"
-#include "http/shops/name.h"
+#include "hmdp/http/name.h"
 
 #include <math.h>
 #include <uriparser/Uri.h>

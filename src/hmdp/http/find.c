@@ -1,14 +1,13 @@
-#include "http/shops/find.h"
+#include "hmdp/http/find.h"
 
 #include "base/json.h"
 #include "db/match.h"
 #include "entity/row.h"
-#include "http/shops/name.h"
+#include "hmdp/http/name.h"
 
 #include <math.h>
 
 #define NAME_PAGE 10
-#define MAX_TYPES "1000"
 
 /* Radii, in metres. The Earth's is that of Redis's GEO commands, which hm-dianping uses. */
 #define EARTH_RADIUS 6372797.560856
@@ -57,8 +56,8 @@ static bool fetch(struct db *db, struct page *page, struct buf *sql, const struc
     page->count = 0;
     buf_clear(page->out);
     json_open(page->out, JSON_UNNAMED, "[");
-    bool done = db_execute(
-        db, &(struct db_statement){buf_text(sql), values, value_count, take_row, .argument = page});
+    bool done = db_execute(db, &(struct db_statement){buf_text(sql), values, value_count, take_row,
+                                                      page, .zone = page->table->zone});
     json_add_integer(page->out, JSON_UNNAMED, (int64_t)page->count);
     json_close(page->out, "]");
     buf_free(sql);
@@ -81,26 +80,6 @@ static void add_order(struct buf *sql, const struct search *search, const struct
         buf_printf(sql, "%s DESC, ", order_columns[search->order]);
     buf_add(sql, span_of(before_key));
     table_add_key(sql, table);
-}
-
-static bool find_types(struct db *db, const struct table *shops, struct page *page)
-{
-    struct buf name = {0};
-    struct buf sql = {0};
-    struct error error;
-    buf_printf(&name, "%s_type", shops->config->table);
-    struct entity_config config = {.table = buf_text(&name)};
-    struct table *types = must_have(table_new(&config,
-                                              SPAN("[[\"id\",\"int\",\"PRI\"],[\"name\",\"text\"],["
-                                                   "\"icon\",\"text\"],[\"sort\",\"int\"]]"),
-                                              &error));
-    start_select(&sql, "", types);
-    buf_add(&sql, SPAN("ORDER BY sort, id LIMIT " MAX_TYPES));
-    page->table = types;
-    bool done = fetch(db, page, &sql, NULL, 0);
-    table_free(types);
-    buf_free(&name);
-    return done;
 }
 
 static bool find_by_name(struct db *db, struct page *page, const struct search *search)
@@ -183,9 +162,7 @@ bool find_shops(struct db *db, const struct table *shops, struct span question,
     const struct search *search = (const void *)question.data;
     int size = search->kind == SEARCH_BY_NAME ? NAME_PAGE : (int)shops->config->page_size;
     struct page page = {shops, size, .out = list->row};
-    bool done = search->kind == SEARCH_TYPES     ? find_types(db, shops, &page)
-                : search->kind == SEARCH_BY_NAME ? find_by_name(db, &page, search)
-                                                 : find_near(db, &page, search);
+    bool done = (search->kind == SEARCH_BY_NAME ? find_by_name : find_near)(db, &page, search);
     list->found = page.count ? SELECTED_ROW : SELECTED_NONE;
     return done;
 }

@@ -1,4 +1,4 @@
-#include "http/shops/name.h"
+#include "hmdp/http/name.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,27 +1,24 @@
-#include "http/shops/spec.h"
+#include "hmdp/http/spec.h"
 
+#include "hmdp/config/dialect.h"
+#include "hmdp/http/find.h"
 #include "http/fragment.h"
 #include "http/paths.h"
 #include "http/schemas.h"
-#include "http/shops/find.h"
 
-/* NULL unless an [entity shop] is shown. */
+/* NULL unless the client may use the shops' routes. */
 static const struct item *find_shop(const struct catalog *catalog)
 {
-    const struct entity *shop = entities_find(catalog->entities, SPAN("shop"));
-    return shop && !entity_is_list(shop) && catalog->items[shop->index].table
-               ? &catalog->items[shop->index]
-               : NULL;
+    const struct entity_config *config = dialect_find_shop(catalog->config);
+    const struct item *shop = config ? &catalog->items[config - catalog->config->entities] : NULL;
+    return shop && catalog_has_routes(shop) ? shop : NULL;
 }
 
-/* The section whose `readers` holds for /shop-type/list, or NULL if the route is not shown. */
-static const struct entity_config *find_types(const struct catalog *catalog,
-                                              const struct item *shop)
+/* The table of /shop-type/list, or NULL unless the client may use that route. */
+static const struct table *find_type_list(const struct catalog *catalog)
 {
-    const struct entity_config *list = catalog->config->built_in[BUILT_IN_TYPES];
-    if (!list)
-        return shop->config;
-    return catalog->items[list->source - catalog->config->entities].table ? list : NULL;
+    const struct entity *list = entities_find(catalog->entities, SPAN(DIALECT_TYPES));
+    return list && catalog->items[list->source->index].table ? list->table : NULL;
 }
 
 static bool can_search(const struct item *shop, const struct search *search)
@@ -86,24 +83,24 @@ static void add_search(struct buf *out, const struct item *shop, enum search_kin
 void spec_add_paths(struct buf *out, const struct catalog *catalog)
 {
     const struct item *shop = find_shop(catalog);
-    if (!shop)
-        return;
-    add_search(out, shop, SEARCH_BY_TYPE);
-    add_search(out, shop, SEARCH_BY_NAME);
-    const struct entity_config *types = find_types(catalog, shop);
-    if (!types)
-        return;
-    json_open(out, JSON_NAME("/shop-type/list"), "{");
-    paths_open_read(out, shop, "find", "ShopTypes", types->readers == READERS_TOKEN);
-    paths_close_read(out, "Found", "Types");
-    json_close(out, "}");
+    const struct table *types = find_type_list(catalog);
+    if (shop) {
+        add_search(out, shop, SEARCH_BY_TYPE);
+        add_search(out, shop, SEARCH_BY_NAME);
+    }
+    if (types) {
+        json_open(out, JSON_NAME("/shop-type/list"), "{");
+        paths_open_read(
+            out, shop ? shop : &catalog->items[types->config->source - catalog->config->entities],
+            "find", "ShopTypes", types->config->readers == READERS_TOKEN);
+        paths_close_read(out, "Found", "Types");
+        json_close(out, "}");
+    }
 }
 
-void spec_add_schemas(struct buf *out, const struct catalog *catalog)
+static void add_shop_schemas(struct buf *out, const struct catalog *catalog,
+                             const struct item *shop)
 {
-    const struct item *shop = find_shop(catalog);
-    if (!shop)
-        return;
     fragment_add(out,
                  "'FoundShop':{'allOf':[{'$ref':'#/components/schemas/%sRow'},"
                  "{'type':'object','properties':{'distance':"
@@ -112,12 +109,25 @@ void spec_add_schemas(struct buf *out, const struct catalog *catalog)
     schemas_open_envelope(out, "Found", "Shops");
     fragment_add(out, "'type':'array','items':{'$ref':'#/components/schemas/FoundShop'}");
     schemas_close_envelope(out, catalog, false);
-    if (!find_types(catalog, shop))
-        return;
-    fragment_add(out, "'FoundType':{'type':'object','properties':{"
-                      "'id':{'type':'integer','format':'int64'},'name':{'type':'string'},"
-                      "'icon':{'type':'string'},'sort':{'type':'integer','format':'int64'}}}");
+}
+
+static void add_type_schemas(struct buf *out, const struct catalog *catalog,
+                             const struct table *table)
+{
+    fragment_add(out, "'FoundType':{'type':'object'");
+    schemas_add_row(out, table);
+    json_close(out, "}");
     schemas_open_envelope(out, "Found", "Types");
     fragment_add(out, "'type':'array','items':{'$ref':'#/components/schemas/FoundType'}");
     schemas_close_envelope(out, catalog, false);
+}
+
+void spec_add_schemas(struct buf *out, const struct catalog *catalog)
+{
+    const struct item *shop = find_shop(catalog);
+    const struct table *types = find_type_list(catalog);
+    if (shop)
+        add_shop_schemas(out, catalog, shop);
+    if (types)
+        add_type_schemas(out, catalog, types);
 }

@@ -1,0 +1,97 @@
+#include "cli/check_relations.h"
+
+#include "cli/finding.h"
+#include "db/match.h"
+
+#define SAMPLE 1000
+
+#define MISMATCH "%s: the relation %s %s: %s is %s, and %s of %s is %s"
+#define MISMATCH_ADVICE ADVICE "Name the columns that hold the other row's key, in its order."
+
+/* Columns of one sort spell their values alike. */
+static const char *sort_of(const struct column *column)
+{
+    static const char *const sorts[] = {[COLUMN_TEXT] = "text",
+                                        [COLUMN_BINARY] = "binary",
+                                        [COLUMN_JSON] = "JSON",
+                                        [COLUMN_DATE] = "a date",
+                                        [COLUMN_DATETIME] = "a date and time",
+                                        [COLUMN_TIME] = "a time",
+                                        [COLUMN_INSTANT] = "a time with an offset"};
+    return column_is_number(column) ? "a number" : column->is_uuid ? "a UUID" : sorts[column->kind];
+}
+
+struct sample {
+    const struct table *target;
+    size_t rows;
+    size_t ids;
+};
+
+static void take_row(const struct span *cells, void *argument)
+{
+    struct sample *sample = argument;
+    struct buf id = {0};
+    sample->rows++;
+    sample->ids += id_from_values(&id, sample->target, cells, &(struct error){0}) == ID_MADE;
+    buf_free(&id);
+}
+
+/* Text can hold any key, as WordPress's meta_value holds ids, so only its values can tell. */
+static bool take_sample(struct db *db, const struct table *table, const struct parts *from,
+                        struct sample *sample)
+{
+    struct match match = {0};
+    for (size_t i = 0; i < from->count; i++) {
+        buf_add(&match.sql, i ? SPAN(", ") : SPAN("SELECT "));
+        match_add_spelling(&match.sql, "", from->columns[i]);
+    }
+    buf_printf(&match.sql, " FROM %s WHERE TRUE", table->sql_name);
+    for (size_t i = 0; i < from->count; i++)
+        buf_printf(&match.sql, " AND LENGTH(%s)", from->columns[i]->sql_name);
+    match_add_where(&match.sql, table);
+    buf_printf(&match.sql, " LIMIT %d", SAMPLE);
+    return match_execute(db, &match,
+                         &(struct db_statement){.on_row = take_row, sample, .zone = table->zone});
+}
+
+static bool check_part(struct db *db, const struct table *table, const struct relation *relation,
+                       const struct table *target, const struct parts *from, size_t part)
+{
+    const struct column *own = from->columns[part];
+    const struct column *other = target->id.columns[part];
+    bool is_free_form = (own->kind == COLUMN_TEXT && !own->is_uuid) || own->kind == COLUMN_JSON ||
+                        (own->kind == COLUMN_BINARY && other->kind == COLUMN_TEXT);
+    bool leads_to_text =
+        other->kind == COLUMN_TEXT && !other->is_uuid && own->kind != COLUMN_BINARY;
+    if (strcmp(sort_of(own), sort_of(other)) == 0 || leads_to_text)
+        return true;
+    struct sample sample = {.target = target};
+    if (is_free_form && !take_sample(db, table, from, &sample))
+        return finding_report(FAILED, "%s: %s", table->config->name, db_error(db));
+    bool is_unknown = is_free_form && !sample.rows;
+    return sample.ids ||
+           finding_report(is_unknown ? WARNING : FAILED, MISMATCH "." MISMATCH_ADVICE,
+                          table->config->name, relation->field,
+                          is_unknown     ? "may never match"
+                          : is_free_form ? "can never match the values that were sampled"
+                                         : "can never match",
+                          own->sql_name, sort_of(own), other->sql_name, relation->name,
+                          sort_of(other));
+}
+
+bool check_relations(struct db *db, const struct entities *entities, const struct entity *entity)
+{
+    const struct relations *relations = &entity->config->relations;
+    const struct table *table = entity->table;
+    bool is_healthy = true;
+    for (size_t i = 0; table && i < relations->count; i++) {
+        const struct table *target = entities->items[relations->items[i].target].table;
+        struct parts from = {0};
+        if (!target ||
+            !table_relate(table, &relations->items[i], target, &from, &(struct error){0}))
+            continue; /* it has been reported */
+        for (size_t part = 0; part < from.count; part++)
+            is_healthy &= check_part(db, table, &relations->items[i], target, &from, part);
+    }
+    return is_healthy;
+}

@@ -1,0 +1,71 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/ask.h"
+#include "cli/cli.h"
+
+#include <stdio.h>
+
+/* Less than the 90 s that systemd gives a reload. */
+#define PATIENCE (80 * SECOND)
+#define PAUSE 20
+
+static int64_t number_of(struct json_object *object, const char *name)
+{
+    return json_object_get_int64(json_object_object_get(object, name));
+}
+
+/* Asks for a reload, and returns the node's state once that has ended; or NULL. */
+static struct json_object *ask_and_wait(const struct address *listen, struct error *error)
+{
+    int64_t deadline = clock_steady() + PATIENCE;
+    struct json_object *state = ask_node(listen, "reload", error);
+    if (!state)
+        failure(error, "%s. If listen has changed, restart the node instead", error->text);
+    int64_t number = number_of(state, "asked");
+    while (state && number_of(state, "ended") < number) {
+        json_object_put(state);
+        if (clock_steady() > deadline) {
+            failure(error, "the reload has not ended after %d s; see the node's log",
+                    (int)(PATIENCE / SECOND));
+            return NULL;
+        }
+        clock_sleep(PAUSE);
+        /* A worker that is leaving may close a connection that it has just taken. */
+        state = ask_node(listen, "reloads", error);
+        state = state ? state : ask_node(listen, "reloads", error);
+    }
+    return state;
+}
+
+/* A file with a fault still goes to the node, so that the refusal shows there too. */
+static enum exit_status reload(const struct invocation *invocation)
+{
+    struct address listen;
+    struct error error;
+    if (!config_read_listen(invocation->config_path ? invocation->config_path : DEFAULT_CONFIG,
+                            &listen, &error)) {
+        log_error("%s", error.text);
+        return EXIT_USAGE;
+    }
+    struct json_object *state = ask_and_wait(&listen, &error);
+    const char *refusal = json_object_get_string(json_object_object_get(state, "reloadError"));
+    bool is_done = state && !refusal;
+    if (is_done)
+        puts("reloaded");
+    else if (refusal)
+        log_error("the reload is refused, and the node goes on with its old settings: %s", refusal);
+    else
+        log_error("%s", error.text);
+    json_object_put(state);
+    return is_done ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command reload_command = {
+    .name = "reload",
+    .usage = "",
+    .summary = "Have the running node read its configuration again",
+    .details = "It returns once no request is served by the old settings. If the node refuses the\n"
+               "new ones, it gives the reason and exits with 1.\n",
+    .loads_config = true,
+    .run = reload,
+};

@@ -1,0 +1,135 @@
+#include "entity/number.h"
+
+#include "base/json_scan.h"
+
+#include <float.h>
+#include <stdio.h>
+
+/* A DOUBLE ends at 1e308 and at 5e-324. */
+#define MOST_PLACES 400
+
+/* The value is 0.DIGITS * 10^point. The digits have no zero at either end, and none is 0. */
+struct decimal {
+    bool is_negative;
+    struct buf all; /* the digits lie in this */
+    struct span digits;
+    int64_t point;
+};
+
+/* `text` is a JSON number. The caller frees `all`. */
+static struct decimal take_apart(struct span text)
+{
+    struct decimal number = {.is_negative = span_take(&text, SPAN("-"))};
+    buf_add(&number.all, span_take_digits(&text));
+    number.point = (int64_t)number.all.length;
+    if (span_take(&text, SPAN(".")))
+        buf_add(&number.all, span_take_digits(&text));
+    bool is_small = span_has(span_take_any(&text, "eE+-"), SPAN("-"));
+    uint64_t exponent = 0;
+    if (text.length && !span_to_unsigned(text, INT32_MAX, &exponent))
+        exponent = INT32_MAX;
+    number.digits = buf_span(&number.all);
+    number.point += is_small ? -(int64_t)exponent : (int64_t)exponent;
+    number.point -= (int64_t)span_take_any(&number.digits, "0").length;
+    while (span_take_end(&number.digits, SPAN("0")))
+        continue;
+    return number;
+}
+
+static void add_zeros(struct buf *out, int64_t count)
+{
+    for (; count > 0; count--)
+        buf_add(out, SPAN("0"));
+}
+
+bool number_add_plain(struct buf *out, struct span text)
+{
+    if (!json_scan_is_number(text))
+        return false;
+    struct decimal number = take_apart(text);
+    int64_t count = (int64_t)number.digits.length;
+    bool is_in_range = !count || llabs(number.point) <= MOST_PLACES;
+    if (!count) {
+        buf_add(out, SPAN("0"));
+    } else if (is_in_range) {
+        buf_add(out, number.is_negative ? SPAN("-") : SPAN(""));
+        buf_add(out, number.point > 0
+                         ? span_take_front(&number.digits, (size_t)MIN(number.point, count))
+                         : SPAN("0"));
+        add_zeros(out, number.point - count);
+        buf_add(out, number.digits.length ? SPAN(".") : SPAN(""));
+        add_zeros(out, -number.point);
+        buf_add(out, number.digits);
+    }
+    buf_free(&number.all);
+    return is_in_range;
+}
+
+size_t number_count_decimals(struct span plain)
+{
+    span_cut(&plain, '.');
+    return plain.length;
+}
+
+bool number_equals(struct span a, struct span b)
+{
+    struct buf left = {0};
+    struct buf right = {0};
+    bool is_equal = number_add_plain(&left, a) && number_add_plain(&right, b) &&
+                    span_equals(buf_span(&left), buf_span(&right));
+    buf_free(&left);
+    buf_free(&right);
+    return is_equal;
+}
+
+static double read_real(const char *text, bool is_single)
+{
+    return is_single ? strtof(text, NULL) : strtod(text, NULL);
+}
+
+void number_add_shortest(struct buf *out, double value, bool is_single)
+{
+    char text[40];
+    for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (read_real(text, is_single) == value)
+            break;
+    }
+    buf_add(out, span_of(text));
+}
+
+bool number_prints_as(struct span text, struct span printed)
+{
+    struct buf buffer = {0};
+    buf_add(&buffer, text);
+    double value = strtod(buf_text(&buffer), NULL);
+    buf_clear(&buffer);
+    number_add_shortest(&buffer, value, false);
+    bool is_same = number_equals(buf_span(&buffer), printed);
+    buf_free(&buffer);
+    return is_same;
+}
+
+bool number_survives_javascript(struct span text)
+{
+    return text.length <= DBL_DIG || number_prints_as(text, text);
+}
+
+/*
+ * The stored value is rounded to as many digits as were given. At a power of two, a shortest form
+ * may lie on the wider side of the value, so that this rounding would not even read back.
+ */
+bool number_fits_real(struct span text, bool is_single)
+{
+    struct decimal number = take_apart(text);
+    char *terminated = span_copy(text);
+    double value = read_real(terminated, is_single);
+    struct buf rounded = {0};
+    buf_printf(&rounded, "%.*e", (int)MAX(number.digits.length, 1) - 1, value);
+    bool fits = number_equals(buf_span(&rounded), text) ||
+                read_real(buf_text(&rounded), is_single) != value;
+    buf_free(&rounded);
+    free(terminated);
+    buf_free(&number.all);
+    return fits;
+}

@@ -1,0 +1,27 @@
+/* Decimal numbers as text, and what becomes of one in a float or a double. */
+#pragma once
+
+#include "base/buf.h"
+
+/*
+ * Appends a JSON number with no exponent and no needless zeros, so that equal values get equal
+ * text: "1.50e2" becomes "150". False if `text` is no JSON number, or is far beyond any column.
+ */
+MUST_CHECK bool number_add_plain(struct buf *out, struct span text);
+
+/* The digits after the point, in a number from number_add_plain. */
+size_t number_count_decimals(struct span plain);
+
+bool number_equals(struct span a, struct span b);
+
+/* Appends the shortest number that reads back as `value`. */
+void number_add_shortest(struct buf *out, double value, bool is_single);
+
+/* If JavaScript reads the JSON number `text`, does it print the value of `printed`? */
+bool number_prints_as(struct span text, struct span printed);
+
+/* Does JavaScript print back the same value? 19.99 and 12.50 do; 9007199254740993 does not. */
+bool number_survives_javascript(struct span text);
+
+/* Does a float, or a double, keep every digit of this JSON number? */
+bool number_fits_real(struct span text, bool is_single);

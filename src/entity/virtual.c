@@ -1,0 +1,104 @@
+#include "entity/virtual.h"
+
+#include <stdio.h>
+
+#define ZONE "the session's time zone"
+#define SESSION "the session"
+#define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+/*
+ * Both servers print an expression anew, with each column in backquotes and one name for each
+ * function: NOW() is current_timestamp(). Each name here has a space on both sides.
+ */
+static const struct {
+    const char *names;
+    const char *dependency;
+} functions[] = {
+    {" current_timestamp now curdate curtime sysdate utc_date utc_time utc_timestamp ",
+     "the clock"},
+    {" rand uuid uuid_short uuid_v4 uuid_v7 sys_guid random_bytes encrypt ", "chance"},
+    {" from_unixtime unix_timestamp ", ZONE},
+    {" user current_user session_user system_user current_role database schema connection_id "
+     "version dayname monthname ",
+     SESSION},
+};
+
+static const char *judge_function(struct span name, struct span arguments)
+{
+    char word[32];
+    snprintf(word, sizeof word, " %.*s ", SPAN_FORMAT(name));
+    if (span_is_word(name, "unix_timestamp") && span_take(&arguments, SPAN(")")))
+        return functions[0].dependency;
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (strcasestr(functions[i].names, word))
+            return functions[i].dependency;
+    return NULL;
+}
+
+/* Takes a string, whose quote has been taken. The zone SYSTEM is the server's of the day. */
+static const char *take_string(struct span *text)
+{
+    bool is_system = span_is_word((struct span){text->data, MIN(text->length, 7)}, "system'");
+    while (text->length && !span_take(text, SPAN("'")))
+        span_take_front(text, text->data[0] == '\\' && text->length > 1 ? 2 : 1);
+    return is_system ? ZONE : NULL;
+}
+
+static const struct column *take_column(const struct table *table, struct span *text)
+{
+    struct buf name = {0};
+    const struct column *column =
+        buf_take_quoted(&name, text, '`') ? table_column(table, buf_text(&name)) : NULL;
+    buf_free(&name);
+    return column;
+}
+
+/* Takes the argument of unix_timestamp(`made`), which is the same in every zone. */
+static bool take_timestamp(const struct table *table, struct span *text)
+{
+    struct span rest = *text;
+    const struct column *column = take_column(table, &rest);
+    if (!column || !column->is_timestamp || column->expression || !span_take(&rest, SPAN(")")))
+        return false;
+    *text = rest;
+    return true;
+}
+
+static const char *judge_column(const struct table *table, struct span *text)
+{
+    const struct column *column = take_column(table, text);
+    if (!column)
+        return NULL;
+    bool is_null_test = span_take(text, SPAN(" is null")) || span_take(text, SPAN(" is not null"));
+    return column->is_timestamp && !column->expression && !is_null_test ? ZONE : column->dependency;
+}
+
+static const char *judge(const struct table *table, const struct column *column)
+{
+    const char *found = NULL;
+    bool converts_zones = strcasestr(column->expression, "convert_tz(");
+    for (struct span rest = span_of(column->expression); !found && rest.length;) {
+        struct span word = span_take_any(&rest, WORD_BYTES);
+        if (word.length) {
+            if (span_take(&rest, SPAN("(")) &&
+                !(span_is_word(word, "unix_timestamp") && take_timestamp(table, &rest)))
+                found = judge_function(word, rest);
+        } else if (rest.data[0] == '`') {
+            found = judge_column(table, &rest);
+        } else if (span_take(&rest, SPAN("'"))) {
+            found = take_string(&rest);
+            found = converts_zones ? found : NULL;
+        } else if (span_take_front(&rest, 1).data[0] == '@') {
+            found = SESSION;
+        }
+    }
+    return found || !column->is_timestamp ? found : ZONE;
+}
+
+/* A generated column can use only those generated ones that stand before it. */
+void virtual_find_dependencies(struct table *table)
+{
+    for (struct column *column = table->columns; column < table->columns + table->column_count;
+         column++)
+        column->dependency = column->expression ? judge(table, column) : NULL;
+}

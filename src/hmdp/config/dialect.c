@@ -1,0 +1,97 @@
+#include "hmdp/config/dialect.h"
+
+#include "config/lists.h"
+
+/* The largest page_size, so that a first page is always cached. */
+#define BY_TYPE_LIMIT 100
+#define TYPES_LIMIT 1000
+
+#define TEXTS(...)                                                                                 \
+    {                                                                                              \
+        (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__}))                   \
+    }
+
+static const struct entity_config shop_lists[] = {
+    {DIALECT_BY_TYPE, .by = TEXTS("type_id"), .limit = BY_TYPE_LIMIT},
+    {DIALECT_BY_COMMENTS, .by = TEXTS("type_id"), .order = {TEXTS("comments"), 1},
+     .limit = BY_TYPE_LIMIT},
+    {DIALECT_BY_SCORE, .by = TEXTS("type_id"), .order = {TEXTS("score"), 1},
+     .limit = BY_TYPE_LIMIT},
+};
+
+static const struct entity_config type_list = {DIALECT_TYPES, .order = {TEXTS("sort"), 0},
+                                               .limit = TYPES_LIMIT,
+                                               .shown = TEXTS("id", "name", "icon", "sort")};
+
+static_assert(COUNT_OF(shop_lists) + 1 == CONFIG_BUILT_IN_COUNT, "each needs room in a config");
+
+int64_t dialect_by_name(const char *name)
+{
+    return strcmp(name, DIALECT_SHOP) == 0 ? DIALECT_HMDP : DIALECT_STANDARD;
+}
+
+bool dialect_settle(struct config *config, struct entity_config *entity, bool sets_dialect,
+                    bool sets_layout, struct error *error)
+{
+    if (!sets_dialect)
+        entity->dialect = sets_layout ? DIALECT_HMDP : dialect_by_name(entity->name);
+    entity->is_always_hot = entity->layout == LAYOUT_LOGICAL;
+    if (entity->is_always_hot && config_is_standard(entity))
+        return failure(error,
+                       "[entity %s] cannot have both dialect = standard and layout = logical: only "
+                       "the hm-dianping dialect shares its entries with Java",
+                       entity->name);
+    if (entity->is_always_hot && entity->where.sql)
+        return failure(error,
+                       "[entity %s] cannot have both where and layout = logical: Java would "
+                       "fill its entries without the filter",
+                       entity->name);
+    const char *zone = entity->time_zone;
+    if (zone && config->time_zone && strcmp(zone, config->time_zone) != 0)
+        return failure(error, "the entities of one file have to agree on time_zone");
+    config->time_zone = zone ? zone : config->time_zone;
+    return true;
+}
+
+const struct entity_config *dialect_find_shop(const struct config *config)
+{
+    const struct entity_config *shop = config_find(config, DIALECT_SHOP);
+    return shop && shop->kind == KIND_ENTITY && !config_is_standard(shop) ? shop : NULL;
+}
+
+static void add_list(struct config *config, const struct entity_config *built_in,
+                     const struct entity_config *source)
+{
+    struct entity_config *list = &config->entities[config->entity_count++];
+    *list = *built_in;
+    list->kind = KIND_LIST;
+    lists_inherit(list, source);
+    list->is_built_in = true;
+    list->relations = (struct relations){0};
+    list->shown = built_in->shown;
+    /* A client chooses the type and the order, and would learn a hidden column bit by bit. */
+    list->hides_unpublished = list->by.count;
+}
+
+/* The first entity with a route whose table is the shops' with _type added, or NULL. */
+static const struct entity_config *find_types(const struct config *config,
+                                              const struct entity_config *shop)
+{
+    for (size_t i = 0; i < config->source_count; i++) {
+        struct span table = span_of(config->entities[i].table);
+        if (config->entities[i].route && span_take(&table, span_of(shop->table)) &&
+            span_equals(table, SPAN("_type")))
+            return &config->entities[i];
+    }
+    return NULL;
+}
+
+void dialect_add_lists(struct config *config)
+{
+    const struct entity_config *shop = dialect_find_shop(config);
+    const struct entity_config *types = shop ? find_types(config, shop) : NULL;
+    for (size_t i = 0; shop && i < COUNT_OF(shop_lists); i++)
+        add_list(config, &shop_lists[i], shop);
+    if (types)
+        add_list(config, &type_list, types);
+}

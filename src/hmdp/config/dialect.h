@@ -1,0 +1,32 @@
+/*
+ * Which entities have the hm-dianping dialect, and the lists that no section defines but that the
+ * app's routes need.
+ */
+#pragma once
+
+#include "config/config.h"
+
+/* The entity that has the app's list routes. */
+#define DIALECT_SHOP "shop"
+
+/* The built-in lists. A section's name has no dot, so these are free. */
+#define DIALECT_BY_TYPE "shop.by-type"
+#define DIALECT_BY_COMMENTS "shop.by-comments"
+#define DIALECT_BY_SCORE "shop.by-score"
+#define DIALECT_TYPES "shop.types"
+
+/* Why `cool` leaves an id hot in an entity that is_always_hot. */
+#define HOT_BY_LAYOUT "with layout = logical every entry is hot, so only its pin and its plan end"
+
+/* The dialect of an entity whose section sets neither `dialect` nor `layout`. */
+int64_t dialect_by_name(const char *name);
+
+/* Gives a section its default dialect, and checks the settings that belong to hm-dianping's. */
+MUST_CHECK bool dialect_settle(struct config *config, struct entity_config *entity,
+                               bool sets_dialect, bool sets_layout, struct error *error);
+
+/* Appends the built-in lists to a file whose sections have been linked. */
+void dialect_add_lists(struct config *config);
+
+/* The [entity shop] if it has the hm-dianping dialect, and otherwise NULL. */
+const struct entity_config *dialect_find_shop(const struct config *config);
