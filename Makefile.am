@@ -17,6 +17,17 @@ shopcache_SOURCES = \
 	src/hmdp/cli/check_java.c src/hmdp/cli/check_java.h src/hmdp/cli/init_java.c \
 	src/hmdp/cli/init_java.h
 	src/cli/check_feed.c src/cli/check_feed.h src/cli/check_lists.c src/cli/check_lists.h \
+	src/cli/check_relations.c src/cli/check_relations.h src/cli/cli.h src/cli/cool.c \
+	src/cli/draft.c src/cli/draft.h src/cli/draft_links.c src/cli/draft_links.h \
+	src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c src/cli/draft_print.h \
+	src/cli/draft_routes.c src/cli/draft_routes.h src/cli/draft_where.c src/cli/draft_where.h \
+	src/cli/finding.c src/cli/finding.h src/cli/ids.c src/cli/ids.h src/cli/init.c \
+	src/cli/init_servers.c src/cli/init_servers.h src/cli/main.c src/cli/migrate.c \
+	src/cli/purge.c src/cli/reload.c src/cli/sensitive.c src/cli/sensitive.h src/cli/serve.c \
+	src/cli/status.c src/cli/warm.c src/cli/words.c src/cli/words.h \
+	src/hmdp/cli/check_java.c src/hmdp/cli/check_java.h src/hmdp/cli/init_java.c \
+	src/hmdp/cli/init_java.h
+	src/cli/check_feed.c src/cli/check_feed.h src/cli/check_lists.c src/cli/check_lists.h \
 	src/cli/cli.h src/cli/cool.c src/cli/draft.c src/cli/draft.h src/cli/draft_links.c \
 	src/cli/draft_links.h src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c \
 	src/cli/draft_print.h src/cli/draft_where.c src/cli/draft_where.h src/cli/finding.c \
@@ -80,11 +91,11 @@ libshopcache_a_SOURCES = \
 	src/db/changes.h src/db/db.c src/db/db.h src/db/describe.c src/db/describe.h \
 	src/db/expressions.c src/db/expressions.h src/db/fit.c src/db/fit.h src/db/foreign_keys.c \
 	src/db/foreign_keys.h src/db/hazards.c src/db/hazards.h src/db/indexes.c src/db/indexes.h \
-	src/db/login.c src/db/login.h src/db/match.c src/db/match.h src/db/modify.c \
-	src/db/modify.h src/db/primacy.c src/db/primacy.h src/db/record.c src/db/record.h \
-	src/db/result.c src/db/result.h src/db/schema.c src/db/schema.h src/db/select.c \
-	src/db/select.h src/db/session.c src/db/session.h src/db/signs.c src/db/signs.h \
-	src/db/stream.c src/db/stream.h \
+	src/db/json_literal.c src/db/json_literal.h src/db/login.c src/db/login.h src/db/match.c \
+	src/db/match.h src/db/modify.c src/db/modify.h src/db/primacy.c src/db/primacy.h \
+	src/db/record.c src/db/record.h src/db/result.c src/db/result.h src/db/schema.c \
+	src/db/schema.h src/db/select.c src/db/select.h src/db/session.c src/db/session.h \
+	src/db/signs.c src/db/signs.h src/db/stream.c src/db/stream.h \
 	src/binlog/bytes.h src/binlog/cell.c src/binlog/cell.h src/binlog/decoder.c \
 	src/binlog/decoder.h src/binlog/journal.c src/binlog/journal.h src/binlog/place.h \
 	src/binlog/rows.c src/binlog/rows.h src/binlog/statement.c src/binlog/statement.h \

@@ -1,9 +1,9 @@
 #include "db/fit.h"
 
 #include "db/expressions.h"
+#include "db/json_literal.h"
 #include "db/match.h"
 #include "entity/datetime.h"
-#include "entity/document.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -93,7 +93,7 @@ static bool check_text(struct db *db, const struct table *table, const struct fi
 /* MariaDB keeps a document's text. MySQL rounds a long number to a double. */
 static bool check_document(const struct field *field, struct fit *fit, struct error *error)
 {
-    struct span number = document_find_long_number(buf_span(&field->value));
+    struct span number = json_literal_find_unfit(buf_span(&field->value));
     if (!number.length)
         return true;
     failure(error, "has the number %.*s, which MySQL's JSON would round; send it as a string",

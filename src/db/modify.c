@@ -1,5 +1,6 @@
 #include "db/modify.h"
 
+#include "db/json_literal.h"
 #include "db/match.h"
 #include "db/select.h"
 #include "entity/datetime.h"
@@ -14,12 +15,12 @@ static const char *placeholder(const struct column *column)
     if (column->kind == COLUMN_TEXT)
         return "CONVERT(? USING utf8mb4)";
     if (column->kind == COLUMN_BIT)
-        return "CAST(? AS UNSIGNED)";
+        return "CAST(CONVERT(? USING utf8mb4) AS UNSIGNED)";
     return column->kind == COLUMN_INTEGER && column->bits == 16 ? "CAST(? AS SIGNED)" : "?";
 }
 
 /* `zone` is the one in which the statement runs, unless that is the table's. */
-static void add_assignment(struct match *match, const struct table *table,
+static void add_assignment(struct match *match, const struct db *db, const struct table *table,
                            const struct field *field, const char *zone)
 {
     const struct column *column = field->column;
@@ -34,10 +35,14 @@ static void add_assignment(struct match *match, const struct table *table,
         match_add_seconds(match, (struct db_value){DB_INTEGER, .integer = field->micros});
         return;
     }
-    if (field->is_merged)
-        buf_printf(&match->sql, "JSON_MERGE_PATCH(COALESCE(%s, '{}'), CONVERT(? USING utf8mb4))",
-                   column->sql_name);
-    else if (*zone && column->is_timestamp && !datetime_is_zero(value))
+    if (column->kind == COLUMN_JSON && !field->is_null) {
+        if (field->is_merged)
+            buf_printf(&match->sql, "JSON_MERGE_PATCH(COALESCE(%s, '{}'), ", column->sql_name);
+        json_literal_add(match, value, db_is_mariadb(db));
+        buf_add(&match->sql, field->is_merged ? SPAN(")") : SPAN(""));
+        return;
+    }
+    if (*zone && column->is_timestamp && !datetime_is_zero(value))
         buf_printf(&match->sql, "CONVERT_TZ(?, '%s', '%s')", table->zone, zone);
     else
         buf_add(&match->sql, span_of(placeholder(column)));
@@ -63,7 +68,7 @@ bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
         buf_printf(&match.sql, " SET %s = %s", key, key);
     for (size_t i = 0; i < body->count; i++) {
         buf_add(&match.sql, i ? SPAN(", ") : SPAN(" SET "));
-        add_assignment(&match, table, &body->fields[i], zone);
+        add_assignment(&match, db, table, &body->fields[i], zone);
     }
     if (kind != MODIFY_INSERT) {
         buf_add(&match.sql, SPAN(" WHERE "));
@@ -85,7 +90,12 @@ static void take_look(const struct span *cells, void *argument)
     for (size_t i = 0; i < look->view_count; cells += look->views[i++]->id.count)
         if (id_from_values(&look->ids[i], look->views[i], cells, &error) != ID_MADE)
             buf_clear(&look->ids[i]);
-    if (look->row && row_encode(look->table, cells, look->row) != ROW_ENCODED)
+    if (look->tag && row_encode(look->table, cells, look->row) == ROW_ENCODED)
+        *look->tag = row_hash(buf_span(look->row));
+    if (!look->row)
+        return;
+    buf_clear(look->row);
+    if (row_encode_as_stored(look->table, cells, look->row) != ROW_ENCODED)
         buf_clear(look->row);
 }
 

@@ -22,7 +22,8 @@ struct look {
     const struct table *table;
     const char *id;
     bool is_before;  /* the change. It then locks the row, and finds it only by its exact id. */
-    struct buf *row; /* receives it as JSON, unless this is NULL */
+    struct buf *row; /* receives it from row_encode_as_stored, unless this is NULL */
+    uint64_t *tag;   /* the same for the hash in its ETag; this needs `row` */
     /* Tables that describe the same one, and the id under which each has the row, or nothing. */
     const struct table *const *views;
     struct buf *ids;

@@ -101,7 +101,7 @@ void body_compare(struct body *body, const struct table *table, struct span row)
             field->is_unchanged =
                 !value.length || (body->kind == BODY_PUT && span_equals(value, SPAN("null")));
         else if (value.length)
-            field_compare(field, value);
+            field_compare(field, value, config_is_standard(table->config));
     }
     free(stored);
 }

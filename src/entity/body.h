@@ -27,7 +27,8 @@ MUST_CHECK bool body_check_syntax(struct span text, struct error *error);
 MUST_CHECK bool body_parse(struct body *body, const struct table *table, struct span text,
                            enum body_kind kind, struct error *error);
 
-/* Marks the fields that `row`, from row_encode, has already. An empty `row` is one that is unknown.
+/* Marks the fields that `row`, from row_encode_as_stored, has already. An empty `row` is one that
+ * is unknown.
  */
 void body_compare(struct body *body, const struct table *table, struct span row);
 

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/json_scan.h"
+#include "base/texts.h"
 #include "entity/number.h"
 #include "entity/row.h"
 
@@ -11,10 +12,31 @@ struct member {
     bool is_sent;
 };
 
-static bool is_container(struct span value)
+/* Removes everything up to the end of the next number, and returns that number, or nothing. */
+static struct span take_number(struct span *text)
 {
-    return value.data[0] == '{' || value.data[0] == '[';
+    for (span_take_until(text, "\"-0123456789"); span_take(text, SPAN("\""));
+         span_take_until(text, "\"-0123456789"))
+        while (!span_take(text, SPAN("\"")))
+            span_take_front(text, text->data[0] == '\\' ? 2 : 1);
+    return span_take_any(text, "-+.0123456789eE");
 }
+
+void document_quote_numbers(struct buf *out, struct span document)
+{
+    struct span rest = document;
+    for (struct span number; (number = take_number(&rest)).length;) {
+        if (number_survives_javascript(number))
+            continue;
+        buf_add(out, span_take_front(&document, (size_t)(number.data - document.data)));
+        buf_printf(out, "\"%.*s\"", SPAN_FORMAT(number));
+        document = rest;
+    }
+    buf_add(out, document);
+}
+
+static bool reconcile(struct buf *out, struct span sent, struct span stored,
+                      const struct texts *quoted);
 
 static struct json_scan scan_of(struct span container)
 {
@@ -30,7 +52,8 @@ static int by_name(const void *left, const void *right)
 }
 
 /* The stored members are sorted, because a client may send them in another order. */
-static bool reconcile_object(struct buf *out, struct span sent, struct span stored)
+static bool reconcile_object(struct buf *out, struct span sent, struct span stored,
+                             const struct texts *quoted)
 {
     struct buf list = {0};
     for (struct json_scan scan = scan_of(stored); json_scan_next(&scan);) {
@@ -48,8 +71,8 @@ static bool reconcile_object(struct buf *out, struct span sent, struct span stor
         struct member wanted = {0};
         json_unquote(&wanted.name, scan.name);
         struct member *old = bsearch(&wanted, members, count, sizeof *members, by_name);
-        json_add(out, scan.name, old ? SPAN("") : scan.value);
-        is_same &= old && document_reconcile(out, scan.value, old->value);
+        json_add(out, scan.name, SPAN(""));
+        is_same &= reconcile(out, scan.value, old ? old->value : SPAN(""), quoted);
         if (old)
             old->is_sent = true;
         buf_free(&wanted.name);
@@ -63,15 +86,16 @@ static bool reconcile_object(struct buf *out, struct span sent, struct span stor
     return is_same;
 }
 
-static bool reconcile_array(struct buf *out, struct span sent, struct span stored)
+static bool reconcile_array(struct buf *out, struct span sent, struct span stored,
+                            const struct texts *quoted)
 {
     struct json_scan old = scan_of(stored);
     bool has_old = json_scan_next(&old);
     bool is_same = true;
     buf_add(out, SPAN("["));
     for (struct json_scan scan = scan_of(sent); json_scan_next(&scan);) {
-        json_add(out, JSON_UNNAMED, has_old ? SPAN("") : scan.value);
-        is_same &= has_old && document_reconcile(out, scan.value, old.value);
+        json_add(out, JSON_UNNAMED, SPAN(""));
+        is_same &= reconcile(out, scan.value, has_old ? old.value : SPAN(""), quoted);
         has_old = has_old && json_scan_next(&old);
     }
     buf_add(out, SPAN("]"));
@@ -83,7 +107,7 @@ static bool is_same_scalar(struct span sent, struct span stored)
     if (span_equals(sent, stored))
         return true;
     if (json_scan_is_number(sent) && json_scan_is_number(stored))
-        return number_equals(sent, stored) || number_prints_as(stored, sent);
+        return number_equals(sent, stored);
     if (sent.data[0] != '"' || stored.data[0] != '"')
         return false;
     struct buf texts[2] = {0};
@@ -95,12 +119,48 @@ static bool is_same_scalar(struct span sent, struct span stored)
     return is_same;
 }
 
-bool document_reconcile(struct buf *out, struct span sent, struct span stored)
+static int by_text(const void *left, const void *right)
 {
-    if (is_container(sent) && sent.data[0] == stored.data[0])
-        return (sent.data[0] == '{' ? reconcile_object : reconcile_array)(out, sent, stored);
-    bool is_same = is_same_scalar(sent, stored);
-    buf_add(out, is_same ? stored : sent);
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* The number that a string stands for if it is among `quoted`, and otherwise `value` itself. */
+static struct span unquote_number(struct span value, const struct texts *quoted)
+{
+    if (!quoted->count || value.data[0] != '"')
+        return value;
+    struct span inside = {value.data + 1, value.length - 2};
+    char *text = span_copy(inside);
+    bool is_quoted = bsearch(&text, quoted->items, quoted->count, sizeof *quoted->items, by_text);
+    free(text);
+    return is_quoted ? inside : value;
+}
+
+/* `stored` is empty where the old document has nothing in this place. */
+static bool reconcile(struct buf *out, struct span sent, struct span stored,
+                      const struct texts *quoted)
+{
+    bool is_alike = stored.data[0] == sent.data[0];
+    if (sent.data[0] == '{')
+        return reconcile_object(out, sent, is_alike ? stored : SPAN("{}"), quoted) && is_alike;
+    if (sent.data[0] == '[')
+        return reconcile_array(out, sent, is_alike ? stored : SPAN("[]"), quoted) && is_alike;
+    struct span meant = unquote_number(sent, quoted);
+    bool is_same = is_same_scalar(sent, stored) || span_equals(meant, stored);
+    buf_add(out, is_same ? stored : meant);
+    return is_same;
+}
+
+bool document_reconcile(struct buf *out, struct span sent, struct span stored, bool was_quoted)
+{
+    struct texts quoted = {0};
+    struct span rest = stored;
+    for (struct span number; was_quoted && (number = take_number(&rest)).length;)
+        if (!number_survives_javascript(number))
+            texts_add(&quoted, number);
+    texts_keep_distinct(&quoted);
+    bool is_same = reconcile(out, sent, stored, &quoted);
+    texts_free(&quoted);
     return is_same;
 }
 
@@ -114,21 +174,10 @@ bool document_removes(struct span patch)
     return false;
 }
 
-static bool is_64_bit_integer(struct span number)
-{
-    uint64_t most = span_take(&number, SPAN("-")) ? (uint64_t)INT64_MAX + 1 : UINT64_MAX;
-    return span_to_unsigned(number, most, &(uint64_t){0});
-}
-
-struct span document_find_long_number(struct span document)
+struct span document_find_number(struct span document, bool (*test)(struct span number))
 {
     struct span found = SPAN("");
-    if (!is_container(document))
-        return json_scan_is_number(document) && !is_64_bit_integer(document) &&
-                       !number_fits_real(document, false)
-                   ? document
-                   : found;
-    for (struct json_scan scan = scan_of(document); !found.length && json_scan_next(&scan);)
-        found = document_find_long_number(scan.value);
+    for (struct span number; !found.length && (number = take_number(&document)).length;)
+        found = test(number) ? number : found;
     return found;
 }

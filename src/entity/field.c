@@ -117,12 +117,12 @@ bool field_read(struct field *field, bool is_key, struct span json, struct error
     }
 }
 
-void field_compare(struct field *field, struct span stored)
+void field_compare(struct field *field, struct span stored, bool is_standard)
 {
     struct field old = {.column = field->column};
     struct span value = buf_span(&field->value);
     if (field->column->kind == COLUMN_JSON) {
-        field->is_unchanged = document_reconcile(&old.value, value, stored) &&
+        field->is_unchanged = document_reconcile(&old.value, value, stored, is_standard) &&
                               !(field->is_merged && document_removes(value));
         buf_free(&field->value);
         field->value = old.value;
@@ -199,10 +199,12 @@ static bool check_real(const struct column *column, struct span text, struct err
     double value = strtod(terminated, NULL);
     value = column->is_single ? (float)value : value;
     struct buf stored = {0};
-    if (column->precision)
+    if (column->precision) { /* as db/result.c reads it back */
         buf_printf(&stored, "%.*f", (int)column->scale, value);
-    else
-        number_add_shortest(&stored, value, column->is_single);
+        value = strtod(buf_text(&stored), NULL);
+        buf_clear(&stored);
+    }
+    number_add_shortest(&stored, value, column->is_single && !column->precision);
     bool fits = number_equals(buf_span(&stored), text) ||
                 (!column->precision && number_fits_real(text, column->is_single));
     if (!fits)

@@ -20,10 +20,10 @@ struct field {
 MUST_CHECK bool field_read(struct field *field, bool is_key, struct span json, struct error *error);
 
 /*
- * Sets `is_unchanged` by `stored`, the column's JSON in the row as a GET would give it. So a client
+ * Sets `is_unchanged` by `stored`, the column's JSON from row_encode_as_stored. So a client
  * that writes back what it has read changes nothing, even where JSON has lost a detail.
  */
-void field_compare(struct field *field, struct span stored);
+void field_compare(struct field *field, struct span stored, bool is_standard);
 
 /*
  * Refuses a value that MySQL would store as another one without an error, even in strict mode: an

@@ -98,21 +98,27 @@ void number_add_shortest(struct buf *out, double value, bool is_single)
     buf_add(out, span_of(text));
 }
 
-bool number_prints_as(struct span text, struct span printed)
+static bool prints_back(struct span text)
 {
     struct buf buffer = {0};
     buf_add(&buffer, text);
     double value = strtod(buf_text(&buffer), NULL);
     buf_clear(&buffer);
     number_add_shortest(&buffer, value, false);
-    bool is_same = number_equals(buf_span(&buffer), printed);
+    bool is_same = number_equals(buf_span(&buffer), text);
     buf_free(&buffer);
     return is_same;
 }
 
+bool number_is_short(struct span text)
+{
+    return text.length <= DBL_DIG && !memchr(text.data, 'e', text.length) &&
+           !memchr(text.data, 'E', text.length);
+}
+
 bool number_survives_javascript(struct span text)
 {
-    return text.length <= DBL_DIG || number_prints_as(text, text);
+    return number_is_short(text) || prints_back(text);
 }
 
 /*

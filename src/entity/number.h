@@ -17,8 +17,8 @@ bool number_equals(struct span a, struct span b);
 /* Appends the shortest number that reads back as `value`. */
 void number_add_shortest(struct buf *out, double value, bool is_single);
 
-/* If JavaScript reads the JSON number `text`, does it print the value of `printed`? */
-bool number_prints_as(struct span text, struct span printed);
+/* Has it so few digits, and no exponent, that every parser reads it as the nearest double? */
+bool number_is_short(struct span text);
 
 /* Does JavaScript print back the same value? 19.99 and 12.50 do; 9007199254740993 does not. */
 bool number_survives_javascript(struct span text);

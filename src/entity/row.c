@@ -3,13 +3,14 @@
 #include "base/json.h"
 #include "base/json_scan.h"
 #include "entity/datetime.h"
+#include "entity/document.h"
 #include "entity/number.h"
 
 #include <ctype.h>
 #include <sodium.h>
 #include <xxhash.h>
 
-static bool add_number(struct buf *out, const struct table *table, const struct column *column,
+static bool add_number(struct buf *out, bool quotes_numbers, const struct column *column,
                        struct span cell)
 {
     /* ZEROFILL columns arrive padded. */
@@ -17,8 +18,8 @@ static bool add_number(struct buf *out, const struct table *table, const struct 
         span_take(&cell, SPAN("0"));
     if (!json_scan_is_number(cell))
         return false;
-    bool is_quoted = config_is_standard(table->config) && column->kind != COLUMN_REAL &&
-                     !number_survives_javascript(cell);
+    bool is_quoted =
+        quotes_numbers && column->kind != COLUMN_REAL && !number_survives_javascript(cell);
     (is_quoted ? json_add_string : json_add)(out, buf_span(&column->member), cell);
     return true;
 }
@@ -32,17 +33,18 @@ static bool add_instant(struct buf *out, const struct column *column, struct spa
 }
 
 /* Appends one member. False if the cell is not of the column's type. */
-static bool add_cell(struct buf *out, const struct table *table, const struct column *column,
+static bool add_cell(struct buf *out, bool quotes_numbers, const struct column *column,
                      struct span cell)
 {
     struct span name = buf_span(&column->member);
     if (column_is_number(column))
-        return add_number(out, table, column, cell);
+        return add_number(out, quotes_numbers, column, cell);
     if (column->kind == COLUMN_INSTANT)
         return add_instant(out, column, cell);
     /* MariaDB lets a JSON column hold some text that is not JSON. That is served as a string. */
     if (column->kind == COLUMN_JSON && json_scan_is_value(cell, ROW_MAX_DEPTH - 1)) {
-        json_add(out, name, span_trim(cell));
+        json_add(out, name, SPAN(""));
+        (quotes_numbers ? document_quote_numbers : buf_add)(out, span_trim(cell));
         return true;
     }
     char *text = NULL;
@@ -61,7 +63,8 @@ static bool add_cell(struct buf *out, const struct table *table, const struct co
     return true;
 }
 
-enum row_result row_encode(const struct table *table, const struct span *cells, struct buf *out)
+static enum row_result encode(const struct table *table, const struct span *cells,
+                              bool quotes_numbers, struct buf *out)
 {
     json_open(out, JSON_UNNAMED, "{");
     size_t limit = out->length - 1 + ROW_MAX_BYTES;
@@ -70,11 +73,22 @@ enum row_result row_encode(const struct table *table, const struct span *cells, 
         struct span cell = column->is_published ? *cells++ : (struct span){0};
         if (cell.length > ROW_MAX_BYTES || out->length > limit)
             return ROW_TOO_LARGE;
-        if (cell.data && !add_cell(out, table, column, cell))
+        if (cell.data && !add_cell(out, quotes_numbers, column, cell))
             return ROW_MISDESCRIBED;
     }
     json_close(out, "}");
     return out->length > limit ? ROW_TOO_LARGE : ROW_ENCODED;
+}
+
+enum row_result row_encode(const struct table *table, const struct span *cells, struct buf *out)
+{
+    return encode(table, cells, config_is_standard(table->config), out);
+}
+
+enum row_result row_encode_as_stored(const struct table *table, const struct span *cells,
+                                     struct buf *out)
+{
+    return encode(table, cells, false, out);
 }
 
 void row_find_values(struct span row, const struct parts *parts, struct span *values)

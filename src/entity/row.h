@@ -19,6 +19,10 @@ enum row_result {
 MUST_CHECK enum row_result row_encode(const struct table *table, const struct span *cells,
                                       struct buf *out);
 
+/* The same with every number as a number, whatever the dialect. */
+MUST_CHECK enum row_result row_encode_as_stored(const struct table *table, const struct span *cells,
+                                                struct buf *out);
+
 /* Finds the JSON value of each of these columns in a row. One that is absent is empty. */
 void row_find_values(struct span row, const struct parts *parts, struct span *values);
 

@@ -20,7 +20,7 @@ bool touched_shares_table(const struct entity *a, const struct entity *b);
 bool touched_has_others(const struct entities *entities, const struct entity *entity);
 
 /*
- * Takes the look, whose first four fields are set, and adds each id that the row now has. The
+ * Takes the look, whose first five fields are set, and adds each id that the row now has. The
  * entity's own, as MySQL spells it, replaces `stored_id` if the row is found. It blocks.
  */
 MUST_CHECK bool touched_look(struct touched *touched, struct backends *backends,

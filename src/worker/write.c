@@ -116,25 +116,25 @@ static bool look_at_row(struct write *write, struct backends *backends, struct l
 }
 
 /*
- * Judges the preconditions (RFC 9110, section 13). `row` is NULL if there is none, and for a POST.
- * If-Match takes a weak tag too, against that section: nginx's gzip makes ours weak, although the
- * row that it stands for is the same to the byte.
+ * Judges the preconditions (RFC 9110, section 13). `hash` is NULL if there is no row, and for a
+ * POST. If-Match takes a weak tag too, against that section: nginx's gzip makes ours weak, although
+ * the row that it stands for is the same to the byte.
  */
-static enum write_result check_conditions(struct write *write, const struct buf *row)
+static enum write_result check_conditions(struct write *write, const uint64_t *hash)
 {
     char text[ETAG_SIZE];
-    struct span tag = etag_write(text, row ? row_hash(buf_span(row)) : 0);
-    if (write->if_match.length && !row)
+    struct span tag = etag_write(text, hash ? *hash : 0);
+    if (write->if_match.length && !hash)
         return refuse(write, WRITE_OUTDATED, "If-Match was sent, but there is no such row");
     if (write->if_match.length && !etag_is_named(tag, write->if_match))
         return refuse(write, WRITE_OUTDATED,
                       span_has(write->if_match, SPAN("\""))
                           ? "the row does not have the ETag in If-Match; read it again"
                           : "If-Match needs the ETag with its quotes");
-    if (row && etag_is_named(tag, write->if_none_match))
+    if (hash && etag_is_named(tag, write->if_none_match))
         return refuse(write, WRITE_OUTDATED,
                       "If-None-Match names the row as it is; nothing was changed");
-    return row || write->kind == MODIFY_INSERT ? WRITE_DONE : WRITE_NO_ROW;
+    return hash || write->kind == MODIFY_INSERT ? WRITE_DONE : WRITE_NO_ROW;
 }
 
 /*
@@ -145,10 +145,13 @@ static bool lock_row(struct write *write, struct backends *backends, const struc
                      struct body *body, enum write_result *result)
 {
     struct buf row = {0};
-    bool needs_row = body->count || write->if_match.length || write->if_none_match.length;
-    struct look look = {table, .is_before = true, .row = needs_row ? &row : NULL};
+    uint64_t hash = 0;
+    bool has_conditions = write->if_match.length || write->if_none_match.length;
+    struct look look = {table, .is_before = true,
+                        .row = body->count || has_conditions ? &row : NULL,
+                        .tag = has_conditions ? &hash : NULL};
     bool done = write->kind == MODIFY_INSERT || look_at_row(write, backends, &look);
-    *result = check_conditions(write, look.is_found ? &row : NULL);
+    *result = check_conditions(write, look.is_found ? &hash : NULL);
     body_compare(body, table, buf_span(&row));
     buf_free(&row);
     return done;
@@ -194,9 +197,9 @@ static bool change(struct write *write, struct backends *backends, const struct 
     if (write->kind != MODIFY_DELETE && !look_at_row(write, backends, &look))
         return false;
     if (!look.is_found && !table_is_numbered(table)) {
-        *result = refuse(
-            write, WRITE_INVALID,
-            "MySQL would store the row under another key, as a trigger may; nothing was changed");
+        *result = refuse(write, WRITE_INVALID,
+                         "MySQL would store the row under another key, as a trigger or ON UPDATE "
+                         "may; nothing was changed");
         return true;
     }
     touched_add(&write->touched, write->entity, buf_text(write->id));

@@ -45,6 +45,8 @@ FITS = [
     ("FLOAT", [16777217, 0.123456789, 1e-50, 1e39], [16777216, 19.99, 1e-30]),
     ("DOUBLE", [2 ** 53 + 1, "0.12345678901234567890", "1e-400"], [0.1 + 0.2, 2.0 ** -44, 1.7976931348623157e308]),
     ("DOUBLE(10,2)", [1.005, 1e9], [-0.07, 1.5]),
+    ("DOUBLE(30,20)", ["0.12345678901234567891"], [0.1, 116.4074]),
+    ("BIT(64)", [-1, 2 ** 64], [str(2 ** 64 - 1)]),
     ("FLOAT(12,2)", [123456789.12], [1234.56]),
     ("DECIMAL(9,2)", [1.005, "1e-3", 1e8], [1.5, 100]),
     ("INT", [1.5, "1x", "", True], [7, -7]),
@@ -59,7 +61,7 @@ FITS = [
     ("TIMESTAMP NOT NULL DEFAULT '2020-01-01'",
      [None, "1970-01-01T00:00:00Z", "1969-01-01T00:00:00Z", "2200-01-01T00:00:00Z", "9999-01-01T00:00:00Z",
       "2024-06-01T04:00:00.5Z", "2024-02-30T00:00:00Z"], []),
-    ("JSON", [{"n": 10 ** 25 + 1}] * bool(ORACLE), [{"n": 2 ** 64 - 1}, "3"]),
+    ("JSON", [{"n": 10 ** 25 + 1}] * bool(ORACLE), [{"n": 2 ** 53}, "3"]),
 ]
 
 
@@ -92,13 +94,29 @@ def test_a_number_that_javascript_would_change_is_a_string(start_node, sql):
     assert node.get("/java/1790000000000000123").data["id"] == 1790000000000000123
 
 
-def test_a_document_keeps_the_numbers_that_its_editor_did_not_touch(start_node, sql):
-    node = start_on(start_node, sql, "j JSON")
-    sql("""UPDATE t SET j = '{"ids": [1790000000000000123, 2], "n": 1}'""")
-    assert node.request("PUT", "/t", {"id": 1, "j": {"n": 2, "ids": [1790000000000000000, 3]}}).status == 200
-    assert node.get("/t/1").data["j"] == {"ids": [1790000000000000123, 3], "n": 2}
-    assert node.request("PATCH", "/t/1", {"j": {"ids": [1790000000000000124]}}).status == 200
-    assert node.get("/t/1").data["j"] == {"ids": [1790000000000000124], "n": 2}
+def test_long_numbers_in_a_document_are_strings_and_come_back_as_numbers(start_node, sql):
+    def stored():
+        return json.loads(sql.value("SELECT j FROM t"))
+
+    node, ids = start_on(start_node, sql, "j JSON"), [1790000000000000123, 1790000000000000124, 1790000000000000999]
+    sql("UPDATE t SET j = %s", json.dumps(dict(ids=ids, text=str(ids[0]))))
+    sql.wait_for_feed()
+    row = node.get("/t/1").data
+    assert row["j"]["ids"] == [*map(str, ids)]
+    row["j"]["ids"].pop(0)
+    assert node.request("PUT", "/t", row).status == 200 and stored() == dict(ids=ids[1:], text=str(ids[0]))
+    assert node.request("PATCH", "/t/1", {"j": {"ids": [1790000000000000000], "text": None}}).status == 200
+    assert stored() == {"ids": [1790000000000000000]}
+
+
+def test_every_double_in_a_document_is_stored_exactly(start_node, sql):
+    node, chance = start_on(start_node, sql, "j JSON"), random.Random(1)
+    doubles = [chance.random() * 10.0 ** chance.choice([0, 2, -300, 300]) for _ in range(500)]
+    document = {"it's 茶": [*doubles, 5e-324, None, "\\", {"a": []}], "n": 1}
+    for method, path, sent in (("PATCH", "/t/1", document), ("PUT", "/t", dict(document, n=2)),
+                               ("PUT", "/t", doubles[7])):
+        assert node.request(method, path, {"id": 1, "j": sent}).status == 200
+        assert json.loads(sql.value("SELECT j FROM t")) == sent
 
 
 def test_a_timestamp_is_the_same_instant_both_ways(new_york):

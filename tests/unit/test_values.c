@@ -79,24 +79,38 @@ TEST(a_document_is_unchanged_only_if_every_value_is)
     const struct span stored =
         SPAN("{\"b\": [1.0, 1790000000000000123], \"\\u0061\": \"\\u00e9\"}");
     static const char *const cases[][2] = {
-        {"{\"a\":\"é\",\"b\":[1,1790000000000000000]}", NULL},
-        {"{\"b\":[1,1790000000000000000]}", "{\"b\":[1.0,1790000000000000123]}"},
+        {"{\"a\":\"é\",\"b\":[1,\"1790000000000000123\"]}", NULL},
+        {"{\"a\":\"é\",\"b\":[1,1790000000000000123]}", NULL},
+        {"{\"a\":\"é\",\"b\":[1,1790000000000000000]}",
+         "{\"a\":\"\\u00e9\",\"b\":[1.0,1790000000000000000]}"},
+        {"{\"b\":[\"1790000000000000123\",\"1\"]}", "{\"b\":[1790000000000000123,\"1\"]}"},
         {"{\"a\":\"é\",\"b\":[1]}", "{\"a\":\"\\u00e9\",\"b\":[1.0]}"},
-        {"{\"a\":\"e\",\"b\":[1,1790000000000000123,{}],\"c\":0}",
-         "{\"a\":\"e\",\"b\":[1.0,1790000000000000123,{}],\"c\":0}"},
-        {"{\"a\":\"é\",\"b\":[\"1\",1790000000000000001]}",
-         "{\"a\":\"\\u00e9\",\"b\":[\"1\",1790000000000000001]}"},
+        {"{\"1790000000000000123\":[{\"c\":\"1790000000000000123\"},[]]}",
+         "{\"1790000000000000123\":[{\"c\":1790000000000000123},[]]}"},
         {"[]", "[]"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buf out = {0};
-        assert_int_equal(document_reconcile(&out, span_of(cases[i][0]), stored), !cases[i][1]);
+        assert_int_equal(document_reconcile(&out, span_of(cases[i][0]), stored, true),
+                         !cases[i][1]);
         if (cases[i][1])
             assert_string_equal(buf_text(&out), cases[i][1]);
         buf_free(&out);
     }
 }
 
-GROUP(values, cmocka_unit_test(equal_numbers_get_one_spelling),
+TEST(only_the_numbers_of_a_document_get_quotes)
+{
+    struct buf out = {0};
+    document_quote_numbers(&out, SPAN("{\"9007199254740993\\\\\": [true, \"\\\"9007199254740993\", "
+                                      "1.50, -9007199254740993,1e999]}"));
+    assert_string_equal(buf_text(&out),
+                        "{\"9007199254740993\\\\\": [true, \"\\\"9007199254740993\", 1.50, "
+                        "\"-9007199254740993\",\"1e999\"]}");
+    buf_free(&out);
+}
+
+GROUP(values, cmocka_unit_test(only_the_numbers_of_a_document_get_quotes),
+      cmocka_unit_test(equal_numbers_get_one_spelling),
       cmocka_unit_test(whether_javascript_keeps_a_number_goes_by_its_value),
       cmocka_unit_test(a_real_takes_any_spelling_of_a_value_that_it_holds),
       cmocka_unit_test(a_timestamp_gets_the_offset_that_its_zone_had),
