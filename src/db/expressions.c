@@ -3,13 +3,19 @@
 #define FROM_COLUMNS                                                                               \
     " FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = ? AND "
 
-/* MySQL, unlike MariaDB, puts a backslash before each quote and backslash of an expression. */
+/*
+ * MySQL, unlike MariaDB, puts a backslash before each quote and backslash of an expression. It also
+ * takes each byte of UTF-8 for a character, and encodes that again.
+ */
 static void add_expression(struct buf *sql, struct span text, bool is_escaped)
 {
     while (text.length) {
         if (is_escaped && text.length > 1)
             span_take(&text, SPAN("\\"));
-        buf_add(sql, span_take_front(&text, 1));
+        char byte = span_take_front(&text, 1).data[0];
+        if (is_escaped && text.length && (byte & 0xFE) == 0xC2)
+            byte = (char)((byte & 3) << 6 | (span_take_front(&text, 1).data[0] & 0x3F));
+        buf_add(sql, (struct span){&byte, 1});
     }
 }
 
@@ -49,6 +55,9 @@ static void take_default(const struct span *cells, void *argument)
     const struct reading *reading = argument;
     bool is_mysql = !db_is_mariadb(reading->db);
     bool is_expression = span_equals(cells[IS_EXPRESSION], SPAN("1"));
+    /* Both show a character of four bytes as "?", so such a default is not known. */
+    if (span_has(cells[DEFAULT], SPAN("?")))
+        return;
     bool is_bare = is_mysql && !is_expression && span_equals(cells[IS_TEXT], SPAN("1"));
     add_expression(reading->out, cells[is_bare ? QUOTED : DEFAULT], is_mysql && is_expression);
 }

@@ -7,6 +7,6 @@
 /* Appends a column's name and then its expression to `found`, for each VIRTUAL column. */
 MUST_CHECK bool expressions_read_virtual(struct db *db, const char *table, struct texts *found);
 
-/* Appends the column's default, as SQL that can be selected. Nothing if it has none. */
+/* Appends the column's default, as SQL that can be selected. Nothing if it is unknown. */
 MUST_CHECK bool expressions_read_default(struct db *db, const struct table *table,
                                          const struct column *column, struct buf *sql);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#define CLOCK "the clock"
 #define ZONE "the session's time zone"
 #define SESSION "the session"
 #define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -14,8 +15,7 @@ static const struct {
     const char *names;
     const char *dependency;
 } functions[] = {
-    {" current_timestamp now curdate curtime sysdate utc_date utc_time utc_timestamp ",
-     "the clock"},
+    {" current_timestamp now curdate curtime sysdate utc_date utc_time utc_timestamp ", CLOCK},
     {" rand uuid uuid_short uuid_v4 uuid_v7 sys_guid random_bytes encrypt ", "chance"},
     {" from_unixtime unix_timestamp ", ZONE},
     {" user current_user session_user system_user current_role database schema connection_id "
@@ -28,7 +28,10 @@ static const char *judge_function(struct span name, struct span arguments)
     char word[32];
     snprintf(word, sizeof word, " %.*s ", SPAN_FORMAT(name));
     if (span_is_word(name, "unix_timestamp") && span_take(&arguments, SPAN(")")))
-        return functions[0].dependency;
+        return CLOCK;
+    /* With no mode, WEEK goes by default_week_format. */
+    if (span_is_word(name, "week") && !span_has(span_cut(&arguments, ')'), SPAN(",")))
+        return SESSION;
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (strcasestr(functions[i].names, word))
             return functions[i].dependency;
@@ -73,9 +76,32 @@ static const char *judge_column(const struct table *table, struct span *text)
     return column->is_timestamp && !column->expression && !is_null_test ? ZONE : column->dependency;
 }
 
+static bool is_date(const struct column *column)
+{
+    return column_is_time(column) && column->kind != COLUMN_TIME;
+}
+
+/* A TIME that is cast to a date, or compared with one, gets today's date. */
+static bool dates_a_time(const struct table *table, const struct column *column)
+{
+    static const char *const combiners[] = {"timestamp(", "time(", "concat("};
+    const char *text = column->expression;
+    bool has_time = false;
+    bool has_date = false;
+    bool combines = false;
+    for (const struct column *other = table->columns; other < table->columns + table->column_count;
+         other++) {
+        has_time |= other->kind == COLUMN_TIME && strstr(text, other->sql_name);
+        has_date |= is_date(other) && strstr(text, other->sql_name);
+    }
+    for (size_t i = 0; i < COUNT_OF(combiners); i++)
+        combines |= strcasestr(text, combiners[i]) != NULL;
+    return has_time && (has_date ? !combines : is_date(column) || strcasestr(text, " as date"));
+}
+
 static const char *judge(const struct table *table, const struct column *column)
 {
-    const char *found = NULL;
+    const char *found = dates_a_time(table, column) ? CLOCK : NULL;
     bool converts_zones = strcasestr(column->expression, "convert_tz(");
     for (struct span rest = span_of(column->expression); !found && rest.length;) {
         struct span word = span_take_any(&rest, WORD_BYTES);

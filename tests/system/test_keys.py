@@ -167,6 +167,15 @@ def test_a_post_with_no_id_gets_the_columns_default(sql, start_node, column):
     assert [node.get(f"/note/{id}").data["n"] for id in ids] == [1, 2] and len(sql("SELECT * FROM note")) == 2
 
 
+def test_a_default_key_is_stored_as_mysql_would_store_it_or_is_asked_for(sql, start_node):
+    sql("CREATE TABLE bill (id VARCHAR(50) DEFAULT (CONCAT('订单é-', UUID())), cup CHAR(2) DEFAULT '🍵', "
+        "PRIMARY KEY (id, cup))")
+    node = start_node(bill=dict(table="bill", columns="*", writable="on"))
+    assert "cup is required" in node.request("POST", "/bill", {}).refusal(400)
+    assert node.request("POST", "/bill", {"cup": "a"}).data == sql.value("SELECT id FROM bill") + ",a"
+    assert sql.value("SELECT id FROM bill").startswith("订单é-")
+
+
 def test_a_constant_default_is_part_of_the_new_key(sql, start_node):
     sql("CREATE TABLE text (id INT, lang CHAR(4) DEFAULT 'o''k', v INT DEFAULT 7, PRIMARY KEY (id, lang, v))")
     node = start_node(text=dict(table="text", columns="*", writable="on"))

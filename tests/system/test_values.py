@@ -193,17 +193,20 @@ def test_a_partitioned_table_with_a_timestamp_in_its_key_is_served(new_york):
 
 
 VIRTUAL = [("DATE AS (DATE(made))", "time zone"), ("DATETIME AS (FROM_UNIXTIME(n))", "time zone"),
+           ("DATE AS (DATE(创建))", "time zone"), ("DATETIME AS (CAST(opens AS DATETIME))", "the clock"),
+           ("INT AS (opens < ends)", "the clock"),
            *[("INT AS (ends > NOW())", "the clock"), ("INT AS (n < UNIX_TIMESTAMP())", "the clock"),
              ("INT AS (ends > CURDATE())", "the clock"), ("DOUBLE AS (RAND())", "chance"),
-             ("CHAR(99) AS (USER())", "the session")] * (not ORACLE)]
+             ("CHAR(99) AS (USER())", "the session"), ("INT AS (WEEK(ends))", "the session")] * (not ORACLE)]
 
 
 @pytest.mark.parametrize("definition, cause", VIRTUAL)
 def test_a_column_that_does_not_depend_on_its_row_alone_is_refused_by_name(new_node, sql, definition, cause):
-    sql(f"""CREATE TABLE sale (id INT PRIMARY KEY, n INT, ends DATETIME, made TIMESTAMP NULL, active {definition},
+    sql(f"""CREATE TABLE sale (id INT PRIMARY KEY, n INT, ends DATETIME, made TIMESTAMP NULL, 创建 TIMESTAMP NULL,
+                opens TIME, opening DATETIME AS (TIMESTAMP(ends, opens)), active {definition},
                 second INT AS (active IS NULL), unset INT AS (made IS NULL),
                 words CHAR(50) AS (CONCAT('now() it''s @', n)))""")
-    harmless = dict(table="sale", columns="n, made, unset, words")
+    harmless = dict(table="sale", columns="n, made, opening, unset, words")
     for name, sections in [("active", dict(sale=dict(harmless, where="active = 1"))),
                            ("active", dict(sale=dict(harmless, columns="*"))),
                            ("second", dict(sale=dict(harmless, columns="second"))),
@@ -214,7 +217,7 @@ def test_a_column_that_does_not_depend_on_its_row_alone_is_refused_by_name(new_n
     node = new_node(sale=harmless)
     node.run("check")
     text = node.run("init", "sale")
-    assert "columns = id, n, ends, made, unset, words\n" in text and "where =" not in text
+    assert "columns = id, n, ends, made, 创建, opens, opening, unset, words\n" in text and "where =" not in text
 
 
 @pytest.mark.skipif(bool(ORACLE), reason="MySQL lets no column read the clock")
