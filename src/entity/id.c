@@ -31,12 +31,14 @@ static void add_text(struct buf *id, struct span text)
     }
 }
 
+/* With `takes_any`, a negative number is an id of an unsigned column too, which no row has. */
 static bool add_integer(struct buf *id, const struct column *column, struct span text,
-                        struct error *error)
+                        bool takes_any, struct error *error)
 {
     uint64_t number = 0;
-    bool is_negative = !column->is_unsigned && span_take(&text, SPAN("-"));
-    uint64_t most = column->is_unsigned ? UINT64_MAX : (uint64_t)INT64_MAX + is_negative;
+    bool is_negative = (takes_any || !column->is_unsigned) && span_take(&text, SPAN("-"));
+    uint64_t most =
+        column->is_unsigned && !is_negative ? UINT64_MAX : (uint64_t)INT64_MAX + is_negative;
     if (!span_to_unsigned(text, most, &number) || (is_negative && !number))
         return failure(error, "must be a whole number from %s",
                        column->is_unsigned ? "0 to 18446744073709551615"
@@ -150,15 +152,17 @@ static bool add_uuid(struct buf *id, struct span text, struct error *error)
     return valid || failure(error, "must be a UUID, such as %s", form);
 }
 
-static bool add_part(struct buf *id, const struct column *column, struct span value,
-                     struct error *error)
+static bool add_part(struct buf *id, const struct table *table, const struct column *column,
+                     struct span value, struct error *error)
 {
     if (!value.data)
         return failure(error, "is required");
     switch (column->kind) {
     case COLUMN_INTEGER:
     case COLUMN_BIT:
-        return add_integer(id, column, value, error);
+        return add_integer(id, column, value,
+                           column->kind == COLUMN_INTEGER && config_is_standard(table->config),
+                           error);
     case COLUMN_DECIMAL:
         return add_decimal(id, column, value, error);
     case COLUMN_BINARY:
@@ -204,7 +208,7 @@ enum id_result id_from_values(struct buf *id, const struct table *table, const s
             return refuse_length(error);
         if (i)
             buf_add(id, SPAN(","));
-        if (!add_part(id, table->id.columns[i], values[i], error))
+        if (!add_part(id, table, table->id.columns[i], values[i], error))
             return blame(table, i, error);
     }
     if (!id->length)

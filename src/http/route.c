@@ -35,12 +35,13 @@ static void refuse_method(struct request *request, struct span allow)
 /* Refuses a path that names nothing. nginx shows a browser a page instead. */
 static void refuse_path(struct request *request)
 {
+    const struct entity_config *config = request->entity ? request->entity->config : NULL;
     if (request->opens_page && is_read(request))
         fastcgi_finish(request, SPAN("X-Accel-Redirect: /.near-miss\r\n\r\n"), SPAN(""));
-    else if (request->entity && !routes_know(request->path))
-        reply_refusal(request, STATUS_BAD_REQUEST,
-                      "the id must be a whole number from 0 to %" PRId64 ", as in /%s/1", INT64_MAX,
-                      request->entity->config->name);
+    else if (config && !routes_know(request->path))
+        reply_refusal(request, STATUS_BAD_REQUEST, "the id must be a whole number%s, as in /%s/1",
+                      config_is_standard(config) ? "" : " from 0 to 9223372036854775807",
+                      config->name);
     else
         reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
 }

@@ -127,8 +127,9 @@ def test_a_bad_key_is_refused_with_its_cause(tags, to_mysql):
 
 def test_any_whole_number_that_has_no_row_is_not_found(sql, start_node):
     sql("CREATE TABLE signed (id INT PRIMARY KEY)")
-    node = start_node(signed=dict(table="signed", columns="*", writable="on"))
-    for path in ("/signed/-5", f"/signed/{-2 ** 63}", f"/shop/{2 ** 63}"):
+    node = start_node(signed=dict(table="signed", columns="*", writable="on"),
+                      unsigned=dict(table="tb_shop", columns="*", writable="on"))
+    for path in ("/signed/-5", "/unsigned/-1", f"/signed/{-2 ** 63}", f"/shop/{2 ** 63}"):
         assert [node.request(method, path, body).status
                 for method, body in (("GET", None), ("PATCH", {}), ("DELETE", None))] == [404] * 3, path
 

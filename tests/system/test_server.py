@@ -160,7 +160,7 @@ def test_a_revalidation_does_not_fill_the_microcache(new_node):
     node.nginx.use_microcache()
     tag = node.start().connect().get("/shop/1").headers["ETag"]
     assert node.get("/shop/1", {"If-None-Match": tag}).status == 304
-    assert node.shop(1).data["id"] == 1
+    assert node.shop(1).data["id"] == 1 and node.get("/shop/1", {"If-Match": "W/" + tag}).status == 200
 
 
 def test_browsers_are_told_to_ask_again_unless_nginx_says_otherwise(new_node):
