@@ -14,13 +14,29 @@ static int64_t number_of(struct json_object *object, const char *name)
     return json_object_get_int64(json_object_object_get(object, name));
 }
 
+/* The node reads its own file again, so "reloaded" would be untrue of any other. */
+static bool check_file(const char *path, const struct address *listen, struct error *error)
+{
+    struct json_object *state = ask_node(listen, "reloads", error);
+    if (!state)
+        return failure(error, "%s. If listen has changed, restart the node instead", error->text);
+    const char *its_own = json_object_get_string(json_object_object_get(state, "file"));
+    char *given = realpath(path, NULL);
+    bool is_same =
+        !its_own || !given || strcmp(given, its_own) == 0 ||
+        failure(error,
+                "the node on %s runs on %s, not on %s; put the changes there, and reload that",
+                listen->text, its_own, path);
+    free(given);
+    json_object_put(state);
+    return is_same;
+}
+
 /* Asks for a reload, and returns the node's state once that has ended; or NULL. */
 static struct json_object *ask_and_wait(const struct address *listen, struct error *error)
 {
     int64_t deadline = clock_steady() + PATIENCE;
     struct json_object *state = ask_node(listen, "reload", error);
-    if (!state)
-        failure(error, "%s. If listen has changed, restart the node instead", error->text);
     int64_t number = number_of(state, "asked");
     while (state && number_of(state, "ended") < number) {
         json_object_put(state);
@@ -42,12 +58,13 @@ static enum exit_status reload(const struct invocation *invocation)
 {
     struct address listen;
     struct error error;
-    if (!config_read_listen(invocation->config_path ? invocation->config_path : DEFAULT_CONFIG,
-                            &listen, &error)) {
+    const char *path = invocation->config_path ? invocation->config_path : DEFAULT_CONFIG;
+    if (!config_read_listen(path, &listen, &error)) {
         log_error("%s", error.text);
         return EXIT_USAGE;
     }
-    struct json_object *state = ask_and_wait(&listen, &error);
+    struct json_object *state =
+        check_file(path, &listen, &error) ? ask_and_wait(&listen, &error) : NULL;
     const char *refusal = json_object_get_string(json_object_object_get(state, "reloadError"));
     bool is_done = state && !refusal;
     if (is_done)

@@ -405,6 +405,7 @@ struct config *config_load(const char *path, bool needs_entity, struct error *er
     if (!file)
         return NULL;
     struct config *config = parser.config;
+    config->path = span_copy(span_of(path));
 
     bool valid =
         parse_file(&parser, file) && check_entities(&parser) &&
@@ -434,5 +435,6 @@ void config_free(struct config *config)
             if (setting->section == kind_of(config, section))
                 setting_free(setting, struct_of(config, section));
     texts_free(&config->secret_files);
+    free(config->path);
     free(config);
 }

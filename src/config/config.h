@@ -162,6 +162,7 @@ struct entity_config {
 
 /* A text setting that is unset is NULL. A setting of "auto" holds the number that it came to. */
 struct config {
+    char *path; /* as it was given */
     struct server_config server;
     struct redis_config redis;
     struct mysql_config mysql;

@@ -153,6 +153,10 @@ static void reply_reloads(struct request *request, uint64_t asked)
     json_open(&data, JSON_UNNAMED, "{");
     json_add_integer(&data, JSON_NAME("asked"), (int64_t)asked);
     json_add_integer(&data, JSON_NAME("ended"), (int64_t)request->worker->node->reloads.ended);
+    char *path = realpath(request->worker->config->path, NULL);
+    if (path)
+        json_add_string(&data, JSON_NAME("file"), span_of(path));
+    free(path);
     add_refusal(&data, request);
     json_close(&data, "}");
     reply_success(request, REPLY_PRIVATE, buf_span(&data));

@@ -7,6 +7,7 @@
 #include "db/schema.h"
 #include "db/select.h"
 #include "db/stream.h"
+#include "entity/id.h"
 #include "feed/feed.h"
 #include "hmdp/cache/java_layout.h"
 
@@ -60,6 +61,27 @@ static bool is_unchanged(const struct entity_config *entity, const struct config
            entity->names == old->names && entity->dialect == old->dialect;
 }
 
+static bool is_same_relation(const struct relation *a, const struct relation *b)
+{
+    return is_same_text(a->field, b->field) && is_same_text(a->name, b->name) &&
+           is_same_list(&a->columns, &b->columns);
+}
+
+/* The same for the entity with its relations, and for all that those lead to. */
+static bool has_unchanged_relations(const struct entities *entities,
+                                    const struct entity_config *entity,
+                                    const struct config *running)
+{
+    const struct relations *own = &entity->relations;
+    const struct relations *old =
+        is_unchanged(entity, running) ? &config_find(running, entity->name)->relations : NULL;
+    bool is_same = old && old->count == own->count;
+    for (size_t i = 0; is_same && i < own->count; i++)
+        is_same = is_same_relation(&own->items[i], &old->items[i]) &&
+                  is_unchanged(entities->items[own->items[i].target].config, running);
+    return is_same;
+}
+
 struct config *trial_load(const char *path, const struct server_config *running,
                           struct error *error)
 {
@@ -86,7 +108,7 @@ static bool is_redis_refusal(const struct error *error)
 {
     return strstr(error->text, "NOPERM") || strstr(error->text, "WRONGPASS") ||
            strstr(error->text, "NOAUTH") || strstr(error->text, "ACL") ||
-           strstr(error->text, "tls_");
+           strstr(error->text, "tls_") || strstr(error->text, "certificate");
 }
 
 static bool try_redis(struct backends *backends, const struct config *config,
@@ -145,6 +167,16 @@ static bool try_binlog(struct db *db, const struct health *health, struct error 
     return failure(error, "feed = binlog: %s; run \"shopcache check\"", error->text);
 }
 
+static bool try_relations_and_pins(const struct entities *entities, const struct entity *entity,
+                                   const struct config *running, struct error *error)
+{
+    const struct entity_config *config = entity->config;
+    return !entity->table || entities_check(entities, entity, error) ||
+           (has_unchanged_relations(entities, config, running) &&
+            id_check_set(entity->table, &config->pin, &(struct error){0})) ||
+           failure(error, "%s: %s", config->name, error->text);
+}
+
 static bool try_mysql(struct backends *backends, struct entities *entities,
                       const struct config *running, const struct health *health)
 {
@@ -152,10 +184,8 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
         if (!try_table(backends->db, &entities->items[i], running, &backends->error))
             return is_mysql_down(backends->db, running, health);
     for (size_t i = 0; i < entities->named_count; i++)
-        if (entities->items[i].table &&
-            !entities_check(entities, &entities->items[i], &backends->error))
-            return failure(&backends->error, "%s: %s", entities->items[i].config->name,
-                           backends->error.text);
+        if (!try_relations_and_pins(entities, &entities->items[i], running, &backends->error))
+            return false;
     struct primacy primacy = {0};
     if (primacy_read(backends->db, &primacy) && primacy.trouble == TROUBLE_REPLICA &&
         !health->server_trouble)

@@ -14,7 +14,7 @@ import pytest
 
 from client import TOKEN
 from entries import NEW_SHOP
-from node import is_running
+from node import is_running, shopcache
 from servers import CLOSED_PORT, Database, wait_until
 from shelves import hit
 
@@ -106,6 +106,25 @@ def test_a_hup_that_is_refused_shows_too_and_a_new_address_takes_a_restart(node)
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused.*only with a restart")
     wait_until(lambda: node.metric("reload_failed") == 1)
+
+
+def test_the_command_refuses_a_file_that_is_not_the_nodes(node):
+    (copy := node.folder / "copy.conf").write_text(node.config.read_text() + "readers = token\n")
+    (link := node.folder / "link.conf").symlink_to(node.config)
+    result = shopcache("reload", "-c", copy)
+    assert result.returncode == 1 and f"runs on {node.config}" in result.stderr
+    assert shopcache("reload", "-c", link).returncode == 0
+
+
+def test_a_relation_that_an_alter_has_broken_does_not_refuse_a_reload(start_node, sql):
+    node = start_node(kind=dict(table="tb_shop_type", columns="sort", relations="shop(sort)"))
+    node.allow_log('has no column "sort"')
+    sql("ALTER TABLE tb_shop_type DROP sort")
+    node.configure(shop=dict(readers="token"))
+    node.run("reload")
+    node.configure(kind=dict(relations="other: shop(sort)"))
+    assert 'needs the column "sort"' in node.run("reload", status=1)
+    node.wait_for_log("the reload is refused")
 
 
 def test_once_the_command_returns_no_request_meets_the_old_settings(node):
