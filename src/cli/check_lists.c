@@ -62,7 +62,29 @@ struct walk {
     bool is_backwards;
 };
 
-/* Takes an index's next column. One of `by`, or of `where`, is taken to be fixed. */
+/* Do all of a list's rows have one value in this column? `where` has a space around each token. */
+static bool is_fixed(const struct entity_config *list, const char *name)
+{
+    static const char *const tests[] = {"= ", "IS NULL"};
+    const char *where = list->where.sql ? list->where.sql : "";
+    bool is_tested = false;
+    for (size_t i = 0; i < COUNT_OF(tests); i++) {
+        struct buf test = {0};
+        buf_printf(&test, "`%s` %s", name, tests[i]);
+        is_tested |= strcasestr(where, buf_text(&test)) != NULL;
+        buf_free(&test);
+    }
+    return indexes_place(&list->by, name) ||
+           (is_tested && !strcasestr(where, " OR ") && !strstr(where, "||"));
+}
+
+/* InnoDB's keys have 3,072 bytes, which three columns of 255 characters fill. */
+static bool needs_prefix(const struct column *column)
+{
+    return column->is_long || column->length > UINT8_MAX;
+}
+
+/* Takes an index's next column. */
 static bool step(struct walk *walk, const struct entity_config *list, const struct index *index,
                  size_t place)
 {
@@ -71,7 +93,7 @@ static bool step(struct walk *walk, const struct entity_config *list, const stru
     if (walk->matched == sorting->count)
         return true;
     if (!span_is_word(span_of(name), sorting->columns[walk->matched]->name))
-        return indexes_place(&list->by, name) || indexes_place(&list->where.columns, name);
+        return is_fixed(list, name);
     bool is_backwards = (index->descending >> place & 1) != sorting->descends[walk->matched];
     bool goes_on =
         !(index->prefixes >> place & 1) && (!walk->matched || is_backwards == walk->is_backwards);
@@ -100,7 +122,7 @@ static bool sorts_rows(const struct index *index, const struct index *primary,
 static bool can_be_indexed(const struct db *db, const struct table *table)
 {
     for (size_t i = 0; i < table->order.count; i++)
-        if (table->order.columns[i]->is_long)
+        if (needs_prefix(table->order.columns[i]))
             return false;
     return !table->config->order.descending || !db_is_mariadb(db) ||
            db_version(db) >= MARIADB_DESCENDING;
@@ -117,7 +139,7 @@ static void advise_index(const struct table *table, bool sorts, const char *prob
         sorting.count--; /* InnoDB adds these */
     for (size_t i = 0; i < table->id.count; i++)
         buf_printf(&columns, ", %s%s", table->id.columns[i]->sql_name,
-                   table->id.columns[i]->is_long ? "(191)" : "");
+                   needs_prefix(table->id.columns[i]) ? "(191)" : "");
     for (size_t i = 0; i < sorting.count; i++)
         buf_printf(&columns, ", %s%s", sorting.columns[i]->sql_name,
                    sorting.descends[i] ? " DESC" : "");

@@ -21,6 +21,12 @@ static const char *sort_of(const struct column *column)
     return column_is_number(column) ? "a number" : column->is_uuid ? "a UUID" : sorts[column->kind];
 }
 
+/* A BINARY(16) holds no value of another length. */
+static bool has_room_for(const struct column *column, size_t length)
+{
+    return column->kind != COLUMN_BINARY || !column->size || column->size == length;
+}
+
 struct sample {
     const struct table *target;
     size_t rows;
@@ -32,7 +38,10 @@ static void take_row(const struct span *cells, void *argument)
     struct sample *sample = argument;
     struct buf id = {0};
     sample->rows++;
-    sample->ids += id_from_values(&id, sample->target, cells, &(struct error){0}) == ID_MADE;
+    bool is_id = id_from_values(&id, sample->target, cells, &(struct error){0}) == ID_MADE;
+    for (size_t i = 0; i < sample->target->id.count; i++)
+        is_id &= has_room_for(sample->target->id.columns[i], cells[i].length);
+    sample->ids += is_id;
     buf_free(&id);
 }
 
@@ -63,7 +72,8 @@ static bool check_part(struct db *db, const struct table *table, const struct re
                         (own->kind == COLUMN_BINARY && other->kind == COLUMN_TEXT);
     bool leads_to_text =
         other->kind == COLUMN_TEXT && !other->is_uuid && own->kind != COLUMN_BINARY;
-    if (strcmp(sort_of(own), sort_of(other)) == 0 || leads_to_text)
+    bool is_alike = strcmp(sort_of(own), sort_of(other)) == 0;
+    if ((is_alike && (!own->size || has_room_for(other, own->size))) || leads_to_text)
         return true;
     struct sample sample = {.target = target};
     if (is_free_form && !take_sample(db, table, from, &sample))
@@ -76,7 +86,7 @@ static bool check_part(struct db *db, const struct table *table, const struct re
                           : is_free_form ? "can never match the values that were sampled"
                                          : "can never match",
                           own->sql_name, sort_of(own), other->sql_name, relation->name,
-                          sort_of(other));
+                          is_alike ? "of another length" : sort_of(other));
 }
 
 bool check_relations(struct db *db, const struct entities *entities, const struct entity *entity)

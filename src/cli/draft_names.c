@@ -118,14 +118,25 @@ void draft_names_section(const struct draft *draft, struct draft_section *sectio
     free(role);
 }
 
+/* Beside a relation `skus`, a row may also have `skusMore`. */
+static bool clashes(const char *field, const char *other, bool is_relation)
+{
+    struct span longer = span_of(other);
+    struct span own = span_of(field);
+    return strcmp(field, other) == 0 ||
+           (span_take_end(&longer, SPAN(TABLE_MORE)) && span_equals(longer, own)) ||
+           (is_relation && span_take_end(&own, SPAN(TABLE_MORE)) &&
+            span_equals(own, span_of(other)));
+}
+
 /* Columns that are left out count too, since the owner may put them back. */
 static bool is_free_field(const struct draft_table *own, const char *field)
 {
     for (size_t i = 0; i < own->table->column_count; i++)
-        if (strcmp(own->table->columns[i].field, field) == 0)
+        if (clashes(field, own->table->columns[i].field, false))
             return false;
     for (size_t i = 0; i < own->relation_count; i++)
-        if (strcmp(own->relations[i].field, field) == 0)
+        if (clashes(field, own->relations[i].field, true))
             return false;
     return true;
 }

@@ -16,6 +16,7 @@ enum mark {
     MARK_HIDES_SINCE, /* deleted_at */
     MARK_SHOWS_SINCE, /* published_at */
     MARK_STATUS,
+    MARK_PROTECTED, /* post_password, with which WordPress shows a post only to those who know it */
     MARK_NONE
 };
 
@@ -42,6 +43,7 @@ static enum mark mark_of(const struct column *column)
         [MARK_HIDES_SINCE] = MOMENT(GONE),
         [MARK_SHOWS_SINCE] = MOMENT("published"),
         [MARK_STATUS] = "^([a-z0-9]+_)?(status|state|visibility)$",
+        [MARK_PROTECTED] = "^post_password$",
     };
     static regex_t compiled[MARK_NONE]; /* once, since a schema has thousands of columns */
     static size_t count;
@@ -121,7 +123,9 @@ static void write_test(struct buf *test, const struct flag *flag, enum mark mark
 {
     enum column_kind kind = flag->column->kind;
     bool is_set = mark == MARK_SHOWS || mark == MARK_SHOWS_SINCE;
-    if (mark == MARK_STATUS) {
+    if (mark == MARK_PROTECTED) {
+        buf_printf(test, flag->is_nullable ? "COALESCE(%s, '') = ''" : "%s = ''", flag->name);
+    } else if (mark == MARK_STATUS) {
         if (kind == COLUMN_TEXT)
             test_status(test, flag);
     } else if (column_is_time(flag->column) && kind != COLUMN_TIME) {

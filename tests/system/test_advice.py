@@ -32,6 +32,24 @@ def test_indexes_are_advised_for_large_tables_and_are_never_unique(new_node, sql
     assert not re.search("ALTER|usable|sort", report) and "several rows can match" in report
 
 
+def test_advice_fits_long_columns_and_a_where_that_fixes_nothing(new_node, sql):
+    sql.add_shops(1100)
+    sql(POSTS + "; ALTER TABLE post MODIFY name VARCHAR(2000), ADD KEY (status, made)")
+    node = new_node(shop=None, post=POST, **{name: LISTS[name] for name in ("lookup named", "list dated")}).migrate()
+    advice, = re.findall(r"Run (ALTER TABLE .*)\.", node.run("check"))
+    sql(advice)
+    node.configure(post=dict(where="status IN ('publish', 'future')"))
+    assert re.findall(r"warning (\w+): .*filesort", node.run("check")) == ["dated"]
+
+
+def test_a_relation_to_a_binary_key_of_another_length_is_caught(new_node, sql):
+    sql("CREATE TABLE bin (id BINARY(16) PRIMARY KEY, short BINARY(4), uuid CHAR(36));"
+        "INSERT INTO bin VALUES ('', '', UUID())")
+    report = new_node(bin=dict(table="bin", columns="*", relations="a: bin(id), b: bin(short), c: bin(uuid)")).run(
+        "check", status=1)
+    assert re.findall(r"the relation (.) can never match", report) == ["b", "c"]
+
+
 @pytest.mark.parametrize("relation, meta, status, finding", [
     ("post(made)", "", 1, "can never match: `made` is a date and time, and `id` of post is a number"),
     ("day(author)", "", 1, "can never match: `author` is a number, and `made` of day is a date and time"),

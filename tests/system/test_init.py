@@ -262,6 +262,13 @@ def test_names_give_way_to_columns_and_to_other_sections(new_node, sql):
     serve(node, text)
 
 
+def test_a_relation_gives_way_to_a_column_with_its_name_and_more(new_node, sql):
+    sql(STORE + "; ALTER TABLE product ADD skus_more INT")
+    node = new_node()
+    serve(node, text := node.run("init", "product", "sku"))
+    assert relations(text)["product"] == "skusByProduct: sku-by-product(id)"
+
+
 def test_long_and_odd_names_still_give_a_file_that_works(new_node, sql):
     child = "a_table_with_a_name_of_forty_characters_"
     columns = ["x" * 60 + "_a", "x" * 60 + "_b", "品牌", "类别", "a #, b", "c (d)", "wide\u3000space", "_", "e`f"]
@@ -333,6 +340,8 @@ FLAGS = [
     ("active ENUM('No', 'Yes')", "active = 'Yes'", "'Yes'", "'No'"),
     ("enabled CHAR(1) DEFAULT 'N'", "enabled = 'Y'", "'Y'", "'N'"),
     ("post_status VARCHAR(20)", "post_status = 'publish'", "'publish'", "'draft'"),
+    ("post_status CHAR(9), post_password CHAR(9) NOT NULL", "post_status = 'publish' AND post_password = ''",
+     "'publish', ''", "'publish', 'sesame'"),
     ("status ENUM('draft', 'Published')", "status = 'Published'", "'Published'", "'draft'"),
     ("is_on_sale BOOL, deleted BOOL NOT NULL", "is_on_sale = 1 AND deleted = 0", "1, 0", "1, 1"),
 ]
