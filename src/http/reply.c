@@ -23,6 +23,7 @@ static const char *const phrases[] = {[STATUS_NOT_MODIFIED] = "Not Modified",
 /*
  * Keeps that from turning off nginx's own cache, where it is on. nginx does not pass it on. With it
  * nginx stores any status, so a 304 must not have it: other clients would get that empty response.
+ * nginx also judges If-Match again, and would refuse the weak ETag that its own gzip has given.
  */
 #define MICROCACHE "X-Accel-Expires: 1\r\n"
 
@@ -45,11 +46,12 @@ void reply(struct request *request, enum status status, struct span headers, str
     head->length = 0;
     if (status != STATUS_OK)
         add_status(head, request, status);
+    const bool is_reusable =
+        (status == STATUS_OK || status == STATUS_NOT_FOUND) && !request->if_match.length;
     if (status != STATUS_UNAVAILABLE && !span_equals(headers, REPLY_PRIVATE))
         buf_add(head, request->is_private ? SPAN("Cache-Control: private, no-cache\r\n")
-                      : status == STATUS_OK || status == STATUS_NOT_FOUND
-                          ? SPAN(MICROCACHE NO_CACHE)
-                          : SPAN(NO_CACHE));
+                      : is_reusable       ? SPAN(MICROCACHE NO_CACHE)
+                                          : SPAN(NO_CACHE));
     buf_add(head, headers);
     if (status != STATUS_NOT_MODIFIED) {
         buf_add(head, SPAN("Content-Type: "));
