@@ -77,10 +77,11 @@ def test_the_module_builds_against_a_git_checkout_of_nginx(tmp_path):
 
 
 def run_maintainer_script(folder, command, package="root"):
-    """As if systemd ran. Its PATH has cat, and mocks that only print how they were called."""
+    """As if systemd ran. Its PATH has cat, cut, and mocks that only print how they were called."""
     mocks = folder / "mocks"
     mocks.mkdir(exist_ok=True)
-    shutil.copy(program("cat"), mocks)
+    for name in ("cat", "cut"):
+        shutil.copy(program(name), mocks)
     for name in ("adduser", "systemctl", "deb-systemd-helper", "deb-systemd-invoke", "invoke-rc.d", "ln"):
         (mocks / name).write_text(f'#!/bin/sh\necho {name} "$@" >&2\n')
         (mocks / name).chmod(0o755)
