@@ -23,7 +23,8 @@
 struct flight {
     struct miss miss; /* has the entity and the id */
     struct worker *worker;
-    struct local_stamp stamp; /* from when the flight, or its latest try, began */
+    struct local_stamp stamp;  /* from when the flight, or its latest try, began */
+    const struct table *table; /* the entity's when the flight began */
     struct fetch fetch;
     size_t share; /* of the worker's room for large rows */
     TAILQ_ENTRY(flight) held_back;
@@ -164,6 +165,8 @@ static void land_with(struct flight *flight, const struct entry *entry, enum sou
     stamp->expires_at = entry->expires_at;
     /* A list that waits for its triggers is not cached at all. */
     keeps_copy &= flight->worker->health->standings[entity->index].trouble != TROUBLE_LIST_TRIGGERS;
+    /* The row may not have the stamp's shape, which is current again once an ALTER is undone. */
+    keeps_copy &= entity->table == flight->table;
     if (keeps_copy)
         local_put(flight->worker->local, key_of(entity, id), stamp, row);
     struct answer answer =
@@ -180,6 +183,7 @@ static struct local_stamp stamp_of(uint64_t generation, int64_t now)
 void query_by_id(struct worker *worker, struct entity *entity, const char *id,
                  struct reader *reader)
 {
+    const struct table *table = entity->table;
     uint64_t generation = query_generation(worker, entity, id);
     int64_t now = clock_steady();
 
@@ -202,6 +206,7 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
     *flight = (struct flight){.miss = {entity, flight->id, reader->is_part, .done = on_loaded},
                               .worker = worker,
                               .stamp = stamp_of(generation, now),
+                              .table = table,
                               .waiting_since = now};
     memcpy(flight->id, id, strlen(id) + 1);
     TAILQ_INIT(&flight->readers);

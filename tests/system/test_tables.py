@@ -109,7 +109,7 @@ def test_a_write_is_the_first_to_meet_a_dropped_column(node, sql):
 
 def test_an_alter_that_is_undone_before_the_keeper_sees_it_leaves_no_trace(start_node, sql):
     sql("CREATE TABLE tea (id INT PRIMARY KEY, area TEXT); INSERT INTO tea VALUES (1, 'hill'), (2, 'vale')")
-    node = start_node(server=dict(workers=1), tea=dict(table="tea", columns="*"))
+    node = start_node(server=dict(workers=1), local=dict(max_age="1h"), tea=dict(table="tea", columns="*"))
     node.get("/tea/1")
     keeper = node.pause("keeper")
     sql("ALTER TABLE tea RENAME COLUMN area TO place")
