@@ -16,32 +16,6 @@ shopcache_SOURCES = \
 	src/cli/status.c src/cli/warm.c src/cli/words.c src/cli/words.h \
 	src/hmdp/cli/check_java.c src/hmdp/cli/check_java.h src/hmdp/cli/init_java.c \
 	src/hmdp/cli/init_java.h
-	src/cli/check_feed.c src/cli/check_feed.h src/cli/check_lists.c src/cli/check_lists.h \
-	src/cli/check_relations.c src/cli/check_relations.h src/cli/cli.h src/cli/cool.c \
-	src/cli/draft.c src/cli/draft.h src/cli/draft_links.c src/cli/draft_links.h \
-	src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c src/cli/draft_print.h \
-	src/cli/draft_routes.c src/cli/draft_routes.h src/cli/draft_where.c src/cli/draft_where.h \
-	src/cli/finding.c src/cli/finding.h src/cli/ids.c src/cli/ids.h src/cli/init.c \
-	src/cli/init_servers.c src/cli/init_servers.h src/cli/main.c src/cli/migrate.c \
-	src/cli/purge.c src/cli/reload.c src/cli/sensitive.c src/cli/sensitive.h src/cli/serve.c \
-	src/cli/status.c src/cli/warm.c src/cli/words.c src/cli/words.h \
-	src/hmdp/cli/check_java.c src/hmdp/cli/check_java.h src/hmdp/cli/init_java.c \
-	src/hmdp/cli/init_java.h
-	src/cli/check_feed.c src/cli/check_feed.h src/cli/check_lists.c src/cli/check_lists.h \
-	src/cli/cli.h src/cli/cool.c src/cli/draft.c src/cli/draft.h src/cli/draft_links.c \
-	src/cli/draft_links.h src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c \
-	src/cli/draft_print.h src/cli/draft_where.c src/cli/draft_where.h src/cli/finding.c \
-	src/cli/finding.h src/cli/ids.c src/cli/ids.h src/cli/init.c src/cli/main.c \
-	src/cli/migrate.c src/cli/purge.c src/cli/sensitive.c src/cli/sensitive.h src/cli/serve.c \
-	src/cli/status.c src/cli/warm.c src/cli/words.c src/cli/words.h \
-	src/hmdp/cli/check_java.c src/hmdp/cli/check_java.h
-	src/cli/check_feed.c src/cli/check_feed.h src/cli/check_lists.c src/cli/check_lists.h \
-	src/cli/cli.h src/cli/cool.c src/cli/draft.c src/cli/draft.h src/cli/draft_links.c \
-	src/cli/draft_links.h src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c \
-	src/cli/draft_print.h src/cli/draft_where.c src/cli/draft_where.h src/cli/finding.c \
-	src/cli/finding.h src/cli/ids.c src/cli/ids.h src/cli/init.c src/cli/main.c \
-	src/cli/migrate.c src/cli/purge.c src/cli/sensitive.c src/cli/sensitive.h src/cli/serve.c \
-	src/cli/status.c src/cli/warm.c src/cli/words.c src/cli/words.h
 
 ARFLAGS = cr
 noinst_LIBRARIES = libshopcache.a
