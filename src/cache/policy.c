@@ -46,7 +46,7 @@ void policy_choose_entry(struct entry *entry, const struct table *table, const c
     entry->is_hot = false;
     for (size_t i = 0; i < 2 && entry->state == ENTRY_MISSING; i++) {
         const redisReply *value = hot_and_plain->element[i];
-        /* A null marker is never hot. Under is_always_hot, the second key is the same one. */
+        /* A null marker is never hot. In an always hot entity, both keys are the same one. */
         if (value->type == REDIS_REPLY_STRING && (i > 0 || value->len))
             entry_read(entry, table, id, (struct span){value->str, value->len}, i == 0);
     }

@@ -94,7 +94,7 @@ static void rebuild_now(struct backends *backends, struct entity *entity, const 
 bool revoke_ids(struct backends *backends, struct entity *entity, const char *const *ids,
                 size_t count, bool *were_hot)
 {
-    bool is_always_hot = entity->config->is_always_hot;
+    bool is_always_hot = config_is_always_hot(entity->config);
     bool done = revoke_by_script(backends, &script_revoke, entity, ids, count,
                                  is_always_hot ? NULL : were_hot);
     if (done && is_always_hot)
@@ -106,7 +106,7 @@ bool revoke_touches(struct backends *backends, struct touch *touches, size_t cou
 {
     bool done = run_script(backends, &script_revoke, touches, count);
     for (struct touch *touch = touches; touch < touches + count; touch++) {
-        if (touch->is_hot && touch->entity->config->is_always_hot) {
+        if (touch->is_hot && config_is_always_hot(touch->entity->config)) {
             rebuild_now(backends, touch->entity, &touch->id, 1);
             touch->is_hot = false;
         }

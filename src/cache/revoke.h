@@ -8,7 +8,7 @@
  * Revokes up to LOAD_MAX_IDS ids that have just been written or purged. Afterwards this node uses
  * no entry, copy or load from before the call. After false, Redis may still have them until the
  * feed gets there. `were_hot`, which may be NULL, tells the caller which ones to rebuild. Where
- * the entity is_always_hot they are all rebuilt here, because other programs go on reading a
+ * the entity is always hot, they are all rebuilt here, because other programs go on reading a
  * revoked entry.
  */
 MUST_CHECK bool revoke_ids(struct backends *backends, struct entity *entity, const char *const *ids,

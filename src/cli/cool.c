@@ -14,7 +14,7 @@ static bool apply(struct backends *backends, struct entity *entity, const char *
         if (hot_is_configured(entity, ids[i]))
             remarked[REMARK_SETTING]++;
         else
-            remarked[REMARK_LAYOUT] += entity->config->is_always_hot;
+            remarked[REMARK_LAYOUT] += config_is_always_hot(entity->config);
     return hot_cool(backends, entity, ids, count);
 }
 

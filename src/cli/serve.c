@@ -14,7 +14,7 @@ static enum exit_status serve(const struct invocation *invocation)
         log_error("%s: %s", invocation->config_path, error.text);
         return EXIT_USAGE;
     }
-    if (master_run(invocation->config, invocation->config_path, &account, &error))
+    if (master_run(invocation->config, &account, &error))
         return EXIT_DONE;
     log_error("%s", error.text);
     return EXIT_FAILED;

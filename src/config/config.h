@@ -148,10 +148,8 @@ struct entity_config {
     /* Only the hm-dianping dialect has these. See hmdp/config/dialect.h. */
     int64_t layout;
     int64_t page_size;
-    char *time_zone;        /* as TZ takes it */
-    bool is_always_hot;     /* an id has one key, whose entry is rebuilt and never deleted */
-    struct texts shown;     /* if there are any, a built-in list has only these published columns */
-    bool hides_unpublished; /* a built-in list that would find or sort by such a column is off */
+    char *time_zone;    /* as TZ takes it */
+    struct texts shown; /* if there are any, a built-in list has only these published columns */
 
     /* Only a list or a lookup has these. */
     char *entity;
@@ -193,6 +191,12 @@ const struct entity_config *config_find(const struct config *config, const char 
 static inline bool config_is_standard(const struct entity_config *entity)
 {
     return entity->dialect == DIALECT_STANDARD;
+}
+
+/* Has an id one key, whose entry is rebuilt and never deleted? */
+static inline bool config_is_always_hot(const struct entity_config *entity)
+{
+    return entity->layout == LAYOUT_LOGICAL;
 }
 
 static inline bool config_has_binlog(const struct mysql_config *mysql)

@@ -45,7 +45,7 @@ void lists_inherit(struct entity_config *list, const struct entity_config *sourc
     list->pin = own.pin;
     list->writable = false;
     list->route = own.route == LISTS_INHERITED ? source->route : own.route;
-    list->is_always_hot = false;
+    list->layout = LAYOUT_SPLIT;
     set_stored_name(list);
 }
 

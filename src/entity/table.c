@@ -88,7 +88,8 @@ static bool use_columns(struct table *table, const char *setting, const struct t
         if (!column)
             return failure(error, "table %s has no column \"%s\" to be %s", table->sql_name,
                            names->items[i], setting);
-        if (parts && table->config->hides_unpublished && !column->is_published)
+        /* A client chooses a built-in list's `by` and order, and would learn a hidden column. */
+        if (parts && table->config->is_built_in && table->config->by.count && !column->is_published)
             return failure(error, "this list needs the column %s, which is not published",
                            column->name);
         column->is_used = true;

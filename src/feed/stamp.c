@@ -35,7 +35,7 @@ static bool make_head(struct feed *feed, struct track *track, int64_t now)
 /* A logical layout needs its new rows loaded, and a sweep does not know of those. */
 static bool decide_on_collapse(struct db *db, struct track *track)
 {
-    return track->is_collapsing || track->entity->config->layout == LAYOUT_LOGICAL ||
+    return track->is_collapsing || config_is_always_hot(track->entity->config) ||
            track->page.count < CHANGES_PAGE || track->pages++ % (COLLAPSE_ABOVE / CHANGES_PAGE) ||
            changes_exceed(db, track->entity, COLLAPSE_ABOVE, &track->is_collapsing);
 }
@@ -63,7 +63,7 @@ static bool take_committed(struct feed *feed, struct track *track, bool *is_take
 {
     struct pending *page = &track->page;
     struct texts ids = {0};
-    bool rebuilds = track->entity->config->layout == LAYOUT_LOGICAL && track->entity->table;
+    bool rebuilds = config_is_always_hot(track->entity->config) && track->entity->table;
     bool done = changes_keep_committed(feed->backends->db, page, rebuilds ? &ids : NULL) &&
                 (!page->count || !page->head.exists || take_rows(feed, track, is_taken));
     texts_keep_distinct(&ids);

@@ -21,9 +21,9 @@ struct errand {
 
 static bool cool(struct errand *errand, struct backends *backends, const struct entity *entity)
 {
-    const char *reason = hot_is_configured(entity, errand->id) ? HOT_BY_SETTING
-                         : entity->config->is_always_hot       ? HOT_BY_LAYOUT
-                                                               : NULL;
+    const char *reason = hot_is_configured(entity, errand->id)  ? HOT_BY_SETTING
+                         : config_is_always_hot(entity->config) ? HOT_BY_LAYOUT
+                                                                : NULL;
     if (reason) {
         json_open(&errand->data, JSON_UNNAMED, "{");
         json_add_string(&errand->data, JSON_NAME("stillHot"), span_of(reason));

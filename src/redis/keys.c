@@ -18,7 +18,7 @@ static char *start(char *key, const struct entity_config *entity, const char *ki
 
 static const char *hot_part(const struct entity_config *entity)
 {
-    return entity->is_always_hot ? ":" : ":hot:";
+    return config_is_always_hot(entity) ? ":" : ":hot:";
 }
 
 /* In a cluster the braces are a hash tag, which keeps an id's keys in one slot. */
@@ -71,7 +71,7 @@ struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, 
     char *end = start_kind(key.text, entity->source, kind == KEY_LOCK ? "lock:" : "cache:");
     if (!of_any_entity)
         end = stpcpy(stpcpy(end, entity->source->name), ":");
-    bool has_mark = kind == KEY_HOT && !of_any_entity && !entity->source->is_always_hot;
+    bool has_mark = kind == KEY_HOT && !of_any_entity && !config_is_always_hot(entity->source);
     stpcpy(end, has_mark ? "*hot:*" : "*");
     return key;
 }
@@ -119,5 +119,5 @@ bool keys_is_outdated(const struct entity_config *entity, const char *key)
         return false;
     start(own.text, entity, "cache:", ":hot:");
     return span_take(&rest, SPAN("hot:")) && strncmp(key, own.text, strlen(own.text)) != 0 &&
-           !entity->is_always_hot;
+           !config_is_always_hot(entity);
 }

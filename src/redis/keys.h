@@ -16,7 +16,7 @@ struct key {
 
 struct keys {
     char plain[KEY_SIZE_WITH_ID];  /* cache:tea:17 */
-    char hot[KEY_SIZE_WITH_ID];    /* cache:tea:hot:17; under is_always_hot, the same as `plain` */
+    char hot[KEY_SIZE_WITH_ID];    /* cache:tea:hot:17; if always hot, the same as `plain` */
     char lock[KEY_SIZE_WITH_ID];   /* lock:tea:17 */
     char notice[KEY_SIZE_WITH_ID]; /* not a key: the message for KEYS_CHANNEL */
 };

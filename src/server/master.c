@@ -36,7 +36,6 @@ enum {
 
 struct master {
     struct config *first_config; /* the caller's; each later one goes with its crew */
-    const char *config_path;
     struct node *node;
     int listener; /* -1 once stopping */
     struct crew *crews[CREWS];
@@ -76,7 +75,8 @@ static void begin_trial(struct master *master)
 {
     struct error *error = master->trial_error;
     master->reload = master->node->reloads.asked;
-    struct config *config = trial_load(master->config_path, &master->first_config->server, error);
+    struct config *config =
+        trial_load(master->first_config->path, &master->first_config->server, error);
     const struct crew *serving = master->crews[SERVING];
     master->trial =
         config ? trial_start(config, crew_config(serving), crew_health(serving), error) : -1;
@@ -236,13 +236,11 @@ static void allow_all_descriptors(void)
     }
 }
 
-bool master_run(struct config *config, const char *config_path, const struct account *account,
-                struct error *error)
+bool master_run(struct config *config, const struct account *account, struct error *error)
 {
     signals_block();
     allow_all_descriptors();
-    struct master master = {config, config_path,
-                            .listener = listener_open(&config->server, account, error)};
+    struct master master = {config, .listener = listener_open(&config->server, account, error)};
     if (master.listener < 0)
         return false;
     if (!account_enter(account, error)) {

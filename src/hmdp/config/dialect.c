@@ -35,13 +35,12 @@ bool dialect_settle(struct config *config, struct entity_config *entity, bool se
 {
     if (!sets_dialect)
         entity->dialect = sets_layout ? DIALECT_HMDP : dialect_by_name(entity->name);
-    entity->is_always_hot = entity->layout == LAYOUT_LOGICAL;
-    if (entity->is_always_hot && config_is_standard(entity))
+    if (config_is_always_hot(entity) && config_is_standard(entity))
         return failure(error,
                        "[entity %s] cannot have both dialect = standard and layout = logical: only "
                        "the hm-dianping dialect shares its entries with Java",
                        entity->name);
-    if (entity->is_always_hot && entity->where.sql)
+    if (config_is_always_hot(entity) && entity->where.sql)
         return failure(error,
                        "[entity %s] cannot have both where and layout = logical: Java would "
                        "fill its entries without the filter",
@@ -69,8 +68,6 @@ static void add_list(struct config *config, const struct entity_config *built_in
     list->is_built_in = true;
     list->relations = (struct relations){0};
     list->shown = built_in->shown;
-    /* A client chooses the type and the order, and would learn a hidden column bit by bit. */
-    list->hides_unpublished = list->by.count;
 }
 
 /* The first entity with a route whose table is the shops' with _type added, or NULL. */

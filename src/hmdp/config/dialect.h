@@ -15,7 +15,7 @@
 #define DIALECT_BY_SCORE "shop.by-score"
 #define DIALECT_TYPES "shop.types"
 
-/* Why `cool` leaves an id hot in an entity that is_always_hot. */
+/* Why `cool` leaves an id hot in an entity that is always hot. */
 #define HOT_BY_LAYOUT "with layout = logical every entry is hot, so only its pin and its plan end"
 
 /* The dialect of an entity whose section sets neither `dialect` nor `layout`. */
