@@ -9,6 +9,14 @@ const char *texts_add(struct texts *texts, struct span text)
     return texts->items[texts->count++] = span_copy(text);
 }
 
+size_t texts_place(const struct texts *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (span_is_word(span_of(name), names->items[i]))
+            return i + 1;
+    return 0;
+}
+
 static int compare(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -27,6 +35,12 @@ void texts_keep_distinct(struct texts *texts)
             texts->items[kept++] = texts->items[i];
     }
     texts->count = kept;
+}
+
+bool texts_has_sorted(const struct texts *texts, const char *text)
+{
+    return texts->count &&
+           bsearch(&text, texts->items, texts->count, sizeof *texts->items, compare);
 }
 
 void texts_free(struct texts *texts)

@@ -15,12 +15,12 @@
 static bool finds_rows(const struct index *index, const struct entity_config *list)
 {
     if (list->by.count)
-        return index->is_ordered && indexes_place(&list->by, index->columns.items[0]);
+        return index->is_ordered && texts_place(&list->by, index->columns.items[0]);
     /* With no `by`, only an index that is in its order spares a sort of the whole table. */
     for (size_t i = 0; list->order.columns.count && i < index->columns.count; i++) {
-        if (indexes_place(&list->order.columns, index->columns.items[i]) == 1)
+        if (texts_place(&list->order.columns, index->columns.items[i]) == 1)
             return index->is_ordered;
-        if (!indexes_place(&list->where.columns, index->columns.items[i]))
+        if (!texts_place(&list->where.columns, index->columns.items[i]))
             return false;
     }
     return !list->order.columns.count;
@@ -39,7 +39,7 @@ static void sort_by(struct sorting *sorting, const struct table *table, const st
     for (size_t i = 0; i < sorting->count; i++)
         if (sorting->columns[i] == column)
             return;
-    if (indexes_place(&table->config->by, column->name))
+    if (texts_place(&table->config->by, column->name))
         return;
     sorting->descends[sorting->count] = descends;
     sorting->columns[sorting->count++] = column;
@@ -74,7 +74,7 @@ static bool is_fixed(const struct entity_config *list, const char *name)
         is_tested |= strcasestr(where, buf_text(&test)) != NULL;
         buf_free(&test);
     }
-    return indexes_place(&list->by, name) ||
+    return texts_place(&list->by, name) ||
            (is_tested && !strcasestr(where, " OR ") && !strstr(where, "||"));
 }
 
@@ -112,7 +112,7 @@ static bool sorts_rows(const struct index *index, const struct index *primary,
         if (!step(&walk, table->config, index, i))
             return false;
     for (size_t i = 0; !index->is_unique && i < primary->columns.count; i++)
-        if (!indexes_place(&index->columns, primary->columns.items[i]) &&
+        if (!texts_place(&index->columns, primary->columns.items[i]) &&
             !step(&walk, table->config, primary, i))
             return false;
     return index->is_unique || walk.matched == sorting.count;

@@ -129,7 +129,7 @@ static bool has_rival(const struct foreign_keys *keys, const struct foreign_key 
     for (const struct foreign_key *other = keys->items; other < keys->items + keys->count; other++)
         if (!other->database && strcmp(other->parent, key->parent) == 0)
             for (size_t i = 0; i < other->columns.count; i++)
-                if (!indexes_place(&key->columns, other->columns.items[i]))
+                if (!texts_place(&key->columns, other->columns.items[i]))
                     return true;
     return false;
 }

@@ -128,7 +128,7 @@ static void write_test(struct buf *test, const struct flag *flag, enum mark mark
     } else if (mark == MARK_STATUS) {
         if (kind == COLUMN_TEXT)
             test_status(test, flag);
-    } else if (column_is_time(flag->column) && kind != COLUMN_TIME) {
+    } else if (column_has_date(flag->column)) {
         test_moment(test, flag, is_set);
     } else if (column_is_number(flag->column)) {
         buf_printf(test, "%s %s", flag->name, mark == MARK_SHOWS ? "= 1" : is_set ? "> 0" : "= 0");

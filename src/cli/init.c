@@ -46,7 +46,7 @@ static bool add_tables(struct buf *out, struct db *db, const struct invocation *
         } else if (strcasecmp(table, CHANGES_TABLE) == 0) {
             leave_out(out, table, "it is shopcache's own");
         } else if (!draft_add_table(draft, db, table, i + 1)) {
-            if (db_fault(db) == DB_AWAY || db_fault(db) == DB_CROWDED)
+            if (db_is_unreachable(db_fault(db)))
                 return false;
             leave_out(out, table, db_error(db));
             *is_whole &= db_fault(db) == DB_OTHER;

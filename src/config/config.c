@@ -49,18 +49,13 @@ const struct entity_config *config_find(const struct config *config, const char 
     return NULL;
 }
 
-static void *struct_of(struct config *config, size_t section)
-{
-    void *fixed[] = {&config->server, &config->redis, &config->mysql, &config->local};
-    return section < SECTION_ENTITY ? fixed[section] : &config->entities[section - SECTION_ENTITY];
-}
-
 static void store_defaults(struct config *config, size_t section)
 {
     for (const struct setting *setting = settings; setting->name; setting++) {
         struct error error;
         if (setting->section == kind_of(config, section) && setting->initial &&
-            !setting_store(setting, struct_of(config, section), span_of(setting->initial), &error))
+            !setting_store(setting, settings_section(config, section), span_of(setting->initial),
+                           &error))
             abort();
     }
 }
@@ -221,7 +216,7 @@ static bool store_line(struct parser *parser, const char *key, const char *value
         return failure(error, "%s is set on line %d already", setting->name, *set_on);
     *set_on = parser->line;
 
-    void *section = struct_of(parser->config, parser->section);
+    void *section = settings_section(parser->config, parser->section);
     struct span text = value_unquote(span_of(value));
     /* In a list such as "a", "b" the first and the last quote are not a pair. */
     if (has_quoted_parts(setting) && text.data != value && memchr(text.data, value[0], text.length))
@@ -433,7 +428,7 @@ void config_free(struct config *config)
     for (size_t section = 0; section < SECTION_ENTITY + config->entity_count; section++)
         for (const struct setting *setting = settings; setting->name; setting++)
             if (setting->section == kind_of(config, section))
-                setting_free(setting, struct_of(config, section));
+                setting_free(setting, settings_section(config, section));
     texts_free(&config->secret_files);
     free(config->path);
     free(config);

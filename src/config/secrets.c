@@ -6,15 +6,6 @@
 
 #define MAX_SECRET 4096
 
-static void *section_of(struct config *config, const struct setting *setting)
-{
-    void *sections[] = {[SECTION_SERVER] = &config->server,
-                        [SECTION_REDIS] = &config->redis,
-                        [SECTION_MYSQL] = &config->mysql};
-    assert(setting->section < COUNT_OF(sections));
-    return sections[setting->section];
-}
-
 const struct setting *secrets_find(enum section section, const char *name)
 {
     const struct setting *setting = settings;
@@ -45,7 +36,8 @@ bool secrets_store_file(struct config *config, const struct setting *setting, st
     texts_add(&config->secret_files, span_of(secrets_name_variable(setting).name));
     texts_add(&config->secret_files, path_text);
     free(path);
-    return stored && setting_store(setting, section_of(config, setting), text, error);
+    return stored &&
+           setting_store(setting, settings_section(config, setting->section), text, error);
 }
 
 /* `secret_files` has a variable's name and then a path, for each file that was read. */
@@ -74,7 +66,8 @@ bool secrets_store_environment(struct config *config, struct error *error)
         const char *value =
             setting->kind == SETTING_SECRET ? getenv(secrets_name_variable(setting).name) : NULL;
         if (value && *value &&
-            !setting_store(setting, section_of(config, setting), span_of(value), error))
+            !setting_store(setting, settings_section(config, setting->section), span_of(value),
+                           error))
             return false;
     }
     return true;

@@ -238,6 +238,12 @@ static bool store_parts(const struct setting *setting, struct texts *names, stru
     return names->count || !setting->required || failure(error, "it cannot be empty");
 }
 
+void *settings_section(struct config *config, size_t section)
+{
+    void *fixed[] = {&config->server, &config->redis, &config->mysql, &config->local};
+    return section < SECTION_ENTITY ? fixed[section] : &config->entities[section - SECTION_ENTITY];
+}
+
 bool setting_store(const struct setting *setting, void *section, struct span text,
                    struct error *error)
 {

@@ -59,6 +59,9 @@ struct setting {
 /* Ends with a row that has no name. */
 extern const struct setting settings[];
 
+/* The struct of a section. From SECTION_ENTITY on, `section` counts the entities. */
+void *settings_section(struct config *config, size_t section);
+
 /* Stores `text` in `section`, the struct of the setting's section. */
 MUST_CHECK bool setting_store(const struct setting *setting, void *section, struct span text,
                               struct error *error);

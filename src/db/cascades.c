@@ -45,7 +45,7 @@ static bool matters(const struct watched *table, const struct texts *columns,
 {
     struct span bitmap = {table->columns, sizeof table->columns};
     for (size_t i = 0; i < columns->count; i++)
-        if (bytes_has_bit(bitmap, i) && indexes_place(names, columns->items[i]))
+        if (bytes_has_bit(bitmap, i) && texts_place(names, columns->items[i]))
             return true;
     return false;
 }
@@ -65,7 +65,7 @@ static bool add_parent(struct db *db, struct subject *subject, size_t child,
     struct texts columns = {0};
     bool done = !parent.has_updates || list_columns(db, database, key->parent, &columns, obstacle);
     for (size_t i = 0; i < MIN(columns.count, SUBJECT_MAX_COLUMNS); i++)
-        if (indexes_place(&key->referenced, columns.items[i]))
+        if (texts_place(&key->referenced, columns.items[i]))
             parent.columns[i / 8] = (char)(parent.columns[i / 8] | 1 << i % 8);
     parent.column_count = columns.count;
     if (parent.has_deletes || parent.has_updates)

@@ -21,6 +21,11 @@ enum db_fault {
     DB_OTHER,
 };
 
+static inline bool db_is_unreachable(enum db_fault fault)
+{
+    return fault == DB_AWAY || fault == DB_CROWDED;
+}
+
 struct db_value {
     enum {
         DB_INTEGER,

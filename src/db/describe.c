@@ -61,7 +61,7 @@ static void add_column(const struct span *cells, void *argument)
     char *name = span_copy(cells[FIELD]);
     char place[24] = "";
     if (describing->index)
-        snprintf(place, sizeof place, "%zu", indexes_place(&describing->index->columns, name));
+        snprintf(place, sizeof place, "%zu", texts_place(&describing->index->columns, name));
     else if (span_equals(cells[KEY], SPAN("PRI")))
         texts_add(&describing->primary, cells[FIELD]);
     struct span parts[DESCRIPTION_WIDTH] = {

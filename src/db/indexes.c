@@ -47,21 +47,13 @@ void indexes_free(struct indexes *indexes)
     free(indexes->items);
 }
 
-size_t indexes_place(const struct texts *names, const char *column)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (span_is_word(span_of(column), names->items[i]))
-            return i + 1;
-    return 0;
-}
-
 const struct index *indexes_find_unique(const struct indexes *indexes, const struct texts *names)
 {
     for (const struct index *index = indexes->items; index < indexes->items + indexes->count;
          index++) {
         bool fits = index->is_unique;
         for (size_t i = 0; i < index->columns.count; i++)
-            fits &= indexes_place(names, index->columns.items[i]) > 0;
+            fits &= texts_place(names, index->columns.items[i]) > 0;
         if (fits)
             return index;
     }

@@ -19,8 +19,5 @@ struct indexes {
 MUST_CHECK bool indexes_read(struct db *db, const char *table, struct indexes *indexes);
 void indexes_free(struct indexes *indexes);
 
-/* The place of a column in `names`, from 1, or 0 if it is not there. */
-size_t indexes_place(const struct texts *names, const char *column);
-
 /* The first unique index that has no other columns than `names`, or NULL. */
 const struct index *indexes_find_unique(const struct indexes *indexes, const struct texts *names);

@@ -30,20 +30,12 @@ static bool may_be_misread(struct span number)
     return !is_64_bit_integer(number) && !number_is_short(number);
 }
 
-/* Text is written in hexadecimal, so nothing in it can be taken for SQL. */
-static void add_text(struct buf *sql, struct span text)
-{
-    buf_add(sql, SPAN("_utf8mb4 x'"));
-    buf_add_hex(sql, text);
-    buf_add(sql, SPAN("'"));
-}
-
 static void add_built(struct buf *sql, struct span value)
 {
     bool is_object = value.data[0] == '{';
     if (!document_find_number(value, may_be_misread).length) {
         buf_add(sql, SPAN("CAST("));
-        add_text(sql, value);
+        match_add_text(sql, value);
         buf_add(sql, SPAN(" AS JSON)"));
     } else if (!is_object && value.data[0] != '[') {
         bool has_exponent = span_has(value, SPAN("e")) || span_has(value, SPAN("E"));
@@ -58,7 +50,7 @@ static void add_built(struct buf *sql, struct span value)
             if (is_object) {
                 buf_clear(&name);
                 json_unquote(&name, scan.name);
-                add_text(sql, buf_span(&name));
+                match_add_text(sql, buf_span(&name));
                 buf_add(sql, SPAN(","));
             }
             add_built(sql, scan.value);

@@ -7,6 +7,13 @@ void match_bind(struct match *match, struct db_value value)
     buf_add(&match->values, (struct span){(const char *)&value, sizeof value});
 }
 
+void match_add_text(struct buf *sql, struct span text)
+{
+    buf_add(sql, SPAN("_utf8mb4 x'"));
+    buf_add_hex(sql, text);
+    buf_add(sql, SPAN("'"));
+}
+
 void match_add_where(struct buf *sql, const struct table *table)
 {
     if (table->config->where.sql)

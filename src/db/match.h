@@ -14,6 +14,9 @@ struct match {
 
 void match_bind(struct match *match, struct db_value value);
 
+/* Appends text as a literal. It is in hexadecimal, so nothing in it can be taken for SQL. */
+void match_add_text(struct buf *sql, struct span text);
+
 /* Appends an exact number of seconds, for a value in microseconds. */
 void match_add_seconds(struct match *match, struct db_value micros);
 

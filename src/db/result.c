@@ -38,17 +38,13 @@ static void bind_cell(MYSQL_BIND *bind, struct cell *cell, const MYSQL_FIELD *fi
     bind->is_null = &cell->is_null;
 }
 
-/* A DOUBLE(10,2) holds -0.07 as -0.06999999999999995. It means the number that MySQL prints. */
 static void print_real(struct cell *cell, bool is_single)
 {
     double value = is_single ? cell->value.single : cell->value.real;
-    if (cell->decimals <= MOST_DECIMALS) {
-        buf_printf(&cell->spill, "%.*f", (int)cell->decimals, value);
-        value = strtod(buf_text(&cell->spill), NULL) + 0.0; /* which turns -0 into 0 */
-        is_single = false;
-        buf_clear(&cell->spill);
-    }
-    number_add_shortest(&cell->spill, value, is_single);
+    if (cell->decimals <= MOST_DECIMALS)
+        number_add_rounded(&cell->spill, value, cell->decimals);
+    else
+        number_add_shortest(&cell->spill, value, is_single);
 }
 
 static bool read_cell(MYSQL_STMT *handle, unsigned index, const MYSQL_BIND *bind, struct cell *cell,

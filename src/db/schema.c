@@ -1,6 +1,7 @@
 #include "db/schema.h"
 
 #include "base/clock.h"
+#include "db/match.h"
 #include "db/record.h"
 
 #include <mysqld_error.h>
@@ -164,10 +165,9 @@ bool schema_has_triggers(struct db *db, const struct entity *entity, bool *has_a
 void schema_add_creation_time(struct buf *sql, const struct entity *entity)
 {
     buf_add(sql, SPAN("(SELECT MAX(UNIX_TIMESTAMP(create_time)) FROM information_schema.tables "
-                      "WHERE table_schema = DATABASE() AND table_name = _utf8mb4 x'"));
-    for (const char *c = entity->config->table; *c; c++)
-        buf_printf(sql, "%02x", (unsigned char)*c);
-    buf_add(sql, SPAN("')"));
+                      "WHERE table_schema = DATABASE() AND table_name = "));
+    match_add_text(sql, span_of(entity->config->table));
+    buf_add(sql, SPAN(")"));
 }
 
 /* `rows` are "OLD." and "NEW.", or NULL where the event has no such row. */

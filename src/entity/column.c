@@ -148,10 +148,15 @@ bool column_is_number(const struct column *column)
            column->kind == COLUMN_DECIMAL || column->kind == COLUMN_REAL;
 }
 
-bool column_is_time(const struct column *column)
+bool column_has_date(const struct column *column)
 {
     return column->kind == COLUMN_DATE || column->kind == COLUMN_DATETIME ||
-           column->kind == COLUMN_TIME || column->kind == COLUMN_INSTANT;
+           column->kind == COLUMN_INSTANT;
+}
+
+bool column_is_time(const struct column *column)
+{
+    return column_has_date(column) || column->kind == COLUMN_TIME;
 }
 
 /* An ENUM with no default takes its first label. */

@@ -63,7 +63,10 @@ void column_free(struct column *column);
 
 bool column_is_number(const struct column *column);
 
-/* Is it a DATE, DATETIME, TIMESTAMP or TIME? */
+/* Is it a DATE, DATETIME or TIMESTAMP? */
+bool column_has_date(const struct column *column);
+
+/* Is it one of those, or a TIME? */
 bool column_is_time(const struct column *column);
 
 /* Would MySQL refuse an INSERT that leaves it out? */

@@ -1,6 +1,7 @@
 #include "entity/datetime.h"
 
 #include "base/clock.h"
+#include "entity/number.h"
 
 #include <time.h>
 
@@ -115,8 +116,7 @@ bool datetime_parse_instant(struct span text, int64_t *micros)
     if (!datetime_take(&rest, COLUMN_INSTANT).length || !datetime_parse(text, &instant))
         return false;
     struct span decimals = span_take(&rest, SPAN(".")) ? span_take_digits(&rest) : SPAN("");
-    while (span_take_end(&decimals, SPAN("0")))
-        continue;
+    decimals = number_without_last_zeros(decimals);
     /* datetime_parse has read the first three decimals. */
     *micros = instant;
     for (size_t i = 3; i < 6; i++)

@@ -119,11 +119,6 @@ static bool is_same_scalar(struct span sent, struct span stored)
     return is_same;
 }
 
-static int by_text(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 /* The number that a string stands for if it is among `quoted`, and otherwise `value` itself. */
 static struct span unquote_number(struct span value, const struct texts *quoted)
 {
@@ -131,7 +126,7 @@ static struct span unquote_number(struct span value, const struct texts *quoted)
         return value;
     struct span inside = {value.data + 1, value.length - 2};
     char *text = span_copy(inside);
-    bool is_quoted = bsearch(&text, quoted->items, quoted->count, sizeof *quoted->items, by_text);
+    bool is_quoted = texts_has_sorted(quoted, text);
     free(text);
     return is_quoted ? inside : value;
 }

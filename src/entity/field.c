@@ -60,8 +60,7 @@ static bool read_time(struct field *field, struct error *error)
     bool valid = datetime_take(&rest, column->kind).length;
     if (column->kind != COLUMN_DATE && span_take(&rest, SPAN(".")))
         valid &= (decimals = span_take_digits(&rest)).length > 0;
-    while (span_take_end(&decimals, SPAN("0")))
-        continue;
+    decimals = number_without_last_zeros(decimals);
     if (valid && !check_decimals(column, decimals.length, error))
         return false;
     field->is_instant = valid && column->is_timestamp &&
@@ -199,12 +198,10 @@ static bool check_real(const struct column *column, struct span text, struct err
     double value = strtod(terminated, NULL);
     value = column->is_single ? (float)value : value;
     struct buf stored = {0};
-    if (column->precision) { /* as db/result.c reads it back */
-        buf_printf(&stored, "%.*f", (int)column->scale, value);
-        value = strtod(buf_text(&stored), NULL);
-        buf_clear(&stored);
-    }
-    number_add_shortest(&stored, value, column->is_single && !column->precision);
+    if (column->precision)
+        number_add_rounded(&stored, value, column->scale);
+    else
+        number_add_shortest(&stored, value, column->is_single);
     bool fits = number_equals(buf_span(&stored), text) ||
                 (!column->precision && number_fits_real(text, column->is_single));
     if (!fits)

@@ -11,13 +11,6 @@
 
 #define CHECKED_AT_ONCE 1024
 
-static struct span without_leading_zeros(struct span digits)
-{
-    while (digits.length > 1 && digits.data[0] == '0')
-        span_take_front(&digits, 1);
-    return digits;
-}
-
 static void add_text(struct buf *id, struct span text)
 {
     for (const unsigned char *c = (const unsigned char *)text.data;
@@ -45,7 +38,7 @@ static bool add_integer(struct buf *id, const struct column *column, struct span
                                            : "-9223372036854775808 to 9223372036854775807");
     if (is_negative)
         buf_add(id, SPAN("-"));
-    buf_add(id, without_leading_zeros(text));
+    buf_add(id, number_without_leading_zeros(text));
     return true;
 }
 
@@ -56,8 +49,7 @@ static bool add_decimals(struct buf *id, const struct column *column, struct spa
         return true;
     struct span digits = span_take(&text, SPAN(".")) ? span_take_digits(&text) : SPAN("");
     bool is_number = digits.length && !text.length;
-    while (digits.length && digits.data[digits.length - 1] == '0')
-        digits.length--;
+    digits = number_without_last_zeros(digits);
     if (digits.length)
         buf_printf(id, ".%.*s", SPAN_FORMAT(digits));
     return is_number && digits.length <= column->scale;
@@ -69,8 +61,7 @@ static bool add_decimal(struct buf *id, const struct column *column, struct span
 {
     struct buf plain = {0};
     bool is_negative = span_take(&text, SPAN("-"));
-    while (text.length > 1 && text.data[0] == '0' && isdigit((unsigned char)text.data[1]))
-        span_take_front(&text, 1);
+    text = number_without_leading_zeros(text);
     bool valid = !span_take(&text, SPAN("-")) && number_add_plain(&plain, text) &&
                  number_count_decimals(buf_span(&plain)) <= column->scale &&
                  strcspn(buf_text(&plain), ".") + column->scale <= 65 &&
@@ -353,7 +344,8 @@ bool id_to_values(const struct table *table, const char *id, struct buf *bytes,
 bool id_is_valid(const struct table *table, struct span text)
 {
     if (!table)
-        return span_to_id(text, &(int64_t){0}) && span_equals(without_leading_zeros(text), text);
+        return span_to_id(text, &(int64_t){0}) &&
+               span_equals(number_without_leading_zeros(text), text);
     struct error error;
     struct buf id = {0};
     bool valid =

@@ -2,11 +2,26 @@
 
 #include "base/json_scan.h"
 
+#include <ctype.h>
 #include <float.h>
 #include <stdio.h>
 
 /* A DOUBLE ends at 1e308 and at 5e-324. */
 #define MOST_PLACES 400
+
+struct span number_without_leading_zeros(struct span text)
+{
+    while (text.length > 1 && text.data[0] == '0' && isdigit((unsigned char)text.data[1]))
+        span_take_front(&text, 1);
+    return text;
+}
+
+struct span number_without_last_zeros(struct span digits)
+{
+    while (digits.length && digits.data[digits.length - 1] == '0')
+        digits.length--;
+    return digits;
+}
 
 /* The value is 0.DIGITS * 10^point. The digits have no zero at either end, and none is 0. */
 struct decimal {
@@ -31,8 +46,7 @@ static struct decimal take_apart(struct span text)
     number.digits = buf_span(&number.all);
     number.point += is_small ? -(int64_t)exponent : (int64_t)exponent;
     number.point -= (int64_t)span_take_any(&number.digits, "0").length;
-    while (span_take_end(&number.digits, SPAN("0")))
-        continue;
+    number.digits = number_without_last_zeros(number.digits);
     return number;
 }
 
@@ -96,6 +110,15 @@ void number_add_shortest(struct buf *out, double value, bool is_single)
             break;
     }
     buf_add(out, span_of(text));
+}
+
+void number_add_rounded(struct buf *out, double value, size_t decimals)
+{
+    size_t start = out->length;
+    buf_printf(out, "%.*f", (int)decimals, value);
+    value = strtod(buf_text(out) + start, NULL) + 0.0; /* which turns -0 into 0 */
+    out->length = start;
+    number_add_shortest(out, value, false);
 }
 
 static bool prints_back(struct span text)

@@ -6,16 +6,13 @@
 #include "entity/document.h"
 #include "entity/number.h"
 
-#include <ctype.h>
 #include <sodium.h>
 #include <xxhash.h>
 
 static bool add_number(struct buf *out, bool quotes_numbers, const struct column *column,
                        struct span cell)
 {
-    /* ZEROFILL columns arrive padded. */
-    while (cell.length > 1 && cell.data[0] == '0' && isdigit((unsigned char)cell.data[1]))
-        span_take(&cell, SPAN("0"));
+    cell = number_without_leading_zeros(cell); /* ZEROFILL columns arrive padded */
     if (!json_scan_is_number(cell))
         return false;
     bool is_quoted =

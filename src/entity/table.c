@@ -249,16 +249,9 @@ bool table_relate(const struct table *table, const struct relation *relation,
                              rival, field, relation->name);
 }
 
-static bool is_shown(const struct texts *shown, const struct column *column)
-{
-    for (size_t i = 0; i < shown->count; i++)
-        if (strcasecmp(shown->items[i], column->name) == 0)
-            return true;
-    return !shown->count;
-}
-
 static bool publish(struct table *table, const struct texts *names, struct error *error)
 {
+    const struct texts *shown = &table->config->shown;
     for (size_t i = 0; i < names->count; i++) {
         struct column *column = find_by_name(table, names->items[i]);
         if (column)
@@ -269,7 +262,7 @@ static bool publish(struct table *table, const struct texts *names, struct error
     for (size_t i = 0; i < table->column_count; i++) {
         struct column *column = &table->columns[i];
         column->is_published |= !names->count && !column->is_invisible;
-        column->is_published &= is_shown(&table->config->shown, column);
+        column->is_published &= !shown->count || texts_place(shown, column->name);
         column->is_published |= table_is_in_key(table, column);
         column->is_used = column->is_published;
         for (const struct column *other = table->columns; other < column; other++)

@@ -76,11 +76,6 @@ static const char *judge_column(const struct table *table, struct span *text)
     return column->is_timestamp && !column->expression && !is_null_test ? ZONE : column->dependency;
 }
 
-static bool is_date(const struct column *column)
-{
-    return column_is_time(column) && column->kind != COLUMN_TIME;
-}
-
 /* A TIME that is cast to a date, or compared with one, gets today's date. */
 static bool dates_a_time(const struct table *table, const struct column *column)
 {
@@ -92,11 +87,12 @@ static bool dates_a_time(const struct table *table, const struct column *column)
     for (const struct column *other = table->columns; other < table->columns + table->column_count;
          other++) {
         has_time |= other->kind == COLUMN_TIME && strstr(text, other->sql_name);
-        has_date |= is_date(other) && strstr(text, other->sql_name);
+        has_date |= column_has_date(other) && strstr(text, other->sql_name);
     }
     for (size_t i = 0; i < COUNT_OF(combiners); i++)
         combines |= strcasestr(text, combiners[i]) != NULL;
-    return has_time && (has_date ? !combines : is_date(column) || strcasestr(text, " as date"));
+    return has_time &&
+           (has_date ? !combines : column_has_date(column) || strcasestr(text, " as date"));
 }
 
 static const char *judge(const struct table *table, const struct column *column)

@@ -78,7 +78,7 @@ static void examine(struct feed *feed, struct track *track, struct sign sign, in
     if (!is_readable) {
         buf_free(&tags);
         backends_mysql_failed(backends);
-        if (fault == DB_BUSY || fault == DB_AWAY || fault == DB_CROWDED)
+        if (fault == DB_BUSY || db_is_unreachable(fault))
             return;
     }
     const struct table *after = entity->table;

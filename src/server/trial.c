@@ -136,18 +136,13 @@ static bool is_mysql_down(const struct db *db, const struct config *running,
            (db_fault(db) == DB_AWAY && health_is_open(health, BREAKER_MYSQL));
 }
 
-static bool is_unreachable(const struct db *db)
-{
-    return db_fault(db) == DB_AWAY || db_fault(db) == DB_CROWDED;
-}
-
 /* An entity that the file does not change is described only for the relations that lead to it. */
 static bool try_table(struct db *db, struct entity *entity, const struct config *running,
                       struct error *error)
 {
     bool is_new = !is_unchanged(entity->config, running);
     bool works = is_new ? select_try(db, entity) : describe_table(db, entity);
-    if (!works && (is_unreachable(db) || (is_new && db_fault(db) != DB_BUSY)))
+    if (!works && (db_is_unreachable(db_fault(db)) || (is_new && db_fault(db) != DB_BUSY)))
         return failure(error, "MySQL: %s", db_error(db));
     const struct table *table = entity->table;
     return !is_new || !table || !table->missing ||

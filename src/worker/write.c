@@ -35,7 +35,7 @@ static enum write_result explain_failure(struct write *write, struct backends *b
             "writes need the change table, and the right to use it: run \"shopcache migrate\"");
     backends_mysql_failed(backends);
     return refuse(write, WRITE_UNAVAILABLE,
-                  fault == DB_AWAY || fault == DB_CROWDED
+                  db_is_unreachable(fault)
                       ? UNAVAILABLE
                       : "the database refused the change, for a reason that is in the log; nothing "
                         "was changed");
