@@ -14,8 +14,7 @@ struct draft_section {
     char name[CONFIG_MAX_NAME + 1];
     enum entity_kind kind;
     const struct draft_table *source; /* whose rows it gives */
-
-    struct parts id; /* an entity's key, or else its `by` */
+    struct parts id;                  /* an entity's key, or else its `by` */
 };
 
 struct draft_relation {

@@ -97,7 +97,6 @@ static void relate(struct linking *linking, const struct draft_link *link, bool 
     struct draft_section wanted = {
         .kind = indexes_find_unique(&to->table->indexes, to->names) ? KIND_LOOKUP : KIND_LIST,
         .source = to->table,
-
         .id = to->columns};
     struct draft_relation relation = {.target =
                                           provide(linking, wanted, is_to_parent ? NULL : link)};

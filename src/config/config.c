@@ -12,7 +12,6 @@
 #include <strings.h>
 
 #define MAX_LINE 65536
-
 #define AUTO_WORKERS_MOST 8
 #define AUTO_LOADER_THREADS 4
 

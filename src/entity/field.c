@@ -216,8 +216,8 @@ bool field_check_fit(const struct field *field, struct error *error)
 {
     const struct column *column = field->column;
     struct span value = buf_span(&field->value);
-    if (field
-            ->is_null) /* MySQL refuses NULL in other columns, but takes it here for the time now */
+    /* MySQL refuses NULL in other columns, but takes it in a TIMESTAMP for the time now. */
+    if (field->is_null)
         return column->is_nullable || !column->is_timestamp || failure(error, "cannot be null");
     if (column->labels.count)
         return check_labels(column, value, error);

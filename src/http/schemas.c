@@ -71,7 +71,6 @@ static void add_column(struct buf *out, const struct table *table, const struct 
         json_add_integer(out, JSON_NAME("maxLength"), (int64_t)column->length);
     if (is_read_only)
         json_add_boolean(out, JSON_NAME("readOnly"), true);
-
     json_close(out, "}");
 }
 

@@ -31,7 +31,7 @@ bool routes_serve(const struct request *request)
     const struct config *config = request->worker->config;
     enum search_kind kind = kind_of(request->path);
     if (kind == SEARCH_TYPES)
-        return config_find(config, DIALECT_TYPES);
+        return entities_find(request->worker->entities, SPAN(DIALECT_TYPES));
     const struct entity_config *shop = kind < COUNT_OF(routes) ? dialect_find_shop(config) : NULL;
     return shop && shop->route;
 }
