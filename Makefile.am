@@ -26,22 +26,23 @@ libshopcache_a_SOURCES = \
 	src/hmdp/http/find.c src/hmdp/http/find.h src/hmdp/http/name.c src/hmdp/http/name.h \
 	src/hmdp/http/routes.c src/hmdp/http/routes.h src/hmdp/http/search.c \
 	src/hmdp/http/search.h src/hmdp/http/spec.c src/hmdp/http/spec.h \
-	src/server/account.c src/server/account.h src/server/crew.c src/server/crew.h \
+	src/server/account.c src/server/account.h src/server/worker_generation.c \
+	src/server/worker_generation.h \
 	src/server/listener.c src/server/listener.h src/server/master.c src/server/master.h \
-	src/server/notify.c src/server/notify.h src/server/shelf_file.c src/server/shelf_file.h \
-	src/server/trial.c src/server/trial.h src/server/troubles.c src/server/troubles.h \
+	src/server/notify.c src/server/notify.h src/server/response_file.c src/server/response_file.h \
+	src/server/trial.c src/server/trial.h src/server/bypass_log.c src/server/bypass_log.h \
 	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/catalog.c \
 	src/http/catalog.h src/http/described.c src/http/described.h src/http/fragment.c \
 	src/http/fragment.h src/http/include.c src/http/include.h src/http/inspect.c \
 	src/http/inspect.h src/http/metrics.c src/http/metrics.h src/http/monitor.c \
-	src/http/monitor.h src/http/openapi.c src/http/openapi.h src/http/page.c src/http/page.h \
+	src/http/monitor.h src/http/openapi.c src/http/openapi.h src/http/compound.c src/http/compound.h \
 	src/http/paths.c src/http/paths.h src/http/reply.c src/http/reply.h src/http/route.c \
 	src/http/route.h src/http/rows.c src/http/rows.h src/http/schemas.c src/http/schemas.h \
 	src/http/url.c src/http/url.h \
 	src/worker/direct.c src/worker/direct.h src/worker/fastcgi.c src/worker/fastcgi.h \
 	src/worker/loaders.c src/worker/loaders.h src/worker/misses.c src/worker/misses.h \
 	src/worker/query.c src/worker/query.h src/worker/rebuild.c src/worker/rebuild.h \
-	src/worker/shelve.c src/worker/shelve.h src/worker/touched.c src/worker/touched.h \
+	src/worker/responses.c src/worker/responses.h src/worker/touched.c src/worker/touched.h \
 	src/worker/worker.c src/worker/worker.h src/worker/write.c src/worker/write.h \
 	src/keeper/audit.c src/keeper/audit.h src/keeper/keeper.c src/keeper/keeper.h \
 	src/keeper/notices.c src/keeper/notices.h src/keeper/survey.c src/keeper/survey.h \
@@ -50,12 +51,12 @@ libshopcache_a_SOURCES = \
 	src/feed/heads.c src/feed/heads.h src/feed/prune.c src/feed/prune.h src/feed/purge.c \
 	src/feed/purge.h src/feed/stamp.c src/feed/sweep.c src/feed/sweep.h src/feed/tail.c \
 	src/feed/tail.h src/feed/watch.c \
-	src/hot/agenda.c src/hot/agenda.h src/hot/hot.c src/hot/hot.h src/hot/pin.c src/hot/pin.h \
+	src/hot/schedule.c src/hot/schedule.h src/hot/hot.c src/hot/hot.h src/hot/pin.c src/hot/pin.h \
 	src/cache/backends.c src/cache/backends.h src/cache/checkpoint.c src/cache/checkpoint.h \
 	src/cache/description.c src/cache/description.h src/cache/fetch.c src/cache/fetch.h \
 	src/cache/layout.c src/cache/layout.h src/cache/lease.c src/cache/lease.h src/cache/load.c \
-	src/cache/load.h src/cache/policy.c src/cache/policy.h src/cache/revoke.c \
-	src/cache/revoke.h \
+	src/cache/load.h src/cache/policy.c src/cache/policy.h src/cache/invalidate.c \
+	src/cache/invalidate.h \
 	src/redis/guide.c src/redis/guide.h src/redis/keys.c src/redis/keys.h src/redis/link.c \
 	src/redis/link.h src/redis/lookup.c src/redis/lookup.h src/redis/primary.c \
 	src/redis/primary.h src/redis/redis.c src/redis/redis.h src/redis/scan.c src/redis/scan.h \
@@ -69,7 +70,7 @@ libshopcache_a_SOURCES = \
 	src/db/match.h src/db/modify.c src/db/modify.h src/db/primacy.c src/db/primacy.h \
 	src/db/record.c src/db/record.h src/db/result.c src/db/result.h src/db/schema.c \
 	src/db/schema.h src/db/select.c src/db/select.h src/db/session.c src/db/session.h \
-	src/db/signs.c src/db/signs.h src/db/stream.c src/db/stream.h \
+	src/db/fingerprints.c src/db/fingerprints.h src/db/stream.c src/db/stream.h \
 	src/binlog/bytes.h src/binlog/cell.c src/binlog/cell.h src/binlog/decoder.c \
 	src/binlog/decoder.h src/binlog/journal.c src/binlog/journal.h src/binlog/place.h \
 	src/binlog/rows.c src/binlog/rows.h src/binlog/statement.c src/binlog/statement.h \
@@ -84,8 +85,8 @@ libshopcache_a_SOURCES = \
 	src/entity/table.c src/entity/table.h src/entity/virtual.c src/entity/virtual.h \
 	src/shm/counters.c src/shm/counters.def src/shm/counters.h src/shm/health.c \
 	src/shm/health.h src/shm/local.c src/shm/local.h src/shm/mapping.c src/shm/mapping.h \
-	src/shm/node.c src/shm/node.h src/shm/ring.c src/shm/ring.h src/shm/shelf.c \
-	src/shm/shelf.h src/shm/sketch.c src/shm/sketch.h src/shm/standing.c src/shm/standing.h \
+	src/shm/node.c src/shm/node.h src/shm/ring.c src/shm/ring.h src/shm/response_cache.c \
+	src/shm/response_cache.h src/shm/sketch.c src/shm/sketch.h src/shm/sync_state.c src/shm/sync_state.h \
 	src/config/columns.c src/config/columns.h src/config/config.c src/config/config.h \
 	src/config/idset.c src/config/idset.h src/config/lists.c src/config/lists.h \
 	src/config/secrets.c src/config/secrets.h src/config/settings.c src/config/settings.h \
@@ -105,7 +106,7 @@ endif
 
 # The objects stand for the shared files that it is also made of, and for their headers.
 ngx_http_shopcache_module.so: $(module_files) scripts/build-module src/base/etag.h \
-		src/base/clock.o src/shm/mapping.o src/shm/ring.o src/shm/shelf.o
+		src/base/clock.o src/shm/mapping.o src/shm/ring.o src/shm/response_cache.o
 	$(AM_V_GEN)$(srcdir)/scripts/build-module '$(NGINX_SOURCE)' '$(CC)' '$(CPPFLAGS) $(CFLAGS)' '$(LDFLAGS)'
 
 clean-local:
@@ -113,9 +114,9 @@ clean-local:
 
 # The prelude comes first.
 lua_scripts = src/redis/prelude.lua \
-	src/redis/advance.lua src/redis/agenda.lua src/redis/cool.lua src/redis/demote.lua \
-	src/redis/lease.lua src/redis/mark.lua src/redis/promote.lua src/redis/renew.lua \
-	src/redis/revoke.lua src/redis/store.lua src/redis/unlock.lua
+	src/redis/advance.lua src/redis/schedule.lua src/redis/cool.lua src/redis/demote.lua \
+	src/redis/lease.lua src/redis/purge_token.lua src/redis/promote.lua src/redis/renew.lua \
+	src/redis/invalidate.lua src/redis/store.lua src/redis/unlock.lua
 
 lua_scripts.c: $(lua_scripts) scripts/embed-lua
 	$(AM_V_GEN)(cd $(srcdir) && scripts/embed-lua $(lua_scripts)) >$@.new && mv $@.new $@

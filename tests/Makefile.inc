@@ -7,7 +7,7 @@ tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/events.
 	tests/unit/test_binlog.c tests/unit/test_checkpoint.c \
 	tests/unit/test_config.c tests/unit/test_entry.c tests/unit/test_json_scan.c \
 	tests/unit/test_link.c tests/unit/test_local.c tests/unit/test_policy.c \
-	tests/unit/test_shelf.c tests/unit/test_sketch.c tests/unit/test_values.c
+	tests/unit/test_response_cache.c tests/unit/test_sketch.c tests/unit/test_values.c
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 # A test whose program is missing is skipped by name, except in CI.
@@ -60,23 +60,23 @@ CLEANFILES += model.report model.report.new
 
 tests_fuzz_binlog_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
-tests_fuzz_shelf_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_response_cache_LDFLAGS = -fsanitize=fuzzer
 
 # Needs CC=clang and -fsanitize=fuzzer-no-link in CFLAGS.
-fuzz: fuzz-binlog fuzz-shelf fuzz-text
+fuzz: fuzz-binlog fuzz-response-cache fuzz-text
 fuzz_options = -seed=1 -runs=1000000 -max_len=600 -verbosity=0 -print_final_stats=1 \
 	-dict=$(srcdir)/tests/fuzz/words $(FUZZ_FLAGS)
 
 fuzz-binlog: tests/fuzz/binlog
 	tests/fuzz/binlog $(fuzz_options)
 
-fuzz-shelf: tests/fuzz/shelf
-	tests/fuzz/shelf $(fuzz_options)
+fuzz-response-cache: tests/fuzz/response_cache
+	tests/fuzz/response_cache $(fuzz_options)
 
 fuzz-text: tests/fuzz/fuzz
 	tests/fuzz/fuzz $(fuzz_options)
 
-EXTRA_PROGRAMS = tests/bench/ceiling tests/fuzz/binlog tests/fuzz/fuzz tests/fuzz/shelf \
+EXTRA_PROGRAMS = tests/bench/ceiling tests/fuzz/binlog tests/fuzz/fuzz tests/fuzz/response_cache \
 	tests/reader/reader
 CLEANFILES += $(EXTRA_PROGRAMS)
 
@@ -85,4 +85,4 @@ bench: all tests/bench/ceiling
 		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
 
 .PHONY: bench chaos check-install check-long check-model check-system check-unit fuzz \
-	fuzz-binlog fuzz-shelf fuzz-text soak
+	fuzz-binlog fuzz-response-cache fuzz-text soak

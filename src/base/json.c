@@ -23,20 +23,20 @@ void json_add_boolean(struct buf *out, struct span name, bool is_true)
 
 void json_quote(struct buf *out, struct span text)
 {
-    struct buf mended = {0};
+    struct buf repaired = {0};
     if (span_utf8_count(text) == SIZE_MAX) {
         for (size_t at = 0, length = 0; at < text.length; at += MAX(length, 1)) {
             length = span_utf8_next((struct span){text.data + at, text.length - at});
-            buf_add(&mended, length ? (struct span){text.data + at, length} : SPAN("\uFFFD"));
+            buf_add(&repaired, length ? (struct span){text.data + at, length} : SPAN("\uFFFD"));
         }
-        text = buf_span(&mended);
+        text = buf_span(&repaired);
     }
     struct json_object *string = must_have(json_object_new_string_len(text.data, (int)text.length));
     text.data =
         json_object_to_json_string_length(string, JSON_C_TO_STRING_NOSLASHESCAPE, &text.length);
     buf_add(out, text);
     json_object_put(string);
-    buf_free(&mended);
+    buf_free(&repaired);
 }
 
 /*

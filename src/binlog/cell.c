@@ -103,7 +103,7 @@ static uint64_t first_bit(struct span number)
     return UINT64_C(1) << (8 * number.length - 1);
 }
 
-static bool spell_integer(struct buf *out, const struct column *column, struct span value)
+static bool encode_integer(struct buf *out, const struct column *column, struct span value)
 {
     uint64_t number = bytes_little(&(struct bytes){value, false}, value.length);
     uint64_t sign = first_bit(value);
@@ -121,7 +121,7 @@ static void add_group(struct buf *out, struct bytes *value, size_t digits)
 }
 
 /* The first bit is set unless the number is negative, and then all the others are inverted. */
-static void spell_decimal(struct buf *out, const struct storage *storage, struct span value)
+static void encode_decimal(struct buf *out, const struct storage *storage, struct span value)
 {
     char plain[DECIMAL_MAX_DIGITS];
     bool is_negative = !(value.data[0] & 0x80);
@@ -146,7 +146,7 @@ static void add_date(struct buf *out, uint64_t year, uint64_t month, uint64_t da
 
 /* A TIME or DATETIME is one number, with its first bit inverted and two digits a byte at the end.
  */
-static void spell_time(struct buf *out, const struct storage *storage, struct span value)
+static void encode_time(struct buf *out, const struct storage *storage, struct span value)
 {
     unsigned decimals = (storage->scale + 1U) / 2;
     uint64_t zero = first_bit(value);
@@ -166,7 +166,7 @@ static void spell_time(struct buf *out, const struct storage *storage, struct sp
 }
 
 /* Seconds since the epoch, then two decimals a byte. */
-static void spell_instant(struct buf *out, struct bytes value)
+static void encode_instant(struct buf *out, struct bytes value)
 {
     buf_printf(out, "@%" PRIu64, bytes_big(&value, 4));
     size_t decimals = value.rest.length;
@@ -180,7 +180,7 @@ static bool has_charset(const struct column *column, const char *start)
 }
 
 /* Beyond these, a system's tables and MySQL's differ here and there, and an id would be missed. */
-static bool spell_text(struct buf *out, const struct column *column, struct span value)
+static bool encode_text(struct buf *out, const struct column *column, struct span value)
 {
     if (has_charset(column, "utf8")) {
         buf_add(out, value);
@@ -202,8 +202,8 @@ static bool spell_text(struct buf *out, const struct column *column, struct span
 }
 
 /* The server leaves out the zeros at the end of a BINARY, and of MariaDB's UUID. */
-static bool spell_string(struct buf *out, const struct storage *storage,
-                         const struct column *column, struct span value)
+static bool encode_string(struct buf *out, const struct storage *storage,
+                          const struct column *column, struct span value)
 {
     if (column->kind == COLUMN_BINARY) {
         buf_add(out, value);
@@ -212,7 +212,7 @@ static bool spell_string(struct buf *out, const struct storage *storage,
         return true;
     }
     if (!column->is_uuid)
-        return column->kind == COLUMN_TEXT && spell_text(out, column, value);
+        return column->kind == COLUMN_TEXT && encode_text(out, column, value);
     for (size_t i = 0; i < 16; i++) {
         buf_add(out, i >= 4 && i <= 10 && i % 2 == 0 ? SPAN("-") : SPAN(""));
         buf_add_hex(out, (struct span){i < value.length ? value.data + i : "", 1});
@@ -229,7 +229,7 @@ static bool add_label(struct buf *out, const struct column *column, uint64_t ind
     return true;
 }
 
-static bool spell_set(struct buf *out, const struct column *column, uint64_t members)
+static bool encode_set(struct buf *out, const struct column *column, uint64_t members)
 {
     size_t start = out->length;
     for (uint64_t index = 0; members; members >>= 1, index++) {
@@ -242,8 +242,8 @@ static bool spell_set(struct buf *out, const struct column *column, uint64_t mem
     return true;
 }
 
-bool cell_spell(struct buf *out, const struct storage *storage, const struct column *column,
-                struct span value)
+bool cell_encode(struct buf *out, const struct storage *storage, const struct column *column,
+                 struct span value)
 {
     struct bytes bytes = {value, false};
     uint64_t number = bytes_little(&(struct bytes){value, false}, MIN(value.length, 8));
@@ -253,7 +253,7 @@ bool cell_spell(struct buf *out, const struct storage *storage, const struct col
     case TYPE_INT24:
     case TYPE_LONG:
     case TYPE_LONGLONG:
-        return spell_integer(out, column, value);
+        return encode_integer(out, column, value);
     case TYPE_YEAR:
         buf_add_integer(out, number ? 1900 + (int64_t)number : 0);
         return column->is_year && column->scale != 2; /* a YEAR(2) is printed in two digits */
@@ -261,26 +261,26 @@ bool cell_spell(struct buf *out, const struct storage *storage, const struct col
         buf_printf(out, "%" PRIu64, bytes_big(&bytes, value.length));
         return column->kind == COLUMN_BIT;
     case TYPE_DECIMAL:
-        spell_decimal(out, storage, value);
+        encode_decimal(out, storage, value);
         return column->kind == COLUMN_DECIMAL && column->scale == storage->scale;
     case TYPE_DATE:
         add_date(out, number >> 9, number >> 5 & 15, number & 31);
         return column->kind == COLUMN_DATE;
     case TYPE_DATETIME:
     case TYPE_TIME:
-        spell_time(out, storage, value);
+        encode_time(out, storage, value);
         return column->kind == (storage->type == TYPE_TIME ? COLUMN_TIME : COLUMN_DATETIME);
     case TYPE_TIMESTAMP:
-        spell_instant(out, bytes);
+        encode_instant(out, bytes);
         return column->kind == COLUMN_INSTANT;
     case TYPE_ENUM:
         return column->labels.count && (!number || add_label(out, column, number - 1));
     case TYPE_SET:
-        return column->labels.count && spell_set(out, column, number);
+        return column->labels.count && encode_set(out, column, number);
     case TYPE_STRING:
     case TYPE_VARCHAR:
     case TYPE_BLOB:
-        return spell_string(out, storage, column, value);
+        return encode_string(out, storage, column, value);
     default:
         return false;
     }

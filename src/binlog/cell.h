@@ -24,5 +24,5 @@ static inline struct span cell_take(const struct storage *storage, struct bytes 
 }
 
 /* Appends the value as id_from_values takes it. False unless that spelling is certain. */
-MUST_CHECK bool cell_spell(struct buf *out, const struct storage *storage,
-                           const struct column *column, struct span value);
+MUST_CHECK bool cell_encode(struct buf *out, const struct storage *storage,
+                            const struct column *column, struct span value);

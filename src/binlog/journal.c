@@ -20,7 +20,7 @@ static const char *const explanations[] = {
     [CAUSE_STATEMENT] = "the binlog has a statement instead of its rows",
     [CAUSE_CASCADE] = "a foreign key may have cascaded into its table",
     [CAUSE_ROW] = "a row in the binlog lacks a key or by column, or cannot be decoded",
-    [CAUSE_SIZE] = "a transaction has changed too many of its rows to revoke each",
+    [CAUSE_SIZE] = "a transaction has changed too many of its rows to invalidate each",
     [CAUSE_OTHER] = "MySQL has crashed, or the binlog has an event that cannot be decoded",
 };
 
@@ -173,7 +173,7 @@ void journal_read(const struct journal *journal, const struct entity *entity, st
     if (records->from.number < log->forgotten)
         records->gap = "its checkpoint is older than the changes that this node remembers";
     else if (first < beyond && marks[beyond - 1].before - marks[first].before > JOURNAL_MAX_BACKLOG)
-        records->gap = "its checkpoint is too many changes behind to revoke each";
+        records->gap = "its checkpoint is too many changes behind to invalidate each";
     for (size_t i = first; !records->gap && i < beyond; i++) {
         if (records->ids.count >= PAGE && marks[i].number > marks[i - 1].number) {
             records->to = journal_position(journal, marks[i - 1].number);

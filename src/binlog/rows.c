@@ -106,7 +106,7 @@ bool rows_find_id(const struct rows *rows, size_t image, const struct table *tab
             return false;
         has_none |= !cell.value.data || cell.value.length > 4 * ID_MAX_BYTES;
         if (!has_none &&
-            !cell_spell(scratch, &rows->map->columns[at], &table->columns[at], cell.value))
+            !cell_encode(scratch, &rows->map->columns[at], &table->columns[at], cell.value))
             return false;
         values[i].length = scratch->length - start;
     }

@@ -22,7 +22,7 @@ void backends_close(struct backends *backends)
     db_free(backends->db);
 }
 
-bool backends_mysql_is_away(const struct backends *backends)
+bool backends_mysql_is_down(const struct backends *backends)
 {
     return backends->health->has_keeper && health_is_open(backends->health, BREAKER_MYSQL);
 }
@@ -51,7 +51,7 @@ bool backends_mysql_failed(struct backends *backends)
 {
     enum db_fault fault = db_fault(backends->db);
     /* A crowded MySQL counts as away only for the feed, which has no other connection. */
-    if (fault == DB_AWAY || (fault == DB_CROWDED && backends->role == ROLE_FEED))
+    if (fault == DB_DOWN || (fault == DB_CROWDED && backends->role == ROLE_FEED))
         health_open(backends->health, BREAKER_MYSQL, db_error(backends->db));
     else if (backends->health->has_keeper && (fault != DB_BUSY || backends->role == ROLE_CLIENT))
         log_seldom("MySQL: %s", db_error(backends->db));
@@ -117,7 +117,7 @@ bool backends_try_redis(struct backends *backends, const struct entity_config *e
     struct keys keys;
     keys_for(&keys, entity, ID_OF_NONE);
     redis_queue(backends->redis, keys.lock, "SET %s trial PX 1000", keys.lock);
-    redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(script_revoke, keys));
+    redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(script_invalidate, keys));
     return backends_wait(backends);
 }
 

@@ -13,7 +13,7 @@ struct backends {
     enum role {
         ROLE_CLIENT,
         ROLE_FEED,
-        ROLE_CHORES,
+        ROLE_MAINTENANCE,
         ROLE_SURVEY
     } role;
     struct redis *redis;
@@ -28,7 +28,7 @@ void backends_open(struct backends *backends, const struct config *config, struc
 void backends_close(struct backends *backends);
 
 /* Must this thread leave MySQL alone? The Redis client sees to Redis's breakers itself. */
-bool backends_mysql_is_away(const struct backends *backends);
+bool backends_mysql_is_down(const struct backends *backends);
 
 /* Sends the Redis batch and waits for it. A failure goes through backends_redis_failed. */
 MUST_CHECK bool backends_wait(struct backends *backends);

@@ -20,11 +20,11 @@ struct key checkpoint_other_key(const struct entity *entity, const struct topolo
 }
 
 /* Reads all but the slots. */
-static bool take_numbers(struct span *text, struct basis *basis, struct position *position,
-                         uint64_t *token)
+static bool take_numbers(struct span *text, struct schema_version *version,
+                         struct position *position, uint64_t *token)
 {
-    return span_to_unsigned(span_cut(text, ' '), UINT64_MAX, &basis->shape) &&
-           span_to_unsigned(span_cut(text, ' '), UINT64_MAX, &basis->origin) &&
+    return span_to_unsigned(span_cut(text, ' '), UINT64_MAX, &version->output_hash) &&
+           span_to_unsigned(span_cut(text, ' '), UINT64_MAX, &version->table_hash) &&
            span_to_id(span_cut(text, ' '), &position->number) &&
            span_to_id(span_cut(text, ' '), &position->nonce) &&
            span_to_unsigned(span_cut(text, ' '), UINT64_MAX, token) &&
@@ -33,34 +33,37 @@ static bool take_numbers(struct span *text, struct basis *basis, struct position
 
 bool checkpoint_read(struct checkpoint *checkpoint, struct span text)
 {
-    if (!take_numbers(&text, &checkpoint->basis, &checkpoint->position, &checkpoint->token))
+    if (!take_numbers(&text, &checkpoint->version, &checkpoint->position, &checkpoint->token))
         return false;
     slots_read(&checkpoint->covered, span_cut(&text, ' '));
-    slots_read(&checkpoint->sweeping, text);
+    slots_read(&checkpoint->flushing, text);
     return true;
 }
 
 void checkpoint_write(const struct checkpoint *checkpoint, struct buf *out)
 {
     buf_printf(out, "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " ",
-               checkpoint->basis.shape, checkpoint->basis.origin, checkpoint->position.number,
-               checkpoint->position.nonce, checkpoint->token);
+               checkpoint->version.output_hash, checkpoint->version.table_hash,
+               checkpoint->position.number, checkpoint->position.nonce, checkpoint->token);
     slots_write(&checkpoint->covered, out);
     buf_add(out, SPAN(" "));
-    slots_write(&checkpoint->sweeping, out);
+    slots_write(&checkpoint->flushing, out);
 }
 
-enum verdict checkpoint_judge(struct span text, struct basis basis, int64_t position, size_t slot)
+enum verdict checkpoint_judge(struct span text, struct schema_version version, int64_t position,
+                              size_t slot)
 {
-    struct basis found;
+    struct schema_version found;
     struct position reached;
     /* With no checkpoint a sweep is still to come, and will take whatever is stored now. */
     if (!take_numbers(&text, &found, &reached, &(uint64_t){0}))
-        return VERDICT_UNSURE;
-    uint64_t known = basis.origin & ~ORIGIN_SERVER ? UINT64_MAX : basis.origin ? ORIGIN_SERVER : 0;
-    if (found.shape != basis.shape || (found.origin ^ basis.origin) & known)
+        return VERDICT_POSSIBLY_STALE;
+    uint64_t known = version.table_hash & ~TABLE_HASH_SERVER_BITS ? UINT64_MAX
+                     : version.table_hash                         ? TABLE_HASH_SERVER_BITS
+                                                                  : 0;
+    if (found.output_hash != version.output_hash || (found.table_hash ^ version.table_hash) & known)
         return VERDICT_FOREIGN;
     return reached.number >= position && slots_text_has(span_cut(&text, ' '), slot)
-               ? VERDICT_VOUCHED
-               : VERDICT_UNSURE;
+               ? VERDICT_CURRENT
+               : VERDICT_POSSIBLY_STALE;
 }

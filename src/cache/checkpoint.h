@@ -10,21 +10,22 @@
 #include "redis/slots.h"
 
 /* The bits of an origin that are a hash of the MySQL server. A command knows only those. */
-#define ORIGIN_SERVER UINT64_C(0xFFFFFFFF00000000)
+#define TABLE_HASH_SERVER_BITS UINT64_C(0xFFFFFFFF00000000)
 
 /* What entries were made from. Those of another basis are of no use, whatever their position. */
-struct basis {
-    uint64_t shape;  /* of the table as it is published */
-    uint64_t origin; /* the server, then a hash of the table's sign and whether there is a log */
+struct schema_version {
+    uint64_t output_hash; /* of the table as it is published */
+    uint64_t
+        table_hash; /* the server, then a hash of the table's sign and whether there is a log */
 };
 
 struct checkpoint {
-    struct basis basis;
+    struct schema_version version;
     struct position position;
     uint64_t token; /* new whenever `sweeping` grows, so that no earlier sweep counts; 0 if none has
                        begun */
     struct slots covered;  /* it vouches for these */
-    struct slots sweeping; /* it will, once they have been swept. Records are revoked in both. */
+    struct slots flushing; /* it will, once they have been swept. Records are revoked in both. */
 };
 
 /* The key of the configured feed's checkpoint, and that of the other feed's. */
@@ -38,11 +39,12 @@ MUST_CHECK bool checkpoint_read(struct checkpoint *checkpoint, struct span text)
 void checkpoint_write(const struct checkpoint *checkpoint, struct buf *out);
 
 enum verdict {
-    VERDICT_FOREIGN, /* another basis: neither read nor store */
-    VERDICT_UNSURE,  /* an entry may be old, but a load may store */
-    VERDICT_VOUCHED,
+    VERDICT_FOREIGN,        /* another basis: neither read nor store */
+    VERDICT_POSSIBLY_STALE, /* an entry may be old, but a load may store */
+    VERDICT_CURRENT,
 };
 
 /* Judges a checkpoint for a slot, on a node that is at `position`. What the origin has as 0
  * matches. */
-enum verdict checkpoint_judge(struct span text, struct basis basis, int64_t position, size_t slot);
+enum verdict checkpoint_judge(struct span text, struct schema_version version, int64_t position,
+                              size_t slot);

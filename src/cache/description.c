@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-#define SAVED_LIFE DAY
+#define SAVED_TTL DAY
 
 static struct ring_key key_of(const struct entity *entity)
 {
@@ -13,7 +13,7 @@ static struct ring_key key_of(const struct entity *entity)
 }
 
 void description_share(struct health *health, const struct entity *entity,
-                       const struct table *table, int64_t right_at)
+                       const struct table *table, int64_t valid_at)
 {
     struct buf scratch = {0};
     struct span shared;
@@ -21,19 +21,19 @@ void description_share(struct health *health, const struct entity *entity,
         !span_equals(shared, span_of(table->description)))
         local_put(health->bulletin, key_of(entity), &(struct local_stamp){0},
                   span_of(table->description));
-    health->standings[entity->index].described_at = right_at;
+    health->sync_states[entity->index].described_at = valid_at;
     buf_free(&scratch);
 }
 
 void description_adopt(struct health *health, struct entity *entity)
 {
-    int64_t right_at = health->standings[entity->index].described_at;
+    int64_t valid_at = health->sync_states[entity->index].described_at;
     struct buf scratch = {0};
     struct span text;
-    if (right_at > entity->described_at &&
+    if (valid_at > entity->described_at &&
         local_get(health->bulletin, key_of(entity), &scratch, &(struct local_stamp){0}, &text) &&
         entity_adopt(entity, text, &(struct error){0}))
-        entity->described_at = right_at;
+        entity->described_at = valid_at;
     buf_free(&scratch);
 }
 
@@ -58,7 +58,7 @@ void description_save(struct backends *backends, const struct entity *entity)
     struct key key = keys_for_entity(entity->config, "table");
     describe_used(entity, &description);
     redis_queue(backends->redis, key.text, "SET %s %s PX %lld", key.text, buf_text(&description),
-                (long long)SAVED_LIFE);
+                (long long)SAVED_TTL);
     buf_free(&description);
     if (!redis_wait(backends->redis))
         backends_redis_failed(backends);

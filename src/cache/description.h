@@ -6,9 +6,9 @@
 
 #include "cache/backends.h"
 
-/* Shares `table`, which MySQL had at `right_at` or later. */
+/* Shares `table`, which MySQL had at `valid_at` or later. */
 void description_share(struct health *health, const struct entity *entity,
-                       const struct table *table, int64_t right_at);
+                       const struct table *table, int64_t valid_at);
 
 /*
  * Has the entity adopt the shared description, if the keeper has confirmed that since this process

@@ -3,10 +3,10 @@
 bool fetch_is_allowed(const struct health *health, const struct entity *entity, size_t primary,
                       int64_t now)
 {
-    const struct standing *standing = &health->standings[entity->index];
-    return primary != TOPOLOGY_NOWHERE && !health_is_open(health, primary) && !standing->trouble &&
-           standing->services[primary] == SERVICE_ON &&
-           (now - standing->followed_at <= health->max_lag ||
+    const struct sync_state *sync_state = &health->sync_states[entity->index];
+    return primary != TOPOLOGY_NOWHERE && !health_is_open(health, primary) && !sync_state->bypass &&
+           sync_state->services[primary] == SERVICE_ON &&
+           (now - sync_state->followed_at <= health->max_lag ||
             health_is_open(health, BREAKER_MYSQL));
 }
 
@@ -23,13 +23,14 @@ static bool may_lack_own_write(const struct fetch *fetch, int64_t recorded_at)
 
 static void judge(struct fetch *fetch, const redisReply *checkpoint)
 {
-    const struct standing *standing = &fetch->health->standings[fetch->entity->index];
-    int64_t recorded_at = standing->recorded_at; /* before the position, which moves first */
+    const struct sync_state *sync_state = &fetch->health->sync_states[fetch->entity->index];
+    int64_t recorded_at = sync_state->recorded_at; /* before the position, which moves first */
     fetch->verdict = checkpoint_judge(
         checkpoint->str ? (struct span){checkpoint->str, checkpoint->len} : SPAN(""),
-        (struct basis){fetch->table->shape, standing->origin}, standing->position, fetch->slot);
-    if (fetch->verdict == VERDICT_VOUCHED && may_lack_own_write(fetch, recorded_at))
-        fetch->verdict = VERDICT_UNSURE;
+        (struct schema_version){fetch->table->output_hash, sync_state->table_hash},
+        sync_state->position, fetch->slot);
+    if (fetch->verdict == VERDICT_CURRENT && may_lack_own_write(fetch, recorded_at))
+        fetch->verdict = VERDICT_POSSIBLY_STALE;
 }
 
 static void on_checkpoint(const redisReply *reply, void *fetch)

@@ -5,10 +5,11 @@
 
 #define RECHECK_PAUSE 100
 
-void lease_write(struct buf *out, const struct entity *entity, struct basis basis, uint64_t server)
+void lease_write(struct buf *out, const struct entity *entity, struct schema_version version,
+                 uint64_t server)
 {
-    buf_printf(out, "%" PRIu64 " %" PRIu64 "|%" PRIu64 " %s", basis.shape, basis.origin, server,
-               entity->config->mysql->database);
+    buf_printf(out, "%" PRIu64 " %" PRIu64 "|%" PRIu64 " %s", version.output_hash,
+               version.table_hash, server, entity->config->mysql->database);
 }
 
 static struct key key_of(struct redis *redis, const struct entity_config *entity, size_t primary,
@@ -31,15 +32,15 @@ size_t lease_queue(struct redis *redis, struct redis_line line, const struct ent
                           checkpoint_key(entity, topology, line.primary).text,
                           checkpoint_other_key(entity, topology, line.primary).text,
                           lease_purge_key(redis, entity, line.primary).text, mine, claims,
-                          LEASE_LIFE);
+                          LEASE_TTL);
 }
 
 enum service lease_judge(struct span found, struct span mine)
 {
-    bool has_same_basis = span_equals(span_cut(&found, '|'), span_cut(&mine, '|'));
+    bool has_same_version = span_equals(span_cut(&found, '|'), span_cut(&mine, '|'));
     if (!span_equals(found, mine))
         return SERVICE_OTHER_DATABASE;
-    return has_same_basis ? SERVICE_ON : SERVICE_OTHER_BASIS;
+    return has_same_version ? SERVICE_ON : SERVICE_OTHER_SCHEMA;
 }
 
 /* The life left to another database's lease, or 0 if there is none or Redis does not answer. */
@@ -72,7 +73,7 @@ bool lease_check(const struct config *config, uint64_t server, const char *excus
 {
     struct redis *redis = redis_new(&config->redis, NULL, NULL);
     const struct topology *topology = redis_topology(redis);
-    int64_t life = 0;
+    int64_t ttl = 0;
     /* Every primary has the same leases, so the first that answers will do. */
     size_t primary = 0;
     for (; primary < topology->count; primary++) {
@@ -82,14 +83,14 @@ bool lease_check(const struct config *config, uint64_t server, const char *excus
                 break;
         }
     }
-    for (size_t i = 0; primary < topology->count && i < config->source_count && !life; i++) {
-        int64_t before = LEASE_LIFE + 1;
-        while ((life = find_rival(redis, &config->entities[i], primary, server, excused, error)) &&
-               life < before) {
-            before = life;
+    for (size_t i = 0; primary < topology->count && i < config->source_count && !ttl; i++) {
+        int64_t before = LEASE_TTL + 1;
+        while ((ttl = find_rival(redis, &config->entities[i], primary, server, excused, error)) &&
+               ttl < before) {
+            before = ttl;
             clock_sleep(RECHECK_PAUSE);
         }
     }
     redis_free(redis);
-    return !life;
+    return !ttl;
 }

@@ -7,10 +7,11 @@
 #include "cache/backends.h"
 #include "cache/checkpoint.h"
 
-#define LEASE_LIFE 5000
+#define LEASE_TTL 5000
 
 /* Appends a lease's text. `server` is from struct signs. */
-void lease_write(struct buf *out, const struct entity *entity, struct basis basis, uint64_t server);
+void lease_write(struct buf *out, const struct entity *entity, struct schema_version version,
+                 uint64_t server);
 
 /* Adds lease.lua to the batch, and returns its place. */
 size_t lease_queue(struct redis *redis, struct redis_line line, const struct entity *entity,

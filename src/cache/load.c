@@ -18,7 +18,7 @@
 static size_t row_bytes(const struct health *health, const struct entity *entity)
 {
     const struct table *table = entity->table;
-    size_t bytes = health->standings[entity->index].row_bytes;
+    size_t bytes = health->sync_states[entity->index].row_bytes;
     return bytes ? bytes : table && table->has_long_rows ? ROW_MAX_BYTES : SMALL_ROW;
 }
 
@@ -32,7 +32,7 @@ void load_note_size(struct health *health, const struct entity *entity, size_t b
     size_t before = row_bytes(health, entity);
     size_t after = MAX(MAX(bytes, SMALL_ROW), before - before / 4);
     if (bytes && after != before)
-        health->standings[entity->index].row_bytes = after;
+        health->sync_states[entity->index].row_bytes = after;
 }
 
 void load_add(struct load_batch *batch, const char *const *ids, size_t count)
@@ -52,7 +52,7 @@ void load_clear(struct load_batch *batch)
 static enum load_result judge(const struct load_batch *batch, const struct entry *entry,
                               enum verdict verdict)
 {
-    bool is_good = entry_answers(entry) && verdict == VERDICT_VOUCHED;
+    bool is_good = entry_is_hit(entry) && verdict == VERDICT_CURRENT;
     switch (batch->purpose) {
     case LOAD_FOR_MISS:
         break;
@@ -101,7 +101,7 @@ static void on_fetched(struct fetch *fetch, const redisReply *entries)
     policy_choose_entry(&load->entry, fetch->table, load->id, entries);
     load->result = judge(batch, &load->entry, fetch->verdict);
     /* A reader does not wait for another's entry if it could not use that. */
-    bool goes_on = is_miss && (!load->is_locked_out || fetch->verdict != VERDICT_VOUCHED);
+    bool goes_on = is_miss && (!load->is_locked_out || fetch->verdict != VERDICT_CURRENT);
     if (load->result == LOAD_PENDING && !load->holds_lock && !goes_on)
         load->result = load->is_locked_out ? LOAD_LOCKED : LOAD_FAILED;
 
@@ -169,10 +169,10 @@ bool load_select(struct backends *backends, struct load_batch *batch)
 }
 
 /* The budget renews after a marker's longest life, so at most two budgets' markers are alive. */
-static bool may_store_null_marker(struct node *node, const struct entity *entity)
+static bool may_store_negative_entry(struct node *node, const struct entity *entity)
 {
-    int64_t life = policy_jitter(entity->config->null_ttl, entity->config->jitter, UINT32_MAX);
-    return node_take_null_marker(node, entity->index, (uint64_t)(clock_steady() / life));
+    int64_t ttl = policy_jitter(entity->config->null_ttl, entity->config->jitter, UINT32_MAX);
+    return node_take_negative_entry(node, entity->index, (uint64_t)(clock_steady() / ttl));
 }
 
 static size_t queue_store(struct backends *backends, const struct load_batch *batch,
@@ -182,11 +182,11 @@ static size_t queue_store(struct backends *backends, const struct load_batch *ba
     uint32_t random = randombytes_random();
     int64_t ttl = load->entry.state == ENTRY_ROW ? config->ttl : config->null_ttl;
     if (load->entry.state == ENTRY_NO_ROW && batch->purpose == LOAD_FOR_MISS &&
-        !may_store_null_marker(backends->node, batch->entity))
+        !may_store_negative_entry(backends->node, batch->entity))
         ttl = 0;
-    int64_t life =
-        batch->life ? batch->life : policy_jitter(config->hot_ttl, config->jitter, random);
-    load->entry.expires_at = clock_wall() + life;
+    int64_t hot_ttl =
+        batch->ttl ? batch->ttl : policy_jitter(config->hot_ttl, config->jitter, random);
+    load->entry.expires_at = clock_wall() + hot_ttl;
     struct buf value = {0};
     entry_write(&value, load->fetch.table, load->id, buf_span(&load->entry.row));
     bool pins = batch->purpose == LOAD_FOR_PIN || batch->purpose == LOAD_FOR_KEEPING_PIN;
@@ -194,7 +194,7 @@ static size_t queue_store(struct backends *backends, const struct load_batch *ba
         backends->redis, keys->lock, SCRIPT_FORMAT " %s %b %lld %lld %lld %s",
         SCRIPT_VALUES(script_store, *keys), batch->token, buf_text(&value), value.length,
         (long long)policy_jitter(ttl, config->jitter, random), (long long)load->entry.expires_at,
-        (long long)policy_promoted_life(config, random), pins ? "pin" : "keep");
+        (long long)policy_promoted_ttl(config, random), pins ? "pin" : "keep");
     buf_free(&value);
     return place;
 }
@@ -204,7 +204,8 @@ static bool may_store(const struct load_batch *batch, const struct load *load)
 {
     const struct table *table = batch->entity->table;
     return load->holds_lock && load->result == LOAD_UNSTORED &&
-           load->fetch.verdict != VERDICT_FOREIGN && load->fetch.table->shape == table->shape;
+           load->fetch.verdict != VERDICT_FOREIGN &&
+           load->fetch.table->output_hash == table->output_hash;
 }
 
 bool load_store(struct backends *backends, struct load_batch *batch)
@@ -214,7 +215,7 @@ bool load_store(struct backends *backends, struct load_batch *batch)
         if (!load->holds_lock)
             continue;
         keys_for(&keys, batch->entity->config, load->id);
-        load->holds_lock = may_store(batch, load) && !backends->health->server_trouble;
+        load->holds_lock = may_store(batch, load) && !backends->health->server_bypass;
         if (load->holds_lock)
             load->place = queue_store(backends, batch, load, &keys);
         else
@@ -269,11 +270,11 @@ bool load_rows(struct backends *backends, struct load_batch *batch)
 {
     if (!batch->count)
         return true;
-    enum trouble trouble =
-        batch->purpose == LOAD_FOR_MISS ? TROUBLE_NONE : backends->health->server_trouble;
+    enum bypass_reason bypass =
+        batch->purpose == LOAD_FOR_MISS ? BYPASS_NONE : backends->health->server_bypass;
     bool healthy =
-        (!backends_mysql_is_away(backends) || failure(&backends->error, "MySQL is away")) &&
-        (!trouble || failure(&backends->error, "%s", standing_explain(trouble))) &&
+        (!backends_mysql_is_down(backends) || failure(&backends->error, "MySQL is down")) &&
+        (!bypass || failure(&backends->error, "%s", bypass_explain(bypass))) &&
         backends_describe(backends, batch->entity);
     for (bool has_more = healthy; has_more;)
         healthy &= run_steps(backends, batch, &has_more);

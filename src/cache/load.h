@@ -51,7 +51,7 @@ struct load_batch {
         LOAD_FOR_AUDIT,       /* selects only where there is an entry that answers */
         LOAD_FOR_PIN,         /* always selects, and makes the id hot with no Redis TTL */
     } purpose;
-    int64_t life; /* the logical life of a hot entry, or 0 for a jittered hot_ttl */
+    int64_t ttl; /* the logical life of a hot entry, or 0 for a jittered hot_ttl */
 
     size_t count;
     struct load loads[LOAD_MAX_IDS];

@@ -14,18 +14,18 @@
 #define FLOOD_BRIM 500
 #define GATHER_TIME 25
 
-int64_t policy_jitter(int64_t life, int64_t percent, uint32_t random)
+int64_t policy_jitter(int64_t ttl, int64_t percent, uint32_t random)
 {
-    return life + (int64_t)((double)(life * percent) / 100 * random / UINT32_MAX);
+    return ttl + (int64_t)((double)(ttl * percent) / 100 * random / UINT32_MAX);
 }
 
 int64_t policy_refresh_time(const struct entity_config *config, int64_t expires_at, int64_t now,
                             uint32_t random)
 {
-    int64_t life = MIN(MAX(expires_at - now, 0), config->hot_ttl);
+    int64_t ttl = MIN(MAX(expires_at - now, 0), config->hot_ttl);
     /* The refresh has a jitter of its own, because "warm --for" gives many ids the same expiry. */
-    int64_t spread = policy_jitter(life, MIN(config->jitter, 50), random) - life;
-    return expires_at - MIN(life / 3, LONGEST_LEAD) - spread;
+    int64_t spread = policy_jitter(ttl, MIN(config->jitter, 50), random) - ttl;
+    return expires_at - MIN(ttl / 3, LONGEST_LEAD) - spread;
 }
 
 bool policy_is_near_expiry(const struct entity_config *config, int64_t expires_at, int64_t now)
@@ -33,7 +33,7 @@ bool policy_is_near_expiry(const struct entity_config *config, int64_t expires_a
     return now >= policy_refresh_time(config, expires_at, expires_at - config->hot_ttl, UINT32_MAX);
 }
 
-int64_t policy_promoted_life(const struct entity_config *config, uint32_t random)
+int64_t policy_promoted_ttl(const struct entity_config *config, uint32_t random)
 {
     return policy_jitter(MAX(config->ttl, 3 * config->hot_ttl + config->cool_after), config->jitter,
                          random);

@@ -5,7 +5,7 @@
 #include "redis/redis.h"
 
 /* Lengthens `life` by up to `percent`, so that what was stored together does not expire so. */
-int64_t policy_jitter(int64_t life, int64_t percent, uint32_t random);
+int64_t policy_jitter(int64_t ttl, int64_t percent, uint32_t random);
 
 /* When a hot entry should be rebuilt, so that nobody sees it expired. All by the wall clock. */
 int64_t policy_refresh_time(const struct entity_config *config, int64_t expires_at, int64_t now,
@@ -15,7 +15,7 @@ int64_t policy_refresh_time(const struct entity_config *config, int64_t expires_
 bool policy_is_near_expiry(const struct entity_config *config, int64_t expires_at, int64_t now);
 
 /* The Redis TTL of a promoted entry. It only matters once no node is left to demote the entry. */
-int64_t policy_promoted_life(const struct entity_config *config, uint32_t random);
+int64_t policy_promoted_ttl(const struct entity_config *config, uint32_t random);
 
 /* Reads a reply that starts with the hot and the plain key. A hot entry decides, even one that is
  * damaged or revoked. */

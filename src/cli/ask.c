@@ -27,7 +27,7 @@ static bool send_request(int node, const char *path)
     struct buf request = {0};
     add_parameter(&parameters, "REQUEST_METHOD", "GET");
     add_parameter(&parameters, "DOCUMENT_URI", path);
-    add_parameter(&parameters, FASTCGI_COMMAND_MARK, "1");
+    add_parameter(&parameters, FASTCGI_COMMAND_PARAMETER, "1");
     add_record(&request, FCGI_BEGIN_REQUEST, (struct span){(const char *)&begin, sizeof begin});
     add_record(&request, FCGI_PARAMS, buf_span(&parameters));
     add_record(&request, FCGI_PARAMS, SPAN(""));
@@ -59,7 +59,7 @@ struct json_object *ask_node(const struct address *address, const char *path, st
 {
     int socket = listener_connect(address, error);
     if (socket < 0) {
-        failure(error, "no node answers on %s: %s", address->text, error->text);
+        failure(error, "no node responds on %s: %s", address->text, error->text);
         return NULL;
     }
     FILE *node = must_have(fdopen(socket, "r"));
@@ -71,7 +71,7 @@ struct json_object *ask_node(const struct address *address, const char *path, st
     if (message)
         failure(error, "%s", message);
     else if (!data)
-        failure(error, "the node on %s did not answer", address->text);
+        failure(error, "the node on %s did not respond", address->text);
     json_object_put(envelope);
     return data;
 }

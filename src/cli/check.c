@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 
 /* The socket's folder may not be there yet: serve, or systemd, makes it. */
-static void check_shelf(const struct config *config)
+static void check_response_cache(const struct config *config)
 {
     const char *path = config->local.file;
     struct span folder = {path, (size_t)(strrchr(path, '/') + 1 - path)};
@@ -39,7 +39,7 @@ static void check_file(const struct invocation *invocation)
     if (!account_find(&account, &config->server, &error))
         finding_report(WARNING, "serve would refuse to start: %s", error.text);
     if (config->local.file)
-        check_shelf(config);
+        check_response_cache(config);
 
     for (size_t i = 0; i < config->source_count; i++) {
         const struct entity_config *entity = &config->entities[i];
@@ -105,13 +105,14 @@ static bool check_primacy(struct db *db, const struct primacy *primacy)
 {
     if (!check_one_server(db, primacy))
         return false;
-    if (primacy->trouble)
-        return finding_report(FAILED, "%s", standing_explain(primacy->trouble));
+    if (primacy->bypass)
+        return finding_report(FAILED, "%s", bypass_explain(primacy->bypass));
     if (primacy->replica)
         return finding_report(
             OK, "the server is a replica that logs its own updates; writes are refused");
     if (db_config(db)->is_primary)
-        return finding_report(OK, "the server takes writes, and is_primary vouches for it");
+        return finding_report(
+            OK, "the server takes writes, and is_primary says that it is the primary");
     if (primacy->has_source)
         return finding_report(
             WARNING, "the server takes writes, but is also set up as a replica" ADVICE
@@ -175,7 +176,7 @@ static enum exit_status check(const struct invocation *invocation)
     is_healthy &= has_mysql && check_lists(db, invocation->entities);
     is_healthy &= has_mysql && (config_has_binlog(db_config(db))
                                     ? check_binlog(db, invocation->entities, &primacy)
-                                    : check_feed(db, invocation->entities, !primacy.trouble));
+                                    : check_feed(db, invocation->entities, !primacy.bypass));
     return is_healthy ? EXIT_DONE : EXIT_FAILED;
 }
 

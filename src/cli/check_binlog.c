@@ -20,7 +20,7 @@ static void take_account(const struct span *cells, void *account)
     free(user);
 }
 
-static bool lacks_right(const char *problem, const char *right, const char *account)
+static bool lacks_privilege(const char *problem, const char *right, const char *account)
 {
     return finding_report(FAILED, "%s." ADVICE "Run GRANT %s TO %s;", problem, right, account);
 }
@@ -39,8 +39,8 @@ static bool report_fault(const struct db *db, enum binlog_fault fault, const cha
         [BINLOG_PARTIAL_IMAGES] = "binlog_row_image = FULL",
     };
     enum finding finding = 1U << fault & BINLOG_UNUSABLE ? FAILED : WARNING;
-    if (fault == BINLOG_NO_CLIENT_RIGHT)
-        return lacks_right(binlog_explain(fault), "REPLICATION CLIENT ON *.*", account);
+    if (fault == BINLOG_NO_CLIENT_PRIVILEGE)
+        return lacks_privilege(binlog_explain(fault), "REPLICATION CLIENT ON *.*", account);
     if (cures[fault])
         return finding_report(finding, "%s." ADVICE "%s", binlog_explain(fault), cures[fault]);
     return finding_report(
@@ -54,8 +54,8 @@ static bool check_stream(struct db *db, const char *account)
     struct error error;
     enum stream_state state = stream_try(db, &error);
     if (state == STREAM_DENIED)
-        return lacks_right("this user may not read the binlog", "REPLICATION SLAVE ON *.*",
-                           account);
+        return lacks_privilege("this user may not read the binlog", "REPLICATION SLAVE ON *.*",
+                               account);
     if (state == STREAM_REFUSED)
         return finding_report(FAILED, "the server cannot send its binlog: %s", error.text);
     return state ? finding_report(FAILED,
@@ -76,22 +76,24 @@ static bool check_server(struct db *db, const char *account)
     if (faults & 1U << BINLOG_OFF)
         return false;
     /* Oracle's server gives no position to try the stream at. */
-    if (faults & 1U << BINLOG_NO_CLIENT_RIGHT && !db_is_mariadb(db))
-        return lacks_right("reading it takes another right", "REPLICATION SLAVE ON *.*", account);
+    if (faults & 1U << BINLOG_NO_CLIENT_PRIVILEGE && !db_is_mariadb(db))
+        return lacks_privilege("reading it takes another privilege", "REPLICATION SLAVE ON *.*",
+                               account);
     return check_stream(db, account) && is_healthy;
 }
 
 static bool check_replica(const struct db *db, const struct primacy *primacy, const char *account)
 {
-    if (primacy->trouble == TROUBLE_REPLICA)
+    if (primacy->bypass == BYPASS_REPLICA)
         return finding_report(FAILED,
                               "the replica does not log its own updates." ADVICE AT_START
                               "log_bin = binlog and %s = ON",
                               db_is_mariadb(db) ? "log_slave_updates" : "log_replica_updates");
     if (primacy->replica && primacy->is_hidden)
-        return lacks_right("this user may not see how far behind the replica is, so every answer "
-                           "says that it may be stale",
-                           "SLAVE MONITOR ON *.*", account);
+        return lacks_privilege(
+            "this user may not see how far behind the replica is, so every response "
+            "says that it may be stale",
+            "SLAVE MONITOR ON *.*", account);
     return primacy->replica != REPLICA_BEHIND || finding_report(WARNING, REPLICA_IS_BEHIND);
 }
 
@@ -132,7 +134,7 @@ static bool check_subject(struct db *db, const struct entity *entity, const char
     if (subject.count > 1 && (db_is_mariadb(db) || db_version(db) < 90600))
         finding_report(WARNING,
                        "%s: this server logs no rows for a foreign key's cascade, so all its "
-                       "entries are revoked at each %s",
+                       "entries are invalidated at each %s",
                        name, buf_text(&text));
     subject_free(&subject);
     buf_free(&obstacle.name);

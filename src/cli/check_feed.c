@@ -100,7 +100,7 @@ static bool check_triggers(struct db *db, const struct entity *entity, bool has_
             "the table, reads go to MySQL until \"shopcache migrate\" has run." ADVICE
             "Grant TRIGGER on the table to avoid that.",
             name);
-    if (worst == TRIGGER_UNSURE)
+    if (worst == TRIGGER_UNVERIFIED)
         return finding_report(
             WARNING, "%s: the triggers are there, but this user may not check their definer", name);
     return finding_report(OK, "%s: triggers and their definer", name);
@@ -141,7 +141,7 @@ static bool check_backlog(struct db *db, const struct entity *entity, int64_t de
 {
     const char *name = entity->config->name;
     struct pending page = {.entity = entity};
-    bool is_read = changes_try_rights(db) &&
+    bool is_read = changes_try_privileges(db) &&
                    changes_poll(db, &(struct pending *){&page}, 1, &(bool){0}) &&
                    changes_keep_committed(db, &page, NULL);
     bool is_full = page.count == CHANGES_PAGE;

@@ -52,7 +52,7 @@ static bool take_sample(struct db *db, const struct table *table, const struct p
     struct match match = {0};
     for (size_t i = 0; i < from->count; i++) {
         buf_add(&match.sql, i ? SPAN(", ") : SPAN("SELECT "));
-        match_add_spelling(&match.sql, "", from->columns[i]);
+        match_add_id_value(&match.sql, "", from->columns[i]);
     }
     buf_printf(&match.sql, " FROM %s WHERE TRUE", table->sql_name);
     for (size_t i = 0; i < from->count; i++)

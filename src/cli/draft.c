@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-#define UNSPELLABLE "`\"\r\n"
+#define UNWRITABLE "`\"\r\n"
 
 static bool read_indexes(struct db *db, struct draft_table *own)
 {
@@ -61,12 +61,12 @@ static bool describe(struct db *db, struct draft_table *own)
     return true;
 }
 
-static bool check_spelling(struct db *db, const struct table *table)
+static bool check_encoding(struct db *db, const struct table *table)
 {
-    bool is_spelled = !strpbrk(table->config->table, "\r\n");
+    bool is_encoded = !strpbrk(table->config->table, "\r\n");
     for (size_t i = 0; i < table->key.count; i++)
-        is_spelled &= !strpbrk(table->key.columns[i]->name, UNSPELLABLE);
-    return is_spelled || db_fail(db, DB_OTHER, "this file cannot spell its name or its key");
+        is_encoded &= !strpbrk(table->key.columns[i]->name, UNWRITABLE);
+    return is_encoded || db_fail(db, DB_OTHER, "this file cannot express its name or its key");
 }
 
 /* A key is always published, and is in every URL and list. */
@@ -86,8 +86,8 @@ static void choose_what_to_omit(struct draft_table *own)
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         if (!table_is_in_key(table, column))
-            own->omissions[i] = strpbrk(column->name, UNSPELLABLE) ? "this file cannot spell"
-                                : column->is_invisible             ? "is INVISIBLE"
+            own->omissions[i] = strpbrk(column->name, UNWRITABLE) ? "this file cannot express"
+                                : column->is_invisible            ? "is INVISIBLE"
                                 : column->dependency
                                     ? "is VIRTUAL, and does not depend on its row alone"
                                 : sensitive_is_secret(column) ? "looks like a secret"
@@ -143,7 +143,7 @@ bool draft_add_table(struct draft *draft, struct db *db, const char *name, size_
     *own = (struct draft_table){.config = {.is_draft = true, .table = value_table(span_of(name))}};
     name = own->config.table;
     own->config.dialect = init_java_dialect(draft->is_hmdp, name);
-    if (!describe(db, own) || !check_spelling(db, own->table) || !check_key(db, own->table) ||
+    if (!describe(db, own) || !check_encoding(db, own->table) || !check_key(db, own->table) ||
         !hazards_find_engine(db, name, &own->engine) ||
         !foreign_keys_read(db, own->table->sql_name, &own->foreign_keys) ||
         !draft_where_guess(db, own->table, &own->where)) {

@@ -135,9 +135,9 @@ static bool check_keys(const struct invocation *invocation, const struct entity 
     struct health *health = invocation->backends->health;
     struct primacy primacy = {0};
     if (primacy_read(invocation->backends->db, &primacy))
-        health->standings[entity->index].origin = primacy.server & ORIGIN_SERVER;
+        health->sync_states[entity->index].table_hash = primacy.server & TABLE_HASH_SERVER_BITS;
     health->server = primacy.server;
-    health->server_trouble = primacy.trouble;
+    health->server_bypass = primacy.bypass;
     return java_layout_check(invocation->config, error) != LAYOUT_CLASHES &&
            lease_check(invocation->config, primacy.server, NULL, error);
 }
@@ -155,10 +155,10 @@ struct entity *ids_entity(const struct invocation *invocation, struct idset *ids
     return NULL;
 }
 
-void ids_warn_if_mysql_is_away(const struct backends *backends)
+void ids_warn_if_mysql_is_down(const struct backends *backends)
 {
     if (!backends->health->server)
-        log_warning("MySQL is away, so until it is back, reads of what this drops get 503");
+        log_warning("MySQL is down, so until it is back, reads of what this drops get 503");
 }
 
 enum exit_status ids_run(const struct invocation *invocation, const struct ids_action *action)
@@ -167,7 +167,7 @@ enum exit_status ids_run(const struct invocation *invocation, const struct ids_a
     enum exit_status status = EXIT_USAGE;
     struct entity *entity = ids_entity(invocation, &ids);
     if (entity && action->drops_entries)
-        ids_warn_if_mysql_is_away(invocation->backends);
+        ids_warn_if_mysql_is_down(invocation->backends);
     if (entity)
         status = apply_to_all(action, invocation->backends, entity, &ids) ? EXIT_DONE : EXIT_FAILED;
     idset_free(&ids);

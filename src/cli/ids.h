@@ -28,7 +28,7 @@ struct ids_action {
 struct entity *ids_entity(const struct invocation *invocation, struct idset *ids);
 
 /* For a command that takes entries away. Call it after ids_entity, which has tried MySQL. */
-void ids_warn_if_mysql_is_away(const struct backends *backends);
+void ids_warn_if_mysql_is_down(const struct backends *backends);
 
 /* Applies `action` to the ids on the command line, with progress, and prints what was done. */
 enum exit_status ids_run(const struct invocation *invocation, const struct ids_action *action);

@@ -42,7 +42,7 @@ static void print_help(FILE *out, const struct command *command)
                 command->summary, command->details);
     } else {
         fputs("Usage: shopcache COMMAND [-c FILE] ...\n\n"
-              "Serves MySQL rows, lists and pages from Redis, behind nginx.\n\n",
+              "Serves MySQL rows, lists and their related rows from Redis, behind nginx.\n\n",
               out);
         for (size_t i = 0; i < COUNT_OF(commands); i++)
             fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);

@@ -94,7 +94,7 @@ static bool install_trigger(const struct migration *migration, const struct enti
     bool done =
         schema_inspect_trigger(migration->db, entity, event, &trigger) || explain(migration->db);
     if (done &&
-        (migration->only_prints || trigger.state < TRIGGER_UNSURE || trigger.has_other_lists)) {
+        (migration->only_prints || trigger.state < TRIGGER_UNVERIFIED || trigger.has_other_lists)) {
         *has_changed = true;
         bool drops = migration->only_prints || trigger.state != TRIGGER_MISSING;
         done = replace_trigger(migration, entity, &trigger, drops);
@@ -190,7 +190,7 @@ static bool install_triggers(const struct migration *migration, const struct ent
 {
     bool has_changed = false;
     /* A trigger whose definer lacks a right would make the application's writes fail. */
-    if (!migration->only_prints && !schema_try_definer_rights(migration->db, entity))
+    if (!migration->only_prints && !schema_try_definer_privileges(migration->db, entity))
         return explain(migration->db);
     for (size_t event = 0; event < SCHEMA_EVENTS; event++)
         if (!install_trigger(migration, entity, event, &has_changed))
@@ -271,7 +271,7 @@ static bool install(const struct migration *migration, int64_t format, bool want
     for (struct entity *entity = entities->items; entity < entities->items + entities->source_count;
          entity++) {
         if (wants_triggers && !takes_triggers(migration->db, entity)) {
-            if (db_fault(migration->db) == DB_AWAY)
+            if (db_fault(migration->db) == DB_DOWN)
                 return false;
         } else if (!(fit++ || install_table(migration, format)) ||
                    !(wants_triggers ? install_triggers : do_without_triggers)(migration, entity)) {
@@ -347,9 +347,9 @@ static bool run(const struct migration *migration, const char *const *options)
     struct primacy primacy = {0};
     if (!primacy_read(migration->db, &primacy) || !schema_read_format(migration->db, &format))
         return explain(migration->db);
-    if ((primacy.trouble || primacy.replica) && !migration->only_prints) {
+    if ((primacy.bypass || primacy.replica) && !migration->only_prints) {
         log_error("%s", primacy.replica ? "the MySQL server is a replica; run this on its primary"
-                                        : standing_explain(primacy.trouble));
+                                        : bypass_explain(primacy.bypass));
         return false;
     }
     if (!format || format > SCHEMA_FORMAT) {

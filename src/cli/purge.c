@@ -18,13 +18,13 @@ static bool apply(struct backends *backends, struct entity *entity, const char *
 static enum exit_status purge_everything(const struct invocation *invocation)
 {
     if (invocation->argument_count > 1) {
-        log_error("--all takes no ids: it revokes every entry of the entity");
+        log_error("--all takes no ids: it invalidates every entry of the entity");
         return EXIT_USAGE;
     }
     const struct entity *entity = ids_entity(invocation, NULL);
     if (!entity)
         return EXIT_USAGE;
-    ids_warn_if_mysql_is_away(invocation->backends);
+    ids_warn_if_mysql_is_down(invocation->backends);
     if (!purge_all(invocation->backends, entity)) {
         log_error("%s", invocation->backends->error.text);
         return EXIT_FAILED;
@@ -46,7 +46,7 @@ static enum exit_status purge(const struct invocation *invocation)
 const struct command purge_command = {
     .name = "purge",
     .usage = " ENTITY (ID... | --all)",
-    .summary = "Revoke cached entries, so that the next read asks MySQL",
+    .summary = "Invalidate cached entries, so that the next read asks MySQL",
     .details = IDS_DETAILS "\n  --all              every entry of the entity\n",
     .options = 1U << OPTION_ALL,
     .takes_arguments = true,

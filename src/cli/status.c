@@ -67,11 +67,11 @@ static void print_hot_ids(struct json_object *hot)
         puts("\nNo id is hot.");
     for (size_t i = 0; i < count; i++) {
         struct json_object *each = json_object_array_get_idx(hot, i);
-        struct json_object *life = json_object_object_get(each, "expiresIn");
+        struct json_object *ttl = json_object_object_get(each, "expiresIn");
         printf("%-*s %-20s %-9s %8s  ", width, text_of(each, "entity"), text_of(each, "id"),
                text_of(each, "kind"), text_of(each, "rate"));
-        if (life)
-            printf("%.1f s\n", json_object_get_double(life) / 1000);
+        if (ttl)
+            printf("%.1f s\n", json_object_get_double(ttl) / 1000);
         else
             puts(text_of(each, "state"));
     }

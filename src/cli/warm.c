@@ -5,10 +5,10 @@
 #include "hot/hot.h"
 #include "hot/pin.h"
 
-#define LONGEST_LIFE (3650 * DAY)
+#define LONGEST_TTL (3650 * DAY)
 
 struct warming {
-    int64_t life;
+    int64_t ttl;
     struct hot_plan plan;
 };
 
@@ -27,8 +27,7 @@ static bool apply(struct backends *backends, struct entity *entity, const char *
     /* A locked id is waited for until the lock of a loader that died would have expired. */
     int64_t patience = entity->config->lock_ttl + SECOND;
     struct pinned pinned = {0};
-    enum pin_result result =
-        pin_ids(backends, entity, ids, count, warming->life, patience, &pinned);
+    enum pin_result result = pin_ids(backends, entity, ids, count, warming->ttl, patience, &pinned);
     remarked[REMARK_ABSENT] += pinned.absent;
     /* An id that could not be pinned keeps its old plan. */
     return hot_plan(backends, entity, pinned.ids, pinned.count, warming->plan, replaced) &&
@@ -41,7 +40,7 @@ static bool read_time(const char *option, const char *text, int64_t now, int64_t
     if (!text)
         return true;
     struct span rest = span_trim(span_of(text));
-    if (span_take(&rest, SPAN("+")) && value_duration(rest, time) && *time <= LONGEST_LIFE) {
+    if (span_take(&rest, SPAN("+")) && value_duration(rest, time) && *time <= LONGEST_TTL) {
         *time += now;
         return true;
     }
@@ -54,14 +53,14 @@ static bool read_time(const char *option, const char *text, int64_t now, int64_t
 
 static bool read_warming(const char *const *options, struct warming *warming, struct error *error)
 {
-    const char *life = options[OPTION_FOR];
+    const char *ttl = options[OPTION_FOR];
     struct hot_plan *plan = &warming->plan;
     int64_t now = clock_wall();
-    if (life && (!value_duration(span_of(life), &warming->life) || warming->life < 1 ||
-                 warming->life > LONGEST_LIFE))
-        return failure(
-            error, "--for: \"%s\" is not a duration from 1ms to 3650d, such as 20s or 5m", life);
-    if (life && options[OPTION_AT])
+    if (ttl && (!value_duration(span_of(ttl), &warming->ttl) || warming->ttl < 1 ||
+                warming->ttl > LONGEST_TTL))
+        return failure(error,
+                       "--for: \"%s\" is not a duration from 1ms to 3650d, such as 20s or 5m", ttl);
+    if (ttl && options[OPTION_AT])
         return failure(error, "--for cannot go with --at; to say when the ids cool, use --until");
     if (!read_time("--at", options[OPTION_AT], now, &plan->at, error) ||
         !read_time("--until", options[OPTION_UNTIL], now, &plan->until, error))
@@ -96,7 +95,7 @@ const struct command warm_command = {
     .summary = "Load ids and pin them as hot, now or later",
     .details =
         IDS_DETAILS "A TIME is like 2030-06-18T20:00, with or without an offset, or like +10m.\n\n"
-                    "  --for DURATION     their first logical life; hot_ttl applies after it\n"
+                    "  --for DURATION     their first logical TTL; hot_ttl applies after it\n"
                     "  --at TIME          have a running node warm them then\n"
                     "  --until TIME       have a running node cool them then\n",
     .options = 1U << OPTION_FOR | 1U << OPTION_AT | 1U << OPTION_UNTIL,

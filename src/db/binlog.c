@@ -149,10 +149,10 @@ static const struct {
                           "binlog_order_commits is off, so nothing tells when a change is visible"},
     [BINLOG_HIDDEN_KEYS] = {"show_gipk_in_create_table_and_information_schema", "ON",
                             "the server hides generated primary keys, which shift a row's columns"},
-    [BINLOG_NO_CLIENT_RIGHT] = {.explanation = "this user may not see where the binlog ends"},
+    [BINLOG_NO_CLIENT_PRIVILEGE] = {.explanation = "this user may not see where the binlog ends"},
     [BINLOG_PARTIAL_IMAGES] = {"binlog_row_image", "FULL",
                                "binlog_row_image is not FULL, so a change whose image lacks a key "
-                               "or by column revokes that whole entity or list"},
+                               "or by column flushes that whole entity or list"},
 };
 
 struct variables {
@@ -186,7 +186,7 @@ bool binlog_find_faults(struct db *db, bool is_brief, unsigned *faults)
                  db_fault(db) == DB_DENIED);
     buf_free(&sql);
     *faults = variables.faults | (unsigned)is_filtered << BINLOG_FILTERED |
-              (unsigned)(db_fault(db) == DB_DENIED) << BINLOG_NO_CLIENT_RIGHT;
+              (unsigned)(db_fault(db) == DB_DENIED) << BINLOG_NO_CLIENT_PRIVILEGE;
     if (variables.logs_updates)
         *faults &= ~(1U << BINLOG_UNLOGGED_GALERA);
     return done;

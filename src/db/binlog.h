@@ -35,7 +35,7 @@ enum binlog_fault {
     BINLOG_NOT_ROWS,
     BINLOG_UNORDERED,
     BINLOG_HIDDEN_KEYS,
-    BINLOG_NO_CLIENT_RIGHT,
+    BINLOG_NO_CLIENT_PRIVILEGE,
     BINLOG_PARTIAL_IMAGES, /* the only one that the feed can live with */
     BINLOG_FAULT_COUNT
 };

@@ -65,7 +65,7 @@ bool changes_are_out_of_reach(const struct db *db)
            strstr(db_error(db), CHANGES_TABLE);
 }
 
-bool changes_try_rights(struct db *db)
+bool changes_try_privileges(struct db *db)
 {
     return db_run(db, "UPDATE " CHANGES_TABLE " SET done_at = changed_at WHERE FALSE") &&
            db_run(db, "DELETE FROM " CHANGES_TABLE " WHERE FALSE");

@@ -38,7 +38,7 @@ struct pending {
 bool changes_are_out_of_reach(const struct db *db);
 
 /* Checks that this user may read, stamp and prune the change table. It changes no row. */
-MUST_CHECK bool changes_try_rights(struct db *db);
+MUST_CHECK bool changes_try_privileges(struct db *db);
 
 /*
  * Adds a row for each id. For a list, an id of NULL stands for all. For a write, call it inside the

@@ -23,12 +23,12 @@
 #define MARIADB_CONNECTION_KILLED 1927
 #define MARIADB_STATEMENT_TIMEOUT 1969
 #define MARIADB_CHECK_FAILED 4025
-#define ORACLE_STATEMENT_TIMEOUT 3024
-#define ORACLE_BAD_JSON 3140
-#define ORACLE_CHECK_FAILED 3819
-#define ORACLE_CANNOT_CONVERT_STRING 3854
-#define ORACLE_CANNOT_CONVERT_VALUE 3988
-#define ORACLE_IDLE_TIMEOUT 4031
+#define MYSQL8_STATEMENT_TIMEOUT 3024
+#define MYSQL8_BAD_JSON 3140
+#define MYSQL8_CHECK_FAILED 3819
+#define MYSQL8_CANNOT_CONVERT_STRING 3854
+#define MYSQL8_CANNOT_CONVERT_VALUE 3988
+#define MYSQL8_IDLE_TIMEOUT 4031
 
 struct prepared {
     char *sql;
@@ -69,8 +69,8 @@ static enum db_fault classify(unsigned code)
     switch (code) {
     case ER_SERVER_SHUTDOWN:
     case MARIADB_CONNECTION_KILLED:
-    case ORACLE_IDLE_TIMEOUT:
-        return DB_AWAY;
+    case MYSQL8_IDLE_TIMEOUT:
+        return DB_DOWN;
     case ER_OPTION_PREVENTS_STATEMENT:
     case READ_ONLY_TRANSACTION:
     case READ_ONLY_ENGINE:
@@ -79,7 +79,7 @@ static enum db_fault classify(unsigned code)
     case ER_LOCK_WAIT_TIMEOUT:
     case ER_LOCK_DEADLOCK:
     case MARIADB_STATEMENT_TIMEOUT:
-    case ORACLE_STATEMENT_TIMEOUT:
+    case MYSQL8_STATEMENT_TIMEOUT:
         return DB_BUSY;
     case ER_NO_SUCH_TABLE:
         return DB_NO_TABLE;
@@ -101,8 +101,8 @@ static enum db_fault classify(unsigned code)
         return DB_CONFLICT;
     case ER_CANT_AGGREGATE_2COLLATIONS:
     case ER_CANT_AGGREGATE_3COLLATIONS:
-    case ORACLE_CANNOT_CONVERT_STRING:
-    case ORACLE_CANNOT_CONVERT_VALUE:
+    case MYSQL8_CANNOT_CONVERT_STRING:
+    case MYSQL8_CANNOT_CONVERT_VALUE:
         return DB_FOREIGN_TEXT;
     case ER_BAD_NULL_ERROR:
     case ER_WARN_DATA_OUT_OF_RANGE:
@@ -114,11 +114,11 @@ static enum db_fault classify(unsigned code)
     case ER_CANT_CREATE_GEOMETRY_OBJECT:
     case ER_SIGNAL_EXCEPTION:
     case MARIADB_CHECK_FAILED:
-    case ORACLE_BAD_JSON:
-    case ORACLE_CHECK_FAILED:
+    case MYSQL8_BAD_JSON:
+    case MYSQL8_CHECK_FAILED:
         return DB_BAD_VALUE;
     default:
-        return !code || (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) ? DB_AWAY : DB_OTHER;
+        return !code || (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) ? DB_DOWN : DB_OTHER;
     }
 }
 
@@ -234,7 +234,7 @@ static bool connect_now(struct db *db)
         return true;
     bool is_crowded = db->code == ER_CON_COUNT_ERROR || db->code == ER_TOO_MANY_USER_CONNECTIONS ||
                       db->code == ER_USER_LIMIT_REACHED;
-    db->fault = is_crowded ? DB_CROWDED : DB_AWAY;
+    db->fault = is_crowded ? DB_CROWDED : DB_DOWN;
     db_disconnect(db);
     return false;
 }
@@ -242,7 +242,7 @@ static bool connect_now(struct db *db)
 static bool is_fit_for_use(const struct db *db)
 {
     return !is_elsewhere(db) && (clock_steady() - db->used_at < IDLE ||
-                                 session_answers(&db->session, db->config->timeout / 8));
+                                 session_responds(&db->session, db->config->timeout / 8));
 }
 
 static struct prepared *prepare(struct db *db, const char *sql)
@@ -284,7 +284,7 @@ static MYSQL_BIND *bind_values(const struct db_statement *statement)
 }
 
 /* Runs the statement once. Sets `answered` if the server answered, which rules out a second try. */
-static bool try_prepared(struct db *db, struct db_statement *statement, bool *answered)
+static bool try_prepared(struct db *db, struct db_statement *statement, bool *has_replied)
 {
     struct prepared *prepared = prepare(db, statement->sql);
     if (!prepared)
@@ -293,9 +293,9 @@ static bool try_prepared(struct db *db, struct db_statement *statement, bool *an
     MYSQL_STMT *handle = prepared->handle;
     assert(mysql_stmt_param_count(handle) == statement->value_count);
     MYSQL_BIND *binds = bind_values(statement);
-    *answered = !mysql_stmt_bind_param(handle, binds) && !mysql_stmt_execute(handle);
+    *has_replied = !mysql_stmt_bind_param(handle, binds) && !mysql_stmt_execute(handle);
     free(binds);
-    if (!*answered || !result_read(handle, statement)) {
+    if (!*has_replied || !result_read(handle, statement)) {
         /* MariaDB's library leaves an error that comes in place of a row with the connection. */
         if (!mysql_stmt_errno(handle))
             return record_error(db, mysql_errno(db->session.mysql), mysql_error(db->session.mysql));
@@ -306,10 +306,10 @@ static bool try_prepared(struct db *db, struct db_statement *statement, bool *an
     return true;
 }
 
-static bool try_text(struct db *db, struct db_statement *statement, bool *answered)
+static bool try_text(struct db *db, struct db_statement *statement, bool *has_replied)
 {
-    *answered = mysql_query(db->session.mysql, statement->sql) == 0;
-    MYSQL_RES *result = *answered ? mysql_store_result(db->session.mysql) : NULL;
+    *has_replied = mysql_query(db->session.mysql, statement->sql) == 0;
+    MYSQL_RES *result = *has_replied ? mysql_store_result(db->session.mysql) : NULL;
     if (mysql_errno(db->session.mysql))
         return record_error(db, mysql_errno(db->session.mysql), mysql_error(db->session.mysql));
     statement->matched = mysql_affected_rows(db->session.mysql);
@@ -330,19 +330,19 @@ static bool attempt(struct db *db, struct db_statement *statement,
         db_disconnect(db);
     for (;;) {
         bool may_repeat = db->session.mysql && !db->in_transaction;
-        bool answered = false;
+        bool has_replied = false;
         int64_t started = clock_steady();
         db_forget_fault(db);
         counter_add(COUNT_QUERIES, 1);
         bool done = (db->session.mysql || connect_now(db)) &&
                     (db->reads_uncommitted == statement->reads_uncommitted ||
                      set_isolation(db, statement->reads_uncommitted)) &&
-                    set_zone(db, statement->zone) && try(db, statement, &answered);
+                    set_zone(db, statement->zone) && try(db, statement, &has_replied);
         db->used_at = clock_steady();
-        if (done || db->fault != DB_AWAY)
+        if (done || db->fault != DB_DOWN)
             return done;
         db_disconnect(db);
-        if (!may_repeat || answered || db->used_at - started > db->config->timeout / 2)
+        if (!may_repeat || has_replied || db->used_at - started > db->config->timeout / 2)
             return false;
     }
 }

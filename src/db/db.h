@@ -8,7 +8,7 @@ struct db;
 /* What became of the last call. */
 enum db_fault {
     DB_FINE,
-    DB_AWAY,    /* no connection, or no reply in time: the statement may have run */
+    DB_DOWN,    /* no connection, or no reply in time: the statement may have run */
     DB_CROWDED, /* the server is there, but takes no more connections */
     DB_BUSY,    /* a lock wait, a deadlock, or the statement's own time limit */
     DB_READ_ONLY,
@@ -23,7 +23,7 @@ enum db_fault {
 
 static inline bool db_is_unreachable(enum db_fault fault)
 {
-    return fault == DB_AWAY || fault == DB_CROWDED;
+    return fault == DB_DOWN || fault == DB_CROWDED;
 }
 
 struct db_value {
@@ -68,7 +68,7 @@ void db_never_wait_for_tables(struct db *db);
 
 /*
  * Has statements run only on the server that `*server` names at the time, if it is not 0. A
- * connection to another is replaced; if the new one leads there too, that is DB_AWAY. NULL undoes
+ * connection to another is replaced; if the new one leads there too, that is DB_DOWN. NULL undoes
  * it.
  */
 void db_keep_to_server(struct db *db, const _Atomic uint64_t *server);

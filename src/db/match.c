@@ -20,7 +20,7 @@ void match_add_where(struct buf *sql, const struct table *table)
         buf_printf(sql, " AND %s", table->config->where.sql);
 }
 
-void match_add_spelling(struct buf *sql, const char *row, const struct column *column)
+void match_add_id_value(struct buf *sql, const char *row, const struct column *column)
 {
     if (column->kind == COLUMN_INSTANT) {
         buf_printf(
@@ -121,7 +121,7 @@ static void add_exactness(struct match *match, const struct column *column, stru
         match_bind(match, value_of(column, text));
     } else if (column->kind == COLUMN_TEXT) {
         buf_add(&match->sql, SPAN(" AND "));
-        match_add_spelling(&match->sql, "", column);
+        match_add_id_value(&match->sql, "", column);
         buf_add(&match->sql, SPAN(" = ?"));
         match_bind(match, (struct db_value){text.data ? DB_BYTES : DB_NULL, .text = text});
     }

@@ -35,7 +35,7 @@ void match_add_any(struct match *match, const struct table *table, const char *c
 void match_add_where(struct buf *sql, const struct table *table);
 
 /* Appends an expression for a column as id_from_values takes it. `row` is "", "OLD." or "NEW.". */
-void match_add_spelling(struct buf *sql, const char *row, const struct column *column);
+void match_add_id_value(struct buf *sql, const char *row, const struct column *column);
 
 /* Runs the statement, and frees `match`. */
 MUST_CHECK bool match_execute(struct db *db, struct match *match, struct db_statement *statement);

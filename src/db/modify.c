@@ -106,7 +106,7 @@ bool modify_look(struct db *db, struct look *look)
     for (size_t i = 0; i < look->view_count; i++) {
         for (size_t part = 0; part < look->views[i]->id.count; part++) {
             buf_add(&match.sql, SPAN(", "));
-            match_add_spelling(&match.sql, "", look->views[i]->id.columns[part]);
+            match_add_id_value(&match.sql, "", look->views[i]->id.columns[part]);
         }
     }
     if (look->row) {

@@ -98,7 +98,7 @@ bool primacy_read(struct db *db, struct primacy *primacy)
                             ? REPLICA_BEHIND
                             : REPLICA_CURRENT;
     else if (is_replica || reading.is_read_only)
-        found.trouble = is_replica ? TROUBLE_REPLICA : TROUBLE_READ_ONLY;
+        found.bypass = is_replica ? BYPASS_REPLICA : BYPASS_READ_ONLY;
     *primacy = found;
     return true;
 }

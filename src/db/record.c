@@ -60,7 +60,7 @@ bool record_add_keys(struct buf *sql, const struct entity *entity, const char *r
             continue;
         buf_printf(sql, "%s'%s', IFNULL(HEX(LEFT(", count++ ? ", " : "CONCAT(",
                    tag_of(column).text);
-        match_add_spelling(sql, row, column);
+        match_add_id_value(sql, row, column);
         buf_printf(sql, ", %d)), '-')", ID_MAX_BYTES + 1);
     }
     buf_add(sql, count ? SPAN(")") : SPAN(""));

@@ -116,7 +116,7 @@ static void take_trigger(const struct span *cells, void *argument)
     action.length = end ? (size_t)(end + 1 - action.data) : 0;
     /* MariaDB names a trigger and its table, but no more, to a user who may only write to that. */
     if (!cells[0].data || !cells[1].data) {
-        inspection->trigger->state = TRIGGER_UNSURE;
+        inspection->trigger->state = TRIGGER_UNVERIFIED;
     } else if (!serves_entity(inspection, action)) {
         inspection->trigger->state = TRIGGER_OUTDATED;
     } else {
@@ -135,7 +135,7 @@ static bool check_definer(struct db *db, struct trigger *trigger, const char *de
                   definer, &accounts))
         trigger->state = accounts ? TRIGGER_FINE : TRIGGER_ORPHANED;
     else if (db_fault(db) == DB_DENIED)
-        trigger->state = TRIGGER_UNSURE;
+        trigger->state = TRIGGER_UNVERIFIED;
     else
         return false;
     return true;
@@ -272,7 +272,7 @@ bool schema_list_strays(struct db *db, const struct entities *entities, struct b
                 .on_row = take_stray, .argument = &(struct strays){entities, names}});
 }
 
-bool schema_try_definer_rights(struct db *db, const struct entity *entity)
+bool schema_try_definer_privileges(struct db *db, const struct entity *entity)
 {
     const struct table *table = entity->table;
     struct buf sql = {0};

@@ -27,10 +27,10 @@ struct trigger {
     char name[65];
     enum trigger_state {
         TRIGGER_MISSING,
-        TRIGGER_OUTDATED, /* for another table or key */
-        TRIGGER_ORPHANED, /* its definer is gone, so every write to the table fails */
-        TRIGGER_HIDDEN,   /* it exists, but this user may not see on which table */
-        TRIGGER_UNSURE,   /* this user may not see whether its definer is there */
+        TRIGGER_OUTDATED,   /* for another table or key */
+        TRIGGER_ORPHANED,   /* its definer is gone, so every write to the table fails */
+        TRIGGER_HIDDEN,     /* it exists, but this user may not see on which table */
+        TRIGGER_UNVERIFIED, /* this user may not see whether its definer is there */
         TRIGGER_FINE,
     } state;
 };
@@ -57,4 +57,4 @@ MUST_CHECK bool schema_list_strays(struct db *db, const struct entities *entitie
                                    struct buf *names);
 
 /* Could a trigger that this user defines read the entity's keys and add to the change table? */
-MUST_CHECK bool schema_try_definer_rights(struct db *db, const struct entity *entity);
+MUST_CHECK bool schema_try_definer_privileges(struct db *db, const struct entity *entity);

@@ -99,7 +99,7 @@ static bool select_by_key(struct db *db, struct selection *selection)
         if (table->id.columns[i]->kind == COLUMN_INTEGER)
             buf_add(&match.sql, span_of(table->id.columns[i]->sql_name));
         else
-            match_add_spelling(&match.sql, "", table->id.columns[i]);
+            match_add_id_value(&match.sql, "", table->id.columns[i]);
         buf_add(&match.sql, SPAN(", "));
     }
     select_add_columns(&match.sql, table);

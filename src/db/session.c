@@ -101,7 +101,7 @@ int session_socket(const struct session *session)
 }
 
 /* The libraries' own ping would wait for the whole timeout. */
-bool session_answers(const struct session *session, int64_t patience)
+bool session_responds(const struct session *session, int64_t patience)
 {
     struct pollfd socket = {session_socket(session), POLLIN, 0};
     if (mysql_send_query(session->mysql, "DO 0", strlen("DO 0")))

@@ -30,7 +30,7 @@ MUST_CHECK bool session_open(struct session *session, const struct mysql_config 
 int session_socket(const struct session *session);
 
 /* Does the server answer within `patience`? If not, the connection can only be closed. */
-bool session_answers(const struct session *session, int64_t patience);
+bool session_responds(const struct session *session, int64_t patience);
 
 /* Never 0. `text` is the value of SESSION_SERVER. */
 uint64_t session_hash_server(struct span text);

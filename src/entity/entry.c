@@ -9,7 +9,7 @@
 static struct span write_seal(char seal[static ETAG_SIZE], const struct table *table,
                               const char *id, struct span row)
 {
-    uint64_t seed = XXH3_64bits_withSeed(id, strlen(id), table->shape);
+    uint64_t seed = XXH3_64bits_withSeed(id, strlen(id), table->output_hash);
     return etag_write(seal, XXH3_64bits_withSeed(row.data, row.length, seed));
 }
 
@@ -56,9 +56,9 @@ void entry_read(struct entry *entry, const struct table *table, const char *id, 
 {
     buf_clear(&entry->row);
     entry->is_hot = is_hot;
-    /* redis/revoke.lua puts its mark in front of any value, even one that does not parse. */
+    /* redis/invalidate.lua puts its mark in front of any value, even one that does not parse. */
     if (is_hot && span_take(&value, SPAN("{\"revoked\":true")))
-        entry->state = ENTRY_REVOKED;
+        entry->state = ENTRY_INVALIDATED;
     else if (config_is_standard(table->config))
         entry->state = read_sealed(entry, table, id, value);
     else

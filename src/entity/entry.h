@@ -13,8 +13,8 @@
 enum entry_state {
     ENTRY_MISSING,
     ENTRY_DAMAGED,
-    ENTRY_REVOKED, /* a hot entry whose row has been written since */
-    ENTRY_NO_ROW,  /* MySQL had no such row */
+    ENTRY_INVALIDATED, /* a hot entry whose row has been written since */
+    ENTRY_NO_ROW,      /* MySQL had no such row */
     ENTRY_ROW,
 };
 
@@ -35,7 +35,7 @@ void entry_write(struct buf *out, const struct table *table, const char *id, str
 /* Do two entries that answer say the same? */
 bool entry_equals(const struct table *table, const struct entry *a, const struct entry *b);
 
-static inline bool entry_answers(const struct entry *entry)
+static inline bool entry_is_hit(const struct entry *entry)
 {
     return entry->state == ENTRY_ROW || entry->state == ENTRY_NO_ROW;
 }

@@ -364,7 +364,7 @@ bool id_take_from_set(const struct table *table, const struct idset *set,
     idset_next(set, cursor, &written, most);
     for (size_t i = 0; i < written.count; i++) {
         struct span text = span_of(written.items[i]);
-        struct error why = {"its table is unknown while MySQL is away"};
+        struct error why = {"its table is unknown while MySQL is down"};
         if (table ? id_from_url(&id, table, text, true, &why) == ID_MADE : id_is_valid(NULL, text))
             texts_add(ids, table ? buf_span(&id) : text);
         else if (valid)

@@ -107,8 +107,8 @@ static bool check_exact(const struct table *table, const struct parts *parts, co
             return failure(error, "the column %s of table %s is a %s; set %s to other columns",
                            parts->columns[i]->sql_name, table->sql_name,
                            parts->columns[i]->is_timestamp
-                               ? "TIMESTAMP, which has no exact spelling unless dialect = standard"
-                               : "FLOAT, DOUBLE, JSON or spatial one, which has no exact spelling",
+                               ? "TIMESTAMP, which has no exact text form unless dialect = standard"
+                               : "FLOAT, DOUBLE, JSON or spatial one, which has no exact text form",
                            setting);
     return true;
 }
@@ -275,24 +275,27 @@ static bool publish(struct table *table, const struct texts *names, struct error
     return true;
 }
 
-static uint64_t shape_of(const struct table *table, const char *database)
+static uint64_t output_hash_of(const struct table *table, const char *database)
 {
-    uint64_t shape = XXH3_64bits_withSeed(table->sql_name, strlen(table->sql_name),
-                                          XXH3_64bits(database, strlen(database)) +
-                                              (uint64_t)table->config->dialect);
-    shape = XXH3_64bits_withSeed(table->zone, strlen(table->zone), shape);
-    shape = XXH3_64bits_withSeed(table->zone_offsets, strlen(table->zone_offsets), shape);
+    uint64_t output_hash = XXH3_64bits_withSeed(table->sql_name, strlen(table->sql_name),
+                                                XXH3_64bits(database, strlen(database)) +
+                                                    (uint64_t)table->config->dialect);
+    output_hash = XXH3_64bits_withSeed(table->zone, strlen(table->zone), output_hash);
+    output_hash =
+        XXH3_64bits_withSeed(table->zone_offsets, strlen(table->zone_offsets), output_hash);
     for (const struct column *column = table->columns;
          column < table->columns + table->column_count; column++)
         if (column->is_published)
-            shape = XXH3_64bits_withSeed(column->field, strlen(column->field),
-                                         shape + column->kind + table_is_in_key(table, column));
+            output_hash =
+                XXH3_64bits_withSeed(column->field, strlen(column->field),
+                                     output_hash + column->kind + table_is_in_key(table, column));
     /* Which row an id means depends on the order of its parts, and on their kinds. */
     for (size_t i = 0; !table_is_numbered(table) && i < table->id.count; i++) {
         const struct column *column = table->id.columns[i];
-        shape = XXH3_64bits_withSeed(column->name, strlen(column->name), shape + column->kind);
+        output_hash =
+            XXH3_64bits_withSeed(column->name, strlen(column->name), output_hash + column->kind);
     }
-    return shape;
+    return output_hash;
 }
 
 struct table *table_new(const struct entity_config *config, struct span description,
@@ -307,7 +310,7 @@ struct table *table_new(const struct entity_config *config, struct span descript
     read_description(table);
     if (choose_key(table, error) && publish(table, &config->columns, error) &&
         choose_rows(table, error) && check_virtual(table, error)) {
-        table->shape = shape_of(table, config->mysql ? config->mysql->database : "");
+        table->output_hash = output_hash_of(table, config->mysql ? config->mysql->database : "");
         for (size_t i = 0; i < table->column_count; i++)
             table->has_long_rows |= table->columns[i].is_published && table->columns[i].is_long;
         return table;
@@ -368,7 +371,7 @@ void table_describe_some(const struct table *table, const bool *keeps, struct bu
     json_object_put(lines);
 }
 
-static const struct column *find_spelled(const struct table *table, struct span member, size_t at)
+static const struct column *find_encoded(const struct table *table, struct span member, size_t at)
 {
     const struct column *hidden = NULL;
     for (size_t left = table->column_count; left; left--, at++) {
@@ -386,16 +389,16 @@ const struct column *table_find(const struct table *table, struct span member,
                                 const struct column *previous)
 {
     size_t start = previous ? (size_t)(previous - table->columns) + 1 : 0;
-    const struct column *column = find_spelled(table, member, start);
+    const struct column *column = find_encoded(table, member, start);
     if (column || !memchr(member.data, '\\', member.length))
         return column;
     /* Another program may have written the name with \u escapes, so respell it as we would. */
     struct buf name = {0};
-    struct buf respelled = {0};
+    struct buf normalized = {0};
     json_unquote(&name, member);
-    json_quote(&respelled, buf_span(&name));
-    column = find_spelled(table, buf_span(&respelled), start);
+    json_quote(&normalized, buf_span(&name));
+    column = find_encoded(table, buf_span(&normalized), start);
     buf_free(&name);
-    buf_free(&respelled);
+    buf_free(&normalized);
     return column;
 }

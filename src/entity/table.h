@@ -46,7 +46,7 @@ struct table {
     struct parts id;  /* what an id is made of: an entity's key, or a list's `by` */
     struct parts order;
     const char *missing;    /* a configured column that the table lacks, or NULL */
-    uint64_t shape;         /* a hash of what is published, and from where */
+    uint64_t output_hash;   /* a hash of what is published, and from where */
     bool has_long_rows;     /* they can be larger than 64 KiB */
     struct table *replaced; /* the description before this one, which a thread may still use */
 };

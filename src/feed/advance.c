@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cache/invalidate.h"
 #include "cache/load.h"
-#include "cache/revoke.h"
 #include "feed/tail.h"
 #include "shm/counters.h"
 
@@ -14,10 +14,10 @@
 struct step {
     struct checkpoint checkpoint;
     const char *cause; /* of a sweep that it starts */
-    bool ends_sweep;
+    bool ends_flush;
     size_t count;
     const char **ids;
-    enum revocation *outcomes;
+    enum invalidation *outcomes;
 };
 
 /* More ids than this would hold Redis up for too long in one script. */
@@ -30,25 +30,25 @@ struct step {
 static bool wait_for_binlog(struct advance *advance)
 {
     advance->has_more |=
-        advance->feed->tail->stream && !backends_mysql_is_away(advance->feed->backends);
+        advance->feed->tail->stream && !backends_mysql_is_down(advance->feed->backends);
     return false;
 }
 
 static bool read_page(struct advance *advance, struct position head)
 {
     struct backends *backends = advance->feed->backends;
-    const struct entity *entity = advance->track->entity;
+    const struct entity *entity = advance->table_state->entity;
     if (advance->feed->tail)
         return tail_read(advance->feed->tail, entity, head, &advance->records) ||
                wait_for_binlog(advance);
-    return !backends_mysql_is_away(backends) &&
+    return !backends_mysql_is_down(backends) &&
            (changes_read(backends->db, entity, head, &advance->records) ||
             backends_mysql_failed(backends));
 }
 
 const struct records *advance_read(struct advance *advance, struct position from)
 {
-    struct position head = advance->track->log->head.position;
+    struct position head = advance->table_state->log->head.position;
     if (!advance->has_records || !position_equals(advance->records.from, from) ||
         !position_equals(advance->head, head)) {
         advance->records.from = from;
@@ -67,22 +67,22 @@ static bool is_beyond(struct position position, struct position head)
 static bool get_past(struct advance *advance, struct position position)
 {
     struct backends *backends = advance->feed->backends;
-    struct track *track = advance->track;
+    struct table_state *table_state = advance->table_state;
     struct head head;
-    if (!changes_read_head(backends->db, track->entity, &head))
+    if (!changes_read_head(backends->db, table_state->entity, &head))
         return backends_mysql_failed(backends);
     if (!head.exists)
         return false;
-    track->log->head.position = head.position;
+    table_state->log->head.position = head.position;
     advance->has_more |= is_beyond(position, head.position);
     return !is_beyond(position, head.position) ||
-           feed_leave_gap(advance->feed, track, position.number);
+           feed_leave_gap(advance->feed, table_state, position.number);
 }
 
 static size_t slot_of(const struct advance *advance, const char *id)
 {
     struct keys keys;
-    keys_for(&keys, advance->track->entity->config, id);
+    keys_for(&keys, advance->table_state->entity->config, id);
     return topology_slot(redis_topology(advance->feed->backends->redis), keys.lock);
 }
 
@@ -94,10 +94,10 @@ static bool plan_page(struct advance *advance, struct step *step)
         return records;
     checkpoint->position = records->to;
     step->ids = NEW(const char *, records->ids.count);
-    step->outcomes = NEW(enum revocation, records->ids.count);
+    step->outcomes = NEW(enum invalidation, records->ids.count);
     for (size_t i = 0; i < records->ids.count; i++) {
         size_t slot = slot_of(advance, records->ids.items[i]);
-        if (slots_has(&checkpoint->covered, slot) || slots_has(&checkpoint->sweeping, slot))
+        if (slots_has(&checkpoint->covered, slot) || slots_has(&checkpoint->flushing, slot))
             step->ids[step->count++] = records->ids.items[i];
     }
     return true;
@@ -108,7 +108,7 @@ static bool plan_beyond(struct advance *advance, struct step *step)
 {
     struct position position = step->checkpoint.position;
     if (!advance->feed->tail)
-        return !backends_mysql_is_away(advance->feed->backends) && get_past(advance, position) &&
+        return !backends_mysql_is_down(advance->feed->backends) && get_past(advance, position) &&
                plan_page(advance, step);
     enum beyond beyond = tail_judge_beyond(advance->feed, position);
     if (beyond == BEYOND_BY_OTHER_HISTORY) {
@@ -122,18 +122,19 @@ static bool plan_beyond(struct advance *advance, struct step *step)
  * read. */
 static bool plan_position(struct advance *advance, struct step *step, const char *text)
 {
-    struct track *track = advance->track;
+    struct table_state *table_state = advance->table_state;
     struct checkpoint *checkpoint = &step->checkpoint;
-    struct position head = track->log->head.position;
+    struct position head = table_state->log->head.position;
     if (!checkpoint_read(checkpoint, span_of(text)) || !checkpoint->token)
         step->cause = "it has no checkpoint";
-    else if (memcmp(&checkpoint->basis, &track->basis, sizeof track->basis) != 0)
+    else if (memcmp(&checkpoint->version, &table_state->version, sizeof table_state->version) != 0)
         step->cause = "the table, its published columns or the MySQL server has changed";
     else if (!position_equals(checkpoint->position, head) &&
              !(is_beyond(checkpoint->position, head) ? plan_beyond : plan_page)(advance, step))
         return false;
     if (step->cause)
-        *checkpoint = (struct checkpoint){track->basis, .position = track->log->head.position};
+        *checkpoint =
+            (struct checkpoint){table_state->version, .position = table_state->log->head.position};
     return true;
 }
 
@@ -141,34 +142,34 @@ static bool plan_position(struct advance *advance, struct step *step, const char
 static void plan_slots(struct advance *advance, struct step *step, struct redis_line line)
 {
     struct checkpoint *checkpoint = &step->checkpoint;
-    const struct slots *swept =
-        sweeps_result(&advance->feed->sweeps, advance->track->entity, line, checkpoint->token);
-    if (swept && !slots_are_empty(&checkpoint->sweeping)) {
-        struct slots done = checkpoint->sweeping;
-        slots_keep_only(&done, swept);
+    const struct slots *flushed = sweeps_result(
+        &advance->feed->sweeps, advance->table_state->entity, line, checkpoint->token);
+    if (flushed && !slots_are_empty(&checkpoint->flushing)) {
+        struct slots done = checkpoint->flushing;
+        slots_keep_only(&done, flushed);
         slots_add_all(&checkpoint->covered, &done);
-        slots_remove_all(&checkpoint->sweeping, &done);
-        step->ends_sweep = !slots_are_empty(&done);
+        slots_remove_all(&checkpoint->flushing, &done);
+        step->ends_flush = !slots_are_empty(&done);
     }
-    if (!slots_are_empty(&checkpoint->sweeping))
+    if (!slots_are_empty(&checkpoint->flushing))
         return;
-    checkpoint->sweeping = advance->feed->owned[line.primary];
-    slots_remove_all(&checkpoint->sweeping, &checkpoint->covered);
-    if (!slots_are_empty(&checkpoint->sweeping))
+    checkpoint->flushing = advance->feed->owned[line.primary];
+    slots_remove_all(&checkpoint->flushing, &checkpoint->covered);
+    if (!slots_are_empty(&checkpoint->flushing))
         randombytes_buf(&checkpoint->token, sizeof checkpoint->token);
 }
 
 /* Revokes ahead of the script. A slot that sent a revocation elsewhere is no longer named. */
-static bool revoke_first(struct advance *advance, struct step *step, struct redis_line line)
+static bool invalidate_first(struct advance *advance, struct step *step, struct redis_line line)
 {
-    if (!revoke_on_line(advance->feed->backends, line, advance->track->entity, step->ids,
-                        step->count, step->outcomes))
+    if (!invalidate_on_line(advance->feed->backends, line, advance->table_state->entity, step->ids,
+                            step->count, step->outcomes))
         return false;
     for (size_t i = 0; i < step->count; i++) {
-        if (step->outcomes[i] == REVOKED_NOT_HERE) {
+        if (step->outcomes[i] == INVALIDATED_NOT_HERE) {
             size_t slot = slot_of(advance, step->ids[i]);
             slots_remove(&step->checkpoint.covered, slot);
-            slots_remove(&step->checkpoint.sweeping, slot);
+            slots_remove(&step->checkpoint.flushing, slot);
         }
     }
     return true;
@@ -186,7 +187,7 @@ static const redisReply *run_script(struct advance *advance, struct step *step, 
 {
     struct backends *backends = advance->feed->backends;
     struct key key =
-        checkpoint_key(advance->track->entity, redis_topology(backends->redis), line.primary);
+        checkpoint_key(advance->table_state->entity, redis_topology(backends->redis), line.primary);
     struct texts words = {0};
     struct texts notices = {0};
     char key_count[24];
@@ -194,7 +195,7 @@ static const redisReply *run_script(struct advance *advance, struct step *step, 
     add_words(&words, (const char *[]){"EVALSHA", script_advance.sha, key_count, key.text}, 4);
     for (size_t i = 0; i < count; i++) {
         struct keys keys;
-        keys_for(&keys, advance->track->entity->config, step->ids[i]);
+        keys_for(&keys, advance->table_state->entity->config, step->ids[i]);
         add_words(&words, (const char *[]){keys.lock, keys.plain, keys.hot}, 3);
         texts_add(&notices, span_of(keys.notice));
     }
@@ -207,30 +208,31 @@ static const redisReply *run_script(struct advance *advance, struct step *step, 
 }
 
 /* With the binlog, an application can cause a sweep with each transaction. */
-static bool may_report(struct track *track, size_t primaries)
+static bool may_report(struct table_state *table_state, size_t primaries)
 {
     int64_t now = clock_steady();
-    if (track->reported_until > now + REPORTS_AT_ONCE * REPORT_PAUSE)
+    if (table_state->reported_until > now + REPORTS_AT_ONCE * REPORT_PAUSE)
         return false;
-    track->reported_until = MAX(track->reported_until, now) + REPORT_PAUSE / (int64_t)primaries;
+    table_state->reported_until =
+        MAX(table_state->reported_until, now) + REPORT_PAUSE / (int64_t)primaries;
     return true;
 }
 
 static void report(const struct advance *advance, const struct step *step, struct redis_line line)
 {
     const struct topology *topology = redis_topology(advance->feed->backends->redis);
-    const char *name = advance->track->entity->config->name;
+    const char *name = advance->table_state->entity->config->name;
     const char *address = topology->primaries[line.primary].address.text;
-    if (advance->track->entity->config->is_built_in)
+    if (advance->table_state->entity->config->is_built_in)
         return;
-    counter_add(COUNT_SWEEPS, step->ends_sweep);
-    if (advance->feed->tail && (step->cause || step->ends_sweep) &&
-        !may_report(advance->track, topology->count))
+    counter_add(COUNT_FLUSHES, step->ends_flush);
+    if (advance->feed->tail && (step->cause || step->ends_flush) &&
+        !may_report(advance->table_state, topology->count))
         return;
-    if (step->cause && !advance->track->log->is_collapsing)
-        log_info("sweeping %s on %s: %s", name, address, step->cause);
-    else if (step->ends_sweep)
-        log_info("swept %s on %s", name, address);
+    if (step->cause && !advance->table_state->log->is_collapsing)
+        log_info("flushing %s on %s: %s", name, address, step->cause);
+    else if (step->ends_flush)
+        log_info("flushed %s on %s", name, address);
 }
 
 /*
@@ -241,11 +243,11 @@ static bool take_step(struct advance *advance, struct step *step, struct redis_l
                       char **text)
 {
     struct backends *backends = advance->feed->backends;
-    const struct entity *entity = advance->track->entity;
+    const struct entity *entity = advance->table_state->entity;
     bool is_in_script = !redis_topology(backends->redis)->is_cluster &&
                         step->count <= SCRIPT_MAX_IDS &&
                         MIN(step->count, LOAD_MAX_IDS) <= load_room(backends->health, entity);
-    if (!is_in_script && !revoke_first(advance, step, line))
+    if (!is_in_script && !invalidate_first(advance, step, line))
         return false;
     struct buf after = {0};
     checkpoint_write(&step->checkpoint, &after);
@@ -255,22 +257,24 @@ static bool take_step(struct advance *advance, struct step *step, struct redis_l
                                         : NULL;
     if (reply) {
         for (size_t i = 1; i < reply->elements; i++)
-            step->outcomes[i - 1] = reply->element[i]->integer ? REVOKED_HOT : REVOKED_PLAIN;
+            step->outcomes[i - 1] =
+                reply->element[i]->integer ? INVALIDATED_HOT : INVALIDATED_PLAIN;
         free(*text);
         *text = span_copy(span_of(reply->element[0]->str));
         if (strcmp(buf_text(&after), *text) == 0)
             report(advance, step, line);
-        revoke_rebuild_later(backends, entity, step->ids, step->outcomes, step->count, 0);
+        invalidate_rebuild_later(backends, entity, step->ids, step->outcomes, step->count, 0);
     }
     buf_free(&after);
     return reply || !is_needed;
 }
 
 /* Reads the checkpoint. False unless it is one, and of the track's basis. */
-static bool read_own(const struct track *track, const char *text, struct checkpoint *checkpoint)
+static bool read_own(const struct table_state *table_state, const char *text,
+                     struct checkpoint *checkpoint)
 {
     return checkpoint_read(checkpoint, span_of(text)) &&
-           memcmp(&checkpoint->basis, &track->basis, sizeof track->basis) == 0;
+           memcmp(&checkpoint->version, &table_state->version, sizeof table_state->version) == 0;
 }
 
 /* Takes steps until the checkpoint is at the head. False if it has to stop short of that. */
@@ -286,8 +290,8 @@ static bool reach_head(struct advance *advance, struct redis_line line, char **t
         free(step.outcomes);
         if (!is_taken)
             return false;
-        struct position head = advance->track->log->head.position;
-        if (read_own(advance->track, *text, &step.checkpoint) &&
+        struct position head = advance->table_state->log->head.position;
+        if (read_own(advance->table_state, *text, &step.checkpoint) &&
             (position_equals(step.checkpoint.position, head) ||
              (advance->feed->tail && step.checkpoint.position.number > head.number)))
             return true;
@@ -300,17 +304,17 @@ static bool reach_head(struct advance *advance, struct redis_line line, char **t
 
 enum service advance_checkpoint(struct advance *advance, struct redis_line line, char **text)
 {
-    struct track *track = advance->track;
+    struct table_state *table_state = advance->table_state;
     struct checkpoint now;
     bool is_at_head = reach_head(advance, line, text);
-    if (!read_own(track, *text, &now))
+    if (!read_own(table_state, *text, &now))
         return SERVICE_OFF;
     /* The next page of a backlog would undo a sweep. */
-    if (!slots_are_empty(&now.sweeping) && !track->log->is_collapsing)
-        sweeps_ask(&advance->feed->sweeps, track->entity, line, now.token, &now.sweeping);
+    if (!slots_are_empty(&now.flushing) && !table_state->log->is_collapsing)
+        sweeps_ask(&advance->feed->sweeps, table_state->entity, line, now.token, &now.flushing);
     /* With MySQL away, a checkpoint that has reached this node's own position will do. */
-    bool is_usable = is_at_head || (backends_mysql_is_away(advance->feed->backends) &&
-                                    now.position.number >= track->standing->position);
+    bool is_usable = is_at_head || (backends_mysql_is_down(advance->feed->backends) &&
+                                    now.position.number >= table_state->sync_state->position);
     return is_usable && !slots_are_empty(&now.covered) ? SERVICE_ON : SERVICE_OFF;
 }
 
@@ -319,10 +323,10 @@ void advance_withdraw(struct advance *advance, struct redis_line line, const cha
     struct backends *backends = advance->feed->backends;
     struct checkpoint checkpoint;
     if (!checkpoint_read(&checkpoint, span_of(text)) ||
-        (checkpoint.basis.origin ^ advance->feed->primacy.server) & ORIGIN_SERVER)
+        (checkpoint.version.table_hash ^ advance->feed->primacy.server) & TABLE_HASH_SERVER_BITS)
         return;
     struct key key =
-        checkpoint_key(advance->track->entity, redis_topology(backends->redis), line.primary);
+        checkpoint_key(advance->table_state->entity, redis_topology(backends->redis), line.primary);
     redis_queue_on(backends->redis, line, "DEL %s", key.text);
     if (!redis_wait(backends->redis))
         backends_redis_failed(backends);

@@ -9,7 +9,7 @@
 /* One entity's pass. Set the first three fields, and leave the rest zero. Free the records' ids. */
 struct advance {
     struct feed *feed;
-    struct track *track;
+    struct table_state *table_state;
     int64_t deadline;
     bool has_more;
     bool has_met_other_history; /* in a checkpoint, which readers may have believed */

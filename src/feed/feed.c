@@ -4,16 +4,17 @@
 
 struct feed *feed_new(struct backends *backends, struct entities *entities)
 {
-    struct feed *feed = must_have(calloc(1, sizeof *feed + entities->count * sizeof *feed->tracks));
+    struct feed *feed =
+        must_have(calloc(1, sizeof *feed + entities->count * sizeof *feed->table_states));
     feed->backends = backends;
     feed->entities = entities;
     feed->tail = config_has_binlog(db_config(backends->db)) ? tail_new(entities) : NULL;
     for (size_t i = 0; i < entities->count; i++) {
-        struct track *track = &feed->tracks[i];
-        track->page.entity = track->entity = &entities->items[i];
-        track->log = &feed->tracks[track->entity->source->index];
-        track->standing = &backends->health->standings[i];
-        track->complete_at = STANDING_NEVER;
+        struct table_state *table_state = &feed->table_states[i];
+        table_state->page.entity = table_state->entity = &entities->items[i];
+        table_state->log = &feed->table_states[table_state->entity->source->index];
+        table_state->sync_state = &backends->health->sync_states[i];
+        table_state->complete_at = SYNC_NEVER;
     }
     return feed;
 }
@@ -26,10 +27,10 @@ void feed_free(struct feed *feed)
     free(feed);
 }
 
-bool feed_leave_gap(struct feed *feed, struct track *track, int64_t at_least)
+bool feed_leave_gap(struct feed *feed, struct table_state *table_state, int64_t at_least)
 {
     struct db *db = feed->backends->db;
-    return (changes_leave_gap(db, track->entity, at_least) &&
-            changes_read_head(db, track->entity, &track->log->head)) ||
+    return (changes_leave_gap(db, table_state->entity, at_least) &&
+            changes_read_head(db, table_state->entity, &table_state->log->head)) ||
            backends_mysql_failed(feed->backends);
 }

@@ -11,8 +11,8 @@
 #pragma once
 
 #include "cache/backends.h"
+#include "db/fingerprints.h"
 #include "db/primacy.h"
-#include "db/signs.h"
 #include "feed/sweep.h"
 
 #define FEED_LATER "the change table is from a later version of shopcache; upgrade this node"
@@ -21,15 +21,16 @@
 #define FEED_RESTORE_TIME 3000
 
 /* What the feed knows of one entity. */
-struct track {
+struct table_state {
     struct entity *entity;
-    struct standing *standing;
-    struct track *log; /* its source's. A list uses that one's sign, triggers, head and rounds. */
+    struct sync_state *sync_state;
+    struct table_state
+        *log; /* its source's. A list uses that one's sign, triggers, head and rounds. */
 
     /* watch.c's */
     bool is_readable;
-    bool is_covered;  /* there are triggers, and their records name its ids */
-    struct sign sign; /* as it was when the table was last examined */
+    bool is_covered;                /* there are triggers, and their records name its ids */
+    struct fingerprint fingerprint; /* as it was when the table was last examined */
     const struct table *examined_table;
     bool is_examined;
     bool are_tags_hidden;
@@ -57,7 +58,7 @@ struct track {
     int64_t complete_at; /* what had committed by then is at or below the head */
 
     /* follow.c's */
-    struct basis basis;
+    struct schema_version version;
     bool claims;     /* the basis is new, so it takes the lease from nodes that have the old one */
     bool is_blind;   /* it has no triggers, and none are expected */
     uint64_t purges; /* a hash of the marks that purges have left in Redis */
@@ -76,7 +77,7 @@ struct feed {
     size_t next_hidden; /* the track whose hidden triggers are looked for next */
     struct sweeps sweeps;
     struct slots owned[TOPOLOGY_MAX_PRIMARIES]; /* by each primary, in this pass */
-    struct track tracks[];
+    struct table_state table_states[];
 };
 
 struct feed *feed_new(struct backends *backends, struct entities *entities);
@@ -93,4 +94,5 @@ bool feed_stamp(struct feed *feed);
 bool feed_follow(struct feed *feed);
 
 /* Leaves a gap above the track's head and `at_least`, and reads the new head. */
-MUST_CHECK bool feed_leave_gap(struct feed *feed, struct track *track, int64_t at_least);
+MUST_CHECK bool feed_leave_gap(struct feed *feed, struct table_state *table_state,
+                               int64_t at_least);

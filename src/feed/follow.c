@@ -27,130 +27,142 @@ static bool has_log(const struct feed *feed)
     return feed->backends->health->feed == FEED_ON;
 }
 
-static void end_all_copies(const struct feed *feed, const struct track *track)
+static void end_all_copies(const struct feed *feed, const struct table_state *table_state)
 {
-    node_move_all_generations(feed->backends->node, feed->backends->health, track->entity->index);
+    node_move_all_generations(feed->backends->node, feed->backends->health,
+                              table_state->entity->index);
 }
 
 /* Doing without a change table is a choice, unless there are signs that it is only out of reach. */
-static bool lacks_log(const struct feed *feed, const struct track *track)
+static bool lacks_log(const struct feed *feed, const struct table_state *table_state)
 {
-    return track->triggers != TRIGGERS_NONE || (track->had_head_at && feed->is_denied);
+    return table_state->triggers != TRIGGERS_NONE || (table_state->had_head_at && feed->is_denied);
 }
 
 /* A list's turn in a pass comes after its source's. */
-static enum trouble find_list_trouble(const struct track *track)
+static enum bypass_reason find_list_bypass_reason(const struct table_state *table_state)
 {
-    enum trouble inherited = track->log->standing->trouble;
-    if (inherited || !track->log->is_examined)
+    enum bypass_reason inherited = table_state->log->sync_state->bypass;
+    if (inherited || !table_state->log->is_examined)
         return inherited;
-    return !track->is_readable ? TROUBLE_TABLE
-           : track->is_covered ? TROUBLE_NONE
-                               : TROUBLE_LIST_TRIGGERS;
+    return !table_state->is_readable ? BYPASS_TABLE
+           : table_state->is_covered ? BYPASS_NONE
+                                     : BYPASS_LIST_TRIGGERS;
 }
 
-static enum trouble find_binlog_trouble(const struct feed *feed, const struct track *track)
+static enum bypass_reason find_binlog_bypass_reason(const struct feed *feed,
+                                                    const struct table_state *table_state)
 {
-    if (tail_trouble(feed->tail) || !track->is_examined)
-        return tail_trouble(feed->tail);
-    return !track->is_readable                                              ? TROUBLE_TABLE
-           : decoder_has_subject(feed->tail->decoder, track->entity->index) ? TROUBLE_NONE
-                                                                            : TROUBLE_BINLOG_TABLE;
+    if (tail_bypass_reason(feed->tail) || !table_state->is_examined)
+        return tail_bypass_reason(feed->tail);
+    return !table_state->is_readable ? BYPASS_TABLE
+           : decoder_has_subject(feed->tail->decoder, table_state->entity->index)
+               ? BYPASS_NONE
+               : BYPASS_BINLOG_TABLE;
 }
 
-static enum trouble find_trouble(const struct feed *feed, const struct track *track)
+static enum bypass_reason find_bypass_reason(const struct feed *feed,
+                                             const struct table_state *table_state)
 {
-    if (track != track->log)
-        return find_list_trouble(track);
+    if (table_state != table_state->log)
+        return find_list_bypass_reason(table_state);
     enum feed_state state = feed->backends->health->feed;
-    if (feed->primacy.trouble)
-        return feed->primacy.trouble;
+    if (feed->primacy.bypass)
+        return feed->primacy.bypass;
     if (feed->tail)
-        return find_binlog_trouble(feed, track);
+        return find_binlog_bypass_reason(feed, table_state);
     if (state == FEED_TOO_OLD || state == FEED_TOO_NEW)
-        return state == FEED_TOO_OLD ? TROUBLE_OLD_FORMAT : TROUBLE_NEW_FORMAT;
-    if (!track->is_examined || (has_log(feed) && !track->had_head_at))
-        return track->standing->trouble; /* nothing is known yet */
-    if (!track->is_readable)
-        return TROUBLE_TABLE;
+        return state == FEED_TOO_OLD ? BYPASS_OLD_FORMAT : BYPASS_NEW_FORMAT;
+    if (!table_state->is_examined || (has_log(feed) && !table_state->had_head_at))
+        return table_state->sync_state->bypass; /* nothing is known yet */
+    if (!table_state->is_readable)
+        return BYPASS_TABLE;
     if (!has_log(feed))
-        return lacks_log(feed, track) ? TROUBLE_NO_LOG : TROUBLE_NONE;
-    if (!track->head.exists)
-        return TROUBLE_NO_HEAD;
-    if (track->triggers == TRIGGERS_NONE ? track->head.triggers_for != 0 : !track->is_covered)
-        return TROUBLE_TRIGGERS;
-    if (track->triggers && !track->has_transactions)
-        return TROUBLE_ENGINE;
-    if (track->triggers == TRIGGERS_HIDDEN && track->head.triggers_for != track->sign.created_at)
-        return TROUBLE_HIDDEN_TRIGGERS;
-    return track->is_collapsing ? TROUBLE_BACKLOG : TROUBLE_NONE;
+        return lacks_log(feed, table_state) ? BYPASS_NO_LOG : BYPASS_NONE;
+    if (!table_state->head.exists)
+        return BYPASS_NO_HEAD;
+    if (table_state->triggers == TRIGGERS_NONE ? table_state->head.triggers_for != 0
+                                               : !table_state->is_covered)
+        return BYPASS_TRIGGERS;
+    if (table_state->triggers && !table_state->has_transactions)
+        return BYPASS_ENGINE;
+    if (table_state->triggers == TRIGGERS_HIDDEN &&
+        table_state->head.triggers_for != table_state->fingerprint.created_at)
+        return BYPASS_HIDDEN_TRIGGERS;
+    return table_state->is_collapsing ? BYPASS_BACKLOG : BYPASS_NONE;
 }
 
 /*
  * Leaves a gap when triggers are new, since changes may have gone unrecorded before them. They are
  * no part of the origin, because one node's user may see them and another's not.
  */
-static bool account_for_triggers(struct feed *feed, struct track *track, enum trouble trouble)
+static bool account_for_triggers(struct feed *feed, struct table_state *table_state,
+                                 enum bypass_reason bypass)
 {
     struct db *db = feed->backends->db;
-    struct head *head = &track->head;
-    if (track != track->log || !head->exists || feed->primacy.trouble ||
-        backends_mysql_is_away(feed->backends))
+    struct head *head = &table_state->head;
+    if (table_state != table_state->log || !head->exists || feed->primacy.bypass ||
+        backends_mysql_is_down(feed->backends))
         return true;
-    if (track->triggers == TRIGGERS_HIDDEN)
-        return trouble || track->standing->trouble != TROUBLE_TRIGGERS ||
-               feed_leave_gap(feed, track, 0);
-    if (track->triggers != TRIGGERS_FINE || track->needs_examining || !track->sign.created_at)
+    if (table_state->triggers == TRIGGERS_HIDDEN)
+        return bypass || table_state->sync_state->bypass != BYPASS_TRIGGERS ||
+               feed_leave_gap(feed, table_state, 0);
+    if (table_state->triggers != TRIGGERS_FINE || table_state->needs_examining ||
+        !table_state->fingerprint.created_at)
         return true;
-    if ((!head->triggers_for ||
-         (track->has_new_triggers && head->triggers_hash != track->sign.triggers)) &&
-        !(changes_note_triggers(db, track->entity, track->sign.created_at, track->sign.triggers) &&
-          changes_read_head(db, track->entity, head)))
+    if ((!head->triggers_for || (table_state->has_new_triggers &&
+                                 head->triggers_hash != table_state->fingerprint.triggers)) &&
+        !(changes_note_triggers(db, table_state->entity, table_state->fingerprint.created_at,
+                                table_state->fingerprint.triggers) &&
+          changes_read_head(db, table_state->entity, head)))
         return backends_mysql_failed(feed->backends);
-    track->has_new_triggers = false;
+    table_state->has_new_triggers = false;
     return true;
 }
 
 /* Works out the track's basis. False while there is nothing that a checkpoint could be set to. */
-static bool settle_basis(struct feed *feed, struct track *track)
+static bool settle_version(struct feed *feed, struct table_state *table_state)
 {
-    const struct track *log = track->log;
-    if (!track->is_readable || (track != log && !track->is_covered) || feed->primacy.trouble ||
-        (feed->tail && find_binlog_trouble(feed, log)) ||
+    const struct table_state *log = table_state->log;
+    if (!table_state->is_readable || (table_state != log && !table_state->is_covered) ||
+        feed->primacy.bypass || (feed->tail && find_binlog_bypass_reason(feed, log)) ||
         feed->backends->health->feed > FEED_NO_TABLE ||
         (has_log(feed) ? !log->head.exists
-                       : log->complete_at == STANDING_NEVER || lacks_log(feed, log)))
+                       : log->complete_at == SYNC_NEVER || lacks_log(feed, log)))
         return false;
-    const struct table *table = track->entity->table;
-    uint64_t parts[] = {log->sign.hash, has_log(feed)};
-    struct basis basis = {table->shape, (feed->primacy.server & ORIGIN_SERVER) |
-                                            (uint32_t)XXH3_64bits(parts, sizeof parts) | 1};
-    if (memcmp(&basis, &track->basis, sizeof basis) != 0) {
-        track->basis = basis;
-        track->claims = has_log(feed);
-        track->standing->origin = basis.origin;
-        end_all_copies(feed, track);
+    const struct table *table = table_state->entity->table;
+    uint64_t parts[] = {log->fingerprint.hash, has_log(feed)};
+    struct schema_version version = {table->output_hash,
+                                     (feed->primacy.server & TABLE_HASH_SERVER_BITS) |
+                                         (uint32_t)XXH3_64bits(parts, sizeof parts) | 1};
+    if (memcmp(&version, &table_state->version, sizeof version) != 0) {
+        table_state->version = version;
+        table_state->claims = has_log(feed);
+        table_state->sync_state->table_hash = version.table_hash;
+        end_all_copies(feed, table_state);
     }
     return true;
 }
 
 /* Reads every checkpoint, and renews every lease, in one batch. */
-static void visit_all(struct feed *feed, const bool *have_basis, struct visit *visits, size_t width)
+static void visit_all(struct feed *feed, const bool *have_version, struct visit *visits,
+                      size_t width)
 {
     struct redis *redis = feed->backends->redis;
     struct buf *leases = NEW(struct buf, feed->entities->count);
     for (size_t i = 0; i < feed->entities->count; i++) {
-        struct track *track = &feed->tracks[i];
-        if (have_basis[i])
-            lease_write(&leases[i], track->entity, track->basis, feed->primacy.server);
+        struct table_state *table_state = &feed->table_states[i];
+        if (have_version[i])
+            lease_write(&leases[i], table_state->entity, table_state->version,
+                        feed->primacy.server);
         for (size_t primary = 0; primary < width; primary++) {
             struct visit *visit = &visits[i * width + primary];
             visit->line = redis_line(redis, primary);
             visit->is_made = redis_topology(redis)->primaries[primary].has_slots &&
                              !health_is_open(feed->backends->health, primary);
             if (visit->is_made)
-                visit->place = lease_queue(redis, visit->line, track->entity, buf_text(&leases[i]),
-                                           track->claims);
+                visit->place = lease_queue(redis, visit->line, table_state->entity,
+                                           buf_text(&leases[i]), table_state->claims);
         }
     }
     if (!redis_wait(redis))
@@ -164,7 +176,7 @@ static void visit_all(struct feed *feed, const bool *have_basis, struct visit *v
             visits[at].purges = XXH3_64bits(reply->element[2]->str, reply->element[2]->len);
         visits[at].service =
             lease_judge(span_of(reply->element[0]->str), buf_span(&leases[at / width]));
-        feed->tracks[at / width].claims &= !have_basis[at / width];
+        feed->table_states[at / width].claims &= !have_version[at / width];
     }
     for (size_t i = 0; i < feed->entities->count; i++)
         buf_free(&leases[i]);
@@ -175,19 +187,21 @@ static void visit_all(struct feed *feed, const bool *have_basis, struct visit *v
  * A keeper that has not reached MySQL yet takes a checkpoint of the right shape at its word. The
  * answers then say that they cannot be vouched for.
  */
-static enum service take_on_trust(struct feed *feed, struct track *track, const char *text)
+static enum service take_on_trust(struct feed *feed, struct table_state *table_state,
+                                  const char *text)
 {
     struct checkpoint checkpoint;
-    if (track->log->is_examined || !backends_mysql_is_away(feed->backends) ||
+    if (table_state->log->is_examined || !backends_mysql_is_down(feed->backends) ||
         !checkpoint_read(&checkpoint, span_of(text)))
         return SERVICE_OFF;
-    if (!track->log->entity->table)
-        description_recall(feed->backends, track->log->entity);
-    const struct table *table = track->entity->table;
-    if (!table || table->shape != checkpoint.basis.shape || slots_are_empty(&checkpoint.covered))
+    if (!table_state->log->entity->table)
+        description_recall(feed->backends, table_state->log->entity);
+    const struct table *table = table_state->entity->table;
+    if (!table || table->output_hash != checkpoint.version.output_hash ||
+        slots_are_empty(&checkpoint.covered))
         return SERVICE_OFF;
-    if (!track->standing->origin)
-        track->standing->origin = checkpoint.basis.origin;
+    if (!table_state->sync_state->table_hash)
+        table_state->sync_state->table_hash = checkpoint.version.table_hash;
     return SERVICE_ON;
 }
 
@@ -197,102 +211,105 @@ static enum service take_on_trust(struct feed *feed, struct track *track, const 
  */
 static bool move_node(struct advance *advance)
 {
-    struct track *track = advance->track;
+    struct table_state *table_state = advance->table_state;
     struct backends *backends = advance->feed->backends;
-    struct position head = track->log->head.position;
-    if (track->has_followed && position_equals(track->followed, head))
-        return !backends_mysql_is_away(backends);
+    struct position head = table_state->log->head.position;
+    if (table_state->has_followed && position_equals(table_state->followed, head))
+        return !backends_mysql_is_down(backends);
     /* A long way is not worth reading twice. The binlog's records are in memory. */
-    bool is_told = track->has_followed && track->followed.number < head.number &&
-                   (advance->feed->tail || head.number - track->followed.number <= CHANGES_PAGE);
-    const struct records *records = is_told ? advance_read(advance, track->followed) : NULL;
-    if (backends_mysql_is_away(backends))
+    bool is_told =
+        table_state->has_followed && table_state->followed.number < head.number &&
+        (advance->feed->tail || head.number - table_state->followed.number <= CHANGES_PAGE);
+    const struct records *records = is_told ? advance_read(advance, table_state->followed) : NULL;
+    if (backends_mysql_is_down(backends))
         return false;
-    track->standing->position = head.number;
+    table_state->sync_state->position = head.number;
     for (; records && !records->gap; records = advance_read(advance, records->to)) {
         for (size_t i = 0; i < records->ids.count; i++)
-            node_move_generation(backends->node, backends->health, track->entity->space,
+            node_move_generation(backends->node, backends->health, table_state->entity->space,
                                  records->ids.items[i]);
         if (position_equals(records->to, head))
             break;
     }
     if (!records || records->gap)
-        end_all_copies(advance->feed, track);
-    track->followed = head;
-    track->has_followed = true;
+        end_all_copies(advance->feed, table_state);
+    table_state->followed = head;
+    table_state->has_followed = true;
     return true;
 }
 
 /* Has the log gone back behind this node? Its old numbers must not be used a second time. */
-static bool is_restored(const struct feed *feed, const struct track *track)
+static bool is_restored(const struct feed *feed, const struct table_state *table_state)
 {
-    struct position head = track->log->head.position;
+    struct position head = table_state->log->head.position;
     return has_log(feed) && !feed->tail &&
-           (head.number < track->standing->position ||
-            (track->has_followed && head.number == track->followed.number &&
-             head.nonce != track->followed.nonce && track->followed.nonce));
+           (head.number < table_state->sync_state->position ||
+            (table_state->has_followed && head.number == table_state->followed.number &&
+             head.nonce != table_state->followed.nonce && table_state->followed.nonce));
 }
 
-static bool has_been_purged(struct track *track, const struct visit *visits, size_t width)
+static bool has_been_purged(struct table_state *table_state, const struct visit *visits,
+                            size_t width)
 {
-    uint64_t before = track->purges;
+    uint64_t before = table_state->purges;
     uint64_t sum = 0;
     for (size_t primary = 0; primary < width; primary++)
         if (visits[primary].checkpoint)
-            track->purges = sum += visits[primary].purges;
-    return track->purges != before;
+            table_state->purges = sum += visits[primary].purges;
+    return table_state->purges != before;
 }
 
-static bool follow_track(struct feed *feed, struct track *track, bool has_basis,
+static bool follow_table(struct feed *feed, struct table_state *table_state, bool has_version,
                          struct visit *visits, size_t width, int64_t deadline)
 {
-    struct standing *standing = track->standing;
-    struct advance advance = {feed, track, .deadline = deadline};
-    enum trouble trouble = find_trouble(feed, track);
-    if (!account_for_triggers(feed, track, trouble)) {
-        trouble = standing->trouble;
-        has_basis = false;
+    struct sync_state *sync_state = table_state->sync_state;
+    struct advance advance = {feed, table_state, .deadline = deadline};
+    enum bypass_reason bypass = find_bypass_reason(feed, table_state);
+    if (!account_for_triggers(feed, table_state, bypass)) {
+        bypass = sync_state->bypass;
+        has_version = false;
     }
-    if (trouble && !atomic_exchange(&standing->trouble, trouble))
-        end_all_copies(feed, track);
-    has_basis =
-        has_basis && (!is_restored(feed, track) || feed_leave_gap(feed, track, standing->position));
+    if (bypass && !atomic_exchange(&sync_state->bypass, bypass))
+        end_all_copies(feed, table_state);
+    has_version = has_version && (!is_restored(feed, table_state) ||
+                                  feed_leave_gap(feed, table_state, sync_state->position));
 
     for (size_t primary = 0; primary < width; primary++) {
         struct visit *visit = &visits[primary];
         if (visit->checkpoint && feed->tail && tail_is_missing_changes(feed->tail) &&
-            !backends_mysql_is_away(feed->backends)) /* it may have been mended since */
+            !backends_mysql_is_down(feed->backends)) /* it may have been mended since */
             advance_withdraw(&advance, visit->line, visit->checkpoint);
-        if (visit->checkpoint && !has_basis)
-            visit->service = take_on_trust(feed, track, visit->checkpoint);
+        if (visit->checkpoint && !has_version)
+            visit->service = take_on_trust(feed, table_state, visit->checkpoint);
         else if (visit->checkpoint && visit->service == SERVICE_ON)
             visit->service = advance_checkpoint(&advance, visit->line, &visit->checkpoint);
         /* A primary is distrusted before the node moves, and trusted only afterwards. */
         if (visit->service != SERVICE_ON)
-            standing->services[primary] = visit->service;
+            sync_state->services[primary] = visit->service;
     }
-    if (has_been_purged(track, visits, width) || advance.has_met_other_history)
-        end_all_copies(feed, track);
-    if (has_basis && move_node(&advance) && !trouble) {
-        standing->followed_at = MAX(track->log->complete_at, standing->followed_at);
-        standing->recorded_at =
-            MIN(standing->followed_at, feed->tail ? INT64_MAX : track->log->watched_at);
+    if (has_been_purged(table_state, visits, width) || advance.has_met_other_history)
+        end_all_copies(feed, table_state);
+    if (has_version && move_node(&advance) && !bypass) {
+        sync_state->followed_at = MAX(table_state->log->complete_at, sync_state->followed_at);
+        sync_state->recorded_at =
+            MIN(sync_state->followed_at, feed->tail ? INT64_MAX : table_state->log->watched_at);
         const struct health *health = feed->backends->health;
-        shelf_vouch(health->shelf, track->entity->index, track->basis.shape,
-                    standing->followed_at + MIN(health->max_lag, STANDING_UNVOUCHED_LIFE));
+        response_cache_confirm(
+            health->response_cache, table_state->entity->index, table_state->version.output_hash,
+            sync_state->followed_at + MIN(health->max_lag, SYNC_UNCONFIRMED_TTL));
     }
     for (size_t primary = 0; primary < width; primary++)
-        standing->services[primary] = visits[primary].service;
-    bool is_blind = track == track->log && track->head.exists && track->is_readable && !trouble &&
-                    !track->triggers && !feed->tail;
-    if (is_blind && !track->is_blind)
+        sync_state->services[primary] = visits[primary].service;
+    bool is_blind = table_state == table_state->log && table_state->head.exists &&
+                    table_state->is_readable && !bypass && !table_state->triggers && !feed->tail;
+    if (is_blind && !table_state->is_blind)
         log_info(
             "%s has no triggers, so another program's change shows only when its entry expires",
-            track->entity->config->name);
-    track->is_blind = is_blind;
-    standing->has_triggers =
-        track->triggers >= TRIGGERS_HIDDEN && (!trouble || trouble == TROUBLE_BACKLOG);
-    standing->trouble = trouble;
+            table_state->entity->config->name);
+    table_state->is_blind = is_blind;
+    sync_state->has_triggers =
+        table_state->triggers >= TRIGGERS_HIDDEN && (!bypass || bypass == BYPASS_BACKLOG);
+    sync_state->bypass = bypass;
     texts_free(&advance.records.ids);
     return advance.has_more;
 }
@@ -302,18 +319,18 @@ bool feed_follow(struct feed *feed)
     size_t count = feed->entities->count;
     size_t width = redis_topology(feed->backends->redis)->count;
     struct visit *visits = NEW(struct visit, count * width);
-    bool have_basis[CONFIG_MAX_ENTITIES] = {0};
+    bool have_version[CONFIG_MAX_ENTITIES] = {0};
     for (size_t i = 0; i < count; i++)
-        have_basis[i] = settle_basis(feed, &feed->tracks[i]);
+        have_version[i] = settle_version(feed, &feed->table_states[i]);
     for (size_t primary = 0; primary < width; primary++)
         slots_of(&feed->owned[primary], redis_topology(feed->backends->redis), primary);
-    visit_all(feed, have_basis, visits, width);
+    visit_all(feed, have_version, visits, width);
 
     int64_t deadline = clock_steady() + ADVANCE_TIME_SLICE;
     bool has_more = false;
     for (size_t i = 0; i < count; i++)
-        has_more |= follow_track(feed, &feed->tracks[i], have_basis[i], visits + i * width, width,
-                                 deadline);
+        has_more |= follow_table(feed, &feed->table_states[i], have_version[i], visits + i * width,
+                                 width, deadline);
     sweeps_drop_unwanted(&feed->sweeps);
     for (size_t at = 0; at < count * width; at++)
         free(visits[at].checkpoint);

@@ -37,7 +37,7 @@ static bool confirm_on_mariadb(struct tail *tail, struct db *db, struct sight go
 }
 
 /* A position is visible once more transactions have come after it than are still committing. */
-static bool confirm_on_oracle(struct tail *tail, struct db *db, struct sight goal)
+static bool confirm_on_mysql(struct tail *tail, struct db *db, struct sight goal)
 {
     struct sight seen = {tail->decoder->journal->end, goal.at, tail->decoder->transactions};
     uint64_t committing = 0;
@@ -65,7 +65,7 @@ bool heads_move(struct feed *feed, struct sight goal, int64_t now)
         !decoder_ending(tail->decoder, goal.number))
         return false;
     if (db_is_mariadb(db) ? !confirm_on_mariadb(tail, db, goal, now)
-                          : !confirm_on_oracle(tail, db, goal))
+                          : !confirm_on_mysql(tail, db, goal))
         return backends_mysql_failed(feed->backends);
     const struct journal *journal = tail->decoder->journal;
     struct position visible = journal_position(journal, tail->visible.number);
@@ -73,11 +73,11 @@ bool heads_move(struct feed *feed, struct sight goal, int64_t now)
     bool is_any_hidden = !visible.number;
     tail->idle_heads_at = moves_idle ? now : tail->idle_heads_at;
     for (size_t i = 0; visible.number && i < feed->entities->source_count; i++) {
-        struct track *track = &feed->tracks[i];
+        struct table_state *table_state = &feed->table_states[i];
         int64_t last = journal->logs[i].last;
-        if (!track->head.exists || last > track->head.position.number || moves_idle)
-            track->head = (struct head){true, .position = visible};
-        track->complete_at = last > visible.number ? tail->visible.at : goal.at;
+        if (!table_state->head.exists || last > table_state->head.position.number || moves_idle)
+            table_state->head = (struct head){true, .position = visible};
+        table_state->complete_at = last > visible.number ? tail->visible.at : goal.at;
         is_any_hidden |= last > visible.number;
     }
     tail->hidden_since = !is_any_hidden ? 0 : tail->hidden_since ? tail->hidden_since : now;

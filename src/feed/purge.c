@@ -1,8 +1,8 @@
 #include "feed/purge.h"
 
 #include "base/log.h"
+#include "cache/invalidate.h"
 #include "cache/lease.h"
-#include "cache/revoke.h"
 #include "feed/sweep.h"
 
 #include <sodium.h>
@@ -17,21 +17,21 @@ static bool warn(const char *reason)
 
 static bool may_log(const struct backends *backends)
 {
-    enum trouble trouble = backends->health->server_trouble;
-    if (backends_mysql_is_away(backends))
-        return warn("MySQL is away");
-    return !trouble || warn(standing_explain(trouble));
+    enum bypass_reason bypass = backends->health->server_bypass;
+    if (backends_mysql_is_down(backends))
+        return warn("MySQL is down");
+    return !bypass || warn(bypass_explain(bypass));
 }
 
 /* A notice may be lost. The mark is read in every pass. */
-static bool mark(struct backends *backends, const struct entity *entity)
+static bool change_purge_token(struct backends *backends, const struct entity *entity)
 {
     const struct topology *topology = redis_topology(backends->redis);
     for (size_t primary = 0; primary < topology->count; primary++) {
         struct key key = lease_purge_key(backends->redis, entity, primary);
         if (topology->primaries[primary].has_slots)
-            redis_queue(backends->redis, key.text, "EVALSHA %s 1 %s %u", script_mark.sha, key.text,
-                        randombytes_random());
+            redis_queue(backends->redis, key.text, "EVALSHA %s 1 %s %u", script_purge_token.sha,
+                        key.text, randombytes_random());
     }
     return backends_wait(backends);
 }
@@ -50,7 +50,7 @@ static bool withdraw(struct backends *backends, const struct entity *entity)
     redis_queue(backends->redis, KEYS_CHANNEL, "PUBLISH %s %s:*", KEYS_CHANNEL,
                 entity->config->name);
     return backends_wait(backends) && is_withdrawn &&
-           (!config_has_binlog(entity->config->mysql) || mark(backends, entity));
+           (!config_has_binlog(entity->config->mysql) || change_purge_token(backends, entity));
 }
 
 static const struct entity *next_purged(const struct entity *entity, const struct entity *last)
@@ -69,10 +69,10 @@ static bool withdraw_lists(struct backends *backends, const struct entity *entit
 bool purge_ids(struct backends *backends, struct entity *entity, const char *const *ids,
                size_t count, bool *were_hot, bool *logs)
 {
-    bool done = revoke_ids(backends, entity, ids, count, were_hot);
+    bool done = invalidate_ids(backends, entity, ids, count, were_hot);
     /* A row that is purged may be in any of its entity's lists. */
     if (config_has_binlog(entity->config->mysql))
-        return done && mark(backends, entity) && withdraw_lists(backends, entity);
+        return done && change_purge_token(backends, entity) && withdraw_lists(backends, entity);
     *logs = *logs && may_log(backends) &&
             (changes_record(backends->db, entity, ids, count) || warn(db_error(backends->db)));
     return done;

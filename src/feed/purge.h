@@ -5,8 +5,8 @@
 #include "cache/backends.h"
 
 /*
- * For up to LOAD_MAX_IDS ids. False if Redis failed. `were_hot` is as for revoke_ids. `*logs` says
- * whether to try the log, and is cleared, with a warning, if that fails.
+ * For up to LOAD_MAX_IDS ids. False if Redis failed. `were_hot` is as for invalidate_ids. `*logs`
+ * says whether to try the log, and is cleared, with a warning, if that fails.
  */
 MUST_CHECK bool purge_ids(struct backends *backends, struct entity *entity, const char *const *ids,
                           size_t count, bool *were_hot, bool *logs);

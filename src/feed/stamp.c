@@ -5,7 +5,7 @@
  */
 #include "base/clock.h"
 #include "base/log.h"
-#include "cache/revoke.h"
+#include "cache/invalidate.h"
 #include "feed/feed.h"
 #include "shm/counters.h"
 
@@ -20,12 +20,12 @@
 /* Release 0.1.0 deletes no row that is younger than this. */
 #define OLD_PRUNING_AGE (5 * SECOND)
 
-static bool make_head(struct feed *feed, struct track *track, int64_t now)
+static bool make_head(struct feed *feed, struct table_state *table_state, int64_t now)
 {
-    if (track->had_head_at && now - track->had_head_at < FEED_RESTORE_TIME)
+    if (table_state->had_head_at && now - table_state->had_head_at < FEED_RESTORE_TIME)
         return false;
     struct buf sql = {0};
-    changes_add_head(&sql, track->entity, "0", "", false);
+    changes_add_head(&sql, table_state->entity, "0", "", false);
     bool is_made =
         db_run(feed->backends->db, buf_text(&sql)) || backends_mysql_failed(feed->backends);
     buf_free(&sql);
@@ -33,25 +33,26 @@ static bool make_head(struct feed *feed, struct track *track, int64_t now)
 }
 
 /* A logical layout needs its new rows loaded, and a sweep does not know of those. */
-static bool decide_on_collapse(struct db *db, struct track *track)
+static bool decide_on_collapse(struct db *db, struct table_state *table_state)
 {
-    return track->is_collapsing || config_is_always_hot(track->entity->config) ||
-           track->page.count < CHANGES_PAGE || track->pages++ % (COLLAPSE_ABOVE / CHANGES_PAGE) ||
-           changes_exceed(db, track->entity, COLLAPSE_ABOVE, &track->is_collapsing);
+    return table_state->is_collapsing || config_is_always_hot(table_state->entity->config) ||
+           table_state->page.count < CHANGES_PAGE ||
+           table_state->pages++ % (COLLAPSE_ABOVE / CHANGES_PAGE) ||
+           changes_exceed(db, table_state->entity, COLLAPSE_ABOVE, &table_state->is_collapsing);
 }
 
 /* Takes the page's committed rows into the log. `is_taken` is false after a lost race. */
-static bool take_rows(struct feed *feed, struct track *track, bool *is_taken)
+static bool take_rows(struct feed *feed, struct table_state *table_state, bool *is_taken)
 {
     struct db *db = feed->backends->db;
-    struct pending *page = &track->page;
+    struct pending *page = &table_state->page;
     *is_taken = true;
-    if (!decide_on_collapse(db, track))
+    if (!decide_on_collapse(db, table_state))
         return false;
     /* The gap comes first, so that rows never vanish without one. */
-    if (track->is_collapsing
-            ? !changes_leave_gap(db, track->entity, 0) || !changes_delete(db, page) ||
-                  !changes_read_head(db, track->entity, &page->head)
+    if (table_state->is_collapsing
+            ? !changes_leave_gap(db, table_state->entity, 0) || !changes_delete(db, page) ||
+                  !changes_read_head(db, table_state->entity, &page->head)
             : !changes_stamp(db, page, is_taken))
         return false;
     counter_add(COUNT_CHANGES, *is_taken ? page->count : 0);
@@ -59,88 +60,93 @@ static bool take_rows(struct feed *feed, struct track *track, bool *is_taken)
 }
 
 /* Java fills no missing entry of a logical layout, so each id that has changed is rebuilt. */
-static bool take_committed(struct feed *feed, struct track *track, bool *is_taken)
+static bool take_committed(struct feed *feed, struct table_state *table_state, bool *is_taken)
 {
-    struct pending *page = &track->page;
+    struct pending *page = &table_state->page;
     struct texts ids = {0};
-    bool rebuilds = config_is_always_hot(track->entity->config) && track->entity->table;
+    bool rebuilds = config_is_always_hot(table_state->entity->config) && table_state->entity->table;
     bool done = changes_keep_committed(feed->backends->db, page, rebuilds ? &ids : NULL) &&
-                (!page->count || !page->head.exists || take_rows(feed, track, is_taken));
+                (!page->count || !page->head.exists || take_rows(feed, table_state, is_taken));
     texts_keep_distinct(&ids);
     if (done && *is_taken && ids.count)
-        revoke_rebuild_later(feed->backends, track->entity, ids.items, NULL, ids.count, 0);
+        invalidate_rebuild_later(feed->backends, table_state->entity, ids.items, NULL, ids.count,
+                                 0);
     texts_free(&ids);
     return done;
 }
 
-static void adopt_head(struct feed *feed, struct track *track, int64_t now)
+static void adopt_head(struct feed *feed, struct table_state *table_state, int64_t now)
 {
     /* `migrate` has just changed the triggers. */
-    if (track->head.exists && track->head.triggers_for != track->page.head.triggers_for)
-        feed->needs_watch = track->needs_examining = true;
-    track->head = track->page.head;
-    track->had_head_at = track->head.exists ? now : track->had_head_at;
+    if (table_state->head.exists &&
+        table_state->head.triggers_for != table_state->page.head.triggers_for)
+        feed->needs_watch = table_state->needs_examining = true;
+    table_state->head = table_state->page.head;
+    table_state->had_head_at = table_state->head.exists ? now : table_state->had_head_at;
 }
 
 /*
  * Stepping over an open transaction again and again would keep MySQL busy. So after such a round,
  * those that follow start behind it for a while. They show new changes, but vouch for nothing.
  */
-static void end_round(struct track *track, int64_t max_lag)
+static void end_round(struct table_state *table_state, int64_t max_lag)
 {
     int64_t now = clock_steady();
-    if (!track->rests_until) {
-        track->complete_at = track->round_began;
-        track->rests_until =
-            now + MIN(MIN(20 * (now - track->round_began), LONGEST_REST), max_lag / 4);
+    if (!table_state->rests_until) {
+        table_state->complete_at = table_state->round_began;
+        table_state->rests_until =
+            now + MIN(MIN(20 * (now - table_state->round_began), LONGEST_REST), max_lag / 4);
     }
-    track->page.after = now < track->rests_until ? track->open_until : 0;
-    track->pages = 0;
-    track->is_collapsing = false;
+    table_state->page.after = now < table_state->rests_until ? table_state->open_until : 0;
+    table_state->pages = 0;
+    table_state->is_collapsing = false;
 }
 
 /* Deals with the page of a poll that began at `polled_at`. True if another should follow now. */
-static bool take_page(struct feed *feed, struct track *track, int64_t polled_at)
+static bool take_page(struct feed *feed, struct table_state *table_state, int64_t polled_at)
 {
-    struct pending *page = &track->page;
+    struct pending *page = &table_state->page;
     struct head seen = page->head;
     int64_t last = page->count == CHANGES_PAGE ? page->sequences[CHANGES_PAGE - 1] : 0;
     bool is_taken = true;
-    bool was_collapsing = track->is_collapsing;
+    bool was_collapsing = table_state->is_collapsing;
     if (!page->after) {
-        track->round_began = polled_at;
-        track->rests_until = track->open_until = 0;
+        table_state->round_began = polled_at;
+        table_state->rests_until = table_state->open_until = 0;
     }
     if (!seen.exists) {
-        adopt_head(feed, track, polled_at);
+        adopt_head(feed, table_state, polled_at);
         page->after = 0;
-        return make_head(feed, track, polled_at);
+        return make_head(feed, table_state, polled_at);
     }
-    if ((page->count || !position_equals(seen.position, track->head.position) ||
-         seen.triggers_for != track->head.triggers_for) &&
-        !take_committed(feed, track, &is_taken))
+    if ((page->count || !position_equals(seen.position, table_state->head.position) ||
+         seen.triggers_for != table_state->head.triggers_for) &&
+        !take_committed(feed, table_state, &is_taken))
         return backends_mysql_failed(feed->backends);
-    adopt_head(feed, track, polled_at);
+    adopt_head(feed, table_state, polled_at);
     /* Another keeper is stamping, and may have hidden rows from this poll. */
-    if (!is_taken || !track->head.exists || track->head.position.number < seen.position.number)
+    if (!is_taken || !table_state->head.exists ||
+        table_state->head.position.number < seen.position.number)
         return true;
 
     if (last && !page->count)
-        track->open_until = last;
+        table_state->open_until = last;
     /* A backlog may have committed in mid-round, so its collapse starts from the top. */
-    page->after = track->is_collapsing == was_collapsing ? last : 0;
+    page->after = table_state->is_collapsing == was_collapsing ? last : 0;
     if (last) /* A transaction too large to step over in time is left to go at a page a pass. */
-        return page->count || polled_at - track->round_began < feed->backends->health->max_lag;
-    end_round(track, feed->backends->health->max_lag);
+        return page->count ||
+               polled_at - table_state->round_began < feed->backends->health->max_lag;
+    end_round(table_state, feed->backends->health->max_lag);
     return false;
 }
 
 /* A node of release 0.1.0 can have deleted rows with no position only if nobody stamped in time. */
 static void allow_for_old_pruning(struct feed *feed, int64_t now)
 {
-    for (struct track *track = feed->tracks; track < feed->tracks + feed->entities->source_count;
-         track++)
-        if (now - track->complete_at >= OLD_PRUNING_AGE && !feed_leave_gap(feed, track, 0))
+    for (struct table_state *table_state = feed->table_states;
+         table_state < feed->table_states + feed->entities->source_count; table_state++)
+        if (now - table_state->complete_at >= OLD_PRUNING_AGE &&
+            !feed_leave_gap(feed, table_state, 0))
             return;
     if (!changes_forget_pruning(feed->backends->db))
         backends_mysql_failed(feed->backends);
@@ -158,10 +164,10 @@ static void set_state(struct feed *feed, enum feed_state state)
                     "made the change table: %s",
                     db_error(feed->backends->db));
     for (size_t i = 0; i < feed->entities->source_count; i++) {
-        feed->tracks[i].head = (struct head){0};
-        feed->tracks[i].page.after = 0;
-        feed->tracks[i].is_collapsing = false;
-        feed->tracks[i].needs_examining = true;
+        feed->table_states[i].head = (struct head){0};
+        feed->table_states[i].page.after = 0;
+        feed->table_states[i].is_collapsing = false;
+        feed->table_states[i].needs_examining = true;
     }
 }
 
@@ -172,7 +178,7 @@ static bool poll_all(struct feed *feed, int64_t now)
     struct pending *pages[CONFIG_MAX_ENTITIES];
     bool was_pruned = false;
     for (size_t i = 0; i < feed->entities->source_count; i++)
-        pages[i] = &feed->tracks[i].page;
+        pages[i] = &feed->table_states[i].page;
     if (changes_poll(db, pages, feed->entities->source_count, &was_pruned)) {
         set_state(feed, FEED_ON);
         if (was_pruned)
@@ -183,7 +189,7 @@ static bool poll_all(struct feed *feed, int64_t now)
         feed->is_denied = db_fault(db) == DB_DENIED;
         set_state(feed, FEED_NO_TABLE);
         for (size_t i = 0; i < feed->entities->source_count; i++)
-            feed->tracks[i].complete_at = now;
+            feed->table_states[i].complete_at = now;
     } else if (db_fault(db) == DB_ALTERED) {
         set_state(feed, FEED_TOO_OLD);
     } else if (db_fault(db) == DB_READ_ONLY) {
@@ -195,12 +201,13 @@ static bool poll_all(struct feed *feed, int64_t now)
 }
 
 /* After a doubt, what this node has written is read from MySQL until a watch: see cache/fetch.c. */
-static void hasten_watch(struct feed *feed, struct track *track)
+static void hasten_watch(struct feed *feed, struct table_state *table_state)
 {
-    if (track->is_examined && !track->needs_examining &&
-        MIN(feed->backends->health->doubted_at, track->standing->written_at) >= track->watched_at) {
+    if (table_state->is_examined && !table_state->needs_examining &&
+        MIN(feed->backends->health->doubted_at, table_state->sync_state->written_at) >=
+            table_state->watched_at) {
         feed->needs_watch = true;
-        track->needs_examining = track->are_tags_hidden;
+        table_state->needs_examining = table_state->are_tags_hidden;
     }
 }
 
@@ -211,15 +218,16 @@ bool feed_stamp(struct feed *feed)
     bool has_more = false;
     if (backends->health->feed == FEED_TOO_NEW || !poll_all(feed, began))
         return false;
-    for (size_t i = 0; i < feed->entities->source_count && !backends_mysql_is_away(backends); i++) {
-        struct track *track = &feed->tracks[i];
-        bool goes_on = take_page(feed, track, began);
+    for (size_t i = 0; i < feed->entities->source_count && !backends_mysql_is_down(backends); i++) {
+        struct table_state *table_state = &feed->table_states[i];
+        bool goes_on = take_page(feed, table_state, began);
         for (int64_t now; goes_on && (now = clock_steady()) - began < TIME_SLICE;)
-            goes_on = changes_poll(backends->db, &(struct pending *){&track->page}, 1, &(bool){0})
-                          ? take_page(feed, track, now)
-                          : backends_mysql_failed(backends);
+            goes_on =
+                changes_poll(backends->db, &(struct pending *){&table_state->page}, 1, &(bool){0})
+                    ? take_page(feed, table_state, now)
+                    : backends_mysql_failed(backends);
         has_more |= goes_on;
-        hasten_watch(feed, track);
+        hasten_watch(feed, table_state);
     }
     return has_more;
 }

@@ -5,7 +5,7 @@
 #include "feed/sweep.h"
 
 #include "base/clock.h"
-#include "cache/revoke.h"
+#include "cache/invalidate.h"
 #include "redis/scan.h"
 
 #define TIME_SLICE 30
@@ -97,17 +97,17 @@ static bool delete_keys(const struct sweep *sweep, struct backends *backends,
 static bool mark_hot(const struct sweep *sweep, struct member *member, struct backends *backends,
                      const struct texts *ids)
 {
-    enum revocation *outcomes = NEW(enum revocation, ids->count);
-    bool done = revoke_on_line(backends, sweep->scan.line, member->entity, ids->items, ids->count,
-                               outcomes);
+    enum invalidation *outcomes = NEW(enum invalidation, ids->count);
+    bool done = invalidate_on_line(backends, sweep->scan.line, member->entity, ids->items,
+                                   ids->count, outcomes);
     for (size_t i = 0; done && i < ids->count; i++) {
         struct keys keys;
         keys_for(&keys, member->entity->config, ids->items[i]);
-        if (outcomes[i] == REVOKED_NOT_HERE)
+        if (outcomes[i] == INVALIDATED_NOT_HERE)
             slots_remove(&member->slots, topology_slot(redis_topology(backends->redis), keys.hot));
     }
     if (done) /* behind those that a write has revoked */
-        revoke_rebuild_later(backends, member->entity, ids->items, outcomes, ids->count, 1);
+        invalidate_rebuild_later(backends, member->entity, ids->items, outcomes, ids->count, 1);
     free(outcomes);
     return done;
 }

@@ -45,9 +45,9 @@ void tail_free(struct tail *tail)
     free(tail);
 }
 
-enum trouble tail_trouble(const struct tail *tail)
+enum bypass_reason tail_bypass_reason(const struct tail *tail)
 {
-    return tail->faults & BINLOG_UNUSABLE || tail->is_refused ? TROUBLE_BINLOG : TROUBLE_NONE;
+    return tail->faults & BINLOG_UNUSABLE || tail->is_refused ? BYPASS_BINLOG : BYPASS_NONE;
 }
 
 /* Gives the journal up. The next watch has it begin anew; checkpoints before `lost` are swept. */
@@ -58,10 +58,10 @@ static void give_up(struct feed *feed, int64_t lost)
     tail->lost = lost;
     tail->end.number = tail->hidden_since = 0;
     tail->wanted = (struct position){0};
-    tail->visible = (struct sight){.at = STANDING_NEVER};
+    tail->visible = (struct sight){.at = SYNC_NEVER};
     for (size_t i = 0; i < feed->entities->count; i++) {
-        feed->tracks[i].head = (struct head){0};
-        feed->tracks[i].has_followed = false;
+        feed->table_states[i].head = (struct head){0};
+        feed->table_states[i].has_followed = false;
     }
 }
 
@@ -82,7 +82,7 @@ static bool begin(struct feed *feed)
     decoder_restart(tail->decoder, tail->end.number);
     for (size_t i = 0; i < feed->entities->source_count; i++) {
         decoder_set_subject(tail->decoder, i, (struct subject){0});
-        feed->tracks[i].needs_examining = true;
+        feed->table_states[i].needs_examining = true;
     }
     return true;
 }
@@ -95,34 +95,35 @@ bool tail_watch(struct feed *feed)
         return backends_mysql_failed(feed->backends);
     for (enum binlog_fault fault = 0; fault < BINLOG_FAULT_COUNT; fault++)
         if (faults & ~tail->faults & 1U << fault)
-            log_warning("%s; \"shopcache check\" has the cure", binlog_explain(fault));
+            log_warning("%s; \"shopcache check\" has the fix", binlog_explain(fault));
     tail->faults = faults;
-    if (faults & 1U << BINLOG_NO_CLIENT_RIGHT) /* a GRANT of that reaches only new connections */
+    if (faults &
+        1U << BINLOG_NO_CLIENT_PRIVILEGE) /* a GRANT of that reaches only new connections */
         db_disconnect(feed->backends->db);
     if (tail->server != feed->primacy.server)
         give_up(feed, 0);
     tail->server = feed->primacy.server;
-    if (faults & BINLOG_INCOMPLETE || feed->primacy.trouble == TROUBLE_REPLICA)
+    if (faults & BINLOG_INCOMPLETE || feed->primacy.bypass == BYPASS_REPLICA)
         give_up(feed, INT64_MAX);
-    if (faults & BINLOG_UNUSABLE || feed->primacy.trouble) {
+    if (faults & BINLOG_UNUSABLE || feed->primacy.bypass) {
         close_stream(tail);
         return true;
     }
     return tail->end.number || begin(feed) || backends_mysql_failed(feed->backends);
 }
 
-bool tail_examine(struct feed *feed, struct track *track)
+bool tail_examine(struct feed *feed, struct table_state *table_state)
 {
     struct decoder *decoder = feed->tail->decoder;
-    size_t source = track->entity->index;
+    size_t source = table_state->entity->index;
     struct subject subject;
     struct obstacle obstacle;
-    bool done =
-        cascades_find(feed->backends->db, track->entity, &subject, &obstacle) || obstacle.kind;
+    bool done = cascades_find(feed->backends->db, table_state->entity, &subject, &obstacle) ||
+                obstacle.kind;
     buf_free(&obstacle.name);
     /* DDL has come that the decoder has not met, so it may have misread what is not visible yet. */
     if (decoder_has_subject(decoder, source) && decoder->journal->end > feed->tail->visible.number)
-        journal_add_gap(decoder->journal, track->entity, CAUSE_SCHEMA);
+        journal_add_gap(decoder->journal, table_state->entity, CAUSE_SCHEMA);
     decoder_set_subject(decoder, source, subject);
     return done;
 }
@@ -224,7 +225,7 @@ static void note_dropped_subjects(struct feed *feed)
     feed->needs_watch |= decoder->toucher.has_dropped_subject;
     for (size_t i = 0; decoder->toucher.has_dropped_subject && i < feed->entities->source_count;
          i++)
-        feed->tracks[i].needs_examining |= !decoder_has_subject(decoder, i);
+        feed->table_states[i].needs_examining |= !decoder_has_subject(decoder, i);
     decoder->toucher.has_dropped_subject = false;
 }
 
@@ -235,7 +236,7 @@ bool tail_run(struct feed *feed)
     struct db *db = feed->backends->db;
     int64_t now = clock_steady();
     int64_t before = decoder->at;
-    if (!tail->end.number || tail->faults & BINLOG_UNUSABLE || feed->primacy.trouble ||
+    if (!tail->end.number || tail->faults & BINLOG_UNUSABLE || feed->primacy.bypass ||
         !open_stream(tail, db_config(db)) || !ask_end(feed))
         return false;
     if (!tail->goal.number || tail->goal.number >= tail->end.number)
@@ -261,7 +262,7 @@ bool tail_run(struct feed *feed)
     if (decoder->at == before)
         close_stream(tail);
     else
-        skip_to_end(feed, "reading it takes longer than a sweep would");
+        skip_to_end(feed, "reading it takes longer than a flush would");
     return true;
 }
 
@@ -316,7 +317,7 @@ enum beyond tail_judge_beyond(struct feed *feed, struct position position)
     struct tail *tail = feed->tail;
     struct binlog_end end = tail->end;
     if (position.number > end.number &&
-        (backends_mysql_is_away(feed->backends) ||
+        (backends_mysql_is_down(feed->backends) ||
          !(binlog_read_end(feed->backends->db, &end) || backends_mysql_failed(feed->backends))))
         return BEYOND_UNKNOWN;
     tail->end.number = MAX(tail->end.number, end.number);

@@ -42,8 +42,8 @@ struct tail {
 struct tail *tail_new(const struct entities *entities);
 void tail_free(struct tail *tail);
 
-/* Why no entity can be followed, or TROUBLE_NONE. */
-enum trouble tail_trouble(const struct tail *tail);
+/* Why no entity can be followed, or BYPASS_NONE. */
+enum bypass_reason tail_bypass_reason(const struct tail *tail);
 
 /* Are changes being made that the binlog will never have? */
 static inline bool tail_is_missing_changes(const struct tail *tail)
@@ -55,7 +55,7 @@ static inline bool tail_is_missing_changes(const struct tail *tail)
 MUST_CHECK bool tail_watch(struct feed *feed);
 
 /* Gives the decoder the subject of a source that has just been described. */
-MUST_CHECK bool tail_examine(struct feed *feed, struct track *track);
+MUST_CHECK bool tail_examine(struct feed *feed, struct table_state *table_state);
 
 /* Reads on, and moves the heads. Returns true if more is waiting. */
 bool tail_run(struct feed *feed);

@@ -46,29 +46,30 @@ static bool examine_triggers(struct db *db, const struct entity *entity, enum tr
 }
 
 /* This only saves sweeps: a record that lacks a list's columns is a gap for it. */
-static void find_covered(struct feed *feed, const struct track *log, struct span tags)
+static void find_covered(struct feed *feed, const struct table_state *log, struct span tags)
 {
     for (const struct entity *each = log->entity; each; each = each->next_list) {
-        struct track *track = &feed->tracks[each->index];
-        track->is_readable = log->is_readable && entity_fits_source(each);
-        track->is_covered =
-            track->is_readable &&
+        struct table_state *table_state = &feed->table_states[each->index];
+        table_state->is_readable = log->is_readable && entity_fits_source(each);
+        table_state->is_covered =
+            table_state->is_readable &&
             (feed->tail || (log->triggers >= TRIGGERS_HIDDEN && record_covers(tags, each->table)));
     }
 }
 
 /* Describes the table and inspects its triggers. One that DDL holds is left for the next time. */
-static void examine(struct feed *feed, struct track *track, struct sign sign, int64_t began)
+static void examine(struct feed *feed, struct table_state *table_state,
+                    struct fingerprint fingerprint, int64_t began)
 {
     struct backends *backends = feed->backends;
-    struct entity *entity = track->entity;
+    struct entity *entity = table_state->entity;
     const struct table *before = entity->table;
     enum triggers triggers = TRIGGERS_NONE;
     struct engine engine = {0};
     struct buf tags = {0};
     bool is_readable =
         describe_table(backends->db, entity) &&
-        (feed->tail ? tail_examine(feed, track)
+        (feed->tail ? tail_examine(feed, table_state)
                     : hazards_find_engine(backends->db, entity->config->table, &engine) &&
                           examine_triggers(backends->db, entity, &triggers, &tags));
     bool are_tags_hidden = triggers >= TRIGGERS_HIDDEN && !tags.length;
@@ -85,18 +86,18 @@ static void examine(struct feed *feed, struct track *track, struct sign sign, in
     if (is_readable && after != before && after->missing)
         log_warning("table %s has no column \"%s\"; serving the others", after->sql_name,
                     after->missing);
-    track->has_new_triggers |= sign.triggers != track->sign.triggers;
-    track->sign = sign;
-    track->examined_table = after;
-    track->triggers = triggers;
-    track->has_transactions = !*engine.name;
-    track->is_examined = true;
-    track->watched_at = began;
-    track->is_readable = is_readable;
-    track->needs_examining =
+    table_state->has_new_triggers |= fingerprint.triggers != table_state->fingerprint.triggers;
+    table_state->fingerprint = fingerprint;
+    table_state->examined_table = after;
+    table_state->triggers = triggers;
+    table_state->has_transactions = !*engine.name;
+    table_state->is_examined = true;
+    table_state->watched_at = began;
+    table_state->is_readable = is_readable;
+    table_state->needs_examining =
         !is_readable || (feed->tail && !decoder_has_subject(feed->tail->decoder, entity->index));
-    track->are_tags_hidden = are_tags_hidden;
-    find_covered(feed, track, buf_span(&tags));
+    table_state->are_tags_hidden = are_tags_hidden;
+    find_covered(feed, table_state, buf_span(&tags));
     buf_free(&tags);
 }
 
@@ -105,9 +106,9 @@ static void choose_hidden(struct feed *feed)
 {
     size_t count = feed->entities->source_count;
     for (size_t left = count, chosen = 0; left && chosen < HIDDEN_AT_ONCE(count); left--) {
-        struct track *track = &feed->tracks[feed->next_hidden++ % count];
-        if (track->are_tags_hidden || track->standing->trouble == TROUBLE_TRIGGERS) {
-            track->needs_examining = true;
+        struct table_state *table_state = &feed->table_states[feed->next_hidden++ % count];
+        if (table_state->are_tags_hidden || table_state->sync_state->bypass == BYPASS_TRIGGERS) {
+            table_state->needs_examining = true;
             chosen++;
         }
     }
@@ -115,7 +116,7 @@ static void choose_hidden(struct feed *feed)
 
 static bool takes_writes(const struct feed *feed)
 {
-    return !feed->primacy.trouble && !feed->primacy.replica;
+    return !feed->primacy.bypass && !feed->primacy.replica;
 }
 
 /*
@@ -127,9 +128,9 @@ static bool find_server(struct feed *feed)
     struct db *db = feed->backends->db;
     struct health *health = feed->backends->health;
     db_keep_to_server(db, NULL);
-    bool is_known = !backends_mysql_is_away(feed->backends) && takes_writes(feed) &&
+    bool is_known = !backends_mysql_is_down(feed->backends) && takes_writes(feed) &&
                     primacy_read(db, &feed->primacy) && takes_writes(feed);
-    if (!is_known && (db_fault(db) != DB_AWAY || backends_mysql_is_away(feed->backends))) {
+    if (!is_known && (db_fault(db) != DB_DOWN || backends_mysql_is_down(feed->backends))) {
         db_disconnect(db);
         is_known = primacy_read(db, &feed->primacy);
     }
@@ -139,10 +140,10 @@ static bool find_server(struct feed *feed)
     if (health->server && health->server != feed->primacy.server)
         log_info("MySQL's address now leads to another server");
     bool was_behind = atomic_exchange(&health->replica, feed->primacy.replica) == REPLICA_BEHIND;
-    health->server_trouble = feed->primacy.trouble;
+    health->server_bypass = feed->primacy.bypass;
     health->server = feed->primacy.server;
     if (health_doubts_server(health))
-        shelf_void_all(health->shelf);
+        response_cache_invalidate_all(health->response_cache);
     if (!was_behind && feed->primacy.replica == REPLICA_BEHIND)
         log_warning(REPLICA_IS_BEHIND);
     else if (was_behind && feed->primacy.replica == REPLICA_CURRENT)
@@ -153,27 +154,31 @@ static bool find_server(struct feed *feed)
 bool feed_watch(struct feed *feed)
 {
     struct backends *backends = feed->backends;
-    struct signs signs;
+    struct fingerprints fingerprints;
     feed->needs_watch = false;
     int64_t began = clock_steady();
     if (!find_server(feed))
         return false;
     if (!(feed->tail ? tail_watch(feed) : check_format(backends)) ||
-        !(signs_read(backends->db, feed->entities, &signs) || backends_mysql_failed(backends)))
+        !(fingerprints_read(backends->db, feed->entities, &fingerprints) ||
+          backends_mysql_failed(backends)))
         return true;
     choose_hidden(feed);
-    for (size_t i = 0; i < feed->entities->source_count && db_fault(backends->db) != DB_AWAY; i++) {
-        struct track *track = &feed->tracks[i];
+    for (size_t i = 0; i < feed->entities->source_count && db_fault(backends->db) != DB_DOWN; i++) {
+        struct table_state *table_state = &feed->table_states[i];
         /* Another thread may have described the table during an ALTER that has been undone since.
          */
-        if (!track->is_examined || track->needs_examining ||
-            track->entity->table != track->examined_table ||
-            memcmp(&track->sign, &signs.tables[i], sizeof track->sign) != 0)
-            examine(feed, track, signs.tables[i], began);
-        else if (!track->are_tags_hidden)
-            track->watched_at = began;
-        if (track->is_readable && memcmp(&track->sign, &signs.tables[i], sizeof track->sign) == 0)
-            description_share(backends->health, track->entity, track->examined_table, began);
+        if (!table_state->is_examined || table_state->needs_examining ||
+            table_state->entity->table != table_state->examined_table ||
+            memcmp(&table_state->fingerprint, &fingerprints.tables[i],
+                   sizeof table_state->fingerprint) != 0)
+            examine(feed, table_state, fingerprints.tables[i], began);
+        else if (!table_state->are_tags_hidden)
+            table_state->watched_at = began;
+        if (table_state->is_readable && memcmp(&table_state->fingerprint, &fingerprints.tables[i],
+                                               sizeof table_state->fingerprint) == 0)
+            description_share(backends->health, table_state->entity, table_state->examined_table,
+                              began);
     }
     return true;
 }

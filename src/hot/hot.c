@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cache/invalidate.h"
 #include "cache/policy.h"
-#include "cache/revoke.h"
 #include "hot/pin.h"
 #include "shm/counters.h"
 
@@ -20,7 +20,7 @@ static bool promote(struct backends *backends, const struct entity *entity, cons
                     SCRIPT_VALUES(script_promote, keys),
                     (long long)clock_wall() +
                         policy_jitter(config->hot_ttl, config->jitter, random),
-                    (long long)policy_promoted_life(config, random));
+                    (long long)policy_promoted_ttl(config, random));
     }
     if (!backends_wait(backends))
         return false;
@@ -32,12 +32,13 @@ static bool promote(struct backends *backends, const struct entity *entity, cons
 static bool demote(struct backends *backends, const struct entity *entity, const struct texts *due)
 {
     bool were_promoted[LOAD_MAX_IDS];
-    if (!revoke_by_script(backends, &script_demote, entity, due->items, due->count, were_promoted))
+    if (!invalidate_by_script(backends, &script_demote, entity, due->items, due->count,
+                              were_promoted))
         return false;
     for (size_t i = 0; i < due->count; i++) {
         counter_add(COUNT_DEMOTIONS, were_promoted[i]);
-        agenda_remove(backends, entity, AGENDA_PROMOTED, due->items[i]);
-        agenda_remove(backends, entity, AGENDA_COOLING, due->items[i]);
+        schedule_remove(backends, entity, SCHEDULE_PROMOTED, due->items[i]);
+        schedule_remove(backends, entity, SCHEDULE_COOLING, due->items[i]);
     }
     return backends_wait(backends);
 }
@@ -46,7 +47,7 @@ static bool demote(struct backends *backends, const struct entity *entity, const
 static bool undo_cooled_pins(struct backends *backends, const struct entity *entity,
                              const char **ids, size_t count)
 {
-    struct key pinned = agenda_key(entity, AGENDA_PINNED);
+    struct key pinned = schedule_key(entity, SCHEDULE_PINNED);
     for (size_t i = 0; i < count; i++)
         redis_queue(backends->redis, pinned.text, "ZSCORE %s %s", pinned.text, ids[i]);
     if (!backends_wait(backends))
@@ -55,14 +56,14 @@ static bool undo_cooled_pins(struct backends *backends, const struct entity *ent
     for (size_t i = 0; i < count; i++)
         if (redis_reply(backends->redis, i)->type == REDIS_REPLY_NIL)
             ids[cooled++] = ids[i];
-    return revoke_by_script(backends, &script_cool, entity, ids, cooled, NULL);
+    return invalidate_by_script(backends, &script_cool, entity, ids, cooled, NULL);
 }
 
 /* Refreshes hot entries. An id that is not refreshed is due again when its lease ends. */
-static bool refresh(struct backends *backends, struct entity *entity, enum agenda agenda,
+static bool refresh(struct backends *backends, struct entity *entity, enum schedule schedule,
                     const struct texts *due)
 {
-    bool pins = agenda == AGENDA_PINNED;
+    bool pins = schedule == SCHEDULE_PINNED;
     struct load_batch batch = {entity, .purpose = pins ? LOAD_FOR_KEEPING_PIN : LOAD_FOR_REFRESH};
     const char *stored[LOAD_MAX_IDS];
     size_t count = 0;
@@ -74,9 +75,9 @@ static bool refresh(struct backends *backends, struct entity *entity, enum agend
             stored[count++] = load->id;
         }
         if (load->result == LOAD_NEEDLESS)
-            agenda_remove(backends, entity, agenda, load->id);
+            schedule_remove(backends, entity, schedule, load->id);
         else if (load->result == LOAD_STORED || load->result == LOAD_FOUND)
-            agenda_schedule_refresh(backends, entity, agenda, load, false);
+            schedule_refresh(backends, entity, schedule, load, false);
     }
     load_clear(&batch);
     return backends_wait(backends) &&
@@ -92,7 +93,7 @@ static bool rebuild(struct backends *backends, struct entity *entity, const stru
     for (struct load *load = batch.loads; load < batch.loads + batch.count; load++)
         if (load->result != LOAD_STORED && load->result != LOAD_FOUND &&
             load->result != LOAD_TOO_LARGE)
-            agenda_add(backends, entity, AGENDA_REVOKED, load->id, clock_wall() + SECOND);
+            schedule_add(backends, entity, SCHEDULE_INVALIDATED, load->id, clock_wall() + SECOND);
     load_clear(&batch);
     return backends_wait(backends) && healthy;
 }
@@ -106,35 +107,35 @@ static bool start_plans(struct backends *backends, struct entity *entity, const 
     else if (result != PIN_DONE)
         return false;
     for (size_t i = 0; i < due->count; i++)
-        agenda_remove(backends, entity, AGENDA_STARTS, due->items[i]);
+        schedule_remove(backends, entity, SCHEDULE_STARTS, due->items[i]);
     return backends_wait(backends);
 }
 
 static bool do_work(struct backends *backends, struct entity *entity,
-                    const struct agenda_work *work)
+                    const struct schedule_work *work)
 {
     const struct texts *due = work->due;
     /* Each part goes ahead whatever became of the others, whose ids may be on another primary. */
     bool healthy = promote(backends, entity, &work->admitted);
-    healthy &= demote(backends, entity, &due[AGENDA_COOLING]);
-    healthy &= rebuild(backends, entity, &due[AGENDA_REVOKED]);
-    if (backends_mysql_is_away(backends) || db_fault(backends->db) == DB_BUSY)
+    healthy &= demote(backends, entity, &due[SCHEDULE_COOLING]);
+    healthy &= rebuild(backends, entity, &due[SCHEDULE_INVALIDATED]);
+    if (backends_mysql_is_down(backends) || db_fault(backends->db) == DB_BUSY)
         return false;
-    healthy &= refresh(backends, entity, AGENDA_PROMOTED, &due[AGENDA_PROMOTED]);
-    healthy &= refresh(backends, entity, AGENDA_PINNED, &due[AGENDA_PINNED]);
-    healthy &= start_plans(backends, entity, &due[AGENDA_STARTS]);
-    healthy &= hot_cool(backends, entity, due[AGENDA_ENDS].items, due[AGENDA_ENDS].count);
+    healthy &= refresh(backends, entity, SCHEDULE_PROMOTED, &due[SCHEDULE_PROMOTED]);
+    healthy &= refresh(backends, entity, SCHEDULE_PINNED, &due[SCHEDULE_PINNED]);
+    healthy &= start_plans(backends, entity, &due[SCHEDULE_STARTS]);
+    healthy &= hot_cool(backends, entity, due[SCHEDULE_ENDS].items, due[SCHEDULE_ENDS].count);
 
     bool has_more = work->admitted.count == LOAD_MAX_IDS;
-    for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
-        has_more |= due[agenda].count == work->room;
+    for (enum schedule schedule = 0; schedule < SCHEDULE_COUNT; schedule++)
+        has_more |= due[schedule].count == work->room;
     return healthy && has_more;
 }
 
-bool hot_step(struct backends *backends, struct entity *entity, struct agenda_work *work)
+bool hot_step(struct backends *backends, struct entity *entity, struct schedule_work *work)
 {
-    bool has_more = agenda_consult(backends, entity, work) && do_work(backends, entity, work);
-    agenda_free_ids(work);
+    bool has_more = schedule_consult(backends, entity, work) && do_work(backends, entity, work);
+    schedule_free_ids(work);
     return has_more;
 }
 
@@ -153,13 +154,13 @@ bool hot_cool(struct backends *backends, const struct entity *entity, const char
             cooled[cooled_count++] = ids[i];
     /* The pin goes first, or a keeper would put its entry back. A plan's end stays until done. */
     for (size_t i = 0; i < cooled_count; i++)
-        agenda_remove(backends, entity, AGENDA_PINNED, cooled[i]);
+        schedule_remove(backends, entity, SCHEDULE_PINNED, cooled[i]);
     if (!backends_wait(backends) ||
-        !revoke_by_script(backends, &script_cool, entity, cooled, cooled_count, NULL))
+        !invalidate_by_script(backends, &script_cool, entity, cooled, cooled_count, NULL))
         return false;
     for (size_t i = 0; i < count; i++)
-        for (enum agenda agenda = AGENDA_PROMOTED; agenda <= AGENDA_ENDS; agenda++)
-            agenda_remove(backends, entity, agenda, ids[i]);
+        for (enum schedule schedule = SCHEDULE_PROMOTED; schedule <= SCHEDULE_ENDS; schedule++)
+            schedule_remove(backends, entity, schedule, ids[i]);
     return backends_wait(backends);
 }
 
@@ -168,12 +169,12 @@ bool hot_plan(struct backends *backends, const struct entity *entity, const char
 {
     size_t places[LOAD_MAX_IDS];
     for (size_t i = 0; i < count; i++) {
-        places[i] = agenda_remove(backends, entity, AGENDA_STARTS, ids[i]);
-        agenda_remove(backends, entity, AGENDA_ENDS, ids[i]);
+        places[i] = schedule_remove(backends, entity, SCHEDULE_STARTS, ids[i]);
+        schedule_remove(backends, entity, SCHEDULE_ENDS, ids[i]);
         if (plan.until)
-            agenda_add(backends, entity, AGENDA_ENDS, ids[i], plan.until);
+            schedule_add(backends, entity, SCHEDULE_ENDS, ids[i], plan.until);
         if (plan.at)
-            agenda_add(backends, entity, AGENDA_STARTS, ids[i], plan.at);
+            schedule_add(backends, entity, SCHEDULE_STARTS, ids[i], plan.at);
     }
     if (!backends_wait(backends))
         return false;

@@ -1,10 +1,10 @@
 /* Promotion, demotion, refresh-ahead and plans. These block. */
 #pragma once
 
-#include "hot/agenda.h"
+#include "hot/schedule.h"
 
 /* Does a batch of what is due, and leaves the counts in `work`. True if there may be more. */
-bool hot_step(struct backends *backends, struct entity *entity, struct agenda_work *work);
+bool hot_step(struct backends *backends, struct entity *entity, struct schedule_work *work);
 
 #define HOT_BY_SETTING "the pin setting has it; take it out of that, reload, and cool it then"
 

@@ -2,19 +2,19 @@
 
 #include "base/clock.h"
 #include "entity/row.h"
-#include "hot/agenda.h"
+#include "hot/schedule.h"
 
 #define RETRY_PAUSE 10
 #define PTTL_NO_EXPIRY (-1)
 
 enum pin_result pin_ids(struct backends *backends, struct entity *entity, const char *const *ids,
-                        size_t count, int64_t life, int64_t patience, struct pinned *pinned)
+                        size_t count, int64_t ttl, int64_t patience, struct pinned *pinned)
 {
     enum pin_result result = PIN_DONE;
     int64_t deadline = clock_steady() + patience;
     const char *left[LOAD_MAX_IDS];
     for (;; ids = left) {
-        struct load_batch batch = {entity, LOAD_FOR_PIN, .life = life};
+        struct load_batch batch = {entity, LOAD_FOR_PIN, .ttl = ttl};
         load_add(&batch, ids, count);
         bool healthy = load_rows(backends, &batch);
         count = 0;
@@ -23,12 +23,12 @@ enum pin_result pin_ids(struct backends *backends, struct entity *entity, const 
                 pinned->ids[pinned->count++] = load->id;
             if (load->result == LOAD_STORED) {
                 pinned->absent += load->entry.state == ENTRY_NO_ROW;
-                agenda_schedule_refresh(backends, entity, AGENDA_PINNED, load, true);
-                agenda_remove(backends, entity, AGENDA_PROMOTED, load->id);
-                agenda_remove(backends, entity, AGENDA_COOLING, load->id);
+                schedule_refresh(backends, entity, SCHEDULE_PINNED, load, true);
+                schedule_remove(backends, entity, SCHEDULE_PROMOTED, load->id);
+                schedule_remove(backends, entity, SCHEDULE_COOLING, load->id);
             } else if (load->result == LOAD_FOREIGN) {
                 /* A keeper loads it, on the basis that holds then. */
-                agenda_add(backends, entity, AGENDA_PINNED, load->id, 0);
+                schedule_add(backends, entity, SCHEDULE_PINNED, load->id, 0);
             } else if (load->result == LOAD_TOO_LARGE) {
                 result = PIN_TOO_LARGE;
                 failure(&backends->error, "%s %.200s is larger than %d MiB", entity->config->name,
@@ -54,7 +54,7 @@ enum pin_result pin_ids(struct backends *backends, struct entity *entity, const 
 bool pin_restore(struct backends *backends, struct entity *entity, const char *const *ids,
                  size_t count)
 {
-    struct key pinned = agenda_key(entity, AGENDA_PINNED);
+    struct key pinned = schedule_key(entity, SCHEDULE_PINNED);
     for (size_t i = 0; i < count; i++) {
         struct keys keys;
         keys_for(&keys, entity->config, ids[i]);
@@ -67,9 +67,9 @@ bool pin_restore(struct backends *backends, struct entity *entity, const char *c
     const char *missing[LOAD_MAX_IDS];
     size_t lost = 0;
     for (size_t i = 0; i < count; i++) {
-        const redisReply *life = redis_reply(backends->redis, 2 * i);
+        const redisReply *ttl = redis_reply(backends->redis, 2 * i);
         const redisReply *score = redis_reply(backends->redis, 2 * i + 1);
-        if (life && score && (life->integer != PTTL_NO_EXPIRY || score->type == REDIS_REPLY_NIL))
+        if (ttl && score && (ttl->integer != PTTL_NO_EXPIRY || score->type == REDIS_REPLY_NIL))
             missing[lost++] = ids[i];
     }
     /* A locked id is left for the next call, so that the keeper does not wait. */

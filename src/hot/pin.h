@@ -23,7 +23,7 @@ struct pinned {
  * Whatever the result, `pinned`, which starts as zeros, gets those that were pinned.
  */
 MUST_CHECK enum pin_result pin_ids(struct backends *backends, struct entity *entity,
-                                   const char *const *ids, size_t count, int64_t life,
+                                   const char *const *ids, size_t count, int64_t ttl,
                                    int64_t patience, struct pinned *pinned);
 
 /* Pins those of up to LOAD_MAX_IDS ids that Redis lacks. True if it did. */

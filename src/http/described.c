@@ -5,7 +5,7 @@
 static void describe(struct job *job, struct backends *backends)
 {
     struct request *request = CONTAINER_OF(job, struct request, describing);
-    if (!backends_mysql_is_away(backends) && !backends_describe(backends, request->entity))
+    if (!backends_mysql_is_down(backends) && !backends_describe(backends, request->entity))
         return; /* it is in the log */
 }
 
@@ -16,7 +16,7 @@ static void on_described(struct job *job)
         request->worker->handler(request);
     else
         rows_reply(request,
-                   &(struct answer){.kind = job->has_run ? ANSWER_UNAVAILABLE : ANSWER_OVERLOADED},
+                   &(struct read_result){.kind = job->has_run ? READ_UNAVAILABLE : READ_OVERLOADED},
                    false);
 }
 

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "cache/policy.h"
 #include "entity/row.h"
-#include "hot/agenda.h"
+#include "hot/schedule.h"
 #include "worker/query.h"
 
 /* How many ids of an agenda are ranked. */
@@ -13,7 +13,7 @@
 struct ranked {
     const char *id;
     int64_t rate;
-    enum agenda agenda;
+    enum schedule schedule;
 };
 
 static int by_rate(const void *left, const void *right)
@@ -28,20 +28,20 @@ static int by_rate(const void *left, const void *right)
 static bool rank(struct backends *backends, const struct entity *entity, struct texts *texts,
                  struct ranked *ranked, size_t *count)
 {
-    for (enum agenda agenda = AGENDA_PINNED; agenda <= AGENDA_PROMOTED; agenda++) {
-        struct key key = agenda_key(entity, agenda);
+    for (enum schedule schedule = SCHEDULE_PINNED; schedule <= SCHEDULE_PROMOTED; schedule++) {
+        struct key key = schedule_key(entity, schedule);
         redis_queue(backends->redis, key.text, "ZRANGE %s 0 %d", key.text, MAX_RANKED - 1);
     }
     if (!backends_wait(backends))
         return false;
     int64_t now = clock_steady();
-    for (enum agenda agenda = AGENDA_PINNED; agenda <= AGENDA_PROMOTED; agenda++) {
-        const redisReply *ids = redis_reply(backends->redis, agenda);
+    for (enum schedule schedule = SCHEDULE_PINNED; schedule <= SCHEDULE_PROMOTED; schedule++) {
+        const redisReply *ids = redis_reply(backends->redis, schedule);
         for (size_t i = 0; i < ids->elements; i++) {
             const char *id = texts_add(texts, span_of(ids->element[i]->str));
             if (id_is_valid(entity->table, span_of(id)))
-                ranked[(*count)++] =
-                    (struct ranked){id, node_rate(backends->node, entity->index, id, now), agenda};
+                ranked[(*count)++] = (struct ranked){
+                    id, node_rate(backends->node, entity->index, id, now), schedule};
         }
     }
     qsort(ranked, *count, sizeof *ranked, by_rate);
@@ -62,11 +62,11 @@ static void add_entry(struct buf *out, const struct entity *entity, const struct
 {
     static const char *const states[] = {[ENTRY_MISSING] = "missing",
                                          [ENTRY_DAMAGED] = "damaged",
-                                         [ENTRY_REVOKED] = "revoked",
+                                         [ENTRY_INVALIDATED] = "revoked",
                                          [ENTRY_NO_ROW] = "no row",
                                          [ENTRY_ROW] = "row"};
     json_add_string(out, JSON_NAME("state"), span_of(states[entry->state]));
-    if (entry_answers(entry) && entry->expires_at)
+    if (entry_is_hit(entry) && entry->expires_at)
         json_add_integer(out, JSON_NAME("expiresIn"), entry->expires_at - clock_wall());
     if (!with_row || entry->state != ENTRY_ROW)
         return;
@@ -96,7 +96,7 @@ static bool list_hot_ids(struct backends *backends, const struct entity *entity,
         json_add_string(out, JSON_NAME("entity"), span_of(entity->config->name));
         json_add_string(out, JSON_NAME("id"), span_of(ranked[i].id));
         json_add_string(out, JSON_NAME("kind"),
-                        span_of(ranked[i].agenda == AGENDA_PINNED ? "pinned" : "promoted"));
+                        span_of(ranked[i].schedule == SCHEDULE_PINNED ? "pinned" : "promoted"));
         json_add_integer(out, JSON_NAME("rate"), ranked[i].rate);
         add_entry(out, entity, &entry, false);
         json_close(out, "}");
@@ -110,7 +110,7 @@ static bool list_hot_ids(struct backends *backends, const struct entity *entity,
 bool inspect_hot_ids(struct backends *backends, struct entities *entities, struct buf *out)
 {
     if (health_lacks_redis(backends->health))
-        return failure(&backends->error, "Redis is away");
+        return failure(&backends->error, "Redis is down");
     json_open(out, JSON_UNNAMED, "[");
     for (size_t i = 0; i < entities->count; i++)
         if (entities->items[i].table && !list_hot_ids(backends, &entities->items[i], out))
@@ -135,7 +135,7 @@ static void add_local(struct buf *out, const struct worker *worker, const struct
         if (stamp.is_too_large)
             entry.state = ENTRY_MISSING;
         else if (stamp.generation != generation)
-            entry.state = ENTRY_REVOKED;
+            entry.state = ENTRY_INVALIDATED;
         json_add_integer(out, JSON_NAME("age"), now - stamp.taken_at);
         json_add_boolean(out, JSON_NAME("current"),
                          query_is_current(worker, entity, &stamp, generation, now));
@@ -146,9 +146,9 @@ static void add_local(struct buf *out, const struct worker *worker, const struct
 }
 
 static size_t queue_score(struct backends *backends, const struct entity *entity,
-                          enum agenda agenda, const char *id)
+                          enum schedule schedule, const char *id)
 {
-    struct key key = agenda_key(entity, agenda);
+    struct key key = schedule_key(entity, schedule);
     return redis_queue(backends->redis, key.text, "ZSCORE %s %s", key.text, id);
 }
 
@@ -165,20 +165,20 @@ static bool add_redis(struct buf *out, struct backends *backends, const struct e
     struct keys keys;
     keys_for(&keys, entity->config, id);
     queue_entry(backends, entity, id);
-    size_t plain_life = redis_queue(backends->redis, keys.plain, "PTTL %s", keys.plain);
-    size_t hot_life = redis_queue(backends->redis, keys.hot, "PTTL %s", keys.hot);
-    size_t starts = queue_score(backends, entity, AGENDA_STARTS, id);
-    size_t ends = queue_score(backends, entity, AGENDA_ENDS, id);
+    size_t plain_ttl = redis_queue(backends->redis, keys.plain, "PTTL %s", keys.plain);
+    size_t hot_ttl = redis_queue(backends->redis, keys.hot, "PTTL %s", keys.hot);
+    size_t starts = queue_score(backends, entity, SCHEDULE_STARTS, id);
+    size_t ends = queue_score(backends, entity, SCHEDULE_ENDS, id);
     if (!backends_wait(backends))
         return false;
 
     add_time(out, JSON_NAME("pinsAt"), redis_reply(backends->redis, starts));
     add_time(out, JSON_NAME("coolsAt"), redis_reply(backends->redis, ends));
     policy_choose_entry(&entry, entity->table, id, redis_reply(backends->redis, 0));
-    long long life = redis_reply(backends->redis, entry.is_hot ? hot_life : plain_life)->integer;
+    long long ttl = redis_reply(backends->redis, entry.is_hot ? hot_ttl : plain_ttl)->integer;
     json_add_boolean(out, JSON_NAME("hot"), entry.is_hot);
-    if (life >= 0)
-        json_add_integer(out, JSON_NAME("ttl"), life);
+    if (ttl >= 0)
+        json_add_integer(out, JSON_NAME("ttl"), ttl);
     add_entry(out, entity, &entry, true);
     buf_free(&entry.row);
     return true;
@@ -197,9 +197,9 @@ static bool add_mysql(struct buf *out, struct backends *backends, struct entity 
     return done;
 }
 
-static void close_source(struct buf *out, const struct backends *backends, bool has_answered)
+static void close_source(struct buf *out, const struct backends *backends, bool has_replied)
 {
-    if (!has_answered) {
+    if (!has_replied) {
         json_add_string(out, JSON_NAME("state"), SPAN("away"));
         json_add_string(out, JSON_NAME("cause"), span_of(backends->error.text));
     }

@@ -79,7 +79,7 @@ static void add_entities(struct writer *writer, const struct health *health,
     for (size_t i = 0; i < entities->named_count; i++)
         add_value(writer, "gauge", "entity_bypassed", labels[i],
                   i ? "" : "1 while the entity is read from MySQL although Redis is there",
-                  health_trouble(health, i, now) != TROUBLE_NONE);
+                  health_bypass_reason(health, i, now) != BYPASS_NONE);
 }
 
 void metrics_write(struct buf *out, enum metrics_format format, const struct worker *worker)
@@ -94,7 +94,7 @@ void metrics_write(struct buf *out, enum metrics_format format, const struct wor
     add_histogram(&writer, COUNT_##identifier, metric, help);
 #include "shm/counters.def"
 
-    add_value(&writer, "gauge", "breaker_open", "store=\"redis\"", "1 while a backend is away",
+    add_value(&writer, "gauge", "breaker_open", "store=\"redis\"", "1 while a backend is down",
               health_lacks_redis(health));
     add_value(&writer, "gauge", "breaker_open", "store=\"mysql\"", "",
               health_is_open(health, BREAKER_MYSQL));

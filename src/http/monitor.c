@@ -5,14 +5,14 @@
 #include "http/auth.h"
 #include "http/metrics.h"
 #include "http/reply.h"
-#include "worker/shelve.h"
+#include "worker/responses.h"
 
 /* What the entities' troubles add up to. */
 struct summary {
     const char *redis;
     const char *feed;
     bool serves_any; /* entity from Redis */
-    enum trouble troubles[CONFIG_MAX_ENTITIES];
+    enum bypass_reason reasons[CONFIG_MAX_ENTITIES];
 };
 
 static struct summary summarize(const struct worker *worker)
@@ -21,11 +21,10 @@ static struct summary summarize(const struct worker *worker)
     struct summary summary = {"up", .feed = health->replica == REPLICA_BEHIND ? "behind" : "on"};
     int64_t now = clock_steady();
     for (size_t i = 0; i < worker->entities->named_count; i++) {
-        enum trouble trouble = summary.troubles[i] = health_trouble(health, i, now);
-        if (trouble == TROUBLE_RECOVERY || trouble == TROUBLE_OLD_FORMAT ||
-            trouble == TROUBLE_NEW_FORMAT)
+        enum bypass_reason bypass = summary.reasons[i] = health_bypass_reason(health, i, now);
+        if (bypass == BYPASS_RECOVERY || bypass == BYPASS_OLD_FORMAT || bypass == BYPASS_NEW_FORMAT)
             summary.redis = "recovering";
-        if ((trouble && trouble <= TROUBLE_LAG) || health_lag(health, i, now) > health->max_lag)
+        if ((bypass && bypass <= BYPASS_LAG) || health_lag(health, i, now) > health->max_lag)
             summary.feed = "behind";
         for (size_t primary = 0; primary < health->primary_count; primary++)
             summary.serves_any |=
@@ -69,9 +68,9 @@ static void add_health(struct buf *out, struct span name, const struct request *
     for (size_t i = 0; i < worker->entities->named_count; i++) {
         buf_clear(&member);
         json_quote(&member, span_of(worker->entities->items[i].config->name));
-        if (summary->troubles[i] && may_name(request, &worker->entities->items[i]))
+        if (summary->reasons[i] && may_name(request, &worker->entities->items[i]))
             json_add_string(&bypassed, buf_span(&member),
-                            span_of(standing_explain(summary->troubles[i])));
+                            span_of(bypass_explain(summary->reasons[i])));
     }
     json_close(&bypassed, "}");
     if (bypassed.length > strlen("{}"))
@@ -92,7 +91,8 @@ void monitor_readiness(struct request *request)
     const struct entities *entities = request->worker->entities;
     struct summary summary = summarize(request->worker);
     if (health_is_open(request->worker->health, BREAKER_MYSQL) && !summary.serves_any) {
-        reply_refusal(request, STATUS_UNAVAILABLE, "MySQL is away, and Redis is %s", summary.redis);
+        reply_refusal(request, STATUS_UNAVAILABLE, "MySQL is down, and Redis is %s",
+                      health_lacks_redis(request->worker->health) ? "down" : summary.redis);
         return;
     }
     for (size_t i = 0; i < entities->named_count; i++) {
@@ -113,7 +113,7 @@ void monitor_readiness(struct request *request)
 void monitor_metrics(struct request *request)
 {
     struct buf text = {0};
-    shelve_count_hits(request->worker);
+    responses_count_hits(request->worker);
     metrics_write(&text, METRICS_PROMETHEUS, request->worker);
     reply(request, STATUS_OK, REPLY_PRIVATE, SPAN("text/plain; version=0.0.4; charset=utf-8"),
           buf_span(&text));
@@ -139,7 +139,7 @@ void monitor_status(struct request *request)
                                                                        : SPAN("triggers"));
     add_health(&data, JSON_NAME("health"), request, &summary);
     json_open(&data, JSON_NAME("metrics"), "{");
-    shelve_count_hits(request->worker);
+    responses_count_hits(request->worker);
     metrics_write(&data, METRICS_JSON, request->worker);
     json_close(&data, "}");
     json_close(&data, "}");

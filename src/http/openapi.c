@@ -110,7 +110,7 @@ static void describe(struct job *job, struct backends *backends)
     const struct request *request = CONTAINER_OF(job, struct request, describing);
     int64_t deadline = clock_steady() + request->worker->config->mysql.timeout;
     for (struct entity *entity = find_undescribed(request, 0);
-         entity && clock_steady() < deadline && !backends_mysql_is_away(backends);
+         entity && clock_steady() < deadline && !backends_mysql_is_down(backends);
          entity = find_undescribed(request, entity->index + 1))
         if (!backends_describe(backends, entity))
             continue; /* it is in the log */
@@ -123,7 +123,7 @@ static void on_described(struct job *job)
     reply_document(request);
 }
 
-void openapi_answer(struct request *request)
+void openapi_respond(struct request *request)
 {
     /* A worker takes requests before the keeper has passed on the descriptions. */
     if (clock_steady() >= request->worker->documents[auth_access(request)].describes_at &&

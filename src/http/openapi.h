@@ -4,4 +4,4 @@
 #include "worker/fastcgi.h"
 
 /* Answers at once or later. An entity whose table cannot be described is left out. */
-void openapi_answer(struct request *request);
+void openapi_respond(struct request *request);

@@ -5,10 +5,10 @@
 #include "hmdp/http/routes.h"
 #include "http/admin.h"
 #include "http/auth.h"
+#include "http/compound.h"
 #include "http/described.h"
 #include "http/monitor.h"
 #include "http/openapi.h"
-#include "http/page.h"
 #include "http/reply.h"
 #include "http/rows.h"
 #include "http/url.h"
@@ -93,7 +93,7 @@ static void route_row(struct request *request, struct span rest)
         if (!auth_admits_reader(request, request->entity) || !read_id(request, rest, SPAN("")))
             return;
         if (request->query.length || entity_is_list(request->entity))
-            page_answer(request, true);
+            compound_respond(request, true);
         else
             rows_read(request);
     } else if (!is_patch && !is_method(request, "DELETE")) {
@@ -115,7 +115,7 @@ static void route_collection(struct request *request)
     } else if (is_read(request) && request->query.length) {
         if (auth_admits_reader(request, request->entity) &&
             described_or_later(request, request->entity))
-            page_answer(request, false);
+            compound_respond(request, false);
     } else if (is_read(request) || is_method(request, "DELETE") || is_method(request, "PATCH")) {
         const struct table *table = request->entity->table;
         if (table && table_is_numbered(table))
@@ -180,7 +180,7 @@ static bool route_fixed(struct request *request)
         {"/healthz", monitor_health},
         {"/readyz", monitor_readiness},
         {"/metrics", monitor_metrics},
-        {"/openapi.json", openapi_answer},
+        {"/openapi.json", openapi_respond},
         {"/admin/api/status", monitor_status},
         {"/admin/api/hot", admin_list_hot},
         /* Only for commands, which may have no token. A rewrite can make such a path. */
@@ -189,7 +189,7 @@ static bool route_fixed(struct request *request)
         {"reload", monitor_reload},
         {"reloads", monitor_reloads},
     };
-    void (*handler)(struct request * request) = routes_serve(request) ? routes_answer : NULL;
+    void (*handler)(struct request * request) = routes_serve(request) ? routes_respond : NULL;
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         if (span_equals(request->path, span_of(routes[i].path)) &&
             (routes[i].path[0] == '/' || request->is_from_command))

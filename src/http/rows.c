@@ -6,37 +6,38 @@
 #include "entity/row.h"
 #include "http/reply.h"
 #include "shm/counters.h"
-#include "worker/shelve.h"
+#include "worker/responses.h"
 
 #define HIT(detail) "Cache-Status: shopcache; hit; detail=" detail "\r\n"
-#define UNSURE(detail) "Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=" detail "\r\n"
+#define POSSIBLY_STALE(detail)                                                                     \
+    "Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=" detail "\r\n"
 
 /* The Cache-Status header (RFC 9211) of an answer. */
-static struct span cache_status(const struct answer *answer)
+static struct span cache_status(const struct read_result *result)
 {
     static const char *const headers[][2] = {
-        [SOURCE_LOCAL] = {HIT("local"), UNSURE("local")},
-        [SOURCE_REDIS] = {HIT("redis"), UNSURE("redis")},
-        [SOURCE_EXPIRED] = {HIT("stale"), UNSURE("stale")},
-        [SOURCE_LAST_COPY] = {NULL, UNSURE("stale")},
+        [SOURCE_LOCAL] = {HIT("local"), POSSIBLY_STALE("local")},
+        [SOURCE_REDIS] = {HIT("redis"), POSSIBLY_STALE("redis")},
+        [SOURCE_EXPIRED] = {HIT("stale"), POSSIBLY_STALE("stale")},
+        [SOURCE_LAST_COPY] = {NULL, POSSIBLY_STALE("stale")},
         [SOURCE_LOADED] = {"Cache-Status: shopcache; fwd=miss; detail=loaded\r\n",
                            "Cache-Status: shopcache; fwd=stale; detail=loaded\r\n"}};
-    return span_of(headers[answer->source][answer->is_unsure]);
+    return span_of(headers[result->source][result->may_be_stale]);
 }
 
 /* nginx's module gives the same headers. */
-static void reply_row(struct request *request, const struct answer *answer, bool has_more)
+static void reply_row(struct request *request, const struct read_result *result, bool has_more)
 {
     char lines[128] = "ETag: ";
-    uint64_t hash = (answer->hash ? answer->hash : row_hash(answer->row)) + has_more;
+    uint64_t hash = (result->hash ? result->hash : row_hash(result->row)) + has_more;
     struct span tag = etag_write(lines + strlen("ETag: "), hash);
-    struct span status = cache_status(answer);
+    struct span status = cache_status(result);
     char *end =
         mempcpy(stpcpy(lines + strlen("ETag: ") + tag.length, "\r\n"), status.data, status.length);
 
     struct span headers = {lines, (size_t)(end - lines)};
-    struct span body = reply_wrap(request, answer->row, has_more);
-    shelve_answer(request, hash, body);
+    struct span body = reply_wrap(request, result->row, has_more);
+    responses_store(request, hash, body);
     reply_tagged(request, tag, headers, body);
 }
 
@@ -45,17 +46,17 @@ static void reply_no_row(struct request *request, struct span headers)
     reply_failure(request, STATUS_NOT_FOUND, headers, request->entity->config->not_found);
 }
 
-void rows_reply(struct request *request, const struct answer *answer, bool has_more)
+void rows_reply(struct request *request, const struct read_result *result, bool has_more)
 {
     counter_time(COUNT_READ_TIME, request->arrived);
-    switch (answer->kind) {
-    case ANSWER_ROW:
-        reply_row(request, answer, has_more);
+    switch (result->kind) {
+    case READ_ROW:
+        reply_row(request, result, has_more);
         break;
-    case ANSWER_NO_ROW:
-        reply_no_row(request, cache_status(answer));
+    case READ_NO_ROW:
+        reply_no_row(request, cache_status(result));
         break;
-    case ANSWER_TOO_LARGE:
+    case READ_TOO_LARGE:
         reply_refusal(request, STATUS_UNAVAILABLE,
                       request->entity->config->kind == KIND_LIST
                           ? "the list is larger than %d MiB as JSON; lower its limit, or publish "
@@ -63,13 +64,13 @@ void rows_reply(struct request *request, const struct answer *answer, bool has_m
                           : "the row is larger than %d MiB as JSON; publish fewer columns",
                       ROW_MAX_BYTES >> 20);
         break;
-    case ANSWER_TOO_SLOW:
+    case READ_TOO_SLOW:
         reply_refusal(request, STATUS_UNAVAILABLE, "the query took too long");
         break;
-    case ANSWER_OVERLOADED:
+    case READ_OVERLOADED:
         reply_refusal(request, STATUS_UNAVAILABLE, "too many reads are waiting for the database");
         break;
-    case ANSWER_UNAVAILABLE:
+    case READ_UNAVAILABLE:
         reply_refusal(request, STATUS_UNAVAILABLE,
                       health_is_open(request->worker->health, BREAKER_MYSQL)
                           ? "the database is unavailable, and the cache cannot answer for it"
@@ -78,16 +79,16 @@ void rows_reply(struct request *request, const struct answer *answer, bool has_m
     }
 }
 
-static void on_answer(struct reader *reader, const struct answer *answer)
+static void on_reply(struct reader *reader, const struct read_result *result)
 {
     struct request *request = CONTAINER_OF(reader, struct request, reader);
-    shelve_note_part(request, request->entity, request->id.data, answer);
-    rows_reply(request, answer, false);
+    responses_note_part(request, request->entity, request->id.data, result);
+    rows_reply(request, result, false);
 }
 
 void rows_read(struct request *request)
 {
-    request->reader = (struct reader){.answer = on_answer};
+    request->reader = (struct reader){.done = on_reply};
     query_by_id(request->worker, request->entity, buf_text(&request->id), &request->reader);
 }
 

@@ -13,4 +13,4 @@ void rows_write(struct request *request, enum modify_kind kind);
  * Answers a read whose data is `answer->row`, with its ETag and Cache-Status, or 304. If it found
  * no row or failed, sends the refusal that says so.
  */
-void rows_reply(struct request *request, const struct answer *answer, bool has_more);
+void rows_reply(struct request *request, const struct read_result *result, bool has_more);

@@ -77,22 +77,23 @@ static bool compare(struct backends *backends, struct load_batch *batch)
 static bool wait_for_feed(const struct health *health, const struct entity *entity)
 {
     int64_t began = clock_steady();
-    while (health->standings[entity->index].followed_at <= began) {
+    while (health->sync_states[entity->index].followed_at <= began) {
         if (clock_steady() - began > FEED_PATIENCE)
             return false;
         clock_sleep(FEED_PAUSE);
     }
-    return !health_lacks_redis(health) && !health_trouble(health, entity->index, clock_steady());
+    return !health_lacks_redis(health) &&
+           !health_bypass_reason(health, entity->index, clock_steady());
 }
 
 static void on_judged(struct fetch *fetch, const redisReply *entries)
 {
-    if (!entries || fetch->verdict != VERDICT_VOUCHED)
+    if (!entries || fetch->verdict != VERDICT_CURRENT)
         CONTAINER_OF(fetch, struct load, fetch)->result = LOAD_FAILED;
 }
 
 /* The feed destroys no lock in a slot that is moving. It has the checkpoint disown the slot. */
-static bool drop_unvouched(struct backends *backends, struct load_batch *batch)
+static bool drop_unconfirmed(struct backends *backends, struct load_batch *batch)
 {
     struct redis *redis = backends->redis;
     for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
@@ -115,7 +116,7 @@ void audit_step(struct scan *scan, struct backends *backends, struct entity *ent
     load_add(&batch, ids.items, MIN(ids.count, load_room(backends->health, entity)));
     load_lock(backends, &batch);
     if (compare(backends, &batch) &&
-        !(wait_for_feed(backends->health, entity) && drop_unvouched(backends, &batch)))
+        !(wait_for_feed(backends->health, entity) && drop_unconfirmed(backends, &batch)))
         for (size_t i = 0; i < batch.count; i++)
             batch.loads[i].result = LOAD_FAILED;
     load_store(backends, &batch);

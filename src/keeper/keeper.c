@@ -16,7 +16,7 @@
 #define HEAD_START (2 * SECOND)
 
 /* In the order in which they start: each needs what the one before it finds out. */
-static const enum role roles[] = {ROLE_SURVEY, ROLE_FEED, ROLE_CHORES};
+static const enum role roles[] = {ROLE_SURVEY, ROLE_FEED, ROLE_MAINTENANCE};
 
 struct keeper {
     const struct config *config;

@@ -87,7 +87,7 @@ void survey_run(struct survey *survey, int64_t now)
     bool is_whole = redis_wait(redis);
     for (size_t i = 0; i < count; i++) {
         if (!is_whole && topology->primaries[i].has_slots &&
-            redis_outcome(redis, places[i]) == REDIS_AWAY)
+            redis_outcome(redis, places[i]) == REDIS_DOWN)
             health_open(survey->health, i, redis_error(redis));
         else if (!health_is_open(survey->health, i) || check_proxy(survey))
             health_close(survey->health, i, tickets[i]);

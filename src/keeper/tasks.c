@@ -29,7 +29,7 @@
 enum condition {
     LACKS_REDIS = 1 << 0, /* a primary's breaker is open */
     MYSQL_UP = 1 << 1,    /* its breaker is closed */
-    MYSQL_AWAY = 1 << 2,  /* it is open */
+    MYSQL_DOWN = 1 << 2,  /* it is open */
     HAS_LOG = 1 << 3,     /* there is a change table to follow */
     OLD_FORMAT = 1 << 4,  /* there is one to upgrade */
     SURPRISED = 1 << 5,   /* the feed has met a change of the schema */
@@ -52,7 +52,7 @@ struct turn {
 
 typedef void task(const struct turn *turn);
 static task survey_redis, probe_redis, probe_mysql, watch_tables, stamp_changes, read_binlog,
-    follow_log, sweep, upgrade_log, save_description, tend_hot_ids, audit, prune, restore_pins,
+    follow_log, flush, upgrade_log, save_description, tend_hot_ids, audit, prune, restore_pins,
     count_hot_ids;
 
 /* A pass of each thread runs its own, in order. Only the chores touch an entity's rows. */
@@ -71,21 +71,21 @@ static const struct {
     {survey_redis,     ROLE_SURVEY, NODE,   250,         0},
     {probe_redis,      ROLE_SURVEY, NODE,   EACH_PASS,   LACKS_REDIS},
 
-    {probe_mysql,      ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_AWAY},
+    {probe_mysql,      ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_DOWN},
     {watch_tables,     ROLE_FEED,   NODE,   SECOND,      MYSQL_UP},
     {stamp_changes,    ROLE_FEED,   NODE,   EACH_PASS,   WRITABLE | TRIGGERS},
     {read_binlog,      ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_UP | BINLOG},
     {watch_tables,     ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_UP | SURPRISED},
     {follow_log,       ROLE_FEED,   NODE,   EACH_PASS,   0},
-    {sweep,            ROLE_FEED,   NODE,   EACH_PASS,   0},
+    {flush,            ROLE_FEED,   NODE,   EACH_PASS,   0},
 
-    {upgrade_log,      ROLE_CHORES, NODE,   EACH_PASS,   WRITABLE | OLD_FORMAT},
-    {save_description, ROLE_CHORES, SOURCE, 2 * SECOND,  MYSQL_UP | SERVED},
-    {tend_hot_ids,     ROLE_CHORES, ENTITY, EACH_PASS,   SERVED},
-    {audit,            ROLE_CHORES, ENTITY, AUDIT_EVERY, MYSQL_UP | SERVED},
-    {prune,            ROLE_CHORES, SOURCE, 2 * SECOND,  WRITABLE | TRIGGERS | HAS_LOG},
-    {restore_pins,     ROLE_CHORES, ENTITY, SECOND,      MYSQL_UP | SERVED},
-    {count_hot_ids,    ROLE_CHORES, NODE,   EACH_PASS,   0},
+    {upgrade_log,      ROLE_MAINTENANCE, NODE,   EACH_PASS,   WRITABLE | OLD_FORMAT},
+    {save_description, ROLE_MAINTENANCE, SOURCE, 2 * SECOND,  MYSQL_UP | SERVED},
+    {tend_hot_ids,     ROLE_MAINTENANCE, ENTITY, EACH_PASS,   SERVED},
+    {audit,            ROLE_MAINTENANCE, ENTITY, AUDIT_EVERY, MYSQL_UP | SERVED},
+    {prune,            ROLE_MAINTENANCE, SOURCE, 2 * SECOND,  WRITABLE | TRIGGERS | HAS_LOG},
+    {restore_pins,     ROLE_MAINTENANCE, ENTITY, SECOND,      MYSQL_UP | SERVED},
+    {count_hot_ids,    ROLE_MAINTENANCE, NODE,   EACH_PASS,   0},
     // clang-format on
 };
 
@@ -103,7 +103,7 @@ struct tasks {
         struct pruning pruning;
         struct scan audit_scan;
         struct idset_cursor pins;
-        struct agenda_work agenda;
+        struct schedule_work schedule;
     } states[CONFIG_MAX_ENTITIES];
 };
 
@@ -149,7 +149,7 @@ static void follow_log(const struct turn *turn)
     turn->tasks->has_more |= feed_follow(turn->tasks->feed);
 }
 
-static void sweep(const struct turn *turn)
+static void flush(const struct turn *turn)
 {
     turn->tasks->has_more |= sweeps_run(&turn->tasks->feed->sweeps, turn->backends);
 }
@@ -183,7 +183,7 @@ static void save_description(const struct turn *turn)
 
 static void tend_hot_ids(const struct turn *turn)
 {
-    turn->tasks->has_more |= hot_step(turn->backends, turn->entity, &turn->state->agenda);
+    turn->tasks->has_more |= hot_step(turn->backends, turn->entity, &turn->state->schedule);
 }
 
 static void audit(const struct turn *turn)
@@ -226,8 +226,8 @@ static void count_hot_ids(const struct turn *turn)
     size_t pinned = 0;
     size_t promoted = 0;
     for (size_t i = 0; i < turn->tasks->entities->count; i++) {
-        pinned += turn->tasks->states[i].agenda.pinned_count;
-        promoted += turn->tasks->states[i].agenda.promoted_count;
+        pinned += turn->tasks->states[i].schedule.pinned_count;
+        promoted += turn->tasks->states[i].schedule.promoted_count;
     }
     counter_set(COUNT_HOT_PINNED, pinned);
     counter_set(COUNT_HOT_PROMOTED, promoted);
@@ -236,7 +236,7 @@ static void count_hot_ids(const struct turn *turn)
 static bool is_served(const struct health *health, const struct entity *entity)
 {
     for (size_t primary = 0; entity->table && primary < health->primary_count; primary++)
-        if (health->standings[entity->index].services[primary] == SERVICE_ON &&
+        if (health->sync_states[entity->index].services[primary] == SERVICE_ON &&
             !health_is_open(health, primary))
             return true;
     return false;
@@ -245,9 +245,9 @@ static bool is_served(const struct health *health, const struct entity *entity)
 static unsigned conditions_now(const struct tasks *tasks, const struct entity *entity)
 {
     const struct health *health = tasks->backends.health;
-    unsigned up = health->server_trouble ? MYSQL_UP : MYSQL_UP | WRITABLE;
+    unsigned up = health->server_bypass ? MYSQL_UP : MYSQL_UP | WRITABLE;
     return (health_lacks_redis(health) ? LACKS_REDIS : 0U) |
-           (health_is_open(health, BREAKER_MYSQL) ? MYSQL_AWAY : up) |
+           (health_is_open(health, BREAKER_MYSQL) ? MYSQL_DOWN : up) |
            (config_has_binlog(entity->config->mysql) ? BINLOG : TRIGGERS) |
            (health->feed == FEED_ON ? HAS_LOG : 0U) |
            (health->feed == FEED_TOO_OLD ? OLD_FORMAT : 0U) |

@@ -34,7 +34,7 @@ static struct span span_from(ngx_str_t text)
 
 static void *room_in_pool(void *pool, size_t size)
 {
-    return size <= SHELF_MAX_BYTES ? ngx_palloc(pool, size) : NULL;
+    return size <= RESPONSE_CACHE_MAX_BYTES ? ngx_palloc(pool, size) : NULL;
 }
 
 static ngx_table_elt_t *add_header(ngx_http_request_t *r, struct span name, struct span value)
@@ -61,13 +61,13 @@ static bool add_cache_control(ngx_http_request_t *r)
 }
 
 /* Gives the status and headers that reply_row in http/rows.c does. */
-static ngx_int_t send_answer(ngx_http_request_t *r, const struct shelf_answer *answer)
+static ngx_int_t send_response(ngx_http_request_t *r, const struct cached_response *response)
 {
     char *text = ngx_pnalloc(r->pool, ETAG_SIZE);
     ngx_buf_t *body = ngx_calloc_buf(r->pool);
     if (!text || !body)
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
-    struct span tag = etag_write(text, answer->label->tag);
+    struct span tag = etag_write(text, response->label->tag);
     if (!add_cache_control(r) || !(r->headers_out.etag = add_header(r, SPAN("ETag"), tag)) ||
         !add_header(r, SPAN("Cache-Status"), SPAN("shopcache; hit; detail=nginx")))
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
@@ -81,14 +81,14 @@ static ngx_int_t send_answer(ngx_http_request_t *r, const struct shelf_answer *a
         r->headers_out.status = NGX_HTTP_OK;
         ngx_str_set(&r->headers_out.content_type, "application/json");
         r->headers_out.content_type_len = r->headers_out.content_type.len;
-        r->headers_out.content_length_n = (off_t)answer->body.length;
+        r->headers_out.content_length_n = (off_t)response->body.length;
     }
     ngx_int_t result = ngx_http_send_header(r);
     if (result == NGX_ERROR || result > NGX_OK || r->header_only)
         return result;
-    body->pos = (u_char *)answer->body.data;
-    body->last = body->pos + answer->body.length;
-    body->memory = answer->body.length > 0;
+    body->pos = (u_char *)response->body.data;
+    body->last = body->pos + response->body.length;
+    body->memory = response->body.length > 0;
     body->last_buf = body->last_in_chain = 1;
     return ngx_http_output_filter(r, &(ngx_chain_t){body, NULL});
 }
@@ -100,30 +100,31 @@ static bool is_plain_read(const ngx_http_request_t *r)
 }
 
 /* A problem with the file is logged once, not for each request. */
-static const struct shelf *find_shelf(struct view *view, int64_t now, ngx_log_t *log)
+static const struct response_cache *find_response_cache(struct view *view, int64_t now,
+                                                        ngx_log_t *log)
 {
     const char *known = view->problem;
-    const struct shelf *shelf = view_shelf(view, now);
+    const struct response_cache *cache = view_response_cache(view, now);
     if (view->problem && view->problem != known)
         ngx_log_error(NGX_LOG_WARN, log, view->error,
                       "every read is passed on, because shopcache_file \"%s\" %s", view->path,
                       view->problem);
-    return shelf;
+    return cache;
 }
 
 static ngx_int_t handle(ngx_http_request_t *r)
 {
     const struct location *location = ngx_http_get_module_loc_conf(r, ngx_http_shopcache_module);
-    struct shelf_url url = {span_from(r->uri), span_from(r->args), span_from(r->unparsed_uri)};
-    struct shelf_answer answer;
+    struct response_url url = {span_from(r->uri), span_from(r->args), span_from(r->unparsed_uri)};
+    struct cached_response response;
     /* nginx's own clock stands still for a turn of its loop, or for timer_resolution. */
     int64_t now = clock_steady();
-    const struct shelf *shelf =
-        is_plain_read(r) ? find_shelf(location->view, now, r->connection->log) : NULL;
-    if (!shelf || !shelf_get(shelf, &url, now, room_in_pool, r->pool, &answer))
+    const struct response_cache *cache =
+        is_plain_read(r) ? find_response_cache(location->view, now, r->connection->log) : NULL;
+    if (!cache || !response_cache_get(cache, &url, now, room_in_pool, r->pool, &response))
         return location->pass(r);
-    shelf_add_hits(shelf, &answer);
-    return send_answer(r, &answer);
+    response_cache_add_hits(cache, &response);
+    return send_response(r, &response);
 }
 
 static char *set_file(ngx_conf_t *cf, UNUSED ngx_command_t *command, void *conf)

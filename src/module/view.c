@@ -15,26 +15,27 @@ static const char *map(struct view *view, int file)
     if (file < 0 || fstat(file, &status))
         return "cannot be opened";
     errno = 0;
-    if (!S_ISREG(status.st_mode) || status.st_size < (off_t)SHELF_LEAST_SIZE)
+    if (!S_ISREG(status.st_mode) || status.st_size < (off_t)RESPONSE_CACHE_LEAST_SIZE)
         return "is not shopcache's, or has been cut short";
     if (flock(file, LOCK_SH | LOCK_NB) == 0)
         return "belongs to no running shopcache";
     if (!mapping_open(&view->mapping, file, (size_t)status.st_size))
         return "cannot be mapped";
     errno = 0;
-    view->shelf = shelf_over(view->mapping.memory, view->mapping.size);
-    return shelf_is_marked(&view->shelf) ? NULL : "is damaged, or is from another version";
+    view->cache = response_cache_over(view->mapping.memory, view->mapping.size);
+    return response_cache_has_signature(&view->cache) ? NULL
+                                                      : "is damaged, or is from another version";
 }
 
-static bool is_leased(const struct view *view, int64_t now)
+static bool is_enabled(const struct view *view, int64_t now)
 {
-    return view->mapping.memory && shelf_is_leased(&view->shelf, now);
+    return view->mapping.memory && response_cache_is_enabled(&view->cache, now);
 }
 
-const struct shelf *view_shelf(struct view *view, int64_t now)
+const struct response_cache *view_response_cache(struct view *view, int64_t now)
 {
-    if (is_leased(view, now))
-        return &view->shelf;
+    if (is_enabled(view, now))
+        return &view->cache;
     if (now < view->looks_at)
         return NULL;
     view->looks_at = now + LOOK_PERIOD;
@@ -45,5 +46,5 @@ const struct shelf *view_shelf(struct view *view, int64_t now)
     view->error = errno;
     if (file >= 0)
         close(file);
-    return is_leased(view, now) ? &view->shelf : NULL;
+    return is_enabled(view, now) ? &view->cache : NULL;
 }

@@ -11,7 +11,7 @@ redis.call('DEL', checkpoint) -- so that the SET runs when Redis is out of memor
 
 local result = {after}
 for n = 1, #ARGV - 3 do
-    result[n + 1] = revoke(KEYS[3 * n - 1], KEYS[3 * n], KEYS[3 * n + 1], ARGV[3 + n])
+    result[n + 1] = invalidate(KEYS[3 * n - 1], KEYS[3 * n], KEYS[3 * n + 1], ARGV[3 + n])
 end
 redis.call('SET', checkpoint, after)
 return result

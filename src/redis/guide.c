@@ -48,7 +48,7 @@ static void on_login(void *argument, struct link *link, const redisReply *reply)
         object_to_login(guide, link, guide->login_error.text);
 }
 
-static void on_answer(void *argument, struct link *link, const redisReply *reply)
+static void on_reply(void *argument, struct link *link, const redisReply *reply)
 {
     struct guide *guide = argument;
     struct error error;
@@ -60,12 +60,12 @@ static void on_answer(void *argument, struct link *link, const redisReply *reply
     if (reply->type == REDIS_REPLY_ERROR)
         failure(&error, "%s", reply->str);
     else if (guide->setup->config->mode == MODE_SENTINEL)
-        guide->has_answered = topology_from_sentinel(guide->topology, reply, &error);
+        guide->has_replied = topology_from_sentinel(guide->topology, reply, &error);
     else
-        guide->has_answered =
+        guide->has_replied =
             topology_from_cluster(guide->topology, reply, link_address(link), &error);
     guide->is_waiting = false;
-    if (!guide->has_answered)
+    if (!guide->has_replied)
         object(guide, link, error.text);
 }
 
@@ -90,10 +90,10 @@ static void ask_one(struct guide *guide, const struct address *address)
             link_ask(guide->link, on_slots, guide, "CLUSTER SLOTS");
     }
     if (config->mode == MODE_SENTINEL)
-        link_ask(guide->link, on_answer, guide, "SENTINEL GET-MASTER-ADDR-BY-NAME %s",
+        link_ask(guide->link, on_reply, guide, "SENTINEL GET-MASTER-ADDR-BY-NAME %s",
                  config->primary_name);
     else
-        link_ask(guide->link, on_answer, guide, "CLUSTER NODES");
+        link_ask(guide->link, on_reply, guide, "CLUSTER NODES");
     for (guide->is_waiting = true; guide->is_waiting;)
         event_base_loop(guide->setup->loop, EVLOOP_ONCE);
 }
@@ -104,8 +104,8 @@ bool guide_ask(struct guide *guide, struct topology *topology)
     /* A cluster's known primaries are guides too, since the configured ones may all have died. */
     size_t count = configured->count + (topology->is_cluster ? topology->count : 0);
     guide->topology = topology;
-    guide->has_answered = guide->has_objected = false;
-    for (size_t tries = 0; tries < count && !guide->has_answered; tries++) {
+    guide->has_replied = guide->has_objected = false;
+    for (size_t tries = 0; tries < count && !guide->has_replied; tries++) {
         size_t index = guide->turn % count;
         const struct address *address =
             index < configured->count ? &configured->items[index]
@@ -115,5 +115,5 @@ bool guide_ask(struct guide *guide, struct topology *topology)
         else
             guide->turn++;
     }
-    return guide->has_answered;
+    return guide->has_replied;
 }

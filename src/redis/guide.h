@@ -10,7 +10,7 @@ struct guide {
     struct link *link; /* kept for the next question */
     size_t turn;
     bool is_waiting;
-    bool has_answered;
+    bool has_replied;
     bool has_objected; /* `error` is a guide's answer, which says more than another's silence */
     struct topology *topology;
     struct error login_error; /* on that link, or "" */

@@ -46,7 +46,7 @@ struct key keys_for_entity(const struct entity_config *entity, const char *name)
     return key;
 }
 
-struct key keys_for_agenda(const struct entity_config *entity, const char *name)
+struct key keys_for_schedule(const struct entity_config *entity, const char *name)
 {
     struct key key;
     char *end = start_kind(key.text, entity, "shopcache:{");

@@ -28,7 +28,7 @@ struct key keys_for_entity(const struct entity_config *entity, const char *name)
 
 /* The same for an agenda. It has no hash of the definition, so that pins outlast a change of that.
  */
-struct key keys_for_agenda(const struct entity_config *entity, const char *name);
+struct key keys_for_schedule(const struct entity_config *entity, const char *name);
 
 /* The same for an entity's data on one primary. `tag` is the primary's, from its topology. */
 struct key keys_for_primary(const struct entity_config *entity, uint32_t tag, const char *name);

@@ -227,21 +227,22 @@ void link_send(struct link *link, struct link_call *call)
 
 struct question {
     struct link_call call;
-    link_answer *answer;
+    link_reply_handler *handler;
     void *argument;
 };
 
-static void on_answer(struct link_call *call, struct link *link, redisReply *reply)
+static void on_reply(struct link_call *call, struct link *link, redisReply *reply)
 {
     struct question *question = CONTAINER_OF(call, struct question, call);
-    if (reply && question->answer)
-        question->answer(question->argument, link, reply);
+    if (reply && question->handler)
+        question->handler(question->argument, link, reply);
     freeReplyObject(reply);
     redisFreeCommand((char *)call->command.data);
     free(question);
 }
 
-void link_ask(struct link *link, link_answer *answer, void *argument, const char *format, ...)
+void link_ask(struct link *link, link_reply_handler *handler, void *argument, const char *format,
+              ...)
 {
     char *command = NULL;
     va_list arguments;
@@ -251,17 +252,17 @@ void link_ask(struct link *link, link_answer *answer, void *argument, const char
 
     struct question *question = NEW(struct question, 1);
     *question = (struct question){
-        {.command = {must_have(command), (size_t)length}, .done = on_answer}, answer, argument};
+        {.command = {must_have(command), (size_t)length}, .done = on_reply}, handler, argument};
     link_send(link, &question->call);
 }
 
-void link_log_in(struct link *link, const char *user, const char *password, link_answer *answer,
-                 void *argument)
+void link_log_in(struct link *link, const char *user, const char *password,
+                 link_reply_handler *handler, void *argument)
 {
     if (user)
-        link_ask(link, answer, argument, "AUTH %s %s", user, password ? password : "");
+        link_ask(link, handler, argument, "AUTH %s %s", user, password ? password : "");
     else if (password)
-        link_ask(link, answer, argument, "AUTH %s", password);
+        link_ask(link, handler, argument, "AUTH %s", password);
 }
 
 struct span link_login_error(const redisReply *reply)

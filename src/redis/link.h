@@ -43,9 +43,10 @@ void link_close(struct link *link);
 /* Everything sent during one turn of the loop goes out in one write. */
 void link_send(struct link *link, struct link_call *call);
 
-/* Sends a command of our own. `answer` may be NULL, and is not called if the link fails first. */
-typedef void link_answer(void *argument, struct link *link, const redisReply *reply);
-void link_ask(struct link *link, link_answer *answer, void *argument, const char *format, ...);
+/* Sends a command of our own. `handler` may be NULL, and is not called if the link fails first. */
+typedef void link_reply_handler(void *argument, struct link *link, const redisReply *reply);
+void link_ask(struct link *link, link_reply_handler *handler, void *argument, const char *format,
+              ...);
 
 /* Has the link been unused for so long that a firewall may have forgotten it? */
 bool link_is_idle(const struct link *link);
@@ -53,8 +54,8 @@ bool link_is_idle(const struct link *link);
 const struct address *link_address(const struct link *link);
 
 /* Sends AUTH, unless both `user` and `password` are NULL. */
-void link_log_in(struct link *link, const char *user, const char *password, link_answer *answer,
-                 void *argument);
+void link_log_in(struct link *link, const char *user, const char *password,
+                 link_reply_handler *handler, void *argument);
 
 /* The part of an error reply to AUTH that may be logged. The rest may quote the password. */
 struct span link_login_error(const redisReply *reply);

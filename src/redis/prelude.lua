@@ -5,7 +5,7 @@ local lock, plain, hot = unpack(KEYS, 1, 3)
 local is_logical = hot == plain
 
 -- The marks that may open a hot entry, in this order.
-local REVOKED, PROMOTED = '"revoked":true', '"promoted":true'
+local INVALIDATED, PROMOTED = '"revoked":true', '"promoted":true'
 
 -- Returns a key's string, or false. MGET, unlike GET, takes a key of any type.
 local function read(key)
@@ -19,7 +19,7 @@ end
 
 local function is_promoted()
     local entry = read(hot) or ''
-    return entry:find('^{' .. PROMOTED) or entry:find('^{' .. REVOKED .. ',' .. PROMOTED)
+    return entry:find('^{' .. PROMOTED) or entry:find('^{' .. INVALIDATED .. ',' .. PROMOTED)
 end
 
 -- Returns a hot entry; `row` is '' for "no such row". It is spliced: cjson would round long ids.
@@ -34,7 +34,7 @@ end
 
 -- Makes whatever was cached or is being loaded for an id unusable. Returns 1 if the id is hot.
 -- In the logical layout every id is hot, because Java fills no missing entry.
-local function revoke(lock, plain, hot, notice)
+local function invalidate(lock, plain, hot, notice)
     -- This DEL comes first: a Redis that is out of memory runs a script only if it starts by deleting.
     redis.call('DEL', lock)
     if hot ~= plain or read(plain) == '' then
@@ -43,9 +43,9 @@ local function revoke(lock, plain, hot, notice)
 
     -- A hot entry is marked, not deleted, so that the id stays hot.
     local entry = read(hot)
-    if entry and not entry:find('^{' .. REVOKED) then
+    if entry and not entry:find('^{' .. INVALIDATED) then
         local members = entry:match('^%s*{%s*(".*)')
-        redis.call('SET', hot, '{' .. REVOKED .. (members and ',' .. members or '}'), 'KEEPTTL')
+        redis.call('SET', hot, '{' .. INVALIDATED .. (members and ',' .. members or '}'), 'KEEPTTL')
     end
     redis.call('PUBLISH', ARGV[1], notice)
     return (entry or hot == plain) and 1 or 0

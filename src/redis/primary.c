@@ -29,7 +29,7 @@ static void on_failed(void *argument, struct link *link, const char *reason)
     /* This is how twemproxy refuses a command. */
     bool is_cut_off = !primary->is_ready && strstr(reason, "closed the connection");
     failure(primary->error, "%s: %s%s", link_address(link)->text, reason,
-            is_cut_off ? " before it answered INFO, which any proxy has to pass on" : "");
+            is_cut_off ? " before it replied to INFO, which any proxy has to pass on" : "");
     primary_close(primary);
 }
 
@@ -52,7 +52,7 @@ static void on_login(void *argument, struct link *link, const redisReply *reply)
 static const char *find_fault(const struct redis_config *config, const redisReply *info)
 {
     if (!info->str)
-        return "it does not answer like Redis";
+        return "it does not reply like Redis";
     if (info->type == REDIS_REPLY_ERROR)
         return info->str;
     if (strstr(info->str, "_mode:sentinel"))

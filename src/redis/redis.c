@@ -16,7 +16,7 @@
 
 #define TOPOLOGY_KEY ((struct ring_key){0, SPAN("topology")})
 
-static_assert(TOPOLOGY_MAX_PRIMARIES == STANDING_MAX_PRIMARIES, "each has a breaker");
+static_assert(TOPOLOGY_MAX_PRIMARIES == SYNC_MAX_PRIMARIES, "each has a breaker");
 
 struct call {
     struct link_call link_call;
@@ -44,7 +44,7 @@ struct redis {
         redisReply **replies;
         size_t count;
         size_t capacity;
-        size_t unanswered;
+        size_t pending_replies;
         bool is_open;
         bool has_failed;
     } batch;
@@ -59,14 +59,14 @@ struct redis {
 static enum redis_outcome outcome_of(const redisReply *reply)
 {
     if (!reply || reply->type != REDIS_REPLY_ERROR)
-        return reply ? REDIS_DONE : REDIS_AWAY;
+        return reply ? REDIS_DONE : REDIS_DOWN;
     struct span text = span_of(reply->str);
     if (span_take(&text, SPAN("MOVED ")) || span_take(&text, SPAN("ASK ")) ||
         span_take(&text, SPAN("TRYAGAIN ")))
         return REDIS_REDIRECTED;
     /* Redis 6 puts words of its own before a script's error. */
     return strstr(reply->str, "OOM ") || strstr(reply->str, "WRONGTYPE ") ? REDIS_REFUSED
-                                                                          : REDIS_AWAY;
+                                                                          : REDIS_DOWN;
 }
 
 static void finish(struct call *call, redisReply *reply)
@@ -75,7 +75,7 @@ static void finish(struct call *call, redisReply *reply)
     bool is_done = outcome_of(reply) == REDIS_DONE;
     if (redis->setup.may_block) {
         redis->batch.has_failed |= !is_done;
-        redis->batch.unanswered--;
+        redis->batch.pending_replies--;
     }
     if (call->callback) {
         call->callback(is_done ? reply : NULL, call->argument);
@@ -202,7 +202,7 @@ static const char *find_obstacle(struct redis *redis, const struct call *call)
     if (line.primary == TOPOLOGY_NOWHERE || !*redis->topology.primaries[line.primary].address.text)
         return redis->guide.error.text[0] ? redis->guide.error.text : "no primary has that key";
     if (redis->health && health_is_open(redis->health, line.primary))
-        return "the server is away";
+        return "the server is down";
     return call->serial && call->serial != line.serial ? "the connection was lost" : NULL;
 }
 
@@ -295,13 +295,13 @@ static void on_reply(struct link_call *link_call, struct link *link, redisReply 
         }
         failure(&redis->error, "%s: %s", link_address(link)->text, reply->str);
     }
-    bool is_away = outcome == REDIS_AWAY && !redis->is_hanging_up;
-    redis->needs_survey |= is_away || outcome == REDIS_REDIRECTED;
-    if (redis->health && is_away)
+    bool is_down = outcome == REDIS_DOWN && !redis->is_hanging_up;
+    redis->needs_survey |= is_down || outcome == REDIS_REDIRECTED;
+    if (redis->health && is_down)
         health_open(redis->health, primary, redis->error.text);
     if (redis->health && outcome == REDIS_REFUSED)
         log_seldom("Redis refuses a command; what it holds is still served: %s", redis->error.text);
-    if (reply && is_away)
+    if (reply && is_down)
         hang_up(redis, primary);
     finish(call, reply);
 }
@@ -319,7 +319,7 @@ static size_t join_batch(struct redis *redis, const struct call *call)
     if (!redis->batch.is_open)
         clear_batch(redis);
     redis->batch.is_open = true;
-    redis->batch.unanswered++;
+    redis->batch.pending_replies++;
     if (call->callback)
         return 0;
     if (redis->batch.count == redis->batch.capacity) {
@@ -399,7 +399,7 @@ bool redis_wait(struct redis *redis)
 {
     if (!redis->batch.is_open)
         return true;
-    while (redis->batch.unanswered)
+    while (redis->batch.pending_replies)
         event_base_loop(redis->setup.loop, EVLOOP_ONCE);
     redis->batch.is_open = false;
     return !redis->batch.has_failed;

@@ -74,7 +74,7 @@ enum redis_outcome {
     REDIS_DONE,
     REDIS_REDIRECTED, /* its slot has moved, or is moving */
     REDIS_REFUSED,    /* Redis is full, or a key has the wrong type */
-    REDIS_AWAY,
+    REDIS_DOWN,
 };
 
 enum redis_outcome redis_outcome(const struct redis *redis, size_t place);

@@ -8,8 +8,9 @@ struct script {
     const char *source;
 };
 
-extern const struct script script_advance, script_agenda, script_cool, script_demote, script_lease,
-    script_mark, script_promote, script_renew, script_revoke, script_store, script_unlock;
+extern const struct script script_advance, script_schedule, script_cool, script_demote,
+    script_lease, script_purge_token, script_promote, script_renew, script_invalidate, script_store,
+    script_unlock;
 
 /* The start of a command that runs a script for an id, as prelude.lua expects it. */
 #define SCRIPT_FORMAT "EVALSHA %s 3 %s %s %s " KEYS_CHANNEL " %s"

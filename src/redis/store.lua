@@ -1,7 +1,7 @@
 -- Stores a loaded row and releases the lock. The lock is the permit to store: a write deletes it,
 -- so a row that was read before that write is refused here.
 -- Returns 0 if refused, 1 if stored as a plain entry, 2 if stored as a hot one.
-local token, row, ttl, expire_time, promoted_life, mode = unpack(ARGV, 3)
+local token, row, ttl, expire_time, promoted_ttl, mode = unpack(ARGV, 3)
 
 if redis.call('GET', lock) ~= token then
     return 0
@@ -9,8 +9,8 @@ end
 
 local was_hot = redis.call('EXISTS', hot) == 1
 -- The copies of a revoked entry ended when it was revoked, so replacing it needs no notice.
-local is_revoked = was_hot and (read(hot) or ''):find('^{' .. REVOKED)
-local replaces = (was_hot and not is_revoked) or redis.call('EXISTS', plain) == 1
+local is_invalidated = was_hot and (read(hot) or ''):find('^{' .. INVALIDATED)
+local replaces = (was_hot and not is_invalidated) or redis.call('EXISTS', plain) == 1
 local pins = mode == 'pin'
 if is_logical then -- every row is hot for good, and no absence is
     was_hot, pins = false, row ~= ''
@@ -22,7 +22,7 @@ if pins then
         redis.call('DEL', plain)
     end
 elseif was_hot and is_promoted() then
-    redis.call('SET', hot, wrap(expire_time, row, PROMOTED), 'PX', promoted_life)
+    redis.call('SET', hot, wrap(expire_time, row, PROMOTED), 'PX', promoted_ttl)
 elseif was_hot then
     redis.call('SET', hot, wrap(expire_time, row), 'KEEPTTL')
 elseif ttl == '0' then -- there are too many null markers

@@ -29,5 +29,6 @@ bool account_enter(const struct account *account, struct error *error)
     if (initgroups(account->name, account->group) || setgid(account->group) ||
         setuid(account->user))
         return failure(error, "cannot switch to user %s: %s", account->name, strerror(errno));
-    return setuid(0) != 0 || failure(error, "root's rights could be regained after dropping them");
+    return setuid(0) != 0 ||
+           failure(error, "root's privileges could be regained after dropping them");
 }

@@ -4,10 +4,10 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "feed/feed.h"
-#include "server/crew.h"
 #include "server/listener.h"
 #include "server/notify.h"
 #include "server/trial.h"
+#include "server/worker_generation.h"
 #include "shm/counters.h"
 
 #include <poll.h>
@@ -31,14 +31,14 @@ enum {
     SERVING,
     INCOMING,
     OUTGOING,
-    CREWS
+    WORKER_GENERATIONS
 };
 
 struct master {
     struct config *first_config; /* the caller's; each later one goes with its crew */
     struct node *node;
     int listener; /* -1 once stopping */
-    struct crew *crews[CREWS];
+    struct worker_generation *generations[WORKER_GENERATIONS];
     bool has_been_ready;
     uint64_t reload;           /* the number of the last one that has begun */
     struct error *trial_error; /* shared with the trial */
@@ -57,9 +57,9 @@ static void stop(struct master *master, int signal_for_children)
     }
     if (master->on_trial)
         kill(master->trial, SIGKILL);
-    for (size_t i = 0; i < CREWS; i++)
-        if (master->crews[i])
-            crew_stop(master->crews[i], signal_for_children, clock_steady());
+    for (size_t i = 0; i < WORKER_GENERATIONS; i++)
+        if (master->generations[i])
+            worker_generation_stop(master->generations[i], signal_for_children, clock_steady());
 }
 
 static void refuse_reload(struct master *master, const char *how, const char *reason)
@@ -77,9 +77,10 @@ static void begin_trial(struct master *master)
     master->reload = master->node->reloads.asked;
     struct config *config =
         trial_load(master->first_config->path, &master->first_config->server, error);
-    const struct crew *serving = master->crews[SERVING];
-    master->trial =
-        config ? trial_start(config, crew_config(serving), crew_health(serving), error) : -1;
+    const struct worker_generation *serving = master->generations[SERVING];
+    master->trial = config ? trial_start(config, worker_generation_config(serving),
+                                         worker_generation_health(serving), error)
+                           : -1;
     master->deadline = clock_steady() + PATIENCE;
     if (master->trial > 0) {
         master->on_trial = config;
@@ -91,7 +92,7 @@ static void begin_trial(struct master *master)
 
 static void end_trial(struct master *master, int status)
 {
-    struct crew **crews = master->crews;
+    struct worker_generation **generations = master->generations;
     struct error error;
     if (status || master->listener < 0) {
         if (master->listener >= 0)
@@ -99,12 +100,13 @@ static void end_trial(struct master *master, int status)
                           WIFSIGNALED(status) ? "trying the new file did not come to an end"
                                               : master->trial_error->text);
         config_free(master->on_trial);
-    } else if (!(crews[INCOMING] = crew_new(master->on_trial, master->node, master->listener,
-                                            crews[SERVING], &error))) {
+    } else if (!(generations[INCOMING] =
+                     worker_generation_new(master->on_trial, master->node, master->listener,
+                                           generations[SERVING], &error))) {
         refuse_reload(master, REFUSED, error.text);
         config_free(master->on_trial);
     } else {
-        crew_suspend(crews[SERVING]);
+        worker_generation_suspend(generations[SERVING]);
         master->deadline = clock_steady() + PATIENCE;
     }
     master->on_trial = NULL;
@@ -116,9 +118,9 @@ static void reap(struct master *master)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (master->on_trial && pid == master->trial)
             end_trial(master, status);
-        for (size_t i = 0; i < CREWS; i++)
-            if (master->crews[i])
-                crew_reap(master->crews[i], pid, status, clock_steady());
+        for (size_t i = 0; i < WORKER_GENERATIONS; i++)
+            if (master->generations[i])
+                worker_generation_reap(master->generations[i], pid, status, clock_steady());
     }
 }
 
@@ -144,34 +146,34 @@ static void announce(struct master *master, const char *news)
 /* Takes the start, or a reload, a step further. */
 static void advance(struct master *master, int64_t now)
 {
-    struct crew **crews = master->crews;
+    struct worker_generation **generations = master->generations;
     bool is_late = now >= master->deadline;
     bool wants_reload = master->node->reloads.asked > master->reload;
-    if (!master->on_trial && !crews[INCOMING] && !crews[OUTGOING])
+    if (!master->on_trial && !generations[INCOMING] && !generations[OUTGOING])
         master->node->reloads.ended = master->reload;
-    if (!master->has_been_ready && crew_is_ready(crews[SERVING]))
+    if (!master->has_been_ready && worker_generation_is_ready(generations[SERVING]))
         announce(master, "ready");
-    if (crews[INCOMING]) {
-        if (crew_is_ready(crews[INCOMING])) {
+    if (generations[INCOMING]) {
+        if (worker_generation_is_ready(generations[INCOMING])) {
             master->node->reloads.is_refused = false;
             announce(master, "reloaded; serving");
-            crews[OUTGOING] = crews[SERVING];
-            crews[SERVING] = crews[INCOMING];
+            generations[OUTGOING] = generations[SERVING];
+            generations[SERVING] = generations[INCOMING];
         } else if (is_late) {
             refuse_reload(master, "undone, because ",
                           "the new workers did not become ready in time");
-            crews[OUTGOING] = crews[INCOMING];
-            crew_suspend(crews[OUTGOING]);
-            crew_resume(crews[SERVING]);
+            generations[OUTGOING] = generations[INCOMING];
+            worker_generation_suspend(generations[OUTGOING]);
+            worker_generation_resume(generations[SERVING]);
         } else {
             return;
         }
-        crews[INCOMING] = NULL;
-        crew_retire(crews[OUTGOING], now);
+        generations[INCOMING] = NULL;
+        worker_generation_retire(generations[OUTGOING], now);
     } else if (wants_reload && master->on_trial) {
         if (is_late)
             kill(master->trial, SIGKILL);
-    } else if (wants_reload && !crews[OUTGOING] && (master->has_been_ready || is_late)) {
+    } else if (wants_reload && !generations[OUTGOING] && (master->has_been_ready || is_late)) {
         /* The outgoing crew goes first, so that MySQL sees two crews' connections at most. */
         begin_trial(master);
     }
@@ -181,29 +183,30 @@ static void advance(struct master *master, int64_t now)
 static bool tend(struct master *master, int64_t now)
 {
     size_t left = 0;
-    for (struct crew **crew = master->crews; crew < master->crews + CREWS; crew++) {
-        if (*crew && crew_is_gone(*crew)) {
-            struct config *config = crew_free(*crew);
+    for (struct worker_generation **generation = master->generations;
+         generation < master->generations + WORKER_GENERATIONS; generation++) {
+        if (*generation && worker_generation_is_gone(*generation)) {
+            struct config *config = worker_generation_free(*generation);
             config_free(config == master->first_config ? NULL : config);
-            *crew = NULL;
-        } else if (*crew) {
-            crew_tend(*crew, now);
+            *generation = NULL;
+        } else if (*generation) {
+            worker_generation_tend(*generation, now);
             left++;
         }
     }
     /* Two crews may use two Redis servers, so one's revocations may not reach the other's. */
-    for (size_t i = 0; left > 1 && i < CREWS; i++)
-        if (master->crews[i])
-            health_doubt(crew_health(master->crews[i]), now + SECOND);
-    if (left == 1 && master->crews[SERVING])
-        crew_lease_shelf(master->crews[SERVING], now);
+    for (size_t i = 0; left > 1 && i < WORKER_GENERATIONS; i++)
+        if (master->generations[i])
+            health_doubt(worker_generation_health(master->generations[i]), now + SECOND);
+    if (left == 1 && master->generations[SERVING])
+        worker_generation_enable_responses(master->generations[SERVING], now);
     return left || master->on_trial;
 }
 
 static bool check_start(const struct health *health, struct error *error)
 {
-    if (health->server_trouble == TROUBLE_REPLICA)
-        return failure(error, "cannot start: %s", standing_explain(TROUBLE_REPLICA));
+    if (health->server_bypass == BYPASS_REPLICA)
+        return failure(error, "cannot start: %s", bypass_explain(BYPASS_REPLICA));
     return health->feed != FEED_TOO_NEW || failure(error, "cannot start: " FEED_LATER);
 }
 
@@ -213,12 +216,13 @@ static bool supervise(struct master *master, struct error *error)
     struct pollfd signals = {signals_open(), POLLIN, 0};
     bool may_start = true;
     while (tend(master, clock_steady())) {
-        bool is_starting = !master->has_been_ready || master->crews[INCOMING];
+        bool is_starting = !master->has_been_ready || master->generations[INCOMING];
         poll(&signals, 1, is_starting ? TICK_STARTING : TICK_RUNNING);
         for (int number; (number = signals_take(signals.fd));)
             handle_signal(master, number);
-        if (may_start && !master->has_been_ready && master->crews[SERVING] &&
-            !(may_start = check_start(crew_health(master->crews[SERVING]), error)))
+        if (may_start && !master->has_been_ready && master->generations[SERVING] &&
+            !(may_start =
+                  check_start(worker_generation_health(master->generations[SERVING]), error)))
             stop(master, SIGTERM);
         if (master->listener >= 0)
             advance(master, clock_steady());
@@ -252,10 +256,11 @@ bool master_run(struct config *config, const struct account *account, struct err
     master.node = node_new();
     master.trial_error = shared_new(sizeof *master.trial_error);
     /* nginx may still use the shelf of a master that was killed, which nothing here may name. */
-    clock_sleep(SHELF_LEASE);
-    master.crews[SERVING] = crew_new(config, master.node, master.listener, NULL, error);
+    clock_sleep(RESPONSE_CACHE_ENABLE_TIME);
+    master.generations[SERVING] =
+        worker_generation_new(config, master.node, master.listener, NULL, error);
     master.deadline = clock_steady() + PATIENCE;
-    bool has_started = master.crews[SERVING] && supervise(&master, error);
+    bool has_started = master.generations[SERVING] && supervise(&master, error);
     if (master.listener >= 0)
         listener_close(master.listener, &config->server);
     node_free(master.node);

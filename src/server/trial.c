@@ -131,9 +131,9 @@ static bool is_mysql_down(const struct db *db, const struct config *running,
     unsigned code = db_error_code(db);
     bool is_silent =
         code >= CR_MIN_ERROR && code <= CR_MAX_ERROR && code != CR_SSL_CONNECTION_ERROR;
-    bool is_down = db_fault(db) == DB_CROWDED || (db_fault(db) == DB_AWAY && is_silent);
+    bool is_down = db_fault(db) == DB_CROWDED || (db_fault(db) == DB_DOWN && is_silent);
     return (is_down && is_same_mysql(db_config(db), &running->mysql)) ||
-           (db_fault(db) == DB_AWAY && health_is_open(health, BREAKER_MYSQL));
+           (db_fault(db) == DB_DOWN && health_is_open(health, BREAKER_MYSQL));
 }
 
 /* An entity that the file does not change is described only for the relations that lead to it. */
@@ -153,7 +153,7 @@ static bool try_table(struct db *db, struct entity *entity, const struct config 
 static bool try_binlog(struct db *db, const struct health *health, struct error *error)
 {
     unsigned faults = 0;
-    if (health->standings[0].trouble == TROUBLE_BINLOG || !binlog_find_faults(db, false, &faults))
+    if (health->sync_states[0].bypass == BYPASS_BINLOG || !binlog_find_faults(db, false, &faults))
         return true;
     if (faults & BINLOG_UNUSABLE)
         failure(error, "%s", binlog_explain((enum binlog_fault)__builtin_ctz(faults)));
@@ -182,9 +182,9 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
         if (!try_relations_and_pins(entities, &entities->items[i], running, &backends->error))
             return false;
     struct primacy primacy = {0};
-    if (primacy_read(backends->db, &primacy) && primacy.trouble == TROUBLE_REPLICA &&
-        !health->server_trouble)
-        return failure(&backends->error, "%s", standing_explain(TROUBLE_REPLICA));
+    if (primacy_read(backends->db, &primacy) && primacy.bypass == BYPASS_REPLICA &&
+        !health->server_bypass)
+        return failure(&backends->error, "%s", bypass_explain(BYPASS_REPLICA));
     if (config_has_binlog(db_config(backends->db)))
         return (config_has_binlog(&running->mysql) &&
                 is_same_mysql(db_config(backends->db), &running->mysql)) ||
@@ -195,7 +195,7 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
     if (format == SCHEMA_NO_TABLE && config_has_binlog(&running->mysql))
         return failure(&backends->error,
                        "feed = triggers would see no changes; first run \"shopcache migrate\", and "
-                       "give this account its rights on the change table");
+                       "give this account its privileges on the change table");
     return format <= SCHEMA_FORMAT || failure(&backends->error, FEED_LATER);
 }
 

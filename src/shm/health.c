@@ -17,7 +17,7 @@ struct health *health_new(bool has_keeper, int64_t max_lag)
     health->primary_count = 1;
     health->has_slots[0] = true;
     for (size_t i = 0; i < HEALTH_MAX_ENTITIES; i++)
-        health->standings[i].followed_at = STANDING_NEVER;
+        health->sync_states[i].followed_at = SYNC_NEVER;
     return health;
 }
 
@@ -33,8 +33,8 @@ void health_open(struct health *health, size_t breaker, const char *reason)
     health->breakers[breaker].opened++;
     if (health->has_keeper && !atomic_exchange(&health->has_logged[is_mysql], true))
         log_warning("%s: %s",
-                    is_mysql ? "MySQL is away, so only what is cached is served"
-                             : "Redis is away, so the reads that need it go to MySQL",
+                    is_mysql ? "MySQL is down, so only what is cached is served"
+                             : "Redis is down, so the reads that need it go to MySQL",
                     reason);
 }
 
@@ -75,23 +75,23 @@ void health_doubt(struct health *health, int64_t time)
 
 int64_t health_lag(const struct health *health, size_t entity, int64_t now)
 {
-    int64_t followed_at = health->standings[entity].followed_at;
+    int64_t followed_at = health->sync_states[entity].followed_at;
     return MAX(now - MAX(followed_at, health->started_at), 0);
 }
 
-enum trouble health_trouble(const struct health *health, size_t entity, int64_t now)
+enum bypass_reason health_bypass_reason(const struct health *health, size_t entity, int64_t now)
 {
-    const struct standing *standing = &health->standings[entity];
-    enum trouble trouble = standing->trouble;
-    if (!trouble && now - standing->followed_at > health->max_lag &&
+    const struct sync_state *sync_state = &health->sync_states[entity];
+    enum bypass_reason bypass = sync_state->bypass;
+    if (!bypass && now - sync_state->followed_at > health->max_lag &&
         !health_is_open(health, BREAKER_MYSQL))
-        trouble = TROUBLE_LAG;
-    for (size_t i = 0; !trouble && i < health->primary_count; i++) {
-        enum service service = standing->services[i];
+        bypass = BYPASS_LAG;
+    for (size_t i = 0; !bypass && i < health->primary_count; i++) {
+        enum service service = sync_state->services[i];
         if (health->has_slots[i] && !health_is_open(health, i) && service != SERVICE_ON)
-            trouble = service == SERVICE_OTHER_DATABASE ? TROUBLE_OTHER_DATABASE
-                      : service == SERVICE_OTHER_BASIS  ? TROUBLE_OTHER_BASIS
-                                                        : TROUBLE_RECOVERY;
+            bypass = service == SERVICE_OTHER_DATABASE ? BYPASS_OTHER_DATABASE
+                     : service == SERVICE_OTHER_SCHEMA ? BYPASS_OTHER_SCHEMA
+                                                       : BYPASS_RECOVERY;
     }
-    return trouble;
+    return bypass;
 }

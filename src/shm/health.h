@@ -5,13 +5,13 @@
 #pragma once
 
 #include "shm/local.h"
-#include "shm/shelf.h"
-#include "shm/standing.h"
+#include "shm/response_cache.h"
+#include "shm/sync_state.h"
 
-#define HEALTH_MAX_ENTITIES SHELF_ENTITIES
+#define HEALTH_MAX_ENTITIES RESPONSE_CACHE_ENTITIES
 
 /* The breakers below this one are those of Redis's primaries. */
-#define BREAKER_MYSQL STANDING_MAX_PRIMARIES
+#define BREAKER_MYSQL SYNC_MAX_PRIMARIES
 
 enum feed_state {
     FEED_ON,
@@ -32,23 +32,23 @@ struct health {
 
     atomic_bool has_met_old_nginx; /* whose pass.conf is that of release 0.1.0 */
 
-    const struct shelf *shelf; /* NULL without [local] file */
+    const struct response_cache *response_cache; /* NULL without [local] file */
     _Atomic uint64_t hits_taken;
 
     /* What the keeper passes on: each table's description, and where Redis's primaries are. */
     struct local *bulletin;
     _Atomic uint64_t topology_version;
     _Atomic size_t primary_count;
-    atomic_bool has_slots[STANDING_MAX_PRIMARIES];
+    atomic_bool has_slots[SYNC_MAX_PRIMARIES];
 
     /* The MySQL server that the keeper follows, or 0, and why that is not the primary, if so. */
     _Atomic uint64_t server;
-    _Atomic enum trouble server_trouble;
+    _Atomic enum bypass_reason server_bypass;
     _Atomic enum replica replica;
 
     _Atomic int64_t doubted_at; /* see health_doubt */
     _Atomic enum feed_state feed;
-    struct standing standings[HEALTH_MAX_ENTITIES]; /* by the entity's index */
+    struct sync_state sync_states[HEALTH_MAX_ENTITIES]; /* by the entity's index */
 };
 
 /* With a keeper, Redis's breaker starts open. Call it before forking. */
@@ -75,11 +75,11 @@ void health_doubt(struct health *health, int64_t time);
 /* May even a row that has just been selected be old? */
 static inline bool health_doubts_server(const struct health *health)
 {
-    return health->server_trouble || health->replica == REPLICA_BEHIND;
+    return health->server_bypass || health->replica == REPLICA_BEHIND;
 }
 
 /* How long ago the entity was last sure to be current. */
 int64_t health_lag(const struct health *health, size_t entity, int64_t now);
 
-/* Why the entity is read from MySQL although Redis is there, or TROUBLE_NONE. */
-enum trouble health_trouble(const struct health *health, size_t entity, int64_t now);
+/* Why the entity is read from MySQL although Redis is there, or BYPASS_NONE. */
+enum bypass_reason health_bypass_reason(const struct health *health, size_t entity, int64_t now);

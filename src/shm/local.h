@@ -10,7 +10,7 @@ struct local;
 struct local_stamp {
     uint64_t generation;
     int64_t taken_at;
-    int64_t right_at;
+    int64_t valid_at;
     int64_t expires_at;
     uint64_t is_too_large; /* then there are no bytes */
     uint64_t hash;         /* XXH3 of the bytes. local_get sets it. */

@@ -24,12 +24,12 @@ void node_free(struct node *node)
     shared_free(node, sizeof *node);
 }
 
-bool node_take_null_marker(struct node *node, size_t entity_index, uint64_t period)
+bool node_take_negative_entry(struct node *node, size_t entity_index, uint64_t period)
 {
-    _Atomic uint64_t *counter = &node->null_markers[entity_index];
+    _Atomic uint64_t *counter = &node->negative_entries[entity_index];
     for (uint64_t state = *counter;;) {
         uint64_t used = state >> 16 == period ? state & 0xFFFF : 0;
-        if (used == NODE_NULL_MARKERS)
+        if (used == NODE_NEGATIVE_ENTRIES)
             return false;
         if (atomic_compare_exchange_weak(counter, &state, period << 16 | (used + 1)))
             return true;
@@ -65,14 +65,14 @@ void node_move_generation(struct node *node, const struct health *health, uint64
     size_t index = generation_index(space, id);
     node->generations[index]++;
     node->epoch++;
-    shelf_void_id(health->shelf, index);
+    response_cache_invalidate_id(health->response_cache, index);
 }
 
 void node_move_all_generations(struct node *node, struct health *health, size_t entity)
 {
-    health->standings[entity].generation++;
+    health->sync_states[entity].generation++;
     node->epoch++;
-    shelf_void_entity(health->shelf, entity);
+    response_cache_invalidate_entity(health->response_cache, entity);
 }
 
 int64_t node_written_at(const struct node *node, uint64_t space, const char *id)
@@ -108,11 +108,12 @@ void node_sight(struct node *node, size_t entity, enum sighting kind, const char
     sketch_sight(&node->sketches[entity], kind, introduce(node, id));
 }
 
-struct shelf_part node_shelf_part(struct node *node, size_t entity, uint64_t space, const char *id,
-                                  bool is_counted)
+struct response_part node_response_part(struct node *node, size_t entity, uint64_t space,
+                                        const char *id, bool is_counted)
 {
-    return (struct shelf_part){is_counted ? introduce(node, id) : 0,
-                               (uint32_t)generation_index(space, id), (uint16_t)entity, is_counted};
+    return (struct response_part){is_counted ? introduce(node, id) : 0,
+                                  (uint32_t)generation_index(space, id), (uint16_t)entity,
+                                  is_counted};
 }
 
 void node_count_hit(struct node *node, size_t entity, uint64_t number, int64_t hot_rate,

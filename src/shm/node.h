@@ -8,8 +8,8 @@
 #include "shm/health.h"
 #include "shm/sketch.h"
 
-#define NODE_GENERATIONS SHELF_GENERATIONS
-#define NODE_NULL_MARKERS 5000
+#define NODE_GENERATIONS RESPONSE_CACHE_GENERATIONS
+#define NODE_NEGATIVE_ENTRIES 5000
 
 /*
  * Reloads are numbered as they are asked for, by HUP or through a worker. The master takes all that
@@ -24,7 +24,7 @@ struct reloads {
 
 struct node {
     struct reloads reloads;
-    _Atomic uint64_t null_markers[HEALTH_MAX_ENTITIES]; /* the period, above 16 bits of count */
+    _Atomic uint64_t negative_entries[HEALTH_MAX_ENTITIES]; /* the period, above 16 bits of count */
     _Atomic uint32_t generations[NODE_GENERATIONS];
     _Atomic int64_t written_at[NODE_GENERATIONS];
     _Atomic uint64_t epoch;                      /* moves whenever any generation does */
@@ -35,8 +35,9 @@ struct node {
 struct node *node_new(void);
 void node_free(struct node *node);
 
-/* Counts a null marker of the entity. False once NODE_NULL_MARKERS have been taken in `period`. */
-bool node_take_null_marker(struct node *node, size_t entity_index, uint64_t period);
+/* Counts a null marker of the entity. False once NODE_NEGATIVE_ENTRIES have been taken in `period`.
+ */
+bool node_take_negative_entry(struct node *node, size_t entity_index, uint64_t period);
 
 /*
  * An id's generation moves whenever this node learns that its row may have changed. Whatever was
@@ -63,7 +64,7 @@ void node_take_sightings(struct node *node, size_t entity, enum sighting kind, s
                          size_t most);
 
 /* An id as a part of an answer on the shelf, and a read of such a part by nginx. */
-struct shelf_part node_shelf_part(struct node *node, size_t entity, uint64_t space, const char *id,
-                                  bool is_counted);
+struct response_part node_response_part(struct node *node, size_t entity, uint64_t space,
+                                        const char *id, bool is_counted);
 void node_count_hit(struct node *node, size_t entity, uint64_t number, int64_t hot_rate,
                     int64_t now);

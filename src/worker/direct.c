@@ -10,23 +10,23 @@ struct question {
     atomic_bool has_begun;
     TAILQ_HEAD(, reader) readers;
     LIST_ENTRY(question) all;
-    enum answer_kind result;
+    enum read_outcome result;
     struct buf list;
     max_align_t bytes[];
 };
 
 static void run_question(struct job *job, struct backends *backends)
 {
-    static const enum answer_kind results[] = {[SELECTED_NONE] = ANSWER_NO_ROW,
-                                               [SELECTED_ROW] = ANSWER_ROW,
-                                               [SELECTED_TOO_LARGE] = ANSWER_TOO_LARGE};
+    static const enum read_outcome results[] = {[SELECTED_NONE] = READ_NO_ROW,
+                                                [SELECTED_ROW] = READ_ROW,
+                                                [SELECTED_TOO_LARGE] = READ_TOO_LARGE};
     struct question *question = CONTAINER_OF(job, struct question, job);
     const struct direct *direct = &question->direct;
     struct db *db = backends->db;
     struct selected list = {.row = &question->list};
     question->has_begun = true;
-    question->result = ANSWER_UNAVAILABLE;
-    if (backends_mysql_is_away(backends))
+    question->result = READ_UNAVAILABLE;
+    if (backends_mysql_is_down(backends))
         return;
     counter_add(COUNT_LISTS, 1);
     if (direct->run(db, direct->entity->table, direct->question, &list) ||
@@ -34,19 +34,20 @@ static void run_question(struct job *job, struct backends *backends)
          direct->run(db, direct->entity->table, direct->question, &list)))
         question->result = results[list.found];
     else if (!backends_mysql_failed(backends) && db_fault(db) == DB_BUSY)
-        question->result = ANSWER_TOO_SLOW;
+        question->result = READ_TOO_SLOW;
 }
 
 static void finish_question(struct job *job)
 {
     struct question *question = CONTAINER_OF(job, struct question, job);
-    struct answer answer = {question->result, SOURCE_LOADED,
-                            question->result == ANSWER_ROW ? buf_span(&question->list) : SPAN(""),
-                            .is_unsure = health_doubts_server(question->worker->health)};
+    struct read_result result = {question->result, SOURCE_LOADED,
+                                 question->result == READ_ROW ? buf_span(&question->list)
+                                                              : SPAN(""),
+                                 .may_be_stale = health_doubts_server(question->worker->health)};
     LIST_REMOVE(question, all);
     for (struct reader *reader; (reader = TAILQ_FIRST(&question->readers));) {
         TAILQ_REMOVE(&question->readers, reader, queue);
-        reader->answer(reader, &answer);
+        reader->done(reader, &result);
     }
     buf_free(&question->list);
     free(question);
@@ -77,7 +78,7 @@ void direct_ask(struct worker *worker, const struct direct *direct, struct reade
                           worker,
                           *direct,
                           epoch,
-                          .result = ANSWER_OVERLOADED};
+                          .result = READ_OVERLOADED};
     question->direct.question.data =
         memcpy(question->bytes, direct->question.data, direct->question.length);
     TAILQ_INIT(&question->readers);

@@ -126,7 +126,7 @@ static void read_parameters(struct request *request, char **parameters)
             request->if_match = text;
         else if (span_take(&text, SPAN("SHOPCACHE_OPENS=")))
             request->opens_page = span_take(&text, SPAN("1")) || span_is_word(text, "document");
-        else if (span_take(&text, SPAN(FASTCGI_COMMAND_MARK "=")))
+        else if (span_take(&text, SPAN(FASTCGI_COMMAND_PARAMETER "=")))
             request->is_from_command = true;
     }
 }

@@ -7,7 +7,7 @@
 #define FASTCGI_MAX_CONNECTIONS 4096
 
 /* The FastCGI parameter that marks a command's request. A client's headers all start with HTTP_. */
-#define FASTCGI_COMMAND_MARK "SHOPCACHE_COMMAND"
+#define FASTCGI_COMMAND_PARAMETER "SHOPCACHE_COMMAND"
 
 /* One HTTP request, from when nginx has passed it on until it is answered. */
 struct request {
@@ -28,9 +28,10 @@ struct request {
 
     /* The handler's. */
     struct entity *entity;
-    struct buf id;    /* in the path */
-    bool is_private;  /* the answer needs a token, so no shared cache may keep it */
-    struct buf label; /* shelve.c's: a struct shelf_label, from when the first part is noted */
+    struct buf id;   /* in the path */
+    bool is_private; /* the answer needs a token, so no shared cache may keep it */
+    struct buf
+        label; /* responses.c's: a struct response_label, from when the first part is noted */
     union {
         struct reader reader;
         struct write write;

@@ -74,64 +74,64 @@ uint64_t query_generation(const struct worker *worker, const struct entity *enti
 {
     const struct table *table = entity->table;
     return node_generation(worker->node, entity->space, id) +
-           worker->health->standings[entity->index].generation + (table ? table->shape : 0);
+           worker->health->sync_states[entity->index].generation + (table ? table->output_hash : 0);
 }
 
 /* A row is right as of its SELECT, and while its generation stands, as far as the feed has got. */
-static bool is_unsure(const struct worker *worker, const struct entity *entity,
-                      const struct local_stamp *stamp, int64_t now)
+static bool may_be_stale(const struct worker *worker, const struct entity *entity,
+                         const struct local_stamp *stamp, int64_t now)
 {
-    int64_t followed_at = worker->health->standings[entity->index].followed_at;
-    return now - MAX(stamp->right_at, followed_at) > worker->health->max_lag;
+    int64_t followed_at = worker->health->sync_states[entity->index].followed_at;
+    return now - MAX(stamp->valid_at, followed_at) > worker->health->max_lag;
 }
 
 bool query_is_current(const struct worker *worker, const struct entity *entity,
                       const struct local_stamp *stamp, uint64_t generation, int64_t now)
 {
-    int64_t followed_at = worker->health->standings[entity->index].followed_at;
+    int64_t followed_at = worker->health->sync_states[entity->index].followed_at;
     return stamp->generation == generation &&
            now - stamp->taken_at < worker->config->local.max_age &&
-           now - MAX(stamp->taken_at, followed_at) < STANDING_UNVOUCHED_LIFE &&
-           (!is_unsure(worker, entity, stamp, now) ||
+           now - MAX(stamp->taken_at, followed_at) < SYNC_UNCONFIRMED_TTL &&
+           (!may_be_stale(worker, entity, stamp, now) ||
             health_is_open(worker->health, BREAKER_MYSQL));
 }
 
 /* Logical expiry: an expired hot entry is still the answer, and is rebuilt in the background. */
-static struct answer answer_with(struct worker *worker, struct entity *entity, const char *id,
-                                 struct span row, const struct local_stamp *stamp,
-                                 enum source source, int64_t now)
+static struct read_result result_with(struct worker *worker, struct entity *entity, const char *id,
+                                      struct span row, const struct local_stamp *stamp,
+                                      enum source source, int64_t now)
 {
     if (stamp->is_too_large)
-        return (struct answer){.kind = ANSWER_TOO_LARGE};
+        return (struct read_result){.kind = READ_TOO_LARGE};
     bool is_cached = source != SOURCE_LOADED;
-    int64_t life = stamp->taken_at + worker->config->local.max_age - now;
+    int64_t ttl = stamp->taken_at + worker->config->local.max_age - now;
     if (stamp->expires_at) {
         int64_t wall = clock_wall();
-        life = MIN(life, MAX(stamp->expires_at, wall) - wall);
+        ttl = MIN(ttl, MAX(stamp->expires_at, wall) - wall);
         if (is_cached && entry_is_expired(stamp->expires_at, wall)) {
             rebuilder_request(worker->rebuilder, entity, id, REBUILD_EXPIRED);
             source = SOURCE_EXPIRED;
         }
     }
-    return (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW,
-                           source,
-                           row,
-                           health_doubts_server(worker->health) ||
-                               (is_cached && is_unsure(worker, entity, stamp, now)),
-                           stamp->hash,
-                           stamp->generation,
-                           life > 0 ? now + life : 0};
+    return (struct read_result){row.length ? READ_ROW : READ_NO_ROW,
+                                source,
+                                row,
+                                health_doubts_server(worker->health) ||
+                                    (is_cached && may_be_stale(worker, entity, stamp, now)),
+                                stamp->hash,
+                                stamp->generation,
+                                ttl > 0 ? now + ttl : 0};
 }
 
-static void tell(struct reader *reader, struct answer answer)
+static void tell(struct reader *reader, struct read_result result)
 {
     static const enum counter counters[] = {[SOURCE_LOCAL] = COUNT_READS_LOCAL,
                                             [SOURCE_REDIS] = COUNT_READS_REDIS,
                                             [SOURCE_EXPIRED] = COUNT_READS_STALE,
                                             [SOURCE_LAST_COPY] = COUNT_READS_STALE,
                                             [SOURCE_LOADED] = COUNT_READS_LOADED};
-    counter_add(answer.kind <= ANSWER_NO_ROW ? counters[answer.source] : COUNT_READS_FAILED, 1);
-    reader->answer(reader, &answer);
+    counter_add(result.kind <= READ_NO_ROW ? counters[result.source] : COUNT_READS_FAILED, 1);
+    reader->done(reader, &result);
 }
 
 /* Only reads that find a row count: an id that does not exist is never promoted. */
@@ -142,13 +142,13 @@ static void count_read(struct worker *worker, const struct entity *entity, const
         node_count_read(worker->node, entity->index, id, entity->config->hot_rate, now);
 }
 
-static void land(struct flight *flight, struct answer answer)
+static void land(struct flight *flight, struct read_result result)
 {
     int64_t now = clock_steady();
     for (struct reader *reader; (reader = TAILQ_FIRST(&flight->readers));) {
         TAILQ_REMOVE(&flight->readers, reader, queue);
-        count_read(flight->worker, flight->miss.entity, flight->miss.id, answer.row, now);
-        tell(reader, answer);
+        count_read(flight->worker, flight->miss.entity, flight->miss.id, result.row, now);
+        tell(reader, result);
     }
     flight_free(flight);
 }
@@ -161,23 +161,23 @@ static void land_with(struct flight *flight, const struct entry *entry, enum sou
     const char *id = flight->miss.id;
     struct span row = entry->state == ENTRY_ROW ? buf_span(&entry->row) : SPAN("");
     struct local_stamp *stamp = &flight->stamp;
-    stamp->right_at = source == SOURCE_LOADED ? stamp->taken_at : STANDING_NEVER;
+    stamp->valid_at = source == SOURCE_LOADED ? stamp->taken_at : SYNC_NEVER;
     stamp->expires_at = entry->expires_at;
     /* A list that waits for its triggers is not cached at all. */
-    keeps_copy &= flight->worker->health->standings[entity->index].trouble != TROUBLE_LIST_TRIGGERS;
+    keeps_copy &= flight->worker->health->sync_states[entity->index].bypass != BYPASS_LIST_TRIGGERS;
     /* The row may not have the stamp's shape, which is current again once an ALTER is undone. */
     keeps_copy &= entity->table == flight->table;
     if (keeps_copy)
         local_put(flight->worker->local, key_of(entity, id), stamp, row);
-    struct answer answer =
-        answer_with(flight->worker, entity, id, row, stamp, source, clock_steady());
-    answer.lasts_until = keeps_copy ? answer.lasts_until : 0;
-    land(flight, answer);
+    struct read_result result =
+        result_with(flight->worker, entity, id, row, stamp, source, clock_steady());
+    result.lasts_until = keeps_copy ? result.lasts_until : 0;
+    land(flight, result);
 }
 
 static struct local_stamp stamp_of(uint64_t generation, int64_t now)
 {
-    return (struct local_stamp){generation, now, .right_at = now};
+    return (struct local_stamp){generation, now, .valid_at = now};
 }
 
 void query_by_id(struct worker *worker, struct entity *entity, const char *id,
@@ -192,7 +192,7 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
     if (local_get(worker->local, key_of(entity, id), &worker->copy, &stamp, &row) &&
         query_is_current(worker, entity, &stamp, generation, now)) {
         count_read(worker, entity, id, row, now);
-        tell(reader, answer_with(worker, entity, id, row, &stamp, SOURCE_LOCAL, now));
+        tell(reader, result_with(worker, entity, id, row, &stamp, SOURCE_LOCAL, now));
         return;
     }
 
@@ -275,14 +275,14 @@ static void on_fetched(struct fetch *fetched, const redisReply *entries)
     struct flight *flight = CONTAINER_OF(fetched, struct flight, fetch);
     struct entry *entry = &flight->worker->entry;
     let_others_fetch(flight->worker, flight->share);
-    if (!entries || fetched->verdict != VERDICT_VOUCHED) {
+    if (!entries || fetched->verdict != VERDICT_CURRENT) {
         load(flight, !entries || fetched->verdict == VERDICT_FOREIGN);
         return;
     }
     policy_choose_entry(entry, fetched->table, flight->miss.id, entries);
     load_note_size(flight->worker->health, fetched->entity,
                    entry->state == ENTRY_ROW ? entry->row.length : 0);
-    if (!entry_answers(entry)) {
+    if (!entry_is_hit(entry)) {
         load(flight, false);
         return;
     }
@@ -294,7 +294,7 @@ static void on_fetched(struct fetch *fetched, const redisReply *entries)
  * With both backends away, the last local copy is better than nothing, unless it was revoked. An
  * old "not found" is not, but an empty list is an answer like any other.
  */
-static void land_without_mysql(struct flight *flight, enum answer_kind refusal)
+static void land_without_mysql(struct flight *flight, enum read_outcome refusal)
 {
     struct worker *worker = flight->worker;
     const struct entity *entity = flight->miss.entity;
@@ -304,10 +304,10 @@ static void land_without_mysql(struct flight *flight, enum answer_kind refusal)
         local_get(worker->local, key_of(entity, flight->id), &worker->copy, &stamp, &row) &&
         (row.length || (entity->config->kind == KIND_LIST && !stamp.is_too_large)) &&
         stamp.generation == query_generation(worker, entity, flight->miss.id))
-        land(flight, (struct answer){row.length ? ANSWER_ROW : ANSWER_NO_ROW, SOURCE_LAST_COPY, row,
-                                     true, .hash = stamp.hash});
+        land(flight, (struct read_result){row.length ? READ_ROW : READ_NO_ROW, SOURCE_LAST_COPY,
+                                          row, true, .hash = stamp.hash});
     else
-        land(flight, (struct answer){.kind = refusal});
+        land(flight, (struct read_result){.kind = refusal});
 }
 
 /* The pass-through path: queues the id for a loader thread. cache/load.c takes the lock. */
@@ -315,9 +315,9 @@ static void load(struct flight *flight, bool bypasses_redis)
 {
     flight->miss.bypasses_redis = bypasses_redis;
     if (health_is_open(flight->worker->health, BREAKER_MYSQL))
-        land_without_mysql(flight, ANSWER_UNAVAILABLE);
+        land_without_mysql(flight, READ_UNAVAILABLE);
     else if (!misses_add(flight->worker->misses, &flight->miss))
-        land(flight, (struct answer){.kind = ANSWER_OVERLOADED});
+        land(flight, (struct read_result){.kind = READ_OVERLOADED});
 }
 
 static void wait_for_other_loader(struct flight *flight)
@@ -358,14 +358,14 @@ static void on_loaded(struct miss *miss, const struct load *load)
         land_with(flight, &(struct entry){.state = ENTRY_NO_ROW}, SOURCE_LOADED, true);
         break;
     case LOAD_TIMED_OUT:
-        land_without_mysql(flight, ANSWER_OVERLOADED);
+        land_without_mysql(flight, READ_OVERLOADED);
         break;
     default:
         /* A read that left Redis out because the feed lagged may use it, now that MySQL is away. */
         if (miss->bypasses_redis && health_is_open(flight->worker->health, BREAKER_MYSQL))
             fetch(flight);
         else
-            land_without_mysql(flight, ANSWER_UNAVAILABLE);
+            land_without_mysql(flight, READ_UNAVAILABLE);
         break;
     }
 }

@@ -3,14 +3,14 @@
 
 #include "worker/worker.h"
 
-struct answer {
-    enum answer_kind {
-        ANSWER_ROW,
-        ANSWER_NO_ROW,
-        ANSWER_TOO_LARGE,
-        ANSWER_TOO_SLOW,
-        ANSWER_OVERLOADED,
-        ANSWER_UNAVAILABLE,
+struct read_result {
+    enum read_outcome {
+        READ_ROW,
+        READ_NO_ROW,
+        READ_TOO_LARGE,
+        READ_TOO_SLOW,
+        READ_OVERLOADED,
+        READ_UNAVAILABLE,
     } kind;
     enum source {
         SOURCE_LOCAL,
@@ -19,8 +19,8 @@ struct answer {
         SOURCE_LAST_COPY,
         SOURCE_LOADED
     } source;
-    struct span row; /* JSON; for a list or a lookup, as row_read_list takes it */
-    bool is_unsure;  /* it may be more than max_lag behind the primary, which is out of reach */
+    struct span row;   /* JSON; for a list or a lookup, as row_read_list takes it */
+    bool may_be_stale; /* it may be more than max_lag behind the primary, which is out of reach */
     uint64_t hash; /* row_hash of `row` if that is known, as it is for a local copy; otherwise 0 */
     uint64_t generation;
     int64_t lasts_until; /* a copy may answer until then while `generation` stands; 0 if none may */
@@ -29,7 +29,7 @@ struct answer {
 /* The caller embeds this in its request. */
 struct reader {
     /* Called once, at once or later. `answer` lasts only for the call. */
-    void (*answer)(struct reader *reader, const struct answer *answer);
+    void (*done)(struct reader *reader, const struct read_result *result);
     bool is_part; /* of a page */
     TAILQ_ENTRY(reader) queue;
 };

@@ -76,15 +76,15 @@ bool touched_record(const struct touched *touched, struct backends *backends)
     for (const struct touch *touch = touched->items; touch < touched->items + touched->count;
          touch++)
         if (!entity_is_list(touch->entity) &&
-            !backends->health->standings[touch->entity->index].has_triggers &&
+            !backends->health->sync_states[touch->entity->index].has_triggers &&
             !changes_record(backends->db, touch->entity, &touch->id, 1))
             return false;
     return true;
 }
 
-bool touched_revoke(struct touched *touched, struct backends *backends)
+bool touched_invalidate(struct touched *touched, struct backends *backends)
 {
-    return revoke_touches(backends, touched->items, touched->count);
+    return invalidate_touches(backends, touched->items, touched->count);
 }
 
 void touched_finish(struct touched *touched, struct rebuilder *rebuilder)

@@ -1,7 +1,7 @@
 /* The entries that one write makes old, under every entity, list and lookup of its table. */
 #pragma once
 
-#include "cache/revoke.h"
+#include "cache/invalidate.h"
 #include "db/modify.h"
 #include "worker/worker.h"
 
@@ -31,7 +31,7 @@ MUST_CHECK bool touched_look(struct touched *touched, struct backends *backends,
 MUST_CHECK bool touched_record(const struct touched *touched, struct backends *backends);
 
 /* False if Redis failed; the feed then makes up for it. It blocks. */
-MUST_CHECK bool touched_revoke(struct touched *touched, struct backends *backends);
+MUST_CHECK bool touched_invalidate(struct touched *touched, struct backends *backends);
 
 /* Queues a rebuild of those that were hot, and leaves `touched` empty. */
 void touched_finish(struct touched *touched, struct rebuilder *rebuilder);

@@ -4,7 +4,7 @@
 #include "base/signals.h"
 #include "cache/description.h"
 #include "worker/fastcgi.h"
-#include "worker/shelve.h"
+#include "worker/responses.h"
 
 #include <unistd.h>
 
@@ -24,7 +24,7 @@ static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
     misses_tick(worker->misses, now);
     loaders_tick(worker->loaders, now);
     rebuilder_tick(worker->rebuilder);
-    shelve_count_hits(worker);
+    responses_count_hits(worker);
     for (size_t i = 0; i < worker->entities->source_count; i++)
         description_adopt(worker->health, &worker->entities->items[i]);
     *worker->heartbeat = now;
@@ -59,7 +59,7 @@ void worker_run(struct worker *worker, int listener)
     redis_free(worker->redis);
     entities_free(worker->entities);
     buf_free(&worker->copy);
-    buf_free(&worker->shelved);
+    buf_free(&worker->stored_response);
     buf_free(&worker->entry.row);
     buf_free(&worker->reply_head);
     buf_free(&worker->reply_body);

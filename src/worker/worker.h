@@ -34,10 +34,10 @@ struct worker {
     struct entry entry;
 
     LIST_HEAD(, question) questions; /* direct.c's */
-    struct buf shelved;              /* shelve.c's */
+    struct buf stored_response;      /* responses.c's */
 
     /* The handler's */
-    size_t page_bytes; /* that all unfinished pages hold */
+    size_t compound_bytes; /* that all unfinished pages hold */
     struct buf reply_head;
     struct buf reply_body;
     struct document {

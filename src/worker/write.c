@@ -30,9 +30,9 @@ static enum write_result explain_failure(struct write *write, struct backends *b
     if (fault == DB_BUSY)
         return refuse(write, WRITE_UNAVAILABLE, "the row is locked; nothing was changed");
     if (changes_are_out_of_reach(backends->db))
-        return refuse(
-            write, WRITE_UNAVAILABLE,
-            "writes need the change table, and the right to use it: run \"shopcache migrate\"");
+        return refuse(write, WRITE_UNAVAILABLE,
+                      "writes need the change table, and the privileges to use it: run \"shopcache "
+                      "migrate\"");
     backends_mysql_failed(backends);
     return refuse(write, WRITE_UNAVAILABLE,
                   db_is_unreachable(fault)
@@ -180,7 +180,7 @@ static bool change(struct write *write, struct backends *backends, const struct 
     struct fit fit = {0};
     bool is_found = false;
     uint64_t number = 0;
-    if ((backends->health->feed == FEED_NO_TABLE && !changes_try_rights(db)) || !db_begin(db) ||
+    if ((backends->health->feed == FEED_NO_TABLE && !changes_try_privileges(db)) || !db_begin(db) ||
         !lock_row(write, backends, table, body, result) ||
         (*result == WRITE_DONE && !check_values(write, db, table, body, &fit, result)))
         return false;
@@ -240,9 +240,9 @@ static void describe_others(const struct write *write, struct backends *backends
 static void run_write(struct job *job, struct backends *backends)
 {
     struct write *write = CONTAINER_OF(job, struct write, job);
-    if (backends_mysql_is_away(backends))
+    if (backends_mysql_is_down(backends))
         write->result = refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
-    else if (backends->health->server_trouble || backends->health->replica)
+    else if (backends->health->server_bypass || backends->health->replica)
         write->result = refuse(write, WRITE_UNAVAILABLE, READ_ONLY);
     else if (backends->health->feed == FEED_TOO_NEW)
         write->result =
@@ -253,7 +253,7 @@ static void run_write(struct job *job, struct backends *backends)
         write->result = prepare(write, backends, true);
     }
     /* The client may have its ETag from an entry that another program spelled, or that is old. */
-    if (write->result == WRITE_OUTDATED && !touched_revoke(&write->touched, backends))
+    if (write->result == WRITE_OUTDATED && !touched_invalidate(&write->touched, backends))
         return;
     if (write->result != WRITE_DONE)
         return;
@@ -265,8 +265,8 @@ static void run_write(struct job *job, struct backends *backends)
                                "the database did not confirm the change; it may have been made");
     }
     /* Revokes even if the COMMIT's fate is unknown. If this fails, the feed makes up for it. */
-    if (!touched_revoke(&write->touched, backends))
-        counter_add(COUNT_REVOCATIONS_DEFERRED, 1);
+    if (!touched_invalidate(&write->touched, backends))
+        counter_add(COUNT_INVALIDATIONS_DEFERRED, 1);
 }
 
 static void finish_write(struct job *job)

@@ -27,7 +27,7 @@ static void accept_one(int poller, int listener)
     epoll_ctl(poller, EPOLL_CTL_ADD, socket, &(struct epoll_event){EPOLLIN, {.ptr = request}});
 }
 
-static void answer(FCGX_Request *request)
+static void result(FCGX_Request *request)
 {
     if (FCGX_Accept_r(request) >= 0) {
         while (FCGX_GetChar(request->in) >= 0)
@@ -56,7 +56,7 @@ int main(int argc, char **argv)
         int count = epoll_wait(poller, events, 256, -1);
         for (int i = 0; i < count; i++) {
             if (events[i].data.ptr)
-                answer(events[i].data.ptr);
+                result(events[i].data.ptr);
             else
                 accept_one(poller, listener);
         }

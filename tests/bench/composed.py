@@ -49,20 +49,20 @@ def page(stack):
               "CREATE TABLE single (id INT PRIMARY KEY, body TEXT)")
     node = stack.node(shop=None, **PAGE).start()
     path = "/product/1?include=brand,skus"
-    answer = node.get(path)
-    assert len(answer.data["skus"]) == 20
+    response = node.get(path)
+    assert len(response.data["skus"]) == 20
     stack.sql("INSERT INTO single VALUES (1, REPEAT('x', %s))",
-              len(answer.body) - len('{"success":true,"data":{"id":1,"body":""}}'))
-    assert len(node.get("/single/1").body) == len(answer.body)
+              len(response.body) - len('{"success":true,"data":{"id":1,"body":""}}'))
+    assert len(node.get("/single/1").body) == len(response.body)
     sent = node.connect().send("GET", "/product/1", QUERY_STRING="include=brand,skus").result()
     php = peers.php(stack, PHP % (stack.mysql.port, stack.sql.name))
-    ports = {RETURN: peers.nginx_return(stack, answer),
+    ports = {RETURN: peers.nginx_return(stack, response),
              MODULE: stack.node(module=True, shop=None, **PAGE).start().nginx.port,
              "FastCGI ceiling": peers.ceiling(stack, sent), WORKERS: node.nginx.port}
-    runs = compare(stack, f"A page of {len(answer.body):,} bytes", {
-        **{name: Entrant(port, path=path, body=answer.json) for name, port in ports.items()},
+    runs = compare(stack, f"A page of {len(response.body):,} bytes", {
+        **{name: Entrant(port, path=path, body=response.json) for name, port in ports.items()},
         "shopcache, one row of that size": Entrant(node.nginx.port, path="/single/1", body=node.get("/single/1").json),
-        "php-fpm + MySQL": Entrant(php, path="/shop/1", body=answer.json)})
+        "php-fpm + MySQL": Entrant(php, path="/shop/1", body=response.json)})
     for name in (MODULE, WORKERS):
         versus(runs, name, "php-fpm + MySQL")
     count_warm_queries(stack, path)
@@ -86,12 +86,12 @@ def home(stack):
     """32 visitors, 20 writes a second to random shops, and 16 clients that search without a pause."""
     node = stack.node(kind=dict(table="tb_shop_type", columns="*")).start()
     node.wait_for_health(seconds=120)
-    is_over, answers = threading.Event(), collections.defaultdict(list)
+    is_over, responses = threading.Event(), collections.defaultdict(list)
 
     def repeat(name, request, pause):
         while not is_over.wait(pause):
             began = time.monotonic()
-            answers[name].append((request().status, time.monotonic() - began))
+            responses[name].append((request().status, time.monotonic() - began))
 
     words = itertools.count()
     jobs = [("type list", lambda: node.get("/shop-type/list"), 0.05)] * 16 + [
@@ -106,7 +106,7 @@ def home(stack):
         for each in running:
             each.result()
     print("\n| The home page, for 20 s | Requests | Refused | Median, ms | p99, ms |\n|---|--:|--:|--:|--:|")
-    for name, each in answers.items():
+    for name, each in responses.items():
         times = sorted(seconds * 1000 for _, seconds in each)
         print(f"| {name} | {len(each):,} | {sum(status != 200 for status, _ in each)} "
               f"| {statistics.median(times):.1f} | {times[len(times) * 99 // 100]:.1f} |")

@@ -121,13 +121,13 @@ def flat_out(bench, node, table, commits, size):
 
     node.wait_for_health(seconds=600)
     (watcher := threading.Thread(target=watch)).start()
-    sweeps, cpu = node.metric("sweeps_total"), cpu_seconds(keeper)
+    flushes, cpu = node.metric("sweeps_total"), cpu_seconds(keeper)
     seconds = timed(lambda: bench.sql(f"CALL change_{table}({commits}, {size})")) / 1000
     node.wait_for_round()
     is_over.set()
     watcher.join()
     print(f"  {commits:,} commits of {size:,} in {table}, {commits * size / seconds:,.0f} rows a second: "
-          f"lag {max(lags):.2f} s at most, {node.metric('sweeps_total') - sweeps:.0f} sweeps, "
+          f"lag {max(lags):.2f} s at most, {node.metric('sweeps_total') - flushes:.0f} sweeps, "
           f"{100 * (cpu_seconds(keeper) - cpu) / seconds:.0f}% of a core in the keeper")
 
 

@@ -99,7 +99,7 @@ def large_pins(stack):
     node.start(awaits_keeper=False)  # on a slow machine these rows never leave it idle
     wait_until(lambda: node.metric('rebuilds_total{result="done"}') >= 600, 120)
     print(f"200 pinned rows of 1 MB: the keeper peaks at {peak_megabytes(node.pids('keeper')[0]):.0f} MiB, "
-          f"and the breaker opens {node.log.count('Redis is away')} times")
+          f"and the breaker opens {node.log.count('Redis is down')} times")
 
 
 def large_reads(stack):
@@ -112,7 +112,7 @@ def large_reads(stack):
         print(f"128 rows of 3 MB at once from {source}, under ulimit -d of 256 MiB: {dict(statuses)}, "
               f"a worker peaks at {max(map(peak_megabytes, node.pids('worker'))):.0f} MiB, "
               f"{node.metric('restarts_total'):.0f} restarts, "
-              f"and the breaker opens {node.log.count('Redis is away')} times")
+              f"and the breaker opens {node.log.count('Redis is down')} times")
 
 
 def isolation(stack):

@@ -68,26 +68,26 @@ def start(stack, server):
     return server.start().port
 
 
-def nginx_return(stack, answer):
-    return nginx(stack, location=f"return 200 '{answer.body.decode()}';")
+def nginx_return(stack, response):
+    return nginx(stack, location=f"return 200 '{response.body.decode()}';")
 
 
-def microcache(stack, node, life=1):
+def microcache(stack, node, ttl=1):
     """The shipped micro-cache in front of `node`. It keeps an answer for `life` seconds."""
     server = Nginx(stack.folder("nginx")).configure(node.socket)
     server.use_microcache()
-    if life > 1:
-        server.edit("shopcache/site.conf", "max_size=256m inactive=10s", f"inactive={life}s")
+    if ttl > 1:
+        server.edit("shopcache/site.conf", "max_size=256m inactive=10s", f"inactive={ttl}s")
         server.edit("shopcache/microcache.conf", "404 1s;",
-                    f"{life}s; fastcgi_ignore_headers X-Accel-Expires Cache-Control;")
+                    f"{ttl}s; fastcgi_ignore_headers X-Accel-Expires Cache-Control;")
     return start(stack, server)
 
 
-def ceiling(stack, answer):
+def ceiling(stack, response):
     """It sends the same headers and body as `answer`, behind the same nginx configuration."""
     server = Server(stack.folder("ceiling"))
-    head = "".join(f"{name}: {value}\r\n" for name, value in answer.headers.items())
-    (server.folder / "response").write_bytes(head.encode() + b"\r\n" + answer.body)
+    head = "".join(f"{name}: {value}\r\n" for name, value in response.headers.items())
+    (server.folder / "response").write_bytes(head.encode() + b"\r\n" + response.body)
     socket = server.folder / "socket"
     stack.callback(server.stop)
     server.spawn([BUILD / "tests/bench/ceiling", socket, stack.options.workers, "response"], socket.exists)
@@ -98,8 +98,8 @@ def lua_redis(stack):
     return nginx(stack, location=LUA_REDIS % stack.redis.port, modules=LUA_MODULES)
 
 
-def lua_dictionary(stack, node, life=1):
-    return nginx(stack, node.socket, LUA_DICTIONARY % life, "lua_shared_dict shops 256m;", LUA_MODULES, ORIGIN)
+def lua_dictionary(stack, node, ttl=1):
+    return nginx(stack, node.socket, LUA_DICTIONARY % ttl, "lua_shared_dict shops 256m;", LUA_MODULES, ORIGIN)
 
 
 def php(stack, source=None):
@@ -118,21 +118,21 @@ def php(stack, source=None):
                  "fastcgi_param REQUEST_METHOD $request_method;")
 
 
-def varnish(stack, node, life=1):
+def varnish(stack, node, ttl=1):
     """It keeps an answer in spite of no-cache. wrk talks to it directly."""
     server = Server(stack.folder("varnish"))
     stack.callback(server.stop, signal.SIGTERM)
     (server.folder / "vcl").write_text(
         f'vcl 4.1; backend shopcache {{ .host = "127.0.0.1"; .port = "{node.nginx.port}"; }}\n'
         "sub vcl_backend_response { unset beresp.http.Cache-Control; }\n")
-    server.spawn([program("varnishd"), "-F", "-j", "none", "-n", server.folder / "work", "-T", "none", "-t", life,
+    server.spawn([program("varnishd"), "-F", "-j", "none", "-n", server.folder / "work", "-T", "none", "-t", ttl,
                   "-a", f"127.0.0.1:{server.port}", "-f", server.folder / "vcl", "-s", "malloc,256m",
                   "-p", "thread_pool_min=600", "-p", "thread_pool_add_delay=0"],
                  lambda: "Child starts" in server.log and accepts(server.port))
     return server.port
 
 
-def caches(stack, node, life):
+def caches(stack, node, ttl):
     """The ports of the three that keep `node`'s answers, and know nothing of writes."""
-    return {"Lua shared dictionary": lua_dictionary(stack, node, life),
-            "nginx micro-cache": microcache(stack, node, life), "Varnish": varnish(stack, node, life)}
+    return {"Lua shared dictionary": lua_dictionary(stack, node, ttl),
+            "nginx micro-cache": microcache(stack, node, ttl), "Varnish": varnish(stack, node, ttl)}

@@ -14,10 +14,10 @@ UNRELATED = 2_000_000
 
 def restart(scene, node, case, *names):
     until_cached(node, *names)
-    sweeps = node.metric("sweeps_total")
+    flushes = node.metric("sweeps_total")
     scene.restart_redis()
     print(f"A Redis restart with {case}: bypassed for {until_cached(node, *names):.2f} s, "
-          f"{node.metric('sweeps_total') - sweeps:.0f} sweeps")
+          f"{node.metric('sweeps_total') - flushes:.0f} sweeps")
 
 
 def with_history(stack):

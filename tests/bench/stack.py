@@ -52,7 +52,8 @@ class Stack:
                     mysql=dict(timeout=None, max_lag=None),
                     shop=dict(lock_ttl=None, lock_wait=None, audit_every=None, hot_rate=None, ttl="2h"))
         if module:
-            node.use_shelf(Path(self.scopes[-1].enter_context(tempfile.TemporaryDirectory(dir="/dev/shm"))) / "shelf")
+            folder = self.scopes[-1].enter_context(tempfile.TemporaryDirectory(dir="/dev/shm"))
+            node.use_response_file(Path(folder) / "responses")
         node.configure(**sections)
         node.allow_log("")
         self.tune(node.nginx)

@@ -29,9 +29,9 @@ def count_stale(entrant, shops):
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", entrant.port)) as client:
             def ask(*request):
                 client.request(*request)
-                answer = json.load(client.getresponse())
-                assert answer["success"], answer
-                return answer.get("data")
+                response = json.load(client.getresponse())
+                assert response["success"], response
+                return response.get("data")
 
             stale = 0
             for n, id in enumerate(ids):

@@ -30,8 +30,8 @@ def fill(stack):
 
 
 def constant(stack, node, load=()):
-    answer = node.shop(1)
-    return Entrant(peers.nginx_return(stack, answer), load, body=answer.json)
+    response = node.shop(1)
+    return Entrant(peers.nginx_return(stack, response), load, body=response.json)
 
 
 def hot(stack):
@@ -62,14 +62,14 @@ def warmed(ports, load, shops=SHOPS):
 
 def skewed(stack):
     node, load = stack.node(**LONG_LIVED).start(), zipf(SHOPS)
-    answer = node.connect().get("/shop/1")
+    response = node.connect().get("/shop/1")
     runs = compare(stack, "Zipf over 100,000", {RETURN: constant(stack, node, load), **warmed({
         MODULE: stack.node(module=True, **LONG_LIVED).start().nginx.port,
         "shopcache + module, `max_age = 1s`": stack.node(module=True).start().nginx.port,
         **peers.caches(stack, node, 3600),
         WORKERS: node.nginx.port,
         "Lua + Redis": peers.lua_redis(stack)}, load),
-        "FastCGI ceiling": Entrant(peers.ceiling(stack, answer), load, body=answer.json)})
+        "FastCGI ceiling": Entrant(peers.ceiling(stack, response), load, body=response.json)})
     for name, other in ((MODULE, "Lua shared dictionary"), (WORKERS, "Lua + Redis"),
                         ("FastCGI ceiling", "Lua + Redis")):
         versus(runs, name, other)

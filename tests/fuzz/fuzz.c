@@ -181,7 +181,7 @@ static void fuzz_checkpoint(struct span text)
         checkpoint_write(&first, &written);
         assert(checkpoint_read(&second, buf_span(&written)) &&
                !memcmp(&first, &second, sizeof first));
-        assert(checkpoint_judge(text, first.basis, 0, 70) != VERDICT_VOUCHED ||
+        assert(checkpoint_judge(text, first.version, 0, 70) != VERDICT_CURRENT ||
                slots_has(&first.covered, 70));
     }
     buf_free(&written);

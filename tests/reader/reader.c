@@ -24,7 +24,7 @@
 #define MAX_DEPTH 100
 #define PATIENCE (30 * SECOND)
 
-struct answer {
+struct response {
     long status;
     bool is_stale;
     bool is_from_nginx;
@@ -39,7 +39,7 @@ struct moments {
 
 struct series {
     const char *path;
-    struct answer answer;
+    struct response response;
     size_t count;
     size_t from_nginx;
     struct moments first;
@@ -50,49 +50,51 @@ static void end_series(struct series *series)
 {
     if (series->count)
         printf("%s %ld %d %zu %zu %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s\n",
-               series->path, series->answer.status, series->answer.is_stale, series->count,
+               series->path, series->response.status, series->response.is_stale, series->count,
                series->from_nginx, series->first.began, series->first.ended, series->last.began,
-               series->last.ended, buf_text(&series->answer.body));
+               series->last.ended, buf_text(&series->response.body));
     series->count = series->from_nginx = 0;
 }
 
-static void add_answer(struct series *series, const struct answer *answer, struct moments moments)
+static void add_response(struct series *series, const struct response *response,
+                         struct moments moments)
 {
-    struct answer *kept = &series->answer;
-    if (!series->count || answer->status != kept->status || answer->is_stale != kept->is_stale ||
-        !span_equals(buf_span(&answer->body), buf_span(&kept->body)) ||
+    struct response *kept = &series->response;
+    if (!series->count || response->status != kept->status ||
+        response->is_stale != kept->is_stale ||
+        !span_equals(buf_span(&response->body), buf_span(&kept->body)) ||
         moments.ended - series->first.began > LONGEST_SERIES) {
         end_series(series);
-        *kept = (struct answer){answer->status, answer->is_stale, .body = kept->body};
+        *kept = (struct response){response->status, response->is_stale, .body = kept->body};
         buf_clear(&kept->body);
-        buf_add(&kept->body, buf_span(&answer->body));
+        buf_add(&kept->body, buf_span(&response->body));
         series->first = moments;
     }
     series->last = moments;
     series->count++;
-    series->from_nginx += answer->is_from_nginx;
+    series->from_nginx += response->is_from_nginx;
 }
 
-static bool read_answer(FILE *link, struct answer *answer)
+static bool read_response(FILE *link, struct response *response)
 {
     char text[1024];
     size_t length = 0;
-    *answer = (struct answer){.body = answer->body};
+    *response = (struct response){.body = response->body};
     while (fgets(text, sizeof text, link)) {
         struct span line = span_of(text);
         if (span_take(&line, SPAN("HTTP/1.1 "))) {
-            answer->status = strtol(line.data, NULL, 10);
+            response->status = strtol(line.data, NULL, 10);
         } else if (span_take(&line, SPAN("Content-Length: "))) {
             length = strtoul(line.data, NULL, 10);
         } else if (span_take(&line, SPAN("Cache-Status: "))) {
-            answer->is_stale = span_has(line, SPAN("fwd=stale"));
-            answer->is_from_nginx = span_has(line, SPAN("detail=nginx"));
+            response->is_stale = span_has(line, SPAN("fwd=stale"));
+            response->is_from_nginx = span_has(line, SPAN("detail=nginx"));
         } else if (span_equals(line, SPAN("Connection: close\r\n"))) {
-            answer->closes = true;
+            response->closes = true;
         } else if (span_equals(line, SPAN("\r\n"))) {
-            buf_clear(&answer->body);
-            answer->body.length = fread(buf_reserve(&answer->body, length), 1, length, link);
-            return answer->body.length == length;
+            buf_clear(&response->body);
+            response->body.length = fread(buf_reserve(&response->body, length), 1, length, link);
+            return response->body.length == length;
         }
     }
     return false;
@@ -119,7 +121,7 @@ static FILE *connect_to(uint16_t port)
 static bool read_batch(FILE *link, struct series *const *batch, size_t depth)
 {
     static struct buf requests;
-    static struct answer answer;
+    static struct response response;
     buf_clear(&requests);
     for (size_t i = 0; i < depth; i++) {
         buf_add(&requests, SPAN("GET "));
@@ -129,10 +131,10 @@ static bool read_batch(FILE *link, struct series *const *batch, size_t depth)
     int64_t began = clock_micros();
     bool is_sent = write(fileno(link), requests.data, requests.length) == (ssize_t)requests.length;
     for (size_t i = 0; i < depth; i++) {
-        bool is_whole = is_sent && read_answer(link, &answer);
-        add_answer(batch[i], is_whole ? &answer : &(struct answer){0},
-                   (struct moments){began, clock_micros()});
-        if (!is_whole || answer.closes)
+        bool is_whole = is_sent && read_response(link, &response);
+        add_response(batch[i], is_whole ? &response : &(struct response){0},
+                     (struct moments){began, clock_micros()});
+        if (!is_whole || response.closes)
             return false;
     }
     return true;
@@ -164,7 +166,7 @@ int main(int argc, char **argv)
     fclose(link);
     for (size_t i = 0; i < count; i++) {
         end_series(&all[i]);
-        buf_free(&all[i].answer.body);
+        buf_free(&all[i].response.body);
     }
     free(all);
     return fflush(stdout) || ferror(stdout);

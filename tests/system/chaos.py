@@ -39,7 +39,7 @@ def start_chaos(new_node, sql, redis_server, to_redis, to_mysql, scratch, reques
                 node.configure(redis=dict(timeout="250ms"))
             if "servers" in decks:
                 node.configure(mysql=dict(timeout="1s"))
-            node.allow_log("is away", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
+            node.allow_log("is down", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
                            "shopcache migrate", "cannot read the binlog", "no reply in time",
                            "differed from MySQL" if "servers" != decks else "^$")
             environment = node.preload("stepped_clock", *preloads)

@@ -8,8 +8,8 @@ def now_ms():
     return int(time.time() * 1000)
 
 
-def hot_entry(id, name, life_ms):
-    return json.dumps({"expireTime": now_ms() + life_ms, "data": {"id": id, "name": name}})
+def hot_entry(id, name, ttl_ms):
+    return json.dumps({"expireTime": now_ms() + ttl_ms, "data": {"id": id, "name": name}})
 
 
 def set_expired(redis, id, name="old"):

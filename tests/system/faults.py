@@ -14,7 +14,7 @@ from time import monotonic as now
 
 from history import FEED_DELAY, MAX_LAG, RECOVERY, Fault
 from node import signal_all
-from servers import ORACLE, program, wait_until
+from servers import MYSQL8, program, wait_until
 from topologies import has_synced
 from traffic import MAX_AGE
 
@@ -302,7 +302,7 @@ class Faults:
             pending = [node.send("GET", f"/bulk/{self.chance.randrange(BULK_ROWS)}") for node in self.nodes * 8]
             yield
         assert {each.result().status for each in pending} <= {200, 404, 503}
-        if ORACLE and self.has_triggers:  # There it locks the change table too.
+        if MYSQL8 and self.has_triggers:  # There it locks the change table too.
             self.traffic.faults.append(Fault("keeper", began, now()))
 
     @fault()

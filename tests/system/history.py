@@ -6,8 +6,8 @@ import itertools
 
 # Each id has one writer, so its versions are applied in order. `node` is None for plain SQL.
 # `ended` is None if the write was not acknowledged; it may have been made all the same.
-# `is_revoked` says that Redis took the revocation; if not, other nodes learn of it from the feed.
-Write = collections.namedtuple("Write", "id version node began ended is_revoked")
+# `is_invalidated` says that Redis took the revocation; if not, other nodes learn of it from the feed.
+Write = collections.namedtuple("Write", "id version node began ended is_invalidated")
 
 # `version` is None for "not found", and REFUSED for a 503 or a broken connection.
 # `node` is None for an entity that only the feed tells of writes. `is_stale` is "fwd=stale".
@@ -114,7 +114,7 @@ def violations(writes, reads, faults, max_age):
         for entry in entries if write.node is not None else []:
             owed["its own node's write", write.id, entry, write.node].append((write.ended, write.version))
             # A Redis that fails before the feed has the change may lose its revocation.
-            if write.is_revoked and no_redis.end_of_last_before(due) < write.began + RECOVERY:
+            if write.is_invalidated and no_redis.end_of_last_before(due) < write.began + RECOVERY:
                 owed["another node's write", write.id, entry].append((write.ended + max_age, write.version))
         owed["a committed change", write.id].append((due, write.version))
         owed["max_lag", write.id].append((no_record.calm_for(0, write.ended) + MAX_LAG, write.version))

@@ -32,7 +32,7 @@ def assert_right(sql, *nodes):
     for node in nodes:
         settle(node)
         for path, wanted in truth.items():
-            assert (answer := node.get(path)).json.get("data") == wanted, (path, answer, wanted)
+            assert (response := node.get(path)).json.get("data") == wanted, (path, response, wanted)
         wait_until(lambda: all([node.get(path).source == "local" for path in truth]))
 
 

@@ -65,9 +65,9 @@ class CommandProxy:
             requests = stream_of(client)
             shards = [stream_of(socket.create_connection(("127.0.0.1", each.port))) for each in self.servers]
             while True:
-                client.sendall(self.answer(read_value(requests), shards))
+                client.sendall(self.response(read_value(requests), shards))
 
-    def answer(self, request, shards):
+    def response(self, request, shards):
         words = request.decode().split("\r\n")[2::2]
         if error := self.refuse(words):
             return f"-{error}\r\n".encode()

@@ -58,8 +58,8 @@ class Node(Server):
     def __init__(self, folder, redis_port, mysql_port, database, module=USES_MODULE, **sections):
         super().__init__(folder)
         self.socket, self.config = folder / "socket", folder / "shopcache.conf"
-        self.shelf = folder / "shelf" if module else None
-        self.nginx = Nginx(folder / "nginx").configure(self.socket, self.shelf)
+        self.response_file = folder / "shelf" if module else None
+        self.nginx = Nginx(folder / "nginx").configure(self.socket, self.response_file)
         self.allowed, self.connections = [], []
         # The audit is off, because tests plant entries that MySQL does not have.
         # Promotion is off, or polling would make an id hot, and its refresh would hide a missed revocation.
@@ -67,7 +67,7 @@ class Node(Server):
             "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
             "redis": dict(address=f"127.0.0.1:{redis_port}", **PATIENT["redis"]),
             "mysql": dict(address=f"127.0.0.1:{mysql_port}", user="root", database=database, **PATIENT["mysql"]),
-            "local": dict(file=self.shelf),
+            "local": dict(file=self.response_file),
             "shop": dict(table="tb_shop", columns="*", writable="on", not_found="店铺不存在!",
                          lock_ttl="30s", lock_wait="20s", audit_every="off", hot_rate="off"),
         }
@@ -93,10 +93,10 @@ class Node(Server):
         self.config.write_text(text)
         return self
 
-    def use_shelf(self, path):
+    def use_response_file(self, path):
         """Moves [local] file, for both programs."""
-        self.nginx.edit("shopcache/pass.conf", str(self.shelf), str(path))
-        self.shelf = path
+        self.nginx.edit("shopcache/pass.conf", str(self.response_file), str(path))
+        self.response_file = path
         self.configure(local=dict(file=path))
 
     def start(self, awaits_keeper=True, **options):

@@ -58,12 +58,12 @@ def facts_of(path, status, body):
     name, id = path.partition("?")[0].split("/")[1:]
     if status in (0, 503):
         return [(name, int(id), REFUSED, None)]
-    answer = json.loads(body)
+    response = json.loads(body)
     if status == 404 and name in ("shop", "fed"):
-        assert answer == dict(success=False, errorMsg="店铺不存在!" if name == "shop" else "not found"), answer
+        assert response == dict(success=False, errorMsg="店铺不存在!" if name == "shop" else "not found"), response
         return row_facts(name, int(id), None)
-    assert status == 200 and answer.keys() == {"success", "data"}, (path, status, answer)
-    data = answer["data"]
+    assert status == 200 and response.keys() == {"success", "data"}, (path, status, response)
+    data = response["data"]
     if name in ("shops", "feds"):
         return list_facts(name.removesuffix("s"), int(id), data)
     related = []

@@ -120,11 +120,11 @@ def record_answers(site):
     site.node.start().wait_for_health()
     lines = []
     for question in QUESTIONS:
-        answer = site.ask(question)
+        response = site.ask(question)
         if "shows" in question:
-            assert (found := re.findall(question["shows"], answer.pop("text"))), question
-            answer["shows"] = found
-        lines.append(json.dumps([question, answer], ensure_ascii=False))
+            assert (found := re.findall(question["shows"], response.pop("text"))), question
+            response["shows"] = found
+        lines.append(json.dumps([question, response], ensure_ascii=False))
     (site.release / "answers.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
 
 

@@ -76,15 +76,15 @@ class Site:
         self.sql((self.release / "database.sql").read_text())
         self.sql("UPDATE shopcache_changes SET changed_at = changed_at + INTERVAL %s SECOND, "
                  "done_at = done_at + INTERVAL %s SECOND", age // 1000, age // 1000)
-        for key, (value, life) in stored["keys"].items():
+        for key, (value, ttl) in stored["keys"].items():
             if isinstance(value, dict):
                 keys[key] = {id: due + age for id, due in value.items()}
                 self.redis.zadd(key, keys[key])
             else:
                 keys[key] = re.sub(r'(?<="expireTime":)\d+', lambda time: str(int(time[0]) + age), value)
                 self.redis.set(key, keys[key])
-            if life > 0:
-                self.redis.pexpire(key, life)
+            if ttl > 0:
+                self.redis.pexpire(key, ttl)
         return keys
 
     def ask(self, question):
@@ -94,9 +94,9 @@ class Site:
             if "--json" in question["command"]:
                 return dict(status=result.returncode, json=json.loads(result.stdout))
             return dict(status=result.returncode, text=result.stdout)
-        answer = self.node.request(*question["request"].split(), question.get("body"), question.get("headers"))
-        seen = dict(status=answer.status,
-                    headers={name: answer.headers[name] for name in HEADERS if name in answer.headers})
-        if answer.body and answer.headers["Content-Type"] == "application/json":
-            return dict(seen, json=answer.json)
-        return dict(seen, text=answer.body.decode())
+        response = self.node.request(*question["request"].split(), question.get("body"), question.get("headers"))
+        seen = dict(status=response.status,
+                    headers={name: response.headers[name] for name in HEADERS if name in response.headers})
+        if response.body and response.headers["Content-Type"] == "application/json":
+            return dict(seen, json=response.json)
+        return dict(seen, text=response.body.decode())

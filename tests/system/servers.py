@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SHOPCACHE_BUILD", ROOT / "build")).resolve()
 
 # Other servers to test against: the paths of Oracle's mysqld, and of a valkey-server.
-ORACLE = os.environ.get("SHOPCACHE_MYSQLD")
+MYSQL8 = os.environ.get("SHOPCACHE_MYSQLD")
 REDIS = os.environ.get("SHOPCACHE_REDIS_SERVER", "redis-server")
 
 MAKEFILE = (BUILD / "Makefile").read_text() if (BUILD / "Makefile").exists() else ""
@@ -40,8 +40,8 @@ FEEDS = ["triggers", "binlog"]
 # What each feed needs of a server, and what gives Oracle's GTIDs. MariaDB always has them.
 SERVER_OPTIONS = dict(triggers=[],
                       binlog=["--log-bin=binlog", "--server-id=1", "--binlog-format=ROW", "--sync-binlog=0",
-                              *(["--gtid-mode=OFF"] if ORACLE else [])])
-GTID_OPTIONS = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if ORACLE else []
+                              *(["--gtid-mode=OFF"] if MYSQL8 else [])])
+GTID_OPTIONS = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if MYSQL8 else []
 
 
 def claim_ports():
@@ -156,7 +156,7 @@ class MySQL(Server):
     def command(self, executable, data):
         # Its own tmpdir, because a server that starts deletes the temporary tables that it finds.
         return [executable, "--no-defaults", f"--datadir={data}", f"--tmpdir={self.folder}",
-                "--innodb-flush-log-at-trx-commit=2", *([] if ORACLE else ["--innodb-log-file-size=16M"])]
+                "--innodb-flush-log-at-trx-commit=2", *([] if MYSQL8 else ["--innodb-log-file-size=16M"])]
 
     def empty_data(self, server):
         """A data folder to copy. It is made once for each build folder and version of the server."""
@@ -167,24 +167,24 @@ class MySQL(Server):
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not data.exists():
                 shutil.rmtree(draft := data.with_suffix(".draft"), ignore_errors=True)
-                subprocess.run([*self.command(server, draft), *lasting, "--initialize-insecure"] if ORACLE else
+                subprocess.run([*self.command(server, draft), *lasting, "--initialize-insecure"] if MYSQL8 else
                                [*self.command(program("mariadb-install-db"), draft), "--skip-test-db",
                                 "--auth-root-authentication-method=normal"], check=True, capture_output=True)
                 draft.rename(data)
         return data
 
     def start(self):
-        server, data = ORACLE or program("mariadbd"), self.folder / "data"
+        server, data = MYSQL8 or program("mariadbd"), self.folder / "data"
         if not data.exists():
             shutil.copytree(self.empty_data(server), data, ignore=shutil.ignore_patterns("auto.cnf"))
         # Oracle's has no TLS here, so that the proxy can read what passes.
         options = ["--skip-log-bin", "--mysqlx=OFF", "--tls-version=", "--performance-schema=OFF",
-                   "--event-scheduler=OFF"] if ORACLE else []
+                   "--event-scheduler=OFF"] if MYSQL8 else []
         return self.spawn([*self.command(server, data), *options, f"--user={getpass.getuser()}", "--socket=socket",
-                           "--bind-address=127.0.0.1", f"--port={self.port}", *self.options], self.answers,
+                           "--bind-address=127.0.0.1", f"--port={self.port}", *self.options], self.responds,
                           env={**os.environ, "TZ": self.zone} if self.zone else None)
 
-    def answers(self):
+    def responds(self):
         try:
             self.connect().close()
             return True

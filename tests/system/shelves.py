@@ -5,12 +5,12 @@ from servers import wait_until
 
 def hit(node, path, headers=None, method="GET"):
     """Asks until the module answers. A busy machine may let the lease lapse for a moment."""
-    return wait_until(lambda: (answer := node.request(method, path, None, headers)).detail == "nginx" and answer)
+    return wait_until(lambda: (response := node.request(method, path, None, headers)).detail == "nginx" and response)
 
 
 def never_hit(node, path, headers=None):
     """Returns the last of several answers, none from the module although it is at work."""
     hit(node, "/shop/5")
-    answers = [node.get(path, headers) for _ in range(4)]
-    assert "nginx" not in [answer.detail for answer in answers], answers
-    return answers[-1]
+    responses = [node.get(path, headers) for _ in range(4)]
+    assert "nginx" not in [response.detail for response in responses], responses
+    return responses[-1]

@@ -20,7 +20,7 @@ READS = int(os.environ.get("SOAK_READS", 100_000_000))
 NODES = [dict(module=module, local=dict(size="4M", max_age=max_age),
               shop=dict(BUSY["shop"], hot_ttl="3s", audit_every="5s"))
          for module, max_age in ((True, "1h"), (False, "1h"), (True, "1s"))]
-UNVOUCHED_LIFE = 1
+UNCONFIRMED_TTL = 1
 
 # A leak shows only in a process that lives on, so the faults that replace some end after the second round.
 REPLACING = ("killed", "shorten_ttl", "publish_column")
@@ -32,18 +32,20 @@ JOURNAL_KIB_PER_WRITE = 0.25
 
 # A rule, the violation to expect without it, and the edit that takes it out.
 RULES = {
-    "a_write_voids_the_modules_answers": (
-        r"older than its own node's write.* node=0,", "src/shm/node.c", "shelf_void_id(health->shelf, index);", ""),
-    "a_write_revokes_the_list_that_its_row_left": (
+    "a_write_invalidates_the_modules_responses": (
+        r"older than its own node's write.* node=0,", "src/shm/node.c",
+        "response_cache_invalidate_id(health->response_cache, index);", ""),
+    "a_write_invalidates_the_list_that_its_row_left": (
         r"older than its own node's write.* list=\d", "src/worker/write.c",
         "write->kind == MODIFY_INSERT || look_at_row(write, backends, &look);", "look.is_found = true;"),
-    "the_feed_revokes_the_list_that_a_row_joins": (
+    "the_feed_invalidates_the_list_that_a_row_joins": (
         r"false absence.* list=\d", "src/binlog/touch.c", "add_id(toucher, &rows, 1, table, part)", "true"),
     "the_feed_ends_copies_whose_notice_was_lost": (
         r"older than (a committed change|max_lag)", "src/feed/follow.c",
         "i < records->ids.count; i++)\n            node_move_generation", "false;)\n            node_move_generation"),
-    "an_answer_past_max_lag_says_so": (
-        r"older than max_lag", "src/worker/query.c", "(is_cached && is_unsure(worker, entity, stamp, now))", "false"),
+    "a_response_past_max_lag_says_so": (
+        r"older than max_lag", "src/worker/query.c",
+        "(is_cached && may_be_stale(worker, entity, stamp, now))", "false"),
 }
 
 # What a copy of the source does without, to be built anew. build-aux stays.
@@ -56,7 +58,7 @@ def run_round(chaos, decks, without=()):
     with chaos.traffic.running(Pace(readers=5, depth=100, pause_ms=0, write_pause=0.25)):
         chaos.play(decks, without)
     ended = now()
-    chaos.traffic.assert_promises_kept(refused_share=0.5)
+    chaos.traffic.assert_guarantees_kept(refused_share=0.5)
     return collections.Counter(reading=ended - began, judging=now() - ended)
 
 
@@ -81,9 +83,9 @@ def growth(samples):
     """For each role, the most by which a process's lowest sample rose from the first half of its rounds to the
     second. A leak raises that floor. Peaks do not tell: a link to MySQL keeps the buffer of its largest row."""
     gains = collections.defaultdict(list)
-    for (number, role, _), life in samples.items():
-        for name in life[0]:
-            values = [sample[name] for sample in life]
+    for (number, role, _), ttl in samples.items():
+        for name in ttl[0]:
+            values = [sample[name] for sample in ttl]
             gains[role, name].append(min(values[len(values) // 2:]) - min(values[:len(values) // 2]))
             print(f"node {number}, {role}, {name}:", *values)
     return {key: max(each) for key, each in gains.items()}
@@ -109,7 +111,7 @@ def build_without(scratch):
 @pytest.mark.parametrize("feed", ["binlog"])
 @pytest.mark.parametrize("rule", RULES)
 def test_a_build_is_caught_without_the_rule_that(start_chaos, build_without, rule):  # noqa: F811
-    chaos = start_chaos("servers", NODES, UNVOUCHED_LIFE, build_without(rule))
+    chaos = start_chaos("servers", NODES, UNCONFIRMED_TTL, build_without(rule))
     for node in chaos.traffic.nodes:
         node.allow_log("differed from MySQL")
     with pytest.raises(AssertionError, match=r"(?m)^" + RULES[rule][0]) as caught:
@@ -123,7 +125,7 @@ def test_nothing_is_wrong_and_nothing_grows(start_chaos, feed, monkeypatch):  # 
     # What a thread's cache holds would count as in use.
     monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
     assert MODULE.exists(), "the soak needs nginx's module"
-    chaos = start_chaos(DECKS, NODES, UNVOUCHED_LIFE, preloads=["heap_report"])
+    chaos = start_chaos(DECKS, NODES, UNCONFIRMED_TTL, preloads=["heap_report"])
     tally, seconds, samples = chaos.traffic.tally, collections.Counter(), collections.defaultdict(list)
     count = 0
     while (count := count + 1) <= LEAST_ROUNDS or tally["checked"] < READS / len(FEEDS):

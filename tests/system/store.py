@@ -130,7 +130,7 @@ class Truth:
         rows = [self.render(name, row, paths) for row in self.find(name, key)[first:first + (size or limit or 1)]]
         return rows if limit else rows[0] if rows else None
 
-    def answer(self, name, key, include, current):
+    def response(self, name, key, include, current):
         """The envelope, or None for a 404."""
         paths, size = [path.split(".") for path in include.split(",") if path], current and 2
         data = self.data(name, key, paths, (current - 1) * size if current else 0, size)

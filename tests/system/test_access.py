@@ -17,7 +17,7 @@ from topologies import BY_NAME, start_cluster_of_one
 MANUAL = (ROOT / "docs/install.md").read_text()
 
 
-def test_the_rights_in_the_manual_are_enough(new_node, sql, redis):
+def test_the_privileges_in_the_manual_are_enough(new_node, sql, redis):
     types = {"shop-type": dict(table="tb_shop_type", columns="*")}
     new_node(**types).migrate()
     grants = re.search(r"```sql\n(.*?)```", MANUAL, re.S)[1]
@@ -87,9 +87,9 @@ def test_sentinels_have_no_account_or_that_of_redis_or_their_own(sentinel, new_n
         assert "hunter2" not in report
 
 
-def test_the_rights_in_the_manual_are_enough_for_a_sentinel(sentinel, new_node):
-    rights = re.search(r"`(ACL SETUSER watcher .*?)`", (ROOT / "docs/scaling.md").read_text())[1]
-    sentinel.client.execute_command(*rights.split())
+def test_the_privileges_in_the_manual_are_enough_for_a_sentinel(sentinel, new_node):
+    privileges = re.search(r"`(ACL SETUSER watcher .*?)`", (ROOT / "docs/scaling.md").read_text())[1]
+    sentinel.client.execute_command(*privileges.split())
     sentinel.client.execute_command("ACL SETUSER default off")
     node = new_node(redis=dict(sentinel.settings, sentinel_user="watcher"), local=dict(size=0))
     environment = {**os.environ, "SHOPCACHE_REDIS_SENTINEL_PASSWORD": "secret"}
@@ -210,9 +210,9 @@ def test_redis_over_tls_carries_small_and_large_rows(start_tls_redis, start_node
     sql("ALTER TABLE tb_shop MODIFY images LONGTEXT; UPDATE tb_shop SET images = REPEAT('a', 3e6) WHERE id = 2")
     node = start_node(redis=dict(address=start_tls_redis("own").tls_address, tls_ca=certificates / "own.pem"),
                       local=dict(size=0))
-    answers = [node.shop(id) for id in (1, 1, 2, 2)]
-    assert [answer.source for answer in answers] == ["loaded", "redis"] * 2
-    assert answers[3].data["images"] == "a" * 3_000_000
+    responses = [node.shop(id) for id in (1, 1, 2, 2)]
+    assert [response.source for response in responses] == ["loaded", "redis"] * 2
+    assert responses[3].data["images"] == "a" * 3_000_000
 
 
 def test_redis_over_tls_connects_again_without_reading_the_authorities(start_tls_redis, new_node, certificates):
@@ -220,7 +220,7 @@ def test_redis_over_tls_connects_again_without_reading_the_authorities(start_tls
     (authorities := node.folder / "ca.pem").write_bytes((certificates / "own.pem").read_bytes())
     node.configure(server=dict(workers=1), mysql=dict(connections=4), local=dict(size=0),
                    redis=dict(address=server.tls_address, tls_ca=authorities))
-    node.migrate().start().allow_log("Redis is away")
+    node.migrate().start().allow_log("Redis is down")
     server.client.set("cache:shop:hot:1", hot_entry(1, "old", -1))
     wait_until(lambda: node.shop(2).source == "redis" and node.shop(1).name != "old")  # Each thread has connected.
     authorities.unlink()

@@ -18,7 +18,7 @@ def test_metrics_pass_promtool_and_outlive_a_worker(node):
 
 def test_gauges_show_queues_breakers_and_the_feeds_lag(start_node, to_mysql):
     node = start_node(server=dict(workers=1), mysql=dict(connections=4))
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     hold = to_mysql.hold_selects()
     node.connect().send("GET", "/shop/1")
     hold.wait()
@@ -43,12 +43,12 @@ def test_status_shows_health_counters_and_hot_ids_without_a_token(start_node, to
     assert "sets no token" in node.get("/admin/api/status").refusal(401)
     assert [node.get(path).status for path in ("/status", "/api/status", "/api/hot")] == [404] * 3
 
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
     to_redis.refuse()
     node.wait_for_health(redis="away")
-    assert "The hot ids are unknown: Redis is away" in node.run("status")
+    assert "The hot ids are unknown: Redis is down" in node.run("status")
     node.stop()
-    assert "no node answers" in node.run("status", status=1)
+    assert "no node responds" in node.run("status", status=1)
 
 
 def test_a_rewrite_cannot_reach_what_status_asks_for_without_a_token(new_node):

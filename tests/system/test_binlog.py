@@ -10,9 +10,9 @@ import pytest
 import items
 from items import assert_right, settle, trouble, undecoded
 from node import shopcache
-from servers import ORACLE, Database, wait_until
+from servers import MYSQL8, Database, wait_until
 
-RIGHTS = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*"
+PRIVILEGES = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*"
 
 
 @pytest.fixture
@@ -34,15 +34,15 @@ def follow(sql, new_node):
 
 def run_each(sql, node, *statements, causes=()):
     """With no `causes`, only the entries that changed may be revoked."""
-    sweeps = node.metric("sweeps_total")
+    flushes = node.metric("sweeps_total")
     for statement in statements:
         sql(statement)
         assert_right(sql, node)
-    assert undecoded(node) == set(causes) and (causes or node.metric("sweeps_total") == sweeps)
+    assert undecoded(node) == set(causes) and (causes or node.metric("sweeps_total") == flushes)
 
 
-def test_a_reader_needs_only_select_and_the_replication_rights(follow, sql):
-    node = follow(mysql=sql.add_user(f"SELECT ON {sql.name}.*", RIGHTS))
+def test_a_reader_needs_only_select_and_the_replication_privileges(follow, sql):
+    node = follow(mysql=sql.add_user(f"SELECT ON {sql.name}.*", PRIVILEGES))
     assert "nothing to create" in node.run("migrate") and "warning the" not in node.run("check")
     assert not sql("SHOW TRIGGERS") and not sql("SHOW TABLES LIKE 'shopcache%'")
     run_each(sql, node,
@@ -61,7 +61,7 @@ def test_a_write_through_the_api_needs_no_change_table(follow, sql):
     assert_right(sql, *nodes)
 
 
-def test_other_tables_and_databases_revoke_nothing(follow, sql):
+def test_other_tables_and_databases_invalidate_nothing(follow, sql):
     node, other = follow(), Database(sql.server)
     items.create(other)
     other("UPDATE items SET v = 9; ALTER TABLE items ADD w INT; TRUNCATE items")
@@ -73,7 +73,7 @@ def test_other_tables_and_databases_revoke_nothing(follow, sql):
     assert {node.get(f"/item/{id}").source for id in items.IDS} == {"local"} and not undecoded(node)
 
 
-def test_ddl_revokes_its_own_entity(follow, sql):
+def test_ddl_invalidates_its_own_entity(follow, sql):
     node = follow()
     node.allow_log("items' doesn't exist", "its table cannot be read")  # It may look between DROP and CREATE.
     node.shop(1)
@@ -98,7 +98,7 @@ def test_ddl_that_is_not_logged_is_noticed_too(follow, sql):
     assert_right(sql, node)
 
 
-def test_a_statement_event_revokes_everything_since_a_trigger_may_lead_anywhere(follow, sql):
+def test_a_statement_event_invalidates_everything_since_a_trigger_may_lead_anywhere(follow, sql):
     sql("CREATE TABLE inbox (v INT)")
     items.create(sql)
     sql("CREATE TRIGGER relay AFTER INSERT ON inbox FOR EACH ROW UPDATE items SET v = NEW.v")
@@ -107,7 +107,7 @@ def test_a_statement_event_revokes_everything_since_a_trigger_may_lead_anywhere(
     run_each(sql, node, "SET binlog_format = STATEMENT; INSERT INTO inbox VALUES (2)", causes=["statement"])
 
 
-def test_a_minimal_image_revokes_only_the_lists_whose_column_it_lacks(follow, sql):
+def test_a_minimal_image_invalidates_only_the_lists_whose_column_it_lacks(follow, sql):
     node = follow()
     run_each(sql, node, "SET binlog_row_image = NOBLOB; UPDATE items SET kind = 4 WHERE id = 1")
     sql("SET binlog_row_image = MINIMAL; UPDATE items SET id = 7, v = 1 WHERE id = 1; DELETE FROM items WHERE id = 3")
@@ -119,7 +119,7 @@ def test_a_minimal_image_revokes_only_the_lists_whose_column_it_lacks(follow, sq
 def test_compressed_events_are_decoded(follow, sql, set_global):
     items.create(sql, ", doc JSON")
     node = follow()
-    if ORACLE:
+    if MYSQL8:
         sql("SET binlog_transaction_compression = ON, binlog_row_value_options = PARTIAL_JSON")
     else:
         set_global(log_bin_compress=1, log_bin_compress_min_len=10)
@@ -129,11 +129,11 @@ def test_compressed_events_are_decoded(follow, sql, set_global):
                 INSERT INTO items VALUES (7, REPEAT('n', 9999), 1, 'c7', 0, NULL); COMMIT""")
     file = sql("SHOW BINARY LOGS")[-1][0]
     kinds = " ".join(row[2] for row in sql(f"SHOW BINLOG EVENTS IN '{file}'")[-40:])
-    assert "Transaction_payload" in kinds and "partial" in kinds if ORACLE else "Update_rows_compressed" in kinds
+    assert "Transaction_payload" in kinds and "partial" in kinds if MYSQL8 else "Update_rows_compressed" in kinds
     run_each(sql, node, "TRUNCATE TABLE items", causes=["schema"])
 
 
-def test_an_xa_transaction_is_revoked_when_it_commits(follow, sql):
+def test_an_xa_transaction_is_invalidated_when_it_commits(follow, sql):
     def prepare(xid, statement):
         with sql.connect() as connection:
             for each in (f"XA START {xid}", statement, f"XA END {xid}", f"XA PREPARE {xid}"):
@@ -160,7 +160,7 @@ def test_a_cascade_is_followed_through_tables_that_are_not_served(follow, sql):
             INSERT INTO kinds VALUES ('', 1, 1), ('', 1, 2), ('', 2, 3)""")
     items.create(sql, ", FOREIGN KEY (kind) REFERENCES kinds (id) ON DELETE CASCADE ON UPDATE CASCADE")
     node = follow()
-    has_rows = ORACLE and sql("SHOW VARIABLES LIKE 'innodb_native_foreign_keys'")
+    has_rows = MYSQL8 and sql("SHOW VARIABLES LIKE 'innodb_native_foreign_keys'")
     assert ("DELETE in `realms`" in node.run("check")) != bool(has_rows)
     run_each(sql, node, "UPDATE kinds SET name = 'new'", f"UPDATE {other.name}.realms SET id = 3 WHERE id = 2",
              "INSERT INTO kinds VALUES ('', 1, 9)")
@@ -171,7 +171,7 @@ def test_a_cascade_is_followed_through_tables_that_are_not_served(follow, sql):
 
 
 @pytest.mark.parametrize("change", ["SET sql_log_bin = 0; ALTER TABLE kinds ADD first INT FIRST; SET sql_log_bin = 1",
-                                    *([] if ORACLE else ["ALTER TABLE kinds ADD SYSTEM VERSIONING"])])
+                                    *([] if MYSQL8 else ["ALTER TABLE kinds ADD SYSTEM VERSIONING"])])
 def test_a_cascade_from_a_parent_whose_rows_are_not_what_they_seem(follow, sql, change):
     sql("CREATE TABLE kinds (id INT PRIMARY KEY); INSERT INTO kinds VALUES (1), (2), (3)")
     items.create(sql, ", FOREIGN KEY (kind) REFERENCES kinds (id) ON DELETE CASCADE ON UPDATE CASCADE")
@@ -182,7 +182,7 @@ def test_a_cascade_from_a_parent_whose_rows_are_not_what_they_seem(follow, sql, 
 
 
 def test_a_parents_hidden_column_does_not_make_each_update_a_cascade(follow, sql):
-    index = "KEY (id, (hits + 1))" if ORACLE else "UNIQUE (url)"
+    index = "KEY (id, (hits + 1))" if MYSQL8 else "UNIQUE (url)"
     sql(f"""CREATE TABLE kinds (id INT PRIMARY KEY, hits INT, url TEXT, {index});
             INSERT INTO kinds (id) VALUES (1), (2), (3)""")
     items.create(sql, ", FOREIGN KEY (kind) REFERENCES kinds (id) ON UPDATE CASCADE")
@@ -202,7 +202,7 @@ def test_a_table_whose_rows_lie_in_others_is_read_from_mysql(new_node, sql):
 
 @pytest.mark.parametrize("change", [
     "ENGINE = MyISAM", "ADD twice INT AS (v * 2) VIRTUAL FIRST", "ADD secret INT INVISIBLE FIRST",
-    "ADD INDEX ((v + 1)); ALTER TABLE items ADD w INT, MODIFY kind INT AFTER w" if ORACLE else
+    "ADD INDEX ((v + 1)); ALTER TABLE items ADD w INT, MODIFY kind INT AFTER w" if MYSQL8 else
     "ADD UNIQUE (note, id), ADD SYSTEM VERSIONING; SET system_versioning_alter_history = KEEP; "
     "ALTER TABLE items ADD w INT, MODIFY kind INT AFTER w",
     "DROP INDEX code PARTITION BY HASH (id) PARTITIONS 3"], ids=lambda change: change[:12])
@@ -212,7 +212,7 @@ def test_tables_with_hidden_parts(follow, sql, change):
     run_each(sql, follow(), "UPDATE items SET kind = 4, v = 1 WHERE id = 1", "DELETE FROM items WHERE id = 2")
 
 
-def test_text_that_cannot_be_spelled_for_certain_revokes_its_list(follow, sql):
+def test_text_that_cannot_be_encoded_for_certain_invalidates_its_list(follow, sql):
     items.create(sql)
     sql("ALTER TABLE items MODIFY code VARCHAR(9) CHARACTER SET gbk")
     node = follow()
@@ -227,18 +227,18 @@ def test_text_that_cannot_be_spelled_for_certain_revokes_its_list(follow, sql):
 def test_a_large_transaction(follow, sql, count, causes):
     sql.add_shops(count)
     node = follow()
-    sweeps = node.metric("sweeps_total")
+    flushes = node.metric("sweeps_total")
     assert 77 not in [node.shop(id).data["sold"] for id in (1, count)]
     sql("UPDATE tb_shop SET sold = 77")
     settle(node)
     assert [node.shop(id).data["sold"] for id in (1, count)] == [77, 77] and undecoded(node) == set(causes)
-    assert node.metric("sweeps_total") == sweeps + len(causes) and node.get("/item/1").source != "loaded"
+    assert node.metric("sweeps_total") == flushes + len(causes) and node.get("/item/1").source != "loaded"
 
 
 def test_a_purge_reaches_a_node_that_misses_its_notice(follow, sql, to_redis):
     nodes = follow(), follow()
     for node in nodes:
-        node.allow_log("Redis is away")  # Once the silent link has timed out.
+        node.allow_log("Redis is down")  # Once the silent link has timed out.
     for n, what in enumerate((["item", 1], ["item", "--all"]), 1):
         to_redis.forget_links_that_sent(b"SUBSCRIBE")
         sql(f"SET sql_log_bin = 0; UPDATE items SET v = {n} WHERE id = 1")
@@ -252,7 +252,7 @@ def test_check_and_the_node_name_each_missing_right_and_setting(new_node, sql, s
     user = sql.add_user(f"SELECT (id, kind, code, v) ON {sql.name}.items")
     set_global(binlog_format="MIXED", binlog_row_image="MINIMAL")
     node = new_node(**items.SECTIONS, shop=None, mysql=user).start()
-    node.allow_log("is read from MySQL", "has the cure", "cannot read the binlog")
+    node.allow_log("is read from MySQL", "has the fix", "cannot read the binlog")
     assert "binlog cannot be followed" in trouble(node) and node.get("/item/1").status == 200
 
     cures = []

@@ -10,8 +10,8 @@ import pytest
 
 import items
 from items import assert_right, settle, trouble
-from servers import GTID_OPTIONS, ORACLE, SERVER_OPTIONS, Database, mysql_tls_options, wait_until
-from test_primary import REPLICA, catch_up, is_unsure, replicate
+from servers import GTID_OPTIONS, MYSQL8, SERVER_OPTIONS, Database, mysql_tls_options, wait_until
+from test_primary import REPLICA, catch_up, may_be_stale, replicate
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +35,7 @@ def mysql_server(new_mysql, options):
 def node(sql, new_node):
     items.create(sql)
     node = new_node(**items.SECTIONS, shop=None).start()
-    node.allow_log("is read from MySQL", "MySQL is away", "cannot read the binlog")
+    node.allow_log("is read from MySQL", "MySQL is down", "cannot read the binlog")
     assert_right(sql, node)
     return node
 
@@ -54,16 +54,16 @@ def purge_old_files(sql):
 
 
 @contextlib.contextmanager
-def sweeps(node, count):
-    before = node.log.count("sweeping item ")
+def flushes(node, count):
+    before = node.log.count("flushing item ")
     yield
-    assert node.log.count("sweeping item ") - before == count, node.log
+    assert node.log.count("flushing item ") - before == count, node.log
 
 
 @contextlib.contextmanager
 def commits_held(sql, *statements):
     """Each is in the binlog, but waits for a replica that never answers."""
-    name, file = "source" if ORACLE else "master", sql.server.folder / "data" / files(sql)[-1]
+    name, file = "source" if MYSQL8 else "master", sql.server.folder / "data" / files(sql)[-1]
     with ThreadPoolExecutor() as pool, contextlib.ExitStack() as stack:
         sql(f"""SET GLOBAL rpl_semi_sync_{name}_timeout = 60000, GLOBAL rpl_semi_sync_{name}_wait_point = AFTER_SYNC,
                     GLOBAL rpl_semi_sync_{name}_enabled = ON""")
@@ -78,10 +78,10 @@ def commits_held(sql, *statements):
             pool.shutdown()
 
 
-SEMI_SYNC = ["--plugin-load-add=semisync_source.so"] if ORACLE else []
+SEMI_SYNC = ["--plugin-load-add=semisync_source.so"] if MYSQL8 else []
 
 
-@pytest.mark.parametrize("options", [SEMI_SYNC, SEMI_SYNC + GTID_OPTIONS][:1 + bool(ORACLE)])
+@pytest.mark.parametrize("options", [SEMI_SYNC, SEMI_SYNC + GTID_OPTIONS][:1 + bool(MYSQL8)])
 def test_an_event_that_arrives_before_its_commit_is_visible_leaves_no_old_row(node, new_node, sql, redis):
     def read_old_rows(*nodes):
         """For long enough that a feed which did not wait would have revoked them."""
@@ -108,7 +108,7 @@ def test_an_event_that_arrives_before_its_commit_is_visible_leaves_no_old_row(no
 @pytest.mark.parametrize("options", [SEMI_SYNC + ["--max-binlog-size=4096"]])
 def test_a_commit_that_waits_is_not_taken_for_visible_because_the_binlog_rotates(node, sql):
     """The first fills its file. Beside the second, MariaDB writes a checkpoint for an earlier one."""
-    with sweeps(node, 0):
+    with flushes(node, 0):
         for v, size in ((1, 5000), (2, 0)):
             sql("UPDATE items SET note = '' WHERE id < 3; FLUSH BINARY LOGS")
             change(sql, 2)
@@ -122,8 +122,8 @@ def test_a_commit_that_waits_is_not_taken_for_visible_because_the_binlog_rotates
             assert_right(sql, node)
 
 
-def test_rotation_restarts_and_an_old_redis_cost_no_sweep(node, sql, redis_server):
-    with sweeps(node, 0):
+def test_rotation_restarts_and_an_old_redis_cost_no_flush(node, sql, redis_server):
+    with flushes(node, 0):
         redis_server.client.save()
         for id in (1, 2):
             change(sql, id)
@@ -135,7 +135,7 @@ def test_rotation_restarts_and_an_old_redis_cost_no_sweep(node, sql, redis_serve
         sql("FLUSH BINARY LOGS")
         assert_right(sql, node.start())
 
-        node.allow_log("Redis is away")
+        node.allow_log("Redis is down")
         redis_server.restart()
         node.kill("keeper")
         node.reload()
@@ -148,7 +148,7 @@ def test_rotation_restarts_and_an_old_redis_cost_no_sweep(node, sql, redis_serve
 
 
 def test_an_idle_entitys_checkpoint_leaves_a_file_that_is_then_purged(node, sql, redis):
-    with sweeps(node, 0):
+    with flushes(node, 0):
         before = redis.get("shopcache:{item}:binlog")
         purge_old_files(sql)
         wait_until(lambda: redis.get("shopcache:{item}:binlog") != before)
@@ -156,13 +156,13 @@ def test_an_idle_entitys_checkpoint_leaves_a_file_that_is_then_purged(node, sql,
         assert_right(sql, node.start())
 
 
-def test_a_position_that_has_been_purged_costs_a_sweep(node, sql, to_mysql):
-    with sweeps(node, 1):
+def test_a_position_that_has_been_purged_costs_a_flush(node, sql, to_mysql):
+    with flushes(node, 1):
         node.stop()
         change(sql)
         purge_old_files(sql)
         assert_right(sql, node.start())
-    with sweeps(node, 1):
+    with flushes(node, 1):
         to_mysql.refuse()
         change(sql)
         purge_old_files(sql)
@@ -177,7 +177,7 @@ def test_a_silent_stream_is_replaced_and_an_idle_one_is_kept(node, sql, to_mysql
     streams = to_mysql.count("BINLOG DUMP")
     time.sleep(2.5)
     assert to_mysql.count("BINLOG DUMP") == streams
-    with sweeps(node, 0):
+    with flushes(node, 0):
         assert_right(sql, node)
         assert to_mysql.forget_links_that_sent(b"BINLOG DUMP")
         change(sql)
@@ -186,10 +186,10 @@ def test_a_silent_stream_is_replaced_and_an_idle_one_is_kept(node, sql, to_mysql
         assert_right(sql, node)
 
 
-@pytest.mark.parametrize("how, is_node_away", [(signal.SIGKILL, False), (signal.SIGTERM, True)], ids=["hot", "cold"])
-def test_a_restore_of_the_data_folder(node, sql, how, is_node_away):
+@pytest.mark.parametrize("how, is_node_down", [(signal.SIGKILL, False), (signal.SIGTERM, True)], ids=["hot", "cold"])
+def test_a_restore_of_the_data_folder(node, sql, how, is_node_down):
     def restart(between):
-        if is_node_away:
+        if is_node_down:
             node.stop()
         sql.server.stop(how)
         between()
@@ -198,12 +198,12 @@ def test_a_restore_of_the_data_folder(node, sql, how, is_node_away):
     data, copy = sql.server.folder / "data", sql.server.folder / "copy"
     restart(lambda: shutil.copytree(data, copy, ignore=shutil.ignore_patterns("socket*")))
     change(sql, 1)
-    assert_right(sql, node.start() if is_node_away else node)
+    assert_right(sql, node.start() if is_node_down else node)
     time.sleep(1)  # A file's first event has its time in seconds.
     restart(lambda: (shutil.rmtree(data), copy.rename(data)))
     for _ in range(3):
         change(sql, 2)
-    assert_right(sql, node.start() if is_node_away else node)
+    assert_right(sql, node.start() if is_node_down else node)
     assert node.get("/item/1").data["v"] == 0
 
 
@@ -215,7 +215,7 @@ def test_a_crash_is_a_gap_since_the_binlog_may_lack_its_last_changes(node, sql):
 
 
 def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis, to_mysql, to_redis):
-    is_new = ORACLE and sql.value("SELECT VERSION()") >= "8.2"
+    is_new = MYSQL8 and sql.value("SELECT VERSION()") >= "8.2"
     for _ in range(2):
         paused = node.pause("keeper")
         change(sql)
@@ -230,7 +230,7 @@ def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis, to_mysql, to_red
         sql.server.stop(signal.SIGTERM)
         sql.server.start()
         if not sql.server.options:
-            node.allow_log("has the cure")
+            node.allow_log("has the fix")
             node.wait_for_log("the binlog is off")
             assert "log_bin = binlog" in node.run("check", status=1)
             wait_until(lambda: "binlog cannot be followed" in trouble(node))
@@ -297,7 +297,7 @@ def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, ne
     user = sql.add_user(f"SELECT ON {sql.name}.*", "REPLICATION SLAVE, REPLICATION CLIENT ON *.*")
     catch_up(replica, sql)
     nodes = [new_node(**items.SECTIONS, mysql=replica.settings | user) for _ in range(2)]
-    if not ORACLE:
+    if not MYSQL8:
         assert "GRANT SLAVE MONITOR" in nodes[0].run("check", status=1)
         replica(f"GRANT SLAVE MONITOR ON *.* TO {sql.name}@localhost")
     assert "a replica that logs its own updates" in nodes[0].run("check")
@@ -309,12 +309,12 @@ def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, ne
     change(sql)
     for node in nodes:
         node.wait_for_log("the replica has stopped")
-        assert all(is_unsure(node.get("/item/1")) for _ in range(3)) and node.metric("replica_behind") == 1
+        assert all(may_be_stale(node.get("/item/1")) for _ in range(3)) and node.metric("replica_behind") == 1
         assert node.request("PATCH", "/item/1", {"v": 9}).status == 503
     replica(f"START {REPLICA}")
     catch_up(replica, sql)
     assert_right(sql, *nodes)
-    wait_until(lambda: not is_unsure(nodes[0].get("/item/1")))
+    wait_until(lambda: not may_be_stale(nodes[0].get("/item/1")))
 
 
 @pytest.mark.parametrize("replica", ["OFF"], indirect=True)

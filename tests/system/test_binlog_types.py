@@ -8,7 +8,7 @@ import urllib.parse
 import pytest
 
 from items import settle, undecoded
-from servers import ORACLE
+from servers import MYSQL8
 
 SEED, TABLES = int(os.environ.get("TYPES_SEED", 1)), int(os.environ.get("TYPES_TABLES", 8))
 LABELS = ["a", "it's", "B c", "茶", "x)", "9"]
@@ -67,7 +67,7 @@ def exact_types(chance):
             ("BINARY(5)", binary(5)), ("VARBINARY(300)", binary(280)), ("BLOB", binary(9)),
             (f"ENUM({labels})", lambda: chance.randint(1, len(LABELS))),
             (f"SET({labels})", lambda: chance.randint(1, 2 ** len(LABELS) - 1)),
-            *([] if ORACLE else [("UUID", uuid)])]
+            *([] if MYSQL8 else [("UUID", uuid)])]
 
 
 def other_types(chance):
@@ -75,7 +75,7 @@ def other_types(chance):
     return [("FLOAT", "RAND()"), ("DOUBLE", "RAND()"), (f"TIMESTAMP({chance.randint(0, 6)}) NULL", "NOW()"),
             ("JSON", "JSON_OBJECT('a', REPEAT('j', RAND() * 400))"), ("POINT", "POINT(RAND(), 2)"),
             ("LONGBLOB", "REPEAT('b', RAND() * 20000)"),
-            *([] if ORACLE else [("INET6", "'::1'"), ("INET4", "'10.0.0.0'"), ("TEXT COMPRESSED", "REPEAT('c', 500)"),
+            *([] if MYSQL8 else [("INET6", "'::1'"), ("INET4", "'10.0.0.0'"), ("TEXT COMPRESSED", "REPEAT('c', 500)"),
                                  ("VARCHAR(255) COMPRESSED", "REPEAT('c', 200)")])]
 
 
@@ -85,7 +85,7 @@ class Table:
     def __init__(self, sql, name, chance):
         self.sql, self.name, self.chance = sql, name, chance
         exact, others = chance.sample(exact_types(chance), 12), other_types(chance)
-        if ORACLE and sql.value("SELECT VERSION()") >= "9":
+        if MYSQL8 and sql.value("SELECT VERSION()") >= "9":
             others.append(("VECTOR(3)", "STRING_TO_VECTOR('[1, 2, 3]')"))
         self.types = {f"c{n}": definition for n, (definition, _) in enumerate(exact + others)}
         self.values = {f"c{n}": [sql.connection.escape(make()) for _ in range(3)] for n, (_, make) in enumerate(exact)}
@@ -138,17 +138,17 @@ def test_every_column_type_names_the_entries_that_mysql_would(sql, start_node, r
     plain = start_node(shop=None, mysql=sql.settings, local=dict(size=0), **fleeting,
                        redis=dict(address=f"127.0.0.1:{redis_server.port}", prefix="plain:"))
     settle(node)
-    cached, truth, sweeps, before, changed = node.connect(), plain.connect(), node.metric("sweeps_total"), {}, 0
+    cached, truth, flushes, before, changed = node.connect(), plain.connect(), node.metric("sweeps_total"), {}, 0
     for _ in range(10):
         for table in tables:
             table.change()
         settle(node)
         for table in tables:
             for path in table.paths:
-                answer, wanted = (each.send("GET", urllib.parse.unquote(path), REQUEST_URI=path).result()
-                                  for each in (cached, truth))
-                assert answer.status in (200, 404) and answer.body == wanted.body, (path, answer, table.types)
-                changed += before.setdefault(path, answer.body) != answer.body
-                before[path] = answer.body
+                response, wanted = (each.send("GET", urllib.parse.unquote(path), REQUEST_URI=path).result()
+                                    for each in (cached, truth))
+                assert response.status in (200, 404) and response.body == wanted.body, (path, response, table.types)
+                changed += before.setdefault(path, response.body) != response.body
+                before[path] = response.body
     print(f"seed {SEED}: {10 * len(before)} answers compared, {changed} of them changed")
-    assert changed > 40 * TABLES and not undecoded(node) and node.metric("sweeps_total") == sweeps
+    assert changed > 40 * TABLES and not undecoded(node) and node.metric("sweeps_total") == flushes

@@ -80,7 +80,7 @@ CHANGES = [
 def test_every_kind_of_change_shows(start_store, sql, through):
     """With the keeper stopped, only the write itself can have revoked."""
     node = start_store(sku=dict(columns="*"), all=dict(table="sku", columns="*", writable="on"))
-    sweeps = node.metric("sweeps_total")
+    flushes = node.metric("sweeps_total")
     for statement, *request in CHANGES:
         before = state(node)
         if through == "the API":
@@ -99,7 +99,7 @@ def test_every_kind_of_change_shows(start_store, sql, through):
                 "ORDER BY price, id LIMIT 2")),
             [sql.value("SELECT MAX(id) FROM sku WHERE on_sale AND code = %s", code) for code in "az"]], statement
     assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'sku'") == len(CHANGES)
-    assert node.metric("sweeps_total") == sweeps
+    assert node.metric("sweeps_total") == flushes
 
 
 def test_a_change_leaves_other_lists_cached(store, sql):
@@ -131,7 +131,7 @@ def test_a_list_that_was_read_before_a_change_is_not_stored_after_it(store, sql,
 
 def test_a_snapshot_of_redis_brings_no_old_list_back(start_store, sql, redis_server, redis):
     node = start_store(local=dict(size=0))
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
     state(node)
     redis.save()
     sql("DELETE FROM sku WHERE id = 5")
@@ -147,8 +147,8 @@ def test_pages_come_from_the_cache_as_far_as_its_limit(store, sql, to_mysql):
     sql.wait_for_feed()
 
     def page(query):
-        answer = store.get("/skus/1?" + query)
-        return [row["id"] for row in answer.data], answer.json.get("more")
+        response = store.get("/skus/1?" + query)
+        return [row["id"] for row in response.data], response.json.get("more")
 
     assert [page(query) for query in ("", "size=2", "size=2&current=2", "size=1&current=4")] == [
         ([2, 1, 3, 6], True), ([2, 1], True), ([3, 6], True), ([6], True)]
@@ -237,10 +237,11 @@ def test_purging_an_entity_covers_its_lists_and_purging_a_list_only_that(store, 
     wait_until(lambda: state(store) == ([], [], [], [None, None]))
 
 
-@pytest.mark.parametrize("rights", ["all", "no TRIGGER"])
-def test_a_new_list_is_read_from_mysql_and_says_so_until_migrate(skus, new_node, sql, rights):
+@pytest.mark.parametrize("privileges", ["all", "no TRIGGER"])
+def test_a_new_list_is_read_from_mysql_and_says_so_until_migrate(skus, new_node, sql, privileges):
     admin = new_node(sku=SKU).migrate()
-    user = sql.add_user("SELECT, INSERT, UPDATE, DELETE ON *", "REPLICATION CLIENT ON *.*") if rights != "all" else {}
+    grants = "SELECT, INSERT, UPDATE, DELETE ON *", "REPLICATION CLIENT ON *.*"
+    user = sql.add_user(*grants) if privileges != "all" else {}
     node = new_node(local=dict(max_age="1h"), mysql=user, sku=SKU, **LISTS).start()
     node.allow_log("is read from MySQL")
     wait_until(lambda: node.get("/readyz").data.get("bypassed", {}).keys() == {"skus", "code"})
@@ -248,8 +249,8 @@ def test_a_new_list_is_read_from_mysql_and_says_so_until_migrate(skus, new_node,
     assert "skus: it is read from MySQL until" in node.run("check")
     for price in (1, 2):
         sql("UPDATE sku SET price = %s WHERE id = 5", price)
-        assert [(answer.source, str(answer.data).count(f"'price': {price}"))
-                for answer in (node.get("/skus/2"), node.get("/code/e"))] == [("loaded", 1)] * 2
+        assert [(response.source, str(response.data).count(f"'price': {price}"))
+                for response in (node.get("/skus/2"), node.get("/code/e"))] == [("loaded", 1)] * 2
     admin.configure(**LISTS)
     assert admin.run("migrate").count("replaced trigger shopcache_sku") == 3 and len(sql("SHOW TRIGGERS")) == 6
     wait_until(lambda: node.get("/skus/2").source == "local")
@@ -275,14 +276,14 @@ def test_a_list_whose_column_is_dropped_costs_only_itself(store, sql):
     assert store.request("PATCH", "/sku/5", {"productId": 1}).status == 200 and ids(store, "/skus/1") == [2, 1, 3, 5]
 
 
-def test_lists_are_served_by_a_node_that_starts_while_mysql_is_away(start_store, new_node, redis, to_mysql):
+def test_lists_are_served_by_a_node_that_starts_while_mysql_is_down(start_store, new_node, redis, to_mysql):
     first = start_store(sku=dict(columns="price"))
     before = state(first)
     wait_until(lambda: redis.keys("shopcache:{sku*}:table"))
     first.stop()
     to_mysql.refuse()
     node = new_node(sku={**SKU, "columns": "price"}, **LISTS).start()
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     wait_until(lambda: node.get("/skus/1").status == 200)
     assert state(node) == before and "fwd=stale" in node.get("/skus/1").headers["Cache-Status"]
 

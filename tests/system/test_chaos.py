@@ -22,13 +22,13 @@ SECONDS = float(os.environ.get("CHAOS_SECONDS", 0))
 @pytest.mark.slow
 @pytest.mark.parametrize("feed", FEEDS)
 @pytest.mark.parametrize("decks", [DECKS] if SECONDS else DECKS.split())
-def test_the_promises_hold_through_chaos(start_chaos, decks):  # noqa: F811
+def test_the_guarantees_hold_through_chaos(start_chaos, decks):  # noqa: F811
     chaos, deadline = start_chaos(decks, [{}, {}]), now() + SECONDS
     while not chaos.played or now() < deadline:
         with chaos.traffic.running():
             chaos.play(decks)
         # Each refusal has to fall in an outage. How much of the run those take depends on how fast MySQL restarts.
-        chaos.traffic.assert_promises_kept(refused_share=0.5)
+        chaos.traffic.assert_guarantees_kept(refused_share=0.5)
     print(f"\n{chaos}")
 
 
@@ -86,7 +86,7 @@ def test_the_checker_judges_each_part_of_a_list_or_page_in_the_first_and_last_an
             check("/shops/103", data, 0, 1)
 
 
-def test_the_reader_counts_every_answer_and_prints_every_change(start_node):
+def test_the_reader_counts_every_response_and_prints_every_change(start_node):
     node = start_node(local=dict(max_age="1h"))
     reader = Reader(node, 0, 1, 50, 1, ["/shop/1"])
 

@@ -25,7 +25,7 @@ def test_the_shipped_configuration_is_valid():
     assert shopcache("check", "--offline", "-c", ROOT / "etc/shopcache.conf").returncode == 0
 
 
-def test_warm_pins_ids_for_their_first_life(new_node, redis):
+def test_warm_pins_ids_for_their_first_ttl(new_node, redis):
     node = new_node()
     redis.set("cache:shop:2", "plain")
     output = node.run("warm", "shop", "2-3", "-", "--for", "1h", input="5, 999\n")
@@ -70,7 +70,7 @@ def test_cool_counts_only_what_it_has_cooled(new_node, redis):
     assert redis.keys("*old*") == ["cache:old:1"]
 
 
-def test_purge_revokes_and_keeps_hot_ids_hot(start_node, sql, redis):
+def test_purge_invalidates_and_keeps_hot_ids_hot(start_node, sql, redis):
     node = start_node(local=dict(max_age="1h"))
     redis.set("cache:shop:1", '{"id":1,"name":"wrong"}')
     redis.set("cache:shop:hot:2", '{"expireTime":9999999999999,"data":{"id":2,"name":"wrong"}}')
@@ -104,7 +104,7 @@ def test_check_passes_a_working_setup(new_node):
     (dict(mysql=dict(password="hunter2")), "Access denied"),
     (dict(shop=dict(table="absent")), "absent' doesn't exist"),
     (dict(shop=dict(columns="name, adress")), 'no column "adress"')])
-def test_check_says_what_to_mend(new_node, sections, cause):
+def test_check_says_what_to_fix(new_node, sections, cause):
     node = new_node(**sections)
     output = node.run("check", status=1)
     assert cause in output and "hunter2" not in output

@@ -40,7 +40,7 @@ class Dashboard(Page):
         self.type_in(id, name)
         return self.press("#lookup button")
 
-    def point_away(self):
+    def point_elsewhere(self):
         self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", dict(type="mouseMoved", x=1, y=1))
 
     def hot_ids(self):
@@ -103,7 +103,7 @@ def test_the_hot_table_sorts_itself_but_not_under_the_pointer(open_dashboard, st
                 type=kind, x=x, y=y, button="left", clickCount=count))
     wait_until(lambda: page.text("#outcome") == "shop 1 was not hot.")
     assert set(redis.zrange(PINNED, 0, -1)) == {"2", "3", "5"}
-    page.point_away()
+    page.point_elsewhere()
     wait_until(lambda: "shop 1" not in page.hot_ids())
     page.assert_sound()
 
@@ -166,7 +166,7 @@ def test_every_kind_of_difference_is_marked(open_dashboard, start_node, sql, red
             ("shop:1", '{"id":1,"name":"n","area":"here"}', "Differs from MySQL", ['area: "here"']),
             ("shop:2", '{"id":2,"name":"n"}', "Differs from MySQL", ["area: NULL"]),
             ("shop:99", '{"id":99}', "Differs: MySQL has no such row", ["id: 99"]),
-            ("shop:2", "", "Differs: a null marker, but MySQL has the row", []),
+            ("shop:2", "", "Differs: a negative entry, but MySQL has the row", []),
             ("shop:99", "", "Same as MySQL", []),
             ("coin:1", '{"id":1,"v":1.00000000000000000002}', "Differs from MySQL", ['v: "1.00000000000000000002"']),
             ("few:all", '[{"id":1,"name":"n"},1]', "Differs from MySQL", ["2: no row"])):
@@ -177,21 +177,21 @@ def test_every_kind_of_difference_is_marked(open_dashboard, start_node, sql, red
     page.assert_sound()
 
 
-def test_with_mysql_away_a_pin_fails_whole_and_what_drops_an_entry_asks_first(open_dashboard, node, redis, to_mysql):
+def test_with_mysql_down_a_pin_fails_whole_and_what_drops_an_entry_asks_first(open_dashboard, node, redis, to_mysql):
     from selenium.webdriver.support.expected_conditions import alert_is_present
 
     node.run("warm", "shop", 2)
     node.run("warm", "shop", 1, "--at", "+1h", "--until", "+2h")
     page = open_dashboard(node)
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     to_mysql.refuse()
     wait_until(lambda: "MySQL away" in page.texts(".badge.bad"))
     page.look_up(1)
-    assert page.press("#shown button[value=pin]") == "Pin shop 1 failed: MySQL is away."
+    assert page.press("#shown button[value=pin]") == "Pin shop 1 failed: MySQL is down."
     assert "MySQL" in node.run("warm", "shop", 1, status=1)
     assert redis.zrange(STARTS, 0, -1) == redis.zrange(ENDS, 0, -1) == ["1"]
 
-    def answer(action, agrees):
+    def response(action, agrees):
         page.click(f"#shown button[value={action}]")
         question = wait_until(lambda: alert_is_present()(page.browser))
         assert f"If you {action} shop 2, its readers may get 503" in question.text
@@ -200,9 +200,9 @@ def test_with_mysql_away_a_pin_fails_whole_and_what_drops_an_entry_asks_first(op
     page.look_up(2)
     assert page.texts(".verdict")[1] == "Cannot be compared with MySQL"
     for action in ("purge", "cool"):
-        assert page.outcome_of(lambda: answer(action, False)) == "Left shop 2 as it is."
+        assert page.outcome_of(lambda: response(action, False)) == "Left shop 2 as it is."
     assert node.shop(2).status == 200
-    assert page.outcome_of(lambda: answer("cool", True)) == "Cooled shop 2." and node.shop(2).status == 503
+    assert page.outcome_of(lambda: response("cool", True)) == "Cooled shop 2." and node.shop(2).status == 503
     for command in (["cool", "shop", 3], ["purge", "shop", 3], ["purge", "shop", "--all"]):
         assert "reads of what this drops get 503" in node.run(*command)
 
@@ -210,9 +210,9 @@ def test_with_mysql_away_a_pin_fails_whole_and_what_drops_an_entry_asks_first(op
 @pytest.mark.slow
 def test_figures_that_have_stopped_are_marked_and_the_charts_keep_the_gap(open_dashboard, node, to_redis):
     page = open_dashboard(node)
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
     to_redis.refuse()
-    page.wait_for_problem("Redis is away")
+    page.wait_for_problem("Redis is down")
     assert page.run("return [...document.querySelectorAll('.old')].map((each) => each.id)") == ["hot-panel"]
     page.look_up(1)
     assert "Redis" in page.press("#shown button[value=pin]").partition("failed:")[2]
@@ -280,7 +280,7 @@ def test_the_dashboard_takes_lists_lookups_and_keys_of_any_kind(open_dashboard, 
         page.assert_sound()
         assert page.press("#hot button[value=purge]") == f"Purged {name} {id}."
         assert page.press("#hot button[value=cool]") == f"Cooled {name} {id}."
-        page.point_away()
+        page.point_elsewhere()
         wait_until(lambda: not page.hot_ids())
 
     node.request("POST", "/admin/api/shop.by-score/1/pin")

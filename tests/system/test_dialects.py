@@ -64,8 +64,8 @@ def test_what_another_program_puts_under_a_standard_key_is_a_miss(teas, redis):
                       '{"expireTime":9999999999999,"data":%s}' % other, '{"expireTime":9999999999999}'):
             redis.delete("cache:tea:1")
             redis.set(key, value)
-            answer = teas.get("/tea/1")
-            assert (answer.data, answer.source) == (row, "loaded"), (key, value)
+            response = teas.get("/tea/1")
+            assert (response.data, response.source) == (row, "loaded"), (key, value)
     redis.set("cache:cha:1", other)
     assert teas.get("/cha/1").data["unitPrice"] == 0
 
@@ -73,7 +73,7 @@ def test_what_another_program_puts_under_a_standard_key_is_a_miss(teas, redis):
 def test_a_standard_id_can_be_pinned_with_or_without_a_row(teas, sql):
     teas.wait_for_health()
     teas.run("warm", "tea", "1", "9")
-    assert [(answer.status, answer.source) for answer in map(teas.get, ("/tea/1", "/tea/9"))] == [
+    assert [(response.status, response.source) for response in map(teas.get, ("/tea/1", "/tea/9"))] == [
         (200, "redis"), (404, "redis")]
     sql("INSERT INTO tea VALUES (9, 1, NULL)")
     wait_until(lambda: teas.get("/tea/9").status == 200)
@@ -106,8 +106,8 @@ def test_what_has_no_route_is_reached_only_through_a_relation(start_node):
                          "lookup named": dict(entity="kind", by="name", route="off")})
     for path in ("/shop/1", "/shop?id=1", "/shops/1", "/hidden/1", "/named/KTV", *JAVAS_ROUTES[:2]):
         for method in ("GET", "DELETE"):
-            answer = node.request(method, "/api" + path, None, {"Authorization": f"Bearer {TOKEN}"})
-            assert answer.refusal(404) == node.get("/api" + path).refusal(404) == "there is no such route"
+            response = node.request(method, "/api" + path, None, {"Authorization": f"Bearer {TOKEN}"})
+            assert response.refusal(404) == node.get("/api" + path).refusal(404) == "there is no such route"
     assert node.put(id=1, name="x").refusal(404)
     kind = node.get("/kind/1?include=shops,first").data
     assert kind["shops"] == node.get("/open/1").data != [] and kind["first"]["id"] == 1

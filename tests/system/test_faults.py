@@ -1,4 +1,4 @@
-"""When Redis or MySQL is away, and when one of the node's own processes dies."""
+"""When Redis or MySQL is down, and when one of the node's own processes dies."""
 
 import json
 import time
@@ -20,7 +20,7 @@ NETWORK_FAULTS = {
 
 def check_service_without_redis(node, sql, to_mysql):
     """Shop 1 is in Redis under its old name."""
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
     node.rename(1, "new")
     assert node.shop(2).source == "loaded"
     wait_until(lambda: node.get("/readyz").data["redis"] == "away")
@@ -42,7 +42,7 @@ def check_redis_is_used_again(node, redis):
     assert not redis.exists("cache:shop:1"), "the entry from before the write has not been revoked"
     assert node.shop(1).name == "new" and node.shop(4).data == json.loads(redis.get("cache:shop:4"))
     wait_until(lambda: "Redis is back" in node.log)
-    assert (node.log.count("Redis is away"), node.log.count("Redis is back")) == (1, 1)
+    assert (node.log.count("Redis is down"), node.log.count("Redis is back")) == (1, 1)
 
 
 @pytest.fixture
@@ -61,16 +61,16 @@ def test_redis_out_of_reach(impatient, sql, redis, to_redis, to_mysql, fault):
 
 
 def test_workers_leave_redis_alone_until_the_keeper_closes_the_breaker(impatient, redis, to_redis):
-    impatient.allow_log("Redis is away")
+    impatient.allow_log("Redis is down")
     to_redis.refuse()
     impatient.wait_for_health(redis="away")
     keeper = impatient.pause("keeper")
     to_redis.restore()
     redis.set("cache:shop:50", '{"id":50,"name":"only in Redis"}')
-    answer = impatient.shop(50)
+    response = impatient.shop(50)
     impatient.rename(6, "new")
     keeper.resume()
-    assert answer.source == "loaded" and impatient.metric("revocations_deferred_total") == 1
+    assert response.source == "loaded" and impatient.metric("revocations_deferred_total") == 1
     assert to_redis.count("(cache|lock):shop:50\r") == 0
     impatient.wait_for_health()
     assert impatient.shop(51).source == "loaded" and to_redis.count("cache:shop:51\r") > 0
@@ -87,7 +87,7 @@ def test_redis_that_takes_no_writes(impatient, sql, redis, to_mysql, spoil, mend
     check_redis_is_used_again(impatient, redis)
 
 
-def test_redis_that_is_full_serves_what_it_holds_and_takes_revocations(start_node, redis, sql):
+def test_redis_that_is_full_serves_what_it_holds_and_takes_invalidations(start_node, redis, sql):
     node = start_node(local=NO_LOCAL)
     node.run("warm", "shop", 2)
     assert [node.shop(id).status for id in (1, 3, 4)] == [200] * 3
@@ -123,7 +123,7 @@ def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, 
         assert [node.shop(id).source, node.shop(id).name] == ["loaded", "new"]
         redis.script_flush()
     keeper = node.pause("keeper")
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
     node.shop(3)
     redis.client_kill_filter(_type="normal", skipme=True)
     # Until the proxy has passed the closing on. The link for notices stays.
@@ -135,15 +135,15 @@ def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, 
 @pytest.mark.parametrize("fault", NETWORK_FAULTS)
 def test_mysql_out_of_reach(start_node, redis, to_mysql, fault):
     node = start_node(mysql=dict(timeout="2s"), local=NO_LOCAL)
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     assert [node.shop(id).status for id in (1, 999)] == [200, 404]
     set_expired(redis, 2)
     redis.set("cache:shop:hot:3", '{"revoked":true}')
     NETWORK_FAULTS[fault](to_mysql)
 
     assert node.shop(2).name == "old"
-    answer = node.shop(4)
-    assert answer.refusal(503) and answer.headers["Retry-After"] == "1"
+    response = node.shop(4)
+    assert response.refusal(503) and response.headers["Retry-After"] == "1"
     assert [node.shop(id).status for id in (1, 999, 2, 3)] == [200, 404, 200, 503]
     assert "nothing was changed" in node.put(id=1, name="new").refusal(503)
     assert not redis.exists("cache:shop:4")
@@ -153,14 +153,14 @@ def test_mysql_out_of_reach(start_node, redis, to_mysql, fault):
     node.wait_for_health()
     wait_until(lambda: node.shop(2).name != "old")
     assert [node.shop(id).status for id in (3, 4)] == [200, 200]
-    assert (node.log.count("MySQL is away"), node.log.count("MySQL is back")) == (1, 1)
+    assert (node.log.count("MySQL is down"), node.log.count("MySQL is back")) == (1, 1)
 
 
 def test_mysql_that_closed_idle_connections(start_node, sql):
     node = start_node(server=dict(workers=1), mysql=dict(connections=4))
     node.rename(1, "before")
     keeper = node.pause("keeper")
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     others = "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND id <> CONNECTION_ID()"
     for step in (lambda: node.shop(2).data, lambda: node.rename(1, "after")):
         sql("; ".join(f"KILL {id}" for id, in sql(others)))
@@ -169,18 +169,18 @@ def test_mysql_that_closed_idle_connections(start_node, sql):
     keeper.resume()
 
 
-def test_with_both_away_the_last_copy_is_served_as_stale_unless_it_was_revoked(
+def test_with_both_down_the_last_copy_is_served_as_stale_unless_it_was_invalidated(
         start_node, sql, to_redis, to_mysql):
     sql("CREATE TABLE tag (id INT PRIMARY KEY, shop INT)")
     node = start_node(local=dict(max_age="1ms"), shop=dict(relations="tags(id)"), tag=dict(table="tag", columns="*"),
                       **{"list tags": dict(entity="tag", by="shop")})
-    node.allow_log("is away")
+    node.allow_log("is down")
     name = node.get("/shop/1?include=tags").name
     assert [node.shop(id).status for id in (2, 999)] == [200, 404]
     node.rename(2, "new")
     to_redis.refuse()
     to_mysql.refuse()
-    wait_until(lambda: "Redis is away" in node.get("/readyz").json.get("errorMsg", ""))
+    wait_until(lambda: "Redis is down" in node.get("/readyz").json.get("errorMsg", ""))
     assert (node.shop(1).name, node.shop(1).source) == (name, "stale")
     page = node.get("/shop/1?include=tags")
     assert page.data["tags"] == node.get("/tags/1").data == [] and "fwd=stale" in page.headers["Cache-Status"]
@@ -195,7 +195,7 @@ def test_with_both_away_the_last_copy_is_served_as_stale_unless_it_was_revoked(
 
 def test_last_copies_outlive_a_record_that_mysql_did_not_hand_over(start_node, sql, to_redis, to_mysql):
     node = start_node(local=dict(max_age="1ms"))
-    node.allow_log("is away")
+    node.allow_log("is down")
     name = node.shop(1).name
     to_redis.refuse()
     node.wait_for_health(redis="away")
@@ -203,7 +203,7 @@ def test_last_copies_outlive_a_record_that_mysql_did_not_hand_over(start_node, s
     sql("UPDATE tb_shop SET name = 'new' WHERE id = 2")
     hold.wait()
     to_mysql.refuse()
-    wait_until(lambda: "MySQL is away" in node.get("/readyz").json.get("errorMsg", ""))
+    wait_until(lambda: "MySQL is down" in node.get("/readyz").json.get("errorMsg", ""))
     assert {(each.name, each.source) for each in (node.shop(1) for _ in range(20))} == {(name, "stale")}
     hold.release()
 
@@ -211,7 +211,7 @@ def test_last_copies_outlive_a_record_that_mysql_did_not_hand_over(start_node, s
 @pytest.mark.parametrize("away", ["Redis", "MySQL", "Redis and MySQL"])
 def test_the_service_starts_while_a_part_is_down(new_node, to_redis, to_mysql, redis, away):
     node = new_node(shop=dict(pin=1))
-    node.allow_log("is away")
+    node.allow_log("is down")
     node.run("migrate")
     proxies = [proxy for name, proxy in (("Redis", to_redis), ("MySQL", to_mysql)) if name in away]
     for proxy in proxies:
@@ -229,7 +229,7 @@ def test_the_service_starts_while_a_part_is_down(new_node, to_redis, to_mysql, r
 @pytest.mark.parametrize("loss", ["Redis missed it", "Redis lost it"])
 def test_a_write_that_the_log_lacks_yet_is_not_undone_by_redis(start_node, to_redis, to_mysql, redis_server, loss):
     node = start_node(local=NO_LOCAL, mysql=dict(timeout="1m"))
-    node.allow_log("is away")
+    node.allow_log("is down")
     assert [node.shop(id).status for id in (1, 2)] == [200] * 2
     redis_server.client.save()
     to_mysql.hold("position IS NULL").wait()
@@ -243,9 +243,9 @@ def test_a_write_that_the_log_lacks_yet_is_not_undone_by_redis(start_node, to_re
 
 
 @pytest.mark.slow
-def test_answers_say_so_once_mysql_has_been_away_for_max_lag(start_node, to_mysql):
+def test_responses_say_so_once_mysql_has_been_down_for_max_lag(start_node, to_mysql):
     node = start_node(mysql=dict(max_lag="2s"), local=dict(max_age="1h"))
-    node.allow_log("MySQL is away", "is read from MySQL")
+    node.allow_log("MySQL is down", "is read from MySQL")
     assert [node.shop(id).status for id in (1, 999)] == [200, 404]
     to_mysql.refuse()
     for id in (1, 999):
@@ -256,8 +256,8 @@ def test_answers_say_so_once_mysql_has_been_away_for_max_lag(start_node, to_mysq
     wait_until(lambda: "; hit;" in node.shop(1).headers["Cache-Status"])
 
 
-def test_copies_that_the_log_vouches_for_are_served_while_redis_is_away(impatient, sql, to_redis):
-    impatient.allow_log("Redis is away")
+def test_copies_that_the_log_confirms_are_served_while_redis_is_down(impatient, sql, to_redis):
+    impatient.allow_log("Redis is down")
     impatient.shop(2)
     to_redis.refuse()
     impatient.wait_for_health(redis="away")
@@ -267,19 +267,19 @@ def test_copies_that_the_log_vouches_for_are_served_while_redis_is_away(impatien
     wait_until(lambda: (copy := impatient.get("/admin/api/shop/1").data["local"])["age"] > 1200 and copy["current"])
 
 
-def test_a_commit_whose_reply_is_lost_is_reported_as_unknown_and_revoked(node, to_mysql, redis):
-    node.allow_log("MySQL is away")
+def test_a_commit_whose_reply_is_lost_is_reported_as_unknown_and_invalidated(node, to_mysql, redis):
+    node.allow_log("MySQL is down")
     node.shop(1)
     keeper = node.pause("keeper")  # Its feed would revoke the row too.
     to_mysql.cut("^COMMIT", times=1)
-    answer, is_cached = node.put(id=1, name="new"), redis.exists("cache:shop:1")
+    response, is_cached = node.put(id=1, name="new"), redis.exists("cache:shop:1")
     keeper.resume()
-    assert "may have been made" in answer.refusal(503) and not is_cached
+    assert "may have been made" in response.refusal(503) and not is_cached
     node.wait_for_health()
     assert node.shop(1).name == "new"
 
 
-def test_a_worker_killed_between_commit_and_revocation(new_node, redis, sql, to_mysql):
+def test_a_worker_killed_between_commit_and_invalidation(new_node, redis, sql, to_mysql):
     node = new_node(local=dict(max_age="1h"))
     node.run("migrate", "--no-triggers")
     old = node.start().shop(1).name
@@ -353,7 +353,7 @@ def test_200_updates_a_second_on_a_hot_id_under_reads(start_node, redis, to_mysq
 def test_a_node_whose_notification_link_hangs_lags_by_max_age_and_then_subscribes_again(
         start_node, sql, to_redis, redis):
     reader = start_node(redis=dict(timeout="2s"), local=dict(max_age="300ms"))
-    reader.allow_log("Redis is away")
+    reader.allow_log("Redis is down")
     reader.shop(1)
     hold = to_redis.hold("SUBSCRIBE", times=1)
     hold.wait()

@@ -36,7 +36,7 @@ def test_an_insert_an_update_and_a_delete_show_on_every_node(nodes, sql, redis):
         wait_for(nodes, id, name)
 
 
-def test_a_changed_primary_key_revokes_both_ids(nodes, sql):
+def test_a_changed_primary_key_invalidates_both_ids(nodes, sql):
     assert read_all(nodes, 5, 500) == [200, 404] * 2
     sql("UPDATE tb_shop SET id = 500, name = 'moved' WHERE id = 5")
     wait_for(nodes, 5, None)
@@ -56,7 +56,7 @@ def test_transactions_that_commit_out_of_order_are_both_seen(nodes, sql):
     wait_for(nodes, 1, "first")
 
 
-def test_a_rolled_back_change_revokes_nothing(nodes, sql, redis):
+def test_a_rolled_back_change_invalidates_nothing(nodes, sql, redis):
     read_all(nodes, 1)
     sql("BEGIN; UPDATE tb_shop SET name = 'never' WHERE id = 1; ROLLBACK")
     sql.rename(2, "later")
@@ -123,7 +123,7 @@ def test_changes_behind_pages_of_uncommitted_rows_are_seen(sql, start_node):
 
 
 @pytest.mark.slow
-def test_a_large_backlog_collapses_into_one_sweep_of_its_own_entity(sql, start_node, redis):
+def test_a_large_backlog_collapses_into_one_flush_of_its_own_entity(sql, start_node, redis):
     sql.add_shops(52_000)
     node = start_node(local=LASTING, type=dict(table="tb_shop_type", columns="*"))
     node.allow_log("a large backlog")
@@ -160,7 +160,7 @@ def test_an_entity_that_lags_is_read_from_mysql_and_everything_says_so(start_nod
     node.wait_for_log("shop is read from Redis again")
 
 
-def test_changes_made_while_no_node_ran_are_revoked_before_redis_is_read(node, sql):
+def test_changes_made_while_no_node_ran_are_invalidated_before_redis_is_read(node, sql):
     node.shop(1)
     node.stop()
     sql.rename(1, "meanwhile")

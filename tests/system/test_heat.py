@@ -105,7 +105,7 @@ def test_a_pin_with_no_traffic_is_refreshed_before_it_expires_and_once_across_no
     assert redis.zscore(PINNED, 1) < read_hot(redis, 1)["expireTime"] - 200
 
 
-def test_a_long_first_life_that_a_write_cuts_short_is_still_refreshed(start_node, redis):
+def test_a_long_first_ttl_that_a_write_cuts_short_is_still_refreshed(start_node, redis):
     node = start_node(shop=dict(hot_ttl="500ms"))
     node.run("warm", "shop", 1, "--for", "1h")
     node.rename(1, "new")
@@ -130,10 +130,10 @@ def test_with_refresh_ahead_off_a_reader_starts_the_rebuild(start_node, redis):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("life", [[], ["--for", "4s"]])
-def test_10000_ids_warmed_at_once_are_reloaded_over_the_jitter_window(sql, new_node, redis, life):
+def test_10000_ids_warmed_at_once_are_reloaded_over_the_jitter_window(sql, new_node, redis, ttl):
     sql.add_shops(10_000)
     node = new_node(shop=dict(hot_ttl="4s", jitter="50%")).migrate()
-    node.run("warm", "shop", "1-10000", *life)
+    node.run("warm", "shop", "1-10000", *ttl)
     slices = collections.Counter(due // 200 for _, due in redis.zrange(PINNED, 0, -1, withscores=True))
     assert len(slices) >= 10 and max(slices.values()) < 1300
     node.start(awaits_keeper=False)
@@ -208,10 +208,10 @@ def test_a_bad_plan_is_refused(new_node, redis, arguments, cause):
     assert redis.keys() == []
 
 
-def test_renew_on_read_extends_a_row_once_past_half_its_life(start_node, redis):
+def test_renew_on_read_extends_a_row_once_past_half_its_ttl(start_node, redis):
     node = start_node(server=dict(workers=1), shop=dict(renew_on_read="on"), local=dict(size=0))
-    for id, value, life in ((1, '{"id":1}', 1000), (999, "", 100), (2, '{"id":2}', 800)):
-        redis.set(f"cache:shop:{id}", value, ex=life)
+    for id, value, ttl in ((1, '{"id":1}', 1000), (999, "", 100), (2, '{"id":2}', 800)):
+        redis.set(f"cache:shop:{id}", value, ex=ttl)
         node.shop(id)
     wait_until(lambda: 1700 < redis.ttl("cache:shop:2") <= 1980)
     assert redis.ttl("cache:shop:1") <= 1000 and redis.ttl("cache:shop:999") <= 100

@@ -11,8 +11,8 @@ from servers import wait_until
 def test_a_hot_entry_decides_without_mysql(node, redis, to_mysql):
     redis.set("cache:shop:hot:1", hot_entry(1, "hot", 60_000))
     redis.set("cache:shop:1", '{"id":1,"name":"plain"}')
-    answer = node.shop(1)
-    assert (answer.name, answer.source, to_mysql.selects) == ("hot", "redis", 0)
+    response = node.shop(1)
+    assert (response.name, response.source, to_mysql.selects) == ("hot", "redis", 0)
 
 
 def test_200_readers_of_an_expired_id_get_the_old_value_while_one_select_runs(
@@ -22,8 +22,8 @@ def test_200_readers_of_an_expired_id_get_the_old_value_while_one_select_runs(
     set_expired(redis, 1)
     hold = to_mysql.hold_selects()
     pending = [nodes[i % 2].send("GET", "/shop/1") for i in range(200)]
-    answers = [each.result() for each in pending]
-    assert {(answer.name, answer.source) for answer in answers} == {("old", "stale")}
+    responses = [each.result() for each in pending]
+    assert {(response.name, response.source) for response in responses} == {("old", "stale")}
     hold.wait()
     assert len(redis.get("lock:shop:1")) == 32
     hold.release()

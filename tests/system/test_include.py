@@ -64,8 +64,8 @@ def test_a_relation_with_nothing_is_null_or_empty(site, sql):
 
 
 def test_a_cold_page_takes_a_select_for_each_level_and_a_warm_one_none(site, to_mysql, to_redis):
-    """Redis is away, because its replies to one level may come apart, and each lot is then loaded at once."""
-    site.allow_log("Redis is away")
+    """Redis is down, because its replies to one level may come apart, and each lot is then loaded at once."""
+    site.allow_log("Redis is down")
     to_redis.refuse()
     site.wait_for_health(redis="away")
     path = "/shop?" + "&".join(f"id={n}" for n in range(1, 11)) + "&include=type.shops"
@@ -104,7 +104,7 @@ def test_a_bad_include_or_batch_is_refused_with_its_cause(site, sql):
         assert cause in site.get(path).refusal(400), path
 
 
-def test_an_answer_that_is_too_large_is_refused(sql, start_node, to_mysql):
+def test_a_response_that_is_too_large_is_refused(sql, start_node, to_mysql):
     sql("CREATE TABLE big (id INT PRIMARY KEY, kind INT, body MEDIUMTEXT);"
         "INSERT INTO big VALUES " + ",".join(f"({n}, 1, REPEAT('x', 1000000))" for n in range(5)))
     node = start_node(local=dict(max_age="1h"), big=dict(table="big", columns="*"),
@@ -139,8 +139,8 @@ def test_rows_for_token_readers_need_one_by_every_route(new_node):
     for path in ("/shop/1", "/shop/999", "/shop?id=1", "/shops/1", "/type/1?include=shops",
                  "/types?include=types.shops", "/shop/of/type?typeId=1", "/shop/of/name"):
         for token in ("reader", TOKEN):
-            answer = node.get(path, bearer(token))
-            assert answer.status in (200, 404) and "private" in answer.headers["Cache-Control"], path
+            response = node.get(path, bearer(token))
+            assert response.status in (200, 404) and "private" in response.headers["Cache-Control"], path
         assert "missing" in node.get(path).refusal(401) and "wrong" in node.get(path, bearer("x")).refusal(401)
     assert node.get("/type/1?include=types").data and "shops" not in node.get("/type/1?include=x").refusal(400)
     assert "only reads" in node.request("DELETE", "/shop/1", None, bearer("reader")).refusal(401)

@@ -127,7 +127,7 @@ def test_tables_that_cannot_be_served_are_named_and_the_rest_is_printed(new_node
         result = shopcache("init", "--public", "-c", node.config, *tables, *more)
         reasons = dict(re.findall(r'(?m)^# Left out: table "(\w+).*?": (.+)', result.stdout))
         assert reasons.keys() - {"absent"} == {"quoted", "ticks", "heap", "names", "shopcache_changes"}
-        assert "`at`" in reasons["ticks"] and "no exact spelling" in reasons["ticks"]
+        assert "`at`" in reasons["ticks"] and "no exact text form" in reasons["ticks"]
         assert "is a view" in reasons["names"]
         assert result.stderr.count("Left out") == len(reasons) == 5 + status
         assert re.findall(r"(?m)^\[entity (.*)]", result.stdout) == ["shop", "shop-type"]
@@ -206,7 +206,7 @@ def test_a_user_who_may_only_select_gets_the_same_relations(new_node, sql):
     assert relations(reader.run("init", *STORE_TABLES)) == relations(new_node().run("init", *STORE_TABLES)) != {}
 
 
-def test_a_user_with_rights_on_columns_still_gets_the_entity(new_node, sql):
+def test_a_user_with_privileges_on_columns_still_gets_the_entity(new_node, sql):
     sql(STORE)
     assert titles(new_node(mysql=sql.add_user("SELECT (id) ON sku")).run("init", "--public", "sku")) == ["entity sku"]
 

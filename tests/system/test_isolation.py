@@ -90,7 +90,8 @@ def test_large_rows_that_are_read_or_pinned_at_once_fit_a_limit_on_memory(new_no
     assert {node.get(f"/docs/{id}").status for id in range(1, 33)} == {200}
     for source in ("loaded", "redis"):
         pending = [node.send("HEAD", f"/docs/{id}") for id in range(33, 97)]
-        assert {(answer.status, answer.source) for answer in (each.result() for each in pending)} == {(200, source)}
+        responses = [each.result() for each in pending]
+        assert {(response.status, response.source) for response in responses} == {(200, source)}
     assert node.run("warm", "docs", "1-96", **limit) == "warmed 96 docs ids\n"
     assert node.metric("restarts_total") == 0
     node.stop()

@@ -43,10 +43,11 @@ def test_an_entry_from_hutool_is_answered_as_java_would(start_node, redis, zone,
 
 def test_with_errors_200_only_readyz_has_another_status(start_node, to_mysql, to_redis):
     node = start_node(server=dict(errors=200))
-    node.allow_log("is away")
+    node.allow_log("is down")
     assert node.shop(999).refusal(200) == "店铺不存在!"
-    for answer in (node.shop("x"), node.get("/none"), node.request("PUT", "/shop", headers={}), node.put(id=1, x="a")):
-        assert answer.refusal(200)
+    for response in (node.shop("x"), node.get("/none"), node.request("PUT", "/shop", headers={}),
+                     node.put(id=1, x="a")):
+        assert response.refusal(200)
     to_mysql.refuse()
     to_redis.refuse()
     wait_until(lambda: node.get("/readyz").status == 503)
@@ -119,7 +120,7 @@ def test_the_logical_layout_gets_rows_that_were_inserted_before_the_first_start(
 def test_a_node_that_started_without_redis_leaves_a_clashing_one_alone(new_node, redis, to_redis):
     redis.set("cache:shop:1", hot_entry(1, "java's", 60_000))
     node = new_node().migrate()
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
     to_redis.refuse()
     node.start()
     to_redis.restore()
@@ -196,11 +197,11 @@ def test_java_answers_the_reads_while_shopcache_is_down(beside_java, java):
     assert node.get("/admin/api/status").refusal(503)
     java.shutdown()
     java.server_close()
-    answer = node.get("/api/shop/1")
-    assert answer.refusal(200) == "服务暂时不可用，请稍后再试" and answer.headers["Cache-Control"] == "no-cache"
+    response = node.get("/api/shop/1")
+    assert response.refusal(200) == "服务暂时不可用，请稍后再试" and response.headers["Cache-Control"] == "no-cache"
 
 
-def test_a_delete_whose_answer_is_lost_goes_neither_here_again_nor_to_java(beside_java, to_mysql):
+def test_a_delete_whose_response_is_lost_goes_neither_here_again_nor_to_java(beside_java, to_mysql):
     node = beside_java.start()
     node.get("/api/shop/1")
     hold = to_mysql.hold("^COMMIT", times=1)

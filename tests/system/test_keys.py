@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from servers import ORACLE, wait_until
+from servers import MYSQL8, wait_until
 
 LASTING = dict(max_age="1h")
 UUID = "0f8fad5b-d9cb-469f-a165-70867728950e"
@@ -17,7 +17,7 @@ KEYS = [
     ("YEAR", "2005", "2005", "5"),
     ("BIT(9)", "257", "257", "1"),
     ("DECIMAL(30,2)", "-12.5", "-012.50", "-12.51"),
-    ("CHAR(36)" if ORACLE else "UUID", f"'{UUID}'", UUID, UUID.replace("0f", "1f")),
+    ("CHAR(36)" if MYSQL8 else "UUID", f"'{UUID}'", UUID, UUID.replace("0f", "1f")),
     ("VARCHAR(40)", "'茶 a,b/c%:{*}+?\"\\\\\\n'", quote('茶 a,b/c%:{*}+?"\\\n', safe=""), "a"),
     ("VARCHAR(40) COLLATE utf8mb4_bin", "'/about//us/'", "%2Fabout%2F%2Fus%2F", "about%2Fus%2F"),
     ("VARCHAR(9) CHARACTER SET latin1 COLLATE latin1_german1_ci", "'é?'", "%C3%A9%3F", "%C3%A9%F0%9F%8D%B5"),
@@ -30,7 +30,7 @@ KEYS = [
 ]
 
 
-def test_each_type_of_key_is_read_related_listed_and_revoked(sql, start_node):
+def test_each_type_of_key_is_read_related_listed_and_invalidated(sql, start_node):
     sections = {}
     for n, (kind, value, _, _) in enumerate(KEYS):
         sql(f"CREATE TABLE k{n} (k {kind} PRIMARY KEY, v INT); INSERT INTO k{n} VALUES ({value}, 1)")
@@ -160,7 +160,7 @@ def test_a_binary_key_is_found_by_the_rows_own_field_and_by_hex(sql, start_node)
                                     "VARCHAR(50) DEFAULT (CONCAT('it''s \\\\ ', UUID()))",
                                     "BIGINT UNSIGNED DEFAULT (UUID_SHORT() DIV 1)",
                                     "DATETIME(6) DEFAULT CURRENT_TIMESTAMP(6)",
-                                    *["UUID DEFAULT UUID()"] * (not ORACLE)])
+                                    *["UUID DEFAULT UUID()"] * (not MYSQL8)])
 def test_a_post_with_no_id_gets_the_columns_default(sql, start_node, column):
     sql(f"CREATE TABLE note (id {column} PRIMARY KEY, n INT)")
     node = start_node(note=dict(table="note", columns="*", writable="on"))

@@ -23,7 +23,7 @@ def has_answer(connection, seconds=0):
 
 
 @pytest.mark.slow
-def test_a_flood_of_absent_ids_costs_few_queries_and_few_null_markers(start_node, redis, to_mysql):
+def test_a_flood_of_absent_ids_costs_few_queries_and_few_negative_entries(start_node, redis, to_mysql):
     node = start_node(shop=dict(null_ttl="30d"))
     connections = [each for _ in range(32) for each in node.connect_to_each_worker()]
     node.shop(1)
@@ -49,8 +49,8 @@ def test_1024_misses_may_wait_for_mysql_and_the_next_is_refused(start_node, to_m
     hold.wait()
     waiting = [node.connect().send("GET", f"/shop/{id}") for id in range(100, 100 + 1025)]
     refused, = wait_until(lambda: [each for each in waiting if has_answer(each)])
-    answer = refused.result()
-    assert "too many reads" in answer.refusal(503) and answer.headers["Retry-After"] == "1"
+    response = refused.result()
+    assert "too many reads" in response.refusal(503) and response.headers["Retry-After"] == "1"
     assert node.shop(2).status == 200
     hold.release()
     assert {each.result().status for each in waiting if each is not refused} == {404}
@@ -111,8 +111,8 @@ def test_a_row_of_4_mib_is_served_and_a_larger_one_is_refused(sql, start_node):
     sql("CREATE TABLE big (id INT PRIMARY KEY, text LONGTEXT);"
         f"INSERT INTO big VALUES (1, REPEAT('a', {room})), (2, REPEAT('a', {room + 1}))")
     node = start_node(big=dict(table="big", columns="*"), local=dict(size="1M"))
-    answers = [node.get("/big/1"), node.get("/big/1")]
-    assert [(each.source, len(each.data["text"])) for each in answers] == [("loaded", room), ("redis", room)]
+    responses = [node.get("/big/1"), node.get("/big/1")]
+    assert [(each.source, len(each.data["text"])) for each in responses] == [("loaded", room), ("redis", room)]
     assert "larger than 4 MiB" in node.get("/big/2").refusal(503)
 
 

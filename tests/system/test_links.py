@@ -21,7 +21,7 @@ def test_a_worker_that_is_busy_before_it_writes_a_command_does_not_blame_redis(s
     for staller in stallers:
         staller.socket.sendall(FastCGI.encode("GET", "/shop/1")[:30])
     worker.resume()
-    assert reader.result().source == "redis" and "Redis is away" not in node.log
+    assert reader.result().source == "redis" and "Redis is down" not in node.log
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def node(new_node, to_redis):
     node = new_node(server=dict(workers=1), redis=dict(address=f"redis.test:{to_redis.port}", timeout="1s"),
                     local=dict(size=0))
     node.hold = node.folder / "hold"
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
     node.migrate().start(env={**node.preload("slow_lookup"), "HOLD": node.hold})
     yield node
     if node.hold.is_file():
@@ -47,7 +47,7 @@ def test_a_name_lookup_that_hangs_leaves_the_worker_serving(node):
 
 
 @pytest.mark.parametrize("spoil", [Path.touch, Path.mkdir], ids=["hangs", "gives up"])
-def test_a_name_lookup_with_no_answer_falls_back_on_the_last_one(node, redis, to_redis, spoil):
+def test_a_name_lookup_with_no_response_falls_back_on_the_last_one(node, redis, to_redis, spoil):
     wait_until(lambda: node.shop(1).source == "redis")
     spoil(node.hold)
     worker_link, = (link for link in list(to_redis.links) if b"cache:shop:1\r\n" in link.last_request
@@ -87,7 +87,7 @@ def test_a_connection_that_a_firewall_may_have_dropped_is_not_used(firewall, new
 
 def test_a_subscription_that_is_dropped_silently_is_made_again(firewall, start_node):
     node = start_node(redis=dict(address=f"127.0.0.1:{firewall.port}", timeout="500ms"))
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
 
     def subscribers():
         return {link for link in list(firewall.links) if b"SUBSCRIBE" in link.last_request}

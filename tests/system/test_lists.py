@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from node import SHOP_TYPES
-from servers import ORACLE, wait_until
+from servers import MYSQL8, wait_until
 
 LIST = "^SELECT .* LIMIT [?]"
 
@@ -88,7 +88,7 @@ def test_a_name_is_found_whichever_keyboard_typed_or_stored_it(node, sql):
     with_emoji = {"🍜\u3000AND": [5], "🍕 and": [], "☕": [6], "𠮷": [6], "𠀀": [], "☕\ufe0f": [6],
                   "\ufffd": []}
     no_accent = {"joe’s \"cafe": [1, 2]}
-    newest = "utf8mb4_0900_ai_ci" if ORACLE else "utf8mb4_uca1400_ai_ci"
+    newest = "utf8mb4_0900_ai_ci" if MYSQL8 else "utf8mb4_uca1400_ai_ci"
     for collation, names, expected in (
             ("utf8mb4_general_ci", emoji, with_emoji | no_accent), ("utf8mb4_unicode_ci", emoji, with_emoji),
             (newest, emoji, with_emoji | no_accent), ("utf8mb4_bin", emoji, with_emoji | {"cafe": []}),
@@ -139,14 +139,14 @@ def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql):
     sql("SET @n = 60; " + "INSERT INTO tb_shop (id, name, type_id, images, address, x, y, sold, comments) SELECT "
         "@n := @n + 1, name, type_id, images, address, x, y, sold, comments FROM tb_shop;" * 5)
     node = start_node(server=dict(workers=1), mysql=dict(timeout="2s", connections=4))
-    node.allow_log("warning: MySQL: ", "MySQL is away", "is read from MySQL")
+    node.allow_log("warning: MySQL: ", "MySQL is down", "is read from MySQL")
 
     def is_stopped_twice():
         """A server that is more than 200 ms late in stopping it rightly counts as away."""
         node.wait_for_health()
-        outages = node.log.count("MySQL is away")
+        outages = node.log.count("MySQL is down")
         refusals = [node.get("/shop/of/name?sortBy=score").refusal(503) for _ in range(2)]
-        return all("took too long" in each for each in refusals) and node.log.count("MySQL is away") == outages
+        return all("took too long" in each for each in refusals) and node.log.count("MySQL is down") == outages
 
     assert any(is_stopped_twice() for _ in range(5))
     assert node.get("/shop/of/name").data

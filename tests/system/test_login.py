@@ -10,7 +10,7 @@ import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
-from servers import ORACLE, free_port, wait_until
+from servers import MYSQL8, free_port, wait_until
 
 PASSWORD, SALT = "correct-horse", b"0123456789abcdefghij"
 
@@ -73,12 +73,12 @@ def test_a_server_without_tls_is_not_told_the_password(new_node, tls, plugin):
         assert server.heard and "mysql_clear_password" in report
 
 
-@pytest.mark.skipif(not ORACLE, reason="only MySQL has caching_sha2_password")
+@pytest.mark.skipif(not MYSQL8, reason="only MySQL has caching_sha2_password")
 def test_a_node_logs_in_again_when_the_server_has_forgotten_the_password(start_node, sql, to_mysql):
     sql(f"CREATE USER {sql.name}@localhost IDENTIFIED WITH caching_sha2_password BY '{PASSWORD}';"
         f"GRANT ALL ON *.* TO {sql.name}@localhost; FLUSH PRIVILEGES")
     node = start_node(mysql=dict(user=sql.name, password=PASSWORD))
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     sql("FLUSH PRIVILEGES")
     to_mysql.refuse()
     node.wait_for_health(mysql="away")

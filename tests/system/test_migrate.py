@@ -8,7 +8,7 @@ import pymysql
 import pytest
 
 from node import shopcache
-from servers import ORACLE, Database, wait_until
+from servers import MYSQL8, Database, wait_until
 
 
 def triggers(sql):
@@ -93,9 +93,9 @@ def test_migrate_waits_a_second_at_a_time_for_an_open_transaction(new_node, sql,
     assert len(triggers(sql)) == 3
 
 
-@pytest.mark.parametrize("rights", ["SELECT", "SELECT, CREATE, INSERT", "SELECT, CREATE, TRIGGER"])
-def test_a_missing_privilege_is_explained_and_leaves_the_table_writable(new_node, sql, rights):
-    node = new_node(mysql=sql.add_user(f"{rights} ON {sql.name}.*"))
+@pytest.mark.parametrize("privileges", ["SELECT", "SELECT, CREATE, INSERT", "SELECT, CREATE, TRIGGER"])
+def test_a_missing_privilege_is_explained_and_leaves_the_table_writable(new_node, sql, privileges):
+    node = new_node(mysql=sql.add_user(f"{privileges} ON {sql.name}.*"))
     assert "migrate needs CREATE and INSERT" in node.run("migrate", status=1)
     assert triggers(sql) == []
 
@@ -119,7 +119,7 @@ def test_what_the_binary_log_makes_of_triggers_is_explained(new_node, new_mysql)
     assert "binlog_format" not in node.run("check")
 
 
-@pytest.mark.parametrize("engine", ["MyISAM", "MEMORY", *([] if ORACLE else ["Aria"])])
+@pytest.mark.parametrize("engine", ["MyISAM", "MEMORY", *([] if MYSQL8 else ["Aria"])])
 def test_a_table_without_transactions_gets_no_triggers(new_node, sql, engine):
     sql(f"CREATE TABLE plain (id INT PRIMARY KEY, v INT) ENGINE {engine}; INSERT INTO plain VALUES (1, 1)")
     node = new_node(plain=dict(table="plain", columns="v"))
@@ -135,7 +135,7 @@ def test_a_table_without_transactions_gets_no_triggers(new_node, sql, engine):
 
 
 def test_the_application_can_write_to_myisam_under_gtid_consistency(new_node, new_mysql):
-    options = ["--gtid-mode=ON", "--enforce-gtid-consistency"] if ORACLE else ["--gtid-strict-mode"]
+    options = ["--gtid-mode=ON", "--enforce-gtid-consistency"] if MYSQL8 else ["--gtid-strict-mode"]
     sql = Database(new_mysql("--log-bin", *options))
     sql("ALTER TABLE tb_shop_type ENGINE MyISAM")
     new_node(mysql=sql.settings, type=dict(table="tb_shop_type", columns="*")).run("migrate", status=1)
@@ -168,7 +168,7 @@ def test_check_warns_of_each_foreign_key_that_changes_rows(new_node, sql):
     assert re.findall(r"warning (\w+): a foreign key's cascade.*`key_(.)`", report) == [("child", key) for key in "abc"]
 
 
-def test_check_finds_a_lost_definer_and_migrate_mends_it(new_node, sql):
+def test_check_finds_a_lost_definer_and_migrate_fixes_it(new_node, sql):
     new_node(mysql=sql.add_user(f"ALL ON {sql.name}.*")).run("migrate")
     sql(f"DROP USER {sql.name}@localhost")
     node = new_node()
@@ -199,10 +199,10 @@ def test_a_table_of_a_later_format_is_left_alone(new_node, sql, format):
     assert sql("SELECT position FROM shopcache_changes WHERE seq > 0") == ((None,),) and not node.socket.exists()
 
 
-@pytest.mark.parametrize("when", ["while it runs", "while MySQL is away at its start"])
+@pytest.mark.parametrize("when", ["while it runs", "while MySQL is down at its start"])
 def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_node, sql, to_mysql, when):
     node = new_node(local=dict(size=0)).migrate().start()
-    node.allow_log("MySQL is away", "is read from MySQL: the change table")
+    node.allow_log("MySQL is down", "is read from MySQL: the change table")
     node.shop(1)
     if "away" in when:
         node.stop()
@@ -258,13 +258,13 @@ def test_check_explains_lock_tables_where_it_holds_up_other_tables(new_node, sql
 def test_writes_that_would_fail_under_lock_tables_are_warned_of(new_node, new_mysql):
     sql = Database(new_mysql())
     node = new_node(mysql=sql.settings)
-    assert ("error 1442" in node.run("migrate")) != ORACLE
+    assert ("error 1442" in node.run("migrate")) != MYSQL8
     assert "LOCK TABLES" not in node.run("migrate") + node.run("check")
     with sql.connect() as other, other.cursor() as cursor:
         cursor.execute("LOCK TABLES tb_shop WRITE")
-        if ORACLE:
+        if MYSQL8:
             cursor.execute("UPDATE tb_shop SET name = 'new'")
-    assert ("error 1442" in node.run("check")) != ORACLE
+    assert ("error 1442" in node.run("check")) != MYSQL8
 
 
 def test_writes_are_refused_if_their_changes_could_not_be_read(new_node, sql):
@@ -280,11 +280,11 @@ def test_check_names_the_triggers_of_an_entity_that_is_gone(new_node):
     assert new_node().run("check").count("DROP TRIGGER IF EXISTS `shopcache_type_") == 3
 
 
-def test_a_server_with_too_few_connections_is_not_taken_for_away(new_node, sql):
+def test_a_server_with_too_few_connections_is_not_taken_for_down(new_node, sql):
     user = sql.add_user(f"ALL ON {sql.name}.*")
     sql(f"ALTER USER {sql.name}@localhost WITH MAX_USER_CONNECTIONS 2")
     new_node().migrate()
     node = new_node(server=dict(workers=1), mysql=user).start()
     node.allow_log("max_user_connections")
     statuses = [node.shop(id).status for id in range(1, 61)]
-    assert 1 <= statuses.count(503) <= 6 and "is away" not in node.log
+    assert 1 <= statuses.count(503) <= 6 and "is down" not in node.log

@@ -36,10 +36,10 @@ def add_to_server(node, text, *others):
     return node.migrate()
 
 
-def view(answer):
-    headers = [header for header in answer.headers.items() if header[0] not in ("Date", "Expires", "Cache-Status")]
-    body = gzip.decompress(answer.body) if answer.body.startswith(b"\x1f\x8b") else answer.body
-    return answer.status, headers, body
+def view(response):
+    headers = [header for header in response.headers.items() if header[0] not in ("Date", "Expires", "Cache-Status")]
+    body = gzip.decompress(response.body) if response.body.startswith(b"\x1f\x8b") else response.body
+    return response.status, headers, body
 
 
 @pytest.mark.parametrize("filters", ["", "expires 5s; charset utf-8; charset_types *; gzip on; gzip_types *;"],
@@ -90,7 +90,7 @@ def test_it_leaves_the_rest_to_the_workers(start_node, sql):
 
 
 @pytest.mark.parametrize("feed", FEEDS)
-def test_a_change_to_any_part_ends_an_answer(start_node, sql):
+def test_a_change_to_any_part_ends_a_response(start_node, sql):
     node = start_node(**SECTIONS)
     path, kind = "/shop/1?include=type,others", node.shop(1).data["typeId"]
     other = next(shop["id"] for shop in node.get(f"/shops/{kind}").data if shop["id"] != 1)
@@ -109,7 +109,7 @@ def test_a_change_to_any_part_ends_an_answer(start_node, sql):
 
 
 @pytest.mark.parametrize("ids", ["1", "--all"])
-def test_a_purge_ends_an_answer(start_node, redis, ids):
+def test_a_purge_ends_a_response(start_node, redis, ids):
     redis_key, node = "cache:shop:1", start_node()
     redis.set(redis_key, '{"id":1,"name":"planted"}')
     assert hit(node, "/shop/1").name == "planted"
@@ -148,7 +148,7 @@ def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start
     write_during_read(node, 3, "/shop/3", to_redis.hold(r"MGET\s+\S+\s+cache:shop:hot:3", times=1))
 
 
-def test_an_answer_ends_with_max_age_and_with_its_hot_entry(start_node, redis):
+def test_a_response_ends_with_max_age_and_with_its_hot_entry(start_node, redis):
     brief, node = start_node(local=dict(max_age="300ms")), start_node()
     hit(brief, "/shop/2")
     wait_until(lambda: brief.shop(2).detail == "redis")
@@ -161,9 +161,9 @@ def test_an_answer_ends_with_max_age_and_with_its_hot_entry(start_node, redis):
     assert hot_name(redis, 1) == node.shop(1).name
 
 
-def test_it_answers_only_what_the_log_vouches_for(start_node, sql, to_mysql):
+def test_it_answers_only_what_the_log_confirms(start_node, sql, to_mysql):
     node = start_node(mysql=dict(max_lag="1s"))
-    node.allow_log("is read from MySQL", "MySQL is away", "MySQL: ")
+    node.allow_log("is read from MySQL", "MySQL is down", "MySQL: ")
     hit(node, "/shop/1")
     keeper = node.pause("keeper")
     sql.rename(1, "new")
@@ -183,15 +183,15 @@ def test_rows_that_need_a_token_never_reach_the_file(start_node, sql):
         assert b"Secret" in never_hit(node, path, OWNER).body and node.get(path).refusal(401)
     for path in ("/shops/999?include=type", "/shop?id=999&include=type"):  # They need it, yet have no such row.
         assert never_hit(node, path, OWNER).data in ([], [None]) and node.get(path).refusal(401)
-    name, content = hit(node, "/shop/1").name, node.shelf.read_bytes()
+    name, content = hit(node, "/shop/1").name, node.response_file.read_bytes()
     assert name.encode() in content and b"Secret" not in content
 
-    with node.shelf.open("rb") as old:
+    with node.response_file.open("rb") as old:
         node.configure(shop=dict(readers="token"))
         node.reload()
         wait_until(lambda: node.shop(1).status == 401)
         wait_until(lambda: old.seek(0) or name.encode() not in old.read())
-    assert node.get("/shop/1", OWNER).data and name.encode() not in node.shelf.read_bytes()
+    assert node.get("/shop/1", OWNER).data and name.encode() not in node.response_file.read_bytes()
 
 
 def test_nginxs_own_rules_come_first(new_node):

@@ -53,7 +53,7 @@ def test_a_damaged_file_sends_reads_to_the_workers_until_a_reload(start_node):
     workers = nginx_workers(node)
     for count, (name, damage) in enumerate(DAMAGE.items(), 1):
         hit(node, "/shop/1")
-        damage(node.shelf)
+        damage(node.response_file)
         assert node.shop(1).data
         node.rename(1, name)
         assert node.shop(1).name == name
@@ -65,11 +65,11 @@ def test_a_damaged_file_sends_reads_to_the_workers_until_a_reload(start_node):
 
 def test_garbage_behind_a_good_start_gives_no_wrong_answer(start_node):
     node = start_node(local=dict(max_age="1h", size="64K"))
-    size, chance = node.shelf.stat().st_size, random.Random(2)
+    size, chance = node.response_file.stat().st_size, random.Random(2)
     for round in range(10):
         hit(node, "/shop/1")
         node.rename(1, f"name {round}")
-        overwrite(node.shelf, 64, chance.randbytes(size - 64) if round % 2 else bytes(size - 64))
+        overwrite(node.response_file, 64, chance.randbytes(size - 64) if round % 2 else bytes(size - 64))
         assert [node.shop(1).name for _ in range(3)] == [f"name {round}"] * 3
     assert "signal" not in node.nginx.log and node.metric('reads_total{source="nginx"}') < 1000
 
@@ -82,16 +82,16 @@ def test_nginx_says_once_what_is_wrong_with_a_file(start_node):
         assert "nginx" not in {node.shop(1).detail for _ in range(30)} and node.nginx.log.count(message) == 1
 
     is_passed_on_with("cannot be opened (2: No such file")
-    os.mkfifo(node.shelf)
+    os.mkfifo(node.response_file)
     is_passed_on_with("is not shopcache's")
     other = node.folder / "other"
     other.write_bytes(bytes(2 << 20))
-    other.rename(node.shelf)
+    other.rename(node.response_file)
     is_passed_on_with("belongs to no running shopcache")
-    with node.shelf.open() as file:
+    with node.response_file.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         is_passed_on_with("is from another version")
-    node.configure(local=dict(file=node.shelf))
+    node.configure(local=dict(file=node.response_file))
     node.allow_log("was not shopcache's")
     node.reload()
     hit(node, "/shop/1")
@@ -99,7 +99,7 @@ def test_nginx_says_once_what_is_wrong_with_a_file(start_node):
 
 def test_a_file_that_is_named_by_mistake_is_kept(new_node):
     node = new_node().migrate()
-    node.shelf.write_text("precious")
+    node.response_file.write_text("precious")
     hit(node.start(), "/shop/1")
     kept, = node.folder.glob("shelf.*")
     node.wait_for_log(f"was not shopcache's, or was damaged; it is now {kept}")
@@ -116,7 +116,7 @@ def test_nginx_can_start_first_and_outlives_a_killed_shopcache(new_node, file):
     node.stop(signal.SIGKILL)
     wait_until(lambda: not any(map(is_running, children)))
     if file == "removed":  # as systemd does
-        node.shelf.unlink()
+        node.response_file.unlink()
     if file == "unset":
         node.configure(local=dict(file=None))
     node.start(awaits_keeper=False).rename(1, "new")
@@ -125,7 +125,7 @@ def test_nginx_can_start_first_and_outlives_a_killed_shopcache(new_node, file):
     wait_until(lambda: node.shop(1).status == 503)
 
 
-def test_a_stop_ends_the_answers_at_once_and_a_frozen_master_soon(start_node):
+def test_a_stop_ends_the_responses_at_once_and_a_frozen_master_soon(start_node):
     node = start_node()
     hit(node, "/shop/1")
     signal_all([node.process.pid], signal.SIGSTOP)
@@ -135,7 +135,7 @@ def test_a_stop_ends_the_answers_at_once_and_a_frozen_master_soon(start_node):
         signal_all([node.process.pid], signal.SIGCONT)
     hit(node, "/shop/1")
     node.stop()
-    assert node.shop(1).refusal(503) and not node.shelf.exists()
+    assert node.shop(1).refusal(503) and not node.response_file.exists()
 
 
 def test_writes_through_both_crews_of_a_reload_show(start_node):
@@ -147,7 +147,7 @@ def test_writes_through_both_crews_of_a_reload_show(start_node):
     node.rename(1, "through a new worker")
     for _ in range(3):
         node.wait_for_round()
-        assert (answer := node.shop(1)).name == "through a new worker" and answer.detail != "nginx"
+        assert (response := node.shop(1)).name == "through a new worker" and response.detail != "nginx"
     old.send("PUT", "/shop", dict(id=1, name="through an old one"), HTTP_AUTHORIZATION=f"Bearer {TOKEN}").result()
     assert node.shop(1).name == "through an old one"
     old.close()
@@ -158,12 +158,12 @@ def test_a_file_that_cannot_be_made_is_refused_by_name(start_node, new_node):
     node, other = start_node(), new_node()
     (other.folder / "link").symlink_to(other.config)
     for path, status, message in [
-            (node.shelf, 1, "another instance is using it"), (other.folder / "none/local", 1, "No such file"),
+            (node.response_file, 1, "another instance is using it"), (other.folder / "none/local", 1, "No such file"),
             (other.folder, 1, "not a plain file"), (other.folder / "link", 1, "not a plain file"),
             ("local", 2, "not the full path"), (f"{other.folder}/", 2, "not the full path")]:
         other.configure(local=dict(file=path))
         assert message in other.run("serve", status=status) and not other.socket.exists()
-        assert path == node.shelf or message in other.run("check", "--offline", status=2 * (status == 2))
+        assert path == node.response_file or message in other.run("check", "--offline", status=2 * (status == 2))
     other.configure(server=dict(listen=other.folder / "run/socket"), local=dict(file=other.folder / "run/f", size=0))
     assert re.findall(r".*\[local\] (.*)", other.run("check", "--offline")) == ["file holds nothing while size is 0"]
     node.configure(local=dict(file=node.folder / "none/local"))

@@ -7,7 +7,7 @@ import pytest
 
 from entries import NEW_SHOP
 from node import shopcache
-from servers import ORACLE, Database, mysql_tls_options, wait_until
+from servers import MYSQL8, Database, mysql_tls_options, wait_until
 
 
 def go_through_everything(node, sql):
@@ -41,13 +41,13 @@ MODES = "ANSI,NO_BACKSLASH_ESCAPES,HIGH_NOT_PRECEDENCE,PAD_CHAR_TO_FULL_LENGTH,T
 
 
 @pytest.mark.parametrize("settings", [
-    dict(sql_mode=MODES + ("" if ORACLE else ",ORACLE,EMPTY_STRING_IS_NULL")),
+    dict(sql_mode=MODES + ("" if MYSQL8 else ",MYSQL8,EMPTY_STRING_IS_NULL")),
     dict(autocommit=0, completion_type="RELEASE", sql_auto_is_null=1),
     dict(sql_safe_updates=1, sql_select_limit=0, max_join_size=1, sql_big_selects=0),
     dict(lc_messages="de_DE", time_zone="+08:00", sql_quote_show_create=0, character_set_server="latin1"),
-    {"transaction_isolation" if ORACLE else "tx_isolation": "SERIALIZABLE"},
-    {"transaction_read_only" if ORACLE else "tx_read_only": 1},
-    *([dict(sql_require_primary_key=1, default_storage_engine="MyISAM")] if ORACLE else
+    {"transaction_isolation" if MYSQL8 else "tx_isolation": "SERIALIZABLE"},
+    {"transaction_read_only" if MYSQL8 else "tx_read_only": 1},
+    *([dict(sql_require_primary_key=1, default_storage_engine="MyISAM")] if MYSQL8 else
       [dict(default_storage_engine="MyISAM")])], ids=lambda settings: next(iter(settings)))
 def test_server_wide_settings_change_nothing(new_node, sql, set_global, settings):
     set_global(**settings)

@@ -64,8 +64,8 @@ def use_cors(node):
     return node.migrate()
 
 
-def cors_headers(answer):
-    return {name: value for name, value in answer.headers.items() if name.startswith("Access-Control")}
+def cors_headers(response):
+    return {name: value for name, value in response.headers.items() if name.startswith("Access-Control")}
 
 
 def fetch(page, node, path, **options):
@@ -106,8 +106,8 @@ def test_cors_names_the_chosen_origin_and_keeps_metrics_and_admin_closed(new_nod
     node = use_cors(new_node())
     node.nginx.edit("shopcache/cors.conf", "origin *;", "origin http://app.invalid;")
     node.start()
-    for answer in (node.shop(1), node.get("/api/shop/1"), node.request("OPTIONS", "/shop", None, PREFLIGHT)):
-        assert answer.headers.get_all("Access-Control-Allow-Origin") == ["http://app.invalid"]
+    for response in (node.shop(1), node.get("/api/shop/1"), node.request("OPTIONS", "/shop", None, PREFLIGHT)):
+        assert response.headers.get_all("Access-Control-Allow-Origin") == ["http://app.invalid"]
     assert node.shop(1).headers["Vary"] == "Accept"
     assert node.request("OPTIONS", "/shop/1").refusal(405) and node.get("/shop/1", PREFLIGHT).data
     for path in CLOSED:
@@ -116,11 +116,11 @@ def test_cors_names_the_chosen_origin_and_keeps_metrics_and_admin_closed(new_nod
     assert node.get("/%").status == 400 and "uninitialized" not in node.nginx.log
 
 
-def test_without_cors_no_answer_has_its_headers(node):
-    answers = [node.shop(1), node.request("DELETE", "/shop/2"), node.request("OPTIONS", "/shop", None, PREFLIGHT)]
+def test_without_cors_no_response_has_its_headers(node):
+    responses = [node.shop(1), node.request("DELETE", "/shop/2"), node.request("OPTIONS", "/shop", None, PREFLIGHT)]
     node.stop()
-    answers.append(node.shop(1))
-    assert [(each.status, cors_headers(each)) for each in answers] == [(200, {}), (200, {}), (405, {}), (503, {})]
+    responses.append(node.shop(1))
+    assert [(each.status, cors_headers(each)) for each in responses] == [(200, {}), (200, {}), (405, {}), (503, {})]
     assert "uninitialized" not in node.nginx.log
 
 

@@ -70,9 +70,9 @@ class Document:
 
     def __init__(self, node, headers=None):
         self.node, self.headers = node, headers or {}
-        self.answer = node.get("/openapi.json", self.headers)
-        assert self.answer.status == 200 and self.answer.headers["Content-Type"] == "application/json"
-        self.text = self.answer.body.decode()
+        self.response = node.get("/openapi.json", self.headers)
+        assert self.response.status == 200 and self.response.headers["Content-Type"] == "application/json"
+        self.text = self.response.body.decode()
         self.json = json.loads(self.text, object_pairs_hook=without_repeats)
         self.paths, self.schemas = self.json["paths"], self.json["components"]["schemas"]
         self.operations = {(method, path): item[method] for path, item in self.paths.items()
@@ -113,11 +113,11 @@ class Document:
         if body is not None:
             self.check(body, operation["requestBody"])
         url = re.sub("{.*?}", "{}", path).format(*(quote(str(part), safe="") for part in key))
-        answer = self.node.request(method.upper(), f"/api{url}?{query}", body, {**self.headers, **(headers or {})})
-        response = operation["responses"].get(str(answer.status), operation["responses"]["default"])
-        if answer.status != 304:
-            self.check(answer.json, response)
-        return answer
+        response = self.node.request(method.upper(), f"/api{url}?{query}", body, {**self.headers, **(headers or {})})
+        declared = operation["responses"].get(str(response.status), operation["responses"]["default"])
+        if response.status != 304:
+            self.check(response.json, declared)
+        return response
 
 
 @pytest.fixture
@@ -129,7 +129,7 @@ def store(new_node, sql):
 def test_the_document_is_the_same_bare_and_under_api(node):
     document = Document(node)
     assert document.json["openapi"] == "3.0.3" and document.json["servers"] == [{"url": "."}]
-    assert node.get("/api/openapi.json").body == document.answer.body
+    assert node.get("/api/openapi.json").body == document.response.body
     assert document.paths.keys() == {"/shop", "/shop/{id}", "/shop/of/type", "/shop/of/name",
                                      "/shop-type", "/shop-type/{id}", "/shop-type/list"}
     assert node.request("HEAD", "/openapi.json").status == 200
@@ -228,11 +228,11 @@ def test_the_document_is_built_once_and_can_be_revalidated(new_node, to_mysql):
     assert to_mysql.count("`gone`") - tries < 10
 
 
-def test_with_errors_200_a_failure_fits_the_answers_schema(start_node):
+def test_with_errors_200_a_failure_fits_the_responses_schema(start_node):
     call = Document(start_node(server=dict(errors=200)), OWNER).call
-    for answer in (call("get", "/shop/{id}", 999), call("delete", "/shop/{id}", 999),
-                   call("post", "/shop", body=dict(NEW_SHOP, id=1))):
-        assert answer.status == 200 and answer.json["errorMsg"]
+    for response in (call("get", "/shop/{id}", 999), call("delete", "/shop/{id}", 999),
+                     call("post", "/shop", body=dict(NEW_SHOP, id=1))):
+        assert response.status == 200 and response.json["errorMsg"]
 
 
 def test_each_token_sees_only_what_it_can_use(store):
@@ -263,10 +263,10 @@ def test_no_shared_cache_keeps_a_fuller_document(store):
     store.nginx.use_microcache()
     store.start()
     for headers in (OWNER, None, READER, None, OWNER):
-        answer = store.get("/openapi.json", headers)
-        assert (b"margin" in answer.body, b'"put"' in answer.body) == (headers is not None, headers is OWNER)
-        assert answer.headers["Cache-Control"] == ("private, no-cache" if headers else "no-cache")
-        assert answer.headers["Vary"] == "Authorization"
+        response = store.get("/openapi.json", headers)
+        assert (b"margin" in response.body, b'"put"' in response.body) == (headers is not None, headers is OWNER)
+        assert response.headers["Cache-Control"] == ("private, no-cache" if headers else "no-cache")
+        assert response.headers["Vary"] == "Authorization"
 
 
 def test_awkward_names_stay_apart(start_node, sql):

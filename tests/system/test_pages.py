@@ -151,6 +151,6 @@ def test_pages_do_without_unpublished_columns_and_with_errors_200(open_browser, 
     page = Page(open_browser("en-US"), node)
     assert page.open("/shop/1").text(".shop") == node.shop(1).name
     assert page.open("/shop/999").text("h1") == "There is no such shop"
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     to_mysql.refuse()
     assert page.open("/shop/2").text("h1") == "The service is not answering"

@@ -6,18 +6,18 @@ import signal
 import pytest
 
 import items
-from servers import ORACLE, Database, wait_until
+from servers import MYSQL8, Database, wait_until
 
-REPLICA = "REPLICA" if ORACLE else "SLAVE"
+REPLICA = "REPLICA" if MYSQL8 else "SLAVE"
 
 
 def replicate(sql, source):
     """From where `source` is now."""
-    is_new = ORACLE and source.value("SELECT VERSION()") >= "8.2"
+    is_new = MYSQL8 and source.value("SELECT VERSION()") >= "8.2"
     file, position, *_ = source("SHOW BINARY LOG STATUS" if is_new else "SHOW MASTER STATUS")[0]
     options = f"@_HOST = '127.0.0.1', @_PORT = {source.server.port}, @_USER = 'root', @_LOG_FILE = '{file}', " \
               f"@_LOG_POS = {position}"
-    sql("CHANGE REPLICATION SOURCE TO SOURCE_SSL = 0, " + options.replace("@", "SOURCE") if ORACLE else
+    sql("CHANGE REPLICATION SOURCE TO SOURCE_SSL = 0, " + options.replace("@", "SOURCE") if MYSQL8 else
         "CHANGE MASTER TO " + options.replace("@", "MASTER"))
     sql(f"START {REPLICA}")
     wait_until(lambda: sql(f"SHOW {REPLICA} STATUS")[0][10] == "Yes")
@@ -46,11 +46,11 @@ def trouble(node):
 
 def wait_for_name(node, id, name):
     """A read is refused while a worker has reached the address's new server and the keeper has not."""
-    wait_until(lambda: (answer := node.shop(id)).status != 503 and answer.name == name)
+    wait_until(lambda: (response := node.shop(id)).status != 503 and response.name == name)
 
 
-def is_unsure(answer):
-    return "fwd=stale" in answer.headers["Cache-Status"]
+def may_be_stale(response):
+    return "fwd=stale" in response.headers["Cache-Status"]
 
 
 @pytest.mark.slow
@@ -59,7 +59,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(pair, new_node, to_my
     old, new = pair
     user = {} if is_root else old.add_user("ALL ON app.*")
     node = new_node(mysql=dict(user, database="app")).migrate().start()
-    node.allow_log("is read from MySQL", "MySQL is away")
+    node.allow_log("is read from MySQL", "MySQL is down")
     for id in range(1, 11):
         node.rename(id, "before")
         assert node.shop(id).name == "before"
@@ -69,7 +69,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(pair, new_node, to_my
     old("SET GLOBAL read_only = 1")
     wait_until(lambda: "read-only" in trouble(node))
     assert "read-only" in node.put(id=1, name="lost").refusal(503)
-    assert is_unsure(node.shop(1)) and is_unsure(node.get("/shop/of/name"))
+    assert may_be_stale(node.shop(1)) and may_be_stale(node.get("/shop/of/name"))
     new(f"STOP {REPLICA}; RESET {REPLICA} ALL")
     new.rename(1, "after")
     to_mysql.target_port = new.server.port
@@ -78,7 +78,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(pair, new_node, to_my
 
     for id in range(2, 11):
         node.rename(id, "after")
-        assert node.shop(id).name == "after" and not is_unsure(node.shop(id))
+        assert node.shop(id).name == "after" and not may_be_stale(node.shop(id))
     new.rename(2, "by SQL")
     wait_until(lambda: node.shop(2).name == "by SQL")
     assert new.value("SELECT COUNT(*) FROM tb_shop WHERE name = 'after'") == 9
@@ -94,17 +94,17 @@ def test_a_replica_is_refused_and_nothing_is_written_there(pair, new_node, to_my
     to_mysql.switch(replica.server.port)
     before = replica("CHECKSUM TABLE shopcache_changes")
     # Oracle's server does not tell a user without the right whether it replicates.
-    for read_only, each in itertools.product((0, 1), [node] if ORACLE else [node, new_node(mysql=limited)]):
+    for read_only, each in itertools.product((0, 1), [node] if MYSQL8 else [node, new_node(mysql=limited)]):
         replica(f"SET GLOBAL read_only = {read_only}")
         for command in (["check"], ["migrate"], ["warm", "shop", 1], ["serve"]):
             assert "is a replica" in each.run(*command, status=1)
         assert "is a replica" in each.run("purge", "shop", 1) and "[entity shop]" in each.run("init", "tb_shop")
-    if ORACLE:
+    if MYSQL8:
         assert "is read-only" in new_node(mysql=limited).run("check", status=1)
     assert replica("CHECKSUM TABLE shopcache_changes") == before and not redis.keys("cache:shop:*1")
     replica("SET GLOBAL read_only = 0")
-    report = new_node(mysql=limited).run("check", status=0 if ORACLE else 1)
-    assert ("may be a replica" if ORACLE else "is a replica") in report
+    report = new_node(mysql=limited).run("check", status=0 if MYSQL8 else 1)
+    assert ("may be a replica" if MYSQL8 else "is a replica") in report
 
 
 @pytest.mark.slow
@@ -132,12 +132,12 @@ def test_check_names_an_address_that_leads_to_two_servers(new_node, new_mysql, s
     assert "leads to more than one server" in new_node().run("check", status=1)
 
 
-def test_a_node_with_few_rights_starts_while_the_primary_is_read_only(set_global, new_node, sql):
+def test_a_node_with_few_privileges_starts_while_the_primary_is_read_only(set_global, new_node, sql):
     new_node().migrate()
     node = new_node(mysql=sql.add_user(f"ALL ON {sql.name}.*"))
     node.allow_log("is read from MySQL")
     set_global(read_only=1)
-    assert is_unsure(node.start().shop(1))
+    assert may_be_stale(node.start().shop(1))
     set_global(read_only=0)
     node.wait_for_health()
 
@@ -146,7 +146,7 @@ def test_a_node_with_few_rights_starts_while_the_primary_is_read_only(set_global
 def test_an_address_that_comes_to_lead_to_a_lagging_replica_fills_no_cache(pair, new_node, to_mysql, redis):
     primary, replica = pair
     node = new_node(mysql=dict(database="app")).migrate().start()
-    node.allow_log("is read from MySQL", "MySQL is away")
+    node.allow_log("is read from MySQL", "MySQL is down")
     node.shop(1)
     catch_up(replica, primary)
     replica(f"STOP {REPLICA} SQL_THREAD")
@@ -154,9 +154,10 @@ def test_an_address_that_comes_to_lead_to_a_lagging_replica_fills_no_cache(pair,
     primary.wait_for_feed()
 
     to_mysql.switch(replica.server.port)
-    answers = [node.shop(2)]
-    wait_until(lambda: answers.append(node.shop(2)) or "replica" in trouble(node) and answers[-1].status == 200)
-    assert all(answer.status == 503 or is_unsure(answer) for answer in answers) and not redis.exists("cache:shop:2")
+    responses = [node.shop(2)]
+    wait_until(lambda: responses.append(node.shop(2)) or "replica" in trouble(node) and responses[-1].status == 200)
+    assert all(response.status == 503 or may_be_stale(response) for response in responses)
+    assert not redis.exists("cache:shop:2")
     assert "replica" in node.put(id=3, name="lost").refusal(503)
 
     to_mysql.target_port = primary.server.port
@@ -174,8 +175,8 @@ def test_of_two_servers_that_replicate_each_other_the_writable_one_is_the_primar
     passive("SET GLOBAL read_only = 1")
     node = new_node(mysql=active.settings).migrate().start()
     node.rename(1, "new")
-    rights = "REPLICATION CLIENT, REPLICATION SLAVE" if ORACLE else "SLAVE MONITOR, REPLICATION MASTER ADMIN"
-    user = active.add_user("ALL ON app.*", f"{rights} ON *.*")
+    privileges = "REPLICATION CLIENT, REPLICATION SLAVE" if MYSQL8 else "SLAVE MONITOR, REPLICATION MASTER ADMIN"
+    user = active.add_user("ALL ON app.*", f"{privileges} ON *.*")
     assert "set up as a replica" in new_node(mysql=active.settings | user).run("check")
     assert node.shop(1).name == "new" and "replica" in new_node(mysql=passive.settings).run("check", status=1)
 

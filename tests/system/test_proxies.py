@@ -28,21 +28,21 @@ def proxy_to(stack):
 def assert_refused(node, sql, cause):
     """`check` names the cause. A node does too, once, and serves right rows from MySQL."""
     assert re.search(cause, node.migrate().run("check", status=1))
-    node.start().allow_log("Redis is away")
+    node.start().allow_log("Redis is down")
     node.wait_for_log("leaving Redis alone: .*" + cause)
     assert node.shop(1).source == "loaded"
     sql.rename(1, "changed behind its back")
     sql.wait_for_feed()
-    answer = node.shop(1)
-    assert (answer.name, answer.source) == ("changed behind its back", "loaded") and "Redis is back" not in node.log
+    response = node.shop(1)
+    assert (response.name, response.source) == ("changed behind its back", "loaded") and "Redis is back" not in node.log
     node.stop()
 
 
 def assert_all_works(node, sql, redis):
     """With prefix = {app}:, and `redis` as the shard of that tag."""
     def is_cached(id, name):
-        answer = node.shop(id)
-        return (answer.source, answer.name) == ("redis", name)
+        response = node.shop(id)
+        return (response.source, response.name) == ("redis", name)
 
     node.configure(redis=dict(prefix="{app}:"), shop=dict(pin=2, hot_rate=3, renew_on_read="on"),
                    kind=dict(table="tb_shop_type", columns="*"))
@@ -115,7 +115,7 @@ def test_check_names_a_command_that_is_missing_and_leaves_no_key(new_node, redis
 
 
 def test_a_proxy_that_hangs_up_on_a_command_has_it_named(redis_server, proxy_to, new_node):
-    for command, cause in [("INFO", "before it answered INFO"), ("SCAN", "A node needs SCAN")]:
+    for command, cause in [("INFO", "before it replied to INFO"), ("SCAN", "A node needs SCAN")]:
         def refuse(words):
             if words[0] == command:
                 raise ConnectionError

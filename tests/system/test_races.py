@@ -117,7 +117,7 @@ def test_after_a_put_every_worker_gives_the_new_row(start_node):
             assert {worker.get(f"/shop/{id}").name for worker in workers} == {f"v{version}"}
 
 
-def test_another_node_drops_its_copy_when_the_revocation_is_published(start_node, to_mysql):
+def test_another_node_drops_its_copy_when_the_invalidation_is_published(start_node, to_mysql):
     writer, reader = start_node(), start_node(local=LASTING)
     assert [reader.shop(1).source, reader.shop(1).source] == ["loaded", "local"]
     to_mysql.hold("position IS NULL").wait(2)  # The reader's own keeper would find the change too.

@@ -1,4 +1,4 @@
-"""Ordinary ids: the pass-through cache, null markers, and one load."""
+"""Ordinary ids: the pass-through cache, negative entries, and one load."""
 
 import json
 
@@ -21,9 +21,9 @@ def test_a_shop_is_its_columns_in_camel_case_without_nulls(node, sql):
 
 def test_a_read_goes_to_mysql_then_redis_then_memory(start_node, to_mysql):
     first, second = (start_node(local=dict(max_age="1h")) for _ in range(2))
-    answers = [first.shop(2), first.shop(2), second.shop(2), second.shop(2)]
-    assert [answer.source for answer in answers] == ["loaded", "local", "redis", "local"]
-    assert len({(answer.body, answer.headers["ETag"]) for answer in answers}) == 1
+    responses = [first.shop(2), first.shop(2), second.shop(2), second.shop(2)]
+    assert [response.source for response in responses] == ["loaded", "local", "redis", "local"]
+    assert len({(response.body, response.headers["ETag"]) for response in responses}) == 1
     assert to_mysql.selects == 1
 
 
@@ -37,12 +37,12 @@ def test_a_local_copy_ends_at_max_age(start_node, redis):
 def test_entries_get_jittered_lives(node, redis):
     for id in range(1, 41):
         assert node.shop(id).data == json.loads(redis.get(f"cache:shop:{id}"))
-    lives = [redis.ttl(f"cache:shop:{id}") for id in range(1, 41)]
-    assert 1750 < min(lives) and max(lives) <= 1980 and max(lives) - min(lives) > 90
+    ttls = [redis.ttl(f"cache:shop:{id}") for id in range(1, 41)]
+    assert 1750 < min(ttls) and max(ttls) <= 1980 and max(ttls) - min(ttls) > 90
     assert redis.keys("lock:*") == []
 
 
-def test_a_missing_row_leaves_a_null_marker(start_node, redis, to_mysql):
+def test_a_missing_row_leaves_a_negative_entry(start_node, redis, to_mysql):
     node = start_node(local=NO_LOCAL)
     assert [node.shop(999).refusal(404) for _ in range(3)] == ["店铺不存在!"] * 3
     assert redis.get("cache:shop:999") == "" and 100 < redis.ttl("cache:shop:999") <= 132
@@ -95,15 +95,15 @@ def test_a_damaged_entry_is_a_miss_and_is_replaced(node, redis, damage):
         redis.rpush("cache:shop:3", *damage)
     else:
         redis.set("cache:shop:3", damage)
-    answer = node.shop(3)
-    assert answer.source == "loaded" and json.loads(redis.get("cache:shop:3")) == answer.data
+    response = node.shop(3)
+    assert response.source == "loaded" and json.loads(redis.get("cache:shop:3")) == response.data
 
 
 @pytest.mark.parametrize("id", ["abc", "-1", "1.5", str(2 ** 64), "", "+1", "1e3", "%201", "1%0A",
                                 "1/2", "%EF%BC%91", "9" * 400])
 def test_a_bad_id_is_refused(node, redis, to_mysql, id):
-    answer = node.shop(id)
-    assert "whole number from 0 to 9223372036854775807" in answer.refusal(400)
+    response = node.shop(id)
+    assert "whole number from 0 to 9223372036854775807" in response.refusal(400)
     assert redis.keys("*:shop:*") == [] and to_mysql.selects == 0
 
 
@@ -125,16 +125,16 @@ def test_head_and_etag(node):
     assert (head.body, head.headers["Content-Length"]) == (b"", str(len(full.body)))
     tag = full.headers["ETag"]
     for offered in (tag, f'"other", W/{tag}', "*"):
-        answer = node.get("/shop/1", {"If-None-Match": offered})
-        assert (answer.status, answer.body, answer.headers["ETag"]) == (304, b"", tag)
+        response = node.get("/shop/1", {"If-None-Match": offered})
+        assert (response.status, response.body, response.headers["ETag"]) == (304, b"", tag)
     node.rename(1, "changed")
     assert node.get("/shop/1", {"If-None-Match": tag}).name == "changed"
 
 
 def test_unknown_routes_and_methods(node):
     assert node.get("/nothing/1").refusal(404)
-    answer = node.request("POST", "/shop/1")
-    assert answer.refusal(405) and answer.headers["Allow"] == "GET, HEAD, PATCH, DELETE"
+    response = node.request("POST", "/shop/1")
+    assert response.refusal(405) and response.headers["Allow"] == "GET, HEAD, PATCH, DELETE"
     assert node.request("POST", "/healthz").refusal(405)
 
 

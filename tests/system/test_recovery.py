@@ -14,9 +14,9 @@ from topologies import has_synced
 
 @pytest.fixture
 def node(start_node):
-    """Shop 1 is cached, shop 2 is hot, and shop 61 has a null marker."""
+    """Shop 1 is cached, shop 2 is hot, and shop 61 has a negative entry."""
     node = start_node(local=dict(size=0), shop=dict(hot_ttl="1h"))
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
     node.run("warm", "shop", 2)
     assert [node.shop(id).status for id in (1, 2, 61)] == [200, 200, 404]
     return node
@@ -47,7 +47,7 @@ def test_an_older_snapshot_brings_no_old_row_back(node, sql, redis_server, redis
     assert_all_new(node)
     node.wait_for_health()
     assert_all_new(node)
-    assert node.shop(3).source == "redis" and node.log.count("sweeping") == 1
+    assert node.shop(3).source == "redis" and node.log.count("flushing") == 1
     wait_until(lambda: hot_name(redis, 2) == "new")
 
 
@@ -86,7 +86,7 @@ def test_a_failover_to_a_lagging_replica_and_back_brings_no_old_row(node, sql, r
     to_redis.switch(redis_server.port)
     assert node.shop(3).name == "changed on the replica's watch"
     wait_until(lambda: node.shop(3).source == "redis")
-    assert node.shop(3).name == "changed on the replica's watch" and node.log.count("sweeping") == 1
+    assert node.shop(3).name == "changed on the replica's watch" and node.log.count("flushing") == 1
     node.stop()
 
 
@@ -98,7 +98,7 @@ def test_a_backup_or_a_new_replica_costs_nothing(node, redis, replica):
 
 
 @pytest.mark.parametrize("gone", ["new_id = 2", "seq > 0", "TRUE"])
-def test_a_snapshot_from_before_records_that_are_gone_is_swept(node, sql, redis_server, redis, gone):
+def test_a_snapshot_from_before_records_that_are_gone_is_flushed(node, sql, redis_server, redis, gone):
     node.allow_log("has no log for it")
     redis.mset({"cache:shop:hot:types": "someone else's", "cache:shop:types": "too", "cache:shopping:1": "and this"})
     redis.save()
@@ -142,7 +142,7 @@ def test_a_snapshot_from_before_a_purge_does_not_undo_it(node, sql, redis_server
 
 
 def test_a_purge_that_cannot_be_logged_works_and_warns(node, redis, to_mysql):
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     to_mysql.refuse()
     assert node.run("purge", "shop", "1-300").count("an older snapshot of Redis could undo it") == 1
     assert not redis.exists("cache:shop:1")
@@ -162,18 +162,18 @@ def test_purge_all_ends_every_nodes_copies_and_spares_other_entities(start_node,
 
 def test_a_snapshot_from_before_a_column_was_published_does_not_lack_it(start_node, redis_server, redis):
     node = start_node(shop=dict(columns="name"), local=dict(size=0))
-    node.allow_log("Redis is away")
+    node.allow_log("Redis is down")
     node.shop(1)
     redis.save()
     node.configure(shop=dict(columns="name, area"))
     node.reload()
     wait_until(lambda: len(node.pids("keeper")) == 1)
     redis_server.restart()
-    wait_until(lambda: (answer := node.shop(1)).data["area"] and answer.source == "redis")
+    wait_until(lambda: (response := node.shop(1)).data["area"] and response.source == "redis")
 
 
 def test_a_snapshot_that_mysql_cannot_catch_up_gives_503_not_old_rows(node, sql, redis_server, redis, to_mysql):
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     redis.save()
     change_all(node, sql)
     to_mysql.refuse()
@@ -186,7 +186,7 @@ def test_a_snapshot_that_mysql_cannot_catch_up_gives_503_not_old_rows(node, sql,
 
 
 def test_a_restart_that_lost_nothing_needs_no_mysql(node, redis_server, redis, to_mysql):
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     to_mysql.refuse()
     redis.save()
     redis_server.restart()
@@ -194,7 +194,7 @@ def test_a_restart_that_lost_nothing_needs_no_mysql(node, redis_server, redis, t
 
 
 @pytest.mark.parametrize("fault", ["the keeper dies", "Redis goes back"])
-def test_a_sweep_that_is_cut_short_is_begun_again(node, redis_server, redis, to_redis, fault):
+def test_a_flush_that_is_cut_short_is_begun_again(node, redis_server, redis, to_redis, fault):
     redis.set("cache:shop:1", '{"id":1,"name":"wrong"}')
     locks, hot = to_redis.hold(r"SCAN.*lock:shop:\*", times=1), to_redis.hold(r"SCAN.*shop:\*hot:\*", times=1)
     redis.delete("shopcache:{shop}:checkpoint")
@@ -207,10 +207,10 @@ def test_a_sweep_that_is_cut_short_is_begun_again(node, redis_server, redis, to_
         hot.wait()
         redis_server.restart()
     hot.release()
-    wait_until(lambda: (answer := node.shop(1)).name != "wrong" and answer.source == "redis")
+    wait_until(lambda: (response := node.shop(1)).name != "wrong" and response.source == "redis")
 
 
-def test_a_load_from_before_a_sweep_is_not_stored_after_it(node, sql, redis, to_mysql):
+def test_a_load_from_before_a_flush_is_not_stored_after_it(node, sql, redis, to_mysql):
     hold = to_mysql.hold_selects(times=1)
     early = node.send("GET", "/shop/3")
     hold.wait()
@@ -220,7 +220,7 @@ def test_a_load_from_before_a_sweep_is_not_stored_after_it(node, sql, redis, to_
     assert early.result().status == 200 and node.shop(3).status == 404
 
 
-def test_a_plain_entry_that_is_promoted_during_a_sweep_is_swept(node, redis, to_redis):
+def test_a_plain_entry_that_is_promoted_during_a_flush_is_flushed(node, redis, to_redis):
     hold = to_redis.hold(r"SCAN.*cache:shop:\*", times=1)
     redis.delete("shopcache:{shop}:checkpoint")
     hold.wait()
@@ -231,7 +231,7 @@ def test_a_plain_entry_that_is_promoted_during_a_sweep_is_swept(node, redis, to_
     assert node.shop(1).name != "wrong"
 
 
-def test_a_sweep_goes_on_through_a_pass_that_runs_out_of_time(node, sql, redis, to_redis):
+def test_a_flush_goes_on_through_a_pass_that_runs_out_of_time(node, sql, redis, to_redis):
     sql.add_shops(1200)
     sql.wait_for_feed()
     slow = to_redis.slow(r"SCAN|EVALSHA.*lock:shop:", 0.15)
@@ -268,7 +268,7 @@ def test_a_restart_behind_a_proxy_that_hides_it_and_run_id_brings_no_old_row_bac
 
 
 def test_a_node_that_restarts_beside_a_healthy_redis_needs_no_mysql(node, redis, to_mysql):
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     node.stop(signal.SIGINT)
     to_mysql.refuse()
     node.start().wait_for_health(mysql="away")
@@ -276,7 +276,7 @@ def test_a_node_that_restarts_beside_a_healthy_redis_needs_no_mysql(node, redis,
     assert "fwd=stale" in node.shop(1).headers["Cache-Status"]
     to_mysql.restore()
     wait_until(lambda: node.shop(1).headers.get("Cache-Status") == "shopcache; hit; detail=redis")
-    assert node.log.count("sweeping") == 1
+    assert node.log.count("flushing") == 1
 
 
 @pytest.mark.parametrize("hours", [-24, 24])

@@ -148,7 +148,7 @@ def test_a_locked_table_does_not_keep_other_rows_public(start_node, sql, columns
 
 def test_trouble_that_the_running_file_has_too_does_not_refuse_a_reload(start_node, sql, to_mysql, to_redis):
     node = start_node(kind=dict(table="tb_shop_type", columns="*"))
-    node.allow_log("kind", "tb_shop_type", "is away", "is read from MySQL")
+    node.allow_log("kind", "tb_shop_type", "is down", "is read from MySQL")
     sql("DROP TABLE tb_shop_type")
     node.configure(shop=dict(readers="token"))
     node.run("reload")
@@ -171,7 +171,7 @@ def test_no_room_for_a_second_file_does_not_refuse_a_reload(new_node, size, has_
     node.allow_log(*["No space left on device; nginx passes every read on"] * (not has_file))
     node.run("reload")
     assert node.shop(1).refusal(401) and node.metric("restarts_total") == 0
-    assert hit(node, "/kind/1") if has_file else node.get("/kind/1").data and not node.shelf.exists()
+    assert hit(node, "/kind/1") if has_file else node.get("/kind/1").data and not node.response_file.exists()
 
 
 def test_a_redis_user_who_cannot_write_is_refused(node, redis):
@@ -232,8 +232,8 @@ def test_rows_of_the_old_database_are_not_served_after_a_move_to_another(node, m
     wait_until(lambda: node.shop(1).name == "other")
 
 
-def test_a_reload_goes_ahead_while_a_backend_is_away_already(node, to_redis):
-    node.allow_log("Redis is away")
+def test_a_reload_goes_ahead_while_a_backend_is_down_already(node, to_redis):
+    node.allow_log("Redis is down")
     to_redis.refuse()
     node.wait_for_health(redis="away")
     node.reload()

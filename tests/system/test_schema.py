@@ -16,12 +16,12 @@ TYPE = dict(table="tb_shop_type", columns="*")
 
 
 def in_redis(node, path):
-    return wait_until(lambda: (answer := node.get(path)).source == "redis" and answer)
+    return wait_until(lambda: (response := node.get(path)).source == "redis" and response)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("sees_triggers", [True, False])
-def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_mended(new_node, sql, loss, sees_triggers):
+def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_fixed(new_node, sql, loss, sees_triggers):
     admin = new_node(type=TYPE).migrate()
     user = {} if sees_triggers else sql.add_user("SELECT ON tb_shop", "SELECT ON tb_shop_type",
                                                  "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
@@ -42,7 +42,7 @@ def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_mende
     assert in_redis(node, "/shop/1").name == "again"
     sql.rename(1, "recorded")
     wait_until(lambda: node.shop(1).name == "recorded")
-    assert node.log.count("sweeping type") == 1
+    assert node.log.count("flushing type") == 1
 
 
 @pytest.mark.parametrize("sees_triggers", [True, False])
@@ -53,7 +53,7 @@ def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
     user = {} if sees_triggers else sql.add_user("SELECT, UPDATE ON tb_shop",
                                                  "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
     node = new_node(server=dict(workers=1), mysql=user, local=dict(size=0)).start()
-    node.allow_log("is away", "is read from MySQL: .*trigger")
+    node.allow_log("is down", "is read from MySQL: .*trigger")
     for n in range(20):  # A thread's first link to Redis would have the keeper look early.
         node.rename(3, str(n))
     sql.wait_for_feed()
@@ -74,11 +74,11 @@ def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
     assert node.shop(1).name == "new"
 
 
-def test_after_a_missed_revocation_the_written_tables_triggers_are_checked_at_once(new_node, sql, to_mysql, to_redis):
+def test_after_a_missed_invalidation_the_written_tables_triggers_are_checked_at_once(new_node, sql, to_mysql, to_redis):
     entities = {f"e{n}": dict(table="tb_shop_type", columns="*") for n in range(20)}
     new_node(**entities).migrate()
     node = new_node(**entities, mysql=sql.add_user(f"SELECT, INSERT, UPDATE, DELETE ON {sql.name}.*")).start()
-    node.allow_log("is away", "is read from MySQL: .*trigger")
+    node.allow_log("is down", "is read from MySQL: .*trigger")
     node.wait_for_health()
     polls = to_mysql.hold("position IS NULL")
     polls.wait()
@@ -123,7 +123,7 @@ def test_a_narrower_decimal_is_noticed_and_touches_no_other_entity(start_node, s
     sql("SET sql_mode = ''; ALTER TABLE prices MODIFY price DECIMAL(10,0)")
     wait_until(lambda: node.get("/price/1").data["price"] == 10)
     node.wait_for_health()
-    assert redis.exists("cache:shop:1") and node.log.count("sweeping shop") == 1
+    assert redis.exists("cache:shop:1") and node.log.count("flushing shop") == 1
 
 
 @pytest.mark.parametrize("node_runs", [True, False])
@@ -194,7 +194,7 @@ def test_a_running_node_that_meets_another_databases_lease_reads_mysql(node, new
     late.refuse()
     second = new_node(mysql=dict(database=other.name), redis=dict(address=f"127.0.0.1:{late.port}"),
                       local=dict(size=0), shop=dict(pin=2)).migrate()
-    second.allow_log("Redis is away")
+    second.allow_log("Redis is down")
     second.start()
     late.restore()
     second.wait_for_log("another database uses its keys.*prefix")

@@ -165,11 +165,11 @@ def test_a_revalidation_does_not_fill_the_microcache(new_node):
 
 def test_browsers_are_told_to_ask_again_unless_nginx_says_otherwise(new_node):
     node = new_node().migrate().start()
-    answers = [node.shop(1), node.shop(999), node.get("/shop/of/name"), node.request("HEAD", "/shop/1"),
-               node.get("/shop/1", {"If-None-Match": node.shop(1).headers["ETag"]}), node.shop("x")]
-    assert [answer.status for answer in answers] == [200, 404, 200, 200, 304, 400]
-    for answer in answers:
-        assert answer.headers.get_all("Cache-Control") == ["no-cache"] and "X-Accel-Expires" not in answer.headers
+    responses = [node.shop(1), node.shop(999), node.get("/shop/of/name"), node.request("HEAD", "/shop/1"),
+                 node.get("/shop/1", {"If-None-Match": node.shop(1).headers["ETag"]}), node.shop("x")]
+    assert [response.status for response in responses] == [200, 404, 200, 200, 304, 400]
+    for response in responses:
+        assert response.headers.get_all("Cache-Control") == ["no-cache"] and "X-Accel-Expires" not in response.headers
     assert node.get("/admin/api/shop/1").headers.get_all("Cache-Control") == ["no-store"]
 
     node = new_node()

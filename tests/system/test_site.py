@@ -84,7 +84,7 @@ def test_the_language_lasts_and_errors_name_their_cause_in_it(open_browser, star
     for asked, word in (("typeId=x", "分类"), ("current=0", "页码"), ("sortBy=x", "排序"), ("name=" + "a" * 129, "128"),
                         ("typeId=1&sortBy=distance&x=1&y=north", "纬度"), ("sortBy=score", "score 列")):
         assert word in cause("/list.html?" + asked)
-    node.allow_log("MySQL is away")
+    node.allow_log("MySQL is down")
     to_mysql.refuse()
     wait_until(lambda: "数据库不可用" in cause("/shop/2"))
     to_mysql.restore()
@@ -132,21 +132,21 @@ def test_the_source_line_is_true_of_every_cache_status(open_browser, start_node,
     page = Page(open_browser("en-US"), node)
     assert page.open("/shop/1").text(".source").endswith("ms, from MySQL.")
     assert page.open("/list.html?typeId=01").text("h1") == "美食 Food" and not page.texts(".source")
-    node.allow_log("is away")
+    node.allow_log("is down")
     to_redis.refuse()
     to_mysql.refuse()
-    wait_until(lambda: "Redis is away" in node.get("/readyz").json.get("errorMsg", ""))
+    wait_until(lambda: "Redis is down" in node.get("/readyz").json.get("errorMsg", ""))
     assert "may be out of date" in page.open("/list.html?typeId=1").text(".source") and page.texts(".card")
     assert "from an old copy in the cache. This may be out of date" in page.open("/shop/1").text(".source")
 
-    statuses = re.findall(r'(HIT|UNSURE)\("(\w+)"\)', (ROOT / "src/http/rows.c").read_text())
-    for kind, detail in [*statuses, ("HIT", "nginx"), ("MISS", "loaded"), ("UNSURE", "loaded")]:
-        status = dict(HIT="hit", MISS="fwd=miss", UNSURE="fwd=stale")[kind] + "; detail=" + detail
+    statuses = re.findall(r'(HIT|POSSIBLY_STALE)\("(\w+)"\)', (ROOT / "src/http/rows.c").read_text())
+    for kind, detail in [*statuses, ("HIT", "nginx"), ("MISS", "loaded"), ("POSSIBLY_STALE", "loaded")]:
+        status = dict(HIT="hit", MISS="fwd=miss", POSSIBLY_STALE="fwd=stale")[kind] + "; detail=" + detail
         line = page.run("""return import('/assets/source.js').then(({ sourceNote }) =>
             sourceNote(new Response('', { headers: { 'Cache-Status': arguments[0] } }), 1, true).textContent)""",
                         status)
         assert ("out of date" in line, "rebuilt" in line, "partly" in line) == (
-            kind == "UNSURE", status == "hit; detail=stale", detail not in ("nginx", "local")), line
+            kind == "POSSIBLY_STALE", status == "hit; detail=stale", detail not in ("nginx", "local")), line
 
 
 def test_a_near_miss_leads_a_browser_to_a_page_and_gives_programs_json(open_browser, new_node):

@@ -23,9 +23,9 @@ PAIRS = list(itertools.product(["standalone", "cluster"], FEEDS) if "STORE_ROUND
 
 
 def ask(node, question):
-    answer = node.get(store.path_of(*question))
-    assert answer.status in (200, 404), (question, answer)
-    return answer.source, json.loads(answer.body, parse_float=decimal.Decimal) if answer.status == 200 else None
+    response = node.get(store.path_of(*question))
+    assert response.status in (200, 404), (question, response)
+    return response.source, json.loads(response.body, parse_float=decimal.Decimal) if response.status == 200 else None
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_every_list_and_page_equals_mysqls_answer_after_random_changes(topology,
              for local in (dict(max_age="1h"), dict(size=0))]
     for node in nodes:
         node.wait_for_health()
-    sweeps = sum(node.metric("sweeps_total") for node in nodes)
+    flushes = sum(node.metric("sweeps_total") for node in nodes)
 
     def read(node, is_over):
         while not is_over.is_set():
@@ -72,12 +72,12 @@ def test_every_list_and_page_equals_mysqls_answer_after_random_changes(topology,
             sql.wait_for_feed()
             truth = store.Truth(writer)
             for n, question in enumerate(questions):
-                source, answer = ask(nodes[(n + round // 2) % 2], question)
-                assert answer == truth.answer(*question), (round, question, source)
+                source, response = ask(nodes[(n + round // 2) % 2], question)
+                assert response == truth.response(*question), (round, question, source)
                 cached += source != "loaded"
-                changed += before.setdefault(question, answer) != answer
-                before[question] = answer
+                changed += before.setdefault(question, response) != response
+                before[question] = response
     print(f"{ROUNDS * CHANGES} statements, {ROUNDS * len(questions)} answers checked, {cached} of them cached, "
           f"{changed} changed since their last check")
     assert cached > ROUNDS * len(questions) / 2 and changed > ROUNDS * 20
-    assert sum(node.metric("sweeps_total") for node in nodes) == sweeps
+    assert sum(node.metric("sweeps_total") for node in nodes) == flushes

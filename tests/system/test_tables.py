@@ -73,7 +73,7 @@ def test_odd_names_another_key_and_generated_columns(sql, start_node):
 
 
 @pytest.mark.parametrize("columns, key, cause", [
-    ("a DOUBLE PRIMARY KEY", None, "no exact spelling"), ("a INT, b INT", None, "set key"),
+    ("a DOUBLE PRIMARY KEY", None, "no exact text form"), ("a INT, b INT", None, "set key"),
     ("a INT PRIMARY KEY, b INT, c INT, KEY (b, c)", "b, c", "needs a unique index"),
     ("a INT, b INT, PRIMARY KEY (a, b)", "a", "needs a unique index"), ("a INT PRIMARY KEY", "b", 'no column "b"'),
     ("a INT PRIMARY KEY, a_b INT, aB INT", None, "set names = column")])
@@ -102,9 +102,9 @@ def test_columns_come_and_go_while_it_runs(start_node, sql):
 def test_a_write_is_the_first_to_meet_a_dropped_column(node, sql):
     keeper = node.pause("keeper")
     sql("ALTER TABLE tb_shop DROP area")
-    answer = node.put(id=1, area="gone", name="new")
+    response = node.put(id=1, area="gone", name="new")
     keeper.resume()
-    assert answer.status == 200 and sql.value("SELECT name FROM tb_shop WHERE id = 1") == "new"
+    assert response.status == 200 and sql.value("SELECT name FROM tb_shop WHERE id = 1") == "new"
 
 
 def test_an_alter_that_is_undone_before_the_keeper_sees_it_leaves_no_trace(start_node, sql):

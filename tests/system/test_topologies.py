@@ -37,14 +37,14 @@ def under_load(sql, start_node):
         nodes = [start_node(redis=dict(topology.settings, timeout="500ms"), **BUSY) for _ in range(2)]
         traffic = Traffic(nodes, sql)
         for node in nodes:
-            node.allow_log("Redis is away", "is read from MySQL: the feed")
+            node.allow_log("Redis is down", "is read from MySQL: the feed")
         with traffic.running():
             traffic.wait_for_writes(30)
             yield traffic
             for node in nodes:
                 node.wait_for_health()
             traffic.wait_for_writes(30)
-        traffic.assert_promises_kept()
+        traffic.assert_guarantees_kept()
     return run
 
 
@@ -173,7 +173,7 @@ def test_a_dead_primary_costs_only_its_own_slots(scratch, start_node, sql):
         cluster, ids = Cluster(scratch, stack, replicas=False), range(1, 31)
         # The one that dies is also the only one that the node has been told of.
         node = start_node(local=dict(size=0), redis=dict(mode="cluster", address=addresses(cluster.primaries[:1])))
-        node.allow_log("Redis is away")
+        node.allow_log("Redis is down")
         wait_until(lambda: {node.shop(id).source for id in ids} == {"redis"})
         theirs = {id for id in ids if cluster.owner(cluster.slot(id)) is cluster.primaries[0]}
         cluster.primaries[0].stop()

@@ -55,8 +55,8 @@ def kind_of(value):
 def inspect_local_copy(site, question):
     """Makes the copy first. A pin's reload after the first sweep can end it, and then this is None."""
     site.node.get(question["request"].removeprefix("GET /admin/api"))
-    answer = site.ask(question)
-    return answer if answer["json"]["data"]["local"]["state"] != "revoked" else None
+    response = site.ask(question)
+    return response if response["json"]["data"]["local"]["state"] != "revoked" else None
 
 
 def test_the_old_routes_commands_and_flags_answer_as_before(site):
@@ -81,15 +81,15 @@ def test_nothing_that_was_stored_is_lost(site):
     before = site.sql(changes), site.sql("SELECT * FROM tb_shop")
     node.start().wait_for_health()
 
-    def agenda(name):
+    def schedule(name):
         return dict(redis.zrange("hmdp:shopcache:{shop}:" + name, 0, -1, withscores=True))
 
     # Shop 6's plan has come due. The other plans lie centuries ahead.
-    wait_until(lambda: "6" not in agenda("starts"))
-    assert agenda("starts") == {"5": stored["hmdp:shopcache:{shop}:starts"]["5"]}
-    assert agenda("ends") == stored["hmdp:shopcache:{shop}:ends"]
-    assert agenda("pinned").keys() == {*stored["hmdp:shopcache:{shop}:pinned"], "6"} >= {"1", "3", "4", "998"}
-    assert {redis.ttl(f"hmdp:cache:shop:hot:{id}") for id in agenda("pinned")} == {-1}
+    wait_until(lambda: "6" not in schedule("starts"))
+    assert schedule("starts") == {"5": stored["hmdp:shopcache:{shop}:starts"]["5"]}
+    assert schedule("ends") == stored["hmdp:shopcache:{shop}:ends"]
+    assert schedule("pinned").keys() == {*stored["hmdp:shopcache:{shop}:pinned"], "6"} >= {"1", "3", "4", "998"}
+    assert {redis.ttl(f"hmdp:cache:shop:hot:{id}") for id in schedule("pinned")} == {-1}
     for key in (key for key in stored if key.endswith((":pinned", ":ends"))):
         assert set(redis.zrange(key, 0, -1)) >= set(stored[key]), key
     assert set(before[0]) <= set(site.sql(changes)) and site.sql("SELECT * FROM tb_shop") == before[1]
@@ -112,9 +112,9 @@ def test_each_kind_of_entry_is_still_read(site):
                         ("shop:hot:998", 404), ("kind:1", 200)):
         value = stored["hmdp:cache:" + key].replace('"name":"', '"name":"cached ')
         site.redis.set("hmdp:cache:" + key, value)
-        answer = node.get("/" + key.replace(":hot", "").replace(":", "/"))
-        assert answer.status == status and answer.source in ("redis", "stale"), key
-        assert status == 404 or answer.data == json.loads(value).get("data", json.loads(value))
+        response = node.get("/" + key.replace(":hot", "").replace(":", "/"))
+        assert response.status == status and response.source in ("redis", "stale"), key
+        assert status == 404 or response.data == json.loads(value).get("data", json.loads(value))
     for key in (key for key in stored if re.fullmatch(r"hmdp:cache:shop:of-type@\w+:(hot:)?[12]", key)):
         assert site.redis.set(key, stored[key].replace('"name":"', '"name":"cached '))
         assert node.get("/of-type/" + key[-1]).data[0]["name"].startswith("cached "), key
@@ -129,13 +129,13 @@ def format_1(sql):
 
 
 def test_a_node_that_may_not_upgrade_the_table_reads_mysql_and_says_what_to_run(format_1, new_node, sql):
-    rights = [f"SELECT, INSERT, UPDATE, DELETE ON {table}" for table in ("tb_shop", "shopcache_changes")]
-    node = new_node(mysql=sql.add_user(*rights), local=dict(size=0)).start()
+    privileges = [f"SELECT, INSERT, UPDATE, DELETE ON {table}" for table in ("tb_shop", "shopcache_changes")]
+    node = new_node(mysql=sql.add_user(*privileges), local=dict(size=0)).start()
     node.wait_for_log('shop is read from MySQL: the change table has format 1; run "shopcache migrate"')
     assert "format 1" in node.run("check") and "format 1" in node.get("/readyz").data["bypassed"]["shop"]
     node.rename(1, "by the API")
     sql.rename(2, "by SQL")
-    assert [(answer.name, answer.source) for answer in map(node.shop, (1, 2, 2))] == [
+    assert [(response.name, response.source) for response in map(node.shop, (1, 2, 2))] == [
         ("by the API", "loaded"), *[("by SQL", "loaded")] * 2]
     report = new_node().run("migrate")
     assert report.startswith("upgraded table shopcache_changes to format 2\n") and "created" not in report

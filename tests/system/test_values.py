@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from client import TOKEN
-from servers import FEEDS, ORACLE, SERVER_OPTIONS, Database, program, wait_until
+from servers import FEEDS, MYSQL8, SERVER_OPTIONS, Database, program, wait_until
 
 TABLES = int(os.environ.get("VALUES_TABLES", 4))
 
@@ -61,7 +61,7 @@ FITS = [
     ("TIMESTAMP NOT NULL DEFAULT '2020-01-01'",
      [None, "1970-01-01T00:00:00Z", "1969-01-01T00:00:00Z", "2200-01-01T00:00:00Z", "9999-01-01T00:00:00Z",
       "2024-06-01T04:00:00.5Z", "2024-02-30T00:00:00Z"], []),
-    ("JSON", [{"n": 10 ** 25 + 1}] * bool(ORACLE), [{"n": 2 ** 53}, "3"]),
+    ("JSON", [{"n": 10 ** 25 + 1}] * bool(MYSQL8), [{"n": 2 ** 53}, "3"]),
 ]
 
 
@@ -71,8 +71,8 @@ def test_a_value_that_mysql_would_store_as_another_is_refused(start_node, sql):
         before = sql("SELECT * FROM t")
         for value in unfit:
             for method, path, id in (("PATCH", "/t/1", 1), ("POST", "/t", 2)):
-                answer = node.request(method, path, {"id": id, f"c{n}": value})
-                assert answer.status == 400 and answer.refusal(400).startswith(f"c{n} "), (kind, value, answer)
+                response = node.request(method, path, {"id": id, f"c{n}": value})
+                assert response.status == 400 and response.refusal(400).startswith(f"c{n} "), (kind, value, response)
         assert sql("SELECT * FROM t") == before
         for value in fit:
             assert node.request("PATCH", "/t/1", {f"c{n}": value}).status == 200, (kind, value)
@@ -176,7 +176,7 @@ def test_a_partitioned_table_with_a_timestamp_in_its_key_is_served(new_york):
     rows = node.get("/events").data
     assert [row["made"] for row in rows] == [
         "2024-11-03T01:30:00-04:00", "2024-11-03T01:30:00-05:00", "2024-03-10T03:00:00-04:00"]
-    sweeps = node.metric("sweeps_total")
+    flushes = node.metric("sweeps_total")
     for row in rows:
         path = f"/event/{row['id']},{row['made']}"
         assert node.get(path).data == row and node.get("/then/" + quote(row["made"])).data == [row]
@@ -189,7 +189,7 @@ def test_a_partitioned_table_with_a_timestamp_in_its_key_is_served(new_york):
     assert [node.get(f"/event/{row['id']},{row['made']}").data["n"] for row in rows] == [11, 21, 31]
     assert node.get(f"/event/{node.request('POST', '/event', dict(n=4)).data}").data["n"] == 4
     assert "with its offset" in node.get("/event/1,2024-11-03T01:30:00").refusal(400)
-    assert node.metric("sweeps_total") == sweeps
+    assert node.metric("sweeps_total") == flushes
 
 
 VIRTUAL = [("DATE AS (DATE(made))", "time zone"), ("DATETIME AS (FROM_UNIXTIME(n))", "time zone"),
@@ -197,7 +197,7 @@ VIRTUAL = [("DATE AS (DATE(made))", "time zone"), ("DATETIME AS (FROM_UNIXTIME(n
            ("INT AS (opens < ends)", "the clock"),
            *[("INT AS (ends > NOW())", "the clock"), ("INT AS (n < UNIX_TIMESTAMP())", "the clock"),
              ("INT AS (ends > CURDATE())", "the clock"), ("DOUBLE AS (RAND())", "chance"),
-             ("CHAR(99) AS (USER())", "the session"), ("INT AS (WEEK(ends))", "the session")] * (not ORACLE)]
+             ("CHAR(99) AS (USER())", "the session"), ("INT AS (WEEK(ends))", "the session")] * (not MYSQL8)]
 
 
 @pytest.mark.parametrize("definition, cause", VIRTUAL)
@@ -220,7 +220,7 @@ def test_a_column_that_does_not_depend_on_its_row_alone_is_refused_by_name(new_n
     assert "columns = id, n, ends, made, 创建, opens, opening, unset, words\n" in text and "where =" not in text
 
 
-@pytest.mark.skipif(bool(ORACLE), reason="MySQL lets no column read the clock")
+@pytest.mark.skipif(bool(MYSQL8), reason="MySQL lets no column read the clock")
 def test_rows_behind_such_a_column_are_not_served(new_node, sql):
     sql("CREATE TABLE sale (id INT PRIMARY KEY, ends DATETIME, live INT AS (ends > NOW()));"
         "INSERT INTO sale (id, ends) VALUES (1, NOW() + INTERVAL 1 DAY)")

@@ -15,8 +15,8 @@ def checksum(sql):
 
 def test_put_changes_only_the_fields_that_are_present(node):
     before = node.shop(1).data
-    answer = node.put(id="1", name="new", sold="12", area=None, unknown=[1])
-    assert answer.body == b'{"success":true}'
+    response = node.put(id="1", name="new", sold="12", area=None, unknown=[1])
+    assert response.body == b'{"success":true}'
     after = node.shop(1).data
     assert after == {**before, "name": "new", "sold": 12, "updateTime": after["updateTime"]}
 
@@ -34,7 +34,7 @@ def test_an_updated_hot_shop_stays_hot(node, redis):
     assert redis.ttl("cache:shop:hot:1") == -1 and not redis.exists("cache:shop:1")
 
 
-def test_a_new_shop_is_visible_at_once_despite_a_null_marker(start_node):
+def test_a_new_shop_is_visible_at_once_despite_a_negative_entry(start_node):
     node = start_node(local=dict(max_age="1h"))
     assert [node.shop(id).status for id in (61, 500)] == [404, 404]
     assert node.request("POST", "/shop", NEW_SHOP).body == b'{"success":true,"data":61}'
@@ -134,16 +134,16 @@ def test_writes_need_the_token(node, sql):
         for given, cause in ((None, "missing"), (TOKEN, "missing"), ("Bearer ", "wrong"),
                              (f"Bearer {TOKEN}x", "wrong"), (f"Bearer {TOKEN[:-1]}", "wrong")):
             headers = {"Authorization": given} if given else {}
-            answer = node.request(method, path, {**NEW_SHOP, "id": 1}, headers)
-            assert cause in answer.refusal(401) and answer.headers["WWW-Authenticate"] == "Bearer"
+            response = node.request(method, path, {**NEW_SHOP, "id": 1}, headers)
+            assert cause in response.refusal(401) and response.headers["WWW-Authenticate"] == "Bearer"
     assert checksum(sql) == before and TOKEN not in node.log
 
 
 def test_without_a_token_nobody_writes(start_node):
     node = start_node(server=dict(token=None))
     for given in ("Bearer ", f"Bearer {TOKEN}"):
-        answer = node.request("DELETE", "/shop/1", None, {"Authorization": given})
-        assert "sets no token" in answer.refusal(401)
+        response = node.request("DELETE", "/shop/1", None, {"Authorization": given})
+        assert "sets no token" in response.refusal(401)
 
 
 def test_writes_that_wait_for_a_row_lock_leave_a_thread_for_misses(start_node, sql, to_mysql):

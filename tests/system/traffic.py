@@ -82,15 +82,15 @@ class Traffic:
         while not self.is_over.wait(chance.uniform(0, 2 * pause)):
             id, number = min(unwritten, default=0) or chance.choices(ids, weights)[0], chance.choice(writers)
             with turn:
-                version, began, ended, is_revoked = next(self.versions[id]), now(), None, False
+                version, began, ended, is_invalidated = next(self.versions[id]), now(), None, False
                 with contextlib.suppress(*BROKEN, ValueError):
                     if number is None:
                         ended = self.write_around(id, version) and now()
                     else:
                         deferred = self.nodes[number].metric("revocations_deferred_total")
                         ended = now() if self.write_through(self.nodes[number], id, version) else None
-                        is_revoked = deferred == self.nodes[number].metric("revocations_deferred_total")
-                self.writes.append(Write(id, version, number, began, ended, is_revoked))
+                        is_invalidated = deferred == self.nodes[number].metric("revocations_deferred_total")
+                self.writes.append(Write(id, version, number, began, ended, is_invalidated))
             unwritten -= {id} if ended else set()
 
     @contextlib.contextmanager
@@ -150,7 +150,7 @@ class Traffic:
                 yield from reads_of(series)
         facts_of.cache_clear()
 
-    def assert_promises_kept(self, refused_share=0):
+    def assert_guarantees_kept(self, refused_share=0):
         found = list(violations(self.writes, self.reads(), self.faults, self.max_age))
         assert not found, "\n".join(map(str, [f"{len(found)} violations", *found[:10], *self.faults,
                                               *(node.log for node in self.nodes)]))

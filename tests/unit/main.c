@@ -3,7 +3,7 @@
 int main(void)
 {
     return run_binlog() + run_checkpoint() + run_config() + run_entry() + run_json_scan() +
-               run_link() + run_local() + run_policy() + run_shelf() + run_sketch() +
+               run_link() + run_local() + run_policy() + run_response_cache() + run_sketch() +
                run_values() !=
            0;
 }

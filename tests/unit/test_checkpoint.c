@@ -17,18 +17,21 @@ TEST(a_checkpoint_reads_back_as_it_was_written)
     buf_free(&text);
 }
 
-TEST(a_checkpoint_vouches_only_for_its_basis_its_slots_and_up_to_its_position)
+TEST(a_checkpoint_confirms_only_its_schema_version_its_slots_and_up_to_its_position)
 {
-    struct basis basis = {11, 22};
-    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), basis, 7, 65), VERDICT_VOUCHED);
-    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct basis){11, 0}, 6, 0), VERDICT_VOUCHED);
-    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), basis, 8, 65), VERDICT_UNSURE);
-    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), basis, 7, 64), VERDICT_UNSURE);
-    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), basis, 7, 199), VERDICT_UNSURE);
-    assert_int_equal(checkpoint_judge(SPAN(""), basis, 0, 0), VERDICT_UNSURE);
-    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct basis){12, 22}, 7, 0), VERDICT_FOREIGN);
-    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct basis){11, 23}, 7, 0), VERDICT_FOREIGN);
-    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct basis){11, 1ULL << 32}, 7, 0),
+    struct schema_version version = {11, 22};
+    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), version, 7, 65), VERDICT_CURRENT);
+    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct schema_version){11, 0}, 6, 0),
+                     VERDICT_CURRENT);
+    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), version, 8, 65), VERDICT_POSSIBLY_STALE);
+    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), version, 7, 64), VERDICT_POSSIBLY_STALE);
+    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), version, 7, 199), VERDICT_POSSIBLY_STALE);
+    assert_int_equal(checkpoint_judge(SPAN(""), version, 0, 0), VERDICT_POSSIBLY_STALE);
+    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct schema_version){12, 22}, 7, 0),
+                     VERDICT_FOREIGN);
+    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct schema_version){11, 23}, 7, 0),
+                     VERDICT_FOREIGN);
+    assert_int_equal(checkpoint_judge(SPAN(SAMPLE), (struct schema_version){11, 1ULL << 32}, 7, 0),
                      VERDICT_FOREIGN);
 }
 
@@ -55,5 +58,6 @@ TEST(a_primary_keeps_its_index_and_its_tag_while_others_come_and_go)
 }
 
 GROUP(checkpoint, cmocka_unit_test(a_checkpoint_reads_back_as_it_was_written),
-      cmocka_unit_test(a_checkpoint_vouches_only_for_its_basis_its_slots_and_up_to_its_position),
+      cmocka_unit_test(
+          a_checkpoint_confirms_only_its_schema_version_its_slots_and_up_to_its_position),
       cmocka_unit_test(a_primary_keeps_its_index_and_its_tag_while_others_come_and_go))

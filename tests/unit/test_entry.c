@@ -21,7 +21,7 @@ static void expect(const char *value, bool is_hot, enum entry_state state, int64
     tzset();
     entry_read(&entry, table, "7", span_of(value), is_hot);
     assert_int_equal(entry.state, state);
-    if (entry_answers(&entry))
+    if (entry_is_hit(&entry))
         assert_int_equal(entry.expires_at, expires_at);
     if (row)
         assert_string_equal(buf_text(&entry.row), row);
@@ -43,7 +43,7 @@ TEST(a_row_with_a_column_named_data_is_not_a_wrapper)
     expect(row, false, ENTRY_ROW, 0, row);
 }
 
-TEST(every_spelling_of_the_expiry_is_read)
+TEST(every_encoding_of_the_expiry_is_read)
 {
     static const char *const values[] = {
         "{\"expireTime\":1640167839000}",
@@ -62,13 +62,14 @@ TEST(every_spelling_of_the_expiry_is_read)
 TEST(markers_and_marks_are_told_apart)
 {
     expect("", false, ENTRY_NO_ROW, 0, NULL);
-    expect("{\"revoked\":true}", true, ENTRY_REVOKED, 0, NULL);
-    expect("{\"revoked\":true,\"id\":7}", true, ENTRY_REVOKED, 0, NULL);
+    expect("{\"revoked\":true}", true, ENTRY_INVALIDATED, 0, NULL);
+    expect("{\"revoked\":true,\"id\":7}", true, ENTRY_INVALIDATED, 0, NULL);
     expect("{\"revoked\":true,\"id\":7}", false, ENTRY_ROW, 0, "{\"id\":7}");
-    expect("{\"expireTime\":5,\"data\":{\"id\":7},\"revoked\":true}", true, ENTRY_REVOKED, 0, NULL);
+    expect("{\"expireTime\":5,\"data\":{\"id\":7},\"revoked\":true}", true, ENTRY_INVALIDATED, 0,
+           NULL);
 }
 
 GROUP(entry, cmocka_unit_test(a_row_is_put_in_order_and_cut_to_the_published_columns),
       cmocka_unit_test(a_row_with_a_column_named_data_is_not_a_wrapper),
-      cmocka_unit_test(every_spelling_of_the_expiry_is_read),
+      cmocka_unit_test(every_encoding_of_the_expiry_is_read),
       cmocka_unit_test(markers_and_marks_are_told_apart))

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/json_scan.h"
 
-TEST(members_are_found_as_they_are_spelled)
+TEST(members_are_found_as_they_are_written)
 {
     struct json_scan scan = json_scan_object(
         SPAN(" { \"a\" : [1, {\"b\": \"}\"}] ,\"n\":18446744073709551616.10}\n"), 3);
@@ -53,6 +53,6 @@ TEST(a_message_that_is_not_utf8_still_makes_valid_json)
     buf_free(&out);
 }
 
-GROUP(json_scan, cmocka_unit_test(members_are_found_as_they_are_spelled),
+GROUP(json_scan, cmocka_unit_test(members_are_found_as_they_are_written),
       cmocka_unit_test(only_strict_json_passes),
       cmocka_unit_test(a_message_that_is_not_utf8_still_makes_valid_json))

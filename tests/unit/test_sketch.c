@@ -76,7 +76,7 @@ static int64_t id_of(size_t rank, int64_t phase)
     return ((int64_t)rank * 7919 + phase * 31337) % SHOPS;
 }
 
-/* What agenda.lua does with sightings: an id is in the hot set until its time in `cools_at`. */
+/* What schedule.lua does with sightings: an id is in the hot set until its time in `cools_at`. */
 static void keep(struct sketch *sketch, int64_t *cools_at, int64_t now)
 {
     uint64_t ids[SKETCH_SIGHTINGS];

@@ -4,7 +4,7 @@
 #include "entity/document.h"
 #include "entity/number.h"
 
-TEST(equal_numbers_get_one_spelling)
+TEST(equal_numbers_get_one_encoding)
 {
     static const char *const cases[][2] = {{"1.50e2", "150"},
                                            {"-0.0", "0"},
@@ -42,7 +42,7 @@ TEST(whether_javascript_keeps_a_number_goes_by_its_value)
         assert_false(number_survives_javascript(span_of(changed[i])));
 }
 
-TEST(a_real_takes_any_spelling_of_a_value_that_it_holds)
+TEST(a_real_takes_any_encoding_of_a_value_that_it_holds)
 {
     static const char *const doubles[] = {"0.1", "0.10000000000000001", "5e-324",
                                           "5.684341886080802e-14", "1e23"};
@@ -110,8 +110,8 @@ TEST(only_the_numbers_of_a_document_get_quotes)
 }
 
 GROUP(values, cmocka_unit_test(only_the_numbers_of_a_document_get_quotes),
-      cmocka_unit_test(equal_numbers_get_one_spelling),
+      cmocka_unit_test(equal_numbers_get_one_encoding),
       cmocka_unit_test(whether_javascript_keeps_a_number_goes_by_its_value),
-      cmocka_unit_test(a_real_takes_any_spelling_of_a_value_that_it_holds),
+      cmocka_unit_test(a_real_takes_any_encoding_of_a_value_that_it_holds),
       cmocka_unit_test(a_timestamp_gets_the_offset_that_its_zone_had),
       cmocka_unit_test(a_document_is_unchanged_only_if_every_value_is))

@@ -31,6 +31,6 @@ int run_json_scan(void);
 int run_link(void);
 int run_local(void);
 int run_policy(void);
-int run_shelf(void);
+int run_response_cache(void);
 int run_sketch(void);
 int run_values(void);

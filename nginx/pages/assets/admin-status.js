@@ -20,7 +20,7 @@ function showBadges({ feedSource, health, metrics }) {
 // Those that are in trouble come first.
 function showEntities({ entities, kinds, health, metrics }) {
   const causes = new Map(Object.entries(health.bypassed || {}));
-  const usual = health.redis === 'away' ? 'MySQL, where Redis is away' : 'the cache';
+  const usual = health.redis === 'away' ? 'MySQL, where Redis is down' : 'the cache';
   const rows = entities.map((name, at) => {
     const source = health.mysql === 'away' ? 'the cache alone'
       : causes.has(name) ? `MySQL: ${causes.get(name)}` : usual;

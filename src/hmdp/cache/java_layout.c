@@ -61,7 +61,7 @@ static void choose(struct redis *redis, const struct config *config, struct samp
 /* The forms of a sample's entries, counted as they arrive, so that large ones do not pile up. */
 struct tally {
     enum entry_form wanted;
-    size_t answered;
+    size_t has_replied;
     size_t agreeing;
     size_t clashing;
     int64_t example;
@@ -79,7 +79,7 @@ static void on_sampled(const redisReply *reply, void *argument)
     const redisReply *value = reply ? reply->element[0] : NULL;
     enum entry_form form =
         value && value->str ? java_entry_form((struct span){value->str, value->len}) : FORM_OTHER;
-    tally->answered += reply != NULL;
+    tally->has_replied += reply != NULL;
     tally->agreeing += form == tally->wanted;
     if (form != tally->wanted && form != FORM_OTHER && !tally->clashing++)
         tally->example = sampled->id;
@@ -104,7 +104,8 @@ static enum layout_verdict check_entity(struct redis *redis, const struct entity
         sampled[i] = (struct sampled){&tally, i < LOW_IDS ? (int64_t)i : sample->ids[i - LOW_IDS]};
         keys_for_number(&keys, entity, sampled[i].id);
         redis_send(redis, on_sampled, &sampled[i], keys.plain, "MGET %s", keys.plain);
-        if ((i % AT_ONCE == AT_ONCE - 1 || i + 1 == count) && !redis_wait(redis) && !tally.answered)
+        if ((i % AT_ONCE == AT_ONCE - 1 || i + 1 == count) && !redis_wait(redis) &&
+            !tally.has_replied)
             return LAYOUT_UNKNOWN;
     }
     if (tally.clashing <= tally.agreeing)

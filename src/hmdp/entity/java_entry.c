@@ -16,7 +16,7 @@ struct members {
     struct span *values; /* by column; empty where absent */
     struct span data;
     int64_t expires_at;
-    bool revoked;
+    bool invalidated;
 };
 
 static bool is_string(struct span value)
@@ -58,7 +58,7 @@ static bool read_members(struct members *members, const struct table *table, str
         else if (span_equals(scan.name, SPAN("\"expire_time\"")))
             members->expires_at = read_expiry(scan.value, SECOND);
         else if (span_equals(scan.name, SPAN("\"revoked\"")))
-            members->revoked |= span_equals(scan.value, SPAN("true"));
+            members->invalidated |= span_equals(scan.value, SPAN("true"));
     }
     return !scan.problem;
 }
@@ -159,8 +159,8 @@ enum entry_state java_entry_read(struct entry *entry, const struct table *table,
         return assemble(&entry->row, table, values);
 
     entry->expires_at = members.expires_at;
-    if (members.revoked)
-        return ENTRY_REVOKED;
+    if (members.invalidated)
+        return ENTRY_INVALIDATED;
     if (!members.expires_at)
         return ENTRY_DAMAGED;
     if (!members.data.length || span_equals(members.data, SPAN("null")))

@@ -77,7 +77,7 @@ static void add_folded(struct match *match, const struct column *column, const c
             count++;
         }
     }
-    match_add_spelling(&match->sql, "", column);
+    match_add_id_value(&match->sql, "", column);
     for (size_t i = 0; i < count; i++)
         buf_add(&match->sql, SPAN(", ?, ?)"));
 }

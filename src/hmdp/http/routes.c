@@ -4,8 +4,8 @@
 #include "hmdp/config/dialect.h"
 #include "hmdp/http/find.h"
 #include "http/auth.h"
+#include "http/compound.h"
 #include "http/described.h"
-#include "http/page.h"
 #include "http/reply.h"
 #include "http/rows.h"
 
@@ -36,20 +36,20 @@ bool routes_serve(const struct request *request)
     return shop && shop->route;
 }
 
-static void on_found(struct reader *reader, const struct answer *found)
+static void on_found(struct reader *reader, const struct read_result *found)
 {
-    struct answer answer = *found;
+    struct read_result result = *found;
     struct buf data = {0};
-    if (answer.kind <= ANSWER_NO_ROW) {
-        buf_printf(&data, "[%.*s]", SPAN_FORMAT(row_read_list(answer.row, 0).text));
-        answer.kind = ANSWER_ROW;
-        answer.row = buf_span(&data);
+    if (result.kind <= READ_NO_ROW) {
+        buf_printf(&data, "[%.*s]", SPAN_FORMAT(row_read_list(result.row, 0).text));
+        result.kind = READ_ROW;
+        result.row = buf_span(&data);
     }
     struct request *request = CONTAINER_OF(reader, struct request, reader);
-    if (answer.kind == ANSWER_OVERLOADED)
+    if (result.kind == READ_OVERLOADED)
         reply_refusal(request, STATUS_UNAVAILABLE, "too many lists are waiting for the database");
     else
-        rows_reply(request, &answer, false);
+        rows_reply(request, &result, false);
     buf_free(&data);
 }
 
@@ -66,8 +66,8 @@ static struct entity *list_for(const struct worker *worker, const struct search 
         span_of(search->kind == SEARCH_TYPES ? DIALECT_TYPES : by_order[search->order]));
 }
 
-static void answer_from_list(struct request *request, struct entity *list,
-                             const struct search *search)
+static void respond_from_list(struct request *request, struct entity *list,
+                              const struct search *search)
 {
     size_t size =
         (size_t)(search->kind == SEARCH_TYPES ? list->config->limit : list->config->page_size);
@@ -79,10 +79,10 @@ static void answer_from_list(struct request *request, struct entity *list,
         buf_add(&request->id, SPAN(ID_OF_ALL));
     else
         buf_add_integer(&request->id, search->type);
-    page_answer_rows(request, (size_t)(search->page - 1) * size, size);
+    compound_respond_rows(request, (size_t)(search->page - 1) * size, size);
 }
 
-void routes_answer(struct request *request)
+void routes_respond(struct request *request)
 {
     struct worker *worker = request->worker;
     struct entity *shop = entities_find(worker->entities, SPAN(DIALECT_SHOP));
@@ -102,10 +102,10 @@ void routes_answer(struct request *request)
         reply_refusal(request, STATUS_NOT_FOUND,
                       "this list needs the column %s, which is not published", lacking);
     } else if (list) {
-        answer_from_list(request, list, &search);
+        respond_from_list(request, list, &search);
     } else {
         request->entity = shop;
-        request->reader = (struct reader){.answer = on_found};
+        request->reader = (struct reader){.done = on_found};
         direct_ask(
             worker,
             &(struct direct){LANE_SEARCH, shop, find_shops, {(const char *)&search, sizeof search}},

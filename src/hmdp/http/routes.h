@@ -10,4 +10,4 @@ bool routes_know(struct span path);
 bool routes_serve(const struct request *request);
 
 /* Answers a GET or HEAD for which routes_serve holds, at once or later. */
-void routes_answer(struct request *request);
+void routes_respond(struct request *request);

@@ -1,4 +1,4 @@
-#include "cache/revoke.h"
+#include "cache/invalidate.h"
 
 #include "base/clock.h"
 #include "cache/load.h"
@@ -9,7 +9,7 @@
 static size_t room_of(const struct backends *backends, const struct entity *entity)
 {
     size_t room = load_room(backends->health, entity);
-    return backends->health->standings[entity->index].row_bytes ? room : MAX(room, UNKNOWN_ROOM);
+    return backends->health->sync_states[entity->index].row_bytes ? room : MAX(room, UNKNOWN_ROOM);
 }
 
 /* Queues the script for each id: on `line`, or if that is NULL, wherever the id's keys are. */
@@ -56,9 +56,9 @@ static bool run_script(struct backends *backends, const struct script *script,
         for (size_t i = 0; i < taken; i++) {
             const redisReply *reply = redis_reply(backends->redis, i);
             const struct entity *entity = touches[i].entity;
-            if (script == &script_revoke) {
+            if (script == &script_invalidate) {
                 node_note_write(backends->node, entity->space, touches[i].id);
-                backends->health->standings[entity->index].written_at = clock_steady();
+                backends->health->sync_states[entity->index].written_at = clock_steady();
             }
             node_move_generation(backends->node, backends->health, entity->space, touches[i].id);
             touches[i].is_hot = reply && reply->integer == 1;
@@ -67,9 +67,9 @@ static bool run_script(struct backends *backends, const struct script *script,
     return done;
 }
 
-bool revoke_by_script(struct backends *backends, const struct script *script,
-                      const struct entity *entity, const char *const *ids, size_t count,
-                      bool *results)
+bool invalidate_by_script(struct backends *backends, const struct script *script,
+                          const struct entity *entity, const char *const *ids, size_t count,
+                          bool *results)
 {
     struct touch *touches = NEW(struct touch, count);
     for (size_t i = 0; i < count; i++)
@@ -91,20 +91,20 @@ static void rebuild_now(struct backends *backends, struct entity *entity, const 
     load_clear(&batch);
 }
 
-bool revoke_ids(struct backends *backends, struct entity *entity, const char *const *ids,
-                size_t count, bool *were_hot)
+bool invalidate_ids(struct backends *backends, struct entity *entity, const char *const *ids,
+                    size_t count, bool *were_hot)
 {
     bool is_always_hot = config_is_always_hot(entity->config);
-    bool done = revoke_by_script(backends, &script_revoke, entity, ids, count,
-                                 is_always_hot ? NULL : were_hot);
+    bool done = invalidate_by_script(backends, &script_invalidate, entity, ids, count,
+                                     is_always_hot ? NULL : were_hot);
     if (done && is_always_hot)
         rebuild_now(backends, entity, ids, count);
     return done;
 }
 
-bool revoke_touches(struct backends *backends, struct touch *touches, size_t count)
+bool invalidate_touches(struct backends *backends, struct touch *touches, size_t count)
 {
-    bool done = run_script(backends, &script_revoke, touches, count);
+    bool done = run_script(backends, &script_invalidate, touches, count);
     for (struct touch *touch = touches; touch < touches + count; touch++) {
         if (touch->is_hot && config_is_always_hot(touch->entity->config)) {
             rebuild_now(backends, touch->entity, &touch->id, 1);
@@ -114,30 +114,33 @@ bool revoke_touches(struct backends *backends, struct touch *touches, size_t cou
     return done;
 }
 
-bool revoke_on_line(struct backends *backends, struct redis_line line, const struct entity *entity,
-                    const char *const *ids, size_t count, enum revocation *outcomes)
+bool invalidate_on_line(struct backends *backends, struct redis_line line,
+                        const struct entity *entity, const char *const *ids, size_t count,
+                        enum invalidation *outcomes)
 {
     size_t room = room_of(backends, entity);
     for (size_t at = 0; at < count; at += room) {
         size_t end = MIN(at + room, count);
-        queue_each(backends, &script_revoke, entity, ids + at, end - at, &line);
+        queue_each(backends, &script_invalidate, entity, ids + at, end - at, &line);
         if (!backends_wait_or_redirect(backends, end - at))
             return false;
         for (size_t i = at; i < end; i++) {
             const redisReply *reply = redis_reply(backends->redis, i - at);
-            outcomes[i] = !reply ? REVOKED_NOT_HERE : reply->integer ? REVOKED_HOT : REVOKED_PLAIN;
+            outcomes[i] = !reply           ? INVALIDATED_NOT_HERE
+                          : reply->integer ? INVALIDATED_HOT
+                                           : INVALIDATED_PLAIN;
         }
     }
     return true;
 }
 
-void revoke_rebuild_later(struct backends *backends, const struct entity *entity,
-                          const char *const *ids, const enum revocation *outcomes, size_t count,
-                          int64_t turn)
+void invalidate_rebuild_later(struct backends *backends, const struct entity *entity,
+                              const char *const *ids, const enum invalidation *outcomes,
+                              size_t count, int64_t turn)
 {
-    struct key key = keys_for_agenda(entity->config, REVOKE_AGENDA);
+    struct key key = keys_for_schedule(entity->config, INVALIDATED_SCHEDULE);
     for (size_t i = 0; i < count; i++)
-        if (!outcomes || outcomes[i] == REVOKED_HOT)
+        if (!outcomes || outcomes[i] == INVALIDATED_HOT)
             redis_queue(backends->redis, key.text, "ZADD %s %lld %s", key.text, (long long)turn,
                         ids[i]);
     if (!redis_wait(backends->redis))

@@ -4,8 +4,8 @@
 #include "db/db.h"
 #include "entity/entity.h"
 
-struct signs {
-    struct sign {
+struct fingerprints {
+    struct fingerprint {
         uint64_t hash;      /* of the table's time of creation, engine, columns and time zone */
         int64_t triggers;   /* a hash of when each was made, as far as this user can see them */
         int64_t created_at; /* ALTER changes it too; 0 if it is unknown */
@@ -13,4 +13,5 @@ struct signs {
 };
 
 /* It takes three statements at most, however many entities there are. */
-MUST_CHECK bool signs_read(struct db *db, const struct entities *entities, struct signs *signs);
+MUST_CHECK bool fingerprints_read(struct db *db, const struct entities *entities,
+                                  struct fingerprints *fingerprints);

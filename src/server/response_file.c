@@ -1,4 +1,4 @@
-#include "server/shelf_file.h"
+#include "server/response_file.h"
 
 #include "base/buf.h"
 #include "base/clock.h"
@@ -15,13 +15,13 @@
 /* nginx is in the group, and records its hits in the file. */
 #define MODE 0660
 
-struct shelf_file {
+struct response_file {
     const char *path;
     int descriptor; /* its lock shows nginx and other instances that the file is in use */
     struct stat status;
     struct mapping mapping;
-    struct shelf shelf;
-    int64_t leased_until;
+    struct response_cache cache;
+    int64_t enabled_until;
     bool is_given_up;
 };
 
@@ -44,7 +44,7 @@ static bool set_aside(const char *path, struct error *error)
     return done;
 }
 
-static bool clear_way(const char *path, const struct shelf_file *previous, struct error *error)
+static bool clear_way(const char *path, const struct response_file *previous, struct error *error)
 {
     struct stat status;
     if (lstat(path, &status) || (previous && is_same_file(&status, &previous->status)))
@@ -54,17 +54,17 @@ static bool clear_way(const char *path, const struct shelf_file *previous, struc
     int probe = open(path, O_RDONLY | O_CLOEXEC);
     if (probe < 0)
         return failure(error, "%s", strerror(errno));
-    char name[sizeof SHELF_NAME];
+    char name[sizeof RESPONSE_CACHE_NAME];
     bool is_free = flock(probe, LOCK_SH | LOCK_NB) == 0;
-    bool is_shelf =
-        read(probe, name, sizeof name) == sizeof name && !memcmp(name, SHELF_NAME, sizeof name);
+    bool is_response_cache = read(probe, name, sizeof name) == sizeof name &&
+                             !memcmp(name, RESPONSE_CACHE_NAME, sizeof name);
     close(probe);
     if (!is_free)
         return failure(error, "another instance is using it");
-    return is_shelf || !status.st_size || set_aside(path, error);
+    return is_response_cache || !status.st_size || set_aside(path, error);
 }
 
-static bool take_room(struct shelf_file *file, size_t size)
+static bool take_room(struct response_file *file, size_t size)
 {
     return !(errno = posix_fallocate(file->descriptor, 0, (off_t)size)) &&
            !fstat(file->descriptor, &file->status) &&
@@ -75,60 +75,62 @@ static bool take_room(struct shelf_file *file, size_t size)
  * A reload ends the old file's lease anyway, so only its workers still write there. Cutting it
  * frees its room at once, and shm/mapping.c gives those workers private pages instead.
  */
-static bool take_room_from(struct shelf_file *previous, struct shelf_file *file, size_t size)
+static bool take_room_from(struct response_file *previous, struct response_file *file, size_t size)
 {
     if (!previous)
         return false;
-    shelf_file_end_lease(previous);
+    response_file_disable(previous);
     return !ftruncate(previous->descriptor, 0) && take_room(file, size);
 }
 
 /* The file gets its name only when it is whole, and has all its room from the start. */
-static enum shelf_file_result create(struct shelf_file *file, const char *draft, size_t size,
-                                     struct shelf_file *previous, struct error *error)
+static enum response_file_result create(struct response_file *file, const char *draft, size_t size,
+                                        struct response_file *previous, struct error *error)
 {
     unlink(draft);
     int descriptor = file->descriptor = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    enum shelf_file_result result =
-        descriptor < 0 && errno == ENOSPC ? SHELF_FILE_NO_ROOM : SHELF_FILE_REFUSED;
+    enum response_file_result result =
+        descriptor < 0 && errno == ENOSPC ? RESPONSE_FILE_NO_ROOM : RESPONSE_FILE_REFUSED;
     if (descriptor >= 0 && !fchown(descriptor, (uid_t)-1, getegid()) && !fchmod(descriptor, MODE) &&
         !flock(descriptor, LOCK_EX))
-        result = take_room(file, size) || take_room_from(previous, file, size) ? SHELF_FILE_MADE
-                                                                               : SHELF_FILE_NO_ROOM;
-    if (result == SHELF_FILE_MADE) {
-        file->shelf = shelf_over(file->mapping.memory, size);
-        shelf_format(&file->shelf);
+        result = take_room(file, size) || take_room_from(previous, file, size)
+                     ? RESPONSE_FILE_MADE
+                     : RESPONSE_FILE_NO_ROOM;
+    if (result == RESPONSE_FILE_MADE) {
+        file->cache = response_cache_over(file->mapping.memory, size);
+        response_cache_format(&file->cache);
         if (!rename(draft, file->path))
             return result;
-        result = SHELF_FILE_REFUSED;
+        result = RESPONSE_FILE_REFUSED;
     }
     failure(error, "%s", strerror(errno));
     unlink(draft);
     return result;
 }
 
-enum shelf_file_result shelf_file_new(struct shelf_file **made, const struct local_config *config,
-                                      struct shelf_file *previous, struct error *error)
+enum response_file_result response_file_new(struct response_file **made,
+                                            const struct local_config *config,
+                                            struct response_file *previous, struct error *error)
 {
-    struct shelf_file *file = *made = NEW(struct shelf_file, 1);
+    struct response_file *file = *made = NEW(struct response_file, 1);
     struct buf draft = {0};
-    *file = (struct shelf_file){config->file, .descriptor = -1};
+    *file = (struct response_file){config->file, .descriptor = -1};
     buf_printf(&draft, "%s.shopcache-draft", file->path);
-    enum shelf_file_result result =
+    enum response_file_result result =
         clear_way(file->path, previous, error)
-            ? create(file, buf_text(&draft), SHELF_LEAST_SIZE + (size_t)config->size, previous,
-                     error)
-            : SHELF_FILE_REFUSED;
-    if (result != SHELF_FILE_MADE) {
+            ? create(file, buf_text(&draft), RESPONSE_CACHE_LEAST_SIZE + (size_t)config->size,
+                     previous, error)
+            : RESPONSE_FILE_REFUSED;
+    if (result != RESPONSE_FILE_MADE) {
         failure(error, "[local] file: cannot make %s: %s", file->path, error->text);
-        shelf_file_free(file);
+        response_file_free(file);
         *made = NULL;
     }
     buf_free(&draft);
     return result;
 }
 
-void shelf_file_free(struct shelf_file *file)
+void response_file_free(struct response_file *file)
 {
     struct stat status;
     if (!lstat(file->path, &status) && is_same_file(&status, &file->status))
@@ -144,20 +146,20 @@ void shelf_file_free(struct shelf_file *file)
     free(file);
 }
 
-const struct shelf *shelf_file_shelf(const struct shelf_file *file)
+const struct response_cache *response_file_cache(const struct response_file *file)
 {
-    return &file->shelf;
+    return &file->cache;
 }
 
-static bool is_as_left(const struct shelf_file *file)
+static bool is_as_left(const struct response_file *file)
 {
     struct stat status;
     return !lstat(file->path, &status) && is_same_file(&status, &file->status) &&
-           status.st_size == file->status.st_size && shelf_is_marked(&file->shelf) &&
-           file->shelf.front->leased_until == file->leased_until;
+           status.st_size == file->status.st_size && response_cache_has_signature(&file->cache) &&
+           file->cache.header->enabled_until == file->enabled_until;
 }
 
-void shelf_file_lease(struct shelf_file *file, int64_t now)
+void response_file_enable(struct response_file *file, int64_t now)
 {
     if (file->is_given_up)
         return;
@@ -166,15 +168,15 @@ void shelf_file_lease(struct shelf_file *file, int64_t now)
                     "read on; reload shopcache to make it again",
                     file->path);
         file->is_given_up = true;
-        shelf_file_end_lease(file);
+        response_file_disable(file);
         return;
     }
-    if (!file->leased_until)
-        shelf_void_all(&file->shelf);
-    file->shelf.front->leased_until = file->leased_until = now + SHELF_LEASE;
+    if (!file->enabled_until)
+        response_cache_invalidate_all(&file->cache);
+    file->cache.header->enabled_until = file->enabled_until = now + RESPONSE_CACHE_ENABLE_TIME;
 }
 
-void shelf_file_end_lease(struct shelf_file *file)
+void response_file_disable(struct response_file *file)
 {
-    file->shelf.front->leased_until = file->leased_until = 0;
+    file->cache.header->enabled_until = file->enabled_until = 0;
 }

@@ -4,11 +4,11 @@
 #include "worker/fastcgi.h"
 
 /* Notes that the request's answer will hold `answer`, that of the id. It has been admitted. */
-void shelve_note_part(struct request *request, const struct entity *entity, const char *id,
-                      const struct answer *answer);
+void responses_note_part(struct request *request, const struct entity *entity, const char *id,
+                         const struct read_result *result);
 
 /* Leaves the body of a 200 for nginx, if each part that was noted may be kept. */
-void shelve_answer(struct request *request, uint64_t tag, struct span body);
+void responses_store(struct request *request, uint64_t tag, struct span body);
 
 /* Adds the hits that no worker has taken yet to the metrics and to the ids' rates. */
-void shelve_count_hits(struct worker *worker);
+void responses_count_hits(struct worker *worker);

@@ -1,4 +1,4 @@
-#include "db/signs.h"
+#include "db/fingerprints.h"
 
 #include <xxhash.h>
 
@@ -24,7 +24,7 @@ static const char *const queries[PART_COUNT] = {
 
 struct reading {
     const struct entities *entities;
-    struct signs *signs;
+    struct fingerprints *fingerprints;
     enum part part;
     uint64_t names[CONFIG_MAX_ENTITIES]; /* of each entity's table, caseless as some servers are */
 };
@@ -45,30 +45,31 @@ static void take_row(const struct span *cells, void *argument)
     uint64_t name = span_hash_caseless(cells[0]);
     for (size_t i = 0, count = reading->entities->source_count; i < count; i++) {
         const struct entity *entity = &reading->entities->items[i];
-        struct sign *sign = &reading->signs->tables[i];
+        struct fingerprint *fingerprint = &reading->fingerprints->tables[i];
         if (reading->names[i] != name ||
             (reading->part == PART_TRIGGERS && !is_trigger_of(cells[1], entity)))
             continue;
         /* Sums, because the rows come in no order. */
         if (reading->part == PART_TRIGGERS)
-            sign->triggers += (int64_t)(hash >> 8);
+            fingerprint->triggers += (int64_t)(hash >> 8);
         else
-            sign->hash += hash;
+            fingerprint->hash += hash;
         int64_t time = 0;
         if (reading->part == PART_TABLES && span_to_id(cells[1], &time))
-            sign->created_at = MAX(sign->created_at, time);
+            fingerprint->created_at = MAX(fingerprint->created_at, time);
     }
 }
 
-bool signs_read(struct db *db, const struct entities *entities, struct signs *signs)
+bool fingerprints_read(struct db *db, const struct entities *entities,
+                       struct fingerprints *fingerprints)
 {
     struct db_value names[CONFIG_MAX_ENTITIES];
-    struct reading reading = {entities, signs, .part = PART_TABLES};
+    struct reading reading = {entities, fingerprints, .part = PART_TABLES};
     for (size_t i = 0; i < entities->source_count; i++) {
         names[i] = (struct db_value){DB_TEXT, .text = span_of(entities->items[i].config->table)};
         reading.names[i] = span_hash_caseless(names[i].text);
     }
-    *signs = (struct signs){0};
+    *fingerprints = (struct fingerprints){0};
     bool done = true;
     enum part end = config_has_binlog(db_config(db)) ? PART_TRIGGERS : PART_COUNT;
     for (; done && reading.part < end; reading.part++) {

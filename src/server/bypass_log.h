@@ -5,14 +5,14 @@
 #include "shm/health.h"
 
 /* All zeros to begin with. */
-struct troubles {
+struct bypass_log {
     struct {
-        enum trouble seen;
+        enum bypass_reason seen;
         int64_t since;
-        enum trouble logged;
+        enum bypass_reason logged;
     } entities[CONFIG_MAX_ENTITIES];
 };
 
 /* Logs each trouble that has lasted for a while, and its end. Call it often. */
-void troubles_report(struct troubles *troubles, const struct config *config,
-                     const struct health *health, int64_t now);
+void bypass_log_report(struct bypass_log *bypass_log, const struct config *config,
+                       const struct health *health, int64_t now);

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "config/config.h"
-#include "shm/shelf.h"
+#include "shm/response_cache.h"
 
-struct shelf_file;
+struct response_file;
 
-enum shelf_file_result {
-    SHELF_FILE_MADE,
-    SHELF_FILE_NO_ROOM,
-    SHELF_FILE_REFUSED
+enum response_file_result {
+    RESPONSE_FILE_MADE,
+    RESPONSE_FILE_NO_ROOM,
+    RESPONSE_FILE_REFUSED
 };
 
 /*
@@ -18,19 +18,20 @@ enum shelf_file_result {
  * `previous` is this node's own last one, or NULL; it gives up its room if both do not fit. On
  * failure `*made` is NULL.
  */
-enum shelf_file_result shelf_file_new(struct shelf_file **made, const struct local_config *config,
-                                      struct shelf_file *previous, struct error *error);
+enum response_file_result response_file_new(struct response_file **made,
+                                            const struct local_config *config,
+                                            struct response_file *previous, struct error *error);
 
 /* Removes the file unless it has been replaced, and gives its memory back. */
-void shelf_file_free(struct shelf_file *file);
+void response_file_free(struct response_file *file);
 
-const struct shelf *shelf_file_shelf(const struct shelf_file *file);
+const struct response_cache *response_file_cache(const struct response_file *file);
 
 /*
  * Starts or renews the lease. Call it often, and only while no other crew has a process, since
  * their writes would not void this shelf. A file that has been tampered with is given up for good.
  */
-void shelf_file_lease(struct shelf_file *file, int64_t now);
+void response_file_enable(struct response_file *file, int64_t now);
 
 /* From when this returns, nginx passes every request on. */
-void shelf_file_end_lease(struct shelf_file *file);
+void response_file_disable(struct response_file *file);

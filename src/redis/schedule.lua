@@ -2,11 +2,11 @@
 -- Takes in a node's sightings, and hands out what is due. Whatever is handed out falls due again
 -- after a lease, so no other node does it too, unless this one dies first.
 -- Returns the ids due on each agenda, the ids to promote, and the two sizes of the hot set.
-local pinned, promoted, cooling, _, _, revoked = unpack(KEYS)
-local now, lease_end, cool_at, cap, life, refreshes, has_mysql, batch = unpack(ARGV)
+local pinned, promoted, cooling, _, _, invalidated = unpack(KEYS)
+local now, claim_end, cool_at, cap, ttl, refreshes, has_mysql, batch = unpack(ARGV)
 local hot_ids, half_hot_ids, loaded_ids = unpack(ARGV, 9)
 
-redis.call('PEXPIRE', cooling, life) -- so that the rest runs when Redis is out of memory
+redis.call('PEXPIRE', cooling, ttl) -- so that the rest runs when Redis is out of memory
 
 for id in half_hot_ids:gmatch('[^ ]+') do
     redis.call('ZADD', cooling, 'XX', cool_at, id)
@@ -26,19 +26,19 @@ for id in hot_ids:gmatch('[^ ]+') do
         admitted[#admitted + 1] = id
     end
 end
-redis.call('PEXPIRE', promoted, life)
-redis.call('PEXPIRE', cooling, life)
+redis.call('PEXPIRE', promoted, ttl)
+redis.call('PEXPIRE', cooling, ttl)
 
 local result = {}
-for i, agenda in ipairs(KEYS) do
-    local is_skipped = refreshes == '0' and agenda == promoted or has_mysql == '0' and agenda == revoked
-    result[i] = is_skipped and {} or redis.call('ZRANGEBYSCORE', agenda, 0, now, 'LIMIT', 0, batch)
+for i, schedule in ipairs(KEYS) do
+    local is_skipped = refreshes == '0' and schedule == promoted or has_mysql == '0' and schedule == invalidated
+    result[i] = is_skipped and {} or redis.call('ZRANGEBYSCORE', schedule, 0, now, 'LIMIT', 0, batch)
     for _, id in ipairs(result[i]) do
         -- With a lease, crossing a rebuilt id off could also cross off its next revocation.
-        if agenda == revoked then
-            redis.call('ZREM', agenda, id)
+        if schedule == invalidated then
+            redis.call('ZREM', schedule, id)
         else
-            redis.call('ZADD', agenda, lease_end, id)
+            redis.call('ZADD', schedule, claim_end, id)
         end
     end
 end

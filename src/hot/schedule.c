@@ -1,38 +1,38 @@
-#include "hot/agenda.h"
+#include "hot/schedule.h"
 
 #include "base/clock.h"
+#include "cache/invalidate.h"
 #include "cache/policy.h"
-#include "cache/revoke.h"
 
 #include <sodium.h>
 
-#define LEASE SECOND
+#define CLAIM_TIME SECOND
 
-struct key agenda_key(const struct entity *entity, enum agenda agenda)
+struct key schedule_key(const struct entity *entity, enum schedule schedule)
 {
     static const char *const names[] = {"pinned", "promoted", "cooling",
-                                        "starts", "ends",     REVOKE_AGENDA};
-    return keys_for_agenda(entity->config, names[agenda]);
+                                        "starts", "ends",     INVALIDATED_SCHEDULE};
+    return keys_for_schedule(entity->config, names[schedule]);
 }
 
-size_t agenda_add(struct backends *backends, const struct entity *entity, enum agenda agenda,
-                  const char *id, int64_t time)
+size_t schedule_add(struct backends *backends, const struct entity *entity, enum schedule schedule,
+                    const char *id, int64_t time)
 {
-    struct key key = agenda_key(entity, agenda);
+    struct key key = schedule_key(entity, schedule);
     return redis_queue(backends->redis, key.text, "ZADD %s %lld %s", key.text, (long long)time, id);
 }
 
-size_t agenda_remove(struct backends *backends, const struct entity *entity, enum agenda agenda,
-                     const char *id)
+size_t schedule_remove(struct backends *backends, const struct entity *entity,
+                       enum schedule schedule, const char *id)
 {
-    struct key key = agenda_key(entity, agenda);
+    struct key key = schedule_key(entity, schedule);
     return redis_queue(backends->redis, key.text, "ZREM %s %s", key.text, id);
 }
 
-void agenda_schedule_refresh(struct backends *backends, const struct entity *entity,
-                             enum agenda agenda, const struct load *load, bool adds)
+void schedule_refresh(struct backends *backends, const struct entity *entity,
+                      enum schedule schedule, const struct load *load, bool adds)
 {
-    struct key key = agenda_key(entity, agenda);
+    struct key key = schedule_key(entity, schedule);
     const struct entity_config *config = entity->config;
     int64_t now = clock_wall();
     /* An entry pinned with --for is due after hot_ttl too: a write shortens its life to that. */
@@ -64,23 +64,23 @@ static void read_ids(struct texts *ids, const struct table *table, const redisRe
             texts_add(ids, span_of(list->element[i]->str));
 }
 
-void agenda_free_ids(struct agenda_work *work)
+void schedule_free_ids(struct schedule_work *work)
 {
-    for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
-        texts_free(&work->due[agenda]);
+    for (enum schedule schedule = 0; schedule < SCHEDULE_COUNT; schedule++)
+        texts_free(&work->due[schedule]);
     texts_free(&work->admitted);
 }
 
-bool agenda_consult(struct backends *backends, const struct entity *entity,
-                    struct agenda_work *work)
+bool schedule_consult(struct backends *backends, const struct entity *entity,
+                      struct schedule_work *work)
 {
     const struct entity_config *config = entity->config;
-    struct key keys[AGENDA_COUNT];
+    struct key keys[SCHEDULE_COUNT];
     struct buf hot = {0};
     struct buf half_hot = {0};
     struct buf loaded = {0};
-    for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
-        keys[agenda] = agenda_key(entity, agenda);
+    for (enum schedule schedule = 0; schedule < SCHEDULE_COUNT; schedule++)
+        keys[schedule] = schedule_key(entity, schedule);
     list_sightings(&hot, backends->node, entity, SIGHTING_HOT, LOAD_MAX_IDS);
     list_sightings(&half_hot, backends->node, entity, SIGHTING_HALF_HOT, SKETCH_SIGHTINGS);
     list_sightings(&loaded, backends->node, entity, SIGHTING_LOADED, LOAD_MAX_IDS);
@@ -91,10 +91,10 @@ bool agenda_consult(struct backends *backends, const struct entity *entity,
     work->room = load_room(backends->health, entity);
     redis_queue(backends->redis, keys[0].text,
                 "EVALSHA %s 6 %s %s %s %s %s %s %lld %lld %lld %d %lld %d %d %d %s %s %s",
-                script_agenda.sha, keys[0].text, keys[1].text, keys[2].text, keys[3].text,
-                keys[4].text, keys[5].text, now, now + LEASE, cool_at, AGENDA_MAX_PROMOTED,
-                (long long)policy_promoted_life(config, UINT32_MAX), (int)config->refresh_ahead,
-                !backends_mysql_is_away(backends), (int)work->room, buf_text(&hot),
+                script_schedule.sha, keys[0].text, keys[1].text, keys[2].text, keys[3].text,
+                keys[4].text, keys[5].text, now, now + CLAIM_TIME, cool_at, SCHEDULE_MAX_PROMOTED,
+                (long long)policy_promoted_ttl(config, UINT32_MAX), (int)config->refresh_ahead,
+                !backends_mysql_is_down(backends), (int)work->room, buf_text(&hot),
                 buf_text(&half_hot), buf_text(&loaded));
     buf_free(&hot);
     buf_free(&half_hot);
@@ -103,10 +103,10 @@ bool agenda_consult(struct backends *backends, const struct entity *entity,
         return false;
 
     redisReply **parts = redis_reply(backends->redis, 0)->element;
-    for (enum agenda agenda = 0; agenda < AGENDA_COUNT; agenda++)
-        read_ids(&work->due[agenda], entity->table, parts[agenda]);
-    read_ids(&work->admitted, entity->table, parts[AGENDA_COUNT]);
-    work->pinned_count = (size_t)parts[AGENDA_COUNT + 1]->element[0]->integer;
-    work->promoted_count = (size_t)parts[AGENDA_COUNT + 1]->element[1]->integer;
+    for (enum schedule schedule = 0; schedule < SCHEDULE_COUNT; schedule++)
+        read_ids(&work->due[schedule], entity->table, parts[schedule]);
+    read_ids(&work->admitted, entity->table, parts[SCHEDULE_COUNT]);
+    work->pinned_count = (size_t)parts[SCHEDULE_COUNT + 1]->element[0]->integer;
+    work->promoted_count = (size_t)parts[SCHEDULE_COUNT + 1]->element[1]->integer;
     return true;
 }

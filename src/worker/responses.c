@@ -1,0 +1,71 @@
+#include "worker/responses.h"
+
+#include "base/clock.h"
+#include "shm/counters.h"
+
+/*
+ * The shelf's generation is read first, and the node's own memory checked afterwards. Whoever voids
+ * goes the other way round, so a part either fails the check here or is voided on the shelf.
+ */
+void responses_note_part(struct request *request, const struct entity *entity, const char *id,
+                         const struct read_result *result)
+{
+    const struct worker *worker = request->worker;
+    const struct response_cache *response_cache = worker->health->response_cache;
+    if (!response_cache || request->is_private)
+        return;
+    if (!request->label.length)
+        buf_add(&request->label, (struct span){(char *)&(struct response_label){0, INT64_MAX, 0},
+                                               sizeof(struct response_label)});
+    struct response_label *label = (void *)request->label.data;
+    if (!label->lasts_until)
+        return;
+    struct response_part part = node_response_part(worker->node, entity->index, entity->space, id,
+                                                   result->row.length && entity->config->hot_rate);
+    label->generation +=
+        response_cache_generation(response_cache, &part) + entity->table->output_hash;
+    bool may_keep = result->generation == query_generation(worker, entity, id) &&
+                    !health_doubts_server(worker->health);
+    label->lasts_until = may_keep ? MIN(label->lasts_until, result->lasts_until) : 0;
+    buf_add(&request->label, (struct span){(char *)&part, sizeof part});
+}
+
+void responses_store(struct request *request, uint64_t tag, struct span body)
+{
+    if (!request->label.length)
+        return;
+    const struct response_cache *response_cache = request->worker->health->response_cache;
+    struct response_label *label = (void *)request->label.data;
+    size_t part_count = (request->label.length - sizeof *label) / sizeof *label->parts;
+    struct response_url url = {request->path, request->query, request->raw_uri};
+    int64_t now = clock_steady();
+    label->tag = tag;
+    /* It is there already for readers who missed together, and where nginx lacks the module. */
+    if (!response_cache_get(response_cache, &url, now, local_room,
+                            &request->worker->stored_response, &(struct cached_response){0}))
+        response_cache_put(response_cache, &url, &(struct cached_response){label, part_count, body},
+                           now);
+}
+
+struct counting {
+    struct worker *worker;
+    int64_t now;
+};
+
+static void count_hit(void *context, size_t entity, uint64_t number)
+{
+    const struct counting *counting = context;
+    const struct config *config = counting->worker->config;
+    if (entity < config->entity_count && config->entities[entity].hot_rate)
+        node_count_hit(counting->worker->node, entity, number, config->entities[entity].hot_rate,
+                       counting->now);
+}
+
+void responses_count_hits(struct worker *worker)
+{
+    struct health *health = worker->health;
+    if (health->response_cache)
+        counter_add(COUNT_READS_NGINX,
+                    response_cache_take_hits(health->response_cache, &health->hits_taken, count_hit,
+                                             &(struct counting){worker, clock_steady()}));
+}
