@@ -141,8 +141,7 @@ static bool check_backlog(struct db *db, const struct entity *entity, int64_t de
 {
     const char *name = entity->config->name;
     struct pending page = {.entity = entity};
-    bool is_read = changes_try_privileges(db) &&
-                   changes_poll(db, &(struct pending *){&page}, 1, &(bool){0}) &&
+    bool is_read = changes_try_privileges(db) && changes_poll(db, &(struct pending *){&page}, 1) &&
                    changes_keep_committed(db, &page, NULL);
     bool is_full = page.count == CHANGES_PAGE;
     while (is_read && page.count && clock_steady() < deadline) {
@@ -224,9 +223,9 @@ bool check_feed(struct db *db, const struct entities *entities, bool is_primary)
     if (format == SCHEMA_FORMAT)
         finding_report(OK, "the change table, format %d", SCHEMA_FORMAT);
     else if (has_table)
-        finding_report(WARNING,
-                       "the change table has format 1. Every read goes to MySQL until a node with "
-                       "the right to ALTER it has upgraded it" MIGRATE);
+        finding_report(
+            WARNING,
+            "the change table has format 1. Every read goes to MySQL until it is upgraded" MIGRATE);
     else
         finding_report(
             WARNING,

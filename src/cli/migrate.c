@@ -162,7 +162,9 @@ static bool install_table(const struct migration *migration, int64_t format)
     }
     if (format == SCHEMA_NO_TABLE || format == SCHEMA_FORMAT)
         return true;
-    struct mysql_config patient = schema_patient_config(db_config(migration->db));
+    /* The ALTER rebuilds the table, which can take far longer than [mysql] timeout. */
+    struct mysql_config patient = *db_config(migration->db);
+    patient.timeout = DAY;
     struct migration upgrade = {db_new(&patient), .only_prints = migration->only_prints};
     bool done = apply(&upgrade, schema_upgrade_table);
     db_free(upgrade.db);

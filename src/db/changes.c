@@ -19,12 +19,12 @@
 #define BY_KEY " FORCE INDEX (PRIMARY)"
 #define HEAD_COLUMNS "seq, position, nonce, triggers_for, triggers_hash"
 
-/* Release 0.1.0 adds a row with this sequence number before it prunes. */
-#define OLD_PRUNED_MARK (-1)
+/* Heads have this sequence number or a lower one. Earlier releases may have left a row at -1. */
+#define HIGHEST_HEAD (-2)
 
 static int64_t head_sequence(const struct entity *entity)
 {
-    return -2 - (int64_t)(entity->source->space >> 2);
+    return HIGHEST_HEAD - (int64_t)(entity->source->space >> 2);
 }
 
 static int64_t new_nonce(void)
@@ -71,7 +71,7 @@ bool changes_try_privileges(struct db *db)
            db_run(db, "DELETE FROM " CHANGES_TABLE " WHERE FALSE");
 }
 
-/* An id has no quote or backslash. A number goes where release 0.1.0 reads it. */
+/* An id has no quote or backslash.  A number goes in new_id, as from a trigger. */
 bool changes_record(struct db *db, const struct entity *entity, const char *const *ids,
                     size_t count)
 {
@@ -105,7 +105,6 @@ static struct head head_of(const struct span *cells)
 struct polling {
     struct pending *const *pages;
     size_t count;
-    bool was_pruned;
     bool is_read_only;
 };
 
@@ -119,14 +118,13 @@ static void take_polled(const struct span *cells, void *argument)
         return;
     }
     polling->is_read_only |= !cells[0].data;
-    polling->was_pruned |= sequence == OLD_PRUNED_MARK;
     for (size_t i = 0; i < polling->count; i++)
         if (sequence == head_sequence(polling->pages[i]->entity))
             polling->pages[i]->head = head_of(cells);
 }
 
 /* The heads come last: a row that is being stamped is then either seen, or its head has moved. */
-bool changes_poll(struct db *db, struct pending *const *pages, size_t count, bool *was_pruned)
+bool changes_poll(struct db *db, struct pending *const *pages, size_t count)
 {
     struct db_value values[CONFIG_MAX_ENTITIES];
     int64_t heads[CONFIG_MAX_ENTITIES];
@@ -139,23 +137,17 @@ bool changes_poll(struct db *db, struct pending *const *pages, size_t count, boo
         buf_printf(&sql, "(SELECT seq, %zu, 0, 0, 0" WAITING LIMIT ") UNION ALL ", i,
                    pages[i]->entity->config->name);
     }
-    buf_printf(&sql, "(SELECT " HEAD_COLUMNS " FROM " CHANGES_TABLE BY_KEY " WHERE seq IN (%d",
-               OLD_PRUNED_MARK);
-    add_list(&sql, heads, count);
+    buf_printf(&sql,
+               "(SELECT " HEAD_COLUMNS " FROM " CHANGES_TABLE BY_KEY " WHERE seq IN (%" PRId64,
+               heads[0]);
+    add_list(&sql, heads + 1, count - 1);
     buf_add(&sql, SPAN(")) UNION ALL (SELECT NULL, 0, 0, 0, 0 FROM DUAL WHERE " PRIMACY_IS_READ_ONLY
                        ")"));
     struct polling polling = {pages, .count = count};
     bool done = run(db, &sql,
                     &(struct db_statement){NULL, values, count, take_polled, &polling,
                                            .reads_uncommitted = true});
-    *was_pruned = polling.was_pruned;
     return done && (!polling.is_read_only || db_fail(db, DB_READ_ONLY, "the server is read-only"));
-}
-
-bool changes_forget_pruning(struct db *db)
-{
-    struct pending mark = {.count = 1, .sequences = {OLD_PRUNED_MARK}};
-    return changes_delete(db, &mark);
 }
 
 struct keeping {
@@ -288,8 +280,8 @@ bool changes_note_triggers(struct db *db, const struct entity *entity, int64_t t
     return run(db, &sql, &(struct db_statement){0});
 }
 
-/* Its `entity` is empty, which keeps nodes of release 0.1.0 away. The name is in new_key,
- * and the tags in old_key. */
+/* A head's `entity` is empty, so that no query for records finds it. The entity's name is in
+ * new_key, and the tags are in old_key. */
 void changes_add_head(struct buf *sql, const struct entity *entity, const char *triggers_for,
                       const char *tags, bool replaces)
 {
@@ -325,8 +317,8 @@ bool changes_list_others(struct db *db, const struct entities *entities, struct 
     struct buf sql = {0};
     buf_printf(&sql,
                "SELECT new_key FROM " CHANGES_TABLE BY_KEY
-               " WHERE seq < %d AND triggers_for <> " CHANGES_REMOVED " ORDER BY new_key",
-               OLD_PRUNED_MARK);
+               " WHERE seq <= %d AND triggers_for <> " CHANGES_REMOVED " ORDER BY new_key",
+               HIGHEST_HEAD);
     return run(db, &sql,
                &(struct db_statement){.on_row = take_other,
                                       .argument = &(struct others){entities, names}});

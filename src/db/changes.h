@@ -48,13 +48,10 @@ MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, const
                                size_t count);
 
 /*
- * Fills each page, committed or not, with one statement. `was_pruned` says that a node of release
- * 0.1.0 has deleted rows, with or without a position, since changes_forget_pruning. On a read-only
- * server it fails, so that nothing is stamped there.
+ * Fills each page, committed or not, with one statement. On a read-only server it fails, so that
+ * nothing is stamped there.
  */
-MUST_CHECK bool changes_poll(struct db *db, struct pending *const *pages, size_t count,
-                             bool *was_pruned);
-MUST_CHECK bool changes_forget_pruning(struct db *db);
+MUST_CHECK bool changes_poll(struct db *db, struct pending *const *pages, size_t count);
 
 /*
  * Keeps the rows that have committed and have no position, with the head of that moment. Adds their

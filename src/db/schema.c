@@ -11,7 +11,7 @@
 
 /*
  * Any value of the key that a trigger was made for fits its column, so none can make the
- * application's write fail. Only nodes of release 0.1.0 use done_at, done_in and by_state.
+ * application's write fail. Nothing uses done_at, done_in or by_state, which format 1 had.
  * db/record.h explains the keys.
  */
 #define FORMAT_2(add)                                                                              \
@@ -44,13 +44,6 @@ const char schema_upgrade_table[] =
     FORMAT_2("ADD ") ",\n"
     "  COMMENT = '" FORMAT_PREFIX "2', LOCK = NONE";
 // clang-format on
-
-struct mysql_config schema_patient_config(const struct mysql_config *config)
-{
-    struct mysql_config patient = *config;
-    patient.timeout = DAY;
-    return patient;
-}
 
 static const char *const events[SCHEMA_EVENTS] = {"insert", "update", "delete"};
 

@@ -14,9 +14,6 @@ extern const char schema_create_table[];
 /* Takes the table from format 1 to 2. Writes go on meanwhile, but it can take long. */
 extern const char schema_upgrade_table[];
 
-/* A copy of `config` for a connection that waits as long as that may take. */
-struct mysql_config schema_patient_config(const struct mysql_config *config);
-
 /* The change table's format version: SCHEMA_NO_TABLE, or 0 if a stranger has its name. */
 MUST_CHECK bool schema_read_format(struct db *db, int64_t *format);
 

@@ -17,9 +17,6 @@
 
 #define LONGEST_REST 500
 
-/* Release 0.1.0 deletes no row that is younger than this. */
-#define OLD_PRUNING_AGE (5 * SECOND)
-
 static bool make_head(struct feed *feed, struct table_state *table_state, int64_t now)
 {
     if (table_state->had_head_at && now - table_state->had_head_at < FEED_RESTORE_TIME)
@@ -140,18 +137,6 @@ static bool take_page(struct feed *feed, struct table_state *table_state, int64_
     return false;
 }
 
-/* A node of release 0.1.0 can have deleted rows with no position only if nobody stamped in time. */
-static void allow_for_old_pruning(struct feed *feed, int64_t now)
-{
-    for (struct table_state *table_state = feed->table_states;
-         table_state < feed->table_states + feed->entities->source_count; table_state++)
-        if (now - table_state->complete_at >= OLD_PRUNING_AGE &&
-            !feed_leave_gap(feed, table_state, 0))
-            return;
-    if (!changes_forget_pruning(feed->backends->db))
-        backends_mysql_failed(feed->backends);
-}
-
 static void set_state(struct feed *feed, enum feed_state state)
 {
     if (atomic_exchange(&feed->backends->health->feed, state) == state)
@@ -176,13 +161,10 @@ static bool poll_all(struct feed *feed, int64_t now)
 {
     struct db *db = feed->backends->db;
     struct pending *pages[CONFIG_MAX_ENTITIES];
-    bool was_pruned = false;
     for (size_t i = 0; i < feed->entities->source_count; i++)
         pages[i] = &feed->table_states[i].page;
-    if (changes_poll(db, pages, feed->entities->source_count, &was_pruned)) {
+    if (changes_poll(db, pages, feed->entities->source_count)) {
         set_state(feed, FEED_ON);
-        if (was_pruned)
-            allow_for_old_pruning(feed, now);
         return true;
     }
     if (changes_are_out_of_reach(db)) {
@@ -222,10 +204,9 @@ bool feed_stamp(struct feed *feed)
         struct table_state *table_state = &feed->table_states[i];
         bool goes_on = take_page(feed, table_state, began);
         for (int64_t now; goes_on && (now = clock_steady()) - began < TIME_SLICE;)
-            goes_on =
-                changes_poll(backends->db, &(struct pending *){&table_state->page}, 1, &(bool){0})
-                    ? take_page(feed, table_state, now)
-                    : backends_mysql_failed(backends);
+            goes_on = changes_poll(backends->db, &(struct pending *){&table_state->page}, 1)
+                          ? take_page(feed, table_state, now)
+                          : backends_mysql_failed(backends);
         has_more |= goes_on;
         hasten_watch(feed, table_state);
     }

@@ -201,14 +201,6 @@ static bool route_fixed(struct request *request)
     return handler;
 }
 
-static void warn_of_old_nginx(struct request *request)
-{
-    if (!atomic_exchange(&request->worker->health->has_met_old_nginx, true))
-        log_warning(
-            "nginx sends no REQUEST_URI, so its pass.conf is older than this program. Until "
-            "it is replaced, If-Match is lost, and so is a %%2C in a key of several parts");
-}
-
 /* Is the key nothing but slashes, which nginx has merged into the one before it? */
 static bool names_slashes(const struct request *request)
 {
@@ -220,8 +212,7 @@ static bool names_slashes(const struct request *request)
 void route_request(struct request *request)
 {
     struct span rest = request->path;
-    if (!request->raw_uri.length && !request->is_from_command)
-        warn_of_old_nginx(request);
+
     if (url_hides_dots(request->raw_uri)) {
         reply_refusal(request, STATUS_BAD_REQUEST,
                       "a key with . or .. between slashes cannot stand in a path; use ?id=");

@@ -44,7 +44,7 @@ static void *task_thread(void *argument)
     struct tasks *tasks = tasks_new(roles[thread - keeper->threads], keeper->config,
                                     keeper->entities, keeper->node, keeper->health);
     while (!keeper->is_stopping) {
-        int64_t pause = tasks_run(tasks, &thread->alive_at);
+        int64_t pause = tasks_run(tasks);
         thread->alive_at = clock_steady();
         if (pause) {
             thread->has_caught_up = true;

@@ -21,22 +21,17 @@
 /* An entity whose table was locked is left alone for this long, so that others get a turn. */
 #define LOCKED_REST (2 * SECOND)
 
-/* A try that meets an open transaction holds up the application's writes for a second. */
-#define UPGRADE_PAUSE (10 * SECOND)
-#define LONGEST_UPGRADE_PAUSE HOUR
-
 /* What must hold for a task to run. One that is due waits for its conditions. */
 enum condition {
     LACKS_REDIS = 1 << 0, /* a primary's breaker is open */
     MYSQL_UP = 1 << 1,    /* its breaker is closed */
     MYSQL_DOWN = 1 << 2,  /* it is open */
     HAS_LOG = 1 << 3,     /* there is a change table to follow */
-    OLD_FORMAT = 1 << 4,  /* there is one to upgrade */
-    SURPRISED = 1 << 5,   /* the feed has met a change of the schema */
-    SERVED = 1 << 6,      /* a Redis primary serves the entity */
-    WRITABLE = 1 << 7,    /* MySQL is up, and is the primary */
-    TRIGGERS = 1 << 8,    /* are the feed */
-    BINLOG = 1 << 9,      /* is */
+    SURPRISED = 1 << 4,   /* the feed has met a change of the schema */
+    SERVED = 1 << 5,      /* a Redis primary serves the entity */
+    WRITABLE = 1 << 6,    /* MySQL is up, and is the primary */
+    TRIGGERS = 1 << 7,    /* are the feed */
+    BINLOG = 1 << 8,      /* is */
 };
 
 /* One run of a task. */
@@ -47,13 +42,11 @@ struct turn {
     struct entity_state *state;
     int64_t now;
     int64_t *due_at; /* a period from now; the task may move it */
-    _Atomic int64_t *alive_at;
 };
 
 typedef void task(const struct turn *turn);
 static task survey_redis, probe_redis, probe_mysql, watch_tables, stamp_changes, read_binlog,
-    follow_log, flush, upgrade_log, save_description, tend_hot_ids, audit, prune, restore_pins,
-    count_hot_ids;
+    follow_log, flush, save_description, tend_hot_ids, audit, prune, restore_pins, count_hot_ids;
 
 /* A pass of each thread runs its own, in order. Only the chores touch an entity's rows. */
 static const struct {
@@ -79,7 +72,6 @@ static const struct {
     {follow_log,       ROLE_FEED,   NODE,   EACH_PASS,   0},
     {flush,            ROLE_FEED,   NODE,   EACH_PASS,   0},
 
-    {upgrade_log,      ROLE_MAINTENANCE, NODE,   EACH_PASS,   WRITABLE | OLD_FORMAT},
     {save_description, ROLE_MAINTENANCE, SOURCE, 2 * SECOND,  MYSQL_UP | SERVED},
     {tend_hot_ids,     ROLE_MAINTENANCE, ENTITY, EACH_PASS,   SERVED},
     {audit,            ROLE_MAINTENANCE, ENTITY, AUDIT_EVERY, MYSQL_UP | SERVED},
@@ -94,7 +86,6 @@ struct tasks {
     struct backends backends;
     bool has_more; /* the next pass follows with no pause */
     struct pace probes;
-    int64_t upgrade_pause;
     struct survey *survey; /* NULL on the other threads */
     struct feed *feed;     /* the same */
     struct entity_state {
@@ -152,28 +143,6 @@ static void follow_log(const struct turn *turn)
 static void flush(const struct turn *turn)
 {
     turn->tasks->has_more |= sweeps_run(&turn->tasks->feed->sweeps, turn->backends);
-}
-
-/* A table of format 1 that turns up later than the start may be a dump that is being loaded. */
-static void upgrade_log(const struct turn *turn)
-{
-    struct mysql_config patient = schema_patient_config(db_config(turn->backends->db));
-    struct db *db = db_new(&patient);
-    int64_t format = 0;
-    *turn->alive_at = turn->now + patient.timeout;
-    if (turn->now - turn->backends->health->started_at > UPGRADE_PAUSE)
-        clock_sleep(FEED_RESTORE_TIME);
-    if (schema_read_format(db, &format) && format == 1) {
-        if (db_run(db, "SET lock_wait_timeout = 1") && db_run(db, schema_upgrade_table))
-            log_info("upgraded the change table to format %d", SCHEMA_FORMAT);
-        else if (db_fault(db) != DB_DENIED) /* then each entity's trouble says what to run */
-            log_info("could not upgrade the change table yet: %s", db_error(db));
-    }
-    int64_t *pause = &turn->tasks->upgrade_pause;
-    *pause = db_fault(db) == DB_BUSY ? MIN(4 * MAX(*pause, UPGRADE_PAUSE), LONGEST_UPGRADE_PAUSE)
-                                     : UPGRADE_PAUSE;
-    *turn->due_at = clock_steady() + *pause;
-    db_free(db);
 }
 
 static void save_description(const struct turn *turn)
@@ -250,13 +219,12 @@ static unsigned conditions_now(const struct tasks *tasks, const struct entity *e
            (health_is_open(health, BREAKER_MYSQL) ? MYSQL_DOWN : up) |
            (config_has_binlog(entity->config->mysql) ? BINLOG : TRIGGERS) |
            (health->feed == FEED_ON ? HAS_LOG : 0U) |
-           (health->feed == FEED_TOO_OLD ? OLD_FORMAT : 0U) |
+
            (tasks->feed && tasks->feed->needs_watch ? SURPRISED : 0U) |
            (is_served(health, entity) ? SERVED : 0U);
 }
 
-static void run_task(struct tasks *tasks, size_t row, size_t index, int64_t now,
-                     _Atomic int64_t *alive_at)
+static void run_task(struct tasks *tasks, size_t row, size_t index, int64_t now)
 {
     struct entity *entity = &tasks->entities->items[index];
     struct entity_state *state = &tasks->states[index];
@@ -271,12 +239,12 @@ static void run_task(struct tasks *tasks, size_t row, size_t index, int64_t now,
     state->due_at[row] = now + period;
     db_forget_fault(tasks->backends.db);
     table[row].run(
-        &(struct turn){tasks, &tasks->backends, entity, state, now, &state->due_at[row], alive_at});
+        &(struct turn){tasks, &tasks->backends, entity, state, now, &state->due_at[row]});
     if (is_for_entity && db_fault(tasks->backends.db) == DB_BUSY)
         state->rests_until = clock_steady() + LOCKED_REST;
 }
 
-int64_t tasks_run(struct tasks *tasks, _Atomic int64_t *alive_at)
+int64_t tasks_run(struct tasks *tasks)
 {
     int64_t now = clock_steady();
     tasks->has_more = false;
@@ -285,7 +253,7 @@ int64_t tasks_run(struct tasks *tasks, _Atomic int64_t *alive_at)
                        : table[row].once_for == SOURCE ? tasks->entities->source_count
                                                        : 1;
         for (size_t i = 0; table[row].thread == tasks->backends.role && i < count; i++)
-            run_task(tasks, row, i, now, alive_at);
+            run_task(tasks, row, i, now);
     }
     return tasks->has_more ? 0 : PASS_PAUSE(tasks->entities->count);
 }

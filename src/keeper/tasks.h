@@ -10,11 +10,8 @@ struct tasks *tasks_new(enum role role, const struct config *config, struct enti
                         struct node *node, struct health *health);
 void tasks_free(struct tasks *tasks);
 
-/*
- * Makes one pass through the table. Returns how long to pause before the next. A task that may
- * take longer than any timeout first moves `*alive_at` into the future.
- */
-int64_t tasks_run(struct tasks *tasks, _Atomic int64_t *alive_at);
+/* Makes one pass through the table. Returns how long to pause before the next. */
+int64_t tasks_run(struct tasks *tasks);
 
 /* Pauses between passes. The binlog's events can end that early. */
 void tasks_pause(struct tasks *tasks, int64_t pause);

@@ -30,8 +30,6 @@ struct health {
     } breakers[BREAKER_MYSQL + 1];
     atomic_bool has_logged[2]; /* that Redis, and that MySQL, is away */
 
-    atomic_bool has_met_old_nginx; /* whose pass.conf is that of release 0.1.0 */
-
     const struct response_cache *response_cache; /* NULL without [local] file */
     _Atomic uint64_t hits_taken;
 

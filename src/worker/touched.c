@@ -68,6 +68,16 @@ bool touched_look(struct touched *touched, struct backends *backends,
     return done;
 }
 
+/*
+ * A change table of format 1 has no column for a key that is not a number. The write goes ahead
+ * without its record: no node caches until `migrate` has upgraded the table, and a flush follows.
+ */
+static bool add_record(const struct touch *touch, struct backends *backends)
+{
+    return changes_record(backends->db, touch->entity, &touch->id, 1) ||
+           (backends->health->feed == FEED_TOO_OLD && db_fault(backends->db) == DB_ALTERED);
+}
+
 /* Should a trigger have just been lost, a sweep follows anyway. Without any, no list is cached. */
 bool touched_record(const struct touched *touched, struct backends *backends)
 {
@@ -77,7 +87,7 @@ bool touched_record(const struct touched *touched, struct backends *backends)
          touch++)
         if (!entity_is_list(touch->entity) &&
             !backends->health->sync_states[touch->entity->index].has_triggers &&
-            !changes_record(backends->db, touch->entity, &touch->id, 1))
+            !add_record(touch, backends))
             return false;
     return true;
 }

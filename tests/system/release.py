@@ -87,6 +87,13 @@ class Site:
                 self.redis.pexpire(key, ttl)
         return keys
 
+    def upgrade(self):
+        """As `restore`, followed by the upgrade's one step. Only format 1 needs it."""
+        keys = self.restore()
+        if self.release.name == "0.1.0":
+            self.node.migrate()
+        return keys
+
     def ask(self, question):
         """Runs a command, or makes a request, and returns what a program would see of the answer."""
         if "command" in question:

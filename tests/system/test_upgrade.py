@@ -20,9 +20,7 @@ CORRECTED = {"cooled 4 shop ids; 1 in the pin setting, which a running node will
 @pytest.fixture(params=sorted(path.name for path in RELEASES.iterdir()))
 def site(request, scratch):
     with contextlib.ExitStack() as stack:
-        site = Site(request.param, scratch("site"), stack)
-        site.node.allow_log("its pass.conf is older")
-        yield site
+        yield Site(request.param, scratch("site"), stack)
 
 
 def differences(old, new, varies, path=""):
@@ -60,7 +58,7 @@ def inspect_local_copy(site, question):
 
 
 def test_the_old_routes_commands_and_flags_answer_as_before(site):
-    site.restore()
+    site.upgrade()
     # The last question removes the change table under the running node.
     site.node.allow_log("shopcache migrate", "shopcache_changes' doesn't exist")
     site.node.start().wait_for_health()
@@ -72,11 +70,10 @@ def test_the_old_routes_commands_and_flags_answer_as_before(site):
             found = re.findall(question["shows"], new["text"])
             new["shows"] = [each for each in old["shows"] if each in found]
         assert list(differences(old, new, question.get("varies"))) == [], question
-    assert site.node.log.count("its pass.conf is older") == (site.release.name == "0.1.0")
 
 
 def test_nothing_that_was_stored_is_lost(site):
-    stored, node, redis = site.restore(), site.node, site.redis
+    stored, node, redis = site.upgrade(), site.node, site.redis
     changes = "SELECT seq, entity, old_id, new_id FROM shopcache_changes"
     before = site.sql(changes), site.sql("SELECT * FROM tb_shop")
     node.start().wait_for_health()
@@ -103,7 +100,7 @@ def test_nothing_that_was_stored_is_lost(site):
 
 def test_each_kind_of_entry_is_still_read(site):
     """The entries are put back once the node is up, since a first start may drop what it cannot vouch for."""
-    stored, node = site.restore(), site.node
+    stored, node = site.upgrade(), site.node
     node.start().wait_for_health()
     wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE position IS NULL"))
     wait_until(lambda: not site.redis.exists("hmdp:shopcache:{shop}:revoked", "hmdp:shopcache:{kind}:revoked"))
@@ -128,17 +125,20 @@ def format_1(sql):
                script.index("DROP TRIGGER IF EXISTS `shopcache_kind_insert`")])
 
 
-def test_a_node_that_may_not_upgrade_the_table_reads_mysql_and_says_what_to_run(format_1, new_node, sql):
-    privileges = [f"SELECT, INSERT, UPDATE, DELETE ON {table}" for table in ("tb_shop", "shopcache_changes")]
-    node = new_node(mysql=sql.add_user(*privileges), local=dict(size=0)).start()
+def test_a_node_that_meets_format_1_reads_mysql_takes_writes_and_says_what_to_run(format_1, new_node, sql):
+    sql("CREATE TABLE coupon (code VARCHAR(9) PRIMARY KEY, off INT); INSERT INTO coupon VALUES ('tea', 1)")
+    node = new_node(coupon=dict(table="coupon", columns="*", writable="on"), local=dict(size=0)).start()
+    node.allow_log("is read from MySQL")
     node.wait_for_log('shop is read from MySQL: the change table has format 1; run "shopcache migrate"')
     assert "format 1" in node.run("check") and "format 1" in node.get("/readyz").data["bypassed"]["shop"]
     node.rename(1, "by the API")
     sql.rename(2, "by SQL")
     assert [(response.name, response.source) for response in map(node.shop, (1, 2, 2))] == [
         ("by the API", "loaded"), *[("by SQL", "loaded")] * 2]
-    report = new_node().run("migrate")
-    assert report.startswith("upgraded table shopcache_changes to format 2\n") and "created" not in report
+    assert node.request("PATCH", "/coupon/tea", dict(off=2)).status == 200
+    assert node.get("/coupon/tea").data["off"] == 2
+    assert "shopcache format 1" in sql("SHOW CREATE TABLE shopcache_changes")[0][1]
+    assert node.run("migrate").startswith("upgraded table shopcache_changes to format 2\n")
     wait_until(lambda: node.shop(2).source == "redis")
 
 
@@ -167,29 +167,3 @@ def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(fo
     fresh = Database(sql.server)
     new_node(mysql=dict(database=fresh.name)).migrate()
     assert definition(sql) == definition(fresh)
-
-
-# What a node of release 0.1.0 does with the rows that it has revoked, and later with those that are old.
-OLD_MARKING = "UPDATE shopcache_changes SET done_at = UTC_TIMESTAMP(3), done_in = 7 WHERE entity = 'shop'"
-OLD_PRUNING = """INSERT IGNORE INTO shopcache_changes (seq, entity, changed_at, done_at)
-                 VALUES (-1, '', UTC_TIMESTAMP(), UTC_TIMESTAMP());
-                 DELETE FROM shopcache_changes WHERE entity = 'shop'"""
-
-
-def test_the_marks_and_the_pruning_of_an_old_node_cost_a_running_one_nothing(node, sql):
-    node.shop(1)
-    sql(f"BEGIN; UPDATE tb_shop SET name = 'new' WHERE id = 1; {OLD_MARKING}; COMMIT")
-    sql.wait_for_feed()
-    assert node.shop(1).name == "new" and sql("SELECT done_in FROM shopcache_changes WHERE seq > 0") == ((7,),)
-    sql(OLD_PRUNING)
-    wait_until(lambda: not sql("SELECT 1 FROM shopcache_changes WHERE seq = -1"))
-    node.wait_for_round()
-    assert node.metric("sweeps_total") == 1
-
-
-def test_rows_that_an_old_node_pruned_before_any_new_one_saw_them_are_made_up_for(node, sql):
-    node.shop(1)
-    node.stop()
-    sql.rename(1, "new")
-    sql(f"{OLD_MARKING}; {OLD_PRUNING}")
-    assert node.start().shop(1).name == "new"
