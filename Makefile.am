@@ -38,7 +38,7 @@ libshopcache_a_SOURCES = \
 	src/http/monitor.h src/http/openapi.c src/http/openapi.h src/http/compound.c src/http/compound.h \
 	src/http/paths.c src/http/paths.h src/http/reply.c src/http/reply.h src/http/route.c \
 	src/http/route.h src/http/rows.c src/http/rows.h src/http/schemas.c src/http/schemas.h \
-	src/http/url.c src/http/url.h \
+	src/http/sync.c src/http/sync.h src/http/url.c src/http/url.h \
 	src/worker/direct.c src/worker/direct.h src/worker/fastcgi.c src/worker/fastcgi.h \
 	src/worker/loaders.c src/worker/loaders.h src/worker/misses.c src/worker/misses.h \
 	src/worker/query.c src/worker/query.h src/worker/rebuild.c src/worker/rebuild.h \
@@ -50,7 +50,7 @@ libshopcache_a_SOURCES = \
 	src/feed/advance.c src/feed/advance.h src/feed/feed.c src/feed/feed.h src/feed/follow.c \
 	src/feed/heads.c src/feed/heads.h src/feed/prune.c src/feed/prune.h src/feed/purge.c \
 	src/feed/purge.h src/feed/stamp.c src/feed/sweep.c src/feed/sweep.h src/feed/tail.c \
-	src/feed/tail.h src/feed/watch.c \
+	src/feed/sync.c src/feed/sync.h src/feed/tail.h src/feed/watch.c \
 	src/hot/schedule.c src/hot/schedule.h src/hot/hot.c src/hot/hot.h src/hot/pin.c src/hot/pin.h \
 	src/cache/backends.c src/cache/backends.h src/cache/checkpoint.c src/cache/checkpoint.h \
 	src/cache/description.c src/cache/description.h src/cache/fetch.c src/cache/fetch.h \

@@ -1,6 +1,7 @@
 #include "base/base.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -22,6 +23,13 @@ void *shared_new(size_t size)
 void shared_free(void *memory, size_t size)
 {
     munmap(memory, size);
+}
+
+void shared_raise(_Atomic int64_t *value, int64_t least)
+{
+    int64_t before = *value;
+    while (before < least && !atomic_compare_exchange_weak(value, &before, least))
+        continue;
 }
 
 bool failure(struct error *error, const char *format, ...)

@@ -25,6 +25,9 @@ void *must_have(void *allocation) __attribute__((returns_nonnull));
 void *shared_new(size_t size);
 void shared_free(void *memory, size_t size);
 
+/* Atomically sets `*value` to `least`, unless it is higher already. */
+void shared_raise(_Atomic int64_t *value, int64_t least);
+
 /* Why something failed, in words for the person who has to mend it. */
 struct error {
     char text[512];

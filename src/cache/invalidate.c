@@ -64,6 +64,9 @@ static bool run_script(struct backends *backends, const struct script *script,
             touches[i].is_hot = reply && reply->integer == 1;
         }
     }
+    int64_t old_responses_left = backends->node->old_responses_end_at - clock_steady();
+    if (old_responses_left > 0 && backends->role == ROLE_CLIENT)
+        clock_sleep(old_responses_left);
     return done;
 }
 

@@ -73,6 +73,7 @@ struct feed {
     struct tail *tail; /* NULL with feed = triggers */
     struct primacy primacy;
     bool needs_watch;
+    int64_t sync_goal;  /* see sync.h; 0 while there is none */
     bool is_denied;     /* the change table */
     size_t next_hidden; /* the track whose hidden triggers are looked for next */
     struct sweeps sweeps;

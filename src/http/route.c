@@ -11,9 +11,11 @@
 #include "http/openapi.h"
 #include "http/reply.h"
 #include "http/rows.h"
+#include "http/sync.h"
 #include "http/url.h"
 
 #define NO_ROUTE "there is no such route"
+#define ALLOW_POST SPAN("Allow: POST\r\n")
 #define ALLOW_READS SPAN("Allow: GET, HEAD\r\n")
 
 static bool is_method(const struct request *request, const char *method)
@@ -165,7 +167,7 @@ static void route_admin_id(struct request *request, struct span rest)
     else if (action == ADMIN_LOOK_UP && !is_read(request))
         refuse_method(request, ALLOW_READS);
     else if (action != ADMIN_LOOK_UP && !is_method(request, "POST"))
-        refuse_method(request, SPAN("Allow: POST\r\n"));
+        refuse_method(request, ALLOW_POST);
     else if (read_id(request, rest, suffix))
         admin_act(request, action);
 }
@@ -176,28 +178,34 @@ static bool route_fixed(struct request *request)
     static const struct {
         const char *path;
         void (*handler)(struct request *request);
+        bool is_post;
     } routes[] = {
-        {"/healthz", monitor_health},
-        {"/readyz", monitor_readiness},
-        {"/metrics", monitor_metrics},
-        {"/openapi.json", openapi_respond},
-        {"/admin/api/status", monitor_status},
-        {"/admin/api/hot", admin_list_hot},
+        {"/healthz", monitor_health, false},
+        {"/readyz", monitor_readiness, false},
+        {"/metrics", monitor_metrics, false},
+        {"/openapi.json", openapi_respond, false},
+        {"/admin/api/status", monitor_status, false},
+        {"/admin/api/hot", admin_list_hot, false},
+        {"/admin/api/sync", sync_respond, true},
         /* Only for commands, which may have no token. A rewrite can make such a path. */
-        {"status", monitor_status},
-        {"hot", admin_list_hot},
-        {"reload", monitor_reload},
-        {"reloads", monitor_reloads},
+        {"status", monitor_status, false},
+        {"hot", admin_list_hot, false},
+        {"reload", monitor_reload, false},
+        {"reloads", monitor_reloads, false},
     };
     void (*handler)(struct request * request) = routes_serve(request) ? routes_respond : NULL;
-    for (size_t i = 0; i < COUNT_OF(routes); i++)
+    bool is_post = false;
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
         if (span_equals(request->path, span_of(routes[i].path)) &&
-            (routes[i].path[0] == '/' || request->is_from_command))
+            (routes[i].path[0] == '/' || request->is_from_command)) {
             handler = routes[i].handler;
-    if (handler && is_read(request))
+            is_post = routes[i].is_post;
+        }
+    }
+    if (handler && (is_post ? is_method(request, "POST") : is_read(request)))
         handler(request);
     else if (handler)
-        refuse_method(request, ALLOW_READS);
+        refuse_method(request, is_post ? ALLOW_POST : ALLOW_READS);
     return handler;
 }
 

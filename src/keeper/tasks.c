@@ -6,6 +6,7 @@
 #include "cache/policy.h"
 #include "db/schema.h"
 #include "feed/prune.h"
+#include "feed/sync.h"
 #include "feed/tail.h"
 #include "hot/hot.h"
 #include "hot/pin.h"
@@ -248,6 +249,8 @@ int64_t tasks_run(struct tasks *tasks)
 {
     int64_t now = clock_steady();
     tasks->has_more = false;
+    if (tasks->feed)
+        sync_begin(tasks->feed, now);
     for (size_t row = 0; row < COUNT_OF(table); row++) {
         size_t count = table[row].once_for == ENTITY   ? tasks->entities->count
                        : table[row].once_for == SOURCE ? tasks->entities->source_count
@@ -255,7 +258,8 @@ int64_t tasks_run(struct tasks *tasks)
         for (size_t i = 0; table[row].thread == tasks->backends.role && i < count; i++)
             run_task(tasks, row, i, now);
     }
-    return tasks->has_more ? 0 : PASS_PAUSE(tasks->entities->count);
+    int64_t pause = tasks->has_more ? 0 : PASS_PAUSE(tasks->entities->count);
+    return tasks->feed ? sync_finish(tasks->feed, pause) : pause;
 }
 
 void tasks_pause(struct tasks *tasks, int64_t pause)

@@ -255,8 +255,7 @@ bool master_run(struct config *config, const struct account *account, struct err
     counters_share();
     master.node = node_new();
     master.trial_error = shared_new(sizeof *master.trial_error);
-    /* nginx may still use the shelf of a master that was killed, which nothing here may name. */
-    clock_sleep(RESPONSE_CACHE_ENABLE_TIME);
+    master.node->old_responses_end_at = clock_steady() + RESPONSE_CACHE_ENABLE_TIME;
     master.generations[SERVING] =
         worker_generation_new(config, master.node, master.listener, NULL, error);
     master.deadline = clock_steady() + PATIENCE;

@@ -91,6 +91,8 @@ struct worker_generation *worker_generation_new(struct config *config, struct no
                                              response_file,
                                              .listener = listener};
     generation->health->response_cache = response_file ? response_file_cache(response_file) : NULL;
+    generation->health->sync_slot = previous ? !previous->health->sync_slot : 0;
+    node->synced_at[generation->health->sync_slot] = 0;
     generation->count = 1 + (size_t)config->server.workers;
     generation->slots = NEW(struct child, generation->count);
     generation->heartbeats = shared_new(generation->count * sizeof *generation->heartbeats);
@@ -105,6 +107,7 @@ struct config *worker_generation_free(struct worker_generation *generation)
         local_free(generation->local);
     if (generation->response_file)
         response_file_free(generation->response_file);
+    generation->node->synced_at[generation->health->sync_slot] = INT64_MAX;
     health_free(generation->health);
     shared_free(generation->heartbeats, generation->count * sizeof *generation->heartbeats);
     free(generation->slots);

@@ -14,6 +14,7 @@ struct health *health_new(bool has_keeper, int64_t max_lag)
     health->max_lag = max_lag;
     health->bulletin = local_new(BULLETIN_SIZE);
     health->breakers[0].opened = has_keeper;
+    health->unsynced_entity = SIZE_MAX;
     health->primary_count = 1;
     health->has_slots[0] = true;
     for (size_t i = 0; i < HEALTH_MAX_ENTITIES; i++)
@@ -68,9 +69,7 @@ bool health_lacks_redis(const struct health *health)
 
 void health_doubt(struct health *health, int64_t time)
 {
-    int64_t before = health->doubted_at;
-    while (before < time && !atomic_compare_exchange_weak(&health->doubted_at, &before, time))
-        continue;
+    shared_raise(&health->doubted_at, time);
 }
 
 int64_t health_lag(const struct health *health, size_t entity, int64_t now)

@@ -44,7 +44,10 @@ struct health {
     _Atomic enum bypass_reason server_bypass;
     _Atomic enum replica replica;
 
-    _Atomic int64_t doubted_at; /* see health_doubt */
+    _Atomic int64_t doubted_at;     /* see health_doubt */
+    size_t sync_slot;               /* in node->synced_at */
+    _Atomic size_t unsynced_entity; /* what a sync last waited for: an index, or past the last */
+
     _Atomic enum feed_state feed;
     struct sync_state sync_states[HEALTH_MAX_ENTITIES]; /* by the entity's index */
 };

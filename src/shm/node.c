@@ -15,6 +15,7 @@ struct node *node_new(void)
                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     struct node *node = must_have(memory == MAP_FAILED ? NULL : memory);
     node->sighted = local_new(SIGHTED_SIZE);
+    node->synced_at[0] = node->synced_at[1] = INT64_MAX;
     return node;
 }
 
@@ -82,11 +83,7 @@ int64_t node_written_at(const struct node *node, uint64_t space, const char *id)
 
 void node_note_write(struct node *node, uint64_t space, const char *id)
 {
-    _Atomic int64_t *written_at = &node->written_at[generation_index(space, id)];
-    int64_t now = clock_steady();
-    int64_t before = *written_at;
-    while (before < now && !atomic_compare_exchange_weak(written_at, &before, now))
-        continue;
+    shared_raise(&node->written_at[generation_index(space, id)], clock_steady());
 }
 
 static struct ring_key key_of(const uint64_t *number)

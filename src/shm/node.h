@@ -24,6 +24,17 @@ struct reloads {
 
 struct node {
     struct reloads reloads;
+
+    /*
+     * If the last master was killed, nginx may send responses from that master's file until this
+     * time, and this node cannot invalidate them. Writes and syncs wait for it; reads do not.
+     */
+    int64_t old_responses_end_at;
+
+    /* See feed/sync.h. A reload has two keepers, each with a slot. An unused one has INT64_MAX. */
+    _Atomic int64_t sync_wanted;
+    _Atomic int64_t synced_at[2];
+
     _Atomic uint64_t negative_entries[HEALTH_MAX_ENTITIES]; /* the period, above 16 bits of count */
     _Atomic uint32_t generations[NODE_GENERATIONS];
     _Atomic int64_t written_at[NODE_GENERATIONS];
@@ -34,6 +45,14 @@ struct node {
 
 struct node *node_new(void);
 void node_free(struct node *node);
+
+/* Every keeper of the node has applied the changes that had committed by this time. */
+static inline int64_t node_synced_at(const struct node *node)
+{
+    int64_t first = node->synced_at[0];
+    int64_t second = node->synced_at[1];
+    return MIN(first, second);
+}
 
 /* Counts a null marker of the entity. False once NODE_NEGATIVE_ENTRIES have been taken in `period`.
  */

@@ -8,6 +8,9 @@
 #define SYNC_MAX_PRIMARIES 255
 #define SYNC_NEVER (INT64_MIN / 2)
 
+/* How long POST /admin/api/sync waits, in ms. */
+#define SYNC_TIMEOUT 10000
+
 /* The life of a local copy, whatever max_age is, while the feed is this far behind. In ms. */
 #define SYNC_UNCONFIRMED_TTL 1000
 

@@ -14,11 +14,14 @@
 static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
 {
     struct worker *worker = argument;
-    for (int number; (number = signals_take(signals));)
-        if (number == SIGTERM || number == SIGQUIT)
+    for (int number; (number = signals_take(signals));) {
+        if (number == SIGTERM || number == SIGQUIT) {
+            worker->is_stopping = true;
             fastcgi_close_idle(worker->fastcgi);
-        else if (number == SIGUSR1)
+        } else if (number == SIGUSR1) {
             fastcgi_stop_accepting(worker->fastcgi);
+        }
+    }
     int64_t now = clock_steady();
     fastcgi_tick(worker->fastcgi);
     misses_tick(worker->misses, now);

@@ -18,6 +18,7 @@ struct worker {
     void (*handler)(struct request *request);
     _Atomic int64_t *heartbeat; /* changes often; above 0 once the worker is ready */
 
+    bool is_stopping; /* TERM has come, and the keeper is leaving too */
     struct entities *entities;
     struct event_base *loop;
     struct redis *redis;
