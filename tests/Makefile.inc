@@ -3,41 +3,46 @@
 EXTRA_DIST += tests/pytest.ini tests/system tests/bench tests/fuzz tests/install tests/model
 TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 
-tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/events.h \
-	tests/unit/test_binlog.c tests/unit/test_checkpoint.c \
-	tests/unit/test_config.c tests/unit/test_entry.c tests/unit/test_json_scan.c \
-	tests/unit/test_link.c tests/unit/test_local.c tests/unit/test_policy.c \
-	tests/unit/test_response_cache.c tests/unit/test_sketch.c tests/unit/test_values.c
-tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
+# The clocks that tests can move. Linked first, this replaces libshopcache.a's clock.o.
+movable_clock = src/base/clock.c tests/clock/offset.c tests/clock/offset.h
+EXTRA_LIBRARIES = tests/clock/libclock.a
+tests_clock_libclock_a_SOURCES = $(movable_clock)
+tests_clock_libclock_a_CPPFLAGS = $(AM_CPPFLAGS) -DCLOCK_IS_MOVABLE
+
+tests_clock_shopcache_SOURCES = $(shopcache_SOURCES)
+tests_clock_shopcache_LDADD = tests/clock/libclock.a $(LDADD)
+system_test_programs = tests/clock/shopcache tests/reader/reader
+
+if HAVE_NGINX_SOURCE
+system_test_programs += tests/clock/ngx_http_shopcache_module.so
+endif
+
+tests/clock/ngx_http_shopcache_module.so: ngx_http_shopcache_module.so $(movable_clock)
+	$(AM_V_CCLD)$(MKDIR_P) tests/clock && $(CC) $(tests_clock_libclock_a_CPPFLAGS) -shared -fPIC -o $@ \
+		$(srcdir)/src/base/clock.c $(srcdir)/tests/clock/offset.c nginx-module/objs/*_modules.o \
+		$$(ls nginx-module/objs/addon/*/*.o | grep -v /clock.o) $(LDFLAGS) -lxxhash
 
 # A test whose program is missing is skipped by name, except in CI.
 skip = { echo "SKIPPED: $$skipped"; test -z "$$CI"; }
 
-if HAVE_CMOCKA
-check_PROGRAMS = tests/unit/unit
-check-unit: tests/unit/unit
-	tests/unit/unit
-else
-check-unit:
-	@skipped='the unit tests, because cmocka is not installed'; $(skip)
-endif
+include tests/unit/Makefile.inc
 
 PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest
 
 # PYTEST_FLAGS='-k hot' chooses tests, and '-n 0' runs them one at a time.
-check-system: all tests/reader/reader
+check-system: all $(system_test_programs)
 	@if $(PYTHON) -c 'import pytest, xdist, pymysql, redis, jsonschema'; then \
 		$(PYTEST) -n auto $(srcdir)/tests/system $(PYTEST_FLAGS); \
 	else skipped='the system tests, because a Python module is missing'; $(skip); fi
 
 # The long forms of tests that "make check" keeps short.
-check-long: all
+check-long: all $(system_test_programs)
 	RELOADS=50 FEED_ROWS=100000 $(PYTEST) $(srcdir)/tests/system -k 'reloads_under_load or many_rows'
 
-chaos: all tests/reader/reader
+chaos: all $(system_test_programs)
 	CHAOS_SECONDS=$${CHAOS_SECONDS:-1200} $(PYTEST) -s $(srcdir)/tests/system/test_chaos.py
 
-soak: all tests/reader/reader
+soak: all $(system_test_programs)
 	$(PYTEST) -s $(srcdir)/tests/system/soak.py $(PYTEST_FLAGS)
 
 # It builds what has been committed, twice.
@@ -77,8 +82,8 @@ fuzz-text: tests/fuzz/fuzz
 	tests/fuzz/fuzz $(fuzz_options)
 
 EXTRA_PROGRAMS = tests/bench/ceiling tests/fuzz/binlog tests/fuzz/fuzz tests/fuzz/response_cache \
-	tests/reader/reader
-CLEANFILES += $(EXTRA_PROGRAMS)
+	tests/clock/shopcache tests/reader/reader
+CLEANFILES += $(EXTRA_PROGRAMS) $(EXTRA_LIBRARIES) tests/clock/ngx_http_shopcache_module.so
 
 bench: all tests/bench/ceiling
 	$(TEST_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/system \

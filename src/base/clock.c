@@ -1,12 +1,14 @@
 #include "base/clock.h"
 
-#include <time.h>
+#ifndef CLOCK_IS_MOVABLE
+#define clock_offset(clock) 0
+#endif
 
 static int64_t read_clock(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000 + clock_offset(clock);
 }
 
 int64_t clock_steady(void)

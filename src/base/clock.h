@@ -4,6 +4,7 @@
 #include "base/base.h"
 
 #include <sys/time.h>
+#include <time.h>
 
 #define SECOND INT64_C(1000)
 #define MINUTE (60 * SECOND)
@@ -23,3 +24,9 @@ int64_t clock_wall(void);
 #define CLOCK_TIMEVAL(duration) (&(struct timeval){(duration) / SECOND, (duration) % SECOND * 1000})
 
 void clock_sleep(int64_t duration);
+
+/*
+ * The seam for tests: microseconds to add to CLOCK_MONOTONIC or CLOCK_REALTIME. Only a clock.c that
+ * is compiled with CLOCK_IS_MOVABLE calls it, and only tests/clock/offset.c defines it.
+ */
+int64_t clock_offset(clockid_t clock);
