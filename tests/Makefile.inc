@@ -29,10 +29,11 @@ include tests/unit/Makefile.inc
 
 PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest
 
-# PYTEST_FLAGS='-k hot' chooses tests, and '-n 0' runs them one at a time.
+# PYTEST_FLAGS='-k hot' chooses tests, and '-n 0' runs them one at a time. MARKS= adds the slow ones.
+MARKS = not slow
 check-system: all $(system_test_programs)
 	@if $(PYTHON) -c 'import pytest, xdist, pymysql, redis, jsonschema'; then \
-		$(PYTEST) -n auto $(srcdir)/tests/system $(PYTEST_FLAGS); \
+		$(PYTEST) -n auto -m '$(MARKS)' $(srcdir)/tests/system $(PYTEST_FLAGS); \
 	else skipped='the system tests, because a Python module is missing'; $(skip); fi
 
 # The long forms of tests that "make check" keeps short.
@@ -59,7 +60,13 @@ check-model:
 	elif command -v spin >/dev/null; then $(MAKE) --silent model.report && cat model.report; \
 	else skipped='the model, because spin is not installed'; $(skip); fi
 
-check-local: check-unit check-model check-system
+check-local: check-unit check-system
+
+# The quick tests run a second time with triggers, unless they are about one feed.
+check-all: check-unit check-model
+	$(MAKE) $(AM_MAKEFLAGS) check-system MARKS=
+	SHOPCACHE_FEED=triggers $(MAKE) $(AM_MAKEFLAGS) check-system \
+		MARKS='not (slow or triggers or binlog or each_feed)'
 
 CLEANFILES += model.report model.report.new
 
@@ -89,5 +96,5 @@ bench: all tests/bench/ceiling
 	$(TEST_ENVIRONMENT) PYTHONPATH=$(srcdir)/tests/system \
 		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
 
-.PHONY: bench chaos check-install check-long check-model check-system check-unit fuzz \
+.PHONY: bench chaos check-all check-install check-long check-model check-system check-unit fuzz \
 	fuzz-binlog fuzz-response-cache fuzz-text soak

@@ -57,11 +57,11 @@ def page(stack):
     sent = node.connect().send("GET", "/product/1", QUERY_STRING="include=brand,skus").result()
     php = peers.php(stack, PHP % (stack.mysql.port, stack.sql.name))
     ports = {RETURN: peers.nginx_return(stack, response),
-             MODULE: stack.node(module=True, shop=None, **PAGE).start().nginx.port,
-             "FastCGI ceiling": peers.ceiling(stack, sent), WORKERS: node.nginx.port}
+             MODULE: stack.node(module=True, shop=None, **PAGE).start().port,
+             "FastCGI ceiling": peers.ceiling(stack, sent), WORKERS: node.port}
     runs = compare(stack, f"A page of {len(response.body):,} bytes", {
         **{name: Entrant(port, path=path, body=response.json) for name, port in ports.items()},
-        "shopcache, one row of that size": Entrant(node.nginx.port, path="/single/1", body=node.get("/single/1").json),
+        "shopcache, one row of that size": Entrant(node.port, path="/single/1", body=node.get("/single/1").json),
         "php-fpm + MySQL": Entrant(php, path="/shop/1", body=response.json)})
     for name in (MODULE, WORKERS):
         versus(runs, name, "php-fpm + MySQL")

@@ -19,7 +19,7 @@ def spread(times):
 
 def flood(stack):
     node = stack.node().start()
-    seconds = read_each(node.nginx.port, 5_000_001, 5_020_000)
+    seconds = read_each(node.port, 5_000_001, 5_020_000)
     markers = sum(1 for _ in stack.redis.client.scan_iter("cache:shop:50?????", count=10_000))
     print(f"A flood of 20,000 absent ids takes {seconds:.1f} s, one SELECT for each "
           f"{20_000 / node.metric('loads_total'):.0f}, and leaves {markers:,} negative entries")

@@ -4,7 +4,7 @@ import getpass
 import os
 import signal
 
-from node import Nginx
+from nginx import Nginx
 from servers import BUILD, Server, accepts, program
 
 LUA_MODULES = "".join(f"load_module /usr/lib/nginx/modules/{name}_module.so;\n"
@@ -123,7 +123,7 @@ def varnish(stack, node, ttl=1):
     server = Server(stack.folder("varnish"))
     stack.callback(server.stop, signal.SIGTERM)
     (server.folder / "vcl").write_text(
-        f'vcl 4.1; backend shopcache {{ .host = "127.0.0.1"; .port = "{node.nginx.port}"; }}\n'
+        f'vcl 4.1; backend shopcache {{ .host = "127.0.0.1"; .port = "{node.port}"; }}\n'
         "sub vcl_backend_response { unset beresp.http.Cache-Control; }\n")
     server.spawn([program("varnishd"), "-F", "-j", "none", "-n", server.folder / "work", "-T", "none", "-t", ttl,
                   "-a", f"127.0.0.1:{server.port}", "-f", server.folder / "vcl", "-s", "malloc,256m",

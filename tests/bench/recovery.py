@@ -25,7 +25,7 @@ def with_history(stack):
     node = scene.node(t=scene.table("t", 20_000)).start()
     for _ in range(50):
         scene.sql("UPDATE t SET v = v + 1")
-        scene.sql.wait_for_feed()
+        scene.sql.sync()
     restart(scene, node, f"{scene.sql.value('SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0'):,} records", "t")
 
 
@@ -111,7 +111,7 @@ def with_a_backlog(stack):
                 staller.execute_command("CLIENT PAUSE", 300)
             other = until_cached(node, "small")
             other += bypassed_within(node, "/small/1", 1)
-            scene.sql.wait_for_feed()
+            scene.sql.sync()
             until_cached(node, "big")
             print(f"A 300 ms Redis stall during a backlog of {rows:,}: another entity is bypassed for {other:.2f} s; "
                   f"the backlog's own is back after {now() - began:.1f} s")

@@ -30,6 +30,7 @@ class Stack:
         self.top = Path(self.scopes[-1].enter_context(tempfile.TemporaryDirectory(prefix="shopcache-")))
         os.chmod(self.top, 0o755)
         self.mysql = MySQL(self.folder("mysql"), "--innodb-buffer-pool-size=2G", "--innodb-log-file-size=512M")
+        self.mysql.shortcuts = []
         self.redis = Redis(self.folder("redis"))
         for server in (self.mysql, self.redis):
             self.callback(server.stop)
@@ -49,8 +50,7 @@ class Stack:
         """Not started yet. It has the shipped defaults, not the tests' long timeouts."""
         node = Node(self.folder("node"), self.redis.port, mysql_port or self.mysql.port, self.sql.name, module,
                     server=dict(workers=self.options.workers), redis=dict(timeout=None),
-                    mysql=dict(timeout=None, max_lag=None),
-                    shop=dict(lock_ttl=None, lock_wait=None, audit_every=None, hot_rate=None, ttl="2h"))
+                    mysql=dict(timeout=None), shop=dict(ttl="2h"))
         if module:
             folder = self.scopes[-1].enter_context(tempfile.TemporaryDirectory(dir="/dev/shm"))
             node.use_response_file(Path(folder) / "responses")

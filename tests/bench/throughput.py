@@ -24,7 +24,7 @@ LONG_LIVED = dict(local=dict(max_age="1h", size="128M"))
 
 def fill(stack):
     node = stack.node(shop=dict(hot_rate="off")).start()
-    seconds = read_each(node.nginx.port, 1, SHOPS)
+    seconds = read_each(node.port, 1, SHOPS)
     print(f"Filling {SHOPS:,} cold ids takes {seconds:.1f} s and {node.metric('loads_total'):,.0f} SELECTs")
     peers.copy_entries(stack, SHOPS)
 
@@ -38,11 +38,11 @@ def hot(stack):
     node = stack.node().start()
     node.shop(1)
     entrants = {RETURN: constant(stack, node), **{name: Entrant(port) for name, port in {
-        MODULE: stack.node(module=True).start().nginx.port,
+        MODULE: stack.node(module=True).start().port,
         **peers.caches(stack, node, 1),
         "FastCGI ceiling": peers.ceiling(stack, node.connect().get("/shop/1")),
-        WORKERS: node.nginx.port,
-        "shopcache, local cache off": stack.node(local=dict(size=0)).start().nginx.port,
+        WORKERS: node.port,
+        "shopcache, local cache off": stack.node(local=dict(size=0)).start().port,
         "Lua + Redis": peers.lua_redis(stack),
         "php-fpm + Redis": peers.php(stack)}.items()}}
     runs = compare(stack, "One hot id", entrants)
@@ -64,10 +64,10 @@ def skewed(stack):
     node, load = stack.node(**LONG_LIVED).start(), zipf(SHOPS)
     response = node.connect().get("/shop/1")
     runs = compare(stack, "Zipf over 100,000", {RETURN: constant(stack, node, load), **warmed({
-        MODULE: stack.node(module=True, **LONG_LIVED).start().nginx.port,
-        "shopcache + module, `max_age = 1s`": stack.node(module=True).start().nginx.port,
+        MODULE: stack.node(module=True, **LONG_LIVED).start().port,
+        "shopcache + module, `max_age = 1s`": stack.node(module=True).start().port,
         **peers.caches(stack, node, 3600),
-        WORKERS: node.nginx.port,
+        WORKERS: node.port,
         "Lua + Redis": peers.lua_redis(stack)}, load),
         "FastCGI ceiling": Entrant(peers.ceiling(stack, response), load, body=response.json)})
     for name, other in ((MODULE, "Lua shared dictionary"), (WORKERS, "Lua + Redis"),
@@ -79,14 +79,14 @@ def written(stack):
     """One node is behind them all, since a second would also follow each write."""
     node, load = stack.node(module=True, **LONG_LIVED).start(), zipf(SHOPS, 0.01)
     plain = types.SimpleNamespace(socket=node.socket, nginx=types.SimpleNamespace(port=peers.nginx(stack, node.socket)))
-    entrants = warmed({MODULE: node.nginx.port, **peers.caches(stack, plain, 1), WORKERS: plain.nginx.port}, load)
+    entrants = warmed({MODULE: node.port, **peers.caches(stack, plain, 1), WORKERS: plain.port}, load)
 
     @contextlib.contextmanager
     def refilled():
         """So that no run pays for the writes of the one before."""
         yield
-        stack.sql.wait_for_feed()
-        read_each(node.nginx.port, 1, SHOPS)
+        stack.sql.sync()
+        read_each(node.port, 1, SHOPS)
 
     compare(stack, "With 1% writes", {RETURN: constant(stack, node, load),
                                       **{name: each._replace(during=refilled) for name, each in entrants.items()}})
@@ -100,7 +100,7 @@ def many(stack):
         for shops, size in ((SHOPS, "128M"), (MANY_SHOPS, "1G"), (MANY_SHOPS, "128M")):
             name = f"{shops:,} ids in {size}" + " without the module" * (not module)
             nodes[name] = stack.node(module=module, local=dict(max_age="1h", size=size)).start()
-            entrants |= warmed({name: nodes[name].nginx.port}, zipf(shops), shops)
+            entrants |= warmed({name: nodes[name].port}, zipf(shops), shops)
     compare(stack, "Zipf", {RETURN: constant(stack, nodes[name], zipf(SHOPS)), **entrants})
     for name, node in nodes.items():
         print(f"{name}: shopcache and nginx have {megabytes(node.process.pid, node.nginx.process.pid):.0f} MiB of PSS")
@@ -121,8 +121,8 @@ def expiring(stack):
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        compare(stack, "One hot id", {"steady": Entrant(stack.node().start().nginx.port),
-                                      "expiring each second": Entrant(node.nginx.port)})
+        compare(stack, "One hot id", {"steady": Entrant(stack.node().start().port),
+                                      "expiring each second": Entrant(node.port)})
     finally:
         is_over.set()
         watcher.join()
@@ -140,8 +140,8 @@ def frozen(stack):
         stack.redis.process.send_signal(signal.SIGCONT)
         node.wait_for_health()
 
-    compare(stack, "One hot id", {"healthy": Entrant(node.nginx.port),
-                                  "Redis frozen": Entrant(node.nginx.port, (), freeze)})
+    compare(stack, "One hot id", {"healthy": Entrant(node.port),
+                                  "Redis frozen": Entrant(node.port, (), freeze)})
 
 
 def family(*masters):
@@ -165,7 +165,7 @@ def memory(stack):
             node = stack.node(module=module).start()
             served, mark = 0, 1e6
             while served < 10e6:
-                served += measure(Entrant(node.nginx.port, zipf(SHOPS, 0.001)), 5).requests
+                served += measure(Entrant(node.port, zipf(SHOPS, 0.001)), 5).requests
                 if served >= mark:
                     mark = 10e6
                     worker, nginx = (max(map(pss_beside_caches, pids))

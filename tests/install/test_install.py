@@ -39,7 +39,7 @@ def check_it_serves(folder, prefix, etc, module):
         includes = node.nginx.folder / "shopcache"
         shutil.rmtree(includes)
         shutil.copytree(etc / "nginx/shopcache", includes)
-        run(f"sed -i -e 's|listen 8080|listen 127.0.0.1:{node.nginx.port}|' -e 's|root /usr|root {prefix}|' "
+        run(f"sed -i -e 's|listen 8080|listen 127.0.0.1:{node.port}|' -e 's|root /usr|root {prefix}|' "
             f"-e 's|/run/shopcache/shopcache.sock|{node.socket}|' -e 's|^#shopcache_file|shopcache_file|' "
             f"-e 's|/run/shopcache/local|{node.response_file}|' *.conf", includes)
         run(f"{node.program} migrate -c {node.config}", folder)

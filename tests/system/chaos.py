@@ -8,6 +8,7 @@ import time
 import pytest
 
 import faults
+from clock import Clock
 from servers import SERVER_OPTIONS, Database, MySQL, Redis
 from traffic import BUSY, MAX_AGE, Traffic, prepare
 
@@ -31,7 +32,8 @@ def start_chaos(new_node, sql, redis_server, to_redis, to_mysql, scratch, reques
         request.addfinalizer(spare.stop)
         redis_server.options = ("--repl-diskless-sync-delay", 0)
         redis_server.restart()
-        nodes = [new_node(**BUSY | faults.ENTITIES | settings) for settings in node_settings]
+        nodes = [new_node(clock=Clock(scratch("clock")), **BUSY | faults.ENTITIES | settings)
+                 for settings in node_settings]
         for node in nodes:
             node.program = program or node.program
             # A timeout is short only where a fault needs it to run out.
@@ -42,8 +44,7 @@ def start_chaos(new_node, sql, redis_server, to_redis, to_mysql, scratch, reques
             node.allow_log("is down", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
                            "shopcache migrate", "cannot read the binlog", "no reply in time",
                            "differed from MySQL" if "servers" != decks else "^$")
-            environment = node.preload("stepped_clock", *preloads)
-            node.migrate().start(env={**environment, "CLOCK_STEP": node.folder / "step"})
+            node.migrate().start(env=node.preload(*preloads) if preloads else os.environ)
         rival = new_node(mysql=dict(database=Database(sql.server).name))
         traffic = Traffic(nodes, sql, SEED, max_age)
         return Chaos(faults.Faults(traffic, next(traffic.chances), redis_server, to_redis, to_mysql, spare, rival))

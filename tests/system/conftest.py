@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from clock import Clock
+from nginx import NginxPool
 from node import Node
 from proxy import MySQLProxy, Proxy
-from servers import GTID_OPTIONS, MODULE, SERVER_OPTIONS, Database, MySQL, Redis, make_certificate, program
+from servers import FEEDS, GTID_OPTIONS, MODULE, SERVER_OPTIONS, Database, MySQL, Redis, make_certificate, program
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -19,12 +21,13 @@ def pytest_xdist_auto_num_workers():
     return min(2 * len(os.sched_getaffinity(0)) + 1, 16)
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """Puts the slow tests early, and apart: xdist hands each process a run of neighbours."""
     slow = [item for item in items if item.get_closest_marker("slow")]
     items[:] = [item for item in items if item not in slow]
     for n, item in enumerate(slow):
-        items.insert(n * 10, item)
+        items.insert(n * 5, item)
 
 
 def pytest_collection_finish():
@@ -42,10 +45,23 @@ def scratch():
         yield lambda name: Path(top) / f"{name}{next(numbers)}"
 
 
+def pytest_generate_tests(metafunc):
+    """A test that is marked `each_feed` runs twice."""
+    if metafunc.definition.get_closest_marker("each_feed"):
+        metafunc.parametrize("feed", FEEDS)
+
+
 @pytest.fixture
-def feed():
-    """A test or a module replaces this to have its nodes follow the binlog."""
-    return "triggers"
+def feed(request):
+    """The feed of the test's nodes. A test that is about one feed has that feed's name as a marker."""
+    marker = next((marker.name for marker in request.node.iter_markers() if marker.name in FEEDS), None)
+    return marker or os.environ.get("SHOPCACHE_FEED", "binlog")
+
+
+@pytest.fixture
+def clock(scratch):
+    """The nodes of a test that asks for this go by it."""
+    return Clock(scratch("clock"))
 
 
 @pytest.fixture(scope="session")
@@ -107,11 +123,28 @@ def new_mysql(scratch):
         yield start
 
 
+@pytest.fixture(scope="session")
+def spare_redis():
+    """Holds the last test's server, if that test changed only keys."""
+    spare = []
+    yield spare
+    for server in spare:
+        server.stop()
+
+
 @pytest.fixture
-def redis_server(scratch):
-    server = Redis(scratch("redis")).start()
+def redis_server(scratch, spare_redis):
+    if spare_redis:
+        server = spare_redis.pop()
+    else:
+        server = Redis(scratch("redis")).start()
+        server.as_new = server.fingerprint()
     yield server
-    server.stop()
+    if server.fingerprint() == server.as_new:
+        server.reset()
+        spare_redis.append(server)
+    else:
+        server.stop()
 
 
 @pytest.fixture
@@ -131,31 +164,45 @@ def to_redis(redis_server):
         yield proxy
 
 
+@pytest.fixture(scope="session")
+def nginx_pool(scratch):
+    with contextlib.closing(NginxPool(lambda: scratch("nginx"))) as pool:
+        yield pool
+
+
 @pytest.fixture
-def new_node(request, scratch, sql, new_mysql, to_mysql, to_redis):
-    """Makes nodes that are not started yet. They reach both backends through the proxies,
-    and stop before any server of `new_mysql` does."""
-    defaults = {}
+def new_node(request, scratch, sql, new_mysql, redis_server, nginx_pool):
+    """Makes nodes that are not started yet. They stop before any server of `new_mysql` does.
+    They go through a proxy only if the test asks for `to_mysql` or `to_redis`."""
+    def if_asked_for(name):
+        return request.getfixturevalue(name) if name in request.fixturenames else None
+
+    to_mysql, to_redis, clock = map(if_asked_for, ("to_mysql", "to_redis", "clock"))
+    defaults = dict(pool=nginx_pool, clock=clock)
     if request.node.get_closest_marker("module"):
         if not MODULE.exists():
             (pytest.fail if os.environ.get("CI") else pytest.skip)("nginx's module has not been built")
-        defaults = dict(module=True, local=dict(max_age="1h"))
+        defaults |= dict(module=True, local=dict(max_age="1h"))
     with contextlib.ExitStack() as stack:
         def make(**sections):
-            node = Node(scratch("node"), to_redis.port, to_mysql.port, sql.name, **defaults | sections)
+            node = Node(scratch("node"), (to_redis or redis_server).port, (to_mysql or sql.server).port, sql.name,
+                        **defaults | sections)
             if sql.feed == "binlog":
                 node.configure(mysql={"feed": "binlog", **sections.get("mysql", {})})
             stack.callback(node.close)
             sql.nodes.append(node)
             return node
         yield make
-        for proxy in (to_mysql, to_redis):
+        for proxy in filter(None, (to_mysql, to_redis)):
             proxy.restore()
 
 
 @pytest.fixture
-def start_node(new_node):
-    return lambda **sections: new_node(**sections).migrate().start()
+def start_node(new_node, feed):
+    def start(**sections):
+        node = new_node(**sections)
+        return (node.migrate() if feed == "triggers" else node).start()
+    return start
 
 
 @pytest.fixture

@@ -169,10 +169,10 @@ class Faults:
 
     @fault()
     def step_clock(self):
-        step = self.chance.choice(self.nodes).folder / "step"
-        step.symlink_to(str(self.chance.choice([-86_400, 86_400])))
+        clock, seconds = self.chance.choice(self.nodes).clock, self.chance.choice([-86_400, 86_400])
+        clock.step(seconds)
         yield
-        step.unlink()
+        clock.step(-seconds)
 
     @fault()
     def shorten_ttl(self):

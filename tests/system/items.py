@@ -18,7 +18,7 @@ def create(sql, more=""):
 
 
 def settle(node):
-    node.wait_for_round()
+    node.sync()
     node.wait_for_health()
 
 

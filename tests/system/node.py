@@ -1,19 +1,23 @@
-"""A shopcache node behind its own nginx, with the shipped nginx configuration."""
+"""A shopcache node behind nginx."""
 
+import contextlib
 import getpass
 import os
 import re
 import signal
 import subprocess
-import time
 import types
 from pathlib import Path
 
 from client import TOKEN, FastCGI, Pending
-from servers import BUILD, MODULE, ROOT, USES_MODULE, Server, accepts, program, wait_until
+from nginx import Nginx
+from servers import BUILD, MODULE, ROOT, USES_MODULE, Server, program, wait_until
 
-# Long timeouts, so that a busy machine is not taken for a fault.
-PATIENT = dict(redis=dict(timeout="10s"), mysql=dict(timeout="20s", max_lag="1m"))
+# The only departure from the shipped defaults: long timeouts, so that a busy machine is not taken for a fault.
+PATIENT = dict(redis=dict(timeout="10s"), mysql=dict(timeout="20s"))
+
+# The builds whose clock a test can move.
+MOVABLE = BUILD / "tests/clock"
 
 # The section that /shop-type/list, and so the site's home page, needs.
 SHOP_TYPES = {"shop-type": dict(table="tb_shop_type", columns="*")}
@@ -21,57 +25,47 @@ SHOP_TYPES = {"shop-type": dict(table="tb_shop_type", columns="*")}
 FIRST_PASS = "has made its first pass"
 
 
-def shopcache(*arguments, **options):
+def shopcache(*arguments, program=BUILD / "shopcache", **options):
     options.setdefault("text", not isinstance(options.get("input"), bytes))
-    result = subprocess.run([BUILD / "shopcache", *map(str, arguments)], capture_output=True,
+    result = subprocess.run([program, *map(str, arguments)], capture_output=True,
                             timeout=120, **options)
     assert result.returncode in (0, 1, 2) and "Sanitizer" not in str(result.stderr), result.stderr
     return result
 
 
-class Nginx(Server):
-    def configure(self, socket, shelf=None):
-        subprocess.run([ROOT / "scripts/private-nginx", self.folder, str(self.port), socket,
-                        *([MODULE, shelf] if shelf else [])], check=True)
-        return self
-
-    def edit(self, name, old, new):
-        path = self.folder / name
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new))
-
-    def use_microcache(self):
-        self.edit("shopcache/site.conf", "#fastcgi_cache_path /var/lib/nginx/shopcache", "fastcgi_cache_path cache")
-        self.edit("shopcache/site.conf", "#include", "include")
-
-    def start(self):
-        return self.spawn([program("nginx"), "-p", self.folder, "-c", "nginx.conf"],
-                          lambda: accepts(self.port))
-
-
 class Node(Server):
     """Keyword arguments are sections; `shop` is [entity shop], and "list x" is [list x].
-    None unsets a key or a section."""
+    None unsets a key or a section. With a `clock`, the node, its commands and nginx's module go by that clock."""
 
-    program = BUILD / "shopcache"
-
-    def __init__(self, folder, redis_port, mysql_port, database, module=USES_MODULE, **sections):
+    def __init__(self, folder, redis_port, mysql_port, database, module=USES_MODULE, pool=None, clock=None, **sections):
         super().__init__(folder)
-        self.socket, self.config = folder / "socket", folder / "shopcache.conf"
-        self.response_file = folder / "shelf" if module else None
-        self.nginx = Nginx(folder / "nginx").configure(self.socket, self.response_file)
+        self.clock, self.pool = clock, None if clock else pool
+        self.program = (MOVABLE if clock else BUILD) / "shopcache"
+        self.environment = clock.environment if clock else {}
+        self.front = self.pool.take(module) if self.pool else \
+            Nginx(folder / "nginx").for_node(module, MOVABLE / MODULE.name if clock else MODULE)
+        self.front.environment = self.environment
+        self.port, self.socket, self.response_file = self.front.port, self.front.socket, self.front.response_file
+        self.config = folder / "shopcache.conf"
         self.allowed, self.connections = [], []
-        # The audit is off, because tests plant entries that MySQL does not have.
-        # Promotion is off, or polling would make an id hot, and its refresh would hide a missed revocation.
         self.sections = {
             "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
             "redis": dict(address=f"127.0.0.1:{redis_port}", **PATIENT["redis"]),
             "mysql": dict(address=f"127.0.0.1:{mysql_port}", user="root", database=database, **PATIENT["mysql"]),
             "local": dict(file=self.response_file),
-            "shop": dict(table="tb_shop", columns="*", writable="on", not_found="店铺不存在!",
-                         lock_ttl="30s", lock_wait="20s", audit_every="off", hot_rate="off"),
+            "shop": dict(table="tb_shop", columns="*", writable="on", not_found="店铺不存在!"),
         }
         self.configure(**sections)
+
+    @property
+    def nginx(self):
+        """For a test that edits, stops or looks into nginx, which then serves no later test. Before the node's
+        start, nginx is not running, so that edits take effect."""
+        if self.pool and not self.process:
+            self.front.stop()
+            self.front.process = None
+        self.pool = None
+        return self.front
 
     def configure(self, **sections):
         for name, settings in sections.items():
@@ -99,14 +93,14 @@ class Node(Server):
         self.response_file = path
         self.configure(local=dict(file=path))
 
-    def start(self, awaits_keeper=True, **options):
+    def start(self, awaits_keeper=True, env=os.environ, **options):
         """It also waits for the keeper, which the workers do for only 2 s."""
         start = len(self.log) if self.process else 0
         lines = ["ready on", FIRST_PASS] if awaits_keeper else ["ready on"]
         self.spawn([self.program, "serve", "-c", self.config],
-                   lambda: all(line in self.log[start:] for line in lines), **options)
-        if not self.nginx.process:
-            self.nginx.start()
+                   lambda: all(line in self.log[start:] for line in lines), env=env | self.environment, **options)
+        if not self.front.process:
+            self.front.start()
         return self
 
     def stop(self, how=signal.SIGTERM):
@@ -116,8 +110,13 @@ class Node(Server):
         """Stops everything, and fails if the log has a line that the test did not allow."""
         for connection in self.connections:
             connection.close()
-        self.nginx.stop(signal.SIGTERM)
-        self.stop()
+        status = self.stop()
+        # A master that was killed leaves its files, from which nginx may still respond.
+        if self.pool and self.front.process and not status and not self.socket.exists():
+            self.pool.give_back(self.front)
+        else:
+            self.front.stop()
+        self.pool = None
         lines = self.log.splitlines() if self.process else []
         expected = re.compile("|".join([r"\] info: ", *self.allowed]))
         unexpected = [line for line in lines if not expected.search(line)]
@@ -131,7 +130,8 @@ class Node(Server):
         wait_until(lambda: len(re.findall(pattern, self.log)) >= count)
 
     def run(self, command, *arguments, status=0, **options):
-        result = shopcache(command, "-c", self.config, *arguments, **options)
+        options["env"] = options.get("env", os.environ) | self.environment
+        result = shopcache(command, "-c", self.config, *arguments, program=self.program, **options)
         assert result.returncode == status, (result.stdout, result.stderr)
         return result.stdout + result.stderr
 
@@ -149,8 +149,7 @@ class Node(Server):
     def pids(self, role):
         """Only the master's living children: in a long run, other processes inherit old numbers."""
         roles = {int(pid): name for name, pid in re.findall(r"started (\w+) (\d+)", self.log)}
-        children = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True).stdout.split()
-        return [pid for pid in map(int, children) if roles.get(pid) == role and is_running(pid)]
+        return [pid for pid in children_of(self.process.pid) if roles.get(pid) == role and is_running(pid)]
 
     def kill(self, role):
         victims = self.pids(role)
@@ -168,7 +167,7 @@ class Node(Server):
     def send(self, method, path, body=None, headers=None):
         if headers is None and (method not in ("GET", "HEAD") or "/admin" in path):
             headers = {"Authorization": f"Bearer {TOKEN}"}
-        return Pending(self.nginx.port, method, path, body, headers)
+        return Pending(self.port, method, path, body, headers)
 
     def request(self, method, path, body=None, headers=None):
         return self.send(method, path, body, headers).result()
@@ -209,7 +208,7 @@ class Node(Server):
         wait_until(lambda: FIRST_PASS in self.log[start:])
 
     def wait_for_health(self, redis="up", mysql="up", seconds=20):
-        """With both up, also for a round: Redis can answer before its checkpoint has caught up."""
+        """With both up, it also syncs: Redis can reply before its checkpoint has caught up."""
         def states():
             parts = self.get("/readyz").json.get("data", {})
             # An entity that is bypassed is not yet what a test means by "up".
@@ -218,20 +217,26 @@ class Node(Server):
         try:
             wait_until(lambda: states() == (redis, mysql), seconds)
             if redis == mysql == "up":
-                self.wait_for_round()
+                self.sync(200, 409)
                 wait_until(lambda: states() == (redis, mysql), seconds)
         except AssertionError:
             raise AssertionError(f"{self.get('/readyz')}\n{self.log[-3000:]}") from None
 
-    def wait_for_round(self):
-        """Until the node, if it runs, has followed all that has committed by now."""
-        began = time.monotonic()
-        if self.process and self.process.poll() is None:
-            wait_until(lambda: time.monotonic() - began > self.metric("feed_lag_seconds") + 0.002)
+    def sync(self, *statuses):
+        """Until the node has applied all that has committed by now. It has to respond with 200, or as given."""
+        response = self.request("POST", "/admin/api/sync")
+        assert response.status in (statuses or [200]), f"{response}\n{self.log[-3000:]}"
+        return response
 
     def metric(self, name):
         lines = self.get("/metrics").body.decode().splitlines()
         return float(dict(line.rsplit(" ", 1) for line in lines)["shopcache_" + name])
+
+
+def children_of(pid):
+    with contextlib.suppress(OSError):
+        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    return []
 
 
 def state_of(pid):

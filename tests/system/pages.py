@@ -7,7 +7,7 @@ from servers import wait_until
 
 class Page:
     def __init__(self, browser, node, size=(1100, 800)):
-        self.browser, self.origin = browser, f"http://127.0.0.1:{node.nginx.port}"
+        self.browser, self.origin = browser, f"http://127.0.0.1:{node.port}"
         browser.get("about:blank")
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", dict(
             width=size[0], height=size[1], deviceScaleFactor=1, mobile=False))

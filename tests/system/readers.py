@@ -21,7 +21,7 @@ class Reader:
     def __init__(self, node, number, seed, depth, pause_ms, paths):
         self.number, self.output = number, tempfile.TemporaryFile(dir=node.folder)
         # One that never pauses gets only the time that the servers and the faults leave.
-        command = ["nice", "-n", 0 if pause_ms else 19, BUILD / "tests/reader/reader", node.nginx.port, depth,
+        command = ["nice", "-n", 0 if pause_ms else 19, BUILD / "tests/reader/reader", node.port, depth,
                    pause_ms, seed, *paths]
         self.process = subprocess.Popen(map(str, command), stdin=subprocess.PIPE, stdout=self.output)
 

@@ -78,7 +78,7 @@ def live(site):
     node.rename(10, "Changed through the API")
     site.sql("UPDATE tb_shop SET name = 'Changed by SQL' WHERE id = 11")
     wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE position IS NULL"))
-    node.wait_for_round()
+    node.sync()
     for path in ("shop/2", "shop/6", "shop/10", "shop/11", "shop/12", "shop/61", "shop/999", "kind/1", "kind/2",
                  "of-type/2", "of-type/99", "kind-named/KTV"):
         node.get("/" + path)

@@ -136,7 +136,7 @@ class Redis(Server):
         self.client = self.connect()
 
     def connect(self, **options):
-        return redis.Redis(port=self.port, decode_responses=True, socket_timeout=20, **options)
+        return redis.Redis("127.0.0.1", self.port, decode_responses=True, **dict(socket_timeout=20) | options)
 
     def start(self):
         command = [program(REDIS), *self.arguments, "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
@@ -147,8 +147,21 @@ class Redis(Server):
         self.stop()
         self.start()
 
+    def fingerprint(self):
+        """What a test may have changed, besides the keys. None if the server does not simply reply."""
+        with contextlib.suppress(redis.RedisError), self.connect(socket_timeout=0.5) as client:
+            return (self.process.pid, self.options, client.execute_command("ACL LIST"), client.config_get(),
+                    (self.folder / "dump.rdb").exists(), client.info("replication")["connected_slaves"])
+
+    def reset(self):
+        for command in ("FLUSHALL", "SCRIPT FLUSH", "CONFIG RESETSTAT", "CLIENT KILL TYPE normal"):
+            self.client.execute_command(*command.split())
+
 
 class MySQL(Server):
+    # Tests kill servers but not the machine, so nothing has to reach the disk.
+    shortcuts = ["--innodb-flush-method=nosync", "--innodb-doublewrite=0", *([] if MYSQL8 else ["--debug-no-sync"])]
+
     def __init__(self, folder, *options, zone=None):
         super().__init__(folder)
         self.options, self.zone = options, zone
@@ -156,7 +169,8 @@ class MySQL(Server):
     def command(self, executable, data):
         # Its own tmpdir, because a server that starts deletes the temporary tables that it finds.
         return [executable, "--no-defaults", f"--datadir={data}", f"--tmpdir={self.folder}",
-                "--innodb-flush-log-at-trx-commit=2", *([] if MYSQL8 else ["--innodb-log-file-size=16M"])]
+                "--innodb-flush-log-at-trx-commit=2", *([] if MYSQL8 else ["--innodb-log-file-size=16M"]),
+                *self.shortcuts]
 
     def empty_data(self, server):
         """A data folder to copy. It is made once for each build folder and version of the server."""
@@ -229,12 +243,11 @@ class Database:
     def rename(self, id, name):
         self("UPDATE tb_shop SET name = %s WHERE id = %s", name, id)
 
-    def wait_for_feed(self):
-        """Until every change has a position, and each node on this database has followed it."""
-        if self.feed == "triggers":
-            wait_until(lambda: not self("SELECT 1 FROM shopcache_changes WHERE position IS NULL LIMIT 1"), 90)
+    def sync(self, *statuses):
+        """Syncs each node on this database that is running."""
         for node in self.nodes:
-            node.wait_for_round()
+            if node.process and node.process.poll() is None:
+                node.sync(*statuses)
 
     def wait_for_backlog(self, entity):
         """Until the entity's changes are taken. That is as slow as the machine, so only a standstill fails."""

@@ -108,7 +108,7 @@ def build_without(scratch):
     return build
 
 
-@pytest.mark.parametrize("feed", ["binlog"])
+@pytest.mark.binlog
 @pytest.mark.parametrize("rule", RULES)
 def test_a_build_is_caught_without_the_rule_that(start_chaos, build_without, rule):  # noqa: F811
     chaos = start_chaos("servers", NODES, UNCONFIRMED_TTL, build_without(rule))
@@ -120,7 +120,7 @@ def test_a_build_is_caught_without_the_rule_that(start_chaos, build_without, rul
     print(f"\nwithout the rule that {rule}:", *str(caught.value).splitlines()[:2], chaos, sep="\n  ")
 
 
-@pytest.mark.parametrize("feed", FEEDS)
+@pytest.mark.each_feed
 def test_nothing_is_wrong_and_nothing_grows(start_chaos, feed, monkeypatch):  # noqa: F811
     # What a thread's cache holds would count as in use.
     monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")

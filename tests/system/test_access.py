@@ -36,7 +36,7 @@ def test_the_privileges_in_the_manual_are_enough(new_node, sql, redis):
     for command in ("warm", "purge", "cool"):
         node.run(command, "shop", 4)
     wait_until(lambda: node.metric("demotions_total") and node.metric("audit_checked_total"))
-    sql.wait_for_feed()
+    sql.sync()
     assert redis.acl_log() == [] and "secret" not in node.log
 
 

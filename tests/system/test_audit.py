@@ -32,7 +32,7 @@ def test_wrong_entries_of_each_kind_are_repaired_and_counted(node, redis):
 
 def test_another_spelling_of_the_same_row_is_not_wrong(node, redis, sql):
     sql("UPDATE tb_shop SET x = 120 WHERE id = 1")
-    sql.wait_for_feed()
+    sql.sync()
     respelled = json.dumps(dict(reversed({**node.shop(1).data, "x": 120.0}.items())), indent=1)
     redis.set("cache:shop:1", respelled)
     wait_for_checks(node, 5)

@@ -14,10 +14,7 @@ from servers import MYSQL8, Database, wait_until
 
 PRIVILEGES = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*"
 
-
-@pytest.fixture
-def feed():
-    return "binlog"
+pytestmark = pytest.mark.binlog
 
 
 @pytest.fixture

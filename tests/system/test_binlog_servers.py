@@ -15,10 +15,7 @@ from test_primary import REPLICA, catch_up, may_be_stale, replicate
 
 pytestmark = pytest.mark.slow
 
-
-@pytest.fixture
-def feed():
-    return "binlog"
+pytestmark = pytest.mark.binlog
 
 
 @pytest.fixture

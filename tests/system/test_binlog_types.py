@@ -126,7 +126,7 @@ class Table:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("feed", ["binlog"])
+@pytest.mark.binlog
 def test_every_column_type_names_the_entries_that_mysql_would(sql, start_node, redis_server):
     """One change at a time, so that no other hides an id that was misread."""
     chance = random.Random(SEED)

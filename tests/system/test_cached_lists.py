@@ -90,7 +90,7 @@ def test_every_kind_of_change_shows(start_store, sql, through):
             keeper.resume()
         else:
             sql(statement)
-            sql.wait_for_feed()
+            sql.sync()
             after = state(node)
         assert before != after, statement
         assert [*after[:3], [row and row["id"] for row in after[3]]] == [
@@ -105,7 +105,7 @@ def test_every_kind_of_change_shows(start_store, sql, through):
 def test_a_change_leaves_other_lists_cached(store, sql):
     state(store)
     sql("UPDATE sku SET price = 6 WHERE id = 5")
-    sql.wait_for_feed()
+    sql.sync()
     assert store.get("/skus/1").source in ("local", "redis") and store.get("/skus/2").source == "loaded"
 
 
@@ -123,7 +123,7 @@ def test_a_list_that_was_read_before_a_change_is_not_stored_after_it(store, sql,
     early = store.send("GET", "/skus/2")
     hold.wait()
     sql("UPDATE sku SET product_id = 2 WHERE id = 1")
-    sql.wait_for_feed()
+    sql.sync()
     hold.release()
     assert len(early.result().data) == 1 and not redis.keys("cache:sku:skus@*")
     assert ids(store, "/skus/2") == [1, 5]
@@ -135,7 +135,7 @@ def test_a_snapshot_of_redis_brings_no_old_list_back(start_store, sql, redis_ser
     state(node)
     redis.save()
     sql("DELETE FROM sku WHERE id = 5")
-    sql.wait_for_feed()
+    sql.sync()
     redis_server.restart()
     while node.get("/skus/1").source != "redis":
         assert ids(node, "/skus/2") == []
@@ -144,7 +144,7 @@ def test_a_snapshot_of_redis_brings_no_old_list_back(start_store, sql, redis_ser
 
 def test_pages_come_from_the_cache_as_far_as_its_limit(store, sql, to_mysql):
     sql("INSERT INTO sku (product_id, price) VALUES (1, 4), (1, 3), (1, 2), (1, 1)")
-    sql.wait_for_feed()
+    sql.sync()
 
     def page(query):
         response = store.get("/skus/1?" + query)
@@ -219,7 +219,7 @@ def test_the_audit_repairs_a_list_and_a_damaged_one_is_a_miss(start_store, redis
         redis.set(key, damaged)
         assert ids(node, "/skus/2") == [5]
     sql("UPDATE sku SET id = 7 WHERE id = 5")
-    sql.wait_for_feed()
+    sql.sync()
     redis.set(key, old)
     wait_until(lambda: ids(node, "/skus/2") == [7] and node.metric("audit_wrong_total") == 1)
 
@@ -228,7 +228,7 @@ def test_purging_an_entity_covers_its_lists_and_purging_a_list_only_that(store, 
     state(store), store.get("/sku/1")
     store.run("purge", "skus", "1")
     store.run("purge", "cheapest", "--all")
-    sql.wait_for_feed()
+    sql.sync()
     store.wait_for_health()
     assert [store.get(path).source == "loaded" for path in ("/skus/1", "/cheapest", "/skus/2", "/sku/1")] == [
         True, True, False, False]

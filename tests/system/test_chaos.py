@@ -14,13 +14,13 @@ import pytest
 from chaos import DECKS, mysql_server, start_chaos  # noqa: F401
 from history import REFUSED, Fault, Read, Write, body_of, violations
 from readers import Reader, Series, reads_of
-from servers import FEEDS, wait_until
+from servers import wait_until
 
 SECONDS = float(os.environ.get("CHAOS_SECONDS", 0))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("feed", FEEDS)
+@pytest.mark.each_feed
 @pytest.mark.parametrize("decks", [DECKS] if SECONDS else DECKS.split())
 def test_the_guarantees_hold_through_chaos(start_chaos, decks):  # noqa: F811
     chaos, deadline = start_chaos(decks, [{}, {}]), now() + SECONDS

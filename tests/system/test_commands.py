@@ -76,7 +76,7 @@ def test_purge_invalidates_and_keeps_hot_ids_hot(start_node, sql, redis):
     redis.set("cache:shop:hot:2", '{"expireTime":9999999999999,"data":{"id":2,"name":"wrong"}}')
     assert [node.shop(id).name for id in (1, 2)] == ["wrong", "wrong"]
     node.run("purge", "shop", "1-2")
-    sql.wait_for_feed()  # The purge is in the log too, so the feed revokes these once more.
+    sql.sync()  # The purge is in the log too, so the feed revokes these once more.
     assert "wrong" not in [node.shop(id).name for id in (1, 2)]
     wait_until(lambda: node.shop(2).name == hot_name(redis, 2))
 

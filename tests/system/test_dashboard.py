@@ -233,7 +233,7 @@ def test_figures_that_have_stopped_are_marked_and_the_charts_keep_the_gap(open_d
 
 @pytest.mark.module
 @pytest.mark.slow
-@pytest.mark.parametrize("feed", ["binlog"])
+@pytest.mark.binlog
 def test_it_shows_the_feed_each_entity_the_modules_hits_and_a_lone_slow_read(open_dashboard, start_node, to_mysql, sql):
     sql("CREATE TABLE tag (id INT PRIMARY KEY)")
     node = start_node(**{"list few": dict(entity="shop", limit=2), "tag": dict(table="tag", columns="*")})

@@ -99,7 +99,7 @@ def test_redis_that_is_full_serves_what_it_holds_and_takes_invalidations(start_n
 
     redis.delete("shopcache:{shop}:lease")
     sql.rename(3, "new")
-    sql.wait_for_feed()
+    sql.sync()
     assert node.shop(3).name == "new" and node.shop(4).source == "redis"
     redis.config_set("maxmemory", 0)
     wait_until(lambda: node.shop(5).source == "redis" and node.shop(2) and hot_name(redis, 2))
@@ -262,7 +262,7 @@ def test_copies_that_the_log_confirms_are_served_while_redis_is_down(impatient, 
     to_redis.refuse()
     impatient.wait_for_health(redis="away")
     sql.rename(2, "new")
-    sql.wait_for_feed()
+    sql.sync()
     assert impatient.shop(2).name == "new"
     wait_until(lambda: (copy := impatient.get("/admin/api/shop/1").data["local"])["age"] > 1200 and copy["current"])
 

@@ -49,7 +49,7 @@ def test_transactions_that_commit_out_of_order_are_both_seen(nodes, sql):
         cursor.execute("BEGIN")
         cursor.execute("UPDATE tb_shop SET name = 'first' WHERE id = 1")
         sql.rename(2, "second")
-        sql.wait_for_feed()
+        sql.sync()
         wait_for(nodes, 2, "second")
         assert nodes[0].shop(1).name != "first"
         slow.commit()
@@ -60,7 +60,7 @@ def test_a_rolled_back_change_invalidates_nothing(nodes, sql, redis):
     read_all(nodes, 1)
     sql("BEGIN; UPDATE tb_shop SET name = 'never' WHERE id = 1; ROLLBACK")
     sql.rename(2, "later")
-    sql.wait_for_feed()
+    sql.sync()
     assert redis.exists("cache:shop:1") and nodes[0].shop(1).source == "local"
 
 
@@ -76,7 +76,7 @@ def test_an_update_of_many_rows(sql, start_node, redis):
     sample = range(1, FEED_ROWS + 1, FEED_ROWS // 100)
     assert read_all([node], *sample) == [200] * len(sample)
     sql("UPDATE tb_shop SET name = 'all'")
-    sql.wait_for_feed()
+    sql.sync()
     assert {node.shop(id).name for id in sample} == {"all"}
     wait_until(lambda: node.metric("changes_total") == FEED_ROWS)
 
@@ -88,13 +88,13 @@ def test_a_keeper_that_waits_for_redis_holds_no_lock_that_a_writer_could_wait_fo
     sql("SET innodb_lock_wait_timeout = 1; UPDATE tb_shop SET name = 'again' WHERE id = 7")
     assert len(sql("SELECT * FROM shopcache_changes FOR UPDATE NOWAIT")) == 3
     hold.release()
-    sql.wait_for_feed()
+    sql.sync()
 
 
 def test_racing_keepers_give_each_change_one_position(nodes, sql):
     for n in range(200):
         sql.rename(1 + n % 60, str(n))
-    sql.wait_for_feed()
+    sql.sync()
     positions = [position for position, in sql("SELECT position FROM shopcache_changes WHERE seq > 0 ORDER BY 1")]
     assert positions == [*range(positions[0], positions[0] + 200)]
     assert sum(node.metric("changes_total") for node in nodes) == 200
@@ -115,7 +115,7 @@ def test_changes_behind_pages_of_uncommitted_rows_are_seen(sql, start_node):
         cursor.execute("UPDATE tb_shop SET name = 'first' WHERE id BETWEEN 2 AND 2000")
         sql.rename(1, "second")
         wait_for([node], 1, "second")
-        node.wait_for_round()
+        node.sync()
         assert node.shop(2000).name == "Shop 2000"
         slow.commit()
     wait_for([node], 2000, "first")
@@ -131,9 +131,9 @@ def test_a_large_backlog_collapses_into_one_flush_of_its_own_entity(sql, start_n
     assert read_all([node], 1, 52_000) == [200] * 2 and node.get("/type/1").status == 200
     sql("BEGIN; UPDATE tb_shop SET name = 'all'")
     # A poll from before the last row was written would find part of a page, which is stamped.
-    node.wait_for_round()
+    node.sync()
     sql("COMMIT")
-    sql.wait_for_feed()
+    sql.sync()
     assert {node.shop(id).name for id in (1, 2, 52_000)} == {"all"}
     node.wait_for_health()
     wait_until(lambda: hot_name(redis, 2) == "all")

@@ -91,7 +91,7 @@ def test_a_page_fails_whole_if_a_part_cannot_be_read(site, sql):
 
 def test_a_bad_include_or_batch_is_refused_with_its_cause(site, sql):
     sql.add_shops(1000)
-    sql.wait_for_feed()
+    sql.sync()
     wide = ",".join(".".join(("others", "type.shops")[n >> bit & 1] for bit in range(2)) for n in range(4))
     assert site.get("/shop/9999?include=" + wide).refusal(404)
     for path, cause in (("/shop/1?include=kind", 'shop has no relation "kind"; it has type, others'),
@@ -113,7 +113,7 @@ def test_a_response_that_is_too_large_is_refused(sql, start_node, to_mysql):
     assert "larger than 8 MiB" in node.get("/big?" + "id=1&" * 9).refusal(400)
     assert "lower its limit" in node.get("/kind/1").refusal(503) and len(node.get("/kind/1?size=2").data) == 2
     node.wait_for_health()
-    sql.wait_for_feed()
+    sql.sync()
     node.get("/kind/1")
     loads = to_mysql.count("LIMIT 101")
     assert node.get("/kind/1?size=1").data and to_mysql.count("LIMIT 101") == loads

@@ -42,7 +42,7 @@ def test_a_table_that_an_alter_waits_for_holds_up_no_other_entity(start_node, sq
         assert node.get("/type/1").source == "loaded"
         assert node.request("PUT", "/type", {"id": 2, "name": "by the API"}).status == 200
         sql("UPDATE tb_shop_type SET name = 'by SQL' WHERE id = 1")
-        sql.wait_for_feed()
+        sql.sync()
         assert node.get("/type/1").name == "by SQL" and not alter.done()
         reader.commit()
     assert {each.result().status for each in pending} == {200}
@@ -62,7 +62,7 @@ def test_a_table_that_is_gone_costs_only_its_entity(start_node, sql):
 def test_idle_entities_share_one_statement_for_each_poll(start_node, to_mysql):
     node = start_node(**{f"e{n}": dict(table="tb_shop_type", columns="*") for n in range(20)})
     node.wait_for_health()
-    node.wait_for_round()
+    node.sync()
     statements, polls = len(to_mysql.requests), to_mysql.count("position IS NULL")
     wait_until(lambda: to_mysql.count("position IS NULL") >= polls + 30)
     others = [request for request in to_mysql.requests[statements:] if b"position IS NULL" not in request]

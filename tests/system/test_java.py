@@ -165,7 +165,7 @@ def beside_java(new_node, java):
             lines.insert(at := at + 1, line)
         else:
             at = lines.index(line)
-    site = "\n".join(lines[1:]).replace("8080", f"127.0.0.1:{node.nginx.port}")
+    site = "\n".join(lines[1:]).replace("8080", f"127.0.0.1:{node.port}")
     node.nginx.edit("nginx.conf", "include shopcache/site.conf;", site + """
         server_name localhost;
         location / { return 200 "the app's page"; }
@@ -291,7 +291,7 @@ def test_the_manuals_vouchers_and_hot_blogs(beside_java, sql, open_browser):
     assert vouchers[2].items() >= sale.items() and (blogs[1]["name"], blogs[1]["icon"]) == ("阿橹", "/a.png")
 
     sql("UPDATE tb_seckill_voucher SET stock = 19; UPDATE tb_blog SET liked = 200 WHERE id = 1")
-    sql.wait_for_feed()
+    sql.sync()
     assert node.get("/api/voucher/list/1").data[2]["seckill"]["stock"] == 19 and blog_ids(1)[:2] == [1, 105]
     for path in ("/api/voucher/list/1", "/api/blog/hot?current=1"):
         wait_until(lambda: node.get(path).source in ("local", "redis"))

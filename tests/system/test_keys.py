@@ -47,11 +47,11 @@ def test_each_type_of_key_is_read_related_listed_and_invalidated(sql, start_node
         assert node.request("PATCH", f"/k{n}/{absent}", {"v": 9}).status == 404, kind
         assert node.request("PUT", f"/k{n}", {**row, "v": 2}).status == 200, kind
         assert node.get(f"/k{n}/{key}").data["v"] == node.get(f"/l{n}/{key}").data[0]["v"] == 2, kind
-    sql.wait_for_feed()
+    sql.sync()
     for n, (_, _, key, _) in enumerate(KEYS):
         node.get(f"/k{n}/{key}?include=all")
         sql(f"UPDATE k{n} SET v = 3")
-    sql.wait_for_feed()
+    sql.sync()
     for n, (kind, _, key, _) in enumerate(KEYS):
         row = node.get(f"/k{n}/{key}").data
         assert row["v"] == 3 and node.get(f"/l{n}/{key}").data == [row], kind
@@ -78,7 +78,7 @@ def test_text_keys_match_byte_for_byte(tags, sql):
     assert tags.request("PUT", "/tag", {"name": "TEA", "n": 9}).refusal(404)
     assert tags.get("/tag/t%65a").data == {"name": "tea", "n": 1}
     sql("UPDATE tag SET name = 'Tea' WHERE n = 1")
-    sql.wait_for_feed()
+    sql.sync()
     assert [tags.get("/tag/" + key).status for key in ("tea", "Tea")] == [404, 200]
 
 

@@ -9,10 +9,10 @@ import pytest
 
 from client import TOKEN, Pending
 from entries import hot_name, now_ms, set_expired
-from node import Nginx
+from nginx import Nginx
 from pages import Page
-from servers import FEEDS, program, wait_until
-from shelves import hit, never_hit
+from servers import program, wait_until
+from module_hits import hit, never_hit
 
 pytestmark = pytest.mark.module
 
@@ -89,7 +89,7 @@ def test_it_leaves_the_rest_to_the_workers(start_node, sql):
     assert node.request("POST", "/shop/1").refusal(405)
 
 
-@pytest.mark.parametrize("feed", FEEDS)
+@pytest.mark.each_feed
 def test_a_change_to_any_part_ends_a_response(start_node, sql):
     node = start_node(**SECTIONS)
     path, kind = "/shop/1?include=type,others", node.shop(1).data["typeId"]
@@ -98,10 +98,10 @@ def test_a_change_to_any_part_ends_a_response(start_node, sql):
         hit(node, path)
         node.request("PATCH", f"/{entity}/{id}", dict(name=(name := f"api {entity} {id}"))).data
         assert name.encode() in node.get(path).body
-        sql.wait_for_feed()
+        sql.sync()
         hit(node, path)
         sql(f"UPDATE {table} SET name = %s WHERE id = %s", name := f"sql {entity} {id}", id)
-        sql.wait_for_feed()
+        sql.sync()
         assert name.encode() in node.get(path).body
     hit(node, path)
     sql("ALTER TABLE tb_shop_type ADD extra INT DEFAULT 7")
@@ -114,7 +114,7 @@ def test_a_purge_ends_a_response(start_node, redis, ids):
     redis.set(redis_key, '{"id":1,"name":"planted"}')
     assert hit(node, "/shop/1").name == "planted"
     node.run("purge", "shop", ids)
-    node.wait_for_round()
+    node.sync()
     assert node.shop(1).name != "planted"
 
 
@@ -133,7 +133,7 @@ def test_a_part_that_is_written_while_its_page_is_loaded_is_not_sent_again(start
     node = start_node(**SECTIONS)
     for id, path, query in ((1, "/shop/1?include=type", "FROM `tb_shop_type` WHERE"),
                             (2, "/shop/2", "^SELECT .*`name`.* FROM `tb_shop` WHERE")):
-        node.wait_for_round()
+        node.sync()
         hit(node, "/shop/5")
         write_during_read(node, id, path, to_mysql.hold(query, times=1))
 
@@ -143,7 +143,7 @@ def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start
     node = start_node(server=dict(workers=1), mysql=dict(connections=4))
     hit(node, "/shop/5")
     node.rename(4, "first")
-    node.wait_for_round()
+    node.sync()
     redis.set("cache:shop:3", '{"id":3,"name":"old"}')
     write_during_read(node, 3, "/shop/3", to_redis.hold(r"MGET\s+\S+\s+cache:shop:hot:3", times=1))
 

@@ -14,7 +14,7 @@ import pytest
 from client import TOKEN
 from node import is_running, signal_all
 from servers import wait_until
-from shelves import hit
+from module_hits import hit
 
 pytestmark = pytest.mark.module
 
@@ -146,7 +146,7 @@ def test_writes_through_both_crews_of_a_reload_show(start_node):
     node.reload()
     node.rename(1, "through a new worker")
     for _ in range(3):
-        node.wait_for_round()
+        node.sync()
         assert (response := node.shop(1)).name == "through a new worker" and response.detail != "nginx"
     old.send("PUT", "/shop", dict(id=1, name="through an old one"), HTTP_AUTHORIZATION=f"Bearer {TOKEN}").result()
     assert node.shop(1).name == "through an old one"

@@ -31,7 +31,7 @@ def go_through_everything(node, sql):
         assert len(node.get(path).data) == count
     node.run("warm", "shop", 3)
     node.run("purge", "shop", "--all")
-    sql.wait_for_feed()
+    sql.sync()
     node.stop()
     node.run("migrate", "--remove")
     assert not sql("SHOW TRIGGERS") and not sql("SHOW TABLES LIKE 'shopcache%'")

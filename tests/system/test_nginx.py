@@ -74,7 +74,7 @@ def fetch(page, node, path, **options):
         return fetch(arguments[0], {cache: "no-store", ...arguments[1]}).then(
             async (answer) => ({status: answer.status, text: await answer.text(),
                                 ...Object.fromEntries(answer.headers)}),
-            () => null)""", f"http://127.0.0.1:{node.nginx.port}{path}", options)
+            () => null)""", f"http://127.0.0.1:{node.port}{path}", options)
 
 
 def test_a_page_of_another_origin_can_read_and_write_only_with_cors(new_node, node, open_browser):

@@ -54,7 +54,7 @@ def test_one_request_brings_a_shop_its_type_and_its_vouchers(open_browser, with_
     sql("UPDATE tb_voucher SET title = %s, sub_title = title, rules = title WHERE id = 2", markup)
     sql("UPDATE tb_voucher SET status = 2 WHERE id = 3")
     sql("UPDATE tb_shop_type SET name = %s WHERE id = 1", markup[:32])
-    sql.wait_for_feed()
+    sql.sync()
     assert page.open("/shop/1").text(".shop .tag") == markup[:32]
     assert page.texts(".voucher h3") == [markup, "双人晚餐 Dinner for two"]
     assert page.texts(".voucher p")[:2] == [markup] * 2 and not page.texts(".tag *, .voucher h3 *, .voucher p *")

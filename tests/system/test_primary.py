@@ -63,7 +63,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(pair, new_node, to_my
     for id in range(1, 11):
         node.rename(id, "before")
         assert node.shop(id).name == "before"
-    old.wait_for_feed()
+    old.sync()
     catch_up(new, old)
 
     old("SET GLOBAL read_only = 1")
@@ -151,7 +151,7 @@ def test_an_address_that_comes_to_lead_to_a_lagging_replica_fills_no_cache(pair,
     catch_up(replica, primary)
     replica(f"STOP {REPLICA} SQL_THREAD")
     primary.rename(2, "new")
-    primary.wait_for_feed()
+    primary.sync()
 
     to_mysql.switch(replica.server.port)
     responses = [node.shop(2)]

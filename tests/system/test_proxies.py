@@ -32,7 +32,7 @@ def assert_refused(node, sql, cause):
     node.wait_for_log("leaving Redis alone: .*" + cause)
     assert node.shop(1).source == "loaded"
     sql.rename(1, "changed behind its back")
-    sql.wait_for_feed()
+    sql.sync()
     response = node.shop(1)
     assert (response.name, response.source) == ("changed behind its back", "loaded") and "Redis is back" not in node.log
     node.stop()
@@ -55,7 +55,7 @@ def assert_all_works(node, sql, redis):
     node.run("warm", "shop", 3)
     assert node.shop(4).data and redis.exists("{app}:cache:shop:hot:3", "{app}:cache:shop:4") == 2
     sql("UPDATE tb_shop SET name = 'changed'")
-    sql.wait_for_feed()
+    sql.sync()
     assert {node.shop(id).name for id in (1, 2, 3, 4)} == {"changed"}
     assert node.shop(5).data
     node.run("cool", "shop", 3)

@@ -26,7 +26,7 @@ def change_all(node, sql):
     node.rename(1, "new")
     sql.rename(2, "new")
     sql.add_shops(61)
-    sql.wait_for_feed()
+    sql.sync()
 
 
 def assert_all_new(node):
@@ -82,7 +82,7 @@ def test_a_failover_to_a_lagging_replica_and_back_brings_no_old_row(node, sql, r
     wait_until(lambda: hot_name(replica.client, 2) == "new")
 
     sql.rename(3, "changed on the replica's watch")
-    sql.wait_for_feed()
+    sql.sync()
     to_redis.switch(redis_server.port)
     assert node.shop(3).name == "changed on the replica's watch"
     wait_until(lambda: node.shop(3).source == "redis")
@@ -93,7 +93,7 @@ def test_a_failover_to_a_lagging_replica_and_back_brings_no_old_row(node, sql, r
 def test_a_backup_or_a_new_replica_costs_nothing(node, redis, replica):
     replica.start()
     wait_until(lambda: has_synced(replica))
-    node.wait_for_round()
+    node.sync()
     assert {node.shop(id).source for id in (1, 2, 61)} == {"redis"} and node.metric("loads_total") == 2
 
 
@@ -155,7 +155,7 @@ def test_purge_all_ends_every_nodes_copies_and_spares_other_entities(start_node,
     assert {node.get(path).status for node in nodes for path in ("/shop/1", "/type/1")} == {200}
     sql("TRUNCATE tb_shop")
     assert nodes[0].run("purge", "shop", "--all") == "purged every shop id\n" and not redis.keys("cache:shop:*")
-    sql.wait_for_feed()
+    sql.sync()
     assert [node.shop(1).status for node in nodes] == [404] * 2 and redis.exists("cache:type:1")
     assert "takes no ids" in nodes[0].run("purge", "shop", 1, "--all", status=2)
 
@@ -233,7 +233,7 @@ def test_a_plain_entry_that_is_promoted_during_a_flush_is_flushed(node, redis, t
 
 def test_a_flush_goes_on_through_a_pass_that_runs_out_of_time(node, sql, redis, to_redis):
     sql.add_shops(1200)
-    sql.wait_for_feed()
+    sql.sync()
     slow = to_redis.slow(r"SCAN|EVALSHA.*lock:shop:", 0.15)
     hold = to_redis.hold(r"SCAN.*lock:shop:\*", times=1)
     redis.delete("shopcache:{shop}:checkpoint")
@@ -262,7 +262,7 @@ def test_a_restart_behind_a_proxy_that_hides_it_and_run_id_brings_no_old_row_bac
         assert redis.get("cache:shop:61") == ""
         assert_all_new(node)
         keeper.resume()
-        node.wait_for_round()
+        node.sync()
         assert_all_new(node)
         node.stop()
 
@@ -284,13 +284,13 @@ def test_a_step_of_the_nodes_clock_or_of_mysqls_changes_nothing(new_node, sql, r
     node = new_node(local=dict(size=0)).migrate()
     node.start(env={**node.preload("stepped_clock"), "CLOCK_STEP": node.folder / "step"}).shop(1)
     sql.rename(2, "before")
-    sql.wait_for_feed()
+    sql.sync()
     (node.folder / "step").symlink_to(str(hours * 3600))
     sql("SET timestamp = %s", time.time() - hours * 3600)
     for name in ("after", "later"):
         node.shop(2)
         sql.rename(2, name)
-        sql.wait_for_feed()
+        sql.sync()
         assert node.shop(2).name == name
     assert node.shop(1).source == "redis" and node.metric("sweeps_total") == 1
     assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") == 3

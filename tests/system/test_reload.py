@@ -16,7 +16,7 @@ from client import TOKEN
 from entries import NEW_SHOP
 from node import is_running, shopcache
 from servers import CLOSED_PORT, Database, wait_until
-from shelves import hit
+from module_hits import hit
 
 RELOADS = int(os.environ.get("RELOADS", 4))
 

@@ -56,12 +56,12 @@ def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
     node.allow_log("is down", "is read from MySQL: .*trigger")
     for n in range(20):  # A thread's first link to Redis would have the keeper look early.
         node.rename(3, str(n))
-    sql.wait_for_feed()
+    sql.sync()
     for path in ("/shop/1", "/shop/2"):
         in_redis(node, path)
     redis_server.client.save()
     to_mysql.wait_for("event_object_table IN")  # The next regular look at the triggers is a second away.
-    sql.wait_for_feed()
+    sql.sync()
     sql("DROP TRIGGER shopcache_shop_update")
     if mishap == "Redis missed it":
         to_redis.refuse()
@@ -132,7 +132,7 @@ def test_a_restored_dump_brings_its_rows_back(start_node, sql, node_runs):
     node.allow_log("shopcache migrate", "doesn't exist", "is read from MySQL")
     old, dump = node.shop(1).name, sql.dump()
     sql.rename(1, "newer than the dump")
-    sql.wait_for_feed()
+    sql.sync()
     node.shop(1)
     if not node_runs:
         node.stop()
@@ -152,7 +152,7 @@ def test_a_log_that_has_gone_back_is_noticed_by_its_nonces_alone(start_node, sql
     node = start_node(local=dict(max_age="1h"))
     old, head = node.shop(1).name, sql("SELECT position, nonce FROM shopcache_changes")[0]
     sql.rename(1, "undone")
-    sql.wait_for_feed()
+    sql.sync()
     assert node.shop(1).name == "undone"
     if not node_runs:
         node.stop()

@@ -69,7 +69,7 @@ def test_every_list_and_page_equals_mysqls_answer_after_random_changes(topology,
             is_over.set()
             for reader in readers:
                 reader.result()
-            sql.wait_for_feed()
+            sql.sync()
             truth = store.Truth(writer)
             for n, question in enumerate(questions):
                 source, response = ask(nodes[(n + round // 2) % 2], question)

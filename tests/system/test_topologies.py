@@ -93,7 +93,7 @@ def test_a_slot_that_moves_takes_no_old_row_along_and_costs_no_other_entry(clust
     move_keys, finish = cluster.begin_move(20)
     move_keys()
     sql.rename(20, "changed in mid-move")
-    sql.wait_for_feed()
+    sql.sync()
     assert node.shop(20).name == "changed in mid-move"
     finish()
     wait_until(lambda: node.shop(20).source == "redis")
@@ -111,7 +111,7 @@ def test_the_audit_does_not_take_an_entry_that_has_just_moved_for_wrong(cluster,
     _, finish = cluster.begin_move(20)
     finish()
     polls.release()
-    sql.wait_for_feed()
+    sql.sync()
     checked = node.metric("audit_checked_total")
     wait_until(lambda: node.shop(21) and node.metric("audit_checked_total") > checked + 2)
     assert node.shop(20).name == "changed in mid-move" and node.metric("audit_wrong_total") == 0
@@ -179,7 +179,7 @@ def test_a_dead_primary_costs_only_its_own_slots(scratch, start_node, sql):
         cluster.primaries[0].stop()
         node.wait_for_health(redis="away")
         sql("UPDATE tb_shop SET name = 'new'")
-        sql.wait_for_feed()
+        sql.sync()
         assert {node.shop(id).name for id in ids} == {"new"}
         assert {id for id in ids if node.shop(id).source == "loaded"} == theirs != set()
         node.stop()

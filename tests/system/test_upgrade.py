@@ -104,7 +104,7 @@ def test_each_kind_of_entry_is_still_read(site):
     node.start().wait_for_health()
     wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE position IS NULL"))
     wait_until(lambda: not site.redis.exists("hmdp:shopcache:{shop}:revoked", "hmdp:shopcache:{kind}:revoked"))
-    node.wait_for_round()
+    node.sync()
     for key, status in (("shop:10", 200), ("shop:999", 404), ("shop:hot:3", 200), ("shop:hot:9", 200),
                         ("shop:hot:998", 404), ("kind:1", 200)):
         value = stored["hmdp:cache:" + key].replace('"name":"', '"name":"cached ')

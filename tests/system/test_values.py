@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from client import TOKEN
-from servers import FEEDS, MYSQL8, SERVER_OPTIONS, Database, program, wait_until
+from servers import MYSQL8, SERVER_OPTIONS, Database, program, wait_until
 
 TABLES = int(os.environ.get("VALUES_TABLES", 4))
 
@@ -100,7 +100,7 @@ def test_long_numbers_in_a_document_are_strings_and_come_back_as_numbers(start_n
 
     node, ids = start_on(start_node, sql, "j JSON"), [1790000000000000123, 1790000000000000124, 1790000000000000999]
     sql("UPDATE t SET j = %s", json.dumps(dict(ids=ids, text=str(ids[0]))))
-    sql.wait_for_feed()
+    sql.sync()
     row = node.get("/t/1").data
     assert row["j"]["ids"] == [*map(str, ids)]
     row["j"]["ids"].pop(0)
@@ -143,7 +143,7 @@ def test_a_timestamp_is_the_same_instant_both_ways(new_york):
     assert node.request("PATCH", "/t/1", dict(at="2024-03-10T02:30:00")).refusal(400).startswith("at ")
 
 
-@pytest.mark.parametrize("feed", FEEDS)
+@pytest.mark.each_feed
 def test_a_new_time_zone_leaves_no_row_in_the_old_one(start_node, sql, set_global):
     set_global(time_zone="+00:00")
     sql("SET time_zone = '+00:00'; CREATE TABLE t (id INT PRIMARY KEY, at TIMESTAMP NULL); INSERT INTO t VALUES "
@@ -162,7 +162,7 @@ def test_a_new_time_zone_leaves_no_row_in_the_old_one(start_node, sql, set_globa
     assert forms(range(40)) == {"2021-12-22T18:10:39+08:00", "2021-12-22T18:10:39"}
 
 
-@pytest.mark.parametrize("feed", FEEDS)
+@pytest.mark.each_feed
 def test_a_partitioned_table_with_a_timestamp_in_its_key_is_served(new_york):
     sql, start = new_york
     sql(f"""CREATE TABLE event (id INT AUTO_INCREMENT, made TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP, n INT,
@@ -185,7 +185,7 @@ def test_a_partitioned_table_with_a_timestamp_in_its_key_is_served(new_york):
     spellings = "id=1,2024-11-03T06:30:00Z&id=1,2024-11-03T14:30:00+08:00&id=1,2024-11-03T06:30:01Z"
     assert [row and row["n"] for row in node.get("/event?" + spellings).data] == [20, 20, None]
     sql("UPDATE event SET n = n + 1")
-    sql.wait_for_feed()
+    sql.sync()
     assert [node.get(f"/event/{row['id']},{row['made']}").data["n"] for row in rows] == [11, 21, 31]
     assert node.get(f"/event/{node.request('POST', '/event', dict(n=4)).data}").data["n"] == 4
     assert "with its offset" in node.get("/event/1,2024-11-03T01:30:00").refusal(400)
@@ -309,7 +309,7 @@ def test_a_row_that_javascript_reads_and_writes_back_is_unchanged(new_york):
         sql("SET GLOBAL time_zone = %s", server_zone)
         node = start(**{name: dict(table=name, columns="*", writable="on") for name in names},
                      **{f"list all-{name}": dict(entity=name) for name in names})
-        url = f"http://127.0.0.1:{node.nginx.port}"
+        url = f"http://127.0.0.1:{node.port}"
         lists = [dict(shape, list=f"{url}/all-{name}", entity=f"{url}/{name}") for name, shape in zip(names, shapes)]
         client = subprocess.run([program("node"), Path(__file__).with_name("write_back.mjs")], capture_output=True,
                                 text=True, input=json.dumps(dict(token=TOKEN, lists=lists)),
