@@ -1,11 +1,17 @@
-/* Counts for the whole node, in memory that outlives any worker. */
+/*
+ * The node's metrics, in shared memory that outlives any worker. Any thread may update or read
+ * them, and nothing here locks.
+ */
 #pragma once
 
 #include "base/base.h"
 
 #define HISTOGRAM_BOUNDS 16
 
-/* A histogram takes a place for each bound, one for what is above them all, and one for its sum. */
+/*
+ * A histogram takes HISTOGRAM_BOUNDS + 2 counters: one for each bound, one for values above the
+ * last bound, and one for the sum of all values.
+ */
 enum counter {
 #define COUNTER(identifier, metric, labels, help) COUNT_##identifier,
 #define GAUGE COUNTER
@@ -21,19 +27,25 @@ enum counter {
 /* The upper bound of each bucket, in microseconds. */
 extern const int64_t histogram_bounds[HISTOGRAM_BOUNDS];
 
-/* Moves the counts to shared memory. The master calls it once; a command's stay private. */
+/*
+ * Switches to new counters in shared memory, all zero. The master calls this once, before it forks.
+ * A command never calls it, so a command's counters stay private.
+ */
 void counters_share(void);
 
-/* Gives the calling child cache lines of its own to count in. */
+/* Gives the calling child process its own stripe of counters, on cache lines of its own. */
 void counters_use_stripe(size_t child);
 
-/* Zeroes the gauges of a child that has gone. */
+/* Zeroes the gauges of a child that has exited. Its counters and histograms keep their values. */
 void counters_clear_gauges(size_t child);
 
 void counter_add(enum counter counter, uint64_t amount);
+
+/* Sets this process's share of a gauge. The gauge's total is the sum of all processes' shares. */
 void counter_set(enum counter gauge, uint64_t value);
 
-/* Adds the time since `began`, which is from clock_micros(). */
+/* Records in the histogram the time since `began`, which is a value of clock_micros(). */
 void counter_time(enum counter histogram, int64_t began);
 
+/* Returns the sum over all processes of the node. */
 uint64_t counter_total(enum counter counter);

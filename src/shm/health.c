@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-/* It holds each entity's description. Only what is used takes memory. */
+/* The bulletin holds each entity's description. Only the part that is written takes memory. */
 #define BULLETIN_SIZE (HEALTH_MAX_ENTITIES << 14)
 
 struct health *health_new(bool has_keeper, int64_t max_lag)

@@ -1,6 +1,10 @@
 /*
- * What a crew's keeper and workers know of the backends and of each entity, in shared memory.
- * Any thread opens a breaker; only the keeper closes one, after a probe.
+ * What the keeper and the workers of one worker generation know about the backends and about each
+ * entity. It is in shared memory. Any thread may call these functions, and none takes a lock.
+ *
+ * MySQL and each Redis primary have a circuit breaker. Any thread opens a breaker when the server
+ * fails. While the breaker is open, only the keeper tries that server, and only the keeper closes
+ * the breaker, after a successful probe.
  */
 #pragma once
 
@@ -10,13 +14,13 @@
 
 #define HEALTH_MAX_ENTITIES RESPONSE_CACHE_ENTITIES
 
-/* The breakers below this one are those of Redis's primaries. */
+/* MySQL's breaker. Each lower index is the breaker of the Redis primary with that index. */
 #define BREAKER_MYSQL SYNC_MAX_PRIMARIES
 
 enum feed_state {
     FEED_ON,
     FEED_NO_TABLE, /* there is no change table that this node may read */
-    FEED_TOO_OLD,  /* its format */
+    FEED_TOO_OLD,  /* the change table's format is older than this node's */
     FEED_TOO_NEW,
 };
 
@@ -25,62 +29,93 @@ struct health {
     int64_t started_at;
     int64_t max_lag;
     struct breaker {
-        _Atomic uint64_t opened; /* how many times */
-        _Atomic uint64_t closed;
+        _Atomic uint64_t opened; /* the number of calls to health_open */
+        _Atomic uint64_t closed; /* the last closing ticket; open while it differs from `opened` */
     } breakers[BREAKER_MYSQL + 1];
-    atomic_bool has_logged[2]; /* that Redis, and that MySQL, is away */
+    atomic_bool has_logged[2]; /* that Redis [0] or MySQL [1] is down */
 
     const struct response_cache *response_cache; /* NULL without [local] file */
-    _Atomic uint64_t hits_taken;
+    _Atomic uint64_t hits_taken; /* the workers' cursor for response_cache_take_hits */
 
-    /* What the keeper passes on: each table's description, and where Redis's primaries are. */
+    /* The keeper publishes each table's description and Redis's topology here. */
     struct local *bulletin;
     _Atomic uint64_t topology_version;
     _Atomic size_t primary_count;
     atomic_bool has_slots[SYNC_MAX_PRIMARIES];
 
-    /* The MySQL server that the keeper follows, or 0, and why that is not the primary, if so. */
+    /*
+     * The MySQL server that the keeper follows, or 0, and the bypass reason if that server is not a
+     * usable primary.
+     */
     _Atomic uint64_t server;
     _Atomic enum bypass_reason server_bypass;
     _Atomic enum replica replica;
 
-    _Atomic int64_t doubted_at;     /* see health_doubt */
-    size_t sync_slot;               /* in node->synced_at */
-    _Atomic size_t unsynced_entity; /* what a sync last waited for: an index, or past the last */
+    _Atomic int64_t doubted_at; /* see health_doubt */
+    size_t sync_slot;           /* this keeper's index in node->synced_at */
+    /* The index of the entity that a sync last waited for, or a value past the last index. */
+    _Atomic size_t unsynced_entity;
 
     _Atomic enum feed_state feed;
     struct sync_state sync_states[HEALTH_MAX_ENTITIES]; /* by the entity's index */
 };
 
-/* With a keeper, Redis's breaker starts open. Call it before forking. */
+/*
+ * Allocates the state in shared memory, so call it before forking. With `has_keeper`, the breaker
+ * of Redis's first primary starts open, and stays open until the keeper has probed that server.
+ */
 struct health *health_new(bool has_keeper, int64_t max_lag);
 void health_free(struct health *health);
 
-/* Opens the breaker, and logs `reason` unless its backend was away already. */
+/*
+ * Opens the breaker, and makes every earlier ticket unable to close it. With a keeper, logs
+ * `reason` once for each outage of MySQL or of Redis.
+ */
 void health_open(struct health *health, size_t breaker, const char *reason);
 bool health_is_open(const struct health *health, size_t breaker);
 
-/* Take a ticket before a probe. Closing with it leaves open a breaker that was opened since. */
+/*
+ * The keeper takes a ticket before it probes a server, and passes the ticket to health_close if the
+ * probe succeeds. The breaker closes only if no thread has called health_open since the ticket was
+ * taken, so a probe never hides a failure that is newer than the probe:
+ *
+ *   keeper   takes ticket 7, and its probe succeeds
+ *   worker   a command fails; health_open makes `opened` 8
+ *   keeper   health_close sets `closed` to 7, so the breaker stays open until the next probe
+ */
 uint64_t health_ticket(const struct health *health, size_t breaker);
 void health_close(struct health *health, size_t breaker, uint64_t ticket);
 
-/* Is any of the primaries away? */
+/* Is the breaker open for any Redis primary that owns slots? */
 bool health_lacks_redis(const struct health *health);
 
 /*
- * Records that Redis may lack a revocation made before `time`: one failed, or a new link may lead
- * to a server that has lost some. See cache/fetch.c.
+ * Records that Redis may lack an invalidation that was made before `time` (steady clock). Call it
+ * when an invalidation fails, and when a new link is opened, since the link may lead to a server
+ * that has lost data. The recorded time never moves back.
+ *
+ * The node then distrusts the Redis entries of ids that it has recently written, until the feed has
+ * caught up past `time`. See may_lack_own_write in cache/fetch.c.
  */
 void health_doubt(struct health *health, int64_t time);
 
-/* May even a row that has just been selected be old? */
+/*
+ * Could even a row that was just selected be stale, because the MySQL server is not a usable
+ * primary or is a replica that lags?
+ */
 static inline bool health_doubts_server(const struct health *health)
 {
     return health->server_bypass || health->replica == REPLICA_BEHIND;
 }
 
-/* How long ago the entity was last sure to be current. */
+/*
+ * Returns the milliseconds since the entity was last confirmed as current, or since health_new if
+ * that is later.
+ */
 int64_t health_lag(const struct health *health, size_t entity, int64_t now);
 
-/* Why the entity is read from MySQL although Redis is there, or BYPASS_NONE. */
+/*
+ * Returns why reads of the entity bypass the cache and go to MySQL, or BYPASS_NONE. A Redis primary
+ * that is down is not a bypass reason, and neither is lag while MySQL is down.
+ */
 enum bypass_reason health_bypass_reason(const struct health *health, size_t entity, int64_t now);

@@ -1,4 +1,7 @@
-/* The local cache: a ring in memory that only a node's own processes share. */
+/*
+ * The local cache: a ring (shm/ring.h) in memory that only the node's own processes share. Any
+ * thread may put and get without a lock, and a record may be evicted at any time.
+ */
 #pragma once
 
 #include "base/buf.h"
@@ -6,27 +9,39 @@
 
 struct local;
 
-/* What the caller keeps beside the bytes. Nothing here looks at it, but for the hash. */
+/*
+ * Metadata that is stored with the bytes. The caller decides from it whether a record is still
+ * valid: the local cache never expires or invalidates anything.
+ */
 struct local_stamp {
-    uint64_t generation;
-    int64_t taken_at;
-    int64_t valid_at;
-    int64_t expires_at;
-    uint64_t is_too_large; /* then there are no bytes */
+    uint64_t generation;   /* the id's, from before the fetch */
+    int64_t taken_at;      /* when the fetch began */
+    int64_t valid_at;      /* when the row was known to be current, or SYNC_NEVER */
+    int64_t expires_at;    /* a hot entry's logical expiry, or 0 */
+    uint64_t is_too_large; /* the row is too large to serve, and no bytes are stored */
     uint64_t hash;         /* XXH3 of the bytes. local_get sets it. */
 };
 
-/* Takes `size` bytes in all; a size of 0 keeps nothing. Call it before forking. */
+/*
+ * Allocates `size` bytes of shared memory, index included, so call it before forking. A cache of
+ * size 0 works but stores nothing.
+ */
 struct local *local_new(size_t size);
 void local_free(struct local *local);
 
-/* Overwrites the oldest records. Bytes that would take over 1/16 of the size are not kept. */
+/*
+ * Stores a copy of the stamp and the bytes under `key`, evicting the oldest records. A record
+ * larger than 1/16 of the cache is silently dropped, and any earlier record for the key stays.
+ */
 void local_put(struct local *local, struct ring_key key, const struct local_stamp *stamp,
                struct span bytes);
 
-/* Copies a record to `scratch`, and points `bytes` at it. False if there is none. */
+/*
+ * Copies the key's record to `scratch`, fills `stamp`, and points `bytes` into `scratch`. Returns
+ * false on a miss. The old contents of `scratch` may be lost either way.
+ */
 MUST_CHECK bool local_get(const struct local *local, struct ring_key key, struct buf *scratch,
                           struct local_stamp *stamp, struct span *bytes);
 
-/* A ring_room whose context is a struct buf, which it empties. */
+/* A ring_room whose context is a struct buf. It empties the buffer and reserves `size` bytes. */
 void *local_room(void *scratch, size_t size);

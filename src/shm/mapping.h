@@ -1,8 +1,10 @@
 /*
- * A file that is mapped for reading and writing, and cannot crash its user. A page that is cut off
- * the file, or that its file system has no room for, becomes a private page of zeros.
+ * A shared, writable mapping of a file that cannot crash the process with SIGBUS. If the file is
+ * truncated, or its file system has no room for a page, a signal handler replaces that page with a
+ * private page of zeros.
  *
- * Only a process's main thread opens and closes mappings, while no other thread uses any.
+ * Only a process's main thread may open and close mappings, and only while no other thread uses any
+ * mapping, because the handler walks the list of mappings without a lock.
  */
 #pragma once
 
@@ -16,6 +18,10 @@ struct mapping {
     LIST_ENTRY(mapping) all;
 };
 
-/* False, with errno set, on failure. `mapping` has to stay where it is until it is closed. */
+/*
+ * Maps the first `size` bytes of `file`. The caller still owns the descriptor, and may close it.
+ * `mapping` must not move until mapping_close. The first call installs the SIGBUS handler. Returns
+ * false, with errno set, on failure.
+ */
 MUST_CHECK bool mapping_open(struct mapping *mapping, int file, size_t size);
 void mapping_close(struct mapping *mapping);

@@ -8,7 +8,10 @@
 #define SIGHTED_SIZE (8 << 20)
 #define HASHED (UINT64_C(1) << 63)
 
-/* It is mostly sketches that stay unused, so a small machine need not have room for all of it. */
+/*
+ * The struct is mostly sketches that are never used. With MAP_NORESERVE, a small machine does not
+ * need memory for all of it.
+ */
 struct node *node_new(void)
 {
     void *memory = mmap(NULL, sizeof(struct node), PROT_READ | PROT_WRITE,
@@ -37,7 +40,11 @@ bool node_take_negative_entry(struct node *node, size_t entity_index, uint64_t p
     }
 }
 
-/* An id that is a plain number stands for itself, and any other is hashed. It is never all ones. */
+/*
+ * Maps an id to a 64-bit number. A decimal id below 2^63 with no leading zero maps to its value.
+ * Any other id maps to a hash with the HASHED bit set. The result is never all ones, because the
+ * sketch stores it plus one.
+ */
 static uint64_t number_of(const char *id)
 {
     struct span text = span_of(id);
@@ -47,7 +54,7 @@ static uint64_t number_of(const char *id)
     return HASHED | XXH3_64bits(text.data, text.length) >> 2;
 }
 
-/* Neighbouring ids get different generations, so a small table has no sharing at all. */
+/* Consecutive ids get different counters, so no two ids of a small table share a generation. */
 static size_t generation_index(uint64_t space, const char *id)
 {
     uint64_t bits = number_of(id);
@@ -91,8 +98,11 @@ static struct ring_key key_of(const uint64_t *number)
     return (struct ring_key){0, {(const char *)number, sizeof *number}};
 }
 
-/* Returns the id's number, and keeps the text that a sighting of it needs. */
-static uint64_t introduce(struct node *node, const char *id)
+/*
+ * Returns the id's number. If that is a hash, also saves the id's text, so that node_take_sightings
+ * can turn the number back into the id.
+ */
+static uint64_t register_id(struct node *node, const char *id)
 {
     uint64_t number = number_of(id);
     if (number & HASHED)
@@ -102,13 +112,13 @@ static uint64_t introduce(struct node *node, const char *id)
 
 void node_sight(struct node *node, size_t entity, enum sighting kind, const char *id)
 {
-    sketch_sight(&node->sketches[entity], kind, introduce(node, id));
+    sketch_sight(&node->sketches[entity], kind, register_id(node, id));
 }
 
 struct response_part node_response_part(struct node *node, size_t entity, uint64_t space,
                                         const char *id, bool is_counted)
 {
-    return (struct response_part){is_counted ? introduce(node, id) : 0,
+    return (struct response_part){is_counted ? register_id(node, id) : 0,
                                   (uint32_t)generation_index(space, id), (uint16_t)entity,
                                   is_counted};
 }

@@ -1,6 +1,9 @@
 /*
- * What the processes of one node know in common. It lies in shared memory, holds no lock, and lasts
- * as long as the master, so that the workers of an old and a new crew agree.
+ * The state that all processes of one node share. It is in shared memory and lasts as long as the
+ * master, so the old and the new worker generation see the same state during a reload. Any thread
+ * may call these functions, and none takes a lock.
+ *
+ * In the arguments, `entity` is an entity's index and `space` is its `space` field.
  */
 #pragma once
 
@@ -12,13 +15,14 @@
 #define NODE_NEGATIVE_ENTRIES 5000
 
 /*
- * Reloads are numbered as they are asked for, by HUP or through a worker. The master takes all that
- * have been asked for as one, and alone writes the other fields.
+ * Each request for a reload, by HUP or through a worker, increments `asked`. The master handles all
+ * outstanding requests as one reload, and only the master writes the other fields.
  */
 struct reloads {
     _Atomic uint64_t asked;
-    _Atomic uint64_t ended; /* it was refused, or the workers of the old file have left */
-    atomic_bool is_refused; /* the last one that ended or took effect */
+    /* The number of the last reload that ended: it was refused, or the old workers have exited. */
+    _Atomic uint64_t ended;
+    atomic_bool is_refused; /* the outcome of the last reload that ended or took effect */
     struct error reason;    /* written before `is_refused` and `ended` */
 };
 
@@ -31,22 +35,26 @@ struct node {
      */
     int64_t old_responses_end_at;
 
-    /* See feed/sync.h. A reload has two keepers, each with a slot. An unused one has INT64_MAX. */
+    /*
+     * See feed/sync.h. Two keepers run during a reload, and each has one slot of `synced_at`. An
+     * unused slot holds INT64_MAX.
+     */
     _Atomic int64_t sync_wanted;
     _Atomic int64_t synced_at[2];
 
-    _Atomic uint64_t negative_entries[HEALTH_MAX_ENTITIES]; /* the period, above 16 bits of count */
+    _Atomic uint64_t negative_entries[HEALTH_MAX_ENTITIES]; /* period << 16 | count */
     _Atomic uint32_t generations[NODE_GENERATIONS];
     _Atomic int64_t written_at[NODE_GENERATIONS];
     _Atomic uint64_t epoch;                      /* moves whenever any generation does */
-    struct local *sighted;                       /* the text of recent ids that are not numbers */
-    struct sketch sketches[HEALTH_MAX_ENTITIES]; /* one that is not used takes no memory */
+    struct local *sighted;                       /* the text of recently sighted non-numeric ids */
+    struct sketch sketches[HEALTH_MAX_ENTITIES]; /* an unused sketch takes no memory */
 };
 
+/* Allocates the state in shared memory, so call it before forking. */
 struct node *node_new(void);
 void node_free(struct node *node);
 
-/* Every keeper of the node has applied the changes that had committed by this time. */
+/* Returns a time such that every keeper of the node has applied all changes committed by then. */
 static inline int64_t node_synced_at(const struct node *node)
 {
     int64_t first = node->synced_at[0];
@@ -54,36 +62,70 @@ static inline int64_t node_synced_at(const struct node *node)
     return MIN(first, second);
 }
 
-/* Counts a null marker of the entity. False once NODE_NEGATIVE_ENTRIES have been taken in `period`.
+/*
+ * Takes one negative entry from the entity's budget of NODE_NEGATIVE_ENTRIES for each `period`.
+ * Returns false if the budget is spent. A call with another value of `period` starts a new budget.
  */
 bool node_take_negative_entry(struct node *node, size_t entity_index, uint64_t period);
 
 /*
- * An id's generation moves whenever this node learns that its row may have changed. Whatever was
- * fetched under an earlier generation is not handed to a later reader. Ids share generations, so
- * one may also move for no reason. `space` is the entity's. A move also voids the crew's shelf.
+ * Returns the id's generation, a counter that moves whenever this node learns that the id's row may
+ * have changed. A reader notes the generation before it fetches, and the result may be given to a
+ * later reader only while the generation is unchanged. Ids share NODE_GENERATIONS counters, so a
+ * generation may also move because of another id, which only costs a miss.
  */
 uint64_t node_generation(const struct node *node, uint64_t space, const char *id);
+
+/*
+ * Moves the id's generation, which invalidates its local copy and the fetches in flight for it.
+ * Then invalidates the responses that contain the id in `health`'s response cache. Invalidate the
+ * id in Redis first; see run_script in cache/invalidate.c.
+ */
 void node_move_generation(struct node *node, const struct health *health, uint64_t space,
                           const char *id);
 
-/* Moves a generation that is part of each of the entity's ids'. */
+/*
+ * Invalidates the local copies and cached responses of all the entity's ids, in the worker
+ * generation that owns `health`. It moves the `generation` of the entity's sync state, which
+ * readers add to the result of node_generation.
+ */
 void node_move_all_generations(struct node *node, struct health *health, size_t entity);
 
-/* When this node last revoked the id for a write of its own. Ids share these as they do above. */
+/*
+ * node_note_write records that this node has just invalidated the id for a write of its own, or has
+ * tried to. node_written_at returns the last such time (steady clock), or 0. Ids share these times
+ * as they share generations, so the result may be later than the id's own last write.
+ */
 int64_t node_written_at(const struct node *node, uint64_t space, const char *id);
 void node_note_write(struct node *node, uint64_t space, const char *id);
 
-/* These four work on the sketch of the entity with that index, as shm/sketch.h says. */
+/*
+ * Counts a read of the id in the entity's sketch, and queues a sighting for the keeper if one is
+ * due. See shm/sketch.h.
+ */
 void node_count_read(struct node *node, size_t entity, const char *id, int64_t hot_rate,
                      int64_t now);
+
+/* Estimates how many times a second this node reads the id. */
 int64_t node_rate(const struct node *node, size_t entity, const char *id, int64_t now);
+
+/* Queues a sighting of the id for the keeper. The queue is bounded and drops its oldest items. */
 void node_sight(struct node *node, size_t entity, enum sighting kind, const char *id);
+
+/*
+ * Removes up to `most` sightings, newest first, and appends their ids to `ids`. Ids may repeat. A
+ * non-numeric id whose text has been evicted from `sighted` is skipped.
+ */
 void node_take_sightings(struct node *node, size_t entity, enum sighting kind, struct texts *ids,
                          size_t most);
 
-/* An id as a part of an answer on the shelf, and a read of such a part by nginx. */
+/*
+ * Describes the id as a part of a cached response. With `is_counted`, nginx's hits on the response
+ * count towards the id's read rate.
+ */
 struct response_part node_response_part(struct node *node, size_t entity, uint64_t space,
                                         const char *id, bool is_counted);
+
+/* Like node_count_read, for a read that nginx served. `number` is from struct response_part. */
 void node_count_hit(struct node *node, size_t entity, uint64_t number, int64_t hot_rate,
                     int64_t now);

@@ -1,6 +1,6 @@
 #include "shm/response_cache.h"
 
-/* More hits than this between two looks mean that the count has been overwritten. */
+/* If `hit_count` grows by more than this between two takes, it is assumed to be corrupt. */
 #define MOST_HITS (1 << 30)
 
 static struct response_cache_signature signature_for(size_t size)
@@ -16,7 +16,10 @@ struct response_cache response_cache_over(void *memory, size_t size)
 
 void response_cache_format(const struct response_cache *cache)
 {
-    /* If they began at zero, wiping them would bring voided answers back. */
+    /*
+     * Generations start above zero. A page that is cut off the file reads as zeros, and would
+     * otherwise make invalidated responses valid again.
+     */
     memset(cache->header->generations, 0x55, sizeof cache->header->generations);
     cache->header->signature = signature_for(cache->size);
 }
@@ -27,7 +30,7 @@ bool response_cache_has_signature(const struct response_cache *cache)
     return memcmp(&cache->header->signature, &signature, sizeof signature) == 0;
 }
 
-/* No lease ends far ahead, unless it is garbage or from another clock. */
+/* The master never enables the cache far ahead, so such a time is garbage or from another clock. */
 bool response_cache_is_enabled(const struct response_cache *cache, int64_t now)
 {
     int64_t until = cache->header->enabled_until;
@@ -69,9 +72,19 @@ uint64_t response_cache_generation(const struct response_cache *cache,
            cache->header->entities[part->entity].generation;
 }
 
-/* A part's entity is looked at first: the keeper moves generations before it vouches. */
-static bool is_good(const struct response_cache *cache, const struct cached_response *response,
-                    int64_t now)
+/*
+ * Checks the conditions at the top of response_cache.h. The label may be garbage, so its indexes
+ * are checked before use.
+ *
+ * A part's `confirmed_until` is read before its generations, because the keeper moves generations
+ * before it confirms. In the other order, this could happen:
+ *
+ *   nginx    reads the generation, which still matches
+ *   keeper   applies a change, moves the generation, and extends `confirmed_until`
+ *   nginx    reads the new `confirmed_until`, and sends the old response as current
+ */
+static bool is_valid(const struct response_cache *cache, const struct cached_response *response,
+                     int64_t now)
 {
     uint64_t generation = 0;
     for (size_t i = 0; i < response->part_count; i++) {
@@ -88,8 +101,10 @@ static bool is_good(const struct response_cache *cache, const struct cached_resp
 }
 
 /*
- * Of the raw path, a worker goes by only the last segment, unless something in it is encoded or
- * nginx has merged slashes. So all prefixes share an answer. False if the key is too long.
+ * Builds the cache key from the decoded path, the query and the raw path. A worker uses only the
+ * last segment of the raw path, unless the path has a %-escape or slashes that nginx has merged.
+ * The key does the same, so URLs that differ only in a prefix that nginx rewrites away share one
+ * response. Returns false if the key is too long.
  */
 static bool write_key(struct ring_key *key, char text[static RESPONSE_CACHE_MAX_KEY],
                       const struct response_url *url)
@@ -120,7 +135,7 @@ void response_cache_put(const struct response_cache *cache, const struct respons
     struct span label = {(const char *)response->label,
                          sizeof *response->label +
                              response->part_count * sizeof(struct response_part)};
-    if (is_good(cache, response, now) && write_key(&key, text, url) &&
+    if (is_valid(cache, response, now) && write_key(&key, text, url) &&
         label.length + roundup(response->body.length, sizeof(uint64_t)) + key.id.length <=
             RESPONSE_CACHE_MAX_BYTES)
         ring_put(&cache->ring, key, &(struct ring_record){label, .bytes = response->body});
@@ -140,10 +155,13 @@ bool response_cache_get(const struct response_cache *cache, const struct respons
                                          (record.label.length - sizeof *response->label) /
                                              sizeof(struct response_part),
                                          record.bytes};
-    return is_good(cache, response, now);
+    return is_valid(cache, response, now);
 }
 
-/* A hit that is half written, or is left from the last lap, does not match its seal. */
+/*
+ * A checksum of a hit's position and id, with the low 16 bits left free for the entity. A hit that
+ * is half written, or left over from the previous lap of the ring, does not match it.
+ */
 static uint64_t seal_of(uint64_t place, uint64_t number)
 {
     uint64_t bits = ((place + 1) * UINT64_C(0x9E3779B97F4A7C15) ^ number) * 0xBF58476D1CE4E5B9;

@@ -1,10 +1,24 @@
 /*
- * The shelf: finished answers in `[local] file`, which workers put there and nginx's module sends.
- * An answer is good while the master's lease runs, the keeper vouches for each of its parts'
- * entities, and none of their generations has moved.
+ * The response cache: complete responses in `[local] file`, which workers store and nginx's module
+ * sends. A response consists of parts, one for each row or list in it. It is valid only while all
+ * of these hold:
  *
- * The memory may hold anything. Both programs check every offset and length that they read from it,
- * and no worker answers from it. Nothing here locks or allocates.
+ *   - The cache is enabled. The master enables it for RESPONSE_CACHE_ENABLE_TIME at a time, so
+ *     nginx stops using it soon after the master dies.
+ *   - The keeper has confirmed each part's entity as current until some time after now.
+ *   - No part's generation has moved, and no part's output hash has changed. The response stores
+ *     one sum of all these values. Generations only grow, so any move changes the sum.
+ *   - The response's own `lasts_until` has not passed.
+ *
+ * The response cache has its own generations, apart from the node's (shm/node.h). An invalidation
+ * moves the node's generation first and the response cache's second. A worker that stores a
+ * response reads them in the opposite order (worker/responses.c). So if the two race, either the
+ * worker sees that the node's generation has moved and stores nothing, or it stores the response
+ * under a generation that the invalidation then moves.
+ *
+ * nginx can write to the file, so the memory may hold anything. Both programs check every offset
+ * and length that they read from it, and no worker serves a response from it. Any thread may call
+ * these functions; none locks or allocates. All times are from clock_steady().
  */
 #pragma once
 
@@ -12,21 +26,24 @@
 
 #define RESPONSE_CACHE_NAME "shopcache shelf"
 
-/* It changes with the layout, and with the headers that an answer is sent with. */
+/* Increase this when the file's layout changes, or the headers that a response is sent with. */
 #define RESPONSE_CACHE_VERSION 1
 
 #define RESPONSE_CACHE_ENTITIES 1028
 #define RESPONSE_CACHE_GENERATIONS (1 << 17)
 #define RESPONSE_CACHE_HITS (1 << 16)
 
-/* The longest that nginx goes on answering after the master has died, in milliseconds. */
+/*
+ * How long the master enables the cache at a time, in milliseconds. This is also the longest that
+ * nginx goes on serving from the cache after the master has died.
+ */
 #define RESPONSE_CACHE_ENABLE_TIME 250
 
 #define RESPONSE_CACHE_MAX_KEY 4096
-/* Of an answer with its key and parts. nginx holds that much for a client that reads slowly. */
+/* The largest response, with its key and parts. nginx holds this much for a slow client. */
 #define RESPONSE_CACHE_MAX_BYTES (256 << 10)
 
-/* The start of the file. A ring of answers takes the rest. */
+/* The start of the file. A ring of responses (shm/ring.h) takes the rest. */
 struct response_cache_header {
     struct response_cache_signature {
         char name[sizeof RESPONSE_CACHE_NAME];
@@ -43,7 +60,7 @@ struct response_cache_header {
     _Alignas(64) _Atomic uint64_t hit_count;
     _Alignas(64) struct response_cache_hit {
         _Atomic uint64_t number;
-        _Atomic uint64_t seal; /* the entity, under a hash of the number and the hit's place */
+        _Atomic uint64_t seal; /* the entity, in the low 16 bits of a checksum of the hit */
     } hits[RESPONSE_CACHE_HITS];
 };
 
@@ -54,16 +71,16 @@ struct response_cache {
     struct ring ring;
 };
 
-/* One row or list in an answer. */
+/* One row or list in a response. */
 struct response_part {
-    uint64_t number; /* the id, as the sketch knows it */
+    uint64_t number; /* the id's number in the sketch; see shm/node.c */
     uint32_t generation_index;
     uint16_t entity;
-    uint16_t is_counted; /* towards hot_rate */
+    uint16_t is_counted; /* whether a hit counts towards hot_rate */
 };
 
 struct response_label {
-    uint64_t generation; /* the sum of response_cache_generation and the shape, over all parts */
+    uint64_t generation; /* the sum over all parts of response_cache_generation + output hash */
     int64_t lasts_until;
     uint64_t tag; /* the hash in the ETag */
     struct response_part parts[];
@@ -75,7 +92,7 @@ struct cached_response {
     struct span body;
 };
 
-/* All that a worker routes a read by. */
+/* Everything in a request that a worker uses to route a read. */
 struct response_url {
     struct span path; /* decoded and rewritten */
     struct span query;
@@ -84,50 +101,70 @@ struct response_url {
 
 #define RESPONSE_CACHE_LEAST_SIZE (sizeof(struct response_cache_header) + RING_LEAST_SIZE)
 
-/* `memory` is aligned to 64 bytes, and has RESPONSE_CACHE_LEAST_SIZE or more. */
+/*
+ * Returns a view of `memory`, without reading or writing it. The caller owns `memory`, which must
+ * be aligned to 64 bytes and have at least RESPONSE_CACHE_LEAST_SIZE bytes.
+ */
 struct response_cache response_cache_over(void *memory, size_t size);
 
-/* Makes memory that is all zeros an empty shelf with no lease. */
+/* Turns memory that is all zeros into an empty response cache, which is not yet enabled. */
 void response_cache_format(const struct response_cache *cache);
 
-/* Does it have this version's mark, for its size? */
+/* Does the memory start with the signature of this version, for a file of this size? */
 bool response_cache_has_signature(const struct response_cache *cache);
+
+/* Has the master enabled the cache for `now`, and is the signature intact? */
 bool response_cache_is_enabled(const struct response_cache *cache, int64_t now);
 
 /*
- * These three end the answers that hold an id, an entity, or anything. Call each after the change
- * that it stands for shows in the node's own memory. They and response_cache_confirm take a NULL
- * shelf.
+ * These invalidate every stored response that contains an id, every one that contains a row of an
+ * entity, and all responses. Call them after the change shows in the node's own memory, for the
+ * reason at the top of this file. They do nothing if `cache` is NULL.
  */
 void response_cache_invalidate_id(const struct response_cache *cache, size_t generation_index);
 void response_cache_invalidate_entity(const struct response_cache *cache, size_t entity);
 void response_cache_invalidate_all(const struct response_cache *cache);
 
-/* Lets answers that hold rows of the entity, in that shape, be sent until that time. */
+/*
+ * Confirms the entity as current: responses that contain its rows, and were built with
+ * `output_hash`, may be sent until `until`. The keeper calls this after it has moved the
+ * generations for the changes that it has followed. Does nothing if `cache` is NULL.
+ */
 void response_cache_confirm(const struct response_cache *cache, size_t entity, uint64_t output_hash,
                             int64_t until);
 
-/* It grows whenever the part is voided. */
+/*
+ * Returns a number that grows whenever the part's id or entity is invalidated. The indexes in
+ * `part` are not checked.
+ */
 uint64_t response_cache_generation(const struct response_cache *cache,
                                    const struct response_part *part);
 
-/* Keeps the answer, unless it is too large or is not good now. */
+/*
+ * Stores a copy of the response under `url`. Silently stores nothing if the response is not valid
+ * at `now`, or if it or its key is too large.
+ */
 void response_cache_put(const struct response_cache *cache, const struct response_url *url,
                         const struct cached_response *response, int64_t now);
 
-/* Copies the answer for `url` to `room`. False if there is none that is good now. */
+/*
+ * Looks up `url`, and returns true if its response is valid at `now`. `response` then points into a
+ * copy in memory from `room`, which the caller owns. `room` may be called on a miss too.
+ */
 MUST_CHECK bool response_cache_get(const struct response_cache *cache,
                                    const struct response_url *url, int64_t now, ring_room *room,
                                    void *context, struct cached_response *response);
 
-/* Records that nginx has sent an answer from response_cache_get: a hit for each part. */
+/* Records one hit for each part of a response that nginx got from response_cache_get and sends. */
 void response_cache_add_hits(const struct response_cache *cache,
                              const struct cached_response *response);
 
 /*
- * Takes the hits after `*taken`, which all takers share, and returns how many there were. It calls
- * `count` for those of the last RESPONSE_CACHE_HITS that count towards hot_rate. `entity` is not
- * checked.
+ * Takes the hits that were recorded since the last call, and returns their number, or 0 if the
+ * file's hit count is implausible. All takers share the cursor `*taken`, so no hit is taken twice.
+ *
+ * Calls `count` for each hit that counts towards hot_rate and is among the last
+ * RESPONSE_CACHE_HITS. Its `entity` argument comes from the file, so `count` must check the range.
  */
 uint64_t response_cache_take_hits(const struct response_cache *cache, _Atomic uint64_t *taken,
                                   void (*count)(void *context, size_t entity, uint64_t number),

@@ -1,8 +1,20 @@
 /*
- * A ring of records and an index into it. A writer reserves room by moving the ring's head, fills
- * it, and then points an index slot at it. A reader copies the record out and checks its checksum,
- * which also catches a writer that slept through a whole lap. Records go in order of age, so a
- * reader writes nothing, and a popular record costs one miss in each lap.
+ * A circular log of records, and a hash index into it.
+ *
+ * A writer reserves space with one atomic add to the head, copies its record in, and only then
+ * points an index slot at the record. A writer that dies part way has published nothing.
+ *
+ * Nothing stops a writer from overwriting a record that is being read. So a reader first copies the
+ * record out, and then verifies the checksum and the key on its private copy. A torn record is a
+ * miss. The checksum also catches a writer that stalls for a whole lap:
+ *
+ *   writer A   reserves space, and is descheduled
+ *   others     fill the ring once round; B's record now lies in A's space, and is indexed
+ *   writer A   resumes, and overwrites part of B's record
+ *   reader     copies B's record, finds that the checksum is wrong, and reports a miss
+ *
+ * Eviction is first in, first out. A reader therefore writes nothing to shared memory, and a
+ * popular record costs one miss in each lap.
  */
 #include "shm/ring.h"
 
@@ -18,7 +30,7 @@
 
 /* A record is a header, the label, the bytes, and the key's id. Each starts at a whole word. */
 struct header {
-    uint64_t checksum; /* of the label and the bytes, under this key */
+    uint64_t checksum; /* of the key, the label and the bytes */
     uint64_t space;
     uint32_t label_length;
     uint32_t length;
@@ -54,7 +66,7 @@ static bool has_tag(uint64_t slot, uint64_t hash)
     return slot && (slot ^ hash) >> POSITION_BITS == 0;
 }
 
-/* The slot that has this key's tag, or else the one whose record is oldest. */
+/* Returns the bucket's slot that has this key's tag, or else an empty slot or the oldest one. */
 static _Atomic uint64_t *choose_slot(const struct ring *ring, uint64_t hash, uint64_t position)
 {
     _Atomic uint64_t *bucket = bucket_of(ring, hash);

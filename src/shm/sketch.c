@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 
-/* Each bucket has its own window. When that is a second long, its older half is dropped. */
+/*
+ * Each bucket counts over its own window. When the window reaches this length, the bucket drops the
+ * older half of it.
+ */
 #define WINDOW SECOND
 #define TIME_BITS 22
 #define TIME_MASK ((1 << TIME_BITS) - 1)
@@ -39,7 +42,7 @@ static bool is_in_use(union bucket bucket, int64_t now)
     return bucket.reads && age_of(bucket, now) < 2 * WINDOW;
 }
 
-/* Returns the id's rate if it is time to report that, or else 0. */
+/* Counts a read in one bucket. Returns the id's rate if a report is due, or else 0. */
 static int64_t count_in(_Atomic uint64_t *place, uint64_t hash, int64_t hot_rate, int64_t now)
 {
     union bucket bucket = {atomic_load_explicit(place, memory_order_relaxed)};
@@ -50,7 +53,9 @@ static int64_t count_in(_Atomic uint64_t *place, uint64_t hash, int64_t hot_rate
                                 .since = (uint32_t)now & TIME_MASK,
                                 .fingerprint = (uint32_t)(hash >> 46) & 0x3FFFF};
     } else if (bucket.fingerprint != hash >> 46) {
-        /* The chance halves with every eight reads. */
+        /*
+         * Another id owns the bucket. The chance of decaying its count halves with every 8 reads.
+         */
         uint64_t chance = age < WINDOW ? UINT64_MAX >> MIN(bucket.reads / 8, 63) : UINT64_MAX;
         if (mix(hash + (uint64_t)now) > chance)
             return 0;
@@ -105,7 +110,7 @@ size_t sketch_take(struct sketch *sketch, enum sighting kind, uint64_t *ids, siz
     struct sightings *ring = &sketch->rings[kind];
     uint64_t head = ring->head;
     size_t count = 0;
-    /* Even reading a slot that was never used would take memory. */
+    /* Slots that were never used are not read, because even a read would allocate their page. */
     for (uint64_t back = 0; back < MIN(head, SKETCH_SIGHTINGS) && count < most; back++) {
         _Atomic uint64_t *slot = &ring->slots[(head - back) % SKETCH_SIGHTINGS];
         uint64_t value = *slot ? atomic_exchange(slot, 0) : 0;

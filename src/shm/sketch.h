@@ -1,9 +1,11 @@
 /*
- * How often each id of one entity is read, in a fixed amount of shared memory. All zeros is empty.
+ * Estimates how often each id of one entity is read, in a fixed amount of shared memory. All zeros
+ * is an empty sketch.
  *
- * This is HeavyKeeper (Gong et al., 2018): a bucket counts for one id, and any other id wears it
- * down with a chance that falls exponentially with its count. So a scan cannot add to a count, and
- * can hardly take from a large one. Nobody locks; a race loses a read or two.
+ * This is HeavyKeeper (Gong et al., 2018). A bucket counts the reads of one id. A read of any other
+ * id decrements the count, with a probability that falls exponentially as the count grows. So a
+ * scan over many ids cannot inflate a count, and can hardly reduce a large one. No lock is taken,
+ * and a race loses a read or two.
  */
 #pragma once
 
@@ -15,11 +17,14 @@
 #define SKETCH_WIDTH (1 << 14)
 #define SKETCH_SIGHTINGS 4096
 
-/* What workers tell the keeper about an id. Here an id is its number; see shm/node.c. */
+/*
+ * A sighting is a worker's report to the keeper about an id. In this file an id is its 64-bit
+ * number; see number_of in shm/node.c.
+ */
 enum sighting {
     SIGHTING_HOT,      /* it is read at hot_rate or more */
-    SIGHTING_HALF_HOT, /* at half of that or more, which puts off its demotion */
-    SIGHTING_FETCHED,  /* it has just been answered from Redis */
+    SIGHTING_HALF_HOT, /* it is read at hot_rate / 2 or more, which postpones its demotion */
+    SIGHTING_FETCHED,  /* it has just been served from Redis */
     SIGHTING_LOADED,   /* it has just been stored as an ordinary id */
     SIGHTING_KINDS,
 };
@@ -33,15 +38,18 @@ struct sketch {
 };
 
 /*
- * Counts a read. Returns the sighting that is due, or SIGHTING_KINDS: one is when the id reaches
- * `hot_rate`, and twice a second from then on.
+ * Counts a read, and returns the kind of sighting that is due, or SIGHTING_KINDS if none is. The
+ * caller queues it with sketch_sight. SIGHTING_HOT is due as soon as the id's count reaches
+ * `hot_rate`. The rate is also checked twice a second while the id is being read, and each check
+ * may give SIGHTING_HOT or SIGHTING_HALF_HOT.
  */
 enum sighting sketch_count(struct sketch *sketch, uint64_t id, int64_t hot_rate, int64_t now);
 
-/* Reads a second, over the last second at most. */
+/* Estimates the id's reads per second, over about the last second. 0 if no bucket tracks the id. */
 int64_t sketch_rate(const struct sketch *sketch, uint64_t id, int64_t now);
 
+/* Queues a sighting. Each kind keeps its newest SKETCH_SIGHTINGS, and older ones are lost. */
 void sketch_sight(struct sketch *sketch, enum sighting kind, uint64_t id);
 
-/* Takes out up to `most` sightings, the newest first, and returns how many. Ids may repeat. */
+/* Moves up to `most` sightings to `ids`, newest first, and returns how many. Ids may repeat. */
 size_t sketch_take(struct sketch *sketch, enum sighting kind, uint64_t *ids, size_t most);

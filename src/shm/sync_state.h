@@ -1,4 +1,7 @@
-/* How far a crew's keeper has followed one entity, and whether its cached rows may be used. */
+/*
+ * An entity's sync state: how far the keeper of a worker generation has followed the entity's
+ * changes, and whether its cached rows may be used. Times are from clock_steady().
+ */
 #pragma once
 
 #include "base/base.h"
@@ -11,13 +14,16 @@
 /* How long POST /admin/api/sync waits, in ms. */
 #define SYNC_TIMEOUT 10000
 
-/* The life of a local copy, whatever max_age is, while the feed is this far behind. In ms. */
+/*
+ * How long a local copy lasts after it was fetched or the feed last confirmed it as current,
+ * whichever is later, even if max_age is longer. In ms.
+ */
 #define SYNC_UNCONFIRMED_TTL 1000
 
-/* Why an entity is read from MySQL. */
+/* Why reads of an entity bypass the cache and go to MySQL. */
 enum bypass_reason {
     BYPASS_NONE,
-    /* The log cannot vouch for it. The keeper sets these. */
+    /* The log cannot confirm the entity as current. The keeper stores these in `bypass`. */
     BYPASS_READ_ONLY,
     BYPASS_REPLICA,
     BYPASS_OLD_FORMAT,
@@ -32,7 +38,7 @@ enum bypass_reason {
     BYPASS_BINLOG,
     BYPASS_BINLOG_TABLE,
     BYPASS_BACKLOG,
-    /* health_bypass_reason works these out. */
+    /* These are never stored. health_bypass_reason computes them. */
     BYPASS_LAG,
     BYPASS_OTHER_DATABASE,
     BYPASS_OTHER_SCHEMA,
@@ -51,27 +57,38 @@ enum replica {
     "response says that it may be stale (if it is the primary, run RESET REPLICA ALL or set "      \
     "is_primary = on)"
 
-/* What the keeper last found on one primary. */
+/* Whether one Redis primary may serve an entity, as the keeper last found. */
 enum service {
-    SERVICE_OFF, /* it did not answer, or its checkpoint vouches for nothing yet */
+    SERVICE_OFF, /* it did not reply, or its checkpoint confirms nothing as current yet */
     SERVICE_ON,
-    SERVICE_OTHER_DATABASE, /* holds the lease */
-    SERVICE_OTHER_SCHEMA,
+    SERVICE_OTHER_DATABASE, /* another database holds the lease */
+    SERVICE_OTHER_SCHEMA,   /* this database holds the lease, with another schema version */
 };
 
 struct sync_state {
-    _Atomic uint64_t table_hash;  /* see struct basis; 0 until it is known */
-    _Atomic int64_t position;     /* in the log. It moves before the generations do. */
-    _Atomic int64_t followed_at;  /* what had committed by then is at or below `position` */
-    _Atomic int64_t recorded_at;  /* no later than that, and no trigger had been lost unnoticed */
-    _Atomic int64_t written_at;   /* about when this crew last revoked a write of its own */
-    _Atomic int64_t described_at; /* the shared description was right then */
-    _Atomic uint64_t generation;  /* counts as part of each id's */
+    /* See struct schema_version in cache/checkpoint.h. 0 until it is known. */
+    _Atomic uint64_t table_hash;
+    /*
+     * How far this node has followed the log. The keeper moves the position before the generations,
+     * so a reader that sees a new generation also rejects a checkpoint from before the change.
+     */
+    _Atomic int64_t position;
+    /* Every change that had committed by this time is at or below `position`. */
+    _Atomic int64_t followed_at;
+    /* At most `followed_at`. Up to this time, no trigger can have been lost unnoticed either. */
+    _Atomic int64_t recorded_at;
+    /* About when this worker generation last invalidated an id for a write of its own. */
+    _Atomic int64_t written_at;
+    _Atomic int64_t described_at; /* when the shared description was last known to be right */
+    _Atomic uint64_t generation;  /* added to the generation of each of the entity's ids */
     _Atomic enum bypass_reason bypass;
-    atomic_bool has_triggers; /* that record each write */
-    _Atomic size_t row_bytes; /* about the largest of the last rows, or 0 before the first */
+    atomic_bool has_triggers; /* triggers record each write to the table */
+    _Atomic size_t row_bytes; /* about the size of the largest recent row, or 0 for the default */
     _Atomic enum service services[SYNC_MAX_PRIMARIES];
 };
 
-/* The cause of a trouble and its cure, to follow "tea is read from MySQL: ". */
+/*
+ * Returns static text that gives the cause and the fix, worded to follow "tea is read from MySQL:
+ * ". The text for BYPASS_NONE is empty.
+ */
 const char *bypass_explain(enum bypass_reason bypass);
