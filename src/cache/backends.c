@@ -50,7 +50,10 @@ bool backends_redis_failed(struct backends *backends)
 bool backends_mysql_failed(struct backends *backends)
 {
     enum db_fault fault = db_fault(backends->db);
-    /* A crowded MySQL counts as away only for the feed, which has no other connection. */
+    /*
+     * A MySQL that has too many connections counts as down only for the feed thread, which has no
+     * other connection to use.
+     */
     if (fault == DB_DOWN || (fault == DB_CROWDED && backends->role == ROLE_FEED))
         health_open(backends->health, BREAKER_MYSQL, db_error(backends->db));
     else if (backends->health->has_keeper && (fault != DB_BUSY || backends->role == ROLE_CLIENT))
@@ -58,10 +61,13 @@ bool backends_mysql_failed(struct backends *backends)
     return failure(&backends->error, "MySQL: %s", db_error(backends->db));
 }
 
-/* Each goes alone, so that a proxy that only hangs up has its command named too. */
+/*
+ * Tries each script and command that a node needs. Each is sent in a batch of its own, so that the
+ * error can name the command even if a proxy refuses it by closing the connection.
+ */
 static bool try_commands(struct redis *redis, const char *key, struct error *error)
 {
-    /* None of them makes a key. SUBSCRIBE is last, because it leaves the connection unfit. */
+    /* None of these creates a key. SUBSCRIBE is last, because no other command can follow it. */
     static const char *const commands[] = {
         "GET %s",
         "MGET %s",
@@ -77,7 +83,7 @@ static bool try_commands(struct redis *redis, const char *key, struct error *err
         ("PUBLISH " KEYS_CHANNEL " trial"),
         ("SUBSCRIBE " KEYS_CHANNEL),
     };
-    /* A server that cannot be reached must not be taken for one that lacks a command. */
+    /* This first command keeps an unreachable server from being reported as lacking a command. */
     redis_queue(redis, key, "DEL %s", key);
     if (!redis_wait(redis))
         return failure(error, "%s", redis_error(redis));
@@ -102,7 +108,7 @@ static bool try_server(const struct entity_config *entity, struct error *error)
     struct redis *redis = redis_new(entity->redis, NULL, NULL);
     struct key key = keys_for_entity(entity, "probe");
     enum layout_verdict verdict = layout_check_proxy(redis, entity, error);
-    /* A script's error may not say which command it lacked, so those get the last word. */
+    /* A script's error may not name the missing command, so an error from try_commands wins. */
     bool works = verdict != LAYOUT_CLASHES && try_commands(redis, key.text, error) &&
                  verdict == LAYOUT_AGREES;
     redis_free(redis);

@@ -1,4 +1,7 @@
-/* A blocking thread's own connections to the two backends, Redis and MySQL, and its node. */
+/*
+ * One blocking thread's own connections to Redis and MySQL, with the node's shared state. Only that
+ * thread may use them. A function that fails leaves the reason in `backends->error`.
+ */
 #pragma once
 
 #include "db/db.h"
@@ -9,7 +12,10 @@
 struct backends {
     struct node *node;
     struct health *health;
-    /* A keeper's threads do not wait for a locked table, so meeting one is no news. */
+    /*
+     * Which thread this is. The keeper's threads do not wait for a locked table, so that error is
+     * expected there, and is logged only for ROLE_CLIENT.
+     */
     enum role {
         ROLE_CLIENT,
         ROLE_FEED,
@@ -22,29 +28,44 @@ struct backends {
     struct error error; /* why the last step failed, for the operator */
 };
 
-/* Call both on the thread that uses the backends. Nothing connects until it is needed. */
+/*
+ * Call both on the thread that uses the backends. Opening does not connect: each connection is made
+ * on first use. `config`, `node` and `health` are borrowed until backends_close.
+ */
 void backends_open(struct backends *backends, const struct config *config, struct node *node,
                    struct health *health);
 void backends_close(struct backends *backends);
 
-/* Must this thread leave MySQL alone? The Redis client sees to Redis's breakers itself. */
+/*
+ * Is MySQL's breaker open, so that this thread must not try MySQL? Always false in a command, which
+ * has no keeper. Redis needs no such check, because the Redis client obeys its breakers itself.
+ */
 bool backends_mysql_is_down(const struct backends *backends);
 
-/* Sends the Redis batch and waits for it. A failure goes through backends_redis_failed. */
+/* Sends the queued Redis commands and blocks for their replies. False if any command failed. */
 MUST_CHECK bool backends_wait(struct backends *backends);
 
-/* The same for a batch of `count` commands, of which those that were redirected are no failure. */
+/*
+ * Like backends_wait for a batch of `count` commands, but a command that a cluster redirected does
+ * not count as a failure. redis_reply returns NULL for such a command.
+ */
 MUST_CHECK bool backends_wait_or_redirect(struct backends *backends, size_t count);
 
-/* Each records that its backend's last call failed. MySQL's may open its breaker. Returns false. */
+/* Copies the Redis client's last error to `backends->error`. Always returns false. */
 bool backends_redis_failed(struct backends *backends);
+
+/*
+ * Copies MySQL's last error to `backends->error`. Opens MySQL's breaker if the error means that the
+ * server is down, and may log any other error. Always returns false.
+ */
 bool backends_mysql_failed(struct backends *backends);
 
 /*
- * Checks that the Redis user can take the entity's locks and run a script. The first call also
- * tries each script and sort of command that a node needs. It leaves no key behind.
+ * Checks that the Redis user can take the entity's locks and run a script. Until they have passed
+ * once, it also checks the proxy (cache/layout.h) and tries each script and kind of command that a
+ * node needs. It blocks, and leaves no key behind.
  */
 MUST_CHECK bool backends_try_redis(struct backends *backends, const struct entity_config *entity);
 
-/* Describes the entity's table, unless `entity->table` is there already. */
+/* Makes sure that `entity->table` is set. If it is not set yet, this blocks on MySQL. */
 MUST_CHECK bool backends_describe(struct backends *backends, struct entity *entity);

@@ -19,7 +19,7 @@ struct key checkpoint_other_key(const struct entity *entity, const struct topolo
     return key_of(entity, topology, primary, !config_has_binlog(entity->config->mysql));
 }
 
-/* Reads all but the slots. */
+/* Parses the five numbers at the start of a checkpoint, and leaves the slots in `text`. */
 static bool take_numbers(struct span *text, struct schema_version *version,
                          struct position *position, uint64_t *token)
 {
@@ -55,7 +55,7 @@ enum verdict checkpoint_judge(struct span text, struct schema_version version, i
 {
     struct schema_version found;
     struct position reached;
-    /* With no checkpoint a sweep is still to come, and will take whatever is stored now. */
+    /* With no checkpoint a flush is still to come. It will remove whatever is stored now. */
     if (!take_numbers(&text, &found, &reached, &(uint64_t){0}))
         return VERDICT_POSSIBLY_STALE;
     uint64_t known = version.table_hash & ~TABLE_HASH_SERVER_BITS ? UINT64_MAX

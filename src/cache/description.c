@@ -38,7 +38,7 @@ void description_adopt(struct health *health, struct entity *entity)
     buf_free(&scratch);
 }
 
-/* Leaves out the columns that neither the entity nor any of its lists uses. */
+/* Describes only the columns that the entity or one of its lists uses. */
 static void describe_used(const struct entity *entity, struct buf *description)
 {
     const struct table *table = entity->table;
@@ -72,9 +72,9 @@ void description_recall(struct backends *backends, struct entity *entity)
     if (!backends_wait(backends) || !redis_reply(backends->redis, 0)->element[0]->str)
         return;
     struct span text = span_of(redis_reply(backends->redis, 0)->element[0]->str);
-    /* One that lacks a configured column was saved before that was published. */
+    /* A description that lacks a configured column was saved before that column was published. */
     struct table *table = table_new(entity->config, text, &backends->error);
     if (table && !table->missing && entity_adopt(entity, text, &backends->error))
-        description_share(backends->health, entity, entity->table, 1); /* of unknown age */
+        description_share(backends->health, entity, entity->table, 1); /* 1: the age is unknown */
     table_free(table);
 }

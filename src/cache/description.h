@@ -1,24 +1,40 @@
 /*
- * The keeper passes on each table's description, so that no worker waits for MySQL to get it. These
- * take an [entity], whose lists go with it.
+ * The keeper publishes each table's description (its columns) in shared memory, so that no worker
+ * has to wait for MySQL to get it. These functions take an [entity], and cover its lists too.
  */
 #pragma once
 
 #include "cache/backends.h"
 
-/* Shares `table`, which MySQL had at `valid_at` or later. */
+/*
+ * Publishes a copy of `table`'s description to the worker generation. MySQL had that definition at
+ * `valid_at` (steady clock) or later. Does no I/O.
+ */
 void description_share(struct health *health, const struct entity *entity,
                        const struct table *table, int64_t valid_at);
 
 /*
- * Has the entity adopt the shared description, if the keeper has confirmed that since this process
- * last asked MySQL itself. Waiting for a new description would not do:
+ * Makes the entity use the published description, if the keeper has confirmed that description
+ * since this process last asked MySQL itself. Otherwise, or on failure, the entity stays as it is.
+ * Does no I/O.
+ *
+ * Times are compared because the published text may never change, although a worker's copy is
+ * wrong:
  *
  *   ALTER drops a column. A worker's SELECT fails, and the worker describes the table.
  *   ALTER adds the column again. The keeper looks, and finds the table as it always was.
  */
 void description_adopt(struct health *health, struct entity *entity);
 
-/* Keeps the part that is used in Redis, for a node that starts while MySQL is away. Both block. */
+/*
+ * Saves the description of the columns in use to Redis for a day, for a node that starts while
+ * MySQL is down. It blocks. A failure only sets `backends->error`.
+ */
 void description_save(struct backends *backends, const struct entity *entity);
+
+/*
+ * Reads the description that description_save left in Redis, makes the entity use it, and publishes
+ * it. It blocks. The entity stays as it is if Redis fails, or has no description with all the
+ * configured columns.
+ */
 void description_recall(struct backends *backends, struct entity *entity);

@@ -11,9 +11,18 @@ bool fetch_is_allowed(const struct health *health, const struct entity *entity, 
 }
 
 /*
- * A write of this node's own is not in the log until the keeper's next round, and never will be if
- * a trigger has just been lost. Until the keeper has seen to both, no checkpoint vouches for its
- * revocation. That only matters if Redis has been in doubt meanwhile.
+ * Could Redis still hold an entry from before one of this node's own writes to the id?
+ *
+ * A write through this node is not in the log until the keeper's next round, and never will be if a
+ * trigger has just been lost. `recorded_at` is the time up to which the keeper has ruled out both.
+ * For a later write, the checkpoint says nothing, and only the writer's own invalidation gives
+ * read-your-writes. That invalidation may be missing if Redis has been in doubt (health_doubt):
+ *
+ *   writer   commits; its invalidation fails, or Redis fails over and loses it
+ *   writer   moves the generation, and acknowledges the write
+ *   reader   fetches the old entry, with a checkpoint that is still at the node's position
+ *
+ * So the entry is not used if both the write and the doubt are at or after `recorded_at`.
  */
 static bool may_lack_own_write(const struct fetch *fetch, int64_t recorded_at)
 {
@@ -24,7 +33,11 @@ static bool may_lack_own_write(const struct fetch *fetch, int64_t recorded_at)
 static void judge(struct fetch *fetch, const redisReply *checkpoint)
 {
     const struct sync_state *sync_state = &fetch->health->sync_states[fetch->entity->index];
-    int64_t recorded_at = sync_state->recorded_at; /* before the position, which moves first */
+    /*
+     * Read `recorded_at` before the position, because the keeper moves the position first. A new
+     * `recorded_at` with an old position would accept a checkpoint from before the write.
+     */
+    int64_t recorded_at = sync_state->recorded_at;
     fetch->verdict = checkpoint_judge(
         checkpoint->str ? (struct span){checkpoint->str, checkpoint->len} : SPAN(""),
         (struct schema_version){fetch->table->output_hash, sync_state->table_hash},
@@ -47,7 +60,7 @@ static void on_entries(const redisReply *reply, void *argument)
     fetch->done(fetch, reply);
 }
 
-/* Both entries come in one command: between an EXISTS and a GET the hot key could vanish. */
+/* One MGET reads both entries, because the hot key could vanish between an EXISTS and a GET. */
 void fetch_start(struct fetch *fetch, struct redis *redis, struct redis_line line,
                  const struct keys *keys)
 {
@@ -60,7 +73,14 @@ void fetch_start(struct fetch *fetch, struct redis *redis, struct redis_line lin
                       checkpoint.text);
         return;
     }
-    /* The checkpoint lies in another slot. It goes first, or it could vouch for an earlier read. */
+    /*
+     * In a cluster the checkpoint is in another slot, so it needs its own command. It must be read
+     * before the entries, on the same connection. In the other order, this could happen:
+     *
+     *   reader   reads the old entry
+     *   keeper   invalidates the entry, and advances the checkpoint
+     *   reader   reads the new checkpoint, and takes the old entry for current
+     */
     redis_send_on(redis, on_checkpoint, fetch, line, "MGET %s", checkpoint.text);
     redis_send_on(redis, on_entries, fetch, line, "MGET %s %s", keys->hot, keys->plain);
 }

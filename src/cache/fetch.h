@@ -1,28 +1,47 @@
-/* The one way by which an id's entries are read: together with the checkpoint that judges them. */
+/*
+ * The only way to read an id's entries from Redis: together with the checkpoint, which says whether
+ * they are current.
+ */
 #pragma once
 
 #include "cache/checkpoint.h"
 #include "redis/redis.h"
 #include "shm/node.h"
 
-/* The caller embeds this, and fills in the fields before `done`. */
+/*
+ * The caller embeds this struct, fills in the fields up to and including `done`, and keeps the
+ * struct and what it points to alive until `done` is called.
+ */
 struct fetch {
     struct node *node;
     struct health *health;
     const struct entity *entity;
     const struct table *table;
     const char *id;
-    /* Called once, later. `entries` starts with the hot and the plain one; NULL on failure. */
+    /*
+     * Called exactly once, from the Redis client's loop and never from fetch_start. `entries` is an
+     * array that starts with the hot and the plain value, and lasts only for the call. It is NULL
+     * if Redis failed.
+     */
     void (*done)(struct fetch *fetch, const redisReply *entries);
 
-    enum verdict verdict;
+    enum verdict verdict; /* set for `done`; VERDICT_FOREIGN if the checkpoint was not read */
     size_t slot;
 };
 
-/* May a reader ask this primary for the entity, or does it have to go straight to MySQL? */
+/*
+ * May a reader ask this primary for the entity? If not, it must go straight to MySQL. True when the
+ * primary is up and in service for the entity, the keeper has set no bypass reason, and either the
+ * feed is within max_lag or MySQL is down. Reads only shared memory.
+ */
 bool fetch_is_allowed(const struct health *health, const struct entity *entity, size_t primary,
                       int64_t now);
 
-/* `line` leads to the owner of `keys`, which are the id's. */
+/*
+ * Sends the read of the id's entries and of the checkpoint, and returns without waiting. With a
+ * blocking client, `done` runs inside redis_wait. The entries may be served only if
+ * `fetch->verdict` is VERDICT_CURRENT. `keys` are the id's, and `line` must lead to the primary
+ * that owns them.
+ */
 void fetch_start(struct fetch *fetch, struct redis *redis, struct redis_line line,
                  const struct keys *keys);

@@ -3,7 +3,10 @@
 #include "base/clock.h"
 #include "cache/load.h"
 
-/* Only a hot entry is read to be revoked, so rows of unknown size need less care than in a load. */
+/*
+ * The fewest ids in one round trip while the entity's row size is unknown. A load must assume the
+ * largest rows, but an invalidation reads only hot entries, so it can take more at once.
+ */
 #define UNKNOWN_ROOM 32
 
 static size_t room_of(const struct backends *backends, const struct entity *entity)
@@ -27,7 +30,7 @@ static void queue_each(struct backends *backends, const struct script *script,
     }
 }
 
-/* How many of the touches go in one trip, by the room of the largest rows among them. */
+/* Returns how many of the touches go in one round trip. The largest rows among them decide. */
 static size_t count_for_trip(const struct backends *backends, const struct touch *touches,
                              size_t most)
 {
@@ -52,7 +55,18 @@ static bool run_script(struct backends *backends, const struct script *script,
             health_doubt(backends->health, clock_steady());
             done = false;
         }
-        /* Generations move last, or a reader could keep Redis's old entry under the new one. */
+        /*
+         * Generations move only after Redis has replied or failed. If they moved first, a local
+         * copy could hold the old row under the new generation:
+         *
+         *   writer   moves the generation
+         *   reader   notes the new generation, fetches the old entry, and keeps a local copy
+         *   writer   invalidates the entry in Redis, but the local copy stays valid
+         *
+         * After a failure Redis may still hold the old entry. The doubt and the time of the write
+         * are both recorded before the generation moves, so that readers reject that entry. See
+         * may_lack_own_write in cache/fetch.c.
+         */
         for (size_t i = 0; i < taken; i++) {
             const redisReply *reply = redis_reply(backends->redis, i);
             const struct entity *entity = touches[i].entity;
@@ -84,7 +98,7 @@ bool invalidate_by_script(struct backends *backends, const struct script *script
     return done;
 }
 
-/* If it fails, the feed has them rebuilt. */
+/* A failure is ignored, because the feed also has these ids rebuilt. */
 static void rebuild_now(struct backends *backends, struct entity *entity, const char *const *ids,
                         size_t count)
 {

@@ -1,32 +1,48 @@
-/* Taking entries out of use. These block. */
+/*
+ * Invalidation of cached entries. Every function here blocks on Redis, so none may run on an event
+ * loop. After a failure, the reason is in `backends->error`.
+ */
 #pragma once
 
 #include "cache/backends.h"
 #include "redis/scripts.h"
 
 /*
- * Revokes up to LOAD_MAX_IDS ids that have just been written or purged. Afterwards this node uses
- * no entry, copy or load from before the call. After false, Redis may still have them until the
- * feed gets there. `were_hot`, which may be NULL, tells the caller which ones to rebuild. Where
- * the entity is always hot, they are all rebuilt here, because other programs go on reading a
- * revoked entry.
+ * Invalidates up to LOAD_MAX_IDS ids that have just been written or purged. In Redis, it deletes
+ * each id's plain entry and lock, sets the invalidated flag on its hot entry, and publishes a
+ * notice. Then it moves the id's generation.
+ *
+ * Whatever it returns, this node afterwards uses no entry, local copy, cached response or load from
+ * before the call. False means that Redis failed, so other nodes may go on reading the old entries
+ * until the feed reaches the write. If the previous master was killed, a ROLE_CLIENT caller also
+ * sleeps until `node->old_responses_end_at`.
+ *
+ * `were_hot`, unless NULL, gets a flag for each id that the caller should have rebuilt. If the
+ * entity is always hot, `were_hot` is not written and a successful call rebuilds all the ids
+ * itself, from MySQL, because other programs go on reading an invalidated entry.
  */
 MUST_CHECK bool invalidate_ids(struct backends *backends, struct entity *entity,
                                const char *const *ids, size_t count, bool *were_hot);
 
-/* An entry that a write makes old. */
+/* An entry that a write has made stale. */
 struct touch {
     struct entity *entity;
     const char *id;
-    bool is_hot; /* the caller should have it rebuilt */
+    bool is_hot; /* output: the caller should have the entry rebuilt */
 };
 
-/* The same for entries of several entities, which share their trips to Redis. Sets each `is_hot`.
+/*
+ * Invalidates entries of several entities in shared round trips, with the guarantees of
+ * invalidate_ids. Sets each `is_hot`. An entry of an always hot entity is rebuilt here, and its
+ * `is_hot` is false.
  */
 MUST_CHECK bool invalidate_touches(struct backends *backends, struct touch *touches, size_t count);
 
-/* Runs invalidate.lua, cool.lua or demote.lua for each id. `results`, unless NULL, gets each
- * answer. */
+/*
+ * Runs invalidate.lua, cool.lua or demote.lua for each id, and then moves the id's generation, even
+ * if Redis failed. `results`, unless NULL, gets true for each id whose script returned 1. Returns
+ * false if the script failed for any id.
+ */
 MUST_CHECK bool invalidate_by_script(struct backends *backends, const struct script *script,
                                      const struct entity *entity, const char *const *ids,
                                      size_t count, bool *results);
@@ -38,19 +54,22 @@ enum invalidation {
 };
 
 /*
- * Revokes the ids on one line, and leaves the generations alone. `outcomes` gets each one's.
- * False if Redis failed, as opposed to redirecting.
+ * Invalidates the ids in Redis, all on the connection `line`, and writes one outcome for each. It
+ * does not move generations; the feed does that later. An id that a cluster redirects is not
+ * invalidated, and gets INVALIDATED_NOT_HERE. Returns false if Redis failed in any other way, and
+ * `outcomes` is then incomplete.
  */
 MUST_CHECK bool invalidate_on_line(struct backends *backends, struct redis_line line,
                                    const struct entity *entity, const char *const *ids,
                                    size_t count, enum invalidation *outcomes);
 
-/* The agenda of hot ids that a keeper should rebuild. */
+/* The name of the schedule of invalidated hot ids, which a keeper should rebuild. */
 #define INVALIDATED_SCHEDULE "revoked"
 
 /*
- * Puts the ids whose outcome is INVALIDATED_HOT, or all if `outcomes` is NULL, on that agenda. A
- * `turn` of 0 goes before one of 1. A failure only leaves them for their next reader to load.
+ * Adds to INVALIDATED_SCHEDULE the ids whose outcome is INVALIDATED_HOT, or all the ids if
+ * `outcomes` is NULL. `turn` is their priority: 0 is rebuilt before 1. A failure is harmless,
+ * because each id's next reader then loads it.
  */
 void invalidate_rebuild_later(struct backends *backends, const struct entity *entity,
                               const char *const *ids, const enum invalidation *outcomes,

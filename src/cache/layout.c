@@ -6,7 +6,7 @@
 #include <sodium.h>
 #include <stdio.h>
 
-/* With two shards, this many keys lie on the same one by chance once in 65,536 times. */
+/* With two shards, this many keys all land on one given shard once in 65,536 times. */
 #define TRIAL_KEYS 16
 
 static enum layout_verdict blame_shards(struct error *error)
@@ -18,7 +18,7 @@ static enum layout_verdict blame_shards(struct error *error)
     return LAYOUT_CLASHES;
 }
 
-/* Adds the cure to the refusals that proxies are known to give. */
+/* Puts `reason` in `error`, and adds the fix if it is a refusal that proxies are known to give. */
 static enum layout_verdict explain(const char *reason, struct error *error)
 {
     failure(error, "%s", reason);
@@ -37,8 +37,9 @@ static enum layout_verdict explain(const char *reason, struct error *error)
 }
 
 /*
- * Some proxies send a script to the shard of its first key and say nothing, so that a revocation
- * would miss its entry. So this sets some locks, and has a script look for each from another key.
+ * Some proxies silently send a script to the shard of its first key, so an invalidation would miss
+ * an entry on another shard. To detect that, this sets some locks, and looks for each lock with a
+ * script whose first key is a different one.
  */
 enum layout_verdict layout_check_proxy(struct redis *redis, const struct entity_config *entity,
                                        struct error *error)
@@ -56,7 +57,7 @@ enum layout_verdict layout_check_proxy(struct redis *redis, const struct entity_
     if (!redis_wait(redis) && redis_outcome(redis, TRIAL_KEYS - 1) != REDIS_REFUSED)
         return explain(redis_error(redis), error);
 
-    /* With no lease to take, lease.lua only reads its two keys. */
+    /* With an empty lease text, lease.lua only reads its two keys. */
     for (size_t i = 0; i < TRIAL_KEYS; i++)
         redis_queue(redis, first.text, "EVALSHA %s 2 %s %s %s 0 0", script_lease.sha, first.text,
                     keys[i].lock, "");
@@ -70,7 +71,10 @@ enum layout_verdict layout_check_proxy(struct redis *redis, const struct entity_
         redis_queue(redis, keys[i].lock, "DEL %s", keys[i].lock);
     if (!redis_wait(redis))
         return verdict == LAYOUT_AGREES ? explain(redis_error(redis), error) : verdict;
-    /* A Redis that is full may have refused or evicted a lock, but then it had none to delete. */
+    /*
+     * A lock that the script did not see proves the problem only if DEL found the lock. A Redis
+     * that is full may have refused or evicted it.
+     */
     for (size_t i = 0; i < TRIAL_KEYS; i++) {
         if (!is_seen[i] && redis_reply(redis, i)->integer) {
             failure(error, "a script does not see all of its keys");

@@ -1,17 +1,18 @@
-/* Whether Redis suits the way in which we lay out entries and keys. These block. */
+/* Checks that the Redis deployment suits the way in which shopcache lays out entries and keys. */
 #pragma once
 
 #include "redis/redis.h"
 
 enum layout_verdict {
     LAYOUT_AGREES,
-    LAYOUT_UNKNOWN, /* Redis is away */
-    LAYOUT_CLASHES, /* Redis must be left alone; `error` says why, and what mends it */
+    LAYOUT_UNKNOWN, /* Redis is down, or failed for another reason; see `error` */
+    LAYOUT_CLASHES, /* Redis must not be used; `error` gives the cause and the fix */
 };
 
 /*
- * Can one script reach an entity's checkpoint and any of its ids' keys? Behind a proxy it may not.
- * `redis` is a blocking client. A cluster always agrees, and no key is left behind.
+ * Checks that one script can reach an entity's checkpoint and the keys of any of its ids, which may
+ * not hold behind a proxy that shards keys. It blocks, and `redis` must be a blocking client. It
+ * deletes the trial keys that it sets. With mode = cluster it returns LAYOUT_AGREES at once.
  */
 enum layout_verdict layout_check_proxy(struct redis *redis, const struct entity_config *entity,
                                        struct error *error);

@@ -43,7 +43,10 @@ enum service lease_judge(struct span found, struct span mine)
     return has_same_version ? SERVICE_ON : SERVICE_OTHER_SCHEMA;
 }
 
-/* The life left to another database's lease, or 0 if there is none or Redis does not answer. */
+/*
+ * Returns the remaining TTL of another database's lease on the entity, and describes that lease in
+ * `error`. Returns 0 if there is no such lease, or if Redis fails.
+ */
 static int64_t find_rival(struct redis *redis, const struct entity_config *entity, size_t primary,
                           uint64_t server, const char *excused, struct error *error)
 {
@@ -74,7 +77,7 @@ bool lease_check(const struct config *config, uint64_t server, const char *excus
     struct redis *redis = redis_new(&config->redis, NULL, NULL);
     const struct topology *topology = redis_topology(redis);
     int64_t ttl = 0;
-    /* Every primary has the same leases, so the first that answers will do. */
+    /* Every primary has the same leases, so the first that replies is enough. */
     size_t primary = 0;
     for (; primary < topology->count; primary++) {
         if (topology->primaries[primary].has_slots) {

@@ -14,7 +14,10 @@
 
 #define SMALL_ROW (SELECT_MAX_BYTES / LOAD_MAX_IDS)
 
-/* Until its first rows have been seen, a table with long columns is taken to fill them. */
+/*
+ * Returns the expected size of a row. Until the first rows have been seen, a table with long
+ * columns is assumed to have rows of the largest size.
+ */
 static size_t row_bytes(const struct health *health, const struct entity *entity)
 {
     const struct table *table = entity->table;
@@ -48,16 +51,18 @@ void load_clear(struct load_batch *batch)
         buf_free(&batch->loads[--batch->count].entry.row);
 }
 
-/* Decides from the entry in Redis whether a load is over, or still LOAD_PENDING. */
+/*
+ * Returns the load's result if the entry in Redis settles it, or LOAD_PENDING if it needs a SELECT.
+ */
 static enum load_result judge(const struct load_batch *batch, const struct entry *entry,
                               enum verdict verdict)
 {
-    bool is_good = entry_is_hit(entry) && verdict == VERDICT_CURRENT;
+    bool is_usable = entry_is_hit(entry) && verdict == VERDICT_CURRENT;
     switch (batch->purpose) {
     case LOAD_FOR_MISS:
         break;
     case LOAD_FOR_REBUILD:
-        is_good &= !entry_is_expired(entry->expires_at, clock_wall());
+        is_usable &= !entry_is_expired(entry->expires_at, clock_wall());
         break;
     case LOAD_FOR_REFRESH:
     case LOAD_FOR_KEEPING_PIN:
@@ -65,14 +70,14 @@ static enum load_result judge(const struct load_batch *batch, const struct entry
             return batch->purpose == LOAD_FOR_REFRESH ? LOAD_NEEDLESS : LOAD_PENDING;
         if (!batch->entity->config->refresh_ahead)
             return LOAD_FOUND;
-        is_good &= !policy_is_near_expiry(batch->entity->config, entry->expires_at, clock_wall());
+        is_usable &= !policy_is_near_expiry(batch->entity->config, entry->expires_at, clock_wall());
         break;
     case LOAD_FOR_AUDIT:
-        return is_good ? LOAD_PENDING : LOAD_NEEDLESS;
+        return is_usable ? LOAD_PENDING : LOAD_NEEDLESS;
     case LOAD_FOR_PIN:
         return LOAD_PENDING;
     }
-    return is_good ? LOAD_FOUND : LOAD_PENDING;
+    return is_usable ? LOAD_FOUND : LOAD_PENDING;
 }
 
 static bool keeps_rows(const struct load_batch *batch)
@@ -92,7 +97,7 @@ static void on_fetched(struct fetch *fetch, const redisReply *entries)
     struct load *load = CONTAINER_OF(fetch, struct load, fetch);
     struct load_batch *batch = load->batch;
     bool is_miss = batch->purpose == LOAD_FOR_MISS;
-    /* A reader needs its row with or without Redis; nobody else does. */
+    /* If Redis is unusable, a miss goes on to MySQL for its reader. Any other load ends. */
     if (!entries || fetch->verdict == VERDICT_FOREIGN) {
         fetch->verdict = VERDICT_FOREIGN;
         load->result = is_miss ? LOAD_PENDING : entries ? LOAD_FOREIGN : LOAD_FAILED;
@@ -100,7 +105,10 @@ static void on_fetched(struct fetch *fetch, const redisReply *entries)
     }
     policy_choose_entry(&load->entry, fetch->table, load->id, entries);
     load->result = judge(batch, &load->entry, fetch->verdict);
-    /* A reader does not wait for another's entry if it could not use that. */
+    /*
+     * A miss that lost the lock waits for the winner's entry only if the checkpoint would let it
+     * use that entry. Otherwise it selects without the lock.
+     */
     bool goes_on = is_miss && (!load->is_locked_out || fetch->verdict != VERDICT_CURRENT);
     if (load->result == LOAD_PENDING && !load->holds_lock && !goes_on)
         load->result = load->is_locked_out ? LOAD_LOCKED : LOAD_FAILED;
@@ -137,7 +145,10 @@ bool load_lock(struct backends *backends, struct load_batch *batch)
         load->batch = batch;
         load->fetch = (struct fetch){backends->node, backends->health, entity,
                                      entity->table,  load->id,         .done = on_fetched};
-        /* The lock comes first: a sweep that begins after the checkpoint was read destroys it. */
+        /*
+         * The lock is taken before the checkpoint is read. So a flush that begins after that read
+         * deletes the lock, and the row cannot be stored on the strength of an outdated checkpoint.
+         */
         redis_send_on(redis, on_locked, load, line, "SET %s %s NX PX %lld", keys.lock, batch->token,
                       (long long)entity->config->lock_ttl);
         fetch_start(&load->fetch, redis, line, &keys);
@@ -163,12 +174,15 @@ bool load_select(struct backends *backends, struct load_batch *batch)
         load->entry.state = rows[i].found == SELECTED_ROW ? ENTRY_ROW : ENTRY_NO_ROW;
         load->entry.expires_at = 0;
     }
-    /* Rows that are absent count as small, or a flood of them would go one at a time. */
+    /* Absent rows count as small, or a flood of absent ids would be loaded one id at a time. */
     load_note_size(backends->health, batch->entity, MAX(batch->largest, count));
     return true;
 }
 
-/* The budget renews after a marker's longest life, so at most two budgets' markers are alive. */
+/*
+ * The budget renews after the longest TTL of a negative entry, so at most 2 * NODE_NEGATIVE_ENTRIES
+ * of this node's negative entries for the entity exist at a time.
+ */
 static bool may_store_negative_entry(struct node *node, const struct entity *entity)
 {
     int64_t ttl = policy_jitter(entity->config->null_ttl, entity->config->jitter, UINT32_MAX);
@@ -199,7 +213,10 @@ static size_t queue_store(struct backends *backends, const struct load_batch *ba
     return place;
 }
 
-/* A SELECT that met an altered table has described it again, so its rows may have another shape. */
+/*
+ * A SELECT that finds the table altered describes it again. Its rows may then have another output
+ * hash than the one that the checkpoint was judged with, and must not be stored.
+ */
 static bool may_store(const struct load_batch *batch, const struct load *load)
 {
     const struct table *table = batch->entity->table;
@@ -240,7 +257,7 @@ bool load_store(struct backends *backends, struct load_batch *batch)
     return healthy;
 }
 
-/* Runs the steps for as many of the loads that are pending or left out as there is room for. */
+/* Locks, selects and stores as many of the pending or left-out loads as load_room allows. */
 static bool run_steps(struct backends *backends, struct load_batch *batch, bool *has_more)
 {
     size_t room = load_room(backends->health, batch->entity);

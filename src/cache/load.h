@@ -1,6 +1,19 @@
 /*
- * The one way by which a row gets from MySQL into Redis, for a miss, a rebuild or a pin: take the
- * lock, SELECT, and store only if the lock is still ours. These block.
+ * The only way in which a row gets from MySQL into Redis, for a miss, a rebuild or a pin: take the
+ * id's lock, SELECT, and store only if the lock still holds this load's token.
+ *
+ * The lock has two jobs. It elects one loader (single flight), and it is that loader's permit to
+ * store. Every invalidation deletes the lock, which prevents a stale set:
+ *
+ *   loader   takes the lock, and selects version 1
+ *   writer   commits version 2, then deletes the entry and the lock
+ *   loader   runs store.lua, which finds the token gone and refuses version 1
+ *
+ * The lock must be taken before the SELECT. Then any write that the SELECT misses commits after the
+ * lock was taken, so its invalidation either deletes the lock or removes the stored row.
+ *
+ * The functions that take `backends` block, and leave the reason for a failure in
+ * `backends->error`.
  */
 #pragma once
 
@@ -13,23 +26,23 @@
 
 enum load_result {
     LOAD_PENDING,   /* it has yet to be selected */
-    LOAD_LEFT_OUT,  /* the batch had no room for its bytes; only a miss ends so */
-    LOAD_FOREIGN,   /* Redis holds the entity on another basis; a miss does not end so */
+    LOAD_LEFT_OUT,  /* the batch had no room for its bytes; only for a miss or the audit */
+    LOAD_FOREIGN,   /* Redis holds another schema version; never the result of a miss */
     LOAD_TIMED_OUT, /* a miss reached its deadline before a thread took it */
     LOAD_FAILED,    /* a backend failed; see backends->error */
     LOAD_TOO_LARGE, /* the row is over ROW_MAX_BYTES */
     LOAD_LOCKED,    /* someone else is loading it */
     LOAD_NEEDLESS,  /* there is nothing to refresh or to repair */
-    /* With the results below, `entry` answers. Only a miss and the audit keep its row. */
+    /* With the results below, `entry` is valid. Only a miss and the audit keep its row. */
     LOAD_FOUND, /* someone else had just stored it */
     LOAD_STORED,
     LOAD_UNSTORED, /* selected with no lock, or Redis failed */
-    LOAD_REFUSED,  /* a write or the lock's expiry came between: it must not be cached anywhere */
+    LOAD_REFUSED,  /* an invalidation or expiry took the lock; do not cache the row anywhere */
 };
 
 struct load {
-    const char *id;      /* the caller's */
-    bool bypasses_redis; /* just SELECT */
+    const char *id;      /* borrowed from the caller */
+    bool bypasses_redis; /* only SELECT: take no lock and store nothing */
     enum load_result result;
     struct entry entry;
 
@@ -40,48 +53,75 @@ struct load {
     size_t place; /* of its reply in the Redis batch */
 };
 
-/* Loads of one entity that share a SELECT. Set the first fields, and leave the rest zero. */
+/*
+ * Loads of one entity that share a SELECT. Set `entity`, `purpose` and optionally `ttl`, leave the
+ * rest zero, and add ids with load_add.
+ */
 struct load_batch {
     struct entity *entity;
     enum load_purpose {
-        LOAD_FOR_MISS,        /* selects unless there is an entry that answers */
-        LOAD_FOR_REBUILD,     /* selects unless there is one that has not expired */
+        LOAD_FOR_MISS,        /* selects unless there is a usable entry */
+        LOAD_FOR_REBUILD,     /* selects unless there is a usable entry that has not expired */
         LOAD_FOR_REFRESH,     /* selects only for a hot entry that is about to expire */
-        LOAD_FOR_KEEPING_PIN, /* the same, and pins an id whose hot entry has gone */
-        LOAD_FOR_AUDIT,       /* selects only where there is an entry that answers */
+        LOAD_FOR_KEEPING_PIN, /* like a refresh, but also pins an id whose hot entry has gone */
+        LOAD_FOR_AUDIT,       /* selects only where there is a usable entry */
         LOAD_FOR_PIN,         /* always selects, and makes the id hot with no Redis TTL */
     } purpose;
-    int64_t ttl; /* the logical life of a hot entry, or 0 for a jittered hot_ttl */
+    int64_t ttl; /* the time until a hot entry's logical expiry, or 0 for a jittered hot_ttl */
 
     size_t count;
     struct load loads[LOAD_MAX_IDS];
     char token[33];
     size_t bytes;   /* of the rows that it holds from Redis */
-    size_t largest; /* row, from either backend */
+    size_t largest; /* the size of the largest row from either backend */
 };
 
-/* How many of the entity's rows to handle at once, so that they take about SELECT_MAX_BYTES. */
+/*
+ * Returns how many of the entity's rows to handle at once, so that together they take about
+ * SELECT_MAX_BYTES. The result is between 1 and LOAD_MAX_IDS.
+ */
 size_t load_room(const struct health *health, const struct entity *entity);
 
-/* Tells load_room of a row's size. */
+/*
+ * Updates the shared estimate of row size that load_room uses. The estimate rises at once, and
+ * falls by at most a quarter in each call. A size of 0 is ignored.
+ */
 void load_note_size(struct health *health, const struct entity *entity, size_t bytes);
 
-/* Adds ids to the batch, which has to have room for them. */
+/* Adds pending loads. The strings are borrowed, and the total must not exceed LOAD_MAX_IDS. */
 void load_add(struct load_batch *batch, const char *const *ids, size_t count);
 
 /* Frees the rows and empties the batch, which may then be used again. */
 void load_clear(struct load_batch *batch);
 
-/* Runs the three steps below, as often as load_room asks, and leaves no load pending. False if a
- * backend failed on the way. */
+/*
+ * Loads the whole batch: runs load_lock, load_select and load_store on load_room ids at a time.
+ * Afterwards no load is LOAD_PENDING. A miss or the audit gets only one such round, and its
+ * remaining ids are LOAD_LEFT_OUT.
+ *
+ * Returns false if a backend failed. Check each load's `result` either way: a miss gets its row
+ * from MySQL even if Redis has failed. The batch owns the rows until load_clear.
+ */
 bool load_rows(struct backends *backends, struct load_batch *batch);
 
-/* Takes each pending load's lock, and looks at the entry again, since someone may just have filled
- * it. */
+/*
+ * Step 1. Tries once to take each pending load's lock, and reads the entry and the checkpoint
+ * again, since another loader may just have stored the row. The loads that still need a SELECT stay
+ * LOAD_PENDING. Returns false if Redis failed. Always call load_store afterwards, to release the
+ * locks.
+ */
 bool load_lock(struct backends *backends, struct load_batch *batch);
 
-/* Selects the pending rows. The locks come first, so any write that this misses destroys them. */
+/*
+ * Step 2. Selects the pending rows, which become LOAD_UNSTORED, LOAD_TOO_LARGE or LOAD_LEFT_OUT.
+ * Returns false if MySQL failed, and the loads then stay pending.
+ */
 bool load_select(struct backends *backends, struct load_batch *batch);
 
-/* Stores each LOAD_UNSTORED, which also unlocks, and releases the other locks. */
+/*
+ * Step 3. Stores each LOAD_UNSTORED row whose lock this batch took, which makes it LOAD_STORED or
+ * LOAD_REFUSED, and releases all the batch's locks. A row stays LOAD_UNSTORED if its schema version
+ * is not the one in Redis, or if the MySQL server is not a usable primary. Returns false if Redis
+ * failed; a lock that was not released then expires after lock_ttl.
+ */
 bool load_store(struct backends *backends, struct load_batch *batch);

@@ -6,12 +6,15 @@
 
 #define FIRST_PROBE_PAUSE 25
 #define LONGEST_PROBE_PAUSE 400
-#define PROBES_FORGOTTEN 5000
+#define PROBE_RESET_TIME 5000
 
-/* A leaky bucket: 100 absent ids a second drain away, and 20 more at once are no flood yet. */
+/*
+ * A leaky bucket, measured in ms. Each absent id adds ABSENT_COST, so 100 ids a second drain away.
+ * A level above FLOOD_LEVEL, which is a backlog of 20 ids, is a flood.
+ */
 #define ABSENT_COST 10
 #define FLOOD_LEVEL 200
-#define FLOOD_BRIM 500
+#define FLOOD_MAX_LEVEL 500
 #define GATHER_TIME 25
 
 int64_t policy_jitter(int64_t ttl, int64_t percent, uint32_t random)
@@ -46,7 +49,7 @@ void policy_choose_entry(struct entry *entry, const struct table *table, const c
     entry->is_hot = false;
     for (size_t i = 0; i < 2 && entry->state == ENTRY_MISSING; i++) {
         const redisReply *value = hot_and_plain->element[i];
-        /* A null marker is never hot. In an always hot entity, both keys are the same one. */
+        /* A negative entry is never hot, although an always hot entity has one key for both. */
         if (value->type == REDIS_REPLY_STRING && (i > 0 || value->len))
             entry_read(entry, table, id, (struct span){value->str, value->len}, i == 0);
     }
@@ -62,7 +65,7 @@ bool policy_may_probe(struct pace *pace, int64_t now)
     int64_t elapsed = now - pace->last;
     if (elapsed < pace->pause)
         return false;
-    bool follows = pace->pause && elapsed < PROBES_FORGOTTEN;
+    bool follows = pace->pause && elapsed < PROBE_RESET_TIME;
     *pace =
         (struct pace){now, follows ? MIN(2 * pace->pause, LONGEST_PROBE_PAUSE) : FIRST_PROBE_PAUSE};
     return true;
@@ -71,7 +74,7 @@ bool policy_may_probe(struct pace *pace, int64_t now)
 void policy_count_absent(struct flood *flood, size_t count, int64_t now)
 {
     flood->drains_at =
-        MIN(MAX(flood->drains_at, now) + (int64_t)count * ABSENT_COST, now + FLOOD_BRIM);
+        MIN(MAX(flood->drains_at, now) + (int64_t)count * ABSENT_COST, now + FLOOD_MAX_LEVEL);
 }
 
 int64_t policy_gather_time(const struct flood *flood, int64_t now)

@@ -1,37 +1,60 @@
-/* The cache's decisions. They do no I/O, and take the time and randomness as arguments. */
+/*
+ * The cache's decisions. They do no I/O, and take the time and randomness as arguments. Durations
+ * are in ms, and `random` is uniform from 0 to UINT32_MAX.
+ */
 #pragma once
 
 #include "entity/entry.h"
 #include "redis/redis.h"
 
-/* Lengthens `life` by up to `percent`, so that what was stored together does not expire so. */
+/*
+ * Returns `ttl * (1 + percent / 100 * random / UINT32_MAX)`, so that entries that are stored
+ * together do not expire together.
+ */
 int64_t policy_jitter(int64_t ttl, int64_t percent, uint32_t random);
 
-/* When a hot entry should be rebuilt, so that nobody sees it expired. All by the wall clock. */
+/*
+ * Returns when to refresh a hot entry so that no reader sees it expired. All times are by the wall
+ * clock. With `left` as the time until `expires_at`, limited to hot_ttl, the result is
+ * `expires_at - min(left / 3, 2 s) - spread`. The spread is random, and at most `min(jitter, 50)`
+ * percent of `left`.
+ */
 int64_t policy_refresh_time(const struct entity_config *config, int64_t expires_at, int64_t now,
                             uint32_t random);
 
-/* Could policy_refresh_time have chosen `now`, or an earlier time? */
+/* Has `now` reached the earliest time that policy_refresh_time could choose for this expiry? */
 bool policy_is_near_expiry(const struct entity_config *config, int64_t expires_at, int64_t now);
 
-/* The Redis TTL of a promoted entry. It only matters once no node is left to demote the entry. */
+/*
+ * Returns the Redis TTL of a promoted entry: `max(ttl, 3 * hot_ttl + cool_after)`, with jitter.
+ * This TTL only matters once no node is left to demote the entry.
+ */
 int64_t policy_promoted_ttl(const struct entity_config *config, uint32_t random);
 
-/* Reads a reply that starts with the hot and the plain key. A hot entry decides, even one that is
- * damaged or revoked. */
+/*
+ * Fills `entry` from an MGET reply that starts with the hot and the plain value. If there is a hot
+ * entry, the plain one is ignored, even if the hot entry is damaged or invalidated. With neither,
+ * the state is ENTRY_MISSING.
+ */
 void policy_choose_entry(struct entry *entry, const struct table *table, const char *id,
                          const redisReply *hot_and_plain);
 
-/* How long a reader that has waited `waited` for another's load pauses before it looks again. */
+/*
+ * Returns how long a reader that has waited `waited` for another loader pauses before it looks
+ * again: `waited / 2`, kept between 2 and 25 ms, and cut short so as not to pass `lock_wait`.
+ */
 int64_t policy_retry_pause(int64_t waited, int64_t lock_wait);
 
-/* Spaces out the probes that close a breaker. All zeros to begin with. */
+/* Exponential backoff for the probes that close a breaker. All zeros to begin with. */
 struct pace {
     int64_t last;
     int64_t pause;
 };
 
-/* Is it time for a probe? The pause doubles while probes follow each other. */
+/*
+ * Returns true if a probe is due, and then records that one is made at `now`. The pause between
+ * probes doubles from 25 ms to 400 ms, and starts over after 5 s without a probe.
+ */
 bool policy_may_probe(struct pace *pace, int64_t now);
 
 /* Detects a flood of ids that do not exist. All zeros to begin with. */
@@ -39,7 +62,11 @@ struct flood {
     int64_t drains_at;
 };
 
+/* Records that `count` ids were not found in MySQL. */
 void policy_count_absent(struct flood *flood, size_t count, int64_t now);
 
-/* How long misses should gather between one SELECT and the next: 0 unless there is a flood. */
+/*
+ * Returns how long to collect misses between one SELECT and the next: 25 ms during a flood, which
+ * is more than about 100 absent ids a second, and otherwise 0.
+ */
 int64_t policy_gather_time(const struct flood *flood, int64_t now);
