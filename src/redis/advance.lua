@@ -1,6 +1,8 @@
--- Revokes some ids and replaces the checkpoint, in one step, unless that has changed since it was
--- read. Its keys are the checkpoint, then each id's three. Each id's notice follows `after`.
--- Returns the checkpoint as it is now, then for each id that was revoked, whether it is hot.
+-- Atomically invalidates some ids and replaces the checkpoint with `after`. Does nothing if the
+-- checkpoint is no longer `before`.
+--   KEYS: the checkpoint, then the lock, plain and hot key of each id.
+--   ARGV: the channel, `before`, `after`, then the notice of each id.
+-- Returns the checkpoint as it is now, then for each id that was invalidated, 1 if it is hot or 0.
 local checkpoint, before, after = KEYS[1], ARGV[2], ARGV[3]
 
 local found = read(checkpoint) or ''

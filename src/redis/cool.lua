@@ -1,8 +1,9 @@
--- Makes an id ordinary again. Returns 1 if it was hot. A logical layout's entry is never deleted.
+-- Makes a hot id ordinary again, and returns 1 if it was hot. With layout = logical it does
+-- nothing, because such an entry must never be deleted.
 if is_logical or redis.call('DEL', hot) == 0 then
     return 0
 end
--- A plain entry may have lain unseen behind the hot one, and a pin's load may be in flight.
+-- The hot entry may have hidden an old plain entry, and a load for a pin may be in flight.
 redis.call('DEL', plain, lock)
 publish_notice()
 return 1

@@ -17,7 +17,7 @@ static void on_failed(void *argument, struct link *link, const char *reason)
     guide_dismiss(guide);
 }
 
-static void object(struct guide *guide, struct link *link, const char *reason)
+static void on_refused(struct guide *guide, struct link *link, const char *reason)
 {
     on_failed(guide, link, reason);
     guide->has_objected = true;
@@ -29,7 +29,7 @@ static void object_to_login(struct guide *guide, struct link *link, const char *
     failure(&error, "it refused the login (%s). Set %s in [redis]", reply,
             guide->setup->config->mode == MODE_SENTINEL ? "sentinel_user and sentinel_password"
                                                         : "user and password");
-    object(guide, link, error.text);
+    on_refused(guide, link, error.text);
 }
 
 static bool has_sentinel_account(const struct redis_config *config)
@@ -37,7 +37,10 @@ static bool has_sentinel_account(const struct redis_config *config)
     return config->sentinel_user || config->sentinel_password;
 }
 
-/* A sentinel that is sent Redis's account may need none, so that refusal waits for the answer. */
+/*
+ * Without a sentinel account, a sentinel is sent Redis's credentials, although it may need none. So
+ * a refused login is reported only if the query that follows fails with NOAUTH.
+ */
 static void on_login(void *argument, struct link *link, const redisReply *reply)
 {
     struct guide *guide = argument;
@@ -66,7 +69,7 @@ static void on_reply(void *argument, struct link *link, const redisReply *reply)
             topology_from_cluster(guide->topology, reply, link_address(link), &error);
     guide->is_waiting = false;
     if (!guide->has_replied)
-        object(guide, link, error.text);
+        on_refused(guide, link, error.text);
 }
 
 static void on_slots(void *argument, UNUSED struct link *link, const redisReply *reply)

@@ -1,2 +1,2 @@
--- Revokes one id. Returns 1 if it is hot.
+-- Invalidates one id; see `invalidate` in prelude.lua. Returns 1 if the id is hot, or 0.
 return invalidate(lock, plain, hot, ARGV[2])

@@ -9,7 +9,7 @@ static char *start_kind(char *key, const struct entity_config *entity, const cha
     return stpcpy(stpcpy(key, prefix ? prefix : ""), kind);
 }
 
-/* The same, followed by the entity's stored name and `rest`. */
+/* Writes the prefix, `kind`, the entity's stored name and `rest`, and returns the end. */
 static char *start(char *key, const struct entity_config *entity, const char *kind,
                    const char *rest)
 {
@@ -71,8 +71,8 @@ struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, 
     char *end = start_kind(key.text, entity->source, kind == KEY_LOCK ? "lock:" : "cache:");
     if (!of_any_entity)
         end = stpcpy(stpcpy(end, entity->source->name), ":");
-    bool has_mark = kind == KEY_HOT && !of_any_entity && !config_is_always_hot(entity->source);
-    stpcpy(end, has_mark ? "*hot:*" : "*");
+    bool has_hot_part = kind == KEY_HOT && !of_any_entity && !config_is_always_hot(entity->source);
+    stpcpy(end, has_hot_part ? "*hot:*" : "*");
     return key;
 }
 

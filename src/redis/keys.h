@@ -1,4 +1,7 @@
-/* The names that shopcache uses in Redis. */
+/*
+ * The names of shopcache's Redis keys. Each key starts with `[redis] prefix`. The examples are for
+ * an entity named tea. Nothing here does I/O.
+ */
 #pragma once
 
 #include "entity/entity.h"
@@ -7,7 +10,10 @@
 #define KEY_SIZE 224
 #define KEY_SIZE_WITH_ID (KEY_SIZE + ID_MAX_BYTES)
 
-/* Where a revoked or replaced entry is announced, as "tea:17", or "tea:*" for all. */
+/*
+ * The channel on which an invalidated or replaced entry is announced. Such a message, a notice, is
+ * "tea:17" for one id or "tea:*" for all.
+ */
 #define KEYS_CHANNEL "shopcache:revoked"
 
 struct key {
@@ -21,16 +27,28 @@ struct keys {
     char notice[KEY_SIZE_WITH_ID]; /* not a key: the message for KEYS_CHANNEL */
 };
 
+/*
+ * Fills in the keys of one id, which must be at most ID_MAX_BYTES long. In a cluster the id is in
+ * braces, so that all three keys are in one slot.
+ */
 void keys_for(struct keys *keys, const struct entity_config *entity, const char *id);
 
-/* shopcache:{tea}:NAME, for an entity as a whole. The braces keep these in one cluster slot. */
+/*
+ * Returns shopcache:{tea}:NAME, a key for the entity as a whole. The braces keep all such keys in
+ * one cluster slot.
+ */
 struct key keys_for_entity(const struct entity_config *entity, const char *name);
 
-/* The same for an agenda. It has no hash of the definition, so that pins outlast a change of that.
+/*
+ * Returns the key of a schedule, shopcache:{tea}:NAME. Unlike other keys, it never includes the
+ * hash of the entity's definition, so pins survive a change of the definition.
  */
 struct key keys_for_schedule(const struct entity_config *entity, const char *name);
 
-/* The same for an entity's data on one primary. `tag` is the primary's, from its topology. */
+/*
+ * Returns a key for the entity's data on one primary. In a cluster it is shopcache:{TAG}:tea:NAME,
+ * where `tag` is the primary's tag in the topology. Otherwise it is the key of keys_for_entity.
+ */
 struct key keys_for_primary(const struct entity_config *entity, uint32_t tag, const char *name);
 
 enum key_kind {
@@ -40,15 +58,28 @@ enum key_kind {
     KEY_HOT
 };
 
-/* A SCAN pattern that finds those keys for the entity's source and all its lists, and more. */
+/*
+ * Returns a SCAN pattern that matches the keys of that kind for the entity's source and all its
+ * lists, or with `of_any_entity`, for every entity. It matches other keys too, so check each with
+ * keys_read.
+ */
 struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, bool of_any_entity);
 
-/* The part of a key, which a pattern found, where the name of an entity, or of a list's, would be.
+/*
+ * Returns the part of a key that names an [entity], such as "tea" in cache:tea:17. For a list's
+ * key, that is the list's source. `key` is one that keys_pattern matched, and the result points
+ * into it.
  */
 struct span keys_entity_name(const struct redis_config *redis, const char *key);
 
-/* The kind and the id of a key. KEY_OTHER for those that are not ours, such as cache:tea:types. */
+/*
+ * Returns which of the entity's keys `key` is, and points `id` into `key`. Returns KEY_OTHER for
+ * any other key, including one with an invalid id, such as cache:tea:types.
+ */
 enum key_kind keys_read(const struct entity *entity, const char *key, struct span *id);
 
-/* Is this a hot key of the entity under another definition? */
+/*
+ * Is this a hot key that was stored for the entity under another definition, such as an earlier
+ * `where`? Always false for an always hot entity.
+ */
 bool keys_is_outdated(const struct entity_config *entity, const char *key);

@@ -1,7 +1,8 @@
--- Takes or renews an entity's lease, which reads "basis|database". With `claims`, it also takes one
--- that the same database holds for another basis. An empty `mine` only reads.
--- Its keys are the lease, the checkpoint, the other feed's checkpoint and the mark of a purge.
--- Returns the lease, the checkpoint and that mark.
+-- Takes or renews an entity's lease, whose text is "schema version|database". If `claims` is 1, it
+-- also takes over a lease that the same database holds for another schema version. If `mine` is
+-- empty, it only reads.
+--   KEYS: the lease, the checkpoint, the other feed's checkpoint and the purge token.
+-- Returns the lease, the checkpoint and the purge token, with '' for a missing key.
 local lease, _, other_key = unpack(KEYS)
 local mine, claims, ttl = unpack(ARGV)
 
@@ -13,8 +14,9 @@ if mine ~= '' and (not held or held == mine and redis.call('PTTL', lease) < 0.8 
     held = mine
 end
 
--- Entries of this basis are about to be stored. The other feed's checkpoint must not vouch for them
--- under another, and its nodes must not store theirs: it gets this basis, and covers nothing.
+-- Entries of this schema version are about to be stored. If the other feed's checkpoint has another
+-- schema version, that feed's nodes would take these entries for current and would store their own.
+-- To prevent both, that checkpoint gets this schema version and covers no slots.
 local version = mine:match('[^|]*') .. ' '
 if other and held == mine and other:sub(1, #version) ~= version then
     redis.call('DEL', other_key)

@@ -1,6 +1,7 @@
 /*
- * hiredis formats, parses and does the socket calls. Its asynchronous API is not used: in 0.14
- * that has no timeouts, and it forgets a command once sent, which a redirection has to send again.
+ * hiredis formats commands, parses replies and makes the socket calls. Its asynchronous API is not
+ * used: in version 0.14 it has no timeouts, and it discards a command once sent, although a
+ * redirected command has to be sent again.
  */
 #include "redis/link.h"
 
@@ -91,7 +92,7 @@ static void deliver(struct link *link, redisReply *reply)
     freeReplyObject(reply);
 }
 
-/* The timer is not moved each time: when it rings early, check_deadline sets it again. */
+/* Moves the deadline but not a running timer. If that fires early, check_deadline sets it again. */
 static void restart_deadline(struct link *link)
 {
     link->deadline = clock_steady() + link->setup->config->timeout;
@@ -109,7 +110,7 @@ static void read_replies(struct link *link)
         deliver(link, reply);
 }
 
-/* The deadline starts when the oldest call is written, and when the server lets a write go on. */
+/* The deadline restarts when the oldest call is written, and when a blocked write can continue. */
 static void write_commands(struct link *link)
 {
     bool restarts = link->awaited || link->unwritten == TAILQ_FIRST(&link->calls);
@@ -126,7 +127,10 @@ static void write_commands(struct link *link)
         restart_deadline(link);
 }
 
-/* Gives up on a silent server. One is not silent just because this process has been busy. */
+/*
+ * Fails the link if the server has been silent past the deadline. The socket is polled first,
+ * because this process may only have been too busy to read the reply.
+ */
 static void check_deadline(struct link *link)
 {
     if (TAILQ_FIRST(&link->calls) == link->unwritten)
@@ -162,7 +166,10 @@ static void connect_to(struct link *link, const char *host)
     event_active(link->writable, EV_WRITE, 0);
 }
 
-/* Connects once the lookup has ended. If it misses the deadline, the one before it will do. */
+/*
+ * Connects once the name lookup has ended. If the lookup misses the deadline, the address from the
+ * previous lookup is used.
+ */
 static void await_lookup(struct link *link)
 {
     struct lookup lookup = lookup_host(link->address.host, false);
@@ -225,7 +232,7 @@ void link_send(struct link *link, struct link_call *call)
         event_active(link->writable, EV_WRITE, 0);
 }
 
-struct question {
+struct own_call {
     struct link_call call;
     link_reply_handler *handler;
     void *argument;
@@ -233,12 +240,12 @@ struct question {
 
 static void on_reply(struct link_call *call, struct link *link, redisReply *reply)
 {
-    struct question *question = CONTAINER_OF(call, struct question, call);
-    if (reply && question->handler)
-        question->handler(question->argument, link, reply);
+    struct own_call *own_call = CONTAINER_OF(call, struct own_call, call);
+    if (reply && own_call->handler)
+        own_call->handler(own_call->argument, link, reply);
     freeReplyObject(reply);
     redisFreeCommand((char *)call->command.data);
-    free(question);
+    free(own_call);
 }
 
 void link_ask(struct link *link, link_reply_handler *handler, void *argument, const char *format,
@@ -250,10 +257,10 @@ void link_ask(struct link *link, link_reply_handler *handler, void *argument, co
     int length = redisvFormatCommand(&command, format, arguments);
     va_end(arguments);
 
-    struct question *question = NEW(struct question, 1);
-    *question = (struct question){
+    struct own_call *own_call = NEW(struct own_call, 1);
+    *own_call = (struct own_call){
         {.command = {must_have(command), (size_t)length}, .done = on_reply}, handler, argument};
-    link_send(link, &question->call);
+    link_send(link, &own_call->call);
 }
 
 void link_log_in(struct link *link, const char *user, const char *password,

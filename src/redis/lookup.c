@@ -3,7 +3,7 @@
 #include <netdb.h>
 #include <pthread.h>
 
-/* A name outlives the link that asked for it, so that the next link can use a late answer. */
+/* A name outlives the link that asked for it, so that the next link can use a late result. */
 static struct name {
     char *host;
     struct lookup lookup;

@@ -1,13 +1,14 @@
--- scripts/embed-lua puts this before every script.
--- A script for an id gets the id's three keys. Its first two arguments are a channel and the id's
--- notice. With layout = logical the plain and the hot key are one.
+-- scripts/embed-lua puts this file before every script.
+-- A script that works on one id gets the id's lock, plain key and hot key as KEYS. Its first two
+-- arguments are the channel and the notice to publish there. With layout = logical the plain and
+-- the hot key are the same key.
 local lock, plain, hot = unpack(KEYS, 1, 3)
 local is_logical = hot == plain
 
--- The marks that may open a hot entry, in this order.
+-- The flags that a hot entry may start with, in this order.
 local INVALIDATED, PROMOTED = '"revoked":true', '"promoted":true'
 
--- Returns a key's string, or false. MGET, unlike GET, takes a key of any type.
+-- Returns a key's string, or false. MGET, unlike GET, does not fail on a key of another type.
 local function read(key)
     return redis.call('MGET', key)[1]
 end
@@ -22,26 +23,29 @@ local function is_promoted()
     return entry:find('^{' .. PROMOTED) or entry:find('^{' .. INVALIDATED .. ',' .. PROMOTED)
 end
 
--- Returns a hot entry; `row` is '' for "no such row". It is spliced: cjson would round long ids.
-local function wrap(expire_time, row, mark)
+-- Builds a hot entry; `row` is '' for "no such row". The JSON is concatenated, because cjson would
+-- round long ids.
+local function wrap(expire_time, row, flag)
     local data = row == '' and '' or ',"data":' .. row
-    return '{' .. (mark and mark .. ',' or '') .. '"expireTime":' .. expire_time .. data .. '}'
+    return '{' .. (flag and flag .. ',' or '') .. '"expireTime":' .. expire_time .. data .. '}'
 end
 
 local function publish_notice()
     redis.call('PUBLISH', ARGV[1], ARGV[2])
 end
 
--- Makes whatever was cached or is being loaded for an id unusable. Returns 1 if the id is hot.
--- In the logical layout every id is hot, because Java fills no missing entry.
+-- Makes an id's cached entries unusable, and deletes its lock so that a load in flight cannot
+-- store. Returns 1 if the id is hot, or 0. With layout = logical every id counts as hot, because
+-- the Java application never fills a missing entry.
 local function invalidate(lock, plain, hot, notice)
-    -- This DEL comes first: a Redis that is out of memory runs a script only if it starts by deleting.
+    -- This DEL must be first: when Redis is out of memory, it lets a script write only if the
+    -- script's first write is one that needs no memory.
     redis.call('DEL', lock)
     if hot ~= plain or read(plain) == '' then
         redis.call('DEL', plain)
     end
 
-    -- A hot entry is marked, not deleted, so that the id stays hot.
+    -- A hot entry gets the invalidated flag instead of being deleted, so that the id stays hot.
     local entry = read(hot)
     if entry and not entry:find('^{' .. INVALIDATED) then
         local members = entry:match('^%s*{%s*(".*)')

@@ -48,7 +48,7 @@ static void on_login(void *argument, struct link *link, const redisReply *reply)
     on_failed(argument, link, error.text);
 }
 
-/* Says why a server must not be used, or NULL. */
+/* Returns why the server that sent this INFO reply must not be used, or NULL if it may be. */
 static const char *find_fault(const struct redis_config *config, const redisReply *info)
 {
     if (!info->str)

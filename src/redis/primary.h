@@ -1,4 +1,7 @@
-/* A client's link to one primary: opened when needed, logged in to, and checked before use. */
+/*
+ * A client's link to one Redis primary. The link is opened on first use. No command is sent on it
+ * until the login has succeeded and INFO has shown a primary that has loaded its data.
+ */
 #pragma once
 
 #include "redis/link.h"
@@ -6,19 +9,26 @@
 struct primary {
     const struct link_setup *setup;
     struct link *link; /* NULL while there is none */
-    uint64_t serial;   /* moves whenever a link ends */
+    uint64_t serial;   /* incremented whenever a link ends */
     bool is_ready;
-    struct link_calls parked; /* until it is ready */
+    struct link_calls parked; /* calls that wait for the link to be ready */
     struct error *error;      /* gets the reason before a failure ends the calls */
 };
 
+/* Does not connect. `setup` and `error` are borrowed for as long as `primary` is used. */
 void primary_init(struct primary *primary, const struct link_setup *setup, struct error *error);
 
-/* Sends the call, on a new link to `address` if there is none. */
+/*
+ * Sends the call without waiting, first opening a link to `address` if there is none. If the link
+ * fails or the server is unfit, the call ends with a NULL reply, and `error` has the reason.
+ */
 void primary_send(struct primary *primary, const struct address *address, struct link_call *call);
 
-/* Sends SCRIPT LOAD on the link, which has to be ready. A refusal ends the link. */
+/* Sends SCRIPT LOAD on the link, which must be ready. An error reply closes the link. */
 void primary_load_script(struct primary *primary, const char *source);
 
-/* Ends the link, if there is one, and its calls. Their callbacks may send again. */
+/*
+ * Closes the link, if there is one, and ends all its calls with a NULL reply before returning.
+ * Their callbacks may call primary_send, which opens a new link.
+ */
 void primary_close(struct primary *primary);

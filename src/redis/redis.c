@@ -11,7 +11,10 @@
 
 #define MAX_RESENDS 16
 
-/* While a slot migrates, a command on several keys is put off unless all of them exist. */
+/*
+ * The pause after TRYAGAIN, in ms. While a slot migrates, Redis gives that reply to a command on
+ * several keys unless all of them exist.
+ */
 #define TRY_AGAIN_PAUSE 10
 
 #define TOPOLOGY_KEY ((struct ring_key){0, SPAN("topology")})
@@ -35,8 +38,8 @@ struct redis {
     struct guide guide;
     bool needs_survey;
     uint64_t topology_version;
-    bool is_hanging_up; /* the calls that end meanwhile are no fault of Redis's */
-    struct link_calls put_off;
+    bool is_hanging_up; /* this client is closing a link, so its failed calls open no breaker */
+    struct link_calls deferred;
     struct link_calls rejected;
     struct event *resender;
     struct event *rejecter;
@@ -51,7 +54,7 @@ struct redis {
     struct error error;
     struct {
         struct primary primary; /* not set up until it is first used */
-        uint64_t ticket;        /* its breaker's, when the link was opened */
+        uint64_t ticket;        /* the breaker's ticket when the link was opened */
     } links[TOPOLOGY_MAX_PRIMARIES];
     struct topology topology;
 };
@@ -64,7 +67,7 @@ static enum redis_outcome outcome_of(const redisReply *reply)
     if (span_take(&text, SPAN("MOVED ")) || span_take(&text, SPAN("ASK ")) ||
         span_take(&text, SPAN("TRYAGAIN ")))
         return REDIS_REDIRECTED;
-    /* Redis 6 puts words of its own before a script's error. */
+    /* Search the whole text, because Redis 6 puts a prefix before a script's error. */
     return strstr(reply->str, "OOM ") || strstr(reply->str, "WRONGTYPE ") ? REDIS_REFUSED
                                                                           : REDIS_DOWN;
 }
@@ -95,7 +98,7 @@ static void hang_up(struct redis *redis, size_t index)
     redis->is_hanging_up = was_hanging_up;
 }
 
-/* Hangs up wherever an index has come to stand for another server. */
+/* Closes each link whose index in the topology now belongs to another server, or to none. */
 static void drop_stale_links(struct redis *redis)
 {
     for (size_t i = 0; i < TOPOLOGY_MAX_PRIMARIES; i++) {
@@ -163,17 +166,20 @@ const struct topology *redis_topology(struct redis *redis)
     return &redis->topology;
 }
 
-/* The line that a primary has now, however long it has been idle. */
+/* Returns the primary's current line, however long the connection has been idle. */
 static struct redis_line current_line(struct redis *redis, size_t primary)
 {
     if (primary >= redis_topology(redis)->count)
         return (struct redis_line){TOPOLOGY_NOWHERE, 1};
-    /* Finds a connection that the server closed while nobody ran the loop. */
+    /* Run the loop once, to notice a connection that the server has closed since the last batch. */
     if (redis->setup.may_block && !redis->batch.is_open)
         event_base_loop(redis->setup.loop, EVLOOP_NONBLOCK);
     if (!redis->links[primary].primary.setup)
         primary_init(&redis->links[primary].primary, &redis->setup, &redis->error);
-    /* After a failure the address may lead to another server, and all of a crew should go there. */
+    /*
+     * If the breaker has opened since this link was made, reconnect. After a failure the address
+     * may lead to another server, and the whole worker generation should move to that server.
+     */
     uint64_t ticket = redis->health ? health_ticket(redis->health, primary) : 0;
     if (redis->links[primary].ticket != ticket) {
         redis->links[primary].ticket = ticket;
@@ -182,7 +188,7 @@ static struct redis_line current_line(struct redis *redis, size_t primary)
     return (struct redis_line){primary, redis->links[primary].primary.serial};
 }
 
-/* A firewall drops an idle connection silently, and a command on it would wait for the timeout. */
+/* Replaces an idle link: a firewall may have dropped it silently, which would cost a timeout. */
 struct redis_line redis_line(struct redis *redis, size_t primary)
 {
     struct redis_line line = current_line(redis, primary);
@@ -194,7 +200,10 @@ struct redis_line redis_line(struct redis *redis, size_t primary)
     return current_line(redis, primary);
 }
 
-/* Says why the call cannot be sent, or NULL. A line that was just handed out is not replaced. */
+/*
+ * Returns why the call cannot be sent, or NULL. A call that is bound to a line skips the check for
+ * an idle link, which would close the line that the caller has just been given.
+ */
 static const char *find_obstacle(struct redis *redis, const struct call *call)
 {
     struct redis_line line =
@@ -231,16 +240,16 @@ static void end_rejected(UNUSED evutil_socket_t none, UNUSED short what, void *a
     }
 }
 
-static void send_put_off(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
+static void send_deferred(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
 {
     struct redis *redis = argument;
-    for (struct link_call *call; (call = TAILQ_FIRST(&redis->put_off));) {
-        TAILQ_REMOVE(&redis->put_off, call, queue);
+    for (struct link_call *call; (call = TAILQ_FIRST(&redis->deferred));) {
+        TAILQ_REMOVE(&redis->deferred, call, queue);
         dispatch(CONTAINER_OF(call, struct call, link_call));
     }
 }
 
-/* Loads the script that a command has just lacked. */
+/* Loads the script that the command `evalsha` names, after a NOSCRIPT reply. */
 static void load_script(struct primary *primary, struct span evalsha)
 {
     const struct script *const *script = scripts;
@@ -253,7 +262,10 @@ static void on_asked(UNUSED const redisReply *reply, UNUSED void *argument)
 {
 }
 
-/* Sends the command again after NOSCRIPT, or after a redirection that it may follow. */
+/*
+ * Sends the command again after NOSCRIPT, or after a redirection unless it is bound to a line.
+ * Returns false if the error is final.
+ */
 static bool resend(struct call *call, struct link *link, struct span error)
 {
     struct redis *redis = call->redis;
@@ -265,7 +277,7 @@ static bool resend(struct call *call, struct link *link, struct span error)
         return true;
     }
     if (span_equals(word, SPAN("TRYAGAIN")) && !call->serial) {
-        TAILQ_INSERT_TAIL(&redis->put_off, &call->link_call, queue);
+        TAILQ_INSERT_TAIL(&redis->deferred, &call->link_call, queue);
         if (!evtimer_pending(redis->resender, NULL))
             event_add(redis->resender, CLOCK_TIMEVAL(TRY_AGAIN_PAUSE));
         return true;
@@ -330,7 +342,7 @@ static size_t join_batch(struct redis *redis, const struct call *call)
     return redis->batch.count++;
 }
 
-/* Sends a formatted command, which it takes over. */
+/* Sends a formatted command, and takes ownership of `command`. Returns its place in the batch. */
 static size_t start(struct redis *redis, redis_callback *callback, void *argument,
                     struct redis_line line, char *command, long long length)
 {
@@ -356,7 +368,7 @@ static size_t start(struct redis *redis, redis_callback *callback, void *argumen
     va_end(arguments);                                                                             \
     UNUSED size_t place = start(redis, callback, argument, line, command, length)
 
-/* A line to the key's primary that does not bind a command to it. */
+/* Returns the key's primary as a line with serial 0, which binds a command to no connection. */
 static struct redis_line route(struct redis *redis, const char *key)
 {
     size_t owner = topology_owner(redis_topology(redis), key);
@@ -439,9 +451,9 @@ struct redis *redis_new(const struct redis_config *config, struct event_base *lo
     redis->needs_survey = config->mode != MODE_STANDALONE;
     if (config->mode == MODE_STANDALONE)
         topology_of_one(&redis->topology, &config->address.items[0]);
-    TAILQ_INIT(&redis->put_off);
+    TAILQ_INIT(&redis->deferred);
     TAILQ_INIT(&redis->rejected);
-    redis->resender = must_have(evtimer_new(redis->setup.loop, send_put_off, redis));
+    redis->resender = must_have(evtimer_new(redis->setup.loop, send_deferred, redis));
     redis->rejecter = must_have(evtimer_new(redis->setup.loop, end_rejected, redis));
     return redis;
 }
@@ -451,7 +463,7 @@ void redis_free(struct redis *redis)
     redis->topology.count = 0;
     drop_stale_links(redis);
     guide_dismiss(&redis->guide);
-    TAILQ_CONCAT(&redis->rejected, &redis->put_off, queue);
+    TAILQ_CONCAT(&redis->rejected, &redis->deferred, queue);
     end_rejected(-1, 0, redis);
     clear_batch(redis);
     free(redis->batch.replies);

@@ -1,4 +1,5 @@
--- Gives a plain entry a new life once it has less than `least` left. Null markers are let expire.
+-- Resets a plain entry's TTL to `ttl` once less than `least` ms remain. A negative entry is left to
+-- expire. Returns 1 if the TTL was reset, or 0.
 local key, least, ttl = KEYS[1], unpack(ARGV)
 
 local left = redis.call('PTTL', key)

@@ -1,7 +1,9 @@
--- Its keys are an entity's agendas: sorted sets of ids, scored by when something is due.
--- Takes in a node's sightings, and hands out what is due. Whatever is handed out falls due again
--- after a lease, so no other node does it too, unless this one dies first.
--- Returns the ids due on each agenda, the ids to promote, and the two sizes of the hot set.
+-- Records a node's sightings, and claims the ids that are due. KEYS are an entity's schedules:
+-- sorted sets of ids, scored by when something is due (see hot/schedule.h).
+-- A claimed id falls due again at `claim_end`. So no other node repeats the work, unless this node
+-- dies before it has finished.
+-- Returns the due ids of each schedule, then the ids to promote, then the numbers of pinned and of
+-- promoted ids.
 local pinned, promoted, cooling, _, _, invalidated = unpack(KEYS)
 local now, claim_end, cool_at, cap, ttl, refreshes, has_mysql, batch = unpack(ARGV)
 local hot_ids, half_hot_ids, loaded_ids = unpack(ARGV, 9)
@@ -12,7 +14,7 @@ for id in half_hot_ids:gmatch('[^ ]+') do
     redis.call('ZADD', cooling, 'XX', cool_at, id)
 end
 
--- A pinned id that a reader had to load as an ordinary one has lost its hot key.
+-- If a reader loaded a pinned id as an ordinary one, its hot key is lost. Make it due at once.
 for id in loaded_ids:gmatch('[^ ]+') do
     redis.call('ZADD', pinned, 'XX', 0, id)
 end
@@ -20,7 +22,8 @@ end
 local admitted = {}
 for id in hot_ids:gmatch('[^ ]+') do
     if redis.call('ZSCORE', cooling, id)
-        or not redis.call('ZSCORE', pinned, id) and redis.call('ZCARD', cooling) < tonumber(cap) then
+        or not redis.call('ZSCORE', pinned, id)
+        and redis.call('ZCARD', cooling) < tonumber(cap) then
         redis.call('ZADD', cooling, cool_at, id)
         redis.call('ZADD', promoted, 'NX', now, id)
         admitted[#admitted + 1] = id
@@ -31,10 +34,13 @@ redis.call('PEXPIRE', cooling, ttl)
 
 local result = {}
 for i, schedule in ipairs(KEYS) do
-    local is_skipped = refreshes == '0' and schedule == promoted or has_mysql == '0' and schedule == invalidated
-    result[i] = is_skipped and {} or redis.call('ZRANGEBYSCORE', schedule, 0, now, 'LIMIT', 0, batch)
+    local is_skipped = refreshes == '0' and schedule == promoted
+        or has_mysql == '0' and schedule == invalidated
+    result[i] = is_skipped and {}
+        or redis.call('ZRANGEBYSCORE', schedule, 0, now, 'LIMIT', 0, batch)
     for _, id in ipairs(result[i]) do
-        -- With a lease, crossing a rebuilt id off could also cross off its next revocation.
+        -- An invalidated id is removed at once instead of claimed. If it were removed after its
+        -- rebuild, that could also remove a newer invalidation of the same id.
         if schedule == invalidated then
             redis.call('ZREM', schedule, id)
         else

@@ -44,7 +44,7 @@ void slots_keep_only(struct slots *slots, const struct slots *others)
         slots->words[i] &= others->words[i];
 }
 
-/* The first slot from `slot` on that is in the set, or is not; TOPOLOGY_SLOTS if there is none. */
+/* Returns the first slot from `slot` on whose membership equals `is_in`, or TOPOLOGY_SLOTS. */
 static size_t find(const struct slots *slots, size_t slot, bool is_in)
 {
     while (slot < TOPOLOGY_SLOTS && slots_has(slots, slot) != is_in)

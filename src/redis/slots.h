@@ -7,7 +7,7 @@ struct slots {
     uint64_t words[TOPOLOGY_SLOTS / 64];
 };
 
-/* Those that a primary owns. */
+/* Sets `slots` to the slots that `primary` owns. Outside a cluster there is only slot 0. */
 void slots_of(struct slots *slots, const struct topology *topology, size_t primary);
 
 bool slots_has(const struct slots *slots, size_t slot);
@@ -17,7 +17,11 @@ void slots_add_all(struct slots *slots, const struct slots *others);
 void slots_remove_all(struct slots *slots, const struct slots *others);
 void slots_keep_only(struct slots *slots, const struct slots *others);
 
-/* As text, a set is its ranges: "0-5460,7000-7000,". */
+/* Appends the set as ascending ranges, such as "0-5460,7000-7000,". The empty set has no text. */
 void slots_write(const struct slots *slots, struct buf *out);
+
+/* Sets `slots` from the text of slots_write. It stops silently at the first malformed range. */
 void slots_read(struct slots *slots, struct span text);
+
+/* Is `slot` in the set that slots_write wrote as `text`? It does not build the set. */
 bool slots_text_has(struct span text, size_t slot);

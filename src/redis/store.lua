@@ -1,6 +1,7 @@
--- Stores a loaded row and releases the lock. The lock is the permit to store: a write deletes it,
--- so a row that was read before that write is refused here.
--- Returns 0 if refused, 1 if stored as a plain entry, 2 if stored as a hot one.
+-- Stores a loaded row and releases the lock. The lock is the permit to store: an invalidation
+-- deletes it, so a row that was selected before a write is refused here. cache/load.h shows the
+-- race.
+-- Returns 0 if refused, 1 if stored as a plain entry, 2 if stored as a hot entry.
 local token, row, ttl, expire_time, promoted_ttl, mode = unpack(ARGV, 3)
 
 if redis.call('GET', lock) ~= token then
@@ -8,11 +9,11 @@ if redis.call('GET', lock) ~= token then
 end
 
 local was_hot = redis.call('EXISTS', hot) == 1
--- The copies of a revoked entry ended when it was revoked, so replacing it needs no notice.
+-- Replacing an invalidated entry needs no notice: its invalidation already ended the local copies.
 local is_invalidated = was_hot and (read(hot) or ''):find('^{' .. INVALIDATED)
 local replaces = (was_hot and not is_invalidated) or redis.call('EXISTS', plain) == 1
 local pins = mode == 'pin'
-if is_logical then -- every row is hot for good, and no absence is
+if is_logical then -- every row is pinned, and a negative entry is never hot
     was_hot, pins = false, row ~= ''
 end
 
@@ -25,7 +26,7 @@ elseif was_hot and is_promoted() then
     redis.call('SET', hot, wrap(expire_time, row, PROMOTED), 'PX', promoted_ttl)
 elseif was_hot then
     redis.call('SET', hot, wrap(expire_time, row), 'KEEPTTL')
-elseif ttl == '0' then -- there are too many null markers
+elseif ttl == '0' then -- the budget of negative entries is spent
     redis.call('DEL', plain)
 else
     redis.call('SET', plain, row, 'PX', ttl)

@@ -9,20 +9,29 @@
 /* What tls_ca, tls_cert and tls_key hold. All zeros without TLS. */
 struct tls_files {
     struct ssl_ctx_st *context;
-    const char *problem; /* with one of the files, or NULL */
+    const char *problem; /* what is wrong with one of the files, or NULL */
 };
 
-/* Reads the files, which blocks. */
+/*
+ * Reads the files, which blocks. A bad file sets `problem`, and then makes every tls_start fail.
+ * Free the result with tls_unload.
+ */
 struct tls_files tls_load(const struct redis_config *config);
 void tls_unload(struct tls_files files);
 
-/* Starts a handshake that verifies the chain and `name`. On failure, `context` has the error. */
+/*
+ * Starts a handshake that verifies the certificate chain and `name`, a host name or IP address.
+ * Returns the session, which `context` owns, or NULL with the error in `context`.
+ */
 struct ssl_st *tls_start(redisContext *context, struct tls_files files, const char *name);
 
-/* Is it the server's turn in the handshake? `tls` may be NULL. */
+/* Is TLS waiting to read from the server, as in a handshake? False if `tls` is NULL. */
 bool tls_awaits_server(const struct ssl_st *tls);
 
-/* Adds to the error in `context` what hiredis leaves out: that a certificate was refused. */
+/*
+ * If the server's certificate was refused, replaces the error in `context` with the reason, which
+ * hiredis leaves out. `tls` may be NULL.
+ */
 void tls_explain(const struct ssl_st *tls, redisContext *context);
 
 #ifndef HAVE_REDIS_TLS

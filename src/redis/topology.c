@@ -48,7 +48,10 @@ enum endpoint_type topology_endpoint_type(const redisReply *reply)
 {
     if (!reply->elements || reply->element[0]->elements < 3)
         return ENDPOINT_IP;
-    /* The endpoint, port and id, then pairs that hold the IP address unless it is the endpoint. */
+    /*
+     * A node is its endpoint, port and id, then name-value pairs. The pairs include "ip" only if
+     * the endpoint is not the IP address.
+     */
     const redisReply *node = reply->element[0]->element[2];
     const redisReply *pairs = node->elements > 3 ? node->element[3] : NULL;
     for (size_t i = 0; pairs && i < pairs->elements; i += 2)
@@ -77,14 +80,17 @@ static bool read_names(struct span names, const struct address *asked, enum endp
     return read_address(host, span_of(port), &primary->address);
 }
 
-/* "id names flags primary ping pong epoch link slot...". Leaves the slots in `line`. */
+/*
+ * Parses a line of CLUSTER NODES, "id names flags primary ping pong epoch link slot...", and leaves
+ * the slots in `line`. Returns false unless the node is a primary.
+ */
 static bool read_primary(struct span *line, const struct address *asked, enum endpoint_type type,
                          struct topology_primary *primary)
 {
     struct span fields[8];
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         fields[i] = span_cut(line, ' ');
-    /* One that has failed stays a primary in name, without slots, until it returns. */
+    /* A primary that has failed over is listed as "master", with no slots, until it returns. */
     bool is_live =
         span_equals(fields[2], SPAN("master")) || span_equals(fields[2], SPAN("myself,master"));
     return span_has(fields[2], SPAN("master")) && (is_live || line->length) &&
@@ -112,7 +118,10 @@ static size_t index_of(const struct topology *topology, const char *address, siz
     return TOPOLOGY_NOWHERE;
 }
 
-/* Primaries that share a port cannot all be reached at one host. */
+/*
+ * Returns `type`, or ENDPOINT_IP instead of ENDPOINT_UNKNOWN if two primaries share a port, since
+ * they cannot both be reached at the host that was asked.
+ */
 static enum endpoint_type usable_type(struct span lines, const struct address *asked,
                                       enum endpoint_type type)
 {
@@ -131,7 +140,10 @@ static enum endpoint_type usable_type(struct span lines, const struct address *a
     return type;
 }
 
-/* Places the primaries of `lines`: those that `before` has, or else the others. */
+/*
+ * With `places_known`, puts each primary of `lines` that `before` has at its old index. Without it,
+ * puts each new primary at the first free index, and returns false if there is none.
+ */
 static bool place_primaries(struct topology *topology, struct span lines,
                             const struct address *asked, const struct topology *before,
                             bool places_known)
@@ -154,7 +166,10 @@ static bool place_primaries(struct topology *topology, struct span lines,
     return true;
 }
 
-/* Gives each primary that has slots the lowest number that hashes to one. False if none has any. */
+/*
+ * Sets each primary's tag to the lowest number that hashes to one of its slots. Returns false if no
+ * primary has any slots.
+ */
 static bool choose_tags(struct topology *topology)
 {
     size_t wanted = 0;
@@ -224,7 +239,10 @@ size_t topology_follow(struct topology *topology, struct span redirection,
     struct address address;
     if (!span_to_unsigned(span_cut(&redirection, ' '), TOPOLOGY_SLOTS - 1, &slot))
         return TOPOLOGY_NOWHERE;
-    /* A node that has no host name, where those are preferred. Its IP address is both its names. */
+    /*
+     * Redis gives the host as "?" if host names are preferred and the node has none. Such a node is
+     * known here by its IP address, as both its host and its alias.
+     */
     bool is_nameless = span_take(&redirection, SPAN("?"));
     if (!read_endpoint(redirection, asked, &address))
         return TOPOLOGY_NOWHERE;
