@@ -1,6 +1,7 @@
 /*
- * nginx's module. It stands in front of a location's fastcgi_pass, so it runs after every rewrite,
- * limit and access rule. It sends a good answer from the shelf, and passes everything else on.
+ * The nginx module. It wraps the content handler of a location's fastcgi_pass, so it runs after
+ * every rewrite, limit and access rule. It sends a valid response from the response cache if there
+ * is one, and passes every other request to fastcgi_pass.
  */
 #include <ngx_config.h>
 
@@ -17,7 +18,9 @@ struct location {
     ngx_http_handler_pt pass;
 };
 
-/* The module's main configuration is a list of these, so that locations share a view. */
+/*
+ * The module's main configuration is a list of these, so that locations with one path share a view.
+ */
 struct known_view {
     struct view view;
     SLIST_ENTRY(known_view) all;
@@ -46,7 +49,7 @@ static ngx_table_elt_t *add_header(ngx_http_request_t *r, struct span name, stru
     return header;
 }
 
-/* nginx has to know which header it is, so that "expires" replaces it. */
+/* The header is also registered in headers_out, so that the "expires" directive replaces it. */
 static bool add_cache_control(ngx_http_request_t *r)
 {
     ngx_table_elt_t *header = add_header(r, SPAN("Cache-Control"), SPAN("no-cache"));
@@ -60,7 +63,7 @@ static bool add_cache_control(ngx_http_request_t *r)
     return header;
 }
 
-/* Gives the status and headers that reply_row in http/rows.c does. */
+/* Sends the response with the same status and headers as reply_row in http/rows.c. */
 static ngx_int_t send_response(ngx_http_request_t *r, const struct cached_response *response)
 {
     char *text = ngx_pnalloc(r->pool, ETAG_SIZE);
@@ -72,7 +75,9 @@ static ngx_int_t send_response(ngx_http_request_t *r, const struct cached_respon
         !add_header(r, SPAN("Cache-Status"), SPAN("shopcache; hit; detail=nginx")))
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
 
-    /* As for any upstream's answer, nginx itself judges no condition. */
+    /*
+     * Turn off nginx's own handling of conditional requests, as it is for an upstream's response.
+     */
     r->disable_not_modified = 1;
     const ngx_table_elt_t *condition = r->headers_in.if_none_match;
     if (condition && etag_is_named(tag, span_from(condition->value))) {
@@ -117,7 +122,7 @@ static ngx_int_t handle(ngx_http_request_t *r)
     const struct location *location = ngx_http_get_module_loc_conf(r, ngx_http_shopcache_module);
     struct response_url url = {span_from(r->uri), span_from(r->args), span_from(r->unparsed_uri)};
     struct cached_response response;
-    /* nginx's own clock stands still for a turn of its loop, or for timer_resolution. */
+    /* nginx's cached time is too coarse: it stands still for a loop turn or timer_resolution. */
     int64_t now = clock_steady();
     const struct response_cache *cache =
         is_plain_read(r) ? find_response_cache(location->view, now, r->connection->log) : NULL;

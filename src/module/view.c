@@ -6,9 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOOK_PERIOD 10
+#define REOPEN_PERIOD 10
 
-/* Returns the problem, with errno set or 0. A copy, or a file from before a reboot, has no lock. */
+/*
+ * Maps the file, and returns NULL. Otherwise returns what is wrong, with errno set or 0. A running
+ * master keeps its file locked, so a file with no lock is rejected: it is a copy, or is left from
+ * an earlier run or from before a reboot.
+ */
 static const char *map(struct view *view, int file)
 {
     struct stat status;
@@ -38,7 +42,7 @@ const struct response_cache *view_response_cache(struct view *view, int64_t now)
         return &view->cache;
     if (now < view->looks_at)
         return NULL;
-    view->looks_at = now + LOOK_PERIOD;
+    view->looks_at = now + REOPEN_PERIOD;
     if (view->mapping.memory)
         mapping_close(&view->mapping);
     int file = open(view->path, O_RDWR | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
