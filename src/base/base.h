@@ -15,20 +15,20 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-/* Returns `allocation`, or aborts if it is NULL: the master replaces a child that has no memory. */
+/* Returns `allocation`, or aborts if it is NULL. The master replaces a child that aborts. */
 void *must_have(void *allocation) __attribute__((returns_nonnull));
 
 /* `count` zeroed objects of `type`, to be released with free(). */
 #define NEW(type, count) ((type *)must_have(calloc(MAX((size_t)(count), 1), sizeof(type))))
 
-/* Zeroed memory that children forked later share. Aborts if the kernel refuses. */
+/* Returns zeroed memory that is shared with children forked later. Aborts on failure. */
 void *shared_new(size_t size);
 void shared_free(void *memory, size_t size);
 
-/* Atomically sets `*value` to `least`, unless it is higher already. */
+/* Atomically sets `*value` to `max(*value, least)`. */
 void shared_raise(_Atomic int64_t *value, int64_t least);
 
-/* Why something failed, in words for the person who has to mend it. */
+/* Why something failed, in words for the person who has to fix it. */
 struct error {
     char text[512];
 };

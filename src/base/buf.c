@@ -12,7 +12,7 @@ void buf_grow(struct buf *buf, size_t extra)
     buf->data = must_have(realloc(buf->data, buf->capacity));
 }
 
-/* Avoids printf, which would cost a cached read more than the rest of its reply. */
+/* Avoids printf, which would cost a cached read more than the rest of its response. */
 void buf_add_integer(struct buf *buf, int64_t number)
 {
     char digits[20];
@@ -26,7 +26,7 @@ void buf_add_integer(struct buf *buf, int64_t number)
     buf_add(buf, (struct span){digits + at, sizeof digits - at});
 }
 
-/* uriparser's decoder would let a stray % pass. */
+/* uriparser's decoder is not used, because it accepts a stray %. */
 bool buf_add_decoded(struct buf *buf, struct span text)
 {
     for (const char *escape; (escape = memchr(text.data, '%', text.length));) {
@@ -41,13 +41,13 @@ bool buf_add_decoded(struct buf *buf, struct span text)
 
 bool buf_take_quoted(struct buf *buf, struct span *text, char quote)
 {
-    struct span mark = {&quote, 1};
+    struct span delimiter = {&quote, 1};
     buf_clear(buf);
-    while (span_take(text, mark)) {
+    while (span_take(text, delimiter)) {
         buf_add(buf, span_cut(text, quote));
         if (!text->length || text->data[0] != quote)
             return true;
-        buf_add(buf, mark);
+        buf_add(buf, delimiter);
     }
     return false;
 }

@@ -1,4 +1,7 @@
-/* A growing byte buffer. All zeros is an empty one. */
+/*
+ * A growing byte buffer. All zeros is an empty one. Appending may move `data`, and aborts if memory
+ * runs out. After an append that returns false, part of the output may be in the buffer.
+ */
 #pragma once
 
 #include "base/span.h"
@@ -9,9 +12,13 @@ struct buf {
     size_t capacity;
 };
 
+/* The slow path of buf_reserve. */
 void buf_grow(struct buf *buf, size_t extra);
 
-/* Makes room for `extra` more bytes and a terminator, and returns where they go. */
+/*
+ * Makes room for `extra` more bytes and a terminator, and returns where they go. The caller adds to
+ * `length` what it writes.
+ */
 static inline char *buf_reserve(struct buf *buf, size_t extra)
 {
     if (buf->capacity - buf->length <= extra)
@@ -32,15 +39,19 @@ static inline struct span buf_span(const struct buf *buf)
 
 void buf_add_integer(struct buf *buf, int64_t number);
 
-/* Appends `text` with each %XX decoded. False if a % is followed by anything else. */
+/* Appends `text` with each %XX decoded. False if a % is not followed by two hex digits. */
 MUST_CHECK bool buf_add_decoded(struct buf *buf, struct span text);
 
-/* Takes SQL text in `quote`s, which it has doubled inside, and puts it in `buf`. False if none. */
+/*
+ * Removes a quoted SQL string or name from the front of `text`, and replaces the contents of `buf`
+ * with its value. A doubled `quote` inside stands for one. Returns false if `text` does not start
+ * with `quote`. A missing closing quote is not an error.
+ */
 bool buf_take_quoted(struct buf *buf, struct span *text, char quote);
 
 void buf_add_hex(struct buf *buf, struct span bytes);
 
-/* Each appends the bytes that `text` stands for. False if it is not in that encoding. */
+/* Each decodes `text` and appends the bytes. False if `text` is not valid in that encoding. */
 MUST_CHECK bool buf_add_from_hex(struct buf *buf, struct span text);
 MUST_CHECK bool buf_add_from_base64(struct buf *buf, struct span text);
 
@@ -49,6 +60,8 @@ void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The contents as a C string, valid until the buffer changes. */
 char *buf_text(struct buf *buf);
 
-/* Empties a buffer that is used again and again, giving back the memory of an unusual size. */
+/* Empties the buffer for reuse. It keeps its memory, unless it has grown beyond 64 KiB. */
 void buf_clear(struct buf *buf);
+
+/* Frees the memory, and leaves an empty buffer that may be used again. */
 void buf_free(struct buf *buf);

@@ -20,7 +20,7 @@ int64_t clock_micros(void);
 /* The time since the epoch. It may step, so use it only for times that other machines read. */
 int64_t clock_wall(void);
 
-/* A pointer to `duration`, which is not negative, as libevent and setsockopt take it. */
+/* A pointer to a temporary struct timeval for `duration`, which must not be negative. */
 #define CLOCK_TIMEVAL(duration) (&(struct timeval){(duration) / SECOND, (duration) % SECOND * 1000})
 
 void clock_sleep(int64_t duration);

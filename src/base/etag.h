@@ -1,11 +1,14 @@
-/* ETags, the same in a worker and in nginx's module. */
+/* ETags. Workers and nginx's module share this code, so that their tags agree. */
 #pragma once
 
 #include "base/span.h"
 
 #define ETAG_SIZE sizeof "\"0123456789abcdef\""
 
-/* Writes the ETag for the hash of an answer's data, with its quotes and a terminator. */
+/*
+ * Writes the ETag for the hash of a response's data, with its quotes and a terminator. The result
+ * points into `tag`.
+ */
 static inline struct span etag_write(char tag[static ETAG_SIZE], uint64_t hash)
 {
     memcpy(tag, "\"0123456789abcdef\"", ETAG_SIZE);
@@ -14,8 +17,10 @@ static inline struct span etag_write(char tag[static ETAG_SIZE], uint64_t hash)
     return (struct span){tag, ETAG_SIZE - 1};
 }
 
-/* Does If-Match or If-None-Match name this tag? A substring search also finds it in a list, or made
- * weak. */
+/*
+ * Does an If-Match or If-None-Match header match this tag? "*" matches any tag. The search is for a
+ * substring, so it also finds the tag in a list, or with the weak prefix W/.
+ */
 static inline bool etag_is_named(struct span tag, struct span header)
 {
     return span_equals(header, SPAN("*")) ||

@@ -40,8 +40,8 @@ void json_quote(struct buf *out, struct span text)
 }
 
 /*
- * json-c takes a character such as U+2D800 for half a surrogate pair when it comes escaped. So this
- * spells each pair as UTF-8.
+ * Copies `text`, with each escaped surrogate pair encoded as UTF-8. json-c cannot be left to do
+ * this: it mistakes an escaped character such as U+2D800 for half of a surrogate pair.
  */
 static void join_pairs(struct buf *out, struct span text)
 {

@@ -11,7 +11,7 @@
 #define JSON_NAME(literal) SPAN("\"" literal "\"")
 #define JSON_UNNAMED SPAN("")
 
-/* Appends `json`, which is valid JSON, as it is spelled: no digit of a number changes. */
+/* Appends `json`, which must be valid JSON, byte for byte, so no digit of a number changes. */
 static inline void json_add(struct buf *out, struct span name, struct span json)
 {
     if (out->length && out->data[out->length - 1] != '{' && out->data[out->length - 1] != '[')
@@ -34,5 +34,8 @@ void json_add_boolean(struct buf *out, struct span name, bool is_true);
 /* Appends `text` as a JSON string, to any buffer. Bytes that are not UTF-8 become U+FFFD. */
 void json_quote(struct buf *out, struct span text);
 
-/* Appends what a JSON string stands for. `quoted` has passed json_scan. */
+/*
+ * Appends the decoded value of a JSON string. `quoted` includes the quotes, and must have been
+ * checked by base/json_scan.h.
+ */
 void json_unquote(struct buf *out, struct span quoted);

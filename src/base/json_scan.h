@@ -12,8 +12,8 @@
 
 /* Walks the members of one object, or the elements of one array. */
 struct json_scan {
-    struct span rest;    /* after a fault, this starts where the fault is */
-    const char *problem; /* NULL unless the text is at fault */
+    struct span rest;    /* the unread text; after an error, it starts at the error */
+    const char *problem; /* why the text is invalid, or NULL */
     int depth_left;
     bool is_array;
     bool started;
@@ -21,16 +21,26 @@ struct json_scan {
     struct span value; /* its value, whole and checked */
 };
 
-/* `text` has to be one object, nested `max_depth` deep at most, and nothing else. */
+/*
+ * These start a scan of `text`, which must be exactly one object or one array, nested at most
+ * `max_depth` deep. The text is borrowed, and is checked as the scan proceeds, so it is known to be
+ * valid only once json_scan_next has returned false with no `problem`.
+ */
 struct json_scan json_scan_object(struct span text, int max_depth);
 struct json_scan json_scan_array(struct span text, int max_depth);
 
-/* Steps to the next member. False at the end, and on a fault: look at `problem`. */
+/*
+ * Moves to the next member or element, and sets `value` and, in an object, `name`. Returns false at
+ * the end and on an error; `problem` is NULL only at the end.
+ */
 bool json_scan_next(struct json_scan *scan);
 
+/* Is the whole of `text` one valid JSON value, or one valid JSON number? */
 bool json_scan_is_value(struct span text, int max_depth);
 bool json_scan_is_number(struct span text);
 
-/* Takes the two escapes of a surrogate pair and returns their character, or takes none and returns
- * 0. */
+/*
+ * If `text` starts with the two \u escapes of a surrogate pair, removes them and returns their code
+ * point. Otherwise leaves `text` unchanged and returns 0.
+ */
 long json_scan_take_pair(struct span *text);

@@ -8,6 +8,7 @@
 /* Starts each later line with the time and `role`. Until then lines start with "shopcache:". */
 void log_set_role(const char *role);
 
+/* Writes one line, from any thread. The message is cut off after 1,023 bytes. */
 void log_line(const char *level, const char *format, ...) PRINTF_LIKE(2, 3);
 #define log_info(...) log_line("info", __VA_ARGS__)
 #define log_warning(...) log_line("warning", __VA_ARGS__)
@@ -21,4 +22,5 @@ void log_line(const char *level, const char *format, ...) PRINTF_LIKE(2, 3);
             log_warning(__VA_ARGS__);                                                              \
     } while (0)
 
+/* For log_seldom: returns true to at most one caller a minute for each `quiet_until`. */
 bool log_is_due(_Atomic int64_t *quiet_until);

@@ -6,8 +6,11 @@
 /* Blocks the signals that the master and its children act on, and SIGPIPE. */
 void signals_block(void);
 
-/* A descriptor that is readable while one of them is pending. */
+/*
+ * Returns a non-blocking descriptor that is readable while one of those signals is pending. The
+ * caller closes it. Aborts on failure.
+ */
 int signals_open(void);
 
-/* The next pending signal, or 0. */
+/* Consumes and returns the next pending signal, or returns 0 if there is none. Never blocks. */
 int signals_take(int descriptor);

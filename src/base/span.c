@@ -93,7 +93,7 @@ bool span_to_id(struct span span, int64_t *id)
     return valid;
 }
 
-/* Checks UTF-8 by hand, because json-c and glibc pass forms that MySQL and browsers refuse. */
+/* Checks UTF-8 itself, because json-c and glibc accept forms that MySQL and browsers refuse. */
 size_t span_utf8_next(struct span span)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};

@@ -1,4 +1,7 @@
-/* Bytes that belong to someone else, and the ways to read them. */
+/*
+ * A span is a borrowed range of bytes, which need not end in NUL. A span that a function here
+ * returns points into the same bytes as its argument.
+ */
 #pragma once
 
 #include "base/base.h"
@@ -49,9 +52,13 @@ struct span span_take_digits(struct span *span);
 /* Removes the leading run of bytes that are neither NUL nor in `set`, and returns it. */
 struct span span_take_until(struct span *span, const char *set);
 
-/* Removes everything up to and including the first `separator`, and returns what was before it. */
+/*
+ * Removes everything up to and including the first `separator`, and returns what was before it.
+ * With no separator, removes and returns the whole span.
+ */
 struct span span_cut(struct span *span, char separator);
 
+/* Returns `span` without its leading and trailing white space. */
 struct span span_trim(struct span span);
 
 bool span_has(struct span span, struct span part);
@@ -62,10 +69,13 @@ bool span_is_word(struct span span, const char *word);
 /* A hash that ignores the case of ASCII letters. It is for names, and reads 256 bytes at most. */
 uint64_t span_hash_caseless(struct span name);
 
-/* Decimal digits only. False if there are none, or if the number is above `most`. */
+/*
+ * Parses the whole span as a decimal number. False if it is empty, has anything but digits, or is
+ * above `most`; `*number` may have been overwritten even then.
+ */
 MUST_CHECK bool span_to_unsigned(struct span span, uint64_t most, uint64_t *number);
 
-/* A whole number from 0 to 2^63-1, leading zeros allowed. */
+/* Parses a decimal number from 0 to 2^63-1, with leading zeros allowed. On failure `*id` is 0. */
 MUST_CHECK bool span_to_id(struct span span, int64_t *id);
 
 /* The length of the character at the front of `span`, or 0 if it is not valid UTF-8. */
@@ -74,5 +84,5 @@ size_t span_utf8_next(struct span span);
 /* The number of characters, or SIZE_MAX if `span` is not valid UTF-8. */
 size_t span_utf8_count(struct span span);
 
-/* A terminated copy, to be freed. */
+/* Returns a NUL-terminated copy, which the caller frees. */
 char *span_copy(struct span span);

@@ -2,7 +2,7 @@
 
 const char *texts_add(struct texts *texts, struct span text)
 {
-    /* The room is the count, rounded up to a power of two. */
+    /* The capacity is the count, rounded up to a power of two. */
     if (powerof2(texts->count))
         texts->items =
             must_have(reallocarray(texts->items, MAX(2 * texts->count, 1), sizeof *texts->items));

@@ -8,17 +8,17 @@ struct texts {
     size_t count;
 };
 
-/* Appends a copy of `text`, and returns it. */
+/* Appends a copy of `text`, and returns the copy, which the list owns. */
 const char *texts_add(struct texts *texts, struct span text);
 
-/* The place of a name in any letter case, from 1, or 0 if it is not there. */
+/* Returns the 1-based position of `name`, ignoring letter case, or 0 if it is not in the list. */
 size_t texts_place(const struct texts *names, const char *name);
 
-/* Sorts the list, and keeps each text once. */
+/* Sorts the list by strcmp, and frees the duplicates. */
 void texts_keep_distinct(struct texts *texts);
 
 /* Is `text` in a list that texts_keep_distinct has sorted? */
 bool texts_has_sorted(const struct texts *texts, const char *text);
 
-/* Leaves the list empty, and fit to be used again. */
+/* Frees the strings, and leaves an empty list that may be used again. */
 void texts_free(struct texts *texts);
