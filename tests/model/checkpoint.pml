@@ -1,15 +1,18 @@
 /*
- * One id, the keepers of two nodes, a reader on the first node whose local copies never expire, and
- * a Redis that goes back to a snapshot once. The id changes once, and the log then has:
- *   -DRECORD   a record of it
- *   -DGAP      a gap, so Redis has to be swept. The other node goes on loading and promoting.
+ * Models one id, the keepers of two nodes, a reader on the first node whose local copies never
+ * expire, and a Redis that goes back to a snapshot once. The id changes once, and the log then has:
+ *   -DRECORD   a record of the change
+ *   -DGAP      a gap, so Redis has to be flushed. The other node goes on loading and promoting.
  *   -DRESTORE  a record, after which MySQL is restored to an earlier state and written again
+ *
  * Claim: a read returns nothing older than what its node had followed when the read began.
- * A row is its version number. Each -DWITHOUT_… takes a rule out, and has to fail.
+ *
+ * A row is represented by its version number. Each -DWITHOUT_… removes one rule, and must make the
+ * claim fail.
  */
 #define NONE 9
 #ifdef RECORD
-#define READS 2 /* the second may find a local copy */
+#define READS 2 /* the second read may find a local copy */
 #else
 #define READS 1
 #endif
@@ -22,7 +25,7 @@ byte row, head, head_nonce;
 typedef Data {
     byte plain = NONE, hot = NONE, lock;
     byte position, nonce;
-    byte sweep /* the token of the sweep that is owed, or 0 */
+    byte sweep /* the token of the flush that is still to be done, or 0 */
 }
 Data redis;
 byte link = 1; /* a restart ends every connection */
@@ -30,7 +33,7 @@ byte tokens;
 
 /* The first node */
 byte followed, owed_row;
-bool serves = true; /* its keeper found the checkpoint in the log, or put it there */
+bool serves = true; /* the keeper found the checkpoint's position in the log, or moved it there */
 byte generation, copy = NONE, copy_generation;
 
 inline copy_data(to, source) {
@@ -84,7 +87,7 @@ end:
     :: atomic { tokens < 3 && HAS_WORK -> on = link; position = redis.position; nonce = redis.nonce; sweep = redis.sweep }
        atomic {
 #if defined(RESTORE) && !defined(WITHOUT_NONCE)
-           /* A position that the log lacks: the head leaps past it, which leaves a gap. */
+           /* The log lacks the position, so the head jumps past it, which leaves a gap. */
            if
            :: head == 1 && head_nonce == 2 && (OLD_HISTORY || (is_first && followed == 1 && owed_row == 1)) -> head = 2
            :: else
@@ -96,7 +99,7 @@ end:
            to = head; to_nonce = head_nonce; version = row
        }
        if
-       :: is_first && position < to -> has_failed = true /* Redis does not answer */
+       :: is_first && position < to -> has_failed = true /* Redis does not reply */
        :: has_gap ->
           atomic {
               if
@@ -148,7 +151,7 @@ end:
 /* A load on the other node, and a promotion of what it stored. */
 active proctype loader() {
 #ifdef RESTORE
-    redis.plain = row /* the other scenarios have the steps of a load */
+    redis.plain = row /* only the other scenarios model a load's separate steps */
 #else
     byte loaded;
     redis.lock = 1;

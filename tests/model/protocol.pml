@@ -1,11 +1,18 @@
 /*
- * One id on one node: two readers, two writers, the keeper, a lock that may expire at any moment,
- * and a process that may crash. With -DFAULTS there is one writer, whose revocation may fail, and
- * Redis may go back in time once. The keeper's pass is a sketch; checkpoint.pml has its steps.
- * A row is its version number. Each -DWITHOUT_… takes a safeguard out, and has to fail.
+ * Models one id on one node: two readers, two writers, the keeper, a lock that may expire at any
+ * moment, and a process that may crash. With -DFAULTS there is one writer, whose invalidation may
+ * fail, and Redis may go back to a snapshot once. The keeper's pass is simplified; checkpoint.pml
+ * has its steps.
  *
- * The code only ever asks whether a generation has moved since it looked, or whether something has
- * happened since the keeper's last round began. Here flags say so, which keeps the states few.
+ * Claims: a read returns nothing older than a write that was acknowledged before the read began,
+ * and once all is quiet, whatever is cached is the current row.
+ *
+ * A row is represented by its version number. Each -DWITHOUT_… removes one safeguard, and must make
+ * a claim fail.
+ *
+ * The C code compares counters and times only to learn whether a generation has moved since it was
+ * read, or whether something has happened since the keeper's last round began. The model uses flags
+ * for both, which keeps the number of states small.
  */
 #define NONE 255
 #define FREE 255
@@ -18,21 +25,24 @@
 /* MySQL */
 byte row = 0;
 
-/* Redis. A revoked hot entry and a deleted plain one both read as NONE. */
+/* Redis. An invalidated hot entry and a deleted plain entry both read as NONE. */
 byte entry = NONE;
 byte lock = FREE;
 byte checkpoint = 0;
 
 /* The node */
 byte copy = NONE;
-bool same_generation[2]; /* as when that reader began */
+bool same_generation[2]; /* for each reader: the generation has not moved since it began */
 byte position = 0;
-/* Since the start of the last round that has ended, and since that of the one under way. */
+/*
+ * Has the node written, and has Redis been in doubt, since the start of the last completed round?
+ * The `_anew` flags say the same for the round under way.
+ */
 bool is_written, is_written_anew;
 bool is_doubted, is_doubted_anew;
 bool has_crashed = false;
 
-/* What the promises are about */
+/* The state that the claims are checked against */
 byte acknowledged = 0;
 byte finished = 0;
 
@@ -89,7 +99,7 @@ active [2] proctype reader() {
                 :: else -> goto reply
                 fi
             }
-        :: answer = row /* after lock_wait, or with Redis away: not stored */
+        :: answer = row /* after lock_wait, or with Redis down: not stored */
         fi
     fi;
 #ifdef WITHOUT_NOTED_GENERATION
@@ -98,7 +108,7 @@ active [2] proctype reader() {
     copy = (same_generation[_pid] -> answer : NONE);
 #endif
 reply:
-    assert(answer >= owed); /* read your write */
+    assert(answer >= owed); /* read-your-writes */
 over:
     atomic { finished++; owed = 0; answer = 0; same_generation[_pid] = false }
 }
@@ -132,7 +142,10 @@ end:
 }
 
 #ifdef FAULTS
-/* The snapshot has the first version. Whoever asks next opens a new link, which is a doubt. */
+/*
+ * Redis restarts from a snapshot that has the row's first version. The next client has to open a
+ * new link, which records a doubt (health_doubt).
+ */
 active proctype restart() {
     atomic {
         entry = 0;
@@ -168,7 +181,7 @@ end:
     od
 }
 
-/* No late fill and no lost write: once all is quiet, whatever is cached is the row. */
+/* No stale set and no lost write: once all is quiet, whatever is cached is the current row. */
 active proctype judge() {
     atomic {
         finished == 4 && timeout ->

@@ -1,17 +1,19 @@
 /*
- * Two keepers give positions to two change rows, which may commit in either order.
- * Claim: when a keeper ends a round, whatever had committed before the round began is in the log,
- * as a record or behind a gap, at or below the head that the keeper goes by.
- * Each -DWITHOUT_… takes a rule out, and has to fail.
+ * Models two keepers that give log positions to two change rows, which may commit in either order.
+ *
+ * Claim: when a keeper ends a round, every row that had committed before the round began is in the
+ * log, as a record or behind a gap, at or below the head that this keeper uses.
+ *
+ * Each -DWITHOUT_… removes one rule, and must make the claim fail.
  */
 
 /* Sets of rows, a bit for each. The lower bit has the lower sequence number. */
 byte inserted, committed;
 byte taken;       /* stamped or deleted */
-byte being_taken; /* by a statement that has not committed: only a dirty read sees that */
+byte being_taken; /* taken by an uncommitted statement, which only a dirty read sees */
 
 byte head, dirty_head;
-byte met_at[2]; /* the first position at which a follower revokes that row's id */
+byte met_at[2]; /* the first position at which a follower invalidates that row's id */
 
 inline meet(rows) {
     met_at[0] = (rows & 1 && !met_at[0] -> head : met_at[0]);
@@ -74,7 +76,7 @@ end:
           atomic { dirty_head == head; head++; dirty_head = head; from = head; meet(committed) }
           if
           :: taken = taken | rows
-          :: goto again /* it dies */
+          :: goto again /* the keeper dies before it deletes the rows */
           fi
        fi;
        assert(HAS_MET(0) && HAS_MET(1));
