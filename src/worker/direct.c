@@ -2,6 +2,7 @@
 
 #include "shm/counters.h"
 
+/* One uncached SELECT, with all the readers that wait for its result. */
 struct question {
     struct job job;
     struct worker *worker;
@@ -15,7 +16,7 @@ struct question {
     max_align_t bytes[];
 };
 
-static void run_question(struct job *job, struct backends *backends)
+static void run_direct_read(struct job *job, struct backends *backends)
 {
     static const enum read_outcome results[] = {[SELECTED_NONE] = READ_NO_ROW,
                                                 [SELECTED_ROW] = READ_ROW,
@@ -37,7 +38,7 @@ static void run_question(struct job *job, struct backends *backends)
         question->result = READ_TOO_SLOW;
 }
 
-static void finish_question(struct job *job)
+static void finish_direct_read(struct job *job)
 {
     struct question *question = CONTAINER_OF(job, struct question, job);
     struct read_result result = {question->result, SOURCE_LOADED,
@@ -53,8 +54,11 @@ static void finish_question(struct job *job)
     free(question);
 }
 
-/* One that began before a write may not have seen it. One that still waits will, so writes add
- * none. */
+/*
+ * May a new reader share this SELECT? The node's epoch moves with every invalidation. A SELECT that
+ * was queued under an older epoch and has begun may have missed a write, so it is not shared. A
+ * SELECT that is still queued will see the write, so it is shared: writes do not add to the queue.
+ */
 static bool may_share(const struct question *question, const struct direct *direct, uint64_t epoch)
 {
     return (question->epoch == epoch || !question->has_begun) &&
@@ -73,12 +77,12 @@ void direct_ask(struct worker *worker, const struct direct *direct, struct reade
         }
     }
     question = must_have(malloc(sizeof *question + direct->question.length));
-    *question =
-        (struct question){{direct->lane, run_question, finish_question, .entity = direct->entity},
-                          worker,
-                          *direct,
-                          epoch,
-                          .result = READ_OVERLOADED};
+    *question = (struct question){
+        {direct->lane, run_direct_read, finish_direct_read, .entity = direct->entity},
+        worker,
+        *direct,
+        epoch,
+        .result = READ_OVERLOADED};
     question->direct.question.data =
         memcpy(question->bytes, direct->question.data, direct->question.length);
     TAILQ_INIT(&question->readers);

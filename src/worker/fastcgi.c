@@ -1,10 +1,10 @@
 /*
  * libfcgi expects to own one connection at a time. Here each connection has its own FCGX_Request,
- * which is given to libfcgi only when the socket is readable. That takes setting `ipcFd` and
- * `keepConnection`, which its header calls private; no other file touches them.
+ * which is given to libfcgi only when the socket is readable. This requires setting `ipcFd` and
+ * `keepConnection`, which libfcgi's header calls private; no other file touches them.
  *
- * libfcgi's reads and writes block. nginx buffers whole requests and responses, so they are short,
- * and SOCKET_TIMEOUT bounds them if it stalls.
+ * libfcgi's reads and writes block. nginx buffers whole requests and responses, so the waits are
+ * short, and SOCKET_TIMEOUT bounds them if nginx stalls.
  */
 #include "worker/fastcgi.h"
 
@@ -28,7 +28,7 @@ struct connection {
     FCGX_Request fcgi;
     struct event *readable;
     bool is_busy;
-    bool is_muted;
+    bool is_read_paused;
     struct request request;
     LIST_ENTRY(connection) all;
 };
@@ -54,9 +54,10 @@ static void connection_close(struct connection *connection)
 }
 
 /*
- * Ends the request so that nginx closes the connection. If the worker closed it, a POST that nginx
- * had just sent on it would fail. nginx keeps a connection only if nothing follows END_REQUEST, so
- * an empty STDERR record does. They go in one write, which libfcgi cannot be made to do.
+ * Ends the request in a way that makes nginx close the keep-alive connection. If the worker closed
+ * the connection itself, a POST that nginx had just sent on it would fail. nginx reuses a
+ * connection only if nothing follows END_REQUEST, so an empty STDERR record is sent after it. The
+ * records must go out in one write, which libfcgi cannot be made to do.
  */
 static bool end_last_request(FCGX_Request *fcgi)
 {
@@ -77,7 +78,7 @@ static bool end_last_request(FCGX_Request *fcgi)
            write(fcgi->ipcFd, &records, sizeof records) == (ssize_t)sizeof records;
 }
 
-/* FCGX_Finish_r does the same, but may close the socket before the loop has let go of it. */
+/* Replaces FCGX_Finish_r, which may close the socket while the event loop still watches it. */
 static bool end_request(FCGX_Request *fcgi)
 {
     return !FCGX_FClose(fcgi->err) && !FCGX_FClose(fcgi->out);
@@ -90,15 +91,16 @@ void fastcgi_finish(struct request *request, struct span head, struct span body)
     FCGX_PutStr(head.data, (int)head.length, fcgi->out);
     FCGX_PutStr(body.data, (int)body.length, fcgi->out);
     bool is_last = !connection->fastcgi->acceptor && fcgi->keepConnection;
-    bool is_kept = (is_last ? end_last_request(fcgi) : end_request(fcgi)) && fcgi->keepConnection;
+    bool keeps_alive =
+        (is_last ? end_last_request(fcgi) : end_request(fcgi)) && fcgi->keepConnection;
     FCGX_Free(fcgi, false);
     buf_clear(&request->body);
     buf_clear(&request->label);
     connection->is_busy = false;
-    if (!is_kept || connection->fastcgi->closes_idle) {
+    if (!keeps_alive || connection->fastcgi->closes_idle) {
         connection_close(connection);
-    } else if (connection->is_muted) {
-        connection->is_muted = false;
+    } else if (connection->is_read_paused) {
+        connection->is_read_paused = false;
         event_add(connection->readable, NULL);
     }
 }
@@ -131,7 +133,7 @@ static void read_parameters(struct request *request, char **parameters)
     }
 }
 
-/* Reads the body to its end, even if too large: the rest would pass for the next request. */
+/* Reads the whole body even if it is too large, or the rest would be parsed as the next request. */
 static void read_body(struct request *request, FCGX_Stream *in)
 {
     char chunk[8192];
@@ -148,9 +150,12 @@ static void on_readable(UNUSED evutil_socket_t socket, UNUSED short what, void *
 {
     struct connection *connection = argument;
     FCGX_Request *fcgi = &connection->fcgi;
-    /* nginx has given up on the request. The connection is left alone until that is answered. */
+    /*
+     * Activity during a request means that nginx has given up on the request. The handler still
+     * uses it, so stop watching the socket until fastcgi_finish.
+     */
     if (connection->is_busy) {
-        connection->is_muted = true;
+        connection->is_read_paused = true;
         event_del(connection->readable);
         return;
     }

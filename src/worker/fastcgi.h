@@ -1,4 +1,4 @@
-/* A worker's FastCGI connections: many at once, kept open, on libfcgi. */
+/* A worker's keep-alive FastCGI connections, on libfcgi. Call everything here on the event loop. */
 #pragma once
 
 #include "worker/query.h"
@@ -6,10 +6,13 @@
 
 #define FASTCGI_MAX_CONNECTIONS 4096
 
-/* The FastCGI parameter that marks a command's request. A client's headers all start with HTTP_. */
+/*
+ * The FastCGI parameter that identifies a request from the shopcache command. An HTTP client cannot
+ * forge it, because a client's headers all arrive with the prefix HTTP_.
+ */
 #define FASTCGI_COMMAND_PARAMETER "SHOPCACHE_COMMAND"
 
-/* One HTTP request, from when nginx has passed it on until it is answered. */
+/* One HTTP request. Its connection owns it, and it is valid until fastcgi_finish. */
 struct request {
     struct worker *worker;
     /* Headers that were not sent are empty. */
@@ -21,17 +24,17 @@ struct request {
     struct span if_none_match;
     struct span if_match;
     bool is_from_command;
-    bool opens_page; /* in a browser, by what routes.conf passes on */
+    bool opens_page; /* a browser is navigating to the URL, as routes.conf reports */
     struct buf body;
     bool is_body_too_large;
     int64_t arrived; /* by clock_micros() */
 
-    /* The handler's. */
+    /* The handler sets the remaining fields. */
     struct entity *entity;
-    struct buf id;   /* in the path */
-    bool is_private; /* the answer needs a token, so no shared cache may keep it */
-    struct buf
-        label; /* responses.c's: a struct response_label, from when the first part is noted */
+    struct buf id;   /* the id in the path */
+    bool is_private; /* the response needs a token, so no shared cache may store it */
+    /* For responses.c: a struct response_label, or empty until the first part is noted. */
+    struct buf label;
     union {
         struct reader reader;
         struct write write;
@@ -39,25 +42,36 @@ struct request {
     };
 };
 
-/* Takes over `listener`, which is not blocking, and passes each request to the worker's handler. */
+/*
+ * Takes ownership of `listener`, which must be non-blocking. From the first fastcgi_tick on, each
+ * complete request goes to `worker->handler`, which must see that fastcgi_finish is called for it.
+ */
 struct fastcgi *fastcgi_new(struct worker *worker, int listener);
 
-/* Starts to accept, or goes on after a connection could not be taken. Call it often. */
+/*
+ * Starts accepting, or resumes after an accept failed or the connection limit was reached. Does
+ * nothing once accepting has been stopped. Call it periodically.
+ */
 void fastcgi_tick(struct fastcgi *fastcgi);
 
-/* Sends the answer. The request is gone when this returns. */
+/*
+ * Sends the response and ends the request, which must not be used afterwards. Call it exactly once
+ * for each request. `head` is the header lines with the blank line after them. If nginx stalls,
+ * each write blocks for up to 500 ms. A failed write closes the connection and is not reported.
+ */
 void fastcgi_finish(struct request *request, struct span head, struct span body);
 
-/* Call it only once fastcgi_has_drained. */
+/* Call it only when fastcgi_has_drained is true. */
 void fastcgi_free(struct fastcgi *fastcgi);
 
 /*
- * Closes the listener. The open connections are served until nginx closes them, which each answer
- * from now on makes it do.
+ * Closes the listener. Open connections are still served, and each response from now on makes nginx
+ * close its connection, so no request is lost. Calling it again does nothing.
  */
 void fastcgi_stop_accepting(struct fastcgi *fastcgi);
 
 /* Stops accepting, and closes each connection as soon as it has no request. */
 void fastcgi_close_idle(struct fastcgi *fastcgi);
 
+/* True once accepting has stopped and every connection is closed. */
 bool fastcgi_has_drained(const struct fastcgi *fastcgi);

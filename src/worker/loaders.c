@@ -7,8 +7,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* A thread that MySQL had no room for leaves the work to the others for this long. */
-#define CROWDED_REST (5 * SECOND)
+/* A thread that MySQL refused for too many connections leaves the work to others for this long. */
+#define CROWDED_BACKOFF (5 * SECOND)
 
 TAILQ_HEAD(jobs, job);
 
@@ -18,15 +18,15 @@ struct loaders {
     struct health *health;
     pthread_t *threads;
     size_t thread_count;
-    int bell; /* an eventfd that wakes the loop */
-    struct event *bell_event;
+    int wakeup; /* an eventfd that tells the event loop of finished jobs */
+    struct event *wakeup_event;
 
     pthread_mutex_t mutex; /* guards what follows; never held across I/O or with another lock */
     pthread_cond_t has_work;
     struct jobs waiting[LANE_COUNT];
     struct jobs running;
     struct jobs finished;
-    size_t resting_count;
+    size_t backoff_count;
     bool is_stopping;
 };
 
@@ -40,17 +40,19 @@ static bool is_same_table(const struct job *a, const struct job *b)
     return a->entity && b->entity ? a->entity->source == b->entity->source : a->entity == b->entity;
 }
 
-/* One thread is kept from those that may be slow, if there is one to spare. */
+/* How many threads possibly slow jobs may occupy: max(threads - 1, 1). */
 static size_t all_but_one(size_t threads)
 {
     return MAX(threads, 2) - 1;
 }
 
+/* Applies the limits described above enum lane. The caller holds the mutex. */
 static bool may_start(const struct loaders *loaders, const struct job *job)
 {
     size_t in_lane = 0;
+    /* running jobs in any lane but LANE_LOAD */
     size_t slow = 0;
-    size_t own = 0; /* of the job's table */
+    size_t own = 0; /* running jobs on this job's table */
     size_t own_slow = 0;
     const struct job *other = NULL;
     TAILQ_FOREACH(other, &loaders->running, queue) {
@@ -61,7 +63,7 @@ static bool may_start(const struct loaders *loaders, const struct job *job)
         own += is_same_table(job, other);
         own_slow += is_same_table(job, other) && other->lane != LANE_LOAD;
     }
-    size_t threads = loaders->thread_count - loaders->resting_count;
+    size_t threads = loaders->thread_count - loaders->backoff_count;
     size_t own_threads = loaders->config->source_count > 1 ? all_but_one(threads) : threads;
     if (own >= own_threads || (job->lane >= LANE_PAGE && in_lane >= MAX(own_threads / 2, 1)))
         return false;
@@ -94,7 +96,11 @@ static bool waits_for_row(const struct loaders *loaders, const struct job *job)
     return false;
 }
 
-/* A locked row, or a locked table, fills only a queue of its own. */
+/*
+ * May the job be queued? Only waiting jobs of the same lane and table count towards the limit, and
+ * of those not the ones stuck behind a write to another row. So a locked row or table fills only
+ * its own queue.
+ */
 static bool has_room(const struct loaders *loaders, const struct job *job)
 {
     size_t count = 0;
@@ -105,18 +111,21 @@ static bool has_room(const struct loaders *loaders, const struct job *job)
     return job->lane == LANE_LOAD || count < LOADERS_QUEUE_SIZE;
 }
 
-/* Takes this thread off work for CROWDED_REST, unless it is the last. The caller has the mutex. */
-static void rest(struct loaders *loaders)
+/*
+ * Pauses this thread for CROWDED_BACKOFF, unless it is the last one working. The caller holds the
+ * mutex, which is released during the pause.
+ */
+static void back_off(struct loaders *loaders)
 {
-    if (loaders->resting_count + 1 == loaders->thread_count)
+    if (loaders->backoff_count + 1 == loaders->thread_count)
         return;
-    loaders->resting_count++;
-    for (int64_t left = CROWDED_REST; left > 0 && !loaders->is_stopping; left -= 100) {
+    loaders->backoff_count++;
+    for (int64_t left = CROWDED_BACKOFF; left > 0 && !loaders->is_stopping; left -= 100) {
         pthread_mutex_unlock(&loaders->mutex);
         clock_sleep(100);
         pthread_mutex_lock(&loaders->mutex);
     }
-    loaders->resting_count--;
+    loaders->backoff_count--;
 }
 
 static void *loader_thread(void *argument)
@@ -139,23 +148,26 @@ static void *loader_thread(void *argument)
         pthread_mutex_lock(&loaders->mutex);
         TAILQ_REMOVE(&loaders->running, job, queue);
         TAILQ_INSERT_TAIL(&loaders->finished, job, queue);
-        /* This thread may take another next, and leave a job that was waiting for this one. */
+        /*
+         * The finished job may have held back a waiting job, and this thread may pick a different
+         * one next. So wake another thread.
+         */
         if (job->lane != LANE_LOAD || loaders->config->source_count > 1)
             pthread_cond_signal(&loaders->has_work);
-        eventfd_write(loaders->bell, 1);
+        eventfd_write(loaders->wakeup, 1);
         if (db_fault(backends.db) == DB_CROWDED)
-            rest(loaders);
+            back_off(loaders);
     }
     pthread_mutex_unlock(&loaders->mutex);
     backends_close(&backends);
     return NULL;
 }
 
-static void on_bell(evutil_socket_t bell, UNUSED short what, void *argument)
+static void on_wakeup(evutil_socket_t wakeup, UNUSED short what, void *argument)
 {
     struct loaders *loaders = argument;
     struct jobs finished = TAILQ_HEAD_INITIALIZER(finished);
-    eventfd_read(bell, &(eventfd_t){0});
+    eventfd_read(wakeup, &(eventfd_t){0});
     pthread_mutex_lock(&loaders->mutex);
     TAILQ_CONCAT(&finished, &loaders->finished, queue);
     pthread_mutex_unlock(&loaders->mutex);
@@ -193,7 +205,7 @@ void loaders_tick(struct loaders *loaders, int64_t now)
                 continue;
             TAILQ_REMOVE(waiting, job, queue);
             TAILQ_INSERT_TAIL(&loaders->finished, job, queue);
-            eventfd_write(loaders->bell, 1);
+            eventfd_write(loaders->wakeup, 1);
         }
     }
     pthread_mutex_unlock(&loaders->mutex);
@@ -207,10 +219,10 @@ struct loaders *loaders_start(const struct config *config, struct node *node, st
     loaders->config = config;
     loaders->node = node;
     loaders->health = health;
-    loaders->bell = eventfd(0, EFD_NONBLOCK);
-    loaders->bell_event =
-        must_have(event_new(loop, loaders->bell, EV_READ | EV_PERSIST, on_bell, loaders));
-    if (event_add(loaders->bell_event, NULL))
+    loaders->wakeup = eventfd(0, EFD_NONBLOCK);
+    loaders->wakeup_event =
+        must_have(event_new(loop, loaders->wakeup, EV_READ | EV_PERSIST, on_wakeup, loaders));
+    if (event_add(loaders->wakeup_event, NULL))
         abort();
     pthread_mutex_init(&loaders->mutex, NULL);
     pthread_cond_init(&loaders->has_work, NULL);
@@ -236,8 +248,8 @@ void loaders_stop(struct loaders *loaders)
         pthread_join(loaders->threads[i], NULL);
     pthread_cond_destroy(&loaders->has_work);
     pthread_mutex_destroy(&loaders->mutex);
-    event_free(loaders->bell_event);
-    close(loaders->bell);
+    event_free(loaders->wakeup_event);
+    close(loaders->wakeup);
     free(loaders->threads);
     free(loaders);
 }

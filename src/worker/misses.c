@@ -31,8 +31,8 @@ static void run_batch(struct job *job, struct backends *backends)
     load_rows(backends, &CONTAINER_OF(job, struct batch, job)->rows);
 }
 
-/* Puts a miss in the queue, which is in the order of the deadlines. */
-static void put_in(struct misses *misses, struct miss *miss)
+/* Inserts a miss into the queue, which is sorted by deadline. */
+static void enqueue(struct misses *misses, struct miss *miss)
 {
     struct miss *before = TAILQ_LAST(&misses->waiting, queue);
     while (before && before->deadline > miss->deadline)
@@ -45,7 +45,11 @@ static void put_in(struct misses *misses, struct miss *miss)
     misses->entities[miss->entity->index].waiting_count++;
 }
 
-/* A batch is dropped at its oldest member's deadline. The others then wait out their own. */
+/*
+ * Completes the batch's misses. A batch that no thread took is dropped at its oldest member's
+ * deadline. Its members then go back in the queue, each until its own deadline. So does a miss
+ * whose row did not fit in the batch.
+ */
 static void finish_batch(struct job *job)
 {
     struct batch *batch = CONTAINER_OF(job, struct batch, job);
@@ -56,7 +60,7 @@ static void finish_batch(struct job *job)
         if (job->has_run && batch->rows.loads[i].result != LOAD_LEFT_OUT)
             batch->members[i]->done(batch->members[i], &batch->rows.loads[i]);
         else
-            put_in(misses, batch->members[i]);
+            enqueue(misses, batch->members[i]);
     }
     misses->entities[job->entity->index].batches_out--;
     load_clear(&batch->rows);
@@ -65,14 +69,14 @@ static void finish_batch(struct job *job)
     event_active(misses->dispatcher, EV_TIMEOUT, 0);
 }
 
-static void take_out(struct misses *misses, struct miss *miss)
+static void dequeue(struct misses *misses, struct miss *miss)
 {
     TAILQ_REMOVE(&misses->waiting, miss, queue);
     misses->waiting_count--;
     misses->entities[miss->entity->index].waiting_count--;
 }
 
-/* The oldest miss of an entity that does not have a batch out for each thread already, or NULL. */
+/* Returns the oldest miss whose entity has fewer batches out than there are threads, or NULL. */
 static struct miss *choose(const struct misses *misses)
 {
     struct miss *miss = NULL;
@@ -83,7 +87,7 @@ static struct miss *choose(const struct misses *misses)
     return miss;
 }
 
-/* Hands a miss, and the later ones of its entity, to a loader thread. */
+/* Submits one batch: `next`, and as many later misses of the same entity as fit. */
 static void submit_batch(struct misses *misses, struct miss *next)
 {
     size_t room = load_room(misses->health, next->entity);
@@ -98,7 +102,7 @@ static void submit_batch(struct misses *misses, struct miss *next)
         next = TAILQ_NEXT(miss, queue);
         if (miss->entity != rows->entity)
             continue;
-        take_out(misses, miss);
+        dequeue(misses, miss);
         batch->members[rows->count] = miss;
         rows->loads[rows->count++] =
             (struct load){miss->id, .bypasses_redis = miss->bypasses_redis};
@@ -110,15 +114,16 @@ static void submit_batch(struct misses *misses, struct miss *next)
 void misses_tick(struct misses *misses, int64_t now)
 {
     for (struct miss *miss; (miss = TAILQ_FIRST(&misses->waiting)) && now >= miss->deadline;) {
-        take_out(misses, miss);
+        dequeue(misses, miss);
         miss->done(miss, &(struct load){.result = LOAD_TIMED_OUT});
     }
     counter_set(COUNT_QUEUE_MISSES, misses->waiting_count);
 }
 
 /*
- * Runs at the end of a turn of the loop. The next batch grows while every thread is busy, and for
- * a moment during a flood of absent ids, which would otherwise cost a SELECT each.
+ * Submits the waiting misses, at the end of a turn of the loop. Misses accumulate into a larger
+ * batch while every thread is busy. They are also held back briefly during a flood of nonexistent
+ * ids, which would otherwise cost one SELECT each.
  */
 static void dispatch(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
 {
@@ -142,7 +147,7 @@ bool misses_add(struct misses *misses, struct miss *miss)
         (miss->is_part ? MISSES_MAX_PARTS : MISSES_MAX_WAITING))
         return false;
     miss->deadline = clock_steady() + misses->config->mysql.timeout;
-    put_in(misses, miss);
+    enqueue(misses, miss);
     event_active(misses->dispatcher, EV_TIMEOUT, 0);
     return true;
 }

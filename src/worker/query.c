@@ -1,11 +1,12 @@
 /*
- * A read that the local cache cannot answer joins a flight: one trip for one id, shared by all of
- * this worker's readers of it. The steps of a flight stand below in their order.
+ * The read path, with single flight. A read that the local cache cannot serve joins a flight: one
+ * trip to Redis, and perhaps to MySQL, for one id, shared by this worker's readers of that id. The
+ * steps of a flight appear below in order.
  *
- *   query_by_id -> fetch -> on_fetched -> hot: answer at once, and rebuild if it has expired
- *                    ^                 -> plain entry or null marker: answer
- *                    |                 -> neither: load -> on_loaded -> answer
- *                    +---------------- on_pause_over <------+ someone else holds the lock
+ *   query_by_id -> fetch -> on_fetched -> hot entry: serve, and rebuild if it has expired
+ *                    ^                 -> plain or negative entry: serve
+ *                    |                 -> neither: load -> on_loaded -> serve
+ *                    +---------------- on_pause_over <------+ another loader holds the lock
  */
 #include "worker/query.h"
 
@@ -17,16 +18,19 @@
 #include <sodium.h>
 #include <xxhash.h>
 
-/* Large rows on their way from Redis may take four times what one load may. */
+/*
+ * Limits the bytes on their way from Redis to one worker to about four times what one load may
+ * take. A fetch of a large row takes LOAD_MAX_IDS / load_room shares; a small row takes none.
+ */
 #define LARGE_SHARES (4 * LOAD_MAX_IDS)
 
 struct flight {
     struct miss miss; /* has the entity and the id */
     struct worker *worker;
-    struct local_stamp stamp;  /* from when the flight, or its latest try, began */
-    const struct table *table; /* the entity's when the flight began */
+    struct local_stamp stamp;  /* taken when the flight, or its latest retry, began */
+    const struct table *table; /* the entity's description when the flight began */
     struct fetch fetch;
-    size_t share; /* of the worker's room for large rows */
+    size_t share; /* how much of LARGE_SHARES the fetch takes */
     TAILQ_ENTRY(flight) held_back;
     int64_t waiting_since; /* when its first reader came */
     struct event *pause;
@@ -69,7 +73,11 @@ static void flight_free(struct flight *flight)
     free(flight);
 }
 
-/* The shape counts too, since a worker learns of a new one a moment after the keeper. */
+/*
+ * The output hash is part of the sum because a worker learns of a new table description a moment
+ * after the keeper does. A copy that it makes in between must stop being current when it catches
+ * up.
+ */
 uint64_t query_generation(const struct worker *worker, const struct entity *entity, const char *id)
 {
     const struct table *table = entity->table;
@@ -77,7 +85,11 @@ uint64_t query_generation(const struct worker *worker, const struct entity *enti
            worker->health->sync_states[entity->index].generation + (table ? table->output_hash : 0);
 }
 
-/* A row is right as of its SELECT, and while its generation stands, as far as the feed has got. */
+/*
+ * A copy is known to be right as of its SELECT (`valid_at`). While its generation is unchanged, it
+ * is also right as far as the feed has been followed (`followed_at`). The copy is possibly stale if
+ * the later of the two times is more than max_lag ago.
+ */
 static bool may_be_stale(const struct worker *worker, const struct entity *entity,
                          const struct local_stamp *stamp, int64_t now)
 {
@@ -96,8 +108,11 @@ bool query_is_current(const struct worker *worker, const struct entity *entity,
             health_is_open(worker->health, BREAKER_MYSQL));
 }
 
-/* Logical expiry: an expired hot entry is still the answer, and is rebuilt in the background. */
-static struct read_result result_with(struct worker *worker, struct entity *entity, const char *id,
+/*
+ * Builds a reader's result. Logical expiry is stale-while-revalidate: an expired hot entry is still
+ * served, and a background rebuild is queued.
+ */
+static struct read_result make_result(struct worker *worker, struct entity *entity, const char *id,
                                       struct span row, const struct local_stamp *stamp,
                                       enum source source, int64_t now)
 {
@@ -123,7 +138,7 @@ static struct read_result result_with(struct worker *worker, struct entity *enti
                                 ttl > 0 ? now + ttl : 0};
 }
 
-static void tell(struct reader *reader, struct read_result result)
+static void deliver(struct reader *reader, struct read_result result)
 {
     static const enum counter counters[] = {[SOURCE_LOCAL] = COUNT_READS_LOCAL,
                                             [SOURCE_REDIS] = COUNT_READS_REDIS,
@@ -142,20 +157,32 @@ static void count_read(struct worker *worker, const struct entity *entity, const
         node_count_read(worker->node, entity->index, id, entity->config->hot_rate, now);
 }
 
-static void land(struct flight *flight, struct read_result result)
+/* Gives every waiting reader the result, and frees the flight. */
+static void finish_flight(struct flight *flight, struct read_result result)
 {
     int64_t now = clock_steady();
     for (struct reader *reader; (reader = TAILQ_FIRST(&flight->readers));) {
         TAILQ_REMOVE(&flight->readers, reader, queue);
         count_read(flight->worker, flight->miss.entity, flight->miss.id, result.row, now);
-        tell(reader, result);
+        deliver(reader, result);
     }
     flight_free(flight);
 }
 
-/* Answers the readers. The copy bears the generation from before the fetch, so a write voids it. */
-static void land_with(struct flight *flight, const struct entry *entry, enum source source,
-                      bool keeps_copy)
+/*
+ * Finishes the flight with an entry, and stores a local copy if `keeps_copy`.
+ *
+ * The copy is stamped with the generation from before the fetch, which prevents a stale set:
+ *
+ *   1. The flight begins under generation 7, and Redis or MySQL returns the old row.
+ *   2. A write commits and invalidates the id. The generation becomes 8.
+ *   3. The flight stores its copy of the old row.
+ *
+ * Stamped 7, the copy is never served. Stamped with the generation at step 3, it would be served
+ * after the write had been acknowledged.
+ */
+static void finish_with_entry(struct flight *flight, const struct entry *entry, enum source source,
+                              bool keeps_copy)
 {
     struct entity *entity = flight->miss.entity;
     const char *id = flight->miss.id;
@@ -165,14 +192,17 @@ static void land_with(struct flight *flight, const struct entry *entry, enum sou
     stamp->expires_at = entry->expires_at;
     /* A list that waits for its triggers is not cached at all. */
     keeps_copy &= flight->worker->health->sync_states[entity->index].bypass != BYPASS_LIST_TRIGGERS;
-    /* The row may not have the stamp's shape, which is current again once an ALTER is undone. */
+    /*
+     * If the description changed during the flight, the row may not match the output hash in the
+     * stamp's generation. That generation would be current again if the ALTER were undone.
+     */
     keeps_copy &= entity->table == flight->table;
     if (keeps_copy)
         local_put(flight->worker->local, key_of(entity, id), stamp, row);
     struct read_result result =
-        result_with(flight->worker, entity, id, row, stamp, source, clock_steady());
+        make_result(flight->worker, entity, id, row, stamp, source, clock_steady());
     result.lasts_until = keeps_copy ? result.lasts_until : 0;
-    land(flight, result);
+    finish_flight(flight, result);
 }
 
 static struct local_stamp stamp_of(uint64_t generation, int64_t now)
@@ -192,10 +222,20 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
     if (local_get(worker->local, key_of(entity, id), &worker->copy, &stamp, &row) &&
         query_is_current(worker, entity, &stamp, generation, now)) {
         count_read(worker, entity, id, row, now);
-        tell(reader, result_with(worker, entity, id, row, &stamp, SOURCE_LOCAL, now));
+        deliver(reader, make_result(worker, entity, id, row, &stamp, SOURCE_LOCAL, now));
         return;
     }
 
+    /*
+     * A reader may join a flight only if the flight's stamp passes the test for a local copy.
+     * Otherwise read-your-writes would break:
+     *
+     *   1. A flight begins, and Redis sends the old row.
+     *   2. A client's write is acknowledged, having moved the generation.
+     *   3. The client reads, before the flight has finished.
+     *
+     * The reader at step 3 starts a new flight, so one id can have several at once.
+     */
     struct flight *flight = newest_flight(worker, entity, id);
     if (flight && query_is_current(worker, entity, &flight->stamp, generation, now)) {
         TAILQ_INSERT_TAIL(&flight->readers, reader, queue);
@@ -215,7 +255,10 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
     fetch(flight);
 }
 
-/* Asks Redis, unless it must not be asked. Large rows take turns, or they would stall it. */
+/*
+ * Fetches the id's entries from Redis, or goes straight to MySQL if Redis may not be used. Fetches
+ * of large rows wait for a share of LARGE_SHARES, because too many at once would stall Redis.
+ */
 static void fetch(struct flight *flight)
 {
     struct worker *worker = flight->worker;
@@ -239,7 +282,8 @@ static void fetch(struct flight *flight)
     fetch_start(&flight->fetch, worker->redis, redis_line(worker->redis, primary), &keys);
 }
 
-static void let_others_fetch(struct worker *worker, size_t share)
+/* Gives back a finished fetch's share, and starts the held-back fetches that now fit. */
+static void release_share(struct worker *worker, size_t share)
 {
     worker->large_share -= share;
     for (struct flight *next;
@@ -254,7 +298,7 @@ static void on_renewed(UNUSED const redisReply *reply, UNUSED void *argument)
 {
 }
 
-/* Offers an id that Redis has answered to the audit, and renews its entry for renew_on_read. */
+/* After a Redis hit, offers the id to the audit, and renews the entry's TTL for renew_on_read. */
 static void follow_up_hit(struct flight *flight, const struct entry *entry)
 {
     const struct entity *entity = flight->miss.entity;
@@ -269,12 +313,15 @@ static void follow_up_hit(struct flight *flight, const struct entry *entry)
                (long long)policy_jitter(config->ttl, config->jitter, randombytes_random()));
 }
 
-/* The hot-key dispatch: a hot entry decides, then a plain one, and anything else is loaded. */
+/*
+ * A hot entry takes precedence over a plain one. The id is loaded if there is no usable entry, or
+ * if the checkpoint does not confirm the entries as current.
+ */
 static void on_fetched(struct fetch *fetched, const redisReply *entries)
 {
     struct flight *flight = CONTAINER_OF(fetched, struct flight, fetch);
     struct entry *entry = &flight->worker->entry;
-    let_others_fetch(flight->worker, flight->share);
+    release_share(flight->worker, flight->share);
     if (!entries || fetched->verdict != VERDICT_CURRENT) {
         load(flight, !entries || fetched->verdict == VERDICT_FOREIGN);
         return;
@@ -287,14 +334,15 @@ static void on_fetched(struct fetch *fetched, const redisReply *entries)
         return;
     }
     follow_up_hit(flight, entry);
-    land_with(flight, entry, SOURCE_REDIS, true);
+    finish_with_entry(flight, entry, SOURCE_REDIS, true);
 }
 
 /*
- * With both backends away, the last local copy is better than nothing, unless it was revoked. An
- * old "not found" is not, but an empty list is an answer like any other.
+ * Finishes a flight that MySQL cannot serve, normally with `refusal`. If Redis and MySQL are both
+ * down, the last local copy is served instead, however old, unless it has been invalidated. An old
+ * "not found" is not served, but an empty list is a result like any other.
  */
-static void land_without_mysql(struct flight *flight, enum read_outcome refusal)
+static void finish_without_mysql(struct flight *flight, enum read_outcome refusal)
 {
     struct worker *worker = flight->worker;
     const struct entity *entity = flight->miss.entity;
@@ -304,10 +352,11 @@ static void land_without_mysql(struct flight *flight, enum read_outcome refusal)
         local_get(worker->local, key_of(entity, flight->id), &worker->copy, &stamp, &row) &&
         (row.length || (entity->config->kind == KIND_LIST && !stamp.is_too_large)) &&
         stamp.generation == query_generation(worker, entity, flight->miss.id))
-        land(flight, (struct read_result){row.length ? READ_ROW : READ_NO_ROW, SOURCE_LAST_COPY,
-                                          row, true, .hash = stamp.hash});
+        finish_flight(flight,
+                      (struct read_result){row.length ? READ_ROW : READ_NO_ROW, SOURCE_LAST_COPY,
+                                           row, true, .hash = stamp.hash});
     else
-        land(flight, (struct read_result){.kind = refusal});
+        finish_flight(flight, (struct read_result){.kind = refusal});
 }
 
 /* The pass-through path: queues the id for a loader thread. cache/load.c takes the lock. */
@@ -315,11 +364,15 @@ static void load(struct flight *flight, bool bypasses_redis)
 {
     flight->miss.bypasses_redis = bypasses_redis;
     if (health_is_open(flight->worker->health, BREAKER_MYSQL))
-        land_without_mysql(flight, READ_UNAVAILABLE);
+        finish_without_mysql(flight, READ_UNAVAILABLE);
     else if (!misses_add(flight->worker->misses, &flight->miss))
-        land(flight, (struct read_result){.kind = READ_OVERLOADED});
+        finish_flight(flight, (struct read_result){.kind = READ_OVERLOADED});
 }
 
+/*
+ * Another loader holds the lock, so pause and then fetch again. After lock_wait, stop waiting and
+ * run a SELECT whose row is not stored in Redis.
+ */
 static void wait_for_other_loader(struct flight *flight)
 {
     int64_t lock_wait = flight->miss.entity->config->lock_wait;
@@ -342,35 +395,42 @@ static void on_loaded(struct miss *miss, const struct load *load)
         wait_for_other_loader(flight);
         break;
     case LOAD_FOUND:
-        land_with(flight, &load->entry, SOURCE_REDIS, true);
+        finish_with_entry(flight, &load->entry, SOURCE_REDIS, true);
         break;
     case LOAD_STORED:
     case LOAD_UNSTORED:
     case LOAD_REFUSED:
         if (load->result == LOAD_STORED && !load->entry.is_hot)
             node_sight(flight->worker->node, miss->entity->index, SIGHTING_LOADED, miss->id);
-        /* A refused row is still right for these readers, who asked before the write was done. */
-        land_with(flight, &load->entry, SOURCE_LOADED, load->result != LOAD_REFUSED);
+        /*
+         * LOAD_REFUSED means that the lock was lost, perhaps to a write, so the row must not be
+         * cached. It is still right for these readers, who asked before that write had finished.
+         */
+        finish_with_entry(flight, &load->entry, SOURCE_LOADED, load->result != LOAD_REFUSED);
         break;
     case LOAD_TOO_LARGE:
-        /* That is remembered, or each read would have MySQL send it all. */
+        /* Cache this outcome locally, or every read would make MySQL send the whole row. */
         flight->stamp.is_too_large = true;
-        land_with(flight, &(struct entry){.state = ENTRY_NO_ROW}, SOURCE_LOADED, true);
+        finish_with_entry(flight, &(struct entry){.state = ENTRY_NO_ROW}, SOURCE_LOADED, true);
         break;
     case LOAD_TIMED_OUT:
-        land_without_mysql(flight, READ_OVERLOADED);
+        finish_without_mysql(flight, READ_OVERLOADED);
         break;
     default:
-        /* A read that left Redis out because the feed lagged may use it, now that MySQL is away. */
+        /* A read that bypassed Redis because the feed lagged may use Redis once MySQL is down. */
         if (miss->bypasses_redis && health_is_open(flight->worker->health, BREAKER_MYSQL))
             fetch(flight);
         else
-            land_without_mysql(flight, READ_UNAVAILABLE);
+            finish_without_mysql(flight, READ_UNAVAILABLE);
         break;
     }
 }
 
-/* Fetches again, or moves the readers to a newer flight, so that writes do not pile flights up. */
+/*
+ * Retries the fetch under a fresh stamp. If the id has a newer flight, the readers move to that
+ * flight instead, so that a stream of writes does not pile up flights. This is safe because the
+ * newer flight began after these readers arrived.
+ */
 static void on_pause_over(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
 {
     struct flight *flight = argument;

@@ -7,20 +7,23 @@
 #include <pthread.h>
 #include <unistd.h>
 
-/* Every read of an expired entry asks for a rebuild, so without a rest they would never pause. */
-#define REST_AFTER_LOSING 50
-#define REST_AFTER_FAILING SECOND
+/*
+ * Every read of an expired entry requests a rebuild. Without a backoff, a rebuild that loses the
+ * lock or fails would be retried continuously.
+ */
+#define BACKOFF_AFTER_LOST_LOCK 50
+#define BACKOFF_AFTER_FAILURE SECOND
 
 struct rebuild {
     struct entity *entity;
-    const char *id; /* its own copy */
+    const char *id; /* owned by the queue */
     enum rebuild_reason reason;
     enum {
         QUEUED,
         RUNNING,
-        RESTING
+        BACKING_OFF
     } state;
-    int64_t rests_until;
+    int64_t backoff_until;
 };
 
 struct rebuilder {
@@ -45,11 +48,12 @@ static struct rebuild *find(struct rebuilder *rebuilder, const struct entity *en
     return NULL;
 }
 
-static void drop_rested(struct rebuilder *rebuilder, int64_t now)
+static void drop_finished(struct rebuilder *rebuilder, int64_t now)
 {
     size_t kept = 0;
     for (size_t i = 0; i < rebuilder->count; i++)
-        if (rebuilder->rebuilds[i].state != RESTING || now < rebuilder->rebuilds[i].rests_until)
+        if (rebuilder->rebuilds[i].state != BACKING_OFF ||
+            now < rebuilder->rebuilds[i].backoff_until)
             rebuilder->rebuilds[kept++] = rebuilder->rebuilds[i];
         else
             free((char *)rebuilder->rebuilds[i].id);
@@ -60,7 +64,7 @@ void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, const
                        enum rebuild_reason reason)
 {
     pthread_mutex_lock(&rebuilder->mutex);
-    drop_rested(rebuilder, clock_steady());
+    drop_finished(rebuilder, clock_steady());
     struct rebuild *rebuild = find(rebuilder, entity, id);
     if (!rebuild && rebuilder->count == REBUILD_QUEUE_SIZE) {
         counter_add(COUNT_REBUILDS_DROPPED, 1);
@@ -86,7 +90,10 @@ void rebuilder_tick(struct rebuilder *rebuilder)
     counter_set(COUNT_QUEUE_REBUILDS, depth);
 }
 
-/* Waits for the oldest queued id, and takes the others of its entity too. False when stopping. */
+/*
+ * Waits until an id is queued. Then takes the oldest, and the other queued ids of the same entity.
+ * Returns false when the rebuilder is stopping.
+ */
 static bool take_batch(struct rebuilder *rebuilder, struct load_batch *batch)
 {
     pthread_mutex_lock(&rebuilder->mutex);
@@ -107,8 +114,8 @@ static bool take_batch(struct rebuilder *rebuilder, struct load_batch *batch)
 }
 
 /*
- * Ends the local copies of an expired entry that has been rebuilt. A write has ended its own.
- * Returns how long the id should be left alone.
+ * Returns the id's backoff. When an expired entry has been rebuilt, this also invalidates its local
+ * copies. A rebuild after a write need not, because the write has invalidated them.
  */
 static int64_t conclude(const struct rebuilder *rebuilder, const struct rebuild *rebuild,
                         const struct load *load)
@@ -122,9 +129,9 @@ static int64_t conclude(const struct rebuilder *rebuilder, const struct rebuild 
         return 0;
     case LOAD_REFUSED:
     case LOAD_LOCKED:
-        return REST_AFTER_LOSING;
+        return BACKOFF_AFTER_LOST_LOCK;
     default:
-        return REST_AFTER_FAILING;
+        return BACKOFF_AFTER_FAILURE;
     }
 }
 
@@ -134,9 +141,9 @@ static void finish_batch(struct rebuilder *rebuilder, const struct load_batch *b
     pthread_mutex_lock(&rebuilder->mutex);
     for (const struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
         struct rebuild *rebuild = find(rebuilder, batch->entity, load->id);
-        rebuild->rests_until = now + conclude(rebuilder, rebuild, load);
+        rebuild->backoff_until = now + conclude(rebuilder, rebuild, load);
         if (rebuild->state == RUNNING)
-            rebuild->state = RESTING;
+            rebuild->state = BACKING_OFF;
     }
     pthread_mutex_unlock(&rebuilder->mutex);
 }
@@ -148,7 +155,10 @@ static void *rebuild_thread(void *argument)
     struct load_batch batch = {.purpose = LOAD_FOR_REBUILD};
     backends_open(&backends, rebuilder->config, rebuilder->node, rebuilder->health);
     while (take_batch(rebuilder, &batch)) {
-        /* The lock is taken here, not by the reader, so that it does not run down in the queue. */
+        /*
+         * The Redis lock is taken here, not by the reader, so that its TTL does not run in the
+         * queue.
+         */
         load_rows(&backends, &batch);
         finish_batch(rebuilder, &batch);
         load_clear(&batch);
@@ -159,7 +169,7 @@ static void *rebuild_thread(void *argument)
     rebuilder->has_stopped = true;
     pthread_cond_broadcast(&rebuilder->changed);
     pthread_mutex_unlock(&rebuilder->mutex);
-    /* Ending would run OpenSSL's thread destructors while exit() takes that library down. */
+    /* Never return: OpenSSL's thread destructors would race with its cleanup in exit(). */
     while (pause())
         ;
     return NULL;

@@ -1,4 +1,4 @@
-/* A worker's one detached rebuild thread, and the bounded queue that feeds it. */
+/* Background rebuilds of hot entries: a worker's one detached thread, and its bounded queue. */
 #pragma once
 
 #include "entity/entity.h"
@@ -8,20 +8,30 @@
 
 struct rebuilder;
 
+/* Starts the thread, or aborts. The arguments must outlive the rebuilder. */
 struct rebuilder *rebuilder_start(const struct config *config, struct node *node,
                                   struct health *health);
 
-/* Drops what is queued, waits until the thread is idle for good, and frees the rebuilder. */
+/*
+ * Drops the queued rebuilds, blocks until the running batch has finished and the thread has closed
+ * its connections, and frees the rebuilder. The thread then sleeps until the process exits.
+ */
 void rebuilder_stop(struct rebuilder *rebuilder);
 
 enum rebuild_reason {
-    REBUILD_EXPIRED, /* ignored while the id is queued, running, or resting after a failure */
-    REBUILD_WRITTEN, /* a rebuild that is running has read the old row, so another follows it */
+    /* A reader saw the entry expired. Ignored while the id is queued, running or backing off. */
+    REBUILD_EXPIRED,
+    /* The row was written. A running rebuild may have read the old row, so another follows it. */
+    REBUILD_WRITTEN,
 };
 
-/* Queues a rebuild, without blocking on I/O. If the queue is full, it is dropped and counted. */
+/*
+ * Queues a rebuild of the id's hot entry. It copies `id`, is thread-safe and does no I/O. An id is
+ * in the queue at most once. This is best effort: if the queue is full, the request is dropped and
+ * counted, and a rebuild that fails is not retried until the next request.
+ */
 void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, const char *id,
                        enum rebuild_reason reason);
 
-/* Sets the gauge. Call it often. */
+/* Updates the queue's gauge. Call it periodically. */
 void rebuilder_tick(struct rebuilder *rebuilder);

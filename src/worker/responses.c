@@ -4,8 +4,16 @@
 #include "shm/counters.h"
 
 /*
- * The shelf's generation is read first, and the node's own memory checked afterwards. Whoever voids
- * goes the other way round, so a part either fails the check here or is voided on the shelf.
+ * nginx serves a stored response while the response cache's generations of its parts add up to the
+ * sum in its label. So the label must never record a generation from after an invalidation that the
+ * row predates. The two sides use opposite orders:
+ *
+ *   Invalidation                            This function
+ *   A. moves the node's generation          1. reads the response cache's generation
+ *   B. moves the response cache's           2. checks the row against the node's generation
+ *
+ * If A comes before 2, the check fails and the response is not stored. Otherwise B comes after 1,
+ * so the label has the old generation, and B invalidates the stored response.
  */
 void responses_note_part(struct request *request, const struct entity *entity, const char *id,
                          const struct read_result *result)
@@ -40,7 +48,10 @@ void responses_store(struct request *request, uint64_t tag, struct span body)
     struct response_url url = {request->path, request->query, request->raw_uri};
     int64_t now = clock_steady();
     label->tag = tag;
-    /* It is there already for readers who missed together, and where nginx lacks the module. */
+    /*
+     * The response may be stored already: several readers missed together, or nginx has no module
+     * and passes every request on.
+     */
     if (!response_cache_get(response_cache, &url, now, local_room,
                             &request->worker->stored_response, &(struct cached_response){0}))
         response_cache_put(response_cache, &url, &(struct cached_response){label, part_count, body},

@@ -1,14 +1,27 @@
-/* A worker's side of the shelf: it leaves finished answers for nginx, and counts nginx's hits. */
+/*
+ * A worker's side of the response cache: it stores finished responses for nginx's module, and
+ * counts the module's hits. Call these functions on the event loop. None blocks, and all do nothing
+ * without [local] file.
+ */
 #pragma once
 
 #include "worker/fastcgi.h"
 
-/* Notes that the request's answer will hold `answer`, that of the id. It has been admitted. */
+/*
+ * Records that the request's response will contain `result`, the read of `id`. Call it for every
+ * part, and only after the request has been authorized, since a private request records nothing. If
+ * the part has been invalidated since it was read, or may not be cached, responses_store will not
+ * store the response.
+ */
 void responses_note_part(struct request *request, const struct entity *entity, const char *id,
                          const struct read_result *result);
 
-/* Leaves the body of a 200 for nginx, if each part that was noted may be kept. */
+/*
+ * Copies the body of a 200 into the response cache, if parts were noted and every one may be
+ * cached. `tag` is the hash in the ETag. nginx stops serving the response when any part expires or
+ * is invalidated. This is best effort: a response that is too large is silently left out.
+ */
 void responses_store(struct request *request, uint64_t tag, struct span body);
 
-/* Adds the hits that no worker has taken yet to the metrics and to the ids' rates. */
+/* Adds nginx's hits that no worker has counted yet to the metrics and to the ids' read rates. */
 void responses_count_hits(struct worker *worker);

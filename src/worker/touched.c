@@ -27,7 +27,10 @@ bool touched_has_others(const struct entities *entities, const struct entity *en
     return false;
 }
 
-/* One whose columns are gone can have no entries in use, and must not stop the write. */
+/*
+ * Does `table` still have the id columns of `view`? A view whose columns are gone can have no
+ * entries in use, and must not make the write fail.
+ */
 static bool is_usable(const struct table *view, const struct table *table)
 {
     for (size_t i = 0; view && i < view->id.count; i++)
@@ -78,7 +81,10 @@ static bool add_record(const struct touch *touch, struct backends *backends)
            (backends->health->feed == FEED_TOO_OLD && db_fault(backends->db) == DB_ALTERED);
 }
 
-/* Should a trigger have just been lost, a sweep follows anyway. Without any, no list is cached. */
+/*
+ * If a trigger has just been lost and `has_triggers` is still true, the keeper flushes the entity
+ * anyway when it notices. Lists need no record, because without triggers no list is cached.
+ */
 bool touched_record(const struct touched *touched, struct backends *backends)
 {
     if (config_has_binlog(db_config(backends->db)))

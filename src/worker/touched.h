@@ -1,37 +1,54 @@
-/* The entries that one write makes old, under every entity, list and lookup of its table. */
+/*
+ * The set of cache entries that one write makes stale, across every entity, list and lookup of its
+ * table. The functions that take `backends` block, and run on a loader thread.
+ */
 #pragma once
 
 #include "cache/invalidate.h"
 #include "db/modify.h"
 #include "worker/worker.h"
 
-/* All zeros is none. */
+/* All zeros is the empty set. */
 struct touched {
     struct touch *items;
     size_t count;
 };
 
+/* Adds an entry, with a copy of `id`, unless the set has it already. */
 void touched_add(struct touched *touched, struct entity *entity, const char *id);
 
-/* It compares names as the server does. Until both have been described, it ignores their case. */
+/*
+ * Do both entities read the same MySQL table? Names are compared as the server compares them. Until
+ * both entities have been described, the comparison ignores case.
+ */
 bool touched_shares_table(const struct entity *a, const struct entity *b);
 
-/* Does the entity's table have entries that are not named by the entity's own id? */
+/* Does any other entity, list or lookup read this entity's table? */
 bool touched_has_others(const struct entities *entities, const struct entity *entity);
 
 /*
- * Takes the look, whose first five fields are set, and adds each id that the row now has. The
- * entity's own, as MySQL spells it, replaces `stored_id` if the row is found. It blocks.
+ * Reads the row with modify_look, inside the write's transaction, and adds the id that the row now
+ * has in each entity, list and lookup of the table. The caller sets the first five fields of
+ * `look`. If the row is found, `stored_id` is replaced by its id in `entity`, as MySQL stores it.
+ * Returns false if MySQL fails.
  */
 MUST_CHECK bool touched_look(struct touched *touched, struct backends *backends,
                              const struct entities *entities, const struct entity *entity,
                              struct look *look, struct buf *stored_id);
 
-/* Adds a record for each entity that has no triggers to do so. It blocks. */
+/*
+ * Inserts a change record for each touched [entity] that has no triggers to do so, so that other
+ * nodes learn of the write. Call it inside the write's transaction. Does nothing with the binlog
+ * feed. Returns false if MySQL fails.
+ */
 MUST_CHECK bool touched_record(const struct touched *touched, struct backends *backends);
 
-/* False if Redis failed; the feed then makes up for it. It blocks. */
+/*
+ * Invalidates every entry, in Redis and on this node, and notes which were hot. Returns false if
+ * Redis failed. This node then still serves none of the old entries, and the feed invalidates them
+ * in Redis later.
+ */
 MUST_CHECK bool touched_invalidate(struct touched *touched, struct backends *backends);
 
-/* Queues a rebuild of those that were hot, and leaves `touched` empty. */
+/* Queues a rebuild of the entries that were hot, and frees and empties the set. Does no I/O. */
 void touched_finish(struct touched *touched, struct rebuilder *rebuilder);

@@ -8,7 +8,7 @@
 
 struct request;
 
-/* Only the event loop changes it. */
+/* One worker process's state. Only the event loop changes it. */
 struct worker {
     /* Set by the master. */
     const struct config *config;
@@ -16,9 +16,10 @@ struct worker {
     struct health *health;
     struct local *local;
     void (*handler)(struct request *request);
-    _Atomic int64_t *heartbeat; /* changes often; above 0 once the worker is ready */
+    /* The master watches this for hangs. It changes every tick, and is above 0 once ready. */
+    _Atomic int64_t *heartbeat;
 
-    bool is_stopping; /* TERM has come, and the keeper is leaving too */
+    bool is_stopping; /* TERM or QUIT has arrived, so the keeper is stopping too */
     struct entities *entities;
     struct event_base *loop;
     struct redis *redis;
@@ -27,27 +28,36 @@ struct worker {
     struct rebuilder *rebuilder;
     struct fastcgi *fastcgi;
 
-    /* query.c's */
+    /* Used by query.c. */
     LIST_HEAD(flights, flight) flights[FLIGHT_BUCKETS];
-    TAILQ_HEAD(, flight) held_back; /* until fewer large rows are on their way from Redis */
+    TAILQ_HEAD(, flight) held_back; /* waiting until fewer large rows are being fetched */
+    /* The shares of LARGE_SHARES that are taken. */
     size_t large_share;
+    /* Scratch space for a local copy, and for an entry from Redis. */
     struct buf copy;
     struct entry entry;
 
-    LIST_HEAD(, question) questions; /* direct.c's */
-    struct buf stored_response;      /* responses.c's */
+    LIST_HEAD(, question) questions; /* direct.c: the uncached SELECTs under way */
+    struct buf stored_response;      /* responses.c: scratch space */
 
-    /* The handler's */
-    size_t compound_bytes; /* that all unfinished pages hold */
+    /* Used by the HTTP handlers. */
+    size_t compound_bytes; /* the memory held by all unfinished compound responses */
     struct buf reply_head;
     struct buf reply_body;
     struct document {
         struct buf text; /* empty if it is too large */
         uint64_t hash;
-        uint64_t tables;      /* a hash of the descriptions that it was built from */
-        int64_t describes_at; /* until then it leaves out a table that has none */
+        uint64_t tables;      /* a hash of the descriptions that the text was built from */
+        int64_t describes_at; /* undescribed tables are not tried again until then */
     } documents[3];           /* /openapi.json, for each enum access */
 };
 
-/* Serves `listener` until a signal has made the worker drain. Its other fields start as zeros. */
+/*
+ * Runs the worker, and returns when a signal has made it drain all its connections. It takes
+ * ownership of `listener`. The caller sets the fields under "Set by the master" and zeroes the
+ * rest.
+ *
+ * On USR1 the worker stops accepting, and waits for nginx to close its connections. On TERM or QUIT
+ * it also closes each connection itself as soon as that is idle.
+ */
 void worker_run(struct worker *worker, int listener);

@@ -41,7 +41,7 @@ static enum write_result explain_failure(struct write *write, struct backends *b
                         "was changed");
 }
 
-/* Sets the id from the body's key. An AUTO_INCREMENT column that is not there takes `number`. */
+/* Sets `write->id` from the key in the body. An omitted AUTO_INCREMENT column takes `number`. */
 static bool read_id(struct write *write, const struct table *table, const struct body *body,
                     uint64_t number)
 {
@@ -104,7 +104,11 @@ static bool read_body(struct write *write, const struct table *table, struct bod
                : lacks_default_key(write, table, body) || read_id(write, table, body, 0);
 }
 
-/* Looks at the row for the entries that it is in, unless its id alone says so. */
+/*
+ * Adds the entries that contain the row to `write->touched`. The SELECT is skipped if the caller
+ * does not want the row, the key is a number, and nothing else reads the table: then the id alone
+ * names the only entry. Returns false if MySQL fails.
+ */
 static bool look_at_row(struct write *write, struct backends *backends, struct look *look)
 {
     const struct entities *entities = write->worker->entities;
@@ -116,9 +120,9 @@ static bool look_at_row(struct write *write, struct backends *backends, struct l
 }
 
 /*
- * Judges the preconditions (RFC 9110, section 13). `hash` is NULL if there is no row, and for a
- * POST. If-Match takes a weak tag too, against that section: nginx's gzip makes ours weak, although
- * the row that it stands for is the same to the byte.
+ * Evaluates the preconditions (RFC 9110, section 13). `hash` is NULL if there is no row, and for a
+ * POST. Contrary to the RFC, If-Match also accepts a weak tag: nginx's gzip weakens our ETags,
+ * although the row that a tag stands for is identical byte for byte.
  */
 static enum write_result check_conditions(struct write *write, const uint64_t *hash)
 {
@@ -138,8 +142,8 @@ static enum write_result check_conditions(struct write *write, const uint64_t *h
 }
 
 /*
- * Locks the row, checks the preconditions, and finds the fields that it has already. False if MySQL
- * fails; otherwise it sets `*result`.
+ * Locks the row, checks the preconditions, and finds the body's fields that would not change.
+ * Returns false if MySQL fails; otherwise `*result` says whether the write may go on.
  */
 static bool lock_row(struct write *write, struct backends *backends, const struct table *table,
                      struct body *body, enum write_result *result)
@@ -157,7 +161,10 @@ static bool lock_row(struct write *write, struct backends *backends, const struc
     return done;
 }
 
-/* Completes a new row's key, and checks the values that change. The result is as for lock_row. */
+/*
+ * Completes a new row's key, and checks the values that change. Returns false if MySQL fails;
+ * otherwise `*result` says whether the write may go on.
+ */
 static bool check_values(struct write *write, struct db *db, const struct table *table,
                          struct body *body, struct fit *fit, enum write_result *result)
 {
@@ -172,7 +179,10 @@ static bool check_values(struct write *write, struct db *db, const struct table 
     return true;
 }
 
-/* Makes the change and records it, in a transaction. The result is as for lock_row. */
+/*
+ * Begins a transaction, changes the row and records the change, but does not commit. Returns false
+ * if MySQL fails; otherwise it sets `*result`.
+ */
 static bool change(struct write *write, struct backends *backends, const struct table *table,
                    struct body *body, enum write_result *result)
 {
@@ -207,8 +217,9 @@ static bool change(struct write *write, struct backends *backends, const struct 
 }
 
 /*
- * On WRITE_DONE the transaction is left open, to be committed. If the table has been altered, the
- * first try describes it again and makes a second.
+ * Does everything before the COMMIT. On WRITE_DONE the transaction is left open; otherwise it is
+ * rolled back. If the first attempt finds the table altered, it describes the table and retries
+ * once.
  */
 static enum write_result prepare(struct write *write, struct backends *backends, bool is_first)
 {
@@ -234,9 +245,24 @@ static void describe_others(const struct write *write, struct backends *backends
     for (struct entity *each = entities->items; each < entities->items + entities->source_count;
          each++)
         if (touched_shares_table(each, write->entity) && !backends_describe(backends, each))
-            continue; /* then it has none in use */
+            continue; /* an entity that cannot be described has no entries in use */
 }
 
+/*
+ * Runs on a loader thread. The order is commit, invalidate, acknowledge (in finish_write).
+ *
+ * Invalidating before the commit would allow a stale set:
+ *
+ *   1. The write invalidates the id.
+ *   2. A reader misses, takes the lock, selects the old row and stores it.
+ *   3. The write commits, and the old row stays cached.
+ *
+ * After the commit, the invalidation deletes both the entry and the lock. A load that selected the
+ * old row has then either had its entry removed, or is refused when it tries to store.
+ *
+ * Acknowledging last gives read-your-writes: by then the id's generation has moved, so the client's
+ * next read on this node uses no older local copy or flight.
+ */
 static void run_write(struct job *job, struct backends *backends)
 {
     struct write *write = CONTAINER_OF(job, struct write, job);
@@ -252,7 +278,11 @@ static void run_write(struct job *job, struct backends *backends)
         describe_others(write, backends);
         write->result = prepare(write, backends, true);
     }
-    /* The client may have its ETag from an entry that another program spelled, or that is old. */
+    /*
+     * After a failed precondition, invalidate too. The client's ETag may come from an entry that is
+     * stale, or that another program encoded differently, and rereading would give it the same
+     * ETag.
+     */
     if (write->result == WRITE_OUTDATED && !touched_invalidate(&write->touched, backends))
         return;
     if (write->result != WRITE_DONE)
@@ -264,7 +294,7 @@ static void run_write(struct job *job, struct backends *backends)
         write->result = refuse(write, WRITE_UNAVAILABLE,
                                "the database did not confirm the change; it may have been made");
     }
-    /* Revokes even if the COMMIT's fate is unknown. If this fails, the feed makes up for it. */
+    /* Invalidate even if the COMMIT's outcome is unknown. If Redis fails, the feed does it. */
     if (!touched_invalidate(&write->touched, backends))
         counter_add(COUNT_INVALIDATIONS_DEFERRED, 1);
 }
@@ -279,8 +309,8 @@ static void finish_write(struct job *job)
     write->done(write);
 }
 
-/* A hash of the id, as far as that can be told without checking the body; otherwise 0. */
-static uint64_t find_row(struct write *write)
+/* Returns a nonzero hash of the row's id, or 0 if the id is unknown until the body is checked. */
+static uint64_t hash_row_id(struct write *write)
 {
     const struct table *table = write->entity->table;
     if (write->kind == MODIFY_UPDATE || write->kind == MODIFY_INSERT) {
@@ -301,6 +331,6 @@ void write_start(struct worker *worker, struct write *write)
         return;
     }
     write->job = (struct job){LANE_WRITE, run_write, finish_write, .entity = write->entity,
-                              .row = find_row(write)};
+                              .row = hash_row_id(write)};
     loaders_submit(worker->loaders, &write->job);
 }
