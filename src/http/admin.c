@@ -9,7 +9,7 @@
 #include "http/inspect.h"
 #include "http/reply.h"
 
-struct errand {
+struct admin_job {
     struct job job;
     struct request *request;
     enum admin_action action;
@@ -19,67 +19,69 @@ struct errand {
     struct error error;
 };
 
-static bool cool(struct errand *errand, struct backends *backends, const struct entity *entity)
+static bool cool(struct admin_job *admin_job, struct backends *backends,
+                 const struct entity *entity)
 {
-    const char *reason = hot_is_configured(entity, errand->id)  ? HOT_BY_SETTING
-                         : config_is_always_hot(entity->config) ? HOT_BY_LAYOUT
-                                                                : NULL;
+    const char *reason = hot_is_configured(entity, admin_job->id) ? HOT_BY_SETTING
+                         : config_is_always_hot(entity->config)   ? HOT_BY_LAYOUT
+                                                                  : NULL;
     if (reason) {
-        json_open(&errand->data, JSON_UNNAMED, "{");
-        json_add_string(&errand->data, JSON_NAME("stillHot"), span_of(reason));
-        json_close(&errand->data, "}");
+        json_open(&admin_job->data, JSON_UNNAMED, "{");
+        json_add_string(&admin_job->data, JSON_NAME("stillHot"), span_of(reason));
+        json_close(&admin_job->data, "}");
     }
-    return hot_cool(backends, entity, &errand->id, 1);
+    return hot_cool(backends, entity, &admin_job->id, 1);
 }
 
-static bool perform(struct errand *errand, struct backends *backends)
+static bool perform(struct admin_job *admin_job, struct backends *backends)
 {
-    const struct worker *worker = errand->request->worker;
-    struct entity *entity = errand->request->entity;
-    switch (errand->action) {
+    const struct worker *worker = admin_job->request->worker;
+    struct entity *entity = admin_job->request->entity;
+    switch (admin_job->action) {
     case ADMIN_LIST_HOT:
-        return inspect_hot_ids(backends, worker->entities, &errand->data);
+        return inspect_hot_ids(backends, worker->entities, &admin_job->data);
     case ADMIN_PIN:
-        return pin_ids(backends, entity, &errand->id, 1, 0, SECOND, &(struct pinned){0}) ==
+        return pin_ids(backends, entity, &admin_job->id, 1, 0, SECOND, &(struct pinned){0}) ==
                PIN_DONE;
     case ADMIN_COOL:
-        return cool(errand, backends, entity);
+        return cool(admin_job, backends, entity);
     case ADMIN_PURGE:
-        return purge_ids(backends, entity, &errand->id, 1, NULL, &(bool){true});
+        return purge_ids(backends, entity, &admin_job->id, 1, NULL, &(bool){true});
     case ADMIN_LOOK_UP:
         break;
     }
-    inspect_id(backends, worker, entity, errand->id, &errand->data);
+    inspect_id(backends, worker, entity, admin_job->id, &admin_job->data);
     return true;
 }
 
-static void run_errand(struct job *job, struct backends *backends)
+static void run_admin_job(struct job *job, struct backends *backends)
 {
-    struct errand *errand = CONTAINER_OF(job, struct errand, job);
-    errand->is_done = perform(errand, backends);
-    errand->error = backends->error;
+    struct admin_job *admin_job = CONTAINER_OF(job, struct admin_job, job);
+    admin_job->is_done = perform(admin_job, backends);
+    admin_job->error = backends->error;
 }
 
-static void finish_errand(struct job *job)
+static void finish_admin_job(struct job *job)
 {
-    struct errand *errand = CONTAINER_OF(job, struct errand, job);
-    if (errand->is_done)
-        reply_success(errand->request, REPLY_PRIVATE, buf_span(&errand->data));
+    struct admin_job *admin_job = CONTAINER_OF(job, struct admin_job, job);
+    if (admin_job->is_done)
+        reply_success(admin_job->request, REPLY_PRIVATE, buf_span(&admin_job->data));
     else
-        reply_refusal(errand->request, STATUS_UNAVAILABLE, "%s",
-                      job->has_run ? errand->error.text : "too much is waiting for the database");
-    buf_free(&errand->data);
-    free(errand);
+        reply_refusal(admin_job->request, STATUS_UNAVAILABLE, "%s",
+                      job->has_run ? admin_job->error.text
+                                   : "too much is waiting for the database");
+    buf_free(&admin_job->data);
+    free(admin_job);
 }
 
 void admin_act(struct request *request, enum admin_action action)
 {
-    struct errand *errand = NEW(struct errand, 1);
-    *errand = (struct errand){{LANE_WRITE, run_errand, .done = finish_errand},
-                              request,
-                              action,
-                              .id = buf_text(&request->id)};
-    loaders_submit(request->worker->loaders, &errand->job);
+    struct admin_job *admin_job = NEW(struct admin_job, 1);
+    *admin_job = (struct admin_job){{LANE_WRITE, run_admin_job, .done = finish_admin_job},
+                                    request,
+                                    action,
+                                    .id = buf_text(&request->id)};
+    loaders_submit(request->worker->loaders, &admin_job->job);
 }
 
 void admin_list_hot(struct request *request)

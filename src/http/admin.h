@@ -1,4 +1,8 @@
-/* The dashboard's API. The request has been admitted already. */
+/*
+ * The dashboard's API. Call these on the event loop, after checking the token. Each runs its action
+ * on a loader thread and ends the request: with 200, or with 503 if the action fails or the queue
+ * is full.
+ */
 #pragma once
 
 #include "worker/fastcgi.h"
@@ -11,7 +15,11 @@ enum admin_action {
     ADMIN_LIST_HOT
 };
 
+/* Responds with each entity's most read hot ids. */
 void admin_list_hot(struct request *request);
 
-/* Acts on `request->id` of `request->entity`. */
+/*
+ * Acts on `request->id` of `request->entity`, which must have been described. Cooling an id that
+ * the configuration keeps hot gives 200, with the reason in "stillHot".
+ */
 void admin_act(struct request *request, enum admin_action action);

@@ -1,4 +1,4 @@
-/* The Bearer tokens. */
+/* Checks Bearer tokens, in constant time. Nothing here blocks on a backend. */
 #pragma once
 
 #include "worker/fastcgi.h"
@@ -9,11 +9,18 @@ enum access {
     ACCESS_OWNER   /* with token */
 };
 
-/* What the request's token allows. A wrong one is as good as none. */
+/* Returns what the request's token allows. A wrong token counts as none. Sends no response. */
 enum access auth_access(const struct request *request);
 
-/* True if the request carries a token that allows `needed`. If not, it has been answered. */
+/*
+ * True if the request's token allows `needed`. Otherwise it sends 401 and returns false, and the
+ * request must not be used again.
+ */
 MUST_CHECK bool auth_admits(struct request *request, enum access needed);
 
-/* The same for reading an entity. An answer that needs a token is marked as private. */
+/*
+ * True if the request may read the entity. Otherwise it sends 401 and returns false, as auth_admits
+ * does. If the entity needs a token, it sets `request->is_private`, which keeps the response out of
+ * shared caches.
+ */
 MUST_CHECK bool auth_admits_reader(struct request *request, const struct entity *entity);

@@ -25,8 +25,9 @@ static void set_name(struct item *item)
 }
 
 /*
- * Of items with like names the first keeps its own, and one that anyone may read comes first. So a
- * name is the same for every client, and tells nothing of what is hidden.
+ * Must the item's name get a suffix? Among items with colliding names, the first keeps the plain
+ * name, and public items come before those that need a token. So a name is the same for every
+ * client, and reveals nothing about hidden entities.
  */
 static bool is_name_taken(const struct catalog *catalog, const struct item *item)
 {
@@ -40,7 +41,7 @@ static bool is_name_taken(const struct catalog *catalog, const struct item *item
 }
 
 /* Marks the item's source, and whatever its relations lead to. */
-static void reach(struct catalog *catalog, const struct item *item)
+static void mark_reachable(struct catalog *catalog, const struct item *item)
 {
     struct item *source = &catalog->items[item->source - catalog->items];
     if (source->is_reached)
@@ -50,7 +51,7 @@ static void reach(struct catalog *catalog, const struct item *item)
         const struct item *target =
             catalog_follow(catalog, source, &source->config->relations.items[i]);
         if (target)
-            reach(catalog, target);
+            mark_reachable(catalog, target);
     }
 }
 
@@ -75,7 +76,7 @@ struct catalog *catalog_new(const struct worker *worker, enum access access)
                     (uint32_t)entities->items[i].space);
     for (size_t i = 0; i < catalog->count; i++)
         if (catalog_has_routes(&catalog->items[i]))
-            reach(catalog, &catalog->items[i]);
+            mark_reachable(catalog, &catalog->items[i]);
     return catalog;
 }
 

@@ -1,17 +1,19 @@
-/* What one client may be told of the entities, and what the OpenAPI document calls each. */
+/* The entities that one client may see in the OpenAPI document, and their names there. No I/O. */
 #pragma once
 
 #include "entity/entity.h"
 #include "http/auth.h"
 
+/* One entity, list or lookup. */
 struct item {
     const struct entity_config *config;
-    const struct table *table; /* NULL unless the item is shown */
+    const struct table *table; /* NULL if hidden from this client, or not described */
+    /* The [entity] whose rows the item holds, which may be the item itself. */
     const struct item *source;
-    bool is_reached; /* of a source: some route gives its rows, so they need a schema */
-    /* "FilmActor": letters and digits, from a letter, and like no other's in any letter case. */
+    bool is_reached; /* for an [entity]: some route returns its rows, so they need a schema */
+    /* Such as "FilmActor": letters and digits, starting with a letter, and unique ignoring case. */
     char name[CONFIG_MAX_NAME + sizeof "N01234567"];
-    uint64_t likeness; /* equal for names that would have been alike */
+    uint64_t likeness; /* catalog_likeness of the name before any suffix */
 };
 
 struct catalog {
@@ -22,17 +24,25 @@ struct catalog {
     size_t count;
 };
 
-/* It keeps the tables as they are now, so that a document agrees with itself. */
+/*
+ * Takes a snapshot of the tables' descriptions, so that a document built from it is consistent. It
+ * points into the worker's configuration and entities.
+ */
 struct catalog *catalog_new(const struct worker *worker, enum access access);
 void catalog_free(struct catalog *catalog);
 
+/* True if the entity is public, or `access` is at least ACCESS_READER. */
 bool catalog_may_read(enum access access, const struct entity_config *config);
+
+/* True if the item is shown to this client and has routes of its own. */
 bool catalog_has_routes(const struct item *item);
+
+/* True if the item is writable and the client has the owner's token. */
 bool catalog_may_write(const struct catalog *catalog, const struct item *item);
 
 /* The item that a relation of `item` leads to, or NULL if this client cannot include it. */
 const struct item *catalog_follow(const struct catalog *catalog, const struct item *item,
                                   const struct relation *relation);
 
-/* A hash that is equal for names which a generator may turn into one, such as a_b, a-b and aB. */
+/* A hash that is equal for names that a code generator may merge, such as a_b, a-b and aB. */
 uint64_t catalog_likeness(const char *name);

@@ -1,9 +1,11 @@
 /*
- * A page is composed from the entries of its parts, a level at a time: the ids that were asked for,
- * then what their rows relate to, and so on. Each part is an ordinary query_by_id, so those of one
- * level share a trip to Redis and a SELECT. Redis holds nothing composed.
+ * A compound response is built from the cache entries of its parts, one level at a time: first the
+ * ids that were asked for, then the rows that those relate to, and so on. Each part is an ordinary
+ * query_by_id, so the parts of one level share a trip to Redis and a SELECT. Redis holds nothing
+ * composed.
  *
- * A level has its parts in the order in which the answer needs them, so none points at another.
+ * A level keeps its parts in the order in which the response needs them. So write_part takes them
+ * in sequence, and parts need no pointers to each other.
  */
 #include "http/compound.h"
 
@@ -17,7 +19,7 @@
 #include "http/url.h"
 #include "worker/responses.h"
 
-/* What a worker's unfinished pages may hold between them. */
+/* The most memory that one worker's unfinished compound responses may hold in total. */
 #define ALL_COMPOUNDS_BYTES (128 << 20)
 
 struct part {
@@ -25,7 +27,7 @@ struct part {
     struct compound *compound;
     const struct branch *branch;
     const char *id; /* NULL if the parent's row has none, as with a NULL */
-    size_t at;      /* where its rows lie in the page's text */
+    size_t at;      /* the offset of its rows in `compound->text` */
     size_t length;
     size_t count;
     bool has_more; /* it is a list with rows past its limit */
@@ -40,11 +42,11 @@ struct level {
 struct compound {
     struct request *request;
     bool is_batch;
-    bool tells_of_more;
-    size_t offset; /* of the rows that are wanted of a list at the root */
+    bool reports_more;
+    size_t offset; /* `offset` and `size` select the page of a list at the root */
     size_t size;
-    bool is_direct; /* the cached rows do not reach that far */
-    bool asks_again;
+    bool is_direct; /* the root's page is read from MySQL, not from the cached list */
+    bool rereads_root;
     bool has_more;
 
     struct texts ids;
@@ -53,15 +55,15 @@ struct compound {
     size_t held; /* its share of the worker's compound_bytes */
     struct level levels[INCLUDE_MAX_DEPTH + 1];
     size_t depth;   /* of the level that is being read */
-    size_t pending; /* of its parts */
+    size_t pending; /* how many of that level's parts have no result yet */
 
-    struct read_result result; /* that of the part which fared worst */
-    enum status refusal;       /* 0 unless a limit has been passed */
+    struct read_result result; /* combines the parts: any failure, the worst source */
+    enum status refusal;       /* 0 unless a limit has been exceeded */
     struct error error;
     struct include include;
 };
 
-static void go_on(struct compound *compound);
+static void advance(struct compound *compound);
 
 static struct rows rows_of(const struct compound *compound, const struct part *part)
 {
@@ -69,14 +71,17 @@ static struct rows rows_of(const struct compound *compound, const struct part *p
         {buf_span(&compound->text).data + part->at, part->length}, part->count, false};
 }
 
-/* Has go_on ask MySQL for just the rows that are wanted of the list at the root. */
+/* Makes `advance` read the root again, selecting only the requested page from MySQL. */
 static void go_direct(struct compound *compound)
 {
     compound->is_direct = true;
-    compound->asks_again = true;
+    compound->rereads_root = true;
 }
 
-/* The rows of an answer that the part is to show. */
+/*
+ * Picks the rows of a read's result that the part shows. If the requested page reaches past the
+ * cached rows, it switches to a direct read and returns no rows.
+ */
 static struct rows choose_rows(struct compound *compound, const struct part *part,
                                struct span value)
 {
@@ -105,8 +110,8 @@ static struct rows choose_rows(struct compound *compound, const struct part *par
     return rows;
 }
 
-/* Counts memory that the page is about to take. False, with the page refused, if there is none. */
-static bool hold(struct compound *compound, size_t bytes)
+/* Accounts for memory about to be used. Past ALL_COMPOUNDS_BYTES, sets a refusal and fails. */
+static bool reserve_memory(struct compound *compound, size_t bytes)
 {
     struct worker *worker = compound->request->worker;
     if (worker->compound_bytes + bytes > ALL_COMPOUNDS_BYTES) {
@@ -132,7 +137,7 @@ static void keep_rows(struct compound *compound, struct part *part, struct rows 
         failure(&compound->error,
                 "the response is larger than %d MiB; ask for fewer rows, or include less",
                 COMPOUND_MAX_BYTES >> 20);
-    } else if (hold(compound, rows.text.length)) {
+    } else if (reserve_memory(compound, rows.text.length)) {
         part->at = compound->text.length;
         part->length = rows.text.length;
         part->count = rows.count;
@@ -144,10 +149,10 @@ static void keep_rows(struct compound *compound, struct part *part, struct rows 
 
 static void on_level_read(UNUSED evutil_socket_t none, UNUSED short what, void *compound)
 {
-    go_on(compound);
+    advance(compound);
 }
 
-static void on_reply(struct reader *reader, const struct read_result *result)
+static void on_part_read(struct reader *reader, const struct read_result *result)
 {
     struct part *part = CONTAINER_OF(reader, struct part, reader);
     struct compound *compound = part->compound;
@@ -163,7 +168,10 @@ static void on_reply(struct reader *reader, const struct read_result *result)
         responses_note_part(compound->request, part->branch->entity, part->id, result);
         keep_rows(compound, part, choose_rows(compound, part, result->row));
     }
-    /* The next level waits for the loop, because this flight is still answering its readers. */
+    /*
+     * Continue on a later turn of the loop, because a reader's callback must not call query_by_id:
+     * the flight is still delivering to its other readers.
+     */
     if (!--compound->pending && event_base_once(compound->request->worker->loop, -1, EV_TIMEOUT,
                                                 on_level_read, compound, NULL))
         abort();
@@ -184,11 +192,11 @@ static bool run_window(struct db *db, const struct table *table, struct span que
     return select_page(db, table, list, window->offset, window->size);
 }
 
-static void ask(struct compound *compound, struct part *part)
+static void read_part(struct compound *compound, struct part *part)
 {
     struct worker *worker = compound->request->worker;
     struct entity *entity = part->branch->entity;
-    part->reader = (struct reader){on_reply, .is_part = compound->depth || compound->is_batch};
+    part->reader = (struct reader){on_part_read, .is_part = compound->depth || compound->is_batch};
     compound->pending++;
     if (compound->depth || !compound->is_direct) {
         query_by_id(worker, entity, part->id, &part->reader);
@@ -204,17 +212,21 @@ static void ask(struct compound *compound, struct part *part)
         &part->reader);
 }
 
-/* Asks for each part of the level. True if all have been answered at once. */
+/*
+ * Starts the read of each part of the current level. Returns true if all completed at once.
+ * `pending` starts at 1 so that no callback sees it reach 0 while reads are still being started.
+ */
 static bool read_level(struct compound *compound)
 {
     const struct level level = compound->levels[compound->depth];
     compound->pending = 1;
     for (size_t i = 0; i < level.count && !compound->refusal; i++)
         if (level.parts[i].id)
-            ask(compound, &level.parts[i]);
+            read_part(compound, &level.parts[i]);
     return !--compound->pending;
 }
 
+/* Returns the id that the branch's relation leads to from `row`, or NULL. `id` is scratch space. */
 static const char *relate(struct compound *compound, const struct branch *branch, struct span row,
                           struct buf *id)
 {
@@ -227,11 +239,12 @@ static const char *relate(struct compound *compound, const struct branch *branch
         failure(&compound->error, "include: for the relation %s of a row, %s",
                 branch->relation->field, error.text);
     }
-    return result == ID_MADE && hold(compound, id->length) ? texts_add(&compound->ids, buf_span(id))
-                                                           : NULL;
+    return result == ID_MADE && reserve_memory(compound, id->length)
+               ? texts_add(&compound->ids, buf_span(id))
+               : NULL;
 }
 
-/* Makes the next level from the rows of this one. False if there is none. */
+/* Builds the next level from this level's rows. False if there is none, or a limit is exceeded. */
 static bool descend(struct compound *compound)
 {
     const struct level *level = &compound->levels[compound->depth];
@@ -247,7 +260,7 @@ static bool descend(struct compound *compound)
                 COMPOUND_MAX_ROWS);
         return false;
     }
-    if (!hold(compound, count * sizeof(struct part)))
+    if (!reserve_memory(compound, count * sizeof(struct part)))
         return false;
     struct level *next = &compound->levels[++compound->depth];
     struct buf id = {0};
@@ -320,17 +333,17 @@ static void finish(struct compound *compound)
     if (compound->refusal)
         reply_failure(request, compound->refusal, SPAN(""), compound->error.text);
     else
-        rows_reply(request, &compound->result, compound->has_more && compound->tells_of_more);
+        rows_reply(request, &compound->result, compound->has_more && compound->reports_more);
     buf_free(&data);
     compound_free(compound, worker);
 }
 
-/* Goes on from a level that has been read, until one has to be waited for. */
-static void go_on(struct compound *compound)
+/* Continues after a level has been read, until a read has to wait or the response has been sent. */
+static void advance(struct compound *compound)
 {
     while (compound->result.kind == READ_ROW && !compound->refusal) {
-        if (compound->asks_again)
-            compound->asks_again = false;
+        if (compound->rereads_root)
+            compound->rereads_root = false;
         else if (!descend(compound))
             break;
         if (!read_level(compound))
@@ -339,7 +352,7 @@ static void go_on(struct compound *compound)
     finish(compound);
 }
 
-/* The tree is most of a page, and is set as far as it is used. */
+/* The include tree is most of the struct, so it is not zeroed. Only its used branches are set. */
 static struct compound *compound_new(struct request *request)
 {
     struct compound *compound = must_have(malloc(sizeof *compound));
@@ -348,7 +361,7 @@ static struct compound *compound_new(struct request *request)
     return compound;
 }
 
-/* Reads the page's ids, which are those of the root. */
+/* Starts to read the root level, which has a part for each of `compound->ids`. */
 static void start(struct compound *compound)
 {
     const struct entity *entity = compound->request->entity;
@@ -358,12 +371,12 @@ static void start(struct compound *compound)
         level->parts[level->count] = (struct part){.compound = compound,
                                                    compound->include.branches,
                                                    .id = compound->ids.items[level->count]};
-    /* Loading all of a list that is not cached would be a waste. */
+    /* If the list cannot be cached, loading all of it would be a waste. Select only the page. */
     compound->is_direct = entity->config->kind == KIND_LIST && !compound->is_batch &&
                           compound->request->worker->health->sync_states[entity->index].bypass ==
                               BYPASS_LIST_TRIGGERS;
     if (read_level(compound))
-        go_on(compound);
+        advance(compound);
 }
 
 static bool check_window(struct compound *compound, const struct parameters *parameters,
@@ -382,7 +395,10 @@ static bool check_window(struct compound *compound, const struct parameters *par
                    COMPOUND_MAX_OFFSET);
 }
 
-/* True if the request may have what it asks for. If not, it has been dealt with. */
+/*
+ * Parses and authorizes the request. After false, the request has been refused or will be routed
+ * again, and the caller must not use it.
+ */
 static bool admit(struct compound *compound, struct parameters *parameters)
 {
     struct request *request = compound->request;
@@ -411,7 +427,7 @@ void compound_respond(struct request *request, bool has_id)
     struct parameters parameters = {0};
     struct compound *compound = compound_new(request);
     compound->is_batch = !has_id;
-    compound->tells_of_more = true;
+    compound->reports_more = true;
     if (admit(compound, &parameters)) {
         compound->ids = parameters.ids;
         parameters.ids = (struct texts){0};

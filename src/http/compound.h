@@ -1,4 +1,8 @@
-/* Reads that are more than one row by its id: lists, lookups, batches and related rows. */
+/*
+ * Compound responses, which are more than one row by its id: lists, lookups, batches and related
+ * rows. Call these functions on the event loop. They never block, and they end the request, at once
+ * or later. Each part is as fresh as a query_by_id, but the parts are not one snapshot.
+ */
 #pragma once
 
 #include "worker/direct.h"
@@ -11,10 +15,18 @@
 #define COMPOUND_MAX_OFFSET 10000
 
 /*
- * Answers a read of `request->entity`, which has been described, by its query string: for
- * `request->id` if `has_id`, and otherwise for a batch.
+ * Serves a read of `request->entity` according to the query string: of `request->id` if `has_id`,
+ * and otherwise of a batch of ids. The caller has described and authorized that entity; included
+ * entities are checked here.
+ *
+ * There are no partial responses. A bad query, or a response over the limits above, gives 400. An
+ * included entity that the token does not allow gives 401. A part that cannot be read gives 503.
  */
 void compound_respond(struct request *request, bool has_id);
 
-/* Answers with just `size` rows of the list `request->id`, after its first `offset`. */
+/*
+ * Responds with up to `size` rows of the list `request->id`, skipping the first `offset`. It
+ * ignores the query string, and adds no "more". The caller has described and authorized the entity,
+ * and has checked `offset` and `size`.
+ */
 void compound_respond_rows(struct request *request, size_t offset, size_t size);

@@ -7,7 +7,7 @@ static void describe(struct job *job, struct backends *backends)
 {
     struct request *request = CONTAINER_OF(job, struct request, describing);
     if (!backends_mysql_is_down(backends) && !backends_describe(backends, request->entity))
-        return; /* it is in the log */
+        return; /* the failure has been logged */
 }
 
 static void on_described(struct job *job)
@@ -23,7 +23,7 @@ static void on_described(struct job *job)
 
 bool described_or_later(struct request *request, struct entity *entity)
 {
-    /* Not only at the next tick: after a sync, every worker has to know of an ALTER. */
+    /* Do not wait for the next tick: after a sync, every worker has to know of an ALTER. */
     description_adopt(request->worker->health, entity->source);
     if (entity->table)
         return true;

@@ -1,10 +1,15 @@
-/* An id can be read only by its table's columns, which the keeper has nearly always passed on. */
+/*
+ * Parsing an id needs the description of its table. The keeper has nearly always shared that
+ * already; this handles the requests that arrive before it has.
+ */
 #pragma once
 
 #include "worker/fastcgi.h"
 
 /*
- * True if the entity has been described. If not, MySQL is asked, and the request is then refused,
- * or goes to the worker's handler once more.
+ * Returns true if `entity->table` is set. Call it on the event loop; it never blocks.
+ *
+ * After false, the caller must not use the request. A loader thread asks MySQL for the description.
+ * The request then goes through the worker's handler again from the start, or gets 503.
  */
 MUST_CHECK bool described_or_later(struct request *request, struct entity *entity);

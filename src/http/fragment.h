@@ -4,7 +4,8 @@
 #include "base/json.h"
 
 /*
- * Appends JSON values or members, as json_add does. Each ' becomes ", so the format needs no
- * backslashes. Nothing is escaped: a column's name is no argument for it.
+ * Formats JSON values or members, and appends them as json_add does. Each ' becomes ", so the
+ * format needs no backslashes. Nothing is escaped, so never pass arbitrary text such as a column's
+ * name. The formatted text must be shorter than 1024 bytes.
  */
 void fragment_add(struct buf *out, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,4 +1,4 @@
-/* ?include=brand,skus.stock as a tree: which relations of which rows a page wants. */
+/* ?include=brand,skus.stock as a tree: the relations that a compound response follows. No I/O. */
 #pragma once
 
 #include "entity/entity.h"
@@ -14,7 +14,7 @@ struct branch {
     struct branch *next;
     /* include_bind sets these. */
     const struct table *table;
-    struct parts from; /* the columns of the parent's rows that give its id */
+    struct parts from; /* the columns of the parent's row that give this branch's id */
 };
 
 struct include {
@@ -22,9 +22,19 @@ struct include {
     size_t count;
 };
 
-/* `text` is paths with commas between them. An error names no relation that needs a token. */
+/*
+ * Builds the tree from `text`: paths of relations joined by dots, with commas between paths. A
+ * repeated relation shares one branch. `include` need not be initialized, and holds nothing to
+ * free.
+ *
+ * Returns false with `error` for an unknown relation, or past a limit above. The error suggests no
+ * relation that needs a token. The caller has to authorize each branch.
+ */
 MUST_CHECK bool include_parse(struct include *include, const struct entities *entities,
                               struct entity *root, struct span text, struct error *error);
 
-/* Finds the columns of each relation. Every branch's entity has been described. */
+/*
+ * Sets each branch's `table` and `from`. Every branch's entity must have been described. Returns
+ * false with `error` if a relation does not fit the tables' columns.
+ */
 MUST_CHECK bool include_bind(struct include *include, struct error *error);

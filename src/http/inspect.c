@@ -7,7 +7,7 @@
 #include "hot/schedule.h"
 #include "worker/query.h"
 
-/* How many ids of an agenda are ranked. */
+/* How many ids of each schedule are ranked. */
 #define MAX_RANKED 10000
 
 struct ranked {

@@ -1,14 +1,24 @@
-/* What an operator wants to see, as JSON. These block, and change nothing. */
+/*
+ * The state of the caches as JSON, for operators. These functions block, so they run on a loader
+ * thread. They change no cache entry.
+ */
 #pragma once
 
 #include "worker/worker.h"
 
 #define INSPECT_MAX_HOT 100
 
-/* Appends an array of each entity's most read hot ids, with this node's rate and time to expiry. */
+/*
+ * Appends an array with up to INSPECT_MAX_HOT of each entity's hot ids, the most read first, each
+ * with this node's read rate and the time to expiry. Returns false with `backends->error` if Redis
+ * fails; `out` may then hold incomplete JSON.
+ */
 MUST_CHECK bool inspect_hot_ids(struct backends *backends, struct entities *entities,
                                 struct buf *out);
 
-/* Appends an object with what the local cache, Redis and MySQL each have for an id. */
+/*
+ * Appends an object with what the local cache, Redis and MySQL each have for the id. The entity
+ * must have been described. A backend that fails is shown with "state":"away" and the cause.
+ */
 void inspect_id(struct backends *backends, const struct worker *worker, struct entity *entity,
                 const char *id, struct buf *out);

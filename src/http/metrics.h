@@ -11,4 +11,5 @@ enum metrics_format {
     METRICS_JSON, /* a member for each series, in an object that is open already */
 };
 
+/* Appends every counter, gauge and histogram, totalled over the node's processes. Does no I/O. */
 void metrics_write(struct buf *out, enum metrics_format format, const struct worker *worker);

@@ -7,11 +7,11 @@
 #include "http/reply.h"
 #include "worker/responses.h"
 
-/* What the entities' troubles add up to. */
+/* The entities' bypass reasons, and the overall states that follow from them. */
 struct summary {
     const char *redis;
     const char *feed;
-    bool serves_any; /* entity from Redis */
+    bool serves_any; /* at least one entity can be read from Redis */
     enum bypass_reason reasons[CONFIG_MAX_ENTITIES];
 };
 
@@ -42,7 +42,10 @@ static bool may_name(const struct request *request, const struct entity *entity)
            auth_access(request) >= ACCESS_READER;
 }
 
-/* The reason may name any table or file, so it takes the owner's token. */
+/*
+ * Reports a refused reload. The reason may name any table or file, so only a command or the owner's
+ * token gets it.
+ */
 static void add_refusal(struct buf *out, const struct request *request)
 {
     const struct reloads *reloads = &request->worker->node->reloads;

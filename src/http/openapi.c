@@ -47,7 +47,7 @@ static void add_document(struct buf *out, const struct catalog *catalog)
     json_close(out, "}}}");
 }
 
-/* A description is never changed or freed, so the addresses tell whether any is new. */
+/* A description is never changed or freed, so a hash of the addresses shows whether any is new. */
 static uint64_t hash_tables(const struct entities *entities)
 {
     uint64_t hash = 1;
@@ -113,7 +113,7 @@ static void describe(struct job *job, struct backends *backends)
          entity && clock_steady() < deadline && !backends_mysql_is_down(backends);
          entity = find_undescribed(request, entity->index + 1))
         if (!backends_describe(backends, entity))
-            continue; /* it is in the log */
+            continue; /* the failure has been logged */
 }
 
 static void on_described(struct job *job)

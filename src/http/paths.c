@@ -10,7 +10,10 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define FAILURE "'default':{'$ref':'#/components/responses/Failure'}"
 
-/* Is a part's field a plain word that no other parameter of its operations is like? */
+/*
+ * Can this part of the key give its field's name to a path parameter? The name must be a plain word
+ * that collides with no other parameter of the operations.
+ */
 static bool can_name_parameter(const struct parts *id, size_t part)
 {
     static const char *const others[] = {"include", "current", "size", "IfMatch", "IfNoneMatch"};
@@ -22,7 +25,7 @@ static bool can_name_parameter(const struct parts *id, size_t part)
         can &= likeness != catalog_likeness(others[i]);
     for (size_t i = 0; i < part; i++)
         can &= !id->columns[i]->is_published || likeness != catalog_likeness(id->columns[i]->field);
-    /* key2 is the neutral name of the second part. */
+    /* Names such as key2 are reserved: they are the fallback for parts that cannot be named. */
     return can && (strncasecmp(field, "key", 3) != 0 || !field[3] ||
                    field[3 + strspn(field + 3, "0123456789_")]);
 }

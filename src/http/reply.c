@@ -21,13 +21,19 @@ static const char *const phrases[] = {[STATUS_NOT_MODIFIED] = "Not Modified",
 #define NO_CACHE "Cache-Control: no-cache\r\n"
 
 /*
- * Keeps that from turning off nginx's own cache, where it is on. nginx does not pass it on. With it
- * nginx stores any status, so a 304 must not have it: other clients would get that empty response.
- * nginx also judges If-Match again, and would refuse the weak ETag that its own gzip has given.
+ * Keeps NO_CACHE from turning off nginx's own FastCGI cache, where that is on. nginx does not pass
+ * this header to the client.
+ *
+ * With this header nginx stores a response of any status, so a 304 must not have it: other clients
+ * would get the empty response. Nor may the response to a request with If-Match: nginx would
+ * evaluate the condition again, and refuse the weak ETag that its own gzip has produced.
  */
 #define MICROCACHE "X-Accel-Expires: 1\r\n"
 
-/* A load balancer reads only the status of /readyz, so that is kept whatever `errors` says. */
+/*
+ * With `errors` = 200, a failure has no Status line. /readyz always has one, because a load
+ * balancer reads only the status.
+ */
 static void add_status(struct buf *head, const struct request *request, enum status status)
 {
     if (status < STATUS_BAD_REQUEST || request->worker->config->server.errors == ERRORS_STATUS ||
@@ -61,7 +67,7 @@ void reply(struct request *request, enum status status, struct span headers, str
         buf_add(head, SPAN("\r\n"));
     }
     buf_add(head, SPAN("\r\n"));
-    /* nginx closes a kept connection that sends a body in reply to HEAD. */
+    /* nginx closes a keep-alive connection that sends a body in response to HEAD. */
     fastcgi_finish(request, buf_span(head),
                    span_equals(request->method, SPAN("HEAD")) ? SPAN("") : body);
 }

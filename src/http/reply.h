@@ -1,4 +1,7 @@
-/* Answers, in hm-dianping's envelope. Each function but reply_wrap ends its request. */
+/*
+ * HTTP responses, in hm-dianping's envelope. Call these functions on the event loop. Each but
+ * reply_wrap sends the response and ends the request, which must not be used afterwards.
+ */
 #pragma once
 
 #include "worker/fastcgi.h"
@@ -16,24 +19,36 @@ enum status {
     STATUS_UNAVAILABLE = 503,
 };
 
-/* Sends any answer. `headers` is any number of whole lines, none of them from the client. */
+/*
+ * Sends any response, adding Cache-Control, Content-Type and Content-Length as needed. `headers` is
+ * zero or more whole lines ending in CRLF. They are not escaped, so none may come from the client.
+ * Pass exactly REPLY_PRIVATE to forbid all caching. HEAD gets no body. With [server] errors = 200,
+ * a failure is sent with status 200, except on /readyz.
+ */
 void reply(struct request *request, enum status status, struct span headers, struct span type,
            struct span body);
 
-/* Sends JSON whose ETag, which `headers` has, is `tag`; or 412 or 304, as the request asks. */
+/*
+ * Sends 412 if the request has an If-Match that does not name `tag`, 304 if If-None-Match names it,
+ * and otherwise 200 with the JSON `body`. `headers` must contain the ETag line already.
+ */
 void reply_tagged(struct request *request, struct span tag, struct span headers, struct span body);
 
-/* {"success":true,"data":…}. Without `data`, {"success":true}. */
+/* Sends 200 with {"success":true,"data":…}, or {"success":true} if the JSON `data` is empty. */
 void reply_success(struct request *request, struct span headers, struct span data);
 
-/* Returns that body, with "more":true after the data if `has_more`. It lasts until the next one. */
+/*
+ * Builds the body that reply_success would send, with "more":true after the data if `has_more`, and
+ * sends nothing. The result is in the worker's buffer, and is valid until the worker builds another
+ * envelope, for any request.
+ */
 struct span reply_wrap(struct request *request, struct span data, bool has_more);
 
-/* {"success":false,"errorMsg":"…"} */
+/* Sends `status` with {"success":false,"errorMsg":"…"}. The message is escaped. */
 void reply_failure(struct request *request, enum status status, struct span headers,
                    const char *message);
 
-/* reply_failure with no headers and a formatted message. */
+/* reply_failure with no headers and a formatted message, which is cut at 511 bytes. */
 void reply_refusal(struct request *request, enum status status, const char *format, ...)
     PRINTF_LIKE(3, 4);
 

@@ -34,7 +34,7 @@ static void refuse_method(struct request *request, struct span allow)
                   "this route does not take that method; see the Allow header");
 }
 
-/* Refuses a path that names nothing. nginx shows a browser a page instead. */
+/* Refuses a path that names nothing. For a browser, nginx shows a web page instead. */
 static void refuse_path(struct request *request)
 {
     const struct entity_config *config = request->entity ? request->entity->config : NULL;
@@ -48,7 +48,10 @@ static void refuse_path(struct request *request)
         reply_refusal(request, STATUS_NOT_FOUND, NO_ROUTE);
 }
 
-/* Sets `request->id` from the end of the path. If it cannot, the request has been dealt with. */
+/*
+ * Sets `request->id` from the end of the path. After false, the request has been refused or will be
+ * routed again, and the caller must not use it.
+ */
 static bool read_id(struct request *request, struct span rest, struct span action)
 {
     struct error error;
@@ -64,7 +67,7 @@ static bool read_id(struct request *request, struct span rest, struct span actio
     return false;
 }
 
-/* True if the request may write. If not, it has been answered. */
+/* True if the request may write. Otherwise a refusal has been sent. */
 static bool admits_write(struct request *request)
 {
     struct error error;
@@ -187,7 +190,10 @@ static bool route_fixed(struct request *request)
         {"/admin/api/status", monitor_status, false},
         {"/admin/api/hot", admin_list_hot, false},
         {"/admin/api/sync", sync_respond, true},
-        /* Only for commands, which may have no token. A rewrite can make such a path. */
+        /*
+         * These are for commands, which may have no token. An nginx rewrite can produce such a path
+         * too, so the loop below also checks is_from_command.
+         */
         {"status", monitor_status, false},
         {"hot", admin_list_hot, false},
         {"reload", monitor_reload, false},
@@ -209,7 +215,10 @@ static bool route_fixed(struct request *request)
     return handler;
 }
 
-/* Is the key nothing but slashes, which nginx has merged into the one before it? */
+/*
+ * Does the raw path end in an encoded slash? A key made only of slashes looks empty otherwise,
+ * because nginx merges it into the slash before it.
+ */
 static bool names_slashes(const struct request *request)
 {
     struct span uri = request->raw_uri;
@@ -231,7 +240,7 @@ void route_request(struct request *request)
                           : NULL;
     if (request->entity && !request->entity->config->route)
         request->entity = NULL;
-    if (request->entity && span_to_id(rest, &(int64_t){0})) { /* as no fixed route is */
+    if (request->entity && span_to_id(rest, &(int64_t){0})) { /* no fixed route ends in a number */
         route_row(request, rest);
         return;
     }

@@ -12,7 +12,7 @@
 #define POSSIBLY_STALE(detail)                                                                     \
     "Cache-Status: shopcache; fwd=stale; fwd-status=503; detail=" detail "\r\n"
 
-/* The Cache-Status header (RFC 9211) of an answer. */
+/* The Cache-Status header (RFC 9211) for a read's result. */
 static struct span cache_status(const struct read_result *result)
 {
     static const char *const headers[][2] = {
@@ -25,7 +25,7 @@ static struct span cache_status(const struct read_result *result)
     return span_of(headers[result->source][result->may_be_stale]);
 }
 
-/* nginx's module gives the same headers. */
+/* nginx's module sends the same headers for a stored response, so keep the two in step. */
 static void reply_row(struct request *request, const struct read_result *result, bool has_more)
 {
     char lines[128] = "ETag: ";
@@ -79,7 +79,7 @@ void rows_reply(struct request *request, const struct read_result *result, bool 
     }
 }
 
-static void on_reply(struct reader *reader, const struct read_result *result)
+static void on_read(struct reader *reader, const struct read_result *result)
 {
     struct request *request = CONTAINER_OF(reader, struct request, reader);
     responses_note_part(request, request->entity, request->id.data, result);
@@ -88,7 +88,7 @@ static void on_reply(struct reader *reader, const struct read_result *result)
 
 void rows_read(struct request *request)
 {
-    request->reader = (struct reader){.done = on_reply};
+    request->reader = (struct reader){.done = on_read};
     query_by_id(request->worker, request->entity, buf_text(&request->id), &request->reader);
 }
 

@@ -1,16 +1,25 @@
-/* The routes of `request->entity`. A write has been admitted already. */
+/*
+ * Reads and writes of single rows of `request->entity`. The caller has described the entity and
+ * authorized the request. Call these functions on the event loop. None waits for Redis or MySQL,
+ * and each ends the request, at once or later.
+ */
 #pragma once
 
 #include "worker/fastcgi.h"
 
-/* Reads the row of `request->id`, with nothing related. */
+/* Reads the row of `request->id`, without relations, and responds as rows_reply does. */
 void rows_read(struct request *request);
 
-/* A delete and a patch are of `request->id`. The other kinds have theirs in the body. */
+/*
+ * Runs the write. A delete or a patch applies to `request->id`; the other kinds take the key from
+ * the body. Success is sent only after the commit and the invalidation (worker/write.h), with the
+ * new id for an insert. A failure is 400, 404, 409, 412 or 503.
+ */
 void rows_write(struct request *request, enum modify_kind kind);
 
 /*
- * Answers a read whose data is `answer->row`, with its ETag and Cache-Status, or 304. If it found
- * no row or failed, sends the refusal that says so.
+ * Responds at once with a read's result. A row is sent with its ETag and Cache-Status, subject to
+ * the request's preconditions (304, 412), and is offered to the response cache. `has_more` adds
+ * "more":true. No row gives 404, and a failed read gives 503.
  */
 void rows_reply(struct request *request, const struct read_result *result, bool has_more);

@@ -21,7 +21,7 @@ bool schemas_may_quote(const struct table *table, const struct column *column)
             (column->kind == COLUMN_DECIMAL && column->precision > DBL_DIG));
 }
 
-/* "nullable" counts only beside a "type", so of two types the first has it. */
+/* "nullable" has an effect only beside a "type", so in an anyOf it goes on the first type. */
 static void add_type(struct buf *out, const struct table *table, const struct column *column,
                      bool is_in_url, bool is_nullable)
 {

@@ -12,7 +12,10 @@ struct waiter {
     int64_t goal;
 };
 
-/* The first entity whose changes nothing reports: it is cached, with no triggers and no binlog. */
+/*
+ * Returns the first entity that is cached although neither triggers nor the binlog report its
+ * changes, or NULL.
+ */
 static const struct entity *find_unfollowed(const struct worker *worker)
 {
     if (config_has_binlog(&worker->config->mysql))
@@ -87,7 +90,10 @@ void sync_respond(struct request *request)
 {
     struct node *node = request->worker->node;
     struct waiter *waiter = NEW(struct waiter, 1);
-    /* The next millisecond: in this one, the keeper may have polled before the client's commit. */
+    /*
+     * Aim at the next millisecond: in this one, the keeper may have polled before the client's
+     * commit. Also wait until nginx has stopped serving a killed master's response file.
+     */
     *waiter = (struct waiter){request, MAX(clock_steady() + 1, node->old_responses_end_at)};
     shared_raise(&node->sync_wanted, waiter->goal);
     poll_keeper(-1, 0, waiter);

@@ -50,9 +50,10 @@ static bool has_binary_part(const struct table *table)
 }
 
 /*
- * The end of the raw path that stands for `rest`, if nginx has not rewritten that: its last
- * segment. A client may put base64 in a path as it is, so there it has as many slashes as `rest`,
- * and those that nginx has merged into them.
+ * Returns the end of the raw `path` that corresponds to the decoded `key`, assuming that nginx has
+ * not rewritten the path. That is normally the last segment. But a client may put base64 in a path
+ * unencoded, so a binary key spans as many runs of slashes as `key` has; nginx merges each run into
+ * one slash. The result's data is NULL if the path has too few slashes.
  */
 static struct span find_raw_key(const struct table *table, struct span path, struct span key)
 {
@@ -98,7 +99,9 @@ static bool read_id(struct texts *ids, const struct table *table, struct span va
         return failure(error, "there are too many ids: a batch can have %d at most", URL_MAX_IDS);
     struct buf encoded = {0};
     struct buf id = {0};
-    /* In a query + is a space. URLSearchParams and its like also encode the commas between parts.
+    /*
+     * In a query, + is a space. URLSearchParams and its like also encode the commas between a key's
+     * parts.
      */
     bool has_commas = span_has(value, SPAN(","));
     bool has_encoded_commas = table->id.count > 1 && !has_commas;
@@ -129,9 +132,12 @@ static bool read_count(size_t *count, const char *name, struct span value, int64
     return valid || failure(error, "%s must be a whole number from 1 to %" PRId64, name, most);
 }
 
-/* The standard dialect refuses a name that it does not know, which may be a mistyped one. */
-static bool pass_over(const struct entity_config *config, struct span name, const char *known,
-                      struct error *error)
+/*
+ * May an unknown parameter be ignored? The standard dialect refuses it as a possible typo, unless
+ * its name starts with _ or utm_.
+ */
+static bool may_ignore_parameter(const struct entity_config *config, struct span name,
+                                 const char *known, struct error *error)
 {
     if (!config_is_standard(config) || !name.length || name.data[0] == '_' ||
         span_take(&(struct span){name.data, name.length}, SPAN("utm_")))
@@ -144,7 +150,7 @@ static bool read_parameter(struct parameters *parameters, const struct table *ta
                            struct span name, struct span value, struct error *error)
 {
     bool is_list = table->config->kind == KIND_LIST;
-    /* An empty id is not skipped, or the rows after it would each stand one place too early. */
+    /* An empty id is not skipped, or each later row would be one position too early. */
     if (takes_ids && span_equals(name, SPAN("id")))
         return read_id(&parameters->ids, table, value, error);
     if (is_list && span_equals(name, SPAN("current")))
@@ -154,11 +160,11 @@ static bool read_parameter(struct parameters *parameters, const struct table *ta
         return !value.length ||
                read_count(&parameters->size, "size", value, table->config->limit, error);
     if (!span_equals(name, SPAN("include")))
-        return pass_over(table->config, name,
-                         takes_ids ? "id, include"
-                         : is_list ? "current, size, include"
-                                   : "include",
-                         error);
+        return may_ignore_parameter(table->config, name,
+                                    takes_ids ? "id, include"
+                                    : is_list ? "current, size, include"
+                                              : "include",
+                                    error);
     buf_add(&parameters->include, SPAN(","));
     return buf_add_decoded(&parameters->include, value) ||
            failure(error, "include is badly encoded: %% needs two hexadecimal digits after it");
@@ -180,7 +186,7 @@ bool url_check_no_query(const struct entity_config *config, struct span query, s
 {
     while (query.length) {
         struct span value = span_cut(&query, '&');
-        if (!pass_over(config, span_cut(&value, '='), "none", error))
+        if (!may_ignore_parameter(config, span_cut(&value, '='), "none", error))
             return false;
     }
     return true;

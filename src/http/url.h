@@ -6,32 +6,41 @@
 #define URL_MAX_IDS 200
 
 /*
- * Does an encoded segment of the path hide . or .. between slashes? nginx resolves those, so that
- * a key such as "../review/7" would lead to another row, or another route.
+ * Does a percent-encoded segment of the path hide . or .. between slashes? nginx resolves those, so
+ * a key such as "../review/7" would lead to another row or route. Refuse such a request.
  */
 bool url_hides_dots(struct span raw_uri);
 
 /*
- * Reads an id from `rest`, the part of the path after the entity's name, which nginx has decoded. A
- * comma or a slash in a key is told from one between parts by `raw_uri`. `action` is a further
- * segment, such as "/pin", that both end in, or nothing.
+ * Sets `id` to the canonical id in `rest`, the part of the path after the entity's name. nginx has
+ * decoded `rest`, so `raw_uri` is used to tell an encoded comma or slash inside a key from a
+ * separator. `action` is a last segment that both end in, such as "/pin", or is empty. Returns
+ * false with `error` if the key is not valid for the table.
  */
 MUST_CHECK bool url_read_id(struct buf *id, const struct table *table, struct span rest,
                             struct span raw_uri, struct span action, struct error *error);
 
-/* A known parameter that is empty counts as absent. All zeros is no parameters. */
+/* An empty include, current or size counts as absent. All zeros means no parameters. */
 struct parameters {
     struct texts ids;   /* of a batch, in the order asked */
     struct buf include; /* decoded; several are joined by commas */
     size_t current;     /* the page of a list, from 1; 0 if it is not given */
-    size_t size;        /* the same */
+    size_t size;        /* the rows in a page; 0 if it is not given */
 };
 
-/* Reads a query string, with its ids only if `takes_ids`. Call url_free whatever the result. */
+/*
+ * Parses a read's query string into `parameters`, which must start as zeros. `id` is a known
+ * parameter only if `takes_ids`, and `current` and `size` only for a list. Returns false with a
+ * message for the client in `error` if a value is invalid, or, in the standard dialect, if a name
+ * is unknown and does not start with _ or utm_. Call url_free whatever the result.
+ */
 MUST_CHECK bool url_read_query(struct parameters *parameters, const struct table *table,
                                struct span query, bool takes_ids, struct error *error);
 void url_free(struct parameters *parameters);
 
-/* Checks the query string of a write, which takes no parameters. */
+/*
+ * Checks the query string of a write, which takes no parameters. Every name is unknown, and is
+ * refused or ignored as in url_read_query.
+ */
 MUST_CHECK bool url_check_no_query(const struct entity_config *config, struct span query,
                                    struct error *error);
