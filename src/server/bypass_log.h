@@ -1,4 +1,4 @@
-/* Logs which entities are read from MySQL. The master does that, because a keeper may hang. */
+/* Logs which entities bypass Redis. The master does this, because a keeper may hang. */
 #pragma once
 
 #include "config/config.h"
@@ -13,6 +13,9 @@ struct bypass_log {
     } entities[CONFIG_MAX_ENTITIES];
 };
 
-/* Logs each trouble that has lasted for a while, and its end. Call it often. */
+/*
+ * Logs one warning when an entity's bypass reason has lasted a while (2 s for most reasons), and
+ * one line when a logged bypass ends. It reads only shared memory. Call it periodically.
+ */
 void bypass_log_report(struct bypass_log *bypass_log, const struct config *config,
                        const struct health *health, int64_t now);

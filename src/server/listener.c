@@ -9,10 +9,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* nginx answers 502 when the backlog is full. The kernel lowers this to net.core.somaxconn. */
+/* nginx returns 502 when the backlog is full. The kernel caps this at net.core.somaxconn. */
 #define BACKLOG 65535
 
-#define CLIENT_PATIENCE_SECONDS 10
+#define CLIENT_TIMEOUT_SECONDS 10
 
 struct endpoint {
     union {
@@ -58,7 +58,7 @@ static bool clear_path(const struct endpoint *endpoint, const struct account *ow
 {
     struct sockaddr_un copy = endpoint->path;
     const char *folder = dirname(copy.sun_path);
-    /* /run is emptied at boot. The folder is the owner's, who has to remove the socket at exit. */
+    /* /run is emptied at boot. `owner` gets the folder, in order to remove the socket at exit. */
     if (mkdir(folder, 0755) == 0 &&
         (chmod(folder, 0755) || chown(folder, owner->user, owner->group)))
         return failure(error, "%s", strerror(errno));
@@ -102,13 +102,13 @@ int listener_open(const struct server_config *config, const struct account *owne
 
 int listener_connect(const struct address *address, struct error *error)
 {
-    struct timeval patience = {.tv_sec = CLIENT_PATIENCE_SECONDS};
+    struct timeval timeout = {.tv_sec = CLIENT_TIMEOUT_SECONDS};
     struct endpoint endpoint;
     if (!resolve(address, &endpoint, error))
         return -1;
     int client = socket(endpoint.any.sa_family, SOCK_STREAM, 0);
-    if (client < 0 || setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) ||
-        setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) ||
+    if (client < 0 || setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) ||
+        setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) ||
         connect(client, &endpoint.any, endpoint.size))
         return give_up(client, error);
     return client;

@@ -20,12 +20,25 @@
 #define TICK_STARTING 5
 #define TICK_RUNNING 50
 
-/* How long a crew has to become ready, and a trial has before the next HUP ends it. */
-#define PATIENCE (10 * SECOND)
+/*
+ * The time that a new worker generation has to become ready. A trial that has run for this long is
+ * killed, but only once another reload is waiting.
+ */
+#define STAGE_TIMEOUT (10 * SECOND)
 
 /*
- * A reload goes: wanted, on trial, incoming. When the incoming crew is ready it serves, and the one
- * that served is outgoing. If it is not ready in time, it is outgoing itself.
+ * The slots for worker generations. A reload goes through these stages:
+ *
+ *   1. Requested. HUP or a worker raises `reloads.asked`. Requests that wait count as one.
+ *   2. On trial. A forked process tests the new file (trial.h). If the trial fails, the reload is
+ *      refused and nothing has changed.
+ *   3. Incoming. The new worker generation starts on the same listener. The SERVING one is
+ *      suspended: it still accepts requests, but nginx stops using its response cache.
+ *   4. Switched. Once the INCOMING workers are ready they become SERVING, and the old ones become
+ *      OUTGOING. If they are not ready within STAGE_TIMEOUT, they become OUTGOING themselves, and
+ *      the old worker generation resumes.
+ *   5. Ended. The OUTGOING processes have drained and exited. Only now is a response cache enabled
+ *      again, and only now can the next trial begin.
  */
 enum {
     SERVING,
@@ -35,16 +48,16 @@ enum {
 };
 
 struct master {
-    struct config *first_config; /* the caller's; each later one goes with its crew */
+    struct config *first_config; /* owned by the caller; later ones are freed with their workers */
     struct node *node;
     int listener; /* -1 once stopping */
     struct worker_generation *generations[WORKER_GENERATIONS];
     bool has_been_ready;
-    uint64_t reload;           /* the number of the last one that has begun */
+    uint64_t reload;           /* the number of the last reload that has begun */
     struct error *trial_error; /* shared with the trial */
     struct config *on_trial;
     pid_t trial;
-    int64_t deadline; /* of the trial, or of the newest crew */
+    int64_t deadline; /* of the trial, or of the newest worker generation */
 };
 
 static void stop(struct master *master, int signal_for_children)
@@ -81,7 +94,7 @@ static void begin_trial(struct master *master)
     master->trial = config ? trial_start(config, worker_generation_config(serving),
                                          worker_generation_health(serving), error)
                            : -1;
-    master->deadline = clock_steady() + PATIENCE;
+    master->deadline = clock_steady() + STAGE_TIMEOUT;
     if (master->trial > 0) {
         master->on_trial = config;
     } else {
@@ -107,7 +120,7 @@ static void end_trial(struct master *master, int status)
         config_free(master->on_trial);
     } else {
         worker_generation_suspend(generations[SERVING]);
-        master->deadline = clock_steady() + PATIENCE;
+        master->deadline = clock_steady() + STAGE_TIMEOUT;
     }
     master->on_trial = NULL;
 }
@@ -143,7 +156,7 @@ static void announce(struct master *master, const char *news)
     notify("READY=1");
 }
 
-/* Takes the start, or a reload, a step further. */
+/* Moves the start-up or a reload to its next stage, if that is due. */
 static void advance(struct master *master, int64_t now)
 {
     struct worker_generation **generations = master->generations;
@@ -174,13 +187,13 @@ static void advance(struct master *master, int64_t now)
         if (is_late)
             kill(master->trial, SIGKILL);
     } else if (wants_reload && !generations[OUTGOING] && (master->has_been_ready || is_late)) {
-        /* The outgoing crew goes first, so that MySQL sees two crews' connections at most. */
+        /* OUTGOING must be gone, so that at most two worker generations connect to MySQL. */
         begin_trial(master);
     }
 }
 
-/* Tends each crew, and frees those that are gone. False when no child is left. */
-static bool tend(struct master *master, int64_t now)
+/* Supervises each worker generation, and frees those that have exited. False when none is left. */
+static bool supervise_generations(struct master *master, int64_t now)
 {
     size_t left = 0;
     for (struct worker_generation **generation = master->generations;
@@ -194,7 +207,11 @@ static bool tend(struct master *master, int64_t now)
             left++;
         }
     }
-    /* Two crews may use two Redis servers, so one's revocations may not reach the other's. */
+    /*
+     * Two worker generations may use different Redis servers, so one's invalidations may not reach
+     * the other's Redis. Both therefore distrust entries for this node's recent writes
+     * (cache/fetch.c).
+     */
     for (size_t i = 0; left > 1 && i < WORKER_GENERATIONS; i++)
         if (master->generations[i])
             health_doubt(worker_generation_health(master->generations[i]), now + SECOND);
@@ -210,12 +227,12 @@ static bool check_start(const struct health *health, struct error *error)
     return health->feed != FEED_TOO_NEW || failure(error, "cannot start: " FEED_LATER);
 }
 
-/* Returns when the last child has gone: false if that was because the node must not start. */
+/* The main loop. Returns after the last child has exited: false if the node refused to start. */
 static bool supervise(struct master *master, struct error *error)
 {
     struct pollfd signals = {signals_open(), POLLIN, 0};
     bool may_start = true;
-    while (tend(master, clock_steady())) {
+    while (supervise_generations(master, clock_steady())) {
         bool is_starting = !master->has_been_ready || master->generations[INCOMING];
         poll(&signals, 1, is_starting ? TICK_STARTING : TICK_RUNNING);
         for (int number; (number = signals_take(signals.fd));)
@@ -258,7 +275,7 @@ bool master_run(struct config *config, const struct account *account, struct err
     master.node->old_responses_end_at = clock_steady() + RESPONSE_CACHE_ENABLE_TIME;
     master.generations[SERVING] =
         worker_generation_new(config, master.node, master.listener, NULL, error);
-    master.deadline = clock_steady() + PATIENCE;
+    master.deadline = clock_steady() + STAGE_TIMEOUT;
     bool has_started = master.generations[SERVING] && supervise(&master, error);
     if (master.listener >= 0)
         listener_close(master.listener, &config->server);

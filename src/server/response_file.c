@@ -22,7 +22,7 @@ struct response_file {
     struct mapping mapping;
     struct response_cache cache;
     int64_t enabled_until;
-    bool is_given_up;
+    bool is_abandoned;
 };
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -30,8 +30,10 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* A file that was never a shelf may be someone's, named by mistake. It must not stop a start
- * either. */
+/*
+ * Renames a file that is not a response cache. It is not deleted, because the setting may name
+ * someone's file by mistake. Nor is it an error, because a damaged file must not prevent a start.
+ */
 static bool set_aside(const char *path, struct error *error)
 {
     struct buf aside = {0};
@@ -44,6 +46,7 @@ static bool set_aside(const char *path, struct error *error)
     return done;
 }
 
+/* May the file at `path` be replaced? An unrecognized file is moved aside first. */
 static bool clear_way(const char *path, const struct response_file *previous, struct error *error)
 {
     struct stat status;
@@ -64,7 +67,7 @@ static bool clear_way(const char *path, const struct response_file *previous, st
     return is_response_cache || !status.st_size || set_aside(path, error);
 }
 
-static bool take_room(struct response_file *file, size_t size)
+static bool allocate(struct response_file *file, size_t size)
 {
     return !(errno = posix_fallocate(file->descriptor, 0, (off_t)size)) &&
            !fstat(file->descriptor, &file->status) &&
@@ -72,18 +75,23 @@ static bool take_room(struct response_file *file, size_t size)
 }
 
 /*
- * A reload ends the old file's lease anyway, so only its workers still write there. Cutting it
- * frees its room at once, and shm/mapping.c gives those workers private pages instead.
+ * Frees the previous file's space, and tries again. The reload would disable the previous file
+ * anyway, so only its own workers still write there. Truncating it frees the space at once, and
+ * shm/mapping.c gives those workers private pages instead.
  */
-static bool take_room_from(struct response_file *previous, struct response_file *file, size_t size)
+static bool allocate_instead_of(struct response_file *previous, struct response_file *file,
+                                size_t size)
 {
     if (!previous)
         return false;
     response_file_disable(previous);
-    return !ftruncate(previous->descriptor, 0) && take_room(file, size);
+    return !ftruncate(previous->descriptor, 0) && allocate(file, size);
 }
 
-/* The file gets its name only when it is whole, and has all its room from the start. */
+/*
+ * Builds the file under the name `draft`, with all its space allocated, and then renames it. So
+ * nginx never opens a partial file.
+ */
 static enum response_file_result create(struct response_file *file, const char *draft, size_t size,
                                         struct response_file *previous, struct error *error)
 {
@@ -93,7 +101,7 @@ static enum response_file_result create(struct response_file *file, const char *
         descriptor < 0 && errno == ENOSPC ? RESPONSE_FILE_NO_ROOM : RESPONSE_FILE_REFUSED;
     if (descriptor >= 0 && !fchown(descriptor, (uid_t)-1, getegid()) && !fchmod(descriptor, MODE) &&
         !flock(descriptor, LOCK_EX))
-        result = take_room(file, size) || take_room_from(previous, file, size)
+        result = allocate(file, size) || allocate_instead_of(previous, file, size)
                      ? RESPONSE_FILE_MADE
                      : RESPONSE_FILE_NO_ROOM;
     if (result == RESPONSE_FILE_MADE) {
@@ -138,7 +146,7 @@ void response_file_free(struct response_file *file)
     if (file->mapping.memory)
         mapping_close(&file->mapping);
     if (file->descriptor >= 0) {
-        /* An idle nginx worker, and the next crew, may keep the file open for long. */
+        /* Free the space now: an idle nginx worker, or our next workers, may hold the file open. */
         fallocate(file->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
                   file->status.st_size);
         close(file->descriptor);
@@ -151,7 +159,8 @@ const struct response_cache *response_file_cache(const struct response_file *fil
     return &file->cache;
 }
 
-static bool is_as_left(const struct response_file *file)
+/* Is the file still at its path, with the size, signature and deadline that the master gave it? */
+static bool is_intact(const struct response_file *file)
 {
     struct stat status;
     return !lstat(file->path, &status) && is_same_file(&status, &file->status) &&
@@ -161,16 +170,20 @@ static bool is_as_left(const struct response_file *file)
 
 void response_file_enable(struct response_file *file, int64_t now)
 {
-    if (file->is_given_up)
+    if (file->is_abandoned)
         return;
-    if (!is_as_left(file)) {
+    if (!is_intact(file)) {
         log_warning("[local] file: %s has been removed, replaced or damaged, so nginx passes every "
                     "read on; reload shopcache to make it again",
                     file->path);
-        file->is_given_up = true;
+        file->is_abandoned = true;
         response_file_disable(file);
         return;
     }
+    /*
+     * While the cache was disabled, another worker generation may have written rows without
+     * invalidating it.
+     */
     if (!file->enabled_until)
         response_cache_invalidate_all(&file->cache);
     file->cache.header->enabled_until = file->enabled_until = now + RESPONSE_CACHE_ENABLE_TIME;

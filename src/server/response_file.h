@@ -1,4 +1,6 @@
-/* The master's side of a crew's shelf: the file, and the lease under which nginx answers from it.
+/*
+ * The master's side of a worker generation's response cache: the file, and the deadline until which
+ * nginx may serve from it.
  */
 #pragma once
 
@@ -14,24 +16,35 @@ enum response_file_result {
 };
 
 /*
- * Replaces the file that `config` names with an empty shelf, which children forked later share.
- * `previous` is this node's own last one, or NULL; it gives up its room if both do not fit. On
- * failure `*made` is NULL.
+ * Atomically replaces [local] file with an empty, disabled response cache, which children forked
+ * later share. `config` must outlive `*made`.
+ *
+ * `previous` is this node's current file, or NULL. If both files do not fit, `previous` is disabled
+ * and truncated, and stays unusable even if this call then fails. A file that another instance uses
+ * is refused. One that is not a response cache is renamed, not deleted.
+ *
+ * On failure `*made` is NULL and `error` is set. RESPONSE_FILE_NO_ROOM means that the space could
+ * not be allocated or mapped; RESPONSE_FILE_REFUSED is any other failure.
  */
 enum response_file_result response_file_new(struct response_file **made,
                                             const struct local_config *config,
                                             struct response_file *previous, struct error *error);
 
-/* Removes the file unless it has been replaced, and gives its memory back. */
+/* Unlinks the file unless it has been replaced, releases its space, and frees `file`. */
 void response_file_free(struct response_file *file);
 
+/* The mapped cache, which is valid until response_file_free. */
 const struct response_cache *response_file_cache(const struct response_file *file);
 
 /*
- * Starts or renews the lease. Call it often, and only while no other crew has a process, since
- * their writes would not void this shelf. A file that has been tampered with is given up for good.
+ * Lets nginx serve from the file until now + RESPONSE_CACHE_ENABLE_TIME, so nginx stops soon after
+ * the master dies. Enabling a disabled file first invalidates all its responses.
+ *
+ * Call it periodically, and only while no other worker generation has a process, because their
+ * writes do not invalidate this file. A file that has been removed, replaced or damaged is logged
+ * and disabled for good.
  */
 void response_file_enable(struct response_file *file, int64_t now);
 
-/* From when this returns, nginx passes every request on. */
+/* Once this returns, nginx passes every request to a worker, until response_file_enable. */
 void response_file_disable(struct response_file *file);

@@ -67,7 +67,7 @@ static bool is_same_relation(const struct relation *a, const struct relation *b)
            is_same_list(&a->columns, &b->columns);
 }
 
-/* The same for the entity with its relations, and for all that those lead to. */
+/* Are the entity, its relations, and the entities that they lead to all unchanged? */
 static bool has_unchanged_relations(const struct entities *entities,
                                     const struct entity_config *entity,
                                     const struct config *running)
@@ -103,7 +103,10 @@ static bool try_memory(size_t size, struct error *error)
            failure(error, "[local] size: %s", strerror(errno));
 }
 
-/* New workers have to log in anew, so a refusal is news even where the settings are not. */
+/*
+ * Did Redis reject the credentials or the TLS setup? That refuses a reload even if the settings are
+ * unchanged, because new workers have to log in again.
+ */
 static bool is_redis_refusal(const struct error *error)
 {
     return strstr(error->text, "NOPERM") || strstr(error->text, "WRONGPASS") ||
@@ -117,14 +120,14 @@ static bool try_redis(struct backends *backends, const struct config *config,
     bool works = true;
     for (size_t i = 0; works && i < config->source_count; i++)
         works = backends_try_redis(backends, &config->entities[i]);
-    bool is_passing = !works && is_same_redis(&config->redis, &running->redis) &&
-                      !is_redis_refusal(&backends->error);
-    return (works || is_passing || health_lacks_redis(health)) &&
+    bool is_transient = !works && is_same_redis(&config->redis, &running->redis) &&
+                        !is_redis_refusal(&backends->error);
+    return (works || is_transient || health_lacks_redis(health)) &&
            java_layout_check(config, &backends->error) != LAYOUT_CLASHES &&
            lease_check(config, 0, running->mysql.database, &backends->error);
 }
 
-/* Is MySQL out of reach, for a reason that does not lie in the new file? */
+/* Is MySQL unreachable for a reason that is not the new file's fault? */
 static bool is_mysql_down(const struct db *db, const struct config *running,
                           const struct health *health)
 {
@@ -136,7 +139,10 @@ static bool is_mysql_down(const struct db *db, const struct config *running,
            (db_fault(db) == DB_DOWN && health_is_open(health, BREAKER_MYSQL));
 }
 
-/* An entity that the file does not change is described only for the relations that lead to it. */
+/*
+ * Tests a new or changed entity with a SELECT. An unchanged entity is only described, for the
+ * relations that lead to it.
+ */
 static bool try_table(struct db *db, struct entity *entity, const struct config *running,
                       struct error *error)
 {
@@ -149,7 +155,7 @@ static bool try_table(struct db *db, struct entity *entity, const struct config 
            failure(error, "table %s has no column \"%s\"", table->sql_name, table->missing);
 }
 
-/* A node that has the same trouble already loses nothing by the reload. */
+/* Passes if the running node cannot use the binlog either, since the reload then loses nothing. */
 static bool try_binlog(struct db *db, const struct health *health, struct error *error)
 {
     unsigned faults = 0;

@@ -31,7 +31,10 @@
 /* How long a retired worker waits for nginx to close its connections, before it closes them. */
 #define RETIRE_TIME (5 * SECOND)
 
-/* More than this between two looks means that the master stood still, and perhaps the machine. */
+/*
+ * The most that one tick adds to a child's silence. A longer gap means that the master was paused,
+ * and perhaps the whole machine, so it is no sign that the child hangs.
+ */
 #define LONGEST_TICK 500
 
 #define KEEPER 0
@@ -42,6 +45,7 @@ struct child {
     int64_t pause;
     int64_t starts_at;
     int64_t last_heartbeat;
+    /* how long the heartbeat has stood still */
     int64_t silence;
 };
 
@@ -57,8 +61,8 @@ struct worker_generation {
     struct bypass_log bypass_log;
     size_t count;
     int64_t created;
-    int64_t tended;
-    bool is_ending;  /* nobody is replaced */
+    int64_t checked_at;
+    bool is_ending;  /* children that exit are not replaced */
     int64_t stop_at; /* 0 unless retired */
     int64_t kill_at; /* 0 until stopped */
 };
@@ -164,7 +168,7 @@ static void watch(struct worker_generation *generation, size_t slot, int64_t now
     struct child *child = &generation->slots[slot];
     int64_t heartbeat = generation->heartbeats[slot];
     child->silence = heartbeat == child->last_heartbeat
-                         ? child->silence + MIN(now - generation->tended, LONGEST_TICK)
+                         ? child->silence + MIN(now - generation->checked_at, LONGEST_TICK)
                          : 0;
     child->last_heartbeat = heartbeat;
 
@@ -198,7 +202,7 @@ void worker_generation_tend(struct worker_generation *generation, int64_t now)
                  (slot == KEEPER || !keeper_leads))
             start(generation, slot, now);
     }
-    generation->tended = now;
+    generation->checked_at = now;
     if (!generation->is_ending)
         bypass_log_report(&generation->bypass_log, generation->config, generation->health, now);
     else if (generation->stop_at && !generation->kill_at && !count_children(generation, KEEPER + 1))
@@ -250,12 +254,15 @@ static void begin_to_end(struct worker_generation *generation)
 void worker_generation_suspend(struct worker_generation *generation)
 {
     begin_to_end(generation);
-    /* The next crew must not inherit this mapping, which would keep its memory in use. */
+    /* The next worker generation must not inherit this mapping, and keep its memory in use. */
     local_free(generation->local);
     generation->local = NULL;
 }
 
-/* Workers forked from now on share a new local cache. Generations keep both caches right. */
+/*
+ * Workers forked from now on share a new local cache, while the surviving workers keep the old one.
+ * Both stay correct, because the ids' generations belong to the node.
+ */
 void worker_generation_resume(struct worker_generation *generation)
 {
     generation->is_ending = false;
