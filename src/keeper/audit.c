@@ -1,7 +1,15 @@
 /*
- * An entry that differs from its row may only be waiting for the revocation of a write that has
- * just committed. So the audit holds the lock, and waits for the feed before it stores: such a
- * write then destroys the lock. Only a repair that is let through counts as a wrong entry.
+ * An entry that differs from its row is not necessarily wrong. A write may have just committed,
+ * with its invalidation still on the way. To tell the two cases apart, the audit holds the id's
+ * lock and waits for the feed before it stores:
+ *
+ *   1. The audit takes the lock, and reads the entry.
+ *   2. It selects the row, and finds that the two differ.
+ *   3. It waits until the feed has applied everything that had committed by step 2.
+ *   4. It stores the row, if it still holds the lock.
+ *
+ * If a recent write explains the difference, that write's invalidation has deleted the lock by the
+ * end of step 3, and the store is refused. Only a store that succeeds counts as a wrong entry.
  */
 #include "keeper/audit.h"
 
@@ -14,10 +22,12 @@
 #include <sodium.h>
 
 #define SAMPLE 32
-#define FEED_PATIENCE SECOND
+#define FEED_TIMEOUT SECOND
 #define FEED_PAUSE 5
 
-/* A pin's entry has no TTL, so one from before `where` or a list was changed would stay for good.
+/*
+ * Deletes the scanned keys that date from before a change to `where` or to a list's definition. A
+ * pinned entry has no TTL, so it would otherwise stay for good.
  */
 static void drop_outdated(struct backends *backends, const struct entity *entity,
                           const redisReply *names)
@@ -73,12 +83,15 @@ static bool compare(struct backends *backends, struct load_batch *batch)
     return has_suspects;
 }
 
-/* Waits until whatever has committed by now has been revoked on every primary. */
+/*
+ * Waits until every change that has committed by now is invalidated on every primary. Returns false
+ * if that cannot be confirmed within FEED_TIMEOUT.
+ */
 static bool wait_for_feed(const struct health *health, const struct entity *entity)
 {
     int64_t began = clock_steady();
     while (health->sync_states[entity->index].followed_at <= began) {
-        if (clock_steady() - began > FEED_PATIENCE)
+        if (clock_steady() - began > FEED_TIMEOUT)
             return false;
         clock_sleep(FEED_PAUSE);
     }
@@ -86,13 +99,17 @@ static bool wait_for_feed(const struct health *health, const struct entity *enti
            !health_bypass_reason(health, entity->index, clock_steady());
 }
 
-static void on_judged(struct fetch *fetch, const redisReply *entries)
+static void on_checkpoint_checked(struct fetch *fetch, const redisReply *entries)
 {
     if (!entries || fetch->verdict != VERDICT_CURRENT)
         CONTAINER_OF(fetch, struct load, fetch)->result = LOAD_FAILED;
 }
 
-/* The feed destroys no lock in a slot that is moving. It has the checkpoint disown the slot. */
+/*
+ * Checks each suspect's checkpoint again, and fails the loads that it no longer confirms as
+ * current. In a cluster slot that is migrating, the feed deletes no locks, and drops the slot from
+ * the checkpoint instead. A lock that has survived there proves nothing.
+ */
 static bool drop_unconfirmed(struct backends *backends, struct load_batch *batch)
 {
     struct redis *redis = backends->redis;
@@ -101,7 +118,7 @@ static bool drop_unconfirmed(struct backends *backends, struct load_batch *batch
         if (load->result != LOAD_UNSTORED)
             continue;
         keys_for(&keys, batch->entity->config, load->id);
-        load->fetch.done = on_judged;
+        load->fetch.done = on_checkpoint_checked;
         fetch_start(&load->fetch, redis,
                     redis_line(redis, topology_owner(redis_topology(redis), keys.lock)), &keys);
     }

@@ -12,10 +12,10 @@
 #define TICK_STARTING 2
 #define TICK_RUNNING 100
 
-/* A thread starts when the one before it has caught up, or after this long. */
+/* Each thread starts when the previous thread has caught up, or after this long. */
 #define HEAD_START (2 * SECOND)
 
-/* In the order in which they start: each needs what the one before it finds out. */
+/* The threads, in starting order. Each needs what the previous thread finds out. */
 static const enum role roles[] = {ROLE_SURVEY, ROLE_FEED, ROLE_MAINTENANCE};
 
 struct keeper {
@@ -68,15 +68,19 @@ static void start_next(struct keeper *keeper, int64_t now)
         abort();
 }
 
-/* Moves the heartbeat, unless a pass has outlasted all timeouts. True once all is ready. */
+/*
+ * Updates the heartbeat: `now` once every thread has caught up, and `-now` before. If a thread's
+ * pass has outlasted all timeouts, the heartbeat stands still, so that the master kills the keeper.
+ * Returns true if the keeper is ready or hangs; in both cases the caller can tick slowly.
+ */
 static bool beat(struct keeper *keeper, int64_t now)
 {
     const struct config *config = keeper->config;
-    int64_t patience =
+    int64_t hang_limit =
         10 * (config->mysql.timeout + config->redis.timeout) * (int64_t)config->entity_count;
     bool is_ready = keeper->started == COUNT_OF(roles) && notices_have_begun(keeper->notices);
     for (size_t i = 0; i < keeper->started; i++) {
-        if (now - keeper->threads[i].alive_at >= patience)
+        if (now - keeper->threads[i].alive_at >= hang_limit)
             return true;
         is_ready &= keeper->threads[i].has_caught_up;
     }

@@ -1,10 +1,14 @@
-/* The keeper, one for each crew. Its loop listens for notices while threads run the tasks. */
+/* The keeper: the process that does a worker generation's background work, on three threads. */
 #pragma once
 
 #include "config/config.h"
 #include "shm/node.h"
 
-/* Runs until TERM or QUIT. `heartbeat` changes often, and is above 0 once each thread has caught
- * up. */
+/*
+ * Starts the survey, feed and maintenance threads (see tasks.c), and returns when TERM or QUIT has
+ * arrived and they have ended. The arguments are borrowed.
+ *
+ * `*heartbeat` keeps changing unless a thread hangs. It is above 0 once every thread has caught up.
+ */
 void keeper_run(const struct config *config, struct node *node, struct health *health,
                 _Atomic int64_t *heartbeat);

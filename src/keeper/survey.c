@@ -20,7 +20,10 @@ static void open_all(struct health *health, const char *reason)
         health_open(health, primary, reason);
 }
 
-/* Until this has succeeded, nothing shows that Redis's entries fit the entities' layout. */
+/*
+ * Checks that the entries in Redis fit the entities' layout. Until that has succeeded once, every
+ * primary's breaker stays open.
+ */
 static bool check_layout(struct survey *survey, int64_t now)
 {
     struct error error;
@@ -52,8 +55,9 @@ static bool find_primaries(struct survey *survey)
 }
 
 /*
- * Called before a breaker closes, since the address may lead to something else by now. It starts a
- * new batch only outside a cluster, where no other primary's reply is still to be read.
+ * Runs layout_check_proxy before a breaker closes, because the address may lead to a different
+ * server by now. The check starts a new Redis batch, which discards the probes' replies. That is
+ * safe because it does so only outside a cluster, where there is no other primary's reply to read.
  */
 static bool check_proxy(struct survey *survey)
 {
@@ -77,7 +81,7 @@ void survey_run(struct survey *survey, int64_t now)
     const struct topology *topology = redis_topology(redis);
     size_t count = topology->count;
     for (size_t i = 0; i < count; i++) {
-        /* A DEL fails where no write is taken, but not where Redis is only full. */
+        /* DEL is the probe because it fails on a read-only server, but not on one that is full. */
         struct key key =
             keys_for_primary(survey->config->entities, topology->primaries[i].tag, "probe");
         tickets[i] = health_ticket(survey->health, i);

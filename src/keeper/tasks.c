@@ -14,32 +14,33 @@
 #include "keeper/survey.h"
 #include "shm/counters.h"
 
-/* A pass costs Redis and MySQL a little for each entity, so it comes less often with hundreds. */
+/* The pause between passes, in ms. It grows because a pass costs a little for each entity. */
 #define PASS_PAUSE(entities) MAX(50, (int64_t)(entities) / 4)
+/* Special values for a task's period. */
 #define EACH_PASS 0
-#define AUDIT_EVERY (-1) /* the entity's setting */
+#define AUDIT_EVERY (-1) /* the entity's audit_every setting */
 
-/* An entity whose table was locked is left alone for this long, so that others get a turn. */
-#define LOCKED_REST (2 * SECOND)
+/* An entity whose table was locked is skipped for this long, so that others get a turn. */
+#define LOCKED_BACKOFF (2 * SECOND)
 
-/* What must hold for a task to run. One that is due waits for its conditions. */
+/* What must hold for a task to run. A task that is due waits until all its conditions hold. */
 enum condition {
-    LACKS_REDIS = 1 << 0, /* a primary's breaker is open */
-    MYSQL_UP = 1 << 1,    /* its breaker is closed */
-    MYSQL_DOWN = 1 << 2,  /* it is open */
-    HAS_LOG = 1 << 3,     /* there is a change table to follow */
-    SURPRISED = 1 << 4,   /* the feed has met a change of the schema */
-    SERVED = 1 << 5,      /* a Redis primary serves the entity */
-    WRITABLE = 1 << 6,    /* MySQL is up, and is the primary */
-    TRIGGERS = 1 << 7,    /* are the feed */
-    BINLOG = 1 << 8,      /* is */
+    LACKS_REDIS = 1 << 0,    /* a primary's breaker is open */
+    MYSQL_UP = 1 << 1,       /* MySQL's breaker is closed */
+    MYSQL_DOWN = 1 << 2,     /* MySQL's breaker is open */
+    HAS_LOG = 1 << 3,        /* there is a change table to follow */
+    SCHEMA_CHANGED = 1 << 4, /* the feed has met a change of the schema */
+    SERVED = 1 << 5,         /* a Redis primary serves the entity */
+    WRITABLE = 1 << 6,       /* MySQL is up, and is the primary */
+    TRIGGERS = 1 << 7,       /* feed = triggers */
+    BINLOG = 1 << 8,         /* feed = binlog */
 };
 
 /* One run of a task. */
 struct turn {
     struct tasks *tasks;
     struct backends *backends;
-    struct entity *entity; /* this and `state` are the first entity's in a task of the node */
+    struct entity *entity; /* for a NODE task, this and `state` are those of the first entity */
     struct entity_state *state;
     int64_t now;
     int64_t *due_at; /* a period from now; the task may move it */
@@ -47,9 +48,13 @@ struct turn {
 
 typedef void task(const struct turn *turn);
 static task survey_redis, probe_redis, probe_mysql, watch_tables, stamp_changes, read_binlog,
-    follow_log, flush, save_description, tend_hot_ids, audit, prune, restore_pins, count_hot_ids;
+    follow_log, flush, save_description, maintain_hot_ids, audit, prune, restore_pins,
+    count_hot_ids;
 
-/* A pass of each thread runs its own, in order. Only the chores touch an entity's rows. */
+/*
+ * In each pass, a thread runs its own tasks in this order. Only the maintenance thread reads an
+ * entity's rows.
+ */
 static const struct {
     task *run;
     enum role thread;
@@ -69,12 +74,12 @@ static const struct {
     {watch_tables,     ROLE_FEED,   NODE,   SECOND,      MYSQL_UP},
     {stamp_changes,    ROLE_FEED,   NODE,   EACH_PASS,   WRITABLE | TRIGGERS},
     {read_binlog,      ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_UP | BINLOG},
-    {watch_tables,     ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_UP | SURPRISED},
+    {watch_tables,     ROLE_FEED,   NODE,   EACH_PASS,   MYSQL_UP | SCHEMA_CHANGED},
     {follow_log,       ROLE_FEED,   NODE,   EACH_PASS,   0},
     {flush,            ROLE_FEED,   NODE,   EACH_PASS,   0},
 
     {save_description, ROLE_MAINTENANCE, SOURCE, 2 * SECOND,  MYSQL_UP | SERVED},
-    {tend_hot_ids,     ROLE_MAINTENANCE, ENTITY, EACH_PASS,   SERVED},
+    {maintain_hot_ids,     ROLE_MAINTENANCE, ENTITY, EACH_PASS,   SERVED},
     {audit,            ROLE_MAINTENANCE, ENTITY, AUDIT_EVERY, MYSQL_UP | SERVED},
     {prune,            ROLE_MAINTENANCE, SOURCE, 2 * SECOND,  WRITABLE | TRIGGERS | HAS_LOG},
     {restore_pins,     ROLE_MAINTENANCE, ENTITY, SECOND,      MYSQL_UP | SERVED},
@@ -87,11 +92,11 @@ struct tasks {
     struct backends backends;
     bool has_more; /* the next pass follows with no pause */
     struct pace probes;
-    struct survey *survey; /* NULL on the other threads */
-    struct feed *feed;     /* the same */
+    struct survey *survey; /* NULL except on the survey thread */
+    struct feed *feed;     /* NULL except on the feed thread */
     struct entity_state {
         int64_t due_at[COUNT_OF(table)];
-        int64_t rests_until;
+        int64_t backoff_until;
         struct pruning pruning;
         struct scan audit_scan;
         struct idset_cursor pins;
@@ -116,7 +121,7 @@ static void probe_mysql(const struct turn *turn)
     if (!policy_may_probe(&turn->tasks->probes, turn->now))
         return;
     uint64_t ticket = health_ticket(turn->backends->health, BREAKER_MYSQL);
-    /* Before writes are let through: it may be another server. */
+    /* Check the server before the breaker lets writes through: it may be a different one now. */
     if (feed_watch(turn->tasks->feed))
         health_close(turn->backends->health, BREAKER_MYSQL, ticket);
 }
@@ -151,7 +156,7 @@ static void save_description(const struct turn *turn)
     description_save(turn->backends, turn->entity);
 }
 
-static void tend_hot_ids(const struct turn *turn)
+static void maintain_hot_ids(const struct turn *turn)
 {
     turn->tasks->has_more |= hot_step(turn->backends, turn->entity, &turn->state->schedule);
 }
@@ -170,7 +175,10 @@ static void prune(const struct turn *turn)
     }
 }
 
-/* Keeps the ids of the `pin` setting hot. It checks one batch a pass, and rests at their end. */
+/*
+ * Keeps the ids of the `pin` setting hot. It checks one batch in each pass, and waits for the
+ * task's period only after the last batch.
+ */
 static void restore_pins(const struct turn *turn)
 {
     struct entity *entity = turn->entity;
@@ -221,7 +229,7 @@ static unsigned conditions_now(const struct tasks *tasks, const struct entity *e
            (config_has_binlog(entity->config->mysql) ? BINLOG : TRIGGERS) |
            (health->feed == FEED_ON ? HAS_LOG : 0U) |
 
-           (tasks->feed && tasks->feed->needs_watch ? SURPRISED : 0U) |
+           (tasks->feed && tasks->feed->needs_watch ? SCHEMA_CHANGED : 0U) |
            (is_served(health, entity) ? SERVED : 0U);
 }
 
@@ -234,7 +242,7 @@ static void run_task(struct tasks *tasks, size_t row, size_t index, int64_t now)
     int64_t period = is_audit ? entity->config->audit_every : table[row].period;
     if (is_audit && !state->due_at[row]) /* the only task that does not run at the start */
         state->due_at[row] = now + period;
-    if (now < state->due_at[row] || (is_for_entity && now < state->rests_until) ||
+    if (now < state->due_at[row] || (is_for_entity && now < state->backoff_until) ||
         table[row].conditions & ~conditions_now(tasks, entity))
         return;
     state->due_at[row] = now + period;
@@ -242,7 +250,7 @@ static void run_task(struct tasks *tasks, size_t row, size_t index, int64_t now)
     table[row].run(
         &(struct turn){tasks, &tasks->backends, entity, state, now, &state->due_at[row]});
     if (is_for_entity && db_fault(tasks->backends.db) == DB_BUSY)
-        state->rests_until = clock_steady() + LOCKED_REST;
+        state->backoff_until = clock_steady() + LOCKED_BACKOFF;
 }
 
 int64_t tasks_run(struct tasks *tasks)
