@@ -43,7 +43,16 @@ static bool demote(struct backends *backends, const struct entity *entity, const
     return backends_wait(backends);
 }
 
-/* A cool takes an id off the agenda first, so an id that is still there has not been cooled. */
+/*
+ * Cools again any of the just-refreshed ids that are no longer pinned. Overwrites `ids`. A refresh
+ * recreates a pin's missing entry, so it can undo a concurrent cool:
+ *
+ *   1. This keeper claims a pinned id for a refresh.
+ *   2. hot_cool takes the id off the pinned schedule, and then deletes its hot entry.
+ *   3. The refresh finds no hot entry, and stores one with no TTL.
+ *
+ * Because of the order in step 2, an id that is still on the schedule now has not been cooled.
+ */
 static bool undo_cooled_pins(struct backends *backends, const struct entity *entity,
                              const char **ids, size_t count)
 {
@@ -59,7 +68,7 @@ static bool undo_cooled_pins(struct backends *backends, const struct entity *ent
     return invalidate_by_script(backends, &script_cool, entity, ids, cooled, NULL);
 }
 
-/* Refreshes hot entries. An id that is not refreshed is due again when its lease ends. */
+/* Refreshes hot entries. An id that is not refreshed is due again when its claim expires. */
 static bool refresh(struct backends *backends, struct entity *entity, enum schedule schedule,
                     const struct texts *due)
 {
@@ -84,7 +93,10 @@ static bool refresh(struct backends *backends, struct entity *entity, enum sched
            (!pins || undo_cooled_pins(backends, entity, stored, count)) && healthy;
 }
 
-/* Rebuilds what the feed has revoked. An id that may still be so is tried again in a second. */
+/*
+ * Rebuilds hot entries that the feed has invalidated. An id whose entry may still be invalid
+ * afterwards is scheduled again for a second later.
+ */
 static bool rebuild(struct backends *backends, struct entity *entity, const struct texts *due)
 {
     struct load_batch batch = {entity, .purpose = LOAD_FOR_REBUILD};
@@ -115,7 +127,7 @@ static bool do_work(struct backends *backends, struct entity *entity,
                     const struct schedule_work *work)
 {
     const struct texts *due = work->due;
-    /* Each part goes ahead whatever became of the others, whose ids may be on another primary. */
+    /* Each step runs even if an earlier one failed, since its ids may be on another primary. */
     bool healthy = promote(backends, entity, &work->admitted);
     healthy &= demote(backends, entity, &due[SCHEDULE_COOLING]);
     healthy &= rebuild(backends, entity, &due[SCHEDULE_INVALIDATED]);
@@ -152,7 +164,10 @@ bool hot_cool(struct backends *backends, const struct entity *entity, const char
     for (size_t i = 0; i < count; i++)
         if (!hot_is_configured(entity, ids[i]))
             cooled[cooled_count++] = ids[i];
-    /* The pin goes first, or a keeper would put its entry back. A plan's end stays until done. */
+    /*
+     * Unpin before deleting the entry, or a keeper would restore it. A plan's end is removed last,
+     * so that it falls due again if this call fails.
+     */
     for (size_t i = 0; i < cooled_count; i++)
         schedule_remove(backends, entity, SCHEDULE_PINNED, cooled[i]);
     if (!backends_wait(backends) ||

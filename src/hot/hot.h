@@ -1,29 +1,43 @@
-/* Promotion, demotion, refresh-ahead and plans. These block. */
+/*
+ * Hot keys: promotion, demotion, refresh-ahead, and plans (pins with a start or an end time). The
+ * functions that take `backends` block. When they fail, `backends->error` has the reason.
+ */
 #pragma once
 
 #include "hot/schedule.h"
 
-/* Does a batch of what is due, and leaves the counts in `work`. True if there may be more. */
+/*
+ * Does one batch of the entity's due work, on the keeper's maintenance thread, and leaves the
+ * numbers of pinned and promoted ids in `work`. Returns true if the batch was full and succeeded,
+ * so that the caller should call again at once. Work that fails normally falls due again in a
+ * second.
+ */
 bool hot_step(struct backends *backends, struct entity *entity, struct schedule_work *work);
 
 #define HOT_BY_SETTING "the pin setting has it; take it out of that, reload, and cool it then"
 
-/* Is the id in the pin setting? A keeper would pin it again at once, so it cannot be cooled. */
+/* Is the id in the `pin` setting? Such an id cannot be cooled: a keeper would pin it again. */
 bool hot_is_configured(const struct entity *entity, const char *id);
 
 /*
- * Makes up to LOAD_MAX_IDS ids ordinary, whoever made them hot, and drops their plans. One that
- * hot_is_configured only loses its plan.
+ * Makes up to LOAD_MAX_IDS ids ordinary, whether they were pinned or promoted: deletes their hot
+ * entries, and drops their plans. An id that hot_is_configured stays hot, and only loses its plan.
+ * Returns false if Redis failed. The work may then be partly done, and is safe to repeat.
  */
 MUST_CHECK bool hot_cool(struct backends *backends, const struct entity *entity,
                          const char *const *ids, size_t count);
 
+/* Times are by the wall clock. */
 struct hot_plan {
-    int64_t at;    /* 0 if the ids have been pinned already */
-    int64_t until; /* 0 for no end */
+    int64_t at;    /* when to pin; 0 if the ids have been pinned already */
+    int64_t until; /* when to cool; 0 for never */
 };
 
-/* Sets each id's plan; all zeros is none. Adds the number that had another plan to `replaced`. */
+/*
+ * Replaces the plan of up to LOAD_MAX_IDS ids; a plan of all zeros only removes the old one. Plans
+ * are kept in Redis, and any node's keeper carries them out. Adds to `*replaced` the number of ids
+ * that had a plan. Returns false if Redis failed, possibly after some plans were changed.
+ */
 MUST_CHECK bool hot_plan(struct backends *backends, const struct entity *entity,
                          const char *const *ids, size_t count, struct hot_plan plan,
                          size_t *replaced);

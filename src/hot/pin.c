@@ -27,7 +27,7 @@ enum pin_result pin_ids(struct backends *backends, struct entity *entity, const 
                 schedule_remove(backends, entity, SCHEDULE_PROMOTED, load->id);
                 schedule_remove(backends, entity, SCHEDULE_COOLING, load->id);
             } else if (load->result == LOAD_FOREIGN) {
-                /* A keeper loads it, on the basis that holds then. */
+                /* A keeper loads the id later, under the schema version in force then. */
                 schedule_add(backends, entity, SCHEDULE_PINNED, load->id, 0);
             } else if (load->result == LOAD_TOO_LARGE) {
                 result = PIN_TOO_LARGE;

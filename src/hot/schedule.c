@@ -6,6 +6,7 @@
 
 #include <sodium.h>
 
+/* Ids that a keeper takes from a schedule fall due again after this long, in case it dies. */
 #define CLAIM_TIME SECOND
 
 struct key schedule_key(const struct entity *entity, enum schedule schedule)
@@ -35,13 +36,16 @@ void schedule_refresh(struct backends *backends, const struct entity *entity,
     struct key key = schedule_key(entity, schedule);
     const struct entity_config *config = entity->config;
     int64_t now = clock_wall();
-    /* An entry pinned with --for is due after hot_ttl too: a write shortens its life to that. */
+    /*
+     * An entry pinned with a long --for is still due after hot_ttl, because a write would shorten
+     * its logical TTL to hot_ttl.
+     */
     bool is_long =
         load->entry.expires_at - now > policy_jitter(config->hot_ttl, config->jitter, UINT32_MAX);
     int64_t time =
         policy_refresh_time(config, is_long ? now + config->hot_ttl : load->entry.expires_at, now,
                             randombytes_random());
-    if (!config->refresh_ahead) /* a pin's entry is then only looked for */
+    if (!config->refresh_ahead) /* the keeper then only checks that a pin's entry exists */
         time = now + MAX(config->hot_ttl, SECOND);
     redis_queue(backends->redis, key.text, "ZADD %s %s %lld %s", key.text, adds ? "CH" : "XX",
                 (long long)time, load->id);

@@ -1,6 +1,6 @@
 /*
- * What is due for which id, and when. The agendas are sorted sets in Redis, so all nodes share the
- * work and a restart forgets none of it. Times are by the wall clock.
+ * What is due for which id, and when. The schedules are sorted sets in Redis, so all nodes share
+ * the work and a restart forgets none of it. Times are by the wall clock.
  */
 #pragma once
 
@@ -14,36 +14,51 @@
 enum schedule {
     SCHEDULE_PINNED,      /* the next refresh of each pinned id */
     SCHEDULE_PROMOTED,    /* the next refresh of each promoted id */
-    SCHEDULE_COOLING,     /* the demotion of each promoted id, unless a node sights it first */
+    SCHEDULE_COOLING,     /* the demotion of each promoted id; postponed while it is busy */
     SCHEDULE_STARTS,      /* the start of each plan: warm --at */
-    SCHEDULE_ENDS,        /* its end: warm --until */
-    SCHEDULE_INVALIDATED, /* hot ids that the feed has revoked, to be rebuilt */
+    SCHEDULE_ENDS,        /* the end of each plan: warm --until */
+    SCHEDULE_INVALIDATED, /* hot ids that the feed has invalidated, to be rebuilt */
     SCHEDULE_COUNT,
 };
 
+/* The Redis key of one of the entity's schedules. */
 struct key schedule_key(const struct entity *entity, enum schedule schedule);
 
-/* These add a command to the Redis batch, and return its place. It answers 1 if the set changed. */
+/*
+ * These two queue a ZADD or a ZREM in the Redis batch; the caller sends it with backends_wait. They
+ * return the index of the reply, which is 1 if the id was newly added, or was removed.
+ */
 size_t schedule_add(struct backends *backends, const struct entity *entity, enum schedule schedule,
                     const char *id, int64_t time);
 size_t schedule_remove(struct backends *backends, const struct entity *entity,
                        enum schedule schedule, const char *id);
 
-/* Queues the next refresh of a loaded entry. An id not on the agenda joins it only if `adds`. */
+/*
+ * Queues a command in the Redis batch that sets the next refresh time of a loaded entry. An id that
+ * is not on the schedule is added only if `adds`, so a refresh cannot put back a cooled id.
+ */
 void schedule_refresh(struct backends *backends, const struct entity *entity,
                       enum schedule schedule, const struct load *load, bool adds);
 
 struct schedule_work {
     struct texts due[SCHEDULE_COUNT]; /* up to LOAD_MAX_IDS of each */
     struct texts admitted;            /* to be promoted */
-    size_t room;                      /* the most that were taken from one agenda */
+    size_t room;                      /* the limit on the ids taken from each schedule */
     size_t pinned_count;
     size_t promoted_count;
 };
 
-/* Hands in this node's sightings, and takes what is due. No other node gets that for a second. */
+/*
+ * In one Redis script, reports the ids that this node has sighted as busy or loaded, and claims the
+ * ids that are due. No other node gets a claimed id for a second; it then falls due again unless
+ * the caller has removed or rescheduled it. Ids from SCHEDULE_INVALIDATED are removed instead of
+ * claimed, so the caller must put back those that it fails to rebuild.
+ *
+ * It blocks. The lists in `work` must be empty; free them with schedule_free_ids. Returns false if
+ * Redis failed, and the sightings are then lost.
+ */
 MUST_CHECK bool schedule_consult(struct backends *backends, const struct entity *entity,
                                  struct schedule_work *work);
 
-/* Frees the ids. The counts stay. */
+/* Frees and empties the lists of ids in `work`. The counts stay. */
 void schedule_free_ids(struct schedule_work *work);
