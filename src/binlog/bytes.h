@@ -1,4 +1,7 @@
-/* Reads an event's bytes, which may be anything. A read past the end gives zeros, and is noted. */
+/*
+ * A cursor over an event's bytes, which are untrusted. A read past the end returns an empty span or
+ * zero and sets `is_short`. The flag stays set, so a caller can check it once, after its last read.
+ */
 #pragma once
 
 #include "base/span.h"
@@ -16,7 +19,7 @@ static inline struct span bytes_take(struct bytes *bytes, uint64_t length)
     return SPAN("");
 }
 
-/* Each reads a number of up to eight bytes: lowest byte first, and highest first. */
+/* These two read an unsigned integer of up to eight bytes: little-endian, and big-endian. */
 static inline uint64_t bytes_little(struct bytes *bytes, size_t length)
 {
     struct span taken = bytes_take(bytes, length);
@@ -35,14 +38,14 @@ static inline uint64_t bytes_big(struct bytes *bytes, size_t length)
     return number;
 }
 
-/* MySQL's number of one, three, four or nine bytes. */
+/* Reads MySQL's length-encoded integer, which takes one, three, four or nine bytes. */
 static inline uint64_t bytes_packed(struct bytes *bytes)
 {
     uint64_t first = bytes_little(bytes, 1);
     return first < 252 ? first : bytes_little(bytes, first == 252 ? 2 : first == 253 ? 3 : 8);
 }
 
-/* False beyond the end of the bitmap. */
+/* Tests a bit. A bit beyond the end of the bitmap counts as clear. */
 static inline bool bytes_has_bit(struct span bitmap, size_t bit)
 {
     return bit / 8 < bitmap.length && (uint8_t)bitmap.data[bit / 8] >> bit % 8 & 1;

@@ -1,6 +1,6 @@
 #include "binlog/cell.h"
 
-/* The two client libraries' headers each lack some of these. */
+/* MySQL's column type codes. Each of the two client libraries' headers lacks some of them. */
 enum {
     TYPE_TINY = 1,
     TYPE_SHORT = 2,
@@ -37,7 +37,10 @@ static size_t digits_size(size_t digits)
     return digits / GROUP * 4 + sizes[digits % GROUP];
 }
 
-/* The first byte is the real type. Two of its bits, inverted, are the top of a CHAR's length. */
+/*
+ * Reads the two metadata bytes of a CHAR, BINARY, ENUM or SET. The first byte is the real type,
+ * except that its bits 0x30, inverted, are the top two bits of a CHAR's length.
+ */
 static bool read_string(struct storage *storage, struct bytes *metadata)
 {
     uint64_t first = bytes_little(metadata, 1);
@@ -49,7 +52,10 @@ static bool read_string(struct storage *storage, struct bytes *metadata)
            ((storage->type == TYPE_ENUM || storage->type == TYPE_SET) && storage->size <= 8);
 }
 
-/* The temporal types from before MySQL 5.6 are left out: MariaDB gives them more than one size. */
+/*
+ * The temporal types from before MySQL 5.6 are refused, because MariaDB stores them in more than
+ * one size.
+ */
 bool cell_read_storage(struct storage *storage, uint8_t type, struct bytes *metadata)
 {
     static const uint8_t sizes[UINT8_MAX + 1] = {
@@ -120,7 +126,10 @@ static void add_group(struct buf *out, struct bytes *value, size_t digits)
         buf_printf(out, "%0*" PRIu64, (int)digits, bytes_big(value, digits_size(digits)));
 }
 
-/* The first bit is set unless the number is negative, and then all the others are inverted. */
+/*
+ * A DECIMAL's first bit is set if the number is not negative. In a negative number all the other
+ * bits are inverted too.
+ */
 static void encode_decimal(struct buf *out, const struct storage *storage, struct span value)
 {
     char plain[DECIMAL_MAX_DIGITS];
@@ -144,7 +153,9 @@ static void add_date(struct buf *out, uint64_t year, uint64_t month, uint64_t da
     buf_printf(out, "%04" PRIu64 "-%02" PRIu64 "-%02" PRIu64, year, month, day);
 }
 
-/* A TIME or DATETIME is one number, with its first bit inverted and two digits a byte at the end.
+/*
+ * A TIME or DATETIME is one big-endian number whose first bit is inverted. Its last bytes hold the
+ * fraction of a second, one byte for every two digits.
  */
 static void encode_time(struct buf *out, const struct storage *storage, struct span value)
 {
@@ -165,7 +176,7 @@ static void encode_time(struct buf *out, const struct storage *storage, struct s
         buf_printf(out, ".%0*" PRIu64, (int)(2 * decimals), number & ((1U << 8 * decimals) - 1));
 }
 
-/* Seconds since the epoch, then two decimals a byte. */
+/* A TIMESTAMP is four bytes of seconds since the epoch, then a byte for every two decimals. */
 static void encode_instant(struct buf *out, struct bytes value)
 {
     buf_printf(out, "@%" PRIu64, bytes_big(&value, 4));
@@ -179,7 +190,11 @@ static bool has_charset(const struct column *column, const char *start)
     return column->collation && strncmp(column->collation, start, strlen(start)) == 0;
 }
 
-/* Beyond these, a system's tables and MySQL's differ here and there, and an id would be missed. */
+/*
+ * Converts text to UTF-8. Only UTF-8 itself, ASCII characters and latin1's 0xA0 to 0xFF are
+ * accepted. For other characters the system's conversion tables differ from MySQL's in places, and
+ * a wrongly converted id would miss its invalidation.
+ */
 static bool encode_text(struct buf *out, const struct column *column, struct span value)
 {
     if (has_charset(column, "utf8")) {
@@ -201,7 +216,7 @@ static bool encode_text(struct buf *out, const struct column *column, struct spa
     return true;
 }
 
-/* The server leaves out the zeros at the end of a BINARY, and of MariaDB's UUID. */
+/* The binlog omits the trailing zero bytes of a BINARY and of MariaDB's UUID, so add them back. */
 static bool encode_string(struct buf *out, const struct storage *storage,
                           const struct column *column, struct span value)
 {
@@ -220,7 +235,11 @@ static bool encode_string(struct buf *out, const struct storage *storage,
     return storage->size == 16;
 }
 
-/* SHOW COLUMNS has a "?" for a character beyond three bytes, and escapes with backslashes. */
+/*
+ * Appends the label of an ENUM or SET member. Labels come from SHOW COLUMNS, which prints "?" for a
+ * character of more than three bytes and escapes with backslashes. A label with a "?" or a
+ * backslash may therefore be wrong, and is refused.
+ */
 static bool add_label(struct buf *out, const struct column *column, uint64_t index)
 {
     if (index >= column->labels.count || strpbrk(column->labels.items[index], "?\\"))

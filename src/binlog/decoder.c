@@ -19,7 +19,7 @@ enum {
     EVENT_BEGIN_LOAD = 17,
     EVENT_EXECUTE_LOAD = 18,
     EVENT_TABLE_MAP = 19,
-    EVENT_ROWS_V1 = 23, /* this and the next two: inserted, updated, deleted */
+    EVENT_ROWS_V1 = 23, /* inserted rows; the next two codes are updated and deleted rows */
     EVENT_HEARTBEAT = 27,
     EVENT_ROWS_QUERY = 29,
     EVENT_ROWS = 30,
@@ -42,7 +42,10 @@ enum {
     MARIADB_COMPRESSED_ROWS = 169,
 };
 
-/* The flags of an event: the server made it up for this stream, and a reader may pass it over. */
+/*
+ * Event flags. ARTIFICIAL: the server made the event up for this stream. IGNORABLE: a reader that
+ * does not know the event may skip it.
+ */
 #define ARTIFICIAL 0x20
 #define IGNORABLE 0x80
 
@@ -53,7 +56,7 @@ struct event {
     uint64_t time;
     uint64_t type;
     uint64_t server;
-    uint32_t end; /* the low bits of its offset, or 0 */
+    uint32_t end; /* the low 32 bits of the offset at which the event ends, or 0 */
     uint64_t flags;
     struct bytes body;
 };
@@ -132,7 +135,11 @@ static struct event read_header(struct span text)
     return event;
 }
 
-/* With no record of its PREPARE, which may lie before the journal, nothing says what it changed. */
+/*
+ * Handles XA COMMIT and XA ROLLBACK. A commit takes its changes from the transaction that was held
+ * at PREPARE. If none is held, for example because the PREPARE came before the journal began, the
+ * changes are unknown and the commit is a gap for every entity.
+ */
 static void end_xa(struct decoder *decoder, const struct statement *statement)
 {
     struct toucher *toucher = &decoder->toucher;
@@ -183,7 +190,7 @@ static void take_query(struct decoder *decoder, struct event event)
         decoder->state = BETWEEN_TRANSACTIONS;
 }
 
-/* Any transaction is a gap for a source with no subject. */
+/* Makes the current transaction a gap for each source that has no subject. */
 static void touch_unknown(struct decoder *decoder)
 {
     for (size_t i = 0; i < decoder->toucher.entities->source_count; i++)
@@ -224,7 +231,7 @@ static bool take_rows(struct decoder *decoder, struct event event)
     return false;
 }
 
-/* Takes an event that may also be part of a compressed transaction. */
+/* Handles an event that can occur either in the stream or inside a compressed transaction. */
 static void take_content(struct decoder *decoder, struct event event)
 {
     struct toucher *toucher = &decoder->toucher;
@@ -295,8 +302,9 @@ static void take_payload(struct decoder *decoder, struct bytes body)
 }
 
 /*
- * A file that ends with neither Rotate nor Stop was cut off by a crash, or copied from a running
- * server. The tables may then lack changes that were cached, or have some that it does not.
+ * Handles a Rotate event. A file that ends with neither a real Rotate nor a Stop was cut off by a
+ * crash, or was copied from a running server. The tables may then lack changes that were cached, or
+ * have changes that the file lacks, so the rotation is a gap for every entity.
  */
 static bool take_rotation(struct decoder *decoder, struct event event)
 {
@@ -314,7 +322,10 @@ static bool take_rotation(struct decoder *decoder, struct event event)
     return true;
 }
 
-/* It ends with the kind of checksum that the file's events have, and with one of its own. */
+/*
+ * Handles the Format_description event that starts a file. Its last five bytes are the checksum
+ * algorithm of the file's events, and the event's own checksum.
+ */
 static bool take_format(struct decoder *decoder, struct event event)
 {
     struct span body = event.body.rest;
@@ -351,7 +362,10 @@ static void end_transaction(struct decoder *decoder, bool has_content)
             journal_add_gap(decoder->journal, &decoder->toucher.entities->items[i], CAUSE_SCHEMA);
 }
 
-/* Stop does not move the journal's end, so that a stream which resumes there meets it again. */
+/*
+ * A Stop event does not move the journal's end, so that a stream which resumes from that end
+ * receives the Stop again, and does not mistake the shutdown for a crash.
+ */
 bool decoder_take(struct decoder *decoder, struct span text)
 {
     struct event event = read_header(text);
@@ -375,7 +389,7 @@ bool decoder_take(struct decoder *decoder, struct span text)
         take_content(decoder, event);
     if (event.flags & ARTIFICIAL || (event.type == EVENT_FORMAT && !event.end))
         return true;
-    /* From 11.4, MariaDB gives most events no end. */
+    /* Since 11.4, MariaDB gives most events no end offset, so their lengths are added up. */
     decoder->at += event.end ? (uint32_t)(event.end - (uint32_t)decoder->at) : (int64_t)text.length;
     if (decoder->state == BETWEEN_TRANSACTIONS)
         end_transaction(decoder, was_inside);

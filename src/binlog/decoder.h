@@ -1,11 +1,13 @@
 /*
- * Turns the events of a binlog stream into the journal's records. It talks to no server, and takes
- * any bytes: what it cannot decode becomes a gap for each entity that it may have touched.
+ * Turns the events of a binlog stream into the journal's records. The decoder talks to no server,
+ * never blocks, and accepts any bytes. What it cannot decode becomes a gap ("any entry may have
+ * changed") for each entity that may be affected.
  *
- *   decoder.c      files, positions, and where transactions begin and end
- *   touch.c        the entries that a transaction's events touch, with rows.c, cell.c, statement.c
- *   transaction.c  holds those until the transaction ends, and xa.c from PREPARE until COMMIT
- *   journal.c      holds them afterwards
+ *   decoder.c      tracks files, positions, and where transactions begin and end
+ *   touch.c        finds the ids that events change, using rows.c, cell.c and statement.c
+ *   transaction.c  holds those ids until the transaction ends
+ *   xa.c           holds an XA transaction's ids from PREPARE until COMMIT
+ *   journal.c      holds the ids of committed transactions
  */
 #pragma once
 
@@ -24,20 +26,20 @@ struct decoder {
     struct journal *journal;
     struct toucher toucher;
     struct xa xa;
-    uint64_t transactions; /* that have begun, as far as Oracle's server numbers them */
-    uint64_t records;      /* transactions that have touched an entity */
+    uint64_t transactions; /* how many have begun, counted by MySQL's GTID events; 0 on MariaDB */
+    uint64_t records;      /* how many transactions have touched an entity */
 
-    int64_t ends[4096]; /* a ring of the journal's latest ends; negative for ENDING_OTHER */
+    int64_t ends[4096]; /* a ring of the latest values of journal->end; negated for ENDING_OTHER */
     size_t end_count;
 
     int64_t at;    /* the end of the last event */
-    int64_t nonce; /* that the stream's first file should have, or 0 */
-    bool has_file; /* the stream's first file has been described */
+    int64_t nonce; /* the nonce that the stream's first file must have; 0 accepts any */
+    bool has_file; /* the stream's first Format_description event has arrived */
     bool has_checksums;
     bool has_stopped; /* the last event says that the server was shut down */
     enum {
         BETWEEN_TRANSACTIONS,
-        IN_STATEMENT, /* that stands alone, unless it is BEGIN */
+        IN_STATEMENT, /* a statement that is its own transaction, unless it is BEGIN */
         IN_TRANSACTION,
     } state;
 };
@@ -45,15 +47,26 @@ struct decoder {
 struct decoder *decoder_new(const struct entities *entities);
 void decoder_free(struct decoder *decoder);
 
-/* Empties the journal, and has it begin at `from`. The subjects stay. */
+/*
+ * Empties the journal and makes it begin at `from`. Forgets the open transaction and all prepared
+ * XA transactions, but keeps the subjects.
+ */
 void decoder_restart(struct decoder *decoder, int64_t from);
 
-/* Expects a new stream from the journal's end, in a file with `nonce` unless that is 0. */
+/*
+ * Prepares for a new stream that starts at the journal's end, and discards any half-read
+ * transaction. Unless `nonce` is 0, decoder_take refuses a stream whose first file has another
+ * nonce.
+ */
 void decoder_resume(struct decoder *decoder, int64_t nonce);
 
 /*
- * Takes the source's subject over. It has to be from after the last event. While a source has none,
- * as after DDL that names one of its tables, every transaction is a gap for it.
+ * Replaces the subject of the source with index `source`, and takes ownership of `subject`. The
+ * subject must have been read from MySQL after the last decoded event was written. A transaction
+ * that is half read becomes a gap for the source.
+ *
+ * While a source has no subject, as after DDL that names one of its tables, every transaction is a
+ * gap for that source.
  */
 void decoder_set_subject(struct decoder *decoder, size_t source, struct subject subject);
 
@@ -62,8 +75,16 @@ static inline bool decoder_has_subject(const struct decoder *decoder, size_t sou
     return decoder->toucher.subjects[source].count;
 }
 
-/* It knows the latest positions that have been the journal's end. */
+/*
+ * Tells what ends at position `number`. Returns ENDING_UNKNOWN unless the position is one of the
+ * last 4096 at which the journal has ended.
+ */
 enum ending decoder_ending(const struct decoder *decoder, int64_t number);
 
-/* False if the stream cannot be what follows the journal's end. */
+/*
+ * Decodes one event, and keeps no pointer into it. An event that completes a transaction adds the
+ * transaction's records to the journal and moves the journal's end. Returns false if the event is
+ * damaged, or if the stream cannot be the continuation of the journal (it is another file, or goes
+ * backwards). The caller must then abandon the stream.
+ */
 MUST_CHECK bool decoder_take(struct decoder *decoder, struct span event);

@@ -5,10 +5,11 @@
 /* A page ends with the record that takes it to this many ids. */
 #define PAGE 1000
 
-struct mark {
+/* What one transaction did to one entity. The ids themselves are in the log's `ids`. */
+struct log_record {
     int64_t number;
-    uint64_t before; /* the log's count of ids */
-    uint32_t start;  /* of its ids */
+    uint64_t before; /* how many ids the log had ever had before this record */
+    uint32_t start;  /* the offset of the record's first id in the log's `ids` */
     enum cause cause;
 };
 
@@ -24,15 +25,15 @@ static const char *const explanations[] = {
     [CAUSE_OTHER] = "MySQL has crashed, or the binlog has an event that cannot be decoded",
 };
 
-static const struct mark *marks_of(const struct log *log, size_t *count)
+static const struct log_record *records_of(const struct log *log, size_t *count)
 {
-    *count = log->marks.length / sizeof(struct mark);
-    return (const struct mark *)log->marks.data;
+    *count = log->records.length / sizeof(struct log_record);
+    return (const struct log_record *)log->records.data;
 }
 
 static size_t size_of(const struct log *log)
 {
-    return log->marks.length + log->ids.length;
+    return log->records.length + log->ids.length;
 }
 
 struct journal *journal_new(const struct entities *entities)
@@ -52,7 +53,7 @@ void journal_free(struct journal *journal)
 static void clear(struct journal *journal, struct log *log)
 {
     journal->bytes -= size_of(log);
-    buf_free(&log->marks);
+    buf_free(&log->records);
     buf_free(&log->ids);
 }
 
@@ -81,25 +82,25 @@ struct position journal_position(const struct journal *journal, int64_t number)
     return (struct position){number, 0};
 }
 
-static void add_mark(struct log *log, struct mark mark)
+static void append_record(struct log *log, struct log_record record)
 {
-    buf_add(&log->marks, (struct span){(const char *)&mark, sizeof mark});
+    buf_add(&log->records, (struct span){(const char *)&record, sizeof record});
 }
 
 static void forget_older_half(struct journal *journal, struct log *log)
 {
     size_t count = 0;
-    const struct mark *marks = marks_of(log, &count);
+    const struct log_record *stored = records_of(log, &count);
     size_t first = (count + 1) / 2;
     struct span ids = buf_span(&log->ids);
-    uint32_t start = first < count ? marks[first].start : (uint32_t)ids.length;
+    uint32_t start = first < count ? stored[first].start : (uint32_t)ids.length;
     struct log kept = {
-        .count = log->count, .forgotten = marks[first - 1].number, .last = log->last};
+        .count = log->count, .forgotten = stored[first - 1].number, .last = log->last};
     span_take_front(&ids, start);
     buf_add(&kept.ids, ids);
     for (size_t i = first; i < count; i++)
-        add_mark(&kept, (struct mark){marks[i].number, marks[i].before, marks[i].start - start,
-                                      marks[i].cause});
+        append_record(&kept, (struct log_record){stored[i].number, stored[i].before,
+                                                 stored[i].start - start, stored[i].cause});
     clear(journal, log);
     *log = kept;
     journal->bytes += size_of(log);
@@ -109,10 +110,11 @@ static void add_record(struct journal *journal, const struct entity *entity,
                        const struct touches *part)
 {
     struct log *log = &journal->logs[entity->index];
-    add_mark(log, (struct mark){journal->end, log->count, (uint32_t)log->ids.length, part->cause});
+    append_record(
+        log, (struct log_record){journal->end, log->count, (uint32_t)log->ids.length, part->cause});
     buf_add(&log->ids, buf_span(&part->ids));
     log->count += part->count;
-    journal->bytes += sizeof(struct mark) + part->ids.length;
+    journal->bytes += sizeof(struct log_record) + part->ids.length;
     journal->logs[entity->source->index].last = journal->end;
     while (journal->bytes > JOURNAL_MAX_BYTES) {
         for (size_t i = 0; i < journal->entities->count; i++)
@@ -146,12 +148,12 @@ void journal_add(struct journal *journal, const struct transaction *transaction)
         counter_add(COUNT_UNDECODED_SCHEMA + (cause - CAUSE_SCHEMA), 1);
 }
 
-static size_t find_after(const struct mark *marks, size_t count, int64_t number)
+static size_t find_after(const struct log_record *stored, size_t count, int64_t number)
 {
     size_t low = 0;
     while (low < count) {
         size_t middle = (low + count) / 2;
-        if (marks[middle].number <= number)
+        if (stored[middle].number <= number)
             low = middle + 1;
         else
             count = middle;
@@ -164,24 +166,25 @@ void journal_read(const struct journal *journal, const struct entity *entity, st
 {
     const struct log *log = &journal->logs[entity->index];
     size_t count = 0;
-    const struct mark *marks = marks_of(log, &count);
+    const struct log_record *stored = records_of(log, &count);
     texts_free(&records->ids);
     records->to = head;
-    size_t first = find_after(marks, count, records->from.number);
-    size_t beyond = find_after(marks, count, head.number);
+    size_t first = find_after(stored, count, records->from.number);
+    size_t beyond = find_after(stored, count, head.number);
     records->gap = NULL;
     if (records->from.number < log->forgotten)
         records->gap = "its checkpoint is older than the changes that this node remembers";
-    else if (first < beyond && marks[beyond - 1].before - marks[first].before > JOURNAL_MAX_BACKLOG)
+    else if (first < beyond &&
+             stored[beyond - 1].before - stored[first].before > JOURNAL_MAX_BACKLOG)
         records->gap = "its checkpoint is too many changes behind to invalidate each";
     for (size_t i = first; !records->gap && i < beyond; i++) {
-        if (records->ids.count >= PAGE && marks[i].number > marks[i - 1].number) {
-            records->to = journal_position(journal, marks[i - 1].number);
+        if (records->ids.count >= PAGE && stored[i].number > stored[i - 1].number) {
+            records->to = journal_position(journal, stored[i - 1].number);
             break;
         }
-        records->gap = explanations[marks[i].cause];
-        size_t end = i + 1 < count ? marks[i + 1].start : log->ids.length;
-        for (size_t at = marks[i].start; at < end;)
+        records->gap = explanations[stored[i].cause];
+        size_t end = i + 1 < count ? stored[i + 1].start : log->ids.length;
+        for (size_t at = stored[i].start; at < end;)
             at += strlen(texts_add(&records->ids, span_of(log->ids.data + at))) + 1;
     }
     texts_keep_distinct(&records->ids);

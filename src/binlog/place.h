@@ -1,6 +1,11 @@
 /*
- * A position in the binlog. Its number is the file's number above the offset, and its nonce is a
- * hash of the file's first event, which tells it from a file that a restore has given that name.
+ * A position in the binlog, as a struct position:
+ *
+ *   number = file number << PLACE_OFFSET_BITS | offset in the file
+ *   nonce  = a hash of the time and server id in the file's first event
+ *
+ * After a restore or a reset the server can write a new file under an old name. The nonce tells the
+ * two files apart.
  */
 #pragma once
 
@@ -19,7 +24,10 @@ static inline uint64_t place_offset(int64_t number)
     return (uint64_t)number & ((UINT64_C(1) << PLACE_OFFSET_BITS) - 1);
 }
 
-/* The number of `offset` in the file "binlog.000012", or 0. `*name` loses its ".000012". */
+/*
+ * Returns the position number of `offset` in a file such as "binlog.000012", and cuts ".000012" off
+ * `*name`. Returns 0 if the name has no such suffix or either part is too large.
+ */
 static inline int64_t place_number(struct span *name, uint64_t offset)
 {
     const char *dot = name->length ? memrchr(name->data, '.', name->length) : NULL;

@@ -21,7 +21,10 @@ void rows_read_map(struct map *map, struct bytes event)
     }
 }
 
-/* A bit for each JSON column says whether it holds a patch. Either way it has a length. */
+/*
+ * Skips the options of a partial JSON update: a bit for each JSON column, which says whether the
+ * value is a patch. The bits are not needed, since a patch has a length prefix like any value.
+ */
 static void skip_json_options(struct rows *rows)
 {
     size_t count = 0;
@@ -88,7 +91,7 @@ bool rows_keep_id(const struct rows *rows, const struct table *table)
     return true;
 }
 
-/* The map may have more columns than the table shows: MariaDB puts hidden ones at the end. */
+/* The map may have more columns than the description: MariaDB puts hidden ones at the end. */
 bool rows_find_id(const struct rows *rows, size_t image, const struct table *table, struct buf *id,
                   struct buf *scratch)
 {

@@ -4,16 +4,19 @@
 #include "binlog/cell.h"
 #include "entity/table.h"
 
-/* A table as its Table_map event has it. The event names no column. */
+/* A table as its Table_map event describes it: column types, but no column names. */
 struct map {
     uint64_t id;
-    uint64_t hash;           /* from subject_hash */
-    bool is_watched;         /* the rest is left zero otherwise */
+    uint64_t hash;   /* from subject_hash */
+    bool is_watched; /* some subject includes the table; if not, the next two fields are zero */
     struct storage *columns; /* NULL if one has an unknown type. The map's owner frees it. */
     size_t count;
 };
 
-/* Reads the part of a Table_map event that follows the names. */
+/*
+ * Fills `map->columns` and `map->count` from the part of a Table_map event that follows the names.
+ * Leaves both untouched if the event is malformed or a column's type is unknown.
+ */
 void rows_read_map(struct map *map, struct bytes event);
 
 struct rows {
@@ -27,26 +30,29 @@ struct rows {
     struct span present[2]; /* bitmaps of the columns in a row's first image, and in its second */
     struct bytes data;
     struct cell {
-        struct span value; /* no data for NULL */
+        struct span value; /* `data` is NULL for SQL's NULL */
         bool is_present;
-    } * images[2]; /* the caller's, with room for the map's columns. An update has both. */
+    } * images[2]; /* the caller's arrays of map->count cells; only an update uses both */
 };
 
 /*
- * Fills the images with the next row. The second takes what it lacks from the first. False at the
- * end, and then `data.is_short` says whether the rows made no sense.
+ * Fills the images with the next row; the cells point into `data`. For an update, image 0 is the
+ * row before and image 1 the row after, and a column that image 1 omits is copied from image 0.
+ * Returns false when no row is left, or when the rows are malformed, which sets `data.is_short`.
  */
 MUST_CHECK bool rows_next(struct rows *rows);
 
-/* May this update have changed a column of the bitmap? */
+/* Do the two images of the current update differ in any column of the bitmap `columns`? */
 bool rows_differ(const struct rows *rows, struct span columns);
 
-/* Do the two images of an update have the same id? */
+/* Do the two images of the current update agree in every column of the table's id? */
 bool rows_keep_id(const struct rows *rows, const struct table *table);
 
 /*
- * Replaces `id` with that of an image, or with nothing if its values make none, as a NULL does.
- * False if the image does not tell. `scratch` is the caller's, to be used again.
+ * Replaces `id` with the id of the row in image `image`. Leaves `id` empty if the values make no
+ * id, as when one is NULL. Returns false if the id cannot be known, because the image lacks a
+ * column or a value cannot be encoded. `scratch` is a work buffer that the caller owns and may
+ * reuse.
  */
 MUST_CHECK bool rows_find_id(const struct rows *rows, size_t image, const struct table *table,
                              struct buf *id, struct buf *scratch);

@@ -8,7 +8,7 @@
 
 #define FILLS_TABLE (STATEMENT_DATABASE + 1)
 
-/* The first that fits counts. */
+/* A statement's kind, by its first words. The first match wins. */
 static const struct {
     const char *words;
     int kind;
@@ -16,7 +16,7 @@ static const struct {
     {"BEGIN", STATEMENT_BEGIN},
     {"COMMIT", STATEMENT_END},
     {"ROLLBACK TO", STATEMENT_NOTHING},
-    {"ROLLBACK", STATEMENT_END}, /* what it could not undo has happened */
+    {"ROLLBACK", STATEMENT_END}, /* changes that could not be rolled back have taken effect */
     {"SAVEPOINT", STATEMENT_NOTHING},
     {"XA START", STATEMENT_BEGIN},
     {"XA END", STATEMENT_NOTHING},
@@ -57,7 +57,10 @@ static bool take_dashes(struct span *sql)
     return sql->length > 2 && (unsigned char)sql->data[2] <= ' ' && span_take(sql, SPAN("--"));
 }
 
-/* A comment that starts with a version is SQL to the server, so only its marks are passed over. */
+/*
+ * Takes the next word, skipping white space and comments. The server executes a versioned comment
+ * as SQL, so only the delimiters and version of such a comment are skipped.
+ */
 static struct span take_word(struct span *sql)
 {
     for (;;) {
@@ -93,18 +96,18 @@ static bool take_through(struct span *sql, const char *keyword)
             return true;
         if (word.length || !sql->length)
             continue;
-        char mark = *span_take_front(sql, 1).data;
-        for (bool is_quoted = mark == '\'' || mark == '"' || mark == '`';
+        char quote = *span_take_front(sql, 1).data;
+        for (bool is_quoted = quote == '\'' || quote == '"' || quote == '`';
              is_quoted && sql->length;) {
             char c = *span_take_front(sql, 1).data;
-            is_quoted = c != mark;
-            span_take_front(sql, c == '\\' && mark != '`' && sql->length);
+            is_quoted = c != quote;
+            span_take_front(sql, c == '\\' && quote != '`' && sql->length);
         }
     }
     return false;
 }
 
-/* A word may follow a comment's version with no space. */
+/* Does a word start at `at`? In a versioned comment, one may directly follow the digits. */
 static bool starts_word(struct span sql, size_t at)
 {
     size_t digits = at;
@@ -113,7 +116,10 @@ static bool starts_word(struct span sql, size_t at)
     return !at || !is_letter(sql.data[at - 1]) || (digits && sql.data[digits - 1] == '!');
 }
 
-/* A name with other characters may be quoted, or in the client's character set: any SQL has it. */
+/*
+ * May `sql` contain `name` as a word? A name with a quote or a non-ASCII character may be escaped,
+ * or be in the client's character set. It cannot be searched for, so it matches any SQL.
+ */
 static bool has_name(struct span sql, const char *name)
 {
     struct span word = span_of(name);
@@ -128,14 +134,16 @@ static bool has_name(struct span sql, const char *name)
 }
 
 /*
- * In row format the server takes the query out of a CREATE TABLE. One that is left may call a
- * function. Where a quote ends can depend on sql_mode and the character set; then none is trusted.
+ * Does a CREATE TABLE fill the table from a query? In row format the server removes the query
+ * before logging, so one that remains was logged as a statement, and may call a function that
+ * changes any table. If the SQL has a backslash or a non-ASCII byte, where a quoted string ends
+ * depends on sql_mode and the character set. A SELECT then counts even if it seems to be quoted.
  */
 static bool has_query(struct span sql)
 {
     for (struct span rest = sql; take_through(&rest, "VALUES");) {
         struct span next = take_word(&rest);
-        if (!span_is_word(next, "LESS") && !span_is_word(next, "IN")) /* as a partition has */
+        if (!span_is_word(next, "LESS") && !span_is_word(next, "IN")) /* not a partition's */
             return true;
     }
     for (size_t i = 0; i < sql.length; i++)
@@ -149,7 +157,7 @@ uint64_t statement_hash_xid(struct span data, uint64_t first_length)
     return XXH3_64bits_withSeed(data.data, data.length, first_length);
 }
 
-/* The server writes it as X'6162',X'',1. */
+/* Returns the hash of a statement's XID, which the server writes as X'6162',X'',1. */
 static uint64_t read_xid(struct span rest)
 {
     struct buf data = {0};

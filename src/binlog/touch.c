@@ -5,8 +5,10 @@
 #define TABLE_ID_SIZE 6
 #define MAX_MAPS 4096
 
-/* The flags of a rows event. Oracle's server, whose events have extra data, has the second
- * since 9.6. */
+/*
+ * The flags of a rows event. LOGS_CASCADES exists only on MySQL, since 9.6. MySQL's events are
+ * recognised by their extra data.
+ */
 #define ENDS_STATEMENT 0x01
 #define LOGS_CASCADES 0x10
 
@@ -76,7 +78,7 @@ void touch_map(struct toucher *toucher, struct bytes body)
     struct span database = take_name(&body);
     map.hash = subject_hash(database, take_name(&body));
     if (body.is_short || toucher->map_count == MAX_MAPS)
-        return; /* its rows will have no map */
+        return; /* touch_rows will find no map, and record a gap */
     for (size_t source = 0; source < toucher->entities->source_count; source++)
         for (size_t i = 0; i < toucher->subjects[source].count; i++)
             map.is_watched |= toucher->subjects[source].tables[i].hash == map.hash;
@@ -96,7 +98,10 @@ static bool add_id(struct toucher *toucher, const struct rows *rows, size_t imag
     return true;
 }
 
-/* A list with no description is not cached, and gets one only together with a gap. */
+/*
+ * Adds the entity's ids for each row. A list that has no description is skipped. That is safe
+ * because such a list is not cached, and gets its description only together with a gap.
+ */
 static void add_ids(struct toucher *toucher, struct rows rows, const struct entity *entity)
 {
     const struct table *table = entity->table;
@@ -121,14 +126,14 @@ static bool may_cascade(struct rows rows, const struct watched *parent)
         return false;
     if (rows.map->count < parent->column_count ||
         (rows.map->count > parent->column_count && !parent->may_hide_columns))
-        return true; /* as after an ALTER that was not logged */
+        return true; /* the bitmap does not fit, as after an ALTER that was not logged */
     while (rows_next(&rows))
         if (rows_differ(&rows, (struct span){parent->columns, sizeof parent->columns}))
             return true;
     return rows.data.is_short;
 }
 
-/* Rows that cannot be read are left as if they had been cut short. */
+/* Prepares to walk an event's rows. If they cannot be read, `data.is_short` is set. */
 static struct rows open_rows(struct toucher *toucher, const struct map *map, struct rows_type type,
                              struct bytes body)
 {
@@ -144,7 +149,7 @@ static struct rows open_rows(struct toucher *toucher, const struct map *map, str
         rows.data = body;
     else if (unpack_event(&toucher->unpacked, body))
         rows.data = (struct bytes){buf_span(&toucher->unpacked), false};
-    /* A row that is inserted with nothing but defaults takes no bytes in a minimal image. */
+    /* In a minimal image, a row inserted with only defaults takes no bytes: its id is unknown. */
     rows.data.is_short |= !rows.data.rest.length;
     return rows;
 }

@@ -1,13 +1,16 @@
-/* The entries that one transaction has touched, in bounded memory. */
+/* The ids that one transaction has touched, held in bounded memory. */
 #pragma once
 
 #include "base/buf.h"
 
-/* More ids of one entity than this are not worth revoking one by one. */
+/* Beyond this many ids of one entity, or bytes in all, a flush replaces the invalidations. */
 #define TRANSACTION_MAX_IDS 50000
 #define TRANSACTION_MAX_BYTES (8 << 20)
 
-/* Why any entry may have changed. shm/counters.def has a counter for each, in this order. */
+/*
+ * The cause of a gap, which means that any entry may have changed. shm/counters.def has a counter
+ * for each cause, in this order.
+ */
 enum cause {
     CAUSE_NONE,
     CAUSE_SCHEMA,
@@ -18,13 +21,14 @@ enum cause {
     CAUSE_OTHER,
 };
 
-/* All zeros is an empty one. */
+/* All zeros is an empty transaction. */
 struct transaction {
-    enum cause cause; /* for every entity */
+    enum cause cause; /* if set, the transaction is a gap for every entity */
     struct touches {
-        size_t entity; /* its index */
+        size_t entity; /* the entity's index */
+        /* If set, the transaction is a gap for this entity, and `ids` is empty. */
         enum cause cause;
-        struct buf ids; /* each with a NUL */
+        struct buf ids; /* each followed by a NUL */
         size_t count;
         size_t last; /* where the last id starts */
     } * items;
@@ -32,11 +36,17 @@ struct transaction {
     size_t bytes; /* of the ids */
 };
 
-/* Finds or adds the entity's part. It stays in place until another is added. */
+/* Finds or adds the entity's part. The pointer is valid until another part is added. */
 struct touches *transaction_part(struct transaction *transaction, size_t entity);
 
+/*
+ * Copies `id` into `part`, unless the part is a gap or its last id is the same. At either limit
+ * above, the part becomes a gap with CAUSE_SIZE instead.
+ */
 void transaction_add_id(struct transaction *transaction, struct touches *part, struct span id);
+
+/* Frees the part's ids and makes it a gap. If it already is one, the first cause stays. */
 void transaction_give_up(struct transaction *transaction, struct touches *part, enum cause cause);
 
-/* Leaves it empty. */
+/* Frees the parts, and leaves the transaction empty and reusable. */
 void transaction_free(struct transaction *transaction);

@@ -11,7 +11,10 @@ static uint64_t *find_committed(const struct xa *xa, uint64_t xid)
 
 void xa_prepare(struct xa *xa, uint64_t xid, struct transaction *transaction)
 {
-    /* An XID can be used again only once its last transaction has ended. */
+    /*
+     * An XID can be reused only after its previous transaction has ended. Forget that commit, or XA
+     * RECOVER's listing of the new transaction would look like a commit still in progress.
+     */
     for (uint64_t *ended; (ended = find_committed(xa, xid));)
         *ended = ~xid;
     struct transaction earlier = {0};
@@ -39,7 +42,7 @@ bool xa_take(struct xa *xa, uint64_t xid, struct transaction *transaction)
     return false;
 }
 
-/* Only a connection can be committing one, so the latest are enough. */
+/* Each commit in progress occupies a connection, so the latest XA_MAX_HELD are enough. */
 void xa_note_commit(struct xa *xa, uint64_t xid)
 {
     size_t half = XA_MAX_HELD * sizeof xid;
