@@ -105,7 +105,7 @@ struct owners {
     bool all_have_gtids;
 };
 
-/* The list has "#" and a thread's number after each GTID. */
+/* In gtid_owned, each GTID is followed by "#" and a thread's number, so count the "#"s. */
 static void take_owned(const struct span *cells, void *argument)
 {
     struct owners *owners = argument;
@@ -135,7 +135,7 @@ bool binlog_count_committing(struct db *db, uint64_t *count)
 }
 
 static const struct {
-    const char *variable; /* one that the server lacks is no fault */
+    const char *variable; /* it is no fault if the server lacks the variable */
     const char *wanted;
     const char *explanation;
 } requirements[BINLOG_FAULT_COUNT] = {

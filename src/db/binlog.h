@@ -1,4 +1,8 @@
-/* What a server says of its binlog: where it ends, how much of that is visible, what is amiss. */
+/*
+ * Asks the server about its binlog: where it ends, how much of it is visible, and which settings
+ * are wrong. Each function that takes a `db` blocks, and returns false if MySQL fails; db_fault
+ * then says why.
+ */
 #pragma once
 
 #include "binlog/xa.h"
@@ -6,26 +10,33 @@
 
 struct binlog_end {
     int64_t number; /* see binlog/place.h */
-    char name[512]; /* of the files, without their numbers */
+    char name[512]; /* the files' base name, such as "binlog" */
 };
 
-/* Whatever has committed by now ends at or before this. On MariaDB it is Binlog_snapshot_position.
+/*
+ * Reads a position at or before which every transaction that has committed by now ends. On MariaDB
+ * it is Binlog_snapshot_position. Also fails if the server reports none, as with the binlog off.
  */
 MUST_CHECK bool binlog_read_end(struct db *db, struct binlog_end *end);
 
-/* For MariaDB: does a commit wait for a semi-synchronous replica? */
+/* MariaDB only. Sets `*is_holding` if any commit is waiting for a semi-synchronous replica. */
 MUST_CHECK bool binlog_is_holding_commits(struct db *db, bool *is_holding);
 
-/* For MariaDB, which commits an XA transaction in the engine only after that end has moved. */
+/*
+ * MariaDB only. Sets `*is_committing` if XA RECOVER still lists a transaction whose COMMIT `xa` has
+ * seen in the binlog. MariaDB moves the binlog's end before it commits an XA transaction in the
+ * engine, so the end is not visible while this is true.
+ */
 MUST_CHECK bool binlog_is_committing_xa(struct db *db, const struct xa *xa, bool *is_committing);
 
 /*
- * For Oracle's server: at most this many of the binlog's transactions cannot be seen by a SELECT
- * yet. Each owns a GTID, or counts as anonymous, until it has committed. They commit in the
- * binlog's order, so those are its last.
+ * MySQL only. Sets `*count` to an upper bound on the binlog's transactions that a SELECT cannot see
+ * yet. Each of them owns a GTID, or is counted as anonymous, until it has committed. They commit in
+ * binlog order, so they are the last in the binlog.
  */
 MUST_CHECK bool binlog_count_committing(struct db *db, uint64_t *count);
 
+/* Sets `*is_filtered` if binlog_do_db or binlog_ignore_db keeps `database` out of the binlog. */
 MUST_CHECK bool binlog_is_filtered(struct db *db, const char *database, bool *is_filtered);
 
 enum binlog_fault {
@@ -36,19 +47,20 @@ enum binlog_fault {
     BINLOG_UNORDERED,
     BINLOG_HIDDEN_KEYS,
     BINLOG_NO_CLIENT_PRIVILEGE,
-    BINLOG_PARTIAL_IMAGES, /* the only one that the feed can live with */
+    BINLOG_PARTIAL_IMAGES, /* the only fault that does not stop the feed */
     BINLOG_FAULT_COUNT
 };
 
-/* Masks of faults: those under which changes miss the binlog, and those that stop the feed. */
+/* Masks of faults. INCOMPLETE: some changes never reach the binlog. UNUSABLE: the feed stops. */
 #define BINLOG_INCOMPLETE (1U << BINLOG_OFF | 1U << BINLOG_FILTERED | 1U << BINLOG_UNLOGGED_GALERA)
 #define BINLOG_UNUSABLE (~(1U << BINLOG_PARTIAL_IMAGES))
 
 /*
- * Sets a bit for each fault of the server's settings and this user's rights. With `is_brief` it
- * leaves out the filter and the right: asking for those waits behind commits that are held up.
+ * Sets the bit 1 << fault in `*faults` for each fault in the server's settings or this user's
+ * privileges. With `is_brief` it does not check BINLOG_FILTERED or BINLOG_NO_CLIENT_PRIVILEGE,
+ * because the statement for those two waits behind any commit that is held up.
  */
 MUST_CHECK bool binlog_find_faults(struct db *db, bool is_brief, unsigned *faults);
 
-/* What is wrong, without its cure. */
+/* Returns a static text that says what is wrong, but not how to fix it. */
 const char *binlog_explain(enum binlog_fault fault);

@@ -25,7 +25,10 @@ static void take_column(const struct span *cells, void *columns)
     texts_add(columns, cells[0]);
 }
 
-/* With foreign_key_checks off, a parent may be missing. The DDL that makes it will name it. */
+/*
+ * A missing table is no failure: with foreign_key_checks off, a parent may not exist. The DDL that
+ * creates the parent will name it, so the subject is then found again.
+ */
 static bool list_columns(struct db *db, const char *database, const char *table,
                          struct texts *columns, struct obstacle *obstacle)
 {
@@ -39,7 +42,7 @@ static bool list_columns(struct db *db, const char *database, const char *table,
     return db_fault(db) == DB_DENIED ? meet(obstacle, OBSTACLE_HIDDEN, database, table) : done;
 }
 
-/* Would a change of any of `names` matter in this table, whose columns are `columns`? */
+/* Is any of `names` in the table's bitmap of watched columns? `columns` lists all its columns. */
 static bool matters(const struct watched *table, const struct texts *columns,
                     const struct texts *names)
 {
@@ -50,7 +53,10 @@ static bool matters(const struct watched *table, const struct texts *columns,
     return false;
 }
 
-/* Adds the key's parent, if something there can start a change that matters in `child`. */
+/*
+ * Adds the foreign key's parent table to the subject, if a deletion or an update there can cascade
+ * into a watched change of subject->tables[child].
+ */
 static bool add_parent(struct db *db, struct subject *subject, size_t child,
                        const struct texts *child_columns, const struct foreign_key *key,
                        struct obstacle *obstacle)
@@ -85,7 +91,10 @@ static bool keeps_own_rows(const char *options)
     return false;
 }
 
-/* Only a user who may see the whole table gets its definition, and so all its columns. */
+/*
+ * Reads the table's definition. MySQL shows it only to a user who may see the whole table, so
+ * success also means that list_columns will omit no column.
+ */
 static bool read_definition(struct db *db, const struct subject *subject, struct watched *table,
                             struct foreign_keys *keys, struct obstacle *obstacle)
 {

@@ -12,10 +12,10 @@
 /* An entity's name needs no quoting; see config_check_name. */
 #define FROM_ENTITY " FROM " CHANGES_TABLE " FORCE INDEX (by_position) WHERE entity = '%s' AND "
 
-/* With the position in the ORDER BY, both servers would sort every row that waits. */
+/* With `position` in the ORDER BY, MySQL and MariaDB would both sort every unstamped row. */
 #define WAITING FROM_ENTITY "position IS NULL AND seq > ? ORDER BY seq"
 
-/* Without the primary key, a statement on a list of rows might scan, and block new rows. */
+/* Without this hint, a statement on a list of rows might scan the table, and block inserts. */
 #define BY_KEY " FORCE INDEX (PRIMARY)"
 #define HEAD_COLUMNS "seq, position, nonce, triggers_for, triggers_hash"
 
@@ -71,7 +71,10 @@ bool changes_try_privileges(struct db *db)
            db_run(db, "DELETE FROM " CHANGES_TABLE " WHERE FALSE");
 }
 
-/* An id has no quote or backslash.  A number goes in new_id, as from a trigger. */
+/*
+ * An id needs no escaping, since it has no quote or backslash. An integer key goes in new_id, where
+ * a trigger would put it.
+ */
 bool changes_record(struct db *db, const struct entity *entity, const char *const *ids,
                     size_t count)
 {
@@ -123,7 +126,10 @@ static void take_polled(const struct span *cells, void *argument)
             polling->pages[i]->head = head_of(cells);
 }
 
-/* The heads come last: a row that is being stamped is then either seen, or its head has moved. */
+/*
+ * The statement reads the heads last. If another keeper stamps a row meanwhile, the poll either
+ * still sees the row as unstamped, or sees that the head has moved.
+ */
 bool changes_poll(struct db *db, struct pending *const *pages, size_t count)
 {
     struct db_value values[CONFIG_MAX_ENTITIES];
@@ -165,7 +171,7 @@ static void take_committed(const struct span *cells, void *argument)
     } else if (!cells[1].data) {
         page->sequences[page->count++] = sequence;
         if (keeping->ids && !record_read(page->entity, cells + 5, keeping->ids))
-            return; /* a sweep follows */
+            return; /* the record will be a gap for its readers, so a flush follows */
     }
 }
 
@@ -207,7 +213,10 @@ bool changes_read_tags(struct db *db, const struct entity *entity, struct buf *t
            changes_are_out_of_reach(db) || db_fault(db) == DB_ALTERED;
 }
 
-/* One statement, so that a keeper which is stopped or cut off holds no lock. */
+/*
+ * This is one statement, so that a keeper which is stopped or cut off holds no lock. The test of
+ * the head's nonce makes it a compare-and-swap: of two keepers, only one matches.
+ */
 bool changes_stamp(struct db *db, struct pending *page, bool *is_stamped)
 {
     struct position from = page->head.position;
@@ -280,8 +289,10 @@ bool changes_note_triggers(struct db *db, const struct entity *entity, int64_t t
     return run(db, &sql, &(struct db_statement){0});
 }
 
-/* A head's `entity` is empty, so that no query for records finds it. The entity's name is in
- * new_key, and the tags are in old_key. */
+/*
+ * A head's `entity` column is empty, so that no query for records finds the head. The entity's name
+ * is in new_key, and the tags are in old_key.
+ */
 void changes_add_head(struct buf *sql, const struct entity *entity, const char *triggers_for,
                       const char *tags, bool replaces)
 {

@@ -12,7 +12,9 @@
 
 #define STATEMENTS_KEPT 32
 
-/* A firewall may drop an idle connection and tell neither end, so one is tried before it is used.
+/*
+ * A firewall may drop an idle connection without telling either end. So a connection that has been
+ * idle for this long is pinged before it is used.
  */
 #define IDLE SECOND
 
@@ -150,7 +152,7 @@ static void forget(struct prepared *prepared)
 
 void db_disconnect(struct db *db)
 {
-    /* The connection is closed before its statements, so that closing those sends nothing. */
+    /* Close the connection before its statements, so that closing a statement sends nothing. */
     if (db->session.mysql)
         mysql_close(db->session.mysql);
     db->session = (struct session){0};
@@ -187,7 +189,7 @@ void db_keep_to_server(struct db *db, const _Atomic uint64_t *server)
 static bool set_isolation(struct db *db, bool reads_uncommitted)
 {
     counter_add(COUNT_QUERIES, 1);
-    /* A session would keep a server-wide default of READ ONLY for good. */
+    /* Without READ WRITE, a session would keep a server-wide default of READ ONLY for good. */
     if (mysql_query(db->session.mysql,
                     reads_uncommitted
                         ? "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED, READ WRITE"
@@ -202,7 +204,7 @@ const char *db_default_zone(const struct db *db)
     return db->session.default_zone;
 }
 
-/* A prepared statement may have folded a constant in the old zone, so none is kept. */
+/* A prepared statement may have folded a constant in the old zone, so a change drops them all. */
 static bool set_zone(struct db *db, const char *zone)
 {
     if (!zone || strcmp(zone, db->session.zone) == 0)
@@ -283,7 +285,7 @@ static MYSQL_BIND *bind_values(const struct db_statement *statement)
     return binds;
 }
 
-/* Runs the statement once. Sets `answered` if the server answered, which rules out a second try. */
+/* Runs the statement once. Sets `*has_replied` if it was executed, which rules out a retry. */
 static bool try_prepared(struct db *db, struct db_statement *statement, bool *has_replied)
 {
     struct prepared *prepared = prepare(db, statement->sql);
@@ -296,7 +298,10 @@ static bool try_prepared(struct db *db, struct db_statement *statement, bool *ha
     *has_replied = !mysql_stmt_bind_param(handle, binds) && !mysql_stmt_execute(handle);
     free(binds);
     if (!*has_replied || !result_read(handle, statement)) {
-        /* MariaDB's library leaves an error that comes in place of a row with the connection. */
+        /*
+         * If an error arrives in place of a row, MariaDB's library stores it in the connection and
+         * not in the statement.
+         */
         if (!mysql_stmt_errno(handle))
             return record_error(db, mysql_errno(db->session.mysql), mysql_error(db->session.mysql));
         return record_error(db, mysql_stmt_errno(handle), mysql_stmt_error(handle));
@@ -320,8 +325,9 @@ static bool try_text(struct db *db, struct db_statement *statement, bool *has_re
 }
 
 /*
- * A kept connection that fails at once was closed while idle, or by a restart, and deserves one
- * more try. So whatever runs outside a transaction has to be safe to repeat.
+ * Runs a statement, with one retry. If a reused connection fails at once, it was probably closed
+ * while idle or by a restart, so the statement is sent again on a new connection. Every statement
+ * that runs outside a transaction must therefore be safe to repeat.
  */
 static bool attempt(struct db *db, struct db_statement *statement,
                     bool (*try)(struct db *, struct db_statement *, bool *))

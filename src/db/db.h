@@ -1,11 +1,17 @@
-/* One MySQL connection, for one thread. It connects when first used, and again after a failure. */
+/*
+ * One MySQL connection, for one thread. It connects when first used, and again after a failure.
+ *
+ * Every call that runs a statement blocks, within the configured timeouts. It returns false on
+ * failure, and db_fault and db_error then say why. Outside a transaction, a statement that finds
+ * its connection closed may be sent a second time, so it must be safe to repeat.
+ */
 #pragma once
 
 #include "config/config.h"
 
 struct db;
 
-/* What became of the last call. */
+/* The outcome of the last call. */
 enum db_fault {
     DB_FINE,
     DB_DOWN,    /* no connection, or no reply in time: the statement may have run */
@@ -17,7 +23,7 @@ enum db_fault {
     DB_ALTERED,      /* the table is no longer as described */
     DB_CONFLICT,     /* a duplicate key or a foreign key */
     DB_BAD_VALUE,    /* a value that its column does not take */
-    DB_FOREIGN_TEXT, /* compared with a column whose character set cannot hold it */
+    DB_FOREIGN_TEXT, /* text was compared with a column whose character set cannot hold it */
     DB_OTHER,
 };
 
@@ -46,70 +52,98 @@ struct db_statement {
     const char *sql;
     const struct db_value *values; /* one for each ? */
     size_t value_count;
-    /* Gets each row as text, with no data for NULL. The cells last only for the call. */
+    /*
+     * Called with each row as text, or NULL. SQL's NULL is a cell whose `data` is NULL. The cells
+     * are valid only during the call.
+     */
     void (*on_row)(const struct span *cells, void *argument);
     void *argument;
     const char *zone;       /* the time zone to run in, with no quote in it; NULL if any will do */
-    bool reads_uncommitted; /* outside a transaction */
+    bool reads_uncommitted; /* run under READ UNCOMMITTED; only outside a transaction */
     uint64_t matched;       /* out: rows written, changed or not */
     uint64_t insert_id;     /* out */
 };
 
-/* A process calls the first before it starts threads, and the second when they have ended. */
+/* Call db_library_start before the process starts threads, and db_library_stop after they end. */
 void db_library_start(void);
 void db_library_stop(void);
 
-/* Call both on the thread that uses the connection. */
+/*
+ * Call both on the thread that uses the connection. db_new does not connect, and borrows `config`.
+ */
 struct db *db_new(const struct mysql_config *config);
 void db_free(struct db *db);
 
-/* Has statements fail, as soon as the server allows, on a table that DDL or LOCK TABLES holds. */
+/*
+ * Makes statements fail with DB_BUSY, as soon as the server allows, on a table that DDL or LOCK
+ * TABLES holds. It applies to connections that are opened after the call.
+ */
 void db_never_wait_for_tables(struct db *db);
 
 /*
- * Has statements run only on the server that `*server` names at the time, if it is not 0. A
- * connection to another is replaced; if the new one leads there too, that is DB_DOWN. NULL undoes
- * it.
+ * Restricts statements to the server whose hash is in `*server` when each statement runs; 0 allows
+ * any. Outside a transaction, a connection to another server is replaced. If the new connection
+ * also reaches another server, the statement fails with DB_DOWN. The pointer is kept, and NULL
+ * lifts the restriction.
  */
 void db_keep_to_server(struct db *db, const _Atomic uint64_t *server);
 
-/* Connects unless there is a connection, so that db_is_mariadb can tell. */
+/* Connects unless already connected, so that db_is_mariadb and db_version are valid. */
 MUST_CHECK bool db_connect(struct db *db);
 
-/* The next statement connects again, to wherever the address leads by then. */
+/*
+ * Closes the connection, which abandons any open transaction. The next statement connects again, to
+ * wherever the address leads by then.
+ */
 void db_disconnect(struct db *db);
 
-/* Runs a statement, prepared on first use. Outside a transaction it is in autocommit. */
+/*
+ * Runs a statement, which is prepared on first use and then cached. Outside a transaction it runs
+ * in autocommit. `on_row` may have had some rows before a failure.
+ */
 MUST_CHECK bool db_execute(struct db *db, struct db_statement *statement);
 
-/* Runs a statement that has no values and is not worth preparing. Its cells are as MySQL prints
- * them. */
+/* Runs a statement that has no values, without preparing it. Cells are as MySQL prints them. */
 MUST_CHECK bool db_query(struct db *db, struct db_statement *statement);
 
-/* The same for a question about the server, in the isolation that the feed's polls have anyway. */
+/*
+ * Runs a question about the server's state, unprepared, and passes each row to `on_row`. It runs
+ * under READ UNCOMMITTED, as the feed's polls do, which saves switching the isolation level. Do not
+ * call it inside a transaction.
+ */
 MUST_CHECK bool db_ask(struct db *db, const char *sql, void (*on_row)(const struct span *, void *),
                        void *argument);
 
-/* Runs SQL that has no values and whose rows, if any, nobody wants. */
+/* Runs SQL that has no values, and discards any rows. */
 MUST_CHECK bool db_run(struct db *db, const char *sql);
 
-/* Runs a SELECT of one whole number, with `text` for its one ? if that is not NULL. */
+/*
+ * Runs a SELECT of one whole number. Unless `text` is NULL, it is bound to the one ?. `*number` is
+ * unchanged if there is no row, and 0 if the value is NULL or not a whole number.
+ */
 MUST_CHECK bool db_number(struct db *db, const char *sql, const char *text, int64_t *number);
 
+/*
+ * Starts a transaction. No statement is retried until it ends. After any failure inside it, call
+ * db_rollback before the next statement.
+ */
 MUST_CHECK bool db_begin(struct db *db);
+
+/* Commits, or rolls back if that fails. After DB_DOWN the commit may have happened. */
 MUST_CHECK bool db_commit(struct db *db);
-/* Rolls back the transaction, if one is open. db_fault still tells of the failure before it. */
+/* Rolls back the transaction, if one is open. db_fault still reports the earlier failure. */
 void db_rollback(struct db *db);
 
 const struct mysql_config *db_config(const struct db *db);
 
-/* Is the server MariaDB, and which version, as 80022? False and 0 while there is no connection. */
+/* The server's kind, and its version (80022 for 8.0.22). False and 0 while not connected. */
 bool db_is_mariadb(const struct db *db);
 unsigned db_version(const struct db *db);
 
 /*
- * SQL for the zone that a new connection would get: the server's, unless init_connect or a proxy
- * gives this account another. It lasts until the next statement, and needs a connection.
+ * Returns an SQL expression for the time zone that a new connection would get. That is the server's
+ * zone, unless init_connect or a proxy gives this account another. It needs a connection, and the
+ * text is valid until the next statement.
  */
 const char *db_default_zone(const struct db *db);
 
@@ -118,10 +152,16 @@ const char *db_default_zone(const struct db *db);
     "CONCAT_WS(' ', CONVERT_TZ('2020-01-15', '+00:00', " zone                                      \
     "), CONVERT_TZ('2020-07-15', '+00:00', " zone "))"
 
+/*
+ * The last call's outcome, and MySQL's error number or 0. db_error is the message of the latest
+ * failure; `db` owns the text, and a success does not clear it.
+ */
 enum db_fault db_fault(const struct db *db);
 unsigned db_error_code(const struct db *db);
 const char *db_error(const struct db *db);
 
-/* Records a fault that the caller found in a result. Returns false. */
+/* Records a fault that the caller found in a result, and copies `text`. Returns false. */
 bool db_fail(struct db *db, enum db_fault fault, const char *text);
+
+/* Resets db_fault to DB_FINE, and db_error_code to 0. */
 void db_forget_fault(struct db *db);

@@ -14,7 +14,7 @@ struct describing {
     struct texts expressions;  /* from expressions_read_virtual */
     struct buf checks;         /* MariaDB's column checks, one after another */
     struct texts primary;      /* the primary key's columns, in the table's order */
-    const struct index *index; /* that makes a key of several columns unique */
+    const struct index *index; /* the index that makes a key of several columns unique */
 };
 
 static void add_check(const struct span *cells, void *argument)
@@ -96,7 +96,10 @@ static bool list_columns(struct db *db, const char *table, struct describing *de
     return done;
 }
 
-/* Only the indexes tell whether several columns are unique, and the order of a primary key's. */
+/*
+ * Lists the columns again, with each one's place in the key's index. Only the indexes tell whether
+ * several columns are unique together, and in which order a primary key has them.
+ */
 static bool list_with_places(struct db *db, const struct entity_config *config,
                              struct describing *describing)
 {
@@ -139,7 +142,10 @@ static bool read_head(struct db *db, const char *table, struct buf *head)
     return done;
 }
 
-/* A view has no key, so it always ends here. Returns false. */
+/*
+ * Reports why a table cannot be served, and returns false. A view has no key, so every view ends up
+ * here, and gets its own message.
+ */
 static bool explain_refusal(struct db *db, const char *table, struct error *error)
 {
     int64_t views = 0;
@@ -156,7 +162,9 @@ static bool explain_refusal(struct db *db, const char *table, struct error *erro
     return db_fail(db, DB_OTHER, error->text);
 }
 
-/* "store.tea" is taken for one table's name, which MySQL reports as 'db.store.tea'. Returns false.
+/*
+ * Adds advice to the error for a name such as "store.tea". It is taken as one table's name, which
+ * MySQL reports as 'db.store.tea'. Returns false.
  */
 static bool explain_absence(struct db *db, const char *table)
 {

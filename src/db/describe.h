@@ -1,8 +1,12 @@
-/* Asks MySQL what an entity's table is like. */
+/* Reads the description of an entity's table from MySQL. */
 #pragma once
 
 #include "db/db.h"
 #include "entity/entity.h"
 
-/* Has the entity adopt its table's columns, and with it its source and that one's other lists. */
+/*
+ * Reads the table's columns, key and time zone, and installs the description in the entity, its
+ * source and the source's other lists. It blocks. Returns false if MySQL fails, or with DB_OTHER if
+ * the table cannot be served as configured; db_error says why.
+ */
 MUST_CHECK bool describe_table(struct db *db, struct entity *entity);

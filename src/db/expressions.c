@@ -4,8 +4,9 @@
     " FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = ? AND "
 
 /*
- * MySQL, unlike MariaDB, puts a backslash before each quote and backslash of an expression. It also
- * takes each byte of UTF-8 for a character, and encodes that again.
+ * Appends an expression from information_schema. With `is_escaped`, it undoes two things that MySQL
+ * does and MariaDB does not: a backslash before each quote and backslash, and a second UTF-8
+ * encoding of each byte.
  */
 static void add_expression(struct buf *sql, struct span text, bool is_escaped)
 {
@@ -43,7 +44,10 @@ bool expressions_read_virtual(struct db *db, const char *table, struct texts *fo
                                    take_virtual, .argument = &(struct reading){db, found}});
 }
 
-/* MariaDB gives SQL. MySQL does so for an expression, a number and bytes, but gives text bare. */
+/*
+ * MariaDB reports every default as SQL. MySQL does so for an expression, a number or bytes, but
+ * reports text without quotes.
+ */
 static void take_default(const struct span *cells, void *argument)
 {
     enum {
@@ -55,7 +59,7 @@ static void take_default(const struct span *cells, void *argument)
     const struct reading *reading = argument;
     bool is_mysql = !db_is_mariadb(reading->db);
     bool is_expression = span_equals(cells[IS_EXPRESSION], SPAN("1"));
-    /* Both show a character of four bytes as "?", so such a default is not known. */
+    /* Both servers show a four-byte character as "?", so a default with a "?" is unknown. */
     if (span_has(cells[DEFAULT], SPAN("?")))
         return;
     bool is_bare = is_mysql && !is_expression && span_equals(cells[IS_TEXT], SPAN("1"));

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-/* Each selects a table's name and some values, and ends where a list of names follows. */
+/* Each query selects a table's name and some values. The list of table names is appended to it. */
 enum part {
     PART_TABLES,
     PART_COLUMNS,
@@ -26,7 +26,7 @@ struct reading {
     const struct entities *entities;
     struct fingerprints *fingerprints;
     enum part part;
-    uint64_t names[CONFIG_MAX_ENTITIES]; /* of each entity's table, caseless as some servers are */
+    uint64_t names[CONFIG_MAX_ENTITIES]; /* a hash of each table's name, ignoring case */
 };
 
 static bool is_trigger_of(struct span name, const struct entity *entity)
@@ -38,7 +38,7 @@ static bool is_trigger_of(struct span name, const struct entity *entity)
 static void take_row(const struct span *cells, void *argument)
 {
     struct reading *reading = argument;
-    /* The change table holds the triggers' hash, so what goes into that must not change. */
+    /* The triggers' hash is stored in the change table, so its inputs must never change. */
     uint64_t hash = reading->part;
     for (size_t i = 0; i < (reading->part == PART_TRIGGERS ? 5 : 8); i++)
         hash = XXH3_64bits_withSeed(cells[i].data, cells[i].length, hash);
@@ -49,7 +49,7 @@ static void take_row(const struct span *cells, void *argument)
         if (reading->names[i] != name ||
             (reading->part == PART_TRIGGERS && !is_trigger_of(cells[1], entity)))
             continue;
-        /* Sums, because the rows come in no order. */
+        /* The hashes are added up, because the rows come in no particular order. */
         if (reading->part == PART_TRIGGERS)
             fingerprint->triggers += (int64_t)(hash >> 8);
         else
@@ -77,7 +77,7 @@ bool fingerprints_read(struct db *db, const struct entities *entities,
         buf_add(&sql, span_of(queries[reading.part]));
         for (size_t i = 0; i < entities->source_count; i++)
             buf_add(&sql, i + 1 < entities->source_count ? SPAN("?,") : SPAN("?)"));
-        /* The isolation means nothing here. This one saves changing it between polls. */
+        /* Any isolation level would do. Using the polls' level saves switching it. */
         done =
             db_execute(db, &(struct db_statement){buf_text(&sql), names, entities->source_count,
                                                   take_row, &reading, .reads_uncommitted = true});

@@ -1,4 +1,6 @@
-/* A cheap look at all the entities' tables, which shows when one has to be examined again. */
+/*
+ * Table fingerprints: a cheap check of all the tables, which shows when one must be examined again.
+ */
 #pragma once
 
 #include "db/db.h"
@@ -6,12 +8,17 @@
 
 struct fingerprints {
     struct fingerprint {
-        uint64_t hash;      /* of the table's time of creation, engine, columns and time zone */
-        int64_t triggers;   /* a hash of when each was made, as far as this user can see them */
-        int64_t created_at; /* ALTER changes it too; 0 if it is unknown */
+        uint64_t hash; /* of the table's time of creation, engine, columns and time zone */
+        /* a hash of the names and creation times of the triggers this user sees */
+        int64_t triggers;
+        int64_t created_at; /* the table's creation time, which ALTER changes too; 0 if unknown */
     } tables[CONFIG_MAX_ENTITIES];
 };
 
-/* It takes three statements at most, however many entities there are. */
+/*
+ * Fills `tables[i]` for the source with index i, with at most three statements however many sources
+ * there are. A table that is missing or hidden gets all zeros, and with the binlog feed `triggers`
+ * is always 0. It blocks, and returns false if MySQL fails.
+ */
 MUST_CHECK bool fingerprints_read(struct db *db, const struct entities *entities,
                                   struct fingerprints *fingerprints);

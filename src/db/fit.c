@@ -8,7 +8,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-/* A row of two numbers, each of which is INT64_MIN for NULL. */
+/* Reads a row of two numbers. NULL becomes INT64_MIN. */
 static void take_pair(const struct span *cells, void *argument)
 {
     int64_t *pair = argument;
@@ -33,7 +33,10 @@ static bool refuse(struct fit *fit, const struct field *field, struct error *err
     return fit->is_refused = true;
 }
 
-/* FROM_UNIXTIME gives NULL outside its range, which would be stored as NULL or as the time now. */
+/*
+ * Checks a TIMESTAMP by a round trip through the server. Out of range, FROM_UNIXTIME returns NULL,
+ * which would be stored as NULL or as the current time.
+ */
 static bool check_instant(struct db *db, const struct table *table, const struct field *field,
                           struct fit *fit, struct error *error)
 {
@@ -57,8 +60,9 @@ static bool check_instant(struct db *db, const struct table *table, const struct
 }
 
 /*
- * An old character set may store a character as a look-alike, as sjis does with a backslash. And a
- * TEXT drops white space past its size, which is in that set's bytes.
+ * Checks that text would be stored unchanged. An old character set may store a look-alike in place
+ * of a character, as sjis does with a backslash. And a TEXT column silently drops white space
+ * beyond its size, which is counted in bytes of the column's character set.
  */
 static bool check_text(struct db *db, const struct table *table, const struct field *field,
                        struct fit *fit, struct error *error)
@@ -154,7 +158,7 @@ static void add_cast(struct buf *sql, const struct column *column, const char *e
                    column->kind == COLUMN_BINARY ? "BINARY" : "CHAR");
 }
 
-/* A default that names another column cannot be selected. The client then has to give the key. */
+/* A default that names another column cannot be selected, so the client must supply the key. */
 static bool add_default(struct db *db, const struct table *table, const struct column *column,
                         struct body *body)
 {

@@ -1,6 +1,6 @@
 /*
- * The part of a write's values that only the server can work out: whether each would be stored as
- * it is, and a new row's default key. These block.
+ * The checks of a write that only the server can make: whether each value would be stored
+ * unchanged, and which key a new row gets by default. These functions block on MySQL.
  */
 #pragma once
 
@@ -8,22 +8,26 @@
 #include "entity/body.h"
 
 struct fit {
-    bool is_refused; /* a value would be stored as another; `error` names it */
+    bool is_refused; /* MySQL would alter a value; `error` names the field */
     /*
-     * Empty, or a fixed offset in which the write has to run instead of the table's zone. MySQL
-     * stores a TIMESTAMP from its wall-clock time, and so cannot reach one of the two hours that
-     * have the same times when the clocks go back. The offset is the zone's at this moment, so that
-     * NOW() stays what it is.
+     * Empty, or a fixed UTC offset in which the write must run instead of the table's zone. MySQL
+     * stores a TIMESTAMP from its wall-clock time. When the clocks go back, two hours have the same
+     * wall-clock times, and the table's zone can reach only one of them. The offset is the zone's
+     * current one, so that NOW() is unaffected.
      */
     char zone[16];
 };
 
-/* Tries the fields that change. False if MySQL fails. */
+/*
+ * Checks each field that the write changes, and fills `fit`. Returns false only if MySQL fails. A
+ * value that would be altered returns true, with `fit->is_refused` set and the reason in `error`.
+ */
 MUST_CHECK bool fit_check(struct db *db, const struct table *table, const struct body *body,
                           struct fit *fit, struct error *error);
 
 /*
- * Adds a field for each column of the key that a POST leaves out and that has a default, such as
- * UUID(). MySQL's INSERT could not say which key it had made. False if MySQL fails.
+ * Evaluates the default, such as UUID(), of each key column that a POST omits, and adds it to
+ * `body` as a field. If the INSERT applied the default itself, MySQL could not report the new key.
+ * A default that cannot be evaluated is left out. Returns false if MySQL fails.
  */
 MUST_CHECK bool fit_add_default_key(struct db *db, const struct table *table, struct body *body);

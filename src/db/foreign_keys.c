@@ -71,7 +71,10 @@ static void take_definition(const struct span *cells, void *argument)
     }
 }
 
-/* MariaDB's information_schema shows no foreign key to a user who may only SELECT. */
+/*
+ * This parses SHOW CREATE TABLE, because MariaDB's information_schema shows no foreign key to a
+ * user who may only SELECT.
+ */
 bool foreign_keys_read(struct db *db, const char *sql_name, struct foreign_keys *keys)
 {
     struct buf sql = {0};

@@ -1,31 +1,35 @@
-/* What about a table keeps triggers from reporting its changes. */
+/*
+ * Properties of a table that keep triggers from reporting its changes. Both functions block, and
+ * return false if MySQL fails.
+ */
 #pragma once
 
 #include "base/buf.h"
 #include "db/db.h"
 
-/* Why triggers do harm there, to follow the engine's name. */
 /*
- * LOCK TABLES opens the change table once for each trigger, and MariaDB takes a copy that an
- * earlier statement has used for one that is in use. Only a stored routine would make them share
- * one, and mysqldump leaves those out.
+ * LOCK TABLES opens the change table once for each trigger, and MariaDB mistakes a copy that an
+ * earlier statement used for a copy that is still in use. Only a stored routine would make the
+ * triggers share one copy, and mysqldump leaves routines out.
  */
 #define HAZARDS_LOCK_TABLES                                                                        \
     "On MariaDB, a write to a table with these triggers can fail with error 1442 while it is "     \
     "under LOCK TABLES"
 
+/* Why triggers do harm on an engine without transactions. The text follows the engine's name. */
 #define HAZARDS_NO_TRANSACTIONS                                                                    \
     "has no transactions: with triggers, a write that fails half-way goes unreported, and under "  \
     "enforce_gtid_consistency every write fails"
 
 struct engine {
-    char name[65]; /* empty if it has transactions */
+    char name[65]; /* empty if the engine has transactions */
 };
 
+/* Sets `engine->name` if the table's engine has no transactions, and empties it otherwise. */
 MUST_CHECK bool hazards_find_engine(struct db *db, const char *table, struct engine *engine);
 
 /*
- * Appends a line for each foreign key by which MySQL changes this table's rows, and fires no
- * trigger. A user with rights on columns only is shown none.
+ * Appends a line with the definition of each foreign key through which MySQL changes this table's
+ * rows. Such a change fires no trigger. A user with only column privileges sees no foreign keys.
  */
 MUST_CHECK bool hazards_list_cascades(struct db *db, const char *sql_name, struct buf *lines);

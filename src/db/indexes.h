@@ -9,15 +9,18 @@ struct indexes {
         bool is_unique;
         bool is_ordered;      /* not FULLTEXT or SPATIAL */
         struct texts columns; /* a part that is an expression has the empty name */
-        uint64_t descending;  /* a bit for each column */
-        uint64_t prefixes;    /* the same, for those of which it holds only the start */
+        uint64_t descending;  /* bit i is set if column i is in descending order */
+        uint64_t prefixes;    /* bit i is set if only a prefix of column i is indexed */
     } * items;
     size_t count;
 };
 
-/* Call indexes_free whatever the result. */
+/*
+ * Reads the indexes of `table`, an unquoted name. It blocks, and returns false if MySQL fails. Call
+ * indexes_free whatever the result.
+ */
 MUST_CHECK bool indexes_read(struct db *db, const char *table, struct indexes *indexes);
 void indexes_free(struct indexes *indexes);
 
-/* The first unique index that has no other columns than `names`, or NULL. */
+/* Returns the first unique index whose columns are all in `names`, or NULL if there is none. */
 const struct index *indexes_find_unique(const struct indexes *indexes, const struct texts *names);

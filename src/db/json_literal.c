@@ -22,8 +22,9 @@ struct span json_literal_find_unfit(struct span document)
 }
 
 /*
- * The JSON parser of Oracle's server does not round correctly: it reads 0.12088995980580641 as
- * 0.1208899598058064, and misreads about one such number in twelve. Its SQL parser is exact.
+ * MySQL's JSON parser does not round correctly: it reads 0.12088995980580641 as 0.1208899598058064,
+ * and misreads about one such number in twelve. Its SQL parser is exact, so add_built writes such
+ * numbers as SQL literals.
  */
 static bool may_be_misread(struct span number)
 {

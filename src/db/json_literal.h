@@ -3,8 +3,14 @@
 
 #include "db/match.h"
 
-/* A number in the document that Oracle's server cannot hold, or nothing. MariaDB keeps the text. */
+/*
+ * Returns a number in `document` that MySQL's JSON type cannot hold exactly, or an empty span.
+ * MariaDB needs no such check, because it stores the text.
+ */
 struct span json_literal_find_unfit(struct span document);
 
-/* Appends the document, which has to last until the statement has run. */
+/*
+ * Appends an SQL expression for `document`, which must be valid JSON. The document may be bound
+ * without a copy, so it must stay valid until the statement has run.
+ */
 void json_literal_add(struct match *match, struct span document, bool is_mariadb);

@@ -9,9 +9,9 @@ struct attempt {
     const struct mysql_config *config;
     bool needs_tls;
     bool asks_for_tls;
-    bool lacks_tls; /* it was needed, and the server's greeting offered none */
+    bool lacks_tls; /* TLS was needed, and the server's greeting offered none */
     char greeting[512];
-    size_t length; /* of what has been read of that */
+    size_t length; /* how many bytes of the greeting have been read */
 };
 
 #ifdef MARIADB_PACKAGE_VERSION
@@ -20,14 +20,14 @@ struct attempt {
  * Connector/C takes "TLS was asked for" to mean "TLS is on". If the server offers none, it goes on
  * in plain text, and then gives caching_sha2_password the bare password. Its only option against
  * that also verifies the certificate, which most servers make for themselves. So the greeting is
- * read here as it arrives, before the library answers it, through the hook that the library exports
+ * read here as it arrives, before the library replies, through the hook that the library exports
  * for its tracing plugin. A separate connection to ask would count as a failed login.
  */
 int ma_pvio_register_callback(my_bool registers,
                               void (*callback)(int is_write, MYSQL *mysql,
                                                const unsigned char *bytes, size_t length));
 
-/* The others, such as those for PAM and LDAP, send the password as it is. */
+/* The plugins allowed without TLS. Others, such as PAM's and LDAP's, send the bare password. */
 #define PLUGINS_FOR_PLAIN_TEXT                                                                     \
     "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec,auth_"      \
     "gssapi_client"
@@ -121,7 +121,7 @@ static void begin(MYSQL *mysql, struct attempt *attempt)
                     : attempt->asks_for_tls ? SSL_MODE_PREFERRED
                                             : SSL_MODE_DISABLED;
     mysql_options(mysql, MYSQL_OPT_SSL_MODE, &mode);
-    /* What caching_sha2_password needs from a server that has no TLS. */
+    /* Without TLS, caching_sha2_password needs the server's public key. */
     mysql_options(mysql, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &(bool){true});
 }
 

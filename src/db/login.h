@@ -5,13 +5,14 @@
 
 #include <mysql.h>
 
-/* A process calls the first after mysql_library_init, and before it starts threads. */
+/* Call login_start after mysql_library_init and before any thread starts. login_stop undoes it. */
 void login_start(void);
 void login_stop(void);
 
 /*
- * Connects, with timeouts of `timeout` seconds. On failure `*code` is MySQL's error, or 0. Either
- * way the caller closes `*mysql`.
+ * Connects and logs in, blocking. `timeout`, in seconds, limits connecting and each later read or
+ * write. On failure it returns false, `error` has the message, and `*code` is MySQL's error number
+ * or 0. Whatever the result, the caller closes `*mysql`.
  */
 MUST_CHECK bool login_connect(MYSQL **mysql, const struct mysql_config *config, unsigned timeout,
                               unsigned *code, struct error *error);

@@ -36,7 +36,10 @@ void match_add_id_value(struct buf *sql, const char *row, const struct column *c
                row, column->sql_name);
 }
 
-/* Fills in the id's values, which have no data if there is no such id. */
+/*
+ * Splits an id into its columns' values, which `match` then owns. If the id is NULL or not valid,
+ * every value is SQL's NULL.
+ */
 static void split(struct match *match, const struct table *table, const char *id,
                   struct span values[static COLUMNS_MAX_PARTS])
 {
@@ -61,8 +64,9 @@ static struct db_value value_of(const struct column *column, struct span text)
 }
 
 /*
- * Appends a value in the column's own type, so that its index is used. One that the column cannot
- * hold then finds nothing, where a bare ? would fail the statement for every id in it.
+ * Appends a value cast to the column's own type, so that the column's index is used. A value that
+ * the column cannot hold then matches nothing, whereas a bare ? would fail the whole statement,
+ * with all its other ids.
  */
 static void add_value(struct match *match, const struct column *column, struct span text)
 {
@@ -87,9 +91,14 @@ void match_add_seconds(struct match *match, struct db_value micros)
 }
 
 /*
- * An index is searched by the time in the session's zone. In the hour that a zone repeats, MySQL
- * takes that for one of two instants. For the other, which does not come back from the round trip,
- * the search is widened by twice the difference; for any other instant, by nothing.
+ * Appends an exact comparison for a TIMESTAMP, and a range that lets MySQL use the index. An index
+ * is searched by wall-clock time in the session's zone. In the hour that repeats when the clocks go
+ * back, MySQL maps such a time to only one of its two instants. So for an instant t, the range is
+ * widened on each side by
+ *
+ *   2 * |UNIX_TIMESTAMP(FROM_UNIXTIME(t)) - t| seconds
+ *
+ * which is 0 for every instant except the one that MySQL does not choose.
  */
 static void add_instant(struct match *match, const struct column *column, struct span text)
 {
@@ -116,7 +125,7 @@ static void add_instant(struct match *match, const struct column *column, struct
 
 static void add_exactness(struct match *match, const struct column *column, struct span text)
 {
-    if (column->is_year) { /* which equals both 5 and 2005 */
+    if (column->is_year) { /* a YEAR of 2005 equals both 5 and 2005 */
         buf_printf(&match->sql, " AND %s + 0 = ?", column->sql_name);
         match_bind(match, value_of(column, text));
     } else if (column->kind == COLUMN_TEXT) {

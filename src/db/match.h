@@ -9,33 +9,44 @@
 struct match {
     struct buf sql;
     struct buf values; /* a struct db_value for each ? */
-    struct buf held;   /* a pointer to each block that those point into */
+    struct buf held;   /* pointers to the allocations that the values point into */
 };
 
+/* Binds `value` to the next ?. Its text is not copied, and must last until match_execute. */
 void match_bind(struct match *match, struct db_value value);
 
 /* Appends text as a literal. It is in hexadecimal, so nothing in it can be taken for SQL. */
 void match_add_text(struct buf *sql, struct span text);
 
-/* Appends an exact number of seconds, for a value in microseconds. */
+/* Appends an SQL expression for micros / 1000000 as an exact decimal, and binds `micros`. */
 void match_add_seconds(struct match *match, struct db_value micros);
 
 /*
- * Appends a condition for the rows that have `id`; none do if it is NULL or not valid. A collation
- * finds "Tea " for "tea", but a change would revoke only one of those ids. So if `is_exact`, bytes
- * are compared too.
+ * Appends a condition for the rows that have `id`. No row matches an id that is NULL or not valid.
+ * A collation may match "Tea " to "tea", but a change to the row would invalidate only one of those
+ * two ids. So with `is_exact`, the bytes are compared too.
  */
 void match_add_id(struct match *match, const struct table *table, const char *id, bool is_exact);
 
-/* The same for any of `count` ids, by the collation alone. The last is repeated up to `width`. */
+/*
+ * Appends a condition for the rows that have any of `count` ids, compared by collation only. The
+ * last id is repeated to make `width` in all, so that few distinct statements need preparing. It
+ * requires 1 <= count <= width.
+ */
 void match_add_any(struct match *match, const struct table *table, const char *const *ids,
                    size_t count, size_t width);
 
 /* Appends " AND" and the table's `where`, if it has one. */
 void match_add_where(struct buf *sql, const struct table *table);
 
-/* Appends an expression for a column as id_from_values takes it. `row` is "", "OLD." or "NEW.". */
+/*
+ * Appends an SQL expression for the column's value, in the form that id_from_values expects. `row`
+ * is a prefix for the column's name: "", "OLD." or "NEW.".
+ */
 void match_add_id_value(struct buf *sql, const char *row, const struct column *column);
 
-/* Runs the statement, and frees `match`. */
+/*
+ * Runs the SQL and values of `match` through db_execute; `statement` supplies the other fields.
+ * Frees the contents of `match`, whatever the result.
+ */
 MUST_CHECK bool match_execute(struct db *db, struct match *match, struct db_statement *statement);

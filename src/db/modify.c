@@ -8,10 +8,13 @@
 
 #include <mysqld_error.h>
 
-/* Values travel as text, which a BIT would take for its bytes, and a YEAR for 2000 if it is "0". */
+/*
+ * Returns the SQL that stands for a bound value. Values are sent as text. Without a cast, a BIT
+ * would store the text's bytes, and a YEAR would read "0" as 2000.
+ */
 static const char *placeholder(const struct column *column)
 {
-    /* Oracle's server would refuse a bare ? that the column cannot hold, and name no column. */
+    /* With a bare ?, MySQL would refuse text that the column cannot hold, and name no column. */
     if (column->kind == COLUMN_TEXT)
         return "CONVERT(? USING utf8mb4)";
     if (column->kind == COLUMN_BIT)
@@ -19,14 +22,14 @@ static const char *placeholder(const struct column *column)
     return column->kind == COLUMN_INTEGER && column->bits == 16 ? "CAST(? AS SIGNED)" : "?";
 }
 
-/* `zone` is the one in which the statement runs, unless that is the table's. */
+/* `zone` is the zone in which the statement runs, or empty if it runs in the table's zone. */
 static void add_assignment(struct match *match, const struct db *db, const struct table *table,
                            const struct field *field, const char *zone)
 {
     const struct column *column = field->column;
     struct span value = buf_span(&field->value);
     buf_printf(&match->sql, "%s = ", column->sql_name);
-    if (field->is_unchanged) { /* which also keeps ON UPDATE from moving it */
+    if (field->is_unchanged) { /* "c = c" also keeps ON UPDATE from changing the column */
         buf_add(&match->sql, span_of(column->sql_name));
         return;
     }
@@ -138,7 +141,7 @@ static const struct column *find_mentioned(const struct table *table, const char
     return NULL;
 }
 
-/* MySQL's own words on a conflict may quote columns that are not published. */
+/* MySQL's own message about a conflict is not passed on: it may quote unpublished columns. */
 void modify_explain(const struct db *db, const struct table *table, struct error *error)
 {
     const struct column *column = find_mentioned(table, db_error(db));

@@ -1,4 +1,7 @@
-/* Changing one row of an entity's table. The caller has begun a transaction. */
+/*
+ * Changes one row of an entity's table, inside a transaction that the caller has begun. modify_row
+ * and modify_look block, and return false if the statement fails; db_fault says why.
+ */
 #pragma once
 
 #include "db/db.h"
@@ -11,27 +14,40 @@ enum modify_kind {
     MODIFY_DELETE
 };
 
-/* Changes the row of `id`, or inserts one. `zone` is from fit_check. `found` says if there was a
- * row. */
+/*
+ * Updates or deletes the row with exactly this `id`, or inserts a row. `zone` comes from fit_check.
+ * Sets `*found` if a row matched, even if no value changed, and sets `*insert_id` to the
+ * AUTO_INCREMENT value that MySQL reports.
+ */
 MUST_CHECK bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
                            const char *id, const struct body *body, const char *zone, bool *found,
                            uint64_t *insert_id);
 
-/* A look at the row that is written, whether or not it passes `where`. */
+/* A read of the row that is being written, whether or not the row passes `where`. */
 struct look {
     const struct table *table;
     const char *id;
-    bool is_before;  /* the change. It then locks the row, and finds it only by its exact id. */
-    struct buf *row; /* receives it from row_encode_as_stored, unless this is NULL */
-    uint64_t *tag;   /* the same for the hash in its ETag; this needs `row` */
-    /* Tables that describe the same one, and the id under which each has the row, or nothing. */
+    bool is_before;  /* read before the change: lock the row, and match its id exactly */
+    struct buf *row; /* unless NULL, receives the row from row_encode_as_stored */
+    uint64_t *tag;   /* unless NULL, receives the hash for the row's ETag; needs `row` */
+    /*
+     * Descriptions of the same table, for its lists and other entities. ids[i] receives the row's
+     * id in views[i], or is emptied if the row has none there.
+     */
     const struct table *const *views;
     struct buf *ids;
     size_t view_count;
     bool is_found;
 };
 
+/*
+ * Reads the row, and sets `look->is_found`. The other outputs are written only if the row exists.
+ * `look->row` is left empty if the row cannot be encoded.
+ */
 MUST_CHECK bool modify_look(struct db *db, struct look *look);
 
-/* Words a DB_BAD_VALUE or DB_CONFLICT for the client, naming the field where MySQL names it. */
+/*
+ * After DB_BAD_VALUE or DB_CONFLICT, writes a message for the client into `error`. The message
+ * names the field if MySQL named its column.
+ */
 void modify_explain(const struct db *db, const struct table *table, struct error *error);

@@ -13,9 +13,9 @@ struct reading {
     size_t offset;
     bool is_read_only;
     bool is_receiving;
-    bool is_mutual; /* its source is also its replica */
+    bool is_mutual; /* the server's source is also its replica */
     int64_t source;
-    int64_t lag; /* of the source that it is furthest behind */
+    int64_t lag; /* the largest lag behind any source */
 };
 
 static void take_server(const struct span *cells, void *argument)
@@ -86,13 +86,15 @@ bool primacy_read(struct db *db, struct primacy *primacy)
     bool may_be_replica =
         !config->is_primary && found.has_source && (reading.is_read_only || !reading.is_mutual);
     bool is_replica = may_be_replica && (reading.is_receiving || reading.is_read_only);
-    /* One that has stopped may have been promoted. Where it could be served as a replica, it has to
-     * say so. */
+    /*
+     * A replica that has stopped may have been promoted. But if it could be served as a replica, it
+     * is treated as one until the configuration says that it is the primary.
+     */
     int64_t logs_updates = 0;
     if (may_be_replica && config_has_binlog(config) &&
         !db_number(db, "SELECT @@log_bin AND @@log_slave_updates", NULL, &logs_updates))
         return false;
-    /* The server counts in whole seconds, so one that keeps up often says 1. */
+    /* The server counts lag in whole seconds, so a replica that keeps up often reports 1. */
     if (logs_updates)
         found.replica = found.is_hidden || reading.lag > MAX(config->max_lag, SECOND)
                             ? REPLICA_BEHIND

@@ -49,7 +49,7 @@ void record_add_tags(struct buf *out, const struct entity *entity)
             buf_printf(out, "%s", tag_of(&table->columns[i]).text);
 }
 
-/* A value is cut short where it is too long to be an id anyway. */
+/* A value is cut to ID_MAX_BYTES + 1 bytes, since a value that long is no id anyway. */
 bool record_add_keys(struct buf *sql, const struct entity *entity, const char *row)
 {
     const struct table *table = entity->table;
@@ -96,7 +96,7 @@ static bool read_keys(const struct table *table, struct span keys, struct texts 
         return false;
     struct buf bytes = {0};
     struct span values[COLUMNS_MAX_PARTS];
-    buf_reserve(&bytes, 2 * keys.length); /* so that it never moves */
+    buf_reserve(&bytes, 2 * keys.length); /* so that `values` can point into it */
     for (size_t i = 0; i < table->id.count; i++) {
         struct tag tag = tag_of(table->id.columns[i]);
         const char *hex = (const char *)memmem(keys.data, keys.length, tag.text, strlen(tag.text)) +
@@ -112,7 +112,11 @@ static bool read_keys(const struct table *table, struct span keys, struct texts 
     return true;
 }
 
-/* A row that is purged may be in any of its entity's lists. */
+/*
+ * Reads a record that a write or a purge made for one entity or list. A record for a list's source
+ * is a gap for the list, because a purged row may be in any list. Other entities' records are
+ * ignored.
+ */
 static bool read_keyed(const struct entity *entity, const struct span *cells, struct texts *ids)
 {
     int64_t keyed_by = 0;

@@ -25,7 +25,10 @@ struct cell {
     struct buf spill; /* text that is long, or that we printed */
 };
 
-/* The libraries print a FLOAT with six digits, which loses some, so reals are fetched as such. */
+/*
+ * The client libraries print a FLOAT with only six digits, which loses precision. So FLOAT and
+ * DOUBLE are fetched in binary, and printed here.
+ */
 static void bind_cell(MYSQL_BIND *bind, struct cell *cell, const MYSQL_FIELD *field)
 {
     enum enum_field_types type = field->type;
@@ -94,7 +97,10 @@ bool result_read(MYSQL_STMT *handle, const struct db_statement *statement)
         buf_free(&cells[i].spill);
         binds[i] = (MYSQL_BIND){.buffer_type = MYSQL_TYPE_STRING};
     }
-    /* Oracle's library writes through the old bindings when the statement is executed again. */
+    /*
+     * Replace the bindings before freeing them: MySQL's library writes through the old ones when
+     * the statement is executed again.
+     */
     healthy = healthy && !mysql_stmt_bind_result(handle, binds);
     free(texts);
     free(cells);

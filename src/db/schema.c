@@ -10,9 +10,9 @@
 #define FORMAT_PREFIX "shopcache format "
 
 /*
- * Any value of the key that a trigger was made for fits its column, so none can make the
- * application's write fail. Nothing uses done_at, done_in or by_state, which format 1 had.
- * db/record.h explains the keys.
+ * The columns and index that format 2 adds; db/record.h explains the keys. The columns hold any
+ * value of a key that a trigger was made for, so no value can make the application's write fail.
+ * Nothing uses done_at, done_in or by_state, which come from format 1.
  */
 #define FORMAT_2(add)                                                                              \
     "  " add "position BIGINT,\n"                                                                  \
@@ -53,7 +53,7 @@ static void take_format(const struct span *cells, void *argument)
     if (!span_take(&comment, SPAN(FORMAT_PREFIX)))
         *(int64_t *)argument = 0;
     else if (!span_to_id(comment, argument))
-        *(int64_t *)argument = INT64_MAX; /* only a later version can have spelled it this way */
+        *(int64_t *)argument = INT64_MAX; /* only a later version can have written such a comment */
 }
 
 bool schema_read_format(struct db *db, int64_t *format)
@@ -80,14 +80,14 @@ void schema_add_drop(struct buf *sql, const char *name)
 /* One plain INSERT: INSERT ... SELECT would hold the table's AUTO_INCREMENT lock. */
 #define PLAIN_ACTION "INSERT INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id) "
 
-/* Without IGNORE, text that has no spelling in UTF-8 would fail the application's write. */
+/* Without IGNORE, text that cannot be converted to UTF-8 would fail the application's write. */
 #define KEYED_ACTION                                                                               \
     "INSERT IGNORE INTO " CHANGES_TABLE " (changed_at, entity, old_id, new_id, old_key, new_key) "
 
 struct inspection {
     struct trigger *trigger;
     const struct table *table;
-    struct buf values; /* the start of them, which is the same whatever lists there are */
+    struct buf values; /* the start of the VALUES clause, which does not depend on the lists */
     struct buf action;
     struct buf definer;
 };
@@ -104,10 +104,10 @@ static void take_trigger(const struct span *cells, void *argument)
 {
     struct inspection *inspection = argument;
     struct span action = cells[0];
-    /* Oracle's server may keep a script's semicolon. */
+    /* MySQL may keep a script's semicolon at the end of the statement. */
     const char *end = action.data ? memrchr(action.data, ')', action.length) : NULL;
     action.length = end ? (size_t)(end + 1 - action.data) : 0;
-    /* MariaDB names a trigger and its table, but no more, to a user who may only write to that. */
+    /* A user who may only write to the table sees just the trigger's name and table on MariaDB. */
     if (!cells[0].data || !cells[1].data) {
         inspection->trigger->state = TRIGGER_UNVERIFIED;
     } else if (!serves_entity(inspection, action)) {
@@ -134,7 +134,7 @@ static bool check_definer(struct db *db, struct trigger *trigger, const char *de
     return true;
 }
 
-/* Both servers look for the trigger before they check the right to see it. */
+/* Both servers look for the trigger before they check privileges, so "denied" means "exists". */
 static bool find_by_name(struct db *db, const char *name, bool *exists)
 {
     char sql[128];
@@ -202,7 +202,7 @@ bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t e
                          : "DELETE",
                table->sql_name, buf_text(&inspection.action));
 
-    /* Asked by the trigger's name alone, MariaDB would open every table. */
+    /* The query names the table too, or MariaDB would open every table. */
     struct db_value names[] = {{DB_TEXT, .text = span_of(entity->config->table)},
                                {DB_TEXT, .text = span_of(trigger->name)}};
     struct db_statement statement = {

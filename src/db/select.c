@@ -6,7 +6,7 @@
 #include "entity/row.h"
 #include "shm/counters.h"
 
-/* A list has a SELECT of its own in the statement, and MySQL opens the table for each. */
+/* Lists per statement. Each list has its own SELECT, and MySQL opens the table for each. */
 #define LISTS_AT_ONCE 32
 
 void select_add_columns(struct buf *sql, const struct table *table)
@@ -37,8 +37,8 @@ struct selection {
     size_t bytes;
     bool is_altered;
     struct buf id;
-    size_t size;                  /* of a list */
-    size_t counts[LISTS_AT_ONCE]; /* the rows that each has had */
+    size_t size;                  /* the most rows that one list returns */
+    size_t counts[LISTS_AT_ONCE]; /* the rows received so far for each list */
 };
 
 static bool run(struct db *db, struct match *match, void (*on_row)(const struct span *, void *),
@@ -65,7 +65,10 @@ static void encode(struct selection *selection, struct selected *into, const str
                                                                               : SELECTED_TOO_LARGE;
 }
 
-/* The collation may have found a row for another spelling. It goes only to its own id. */
+/*
+ * The collation may have matched a row whose id differs from the requested id, for example in case.
+ * A row is given only to requests for exactly its own id.
+ */
 static void take_row(const struct span *cells, void *argument)
 {
     struct selection *selection = argument;
@@ -104,7 +107,7 @@ static bool select_by_key(struct db *db, struct selection *selection)
     }
     select_add_columns(&match.sql, table);
     buf_printf(&match.sql, " FROM %s WHERE ", table->sql_name);
-    /* Three sizes of statement serve every count. */
+    /* The ids are padded to one of three counts, so that only three statements are prepared. */
     match_add_any(&match, table, ids, count, count == 1 ? 1 : count <= 16 ? 16 : SELECT_MAX_IDS);
     match_add_where(&match.sql, table);
     return run(db, &match, take_row, selection);
@@ -158,7 +161,10 @@ static size_t first_with_id(const struct selected *lists, size_t place)
     return first;
 }
 
-/* Both servers send each part of a UNION ALL in its own order. Spare parts find nothing. */
+/*
+ * Selects several lists with one UNION ALL. Both servers keep the order of the rows within each
+ * part. The parts that pad the statement to a fixed width match no row.
+ */
 static bool select_lists(struct db *db, struct selection *selection)
 {
     struct selected *lists = selection->rows;
@@ -230,7 +236,7 @@ bool select_page(struct db *db, const struct table *table, struct selected *list
     return done;
 }
 
-/* No row has an id that is not valid, but MySQL checks the whole statement all the same. */
+/* No row has the id ID_OF_NONE, but MySQL still checks the whole statement. */
 bool select_try(struct db *db, struct entity *entity)
 {
     struct buf row = {0};

@@ -10,8 +10,9 @@
 #include <xxhash.h>
 
 /*
- * Of the server's sql_mode, the rules on which values a row may hold also bind our writes. The
- * others would change how our SQL is read, or what a SELECT returns.
+ * The parts of the server's sql_mode that our sessions keep. They decide which values a row may
+ * hold, so they should bind our writes too. The other modes would change how our SQL is parsed, or
+ * what a SELECT returns.
  */
 static const char *const kept_modes[] = {
     "ALLOW_INVALID_DATES", "ERROR_FOR_DIVISION_BY_ZERO", "NO_UNSIGNED_SUBTRACTION", "NO_ZERO_DATE",
@@ -52,8 +53,9 @@ static bool meet_server(struct session *session, struct buf *modes)
 }
 
 /*
- * The server has to give up before we do. A statement that we abandon would otherwise keep its
- * connection there, and might still commit.
+ * Sets the session's variables. The server's time limits are shorter than the client's, so that the
+ * server gives up first. A statement that the client abandoned would otherwise keep its connection
+ * on the server, and might still commit.
  */
 static bool set_up(struct session *session, unsigned timeout, bool never_waits_for_tables)
 {
@@ -69,8 +71,7 @@ static bool set_up(struct session *session, unsigned timeout, bool never_waits_f
                lock_wait, never_waits_for_tables ? !is_mariadb : lock_wait,
                is_mariadb ? "max_statement_time" : "max_execution_time", timeout * 1000 - 200,
                is_mariadb ? " / 1000" : "");
-    /* Oracle's server fails a sort whose buffer cannot hold a row's JSON. It takes what it needs.
-     */
+    /* MySQL fails a sort whose buffer cannot hold a row's JSON. It allocates only what it needs. */
     if (!is_mariadb)
         buf_add(&sql, SPAN(", sort_buffer_size = GREATEST(@@sort_buffer_size, 32 << 20)"));
     done = done && mysql_query(session->mysql, buf_text(&sql)) == 0;

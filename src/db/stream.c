@@ -16,10 +16,13 @@
 #include <mariadb_rpl.h>
 #endif
 
-/* The thread stops reading while this much waits. One event may be larger. */
+/* The thread stops reading while this many bytes are queued. One event may be larger. */
 #define QUEUE_SIZE (1 << 20)
 
-/* In microseconds: a read that takes this long has waited, and wakes this close are a flood. */
+/*
+ * A read that takes at least WAITED microseconds has slept and been woken. FLOOD_WAKES such wakes
+ * in a row, for small events and less than FLOOD microseconds apart, are a flood.
+ */
 #define WAITED 15
 #define FLOOD 500
 #define FLOOD_WAKES 4
@@ -35,26 +38,29 @@ struct stream {
     uint64_t offset;
     pthread_t thread;
     int64_t woke_at;
-    int64_t close_wakes; /* in a row */
+    int64_t close_wakes; /* consecutive wakes that were less than FLOOD apart */
 #ifndef MARIADB_PACKAGE_VERSION
     MYSQL_RPL request;
 #endif
 
     pthread_mutex_t lock; /* guards the next five */
     pthread_cond_t has_changed;
-    struct buf queue; /* each event after its length */
-    int socket;       /* a copy of the connection's, which the library may close, or -1 */
+    struct buf queue; /* events, each preceded by its length */
+    int socket; /* a dup of the connection's socket, since the library may close its own; or -1 */
     bool is_closing;
     enum stream_state end;
     struct error error;
 
-    /* The caller's. */
+    /* Only the caller's thread uses these fields. */
     struct buf taken;
     struct span rest;
     enum stream_state state;
 };
 
-/* Two readers with one id would throw each other off. Real servers seldom have so high a one. */
+/*
+ * The server disconnects a binlog reader when another uses the same server id. So the id is random,
+ * with the top bit set, which real servers seldom have.
+ */
 static unsigned new_server_id(void)
 {
     return randombytes_random() | 1U << 31;
@@ -72,7 +78,7 @@ static bool request_events(struct stream *stream, MYSQL *mysql)
     return is_sent;
 }
 
-/* mariadb_rpl_fetch would also decode each event, and it misreads some of Oracle's. */
+/* mariadb_rpl_fetch would also decode each event, and it misreads some of MySQL's. */
 static struct span fetch_packet(UNUSED struct stream *stream, MYSQL *mysql)
 {
     unsigned long length = mysql_net_read_packet(mysql);
@@ -97,8 +103,9 @@ static struct span fetch_packet(struct stream *stream, MYSQL *mysql)
 #endif
 
 /*
- * Heartbeats keep an idle stream from timing out, so that a silent one does. A checksum of NONE is
- * only for the first event; each file then says what its own have.
+ * Asks for heartbeats, so that an idle stream stays open and only a dead one times out. The
+ * checksum setting NONE applies only to the first event; after that, each file says which checksum
+ * its events have.
  */
 static bool introduce(MYSQL *mysql, int64_t timeout)
 {
@@ -135,7 +142,10 @@ static bool offer_socket(struct stream *stream, const struct session *session)
     return goes_on;
 }
 
-/* Waking for each of a flood of commits costs the server too, so they get a moment to gather. */
+/*
+ * Waking this thread for every commit of a flood also costs the server. So in a flood, sleep for 1
+ * ms and let the events gather.
+ */
 static struct span fetch_sparingly(struct stream *stream, MYSQL *mysql)
 {
     int64_t began = clock_micros();
@@ -230,7 +240,7 @@ void stream_close(struct stream *stream)
     free(stream);
 }
 
-/* Exchanges what the caller has been through for all that waits. */
+/* Swaps the caller's used-up buffer with the queue, waiting up to `patience` ms for an event. */
 static void take_queue(struct stream *stream, int64_t patience)
 {
     struct timespec until;
