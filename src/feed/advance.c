@@ -10,10 +10,10 @@
 #include <sodium.h>
 #include <stdio.h>
 
-/* One change of a checkpoint, and the ids that have to be revoked with it. */
+/* One change of a checkpoint, and the ids that have to be invalidated with it. */
 struct step {
     struct checkpoint checkpoint;
-    const char *cause; /* of a sweep that it starts */
+    const char *cause; /* why the step starts a flush, or NULL */
     bool ends_flush;
     size_t count;
     const char **ids;
@@ -26,7 +26,7 @@ struct step {
 #define REPORTS_AT_ONCE 20
 #define REPORT_PAUSE (10 * SECOND)
 
-/* The next pass should follow at once, if that can help. */
+/* Asks for the next pass to follow at once, if that can help. Returns false. */
 static bool wait_for_binlog(struct advance *advance)
 {
     advance->has_more |=
@@ -63,7 +63,11 @@ static bool is_beyond(struct position position, struct position head)
     return position.number >= head.number && !position_equals(position, head);
 }
 
-/* Another keeper may be ahead of this one. If the log is not, MySQL has been restored. */
+/*
+ * Handles a checkpoint at `position`, beyond the head that this keeper knows. Usually another
+ * keeper has stamped more, and reading the head again shows that. If the checkpoint is still beyond
+ * the head, MySQL has been restored, so a gap is left above the checkpoint.
+ */
 static bool get_past(struct advance *advance, struct position position)
 {
     struct backends *backends = advance->feed->backends;
@@ -118,8 +122,10 @@ static bool plan_beyond(struct advance *advance, struct step *step)
     return beyond != BEYOND_UNKNOWN || wait_for_binlog(advance);
 }
 
-/* Moves the checkpoint over a page of records, or has it start afresh. False if the log cannot be
- * read. */
+/*
+ * Plans to move the checkpoint over one page of records, or to start it afresh with a flush.
+ * Returns false if the log cannot be read.
+ */
 static bool plan_position(struct advance *advance, struct step *step, const char *text)
 {
     struct table_state *table_state = advance->table_state;
@@ -138,7 +144,10 @@ static bool plan_position(struct advance *advance, struct step *step, const char
     return true;
 }
 
-/* Counts a sweep that has ended, or asks for one of the slots that the checkpoint does not name. */
+/*
+ * Adds the slots of a finished flush to `covered`. If no flush remains under way, plans one for the
+ * primary's slots that the checkpoint does not cover.
+ */
 static void plan_slots(struct advance *advance, struct step *step, struct redis_line line)
 {
     struct checkpoint *checkpoint = &step->checkpoint;
@@ -159,7 +168,10 @@ static void plan_slots(struct advance *advance, struct step *step, struct redis_
         randombytes_buf(&checkpoint->token, sizeof checkpoint->token);
 }
 
-/* Revokes ahead of the script. A slot that sent a revocation elsewhere is no longer named. */
+/*
+ * Invalidates the ids before the script runs. If Redis redirects an invalidation, that id's slot
+ * drops out of the checkpoint.
+ */
 static bool invalidate_first(struct advance *advance, struct step *step, struct redis_line line)
 {
     if (!invalidate_on_line(advance->feed->backends, line, advance->table_state->entity, step->ids,
@@ -207,7 +219,7 @@ static const redisReply *run_script(struct advance *advance, struct step *step, 
     return backends_wait(backends) ? redis_reply(backends->redis, 0) : NULL;
 }
 
-/* With the binlog, an application can cause a sweep with each transaction. */
+/* Rate-limits log lines about flushes. With the binlog, every transaction can cause one. */
 static bool may_report(struct table_state *table_state, size_t primaries)
 {
     int64_t now = clock_steady();
@@ -236,8 +248,9 @@ static void report(const struct advance *advance, const struct step *step, struc
 }
 
 /*
- * Carries out a step, unless another keeper has changed the checkpoint. `*text` becomes what Redis
- * has now. One script does it all where it can, which holds behind a proxy that hides restarts.
+ * Carries out a step, unless another keeper has changed the checkpoint. `*text` becomes the
+ * checkpoint that Redis has now. Where possible one script both invalidates and replaces the
+ * checkpoint, which stays correct even behind a proxy that hides a restart of Redis.
  */
 static bool take_step(struct advance *advance, struct step *step, struct redis_line line,
                       char **text)
@@ -269,7 +282,7 @@ static bool take_step(struct advance *advance, struct step *step, struct redis_l
     return reply || !is_needed;
 }
 
-/* Reads the checkpoint. False unless it is one, and of the track's basis. */
+/* Parses a checkpoint. False if it is malformed, or has another schema version than the table. */
 static bool read_own(const struct table_state *table_state, const char *text,
                      struct checkpoint *checkpoint)
 {
@@ -309,10 +322,10 @@ enum service advance_checkpoint(struct advance *advance, struct redis_line line,
     bool is_at_head = reach_head(advance, line, text);
     if (!read_own(table_state, *text, &now))
         return SERVICE_OFF;
-    /* The next page of a backlog would undo a sweep. */
+    /* No flush starts during a collapse, because the next page's gap would undo it. */
     if (!slots_are_empty(&now.flushing) && !table_state->log->is_collapsing)
         sweeps_ask(&advance->feed->sweeps, table_state->entity, line, now.token, &now.flushing);
-    /* With MySQL away, a checkpoint that has reached this node's own position will do. */
+    /* While MySQL is down, a checkpoint that has reached this node's own position is enough. */
     bool is_usable = is_at_head || (backends_mysql_is_down(advance->feed->backends) &&
                                     now.position.number >= table_state->sync_state->position);
     return is_usable && !slots_are_empty(&now.covered) ? SERVICE_ON : SERVICE_OFF;

@@ -1,32 +1,48 @@
-/* Bringing one entity's checkpoints to the head of its log. These block. */
+/*
+ * Brings one entity's checkpoints to the head of its log. These functions block on Redis and MySQL.
+ */
 #pragma once
 
 #include "feed/feed.h"
 
-/* After this long, each checkpoint gets only one page of a pass. */
+/* After this many ms of a pass, each remaining checkpoint moves by one page at most. */
 #define ADVANCE_TIME_SLICE 100
 
-/* One entity's pass. Set the first three fields, and leave the rest zero. Free the records' ids. */
+/*
+ * The state of one entity's pass. The caller sets the first three fields, zeroes the rest, and
+ * frees `records.ids` afterwards.
+ */
 struct advance {
     struct feed *feed;
     struct table_state *table_state;
     int64_t deadline;
     bool has_more;
-    bool has_met_other_history; /* in a checkpoint, which readers may have believed */
+    /* a checkpoint came from a replaced binlog; readers may have used it */
+    bool has_met_other_history;
     bool has_records;
-    struct position head; /* towards which `records` were read */
+    struct position head; /* the head at the time when `records` was read */
     struct records records;
 };
 
-/* The page of the log that follows `from`, or NULL if it cannot be read now. It lasts until the
- * next call. */
+/*
+ * Returns the page of the log that follows `from`, or NULL if it cannot be read now. The page
+ * belongs to `advance`, and is valid until the next call.
+ */
 const struct records *advance_read(struct advance *advance, struct position from);
 
 /*
- * Revokes what a primary lacks, has it swept where the log cannot say what that is, and replaces
- * its checkpoint. `*text` is what was read on `line`; it is replaced too, and stays the caller's.
+ * Moves one primary's checkpoint towards the head. It invalidates the ids that changed after the
+ * checkpoint, asks for a flush where the log cannot name them, and replaces the checkpoint. `*text`
+ * is the checkpoint as read on `line`. It may be freed and replaced by the current one, and the
+ * caller frees the result.
+ *
+ * Returns SERVICE_ON if the checkpoint covers some slot and has reached the head or, while MySQL is
+ * down, this node's position. Otherwise returns SERVICE_OFF.
  */
 enum service advance_checkpoint(struct advance *advance, struct redis_line line, char **text);
 
-/* Deletes the checkpoint `text` if it is this server's, so that no node believes it later. */
+/*
+ * Deletes the entity's checkpoint on `line` if `text`, its value, names the current MySQL server,
+ * so that no node trusts it later. A Redis failure is recorded in the backends.
+ */
 void advance_withdraw(struct advance *advance, struct redis_line line, const char *text);

@@ -1,12 +1,14 @@
 /*
- * The change feed, which one thread of the keeper runs. It never waits for an entity's own table.
+ * The change feed, which one thread of the keeper runs. It blocks on MySQL and Redis, but never
+ * waits for a lock on an entity's own table.
  *
  *   watch.c    notices that the server, a table or its triggers have changed
- *   stamp.c    puts committed changes into each entity's log
- *   tail.c     reads the binlog instead, and heads.c finds out how much of that is visible
- *   follow.c   brings each primary, and then this node, to the head of the log
- *   advance.c  does that for one primary's checkpoint
- *   sweep.c    revokes everything, where the log cannot say what has changed
+ *   stamp.c    with triggers: gives committed changes their positions in each entity's log
+ *   tail.c     with the binlog: reads it into the journal
+ *   heads.c    with the binlog: finds out how much of the journal a SELECT can see
+ *   follow.c   brings each Redis primary, and then this node, to the head of the log
+ *   advance.c  moves one primary's checkpoint
+ *   sweep.c    flushes an entity, where the log cannot say what has changed
  */
 #pragma once
 
@@ -17,19 +19,22 @@
 
 #define FEED_LATER "the change table is from a later version of shopcache; upgrade this node"
 
-/* What has vanished from the change table is left alone for this long: a dump may be loading. */
+/* A head that has vanished is not created again for this many ms: a dump may be loading. */
 #define FEED_RESTORE_TIME 3000
 
 /* What the feed knows of one entity. */
 struct table_state {
     struct entity *entity;
     struct sync_state *sync_state;
-    struct table_state
-        *log; /* its source's. A list uses that one's sign, triggers, head and rounds. */
+    /*
+     * The state of the entity's source, which is this struct unless the entity is a list. A list
+     * uses its source's table fingerprint, triggers, head and rounds.
+     */
+    struct table_state *log;
 
-    /* watch.c's */
+    /* What the last examination of the table found. Set by watch.c. */
     bool is_readable;
-    bool is_covered;                /* there are triggers, and their records name its ids */
+    bool is_covered; /* the log names this entity's ids: by its triggers, or by the binlog */
     struct fingerprint fingerprint; /* as it was when the table was last examined */
     const struct table *examined_table;
     bool is_examined;
@@ -42,27 +47,29 @@ struct table_state {
         TRIGGERS_FINE
     } triggers;
     bool needs_examining;
-    int64_t watched_at;    /* the start of the last watch that would have missed no lost trigger */
-    bool has_new_triggers; /* they have yet to be compared with those that the head names */
+    int64_t watched_at;    /* when the last watch began that would have noticed a lost trigger */
+    bool has_new_triggers; /* the triggers have yet to be compared with the head's triggers_hash */
 
-    /* stamp.c's, or the first and the last are heads.c's. A round goes once through the rows that
-     * have no position. */
+    /*
+     * The log's progress. Set by stamp.c; with the binlog, heads.c sets `head` and `complete_at`
+     * and the rest is unused. A round is one walk through the rows that have no position.
+     */
     struct head head;    /* as last committed */
-    int64_t had_head_at; /* 0 if it never had one */
+    int64_t had_head_at; /* when the head was last seen to exist, or 0 */
     struct pending page;
     int64_t round_began;
-    int64_t open_until;  /* the end of the last page that it found wholly uncommitted */
-    int64_t rests_until; /* 0 while a full round is under way */
-    size_t pages;        /* that this round has taken */
-    bool is_collapsing;  /* it deletes them, behind a gap */
-    int64_t complete_at; /* what had committed by then is at or below the head */
+    int64_t open_until;  /* the last sequence number of the round's last wholly uncommitted page */
+    int64_t rests_until; /* until then, rounds start after `open_until`; 0 during a full round */
+    size_t pages;        /* how many full pages this round has taken */
+    bool is_collapsing;  /* the round deletes its rows behind a gap, instead of stamping them */
+    int64_t complete_at; /* every change committed by this time is at or below the head */
 
-    /* follow.c's */
+    /* How far this node has followed the log. Set by follow.c, except `reported_until`. */
     struct schema_version version;
-    bool claims;     /* the basis is new, so it takes the lease from nodes that have the old one */
-    bool is_blind;   /* it has no triggers, and none are expected */
-    uint64_t purges; /* a hash of the marks that purges have left in Redis */
-    int64_t reported_until; /* advance.c's, to ration the log's lines about sweeps */
+    bool takes_lease; /* the schema version is new, so take the lease from nodes with the old one */
+    bool is_ttl_only; /* the table has no triggers, and none are expected */
+    uint64_t purges;  /* a hash of the primaries' purge tokens */
+    int64_t reported_until; /* advance.c's rate limit for log lines about flushes */
     bool has_followed;
     struct position followed;
 };
@@ -74,26 +81,42 @@ struct feed {
     struct primacy primacy;
     bool needs_watch;
     int64_t sync_goal;  /* see sync.h; 0 while there is none */
-    bool is_denied;     /* the change table */
-    size_t next_hidden; /* the track whose hidden triggers are looked for next */
+    bool is_denied;     /* the last failure to reach the change table was a missing privilege */
+    size_t next_hidden; /* the table state whose hidden triggers are checked next */
     struct sweeps sweeps;
-    struct slots owned[TOPOLOGY_MAX_PRIMARIES]; /* by each primary, in this pass */
+    struct slots owned[TOPOLOGY_MAX_PRIMARIES]; /* the slots of each primary, in this pass */
     struct table_state table_states[];
 };
 
+/* The feed borrows `backends` and `entities`, which must outlive it. */
 struct feed *feed_new(struct backends *backends, struct entities *entities);
 void feed_free(struct feed *feed);
 
 /*
- * Looks at the server and at every table, and examines those that have changed. Call it every
- * second. False if MySQL did not answer.
+ * Checks which server MySQL's address leads to, reads every table's fingerprint, and examines the
+ * tables that have changed. Call it every second, and when `needs_watch` is set. Returns false only
+ * if the server could not be identified. A table that could not be examined is tried again in the
+ * next call.
  */
 bool feed_watch(struct feed *feed);
 
-/* Each does a part of its work, and returns true if more is waiting. */
+/*
+ * With triggers: gives committed changes their positions, and updates each source's head. It works
+ * for one time slice, and returns true if more is waiting. A failure of MySQL is recorded in the
+ * backends.
+ */
 bool feed_stamp(struct feed *feed);
+
+/*
+ * Brings each primary's checkpoints, and then this node's local copies, to the heads. Publishes in
+ * each sync state which primaries may be read, and any bypass reason. It works for one time slice,
+ * and returns true if more is waiting.
+ */
 bool feed_follow(struct feed *feed);
 
-/* Leaves a gap above the track's head and `at_least`, and reads the new head. */
+/*
+ * Moves the head to max(head, at_least) + 1 with no record, so that every follower flushes the
+ * entity, and reads the new head into the table state. Returns false if MySQL fails.
+ */
 MUST_CHECK bool feed_leave_gap(struct feed *feed, struct table_state *table_state,
                                int64_t at_least);

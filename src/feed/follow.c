@@ -1,7 +1,8 @@
 /*
- * A pass for one entity. For each primary, on one connection: read the checkpoint, revoke the
- * records after it, and replace it. Only then does this node move its position and its generations.
- * If a primary did not answer, the node moves all the same, and that checkpoint no longer vouches.
+ * One pass of following the log. For each entity and each primary, on one connection: read the
+ * checkpoint, invalidate the ids in the records after it, and replace it. Only then does this node
+ * move its own position and its generations. If a primary did not reply, the node moves anyway.
+ * That primary's checkpoint is then behind the node, so its entries count as possibly stale.
  */
 #include "base/clock.h"
 #include "base/log.h"
@@ -19,7 +20,7 @@ struct visit {
     bool is_made;
     enum service service;
     char *checkpoint;
-    uint64_t purges; /* a hash of the mark, or 0 */
+    uint64_t purges; /* a hash of the purge token, or 0 */
 };
 
 static bool has_log(const struct feed *feed)
@@ -27,13 +28,16 @@ static bool has_log(const struct feed *feed)
     return feed->backends->health->feed == FEED_ON;
 }
 
-static void end_all_copies(const struct feed *feed, const struct table_state *table_state)
+static void invalidate_all_copies(const struct feed *feed, const struct table_state *table_state)
 {
     node_move_all_generations(feed->backends->node, feed->backends->health,
                               table_state->entity->index);
 }
 
-/* Doing without a change table is a choice, unless there are signs that it is only out of reach. */
+/*
+ * Is a missing change table a fault? Running without one is allowed. But if the table has triggers,
+ * or a head was seen before access was denied, the change table is only out of reach.
+ */
 static bool lacks_log(const struct feed *feed, const struct table_state *table_state)
 {
     return table_state->triggers != TRIGGERS_NONE || (table_state->had_head_at && feed->is_denied);
@@ -93,8 +97,8 @@ static enum bypass_reason find_bypass_reason(const struct feed *feed,
 }
 
 /*
- * Leaves a gap when triggers are new, since changes may have gone unrecorded before them. They are
- * no part of the origin, because one node's user may see them and another's not.
+ * Leaves a gap when the triggers are new, since changes may have gone unrecorded before them.
+ * Triggers are not part of the table hash, because one node's user may see them and another's not.
  */
 static bool account_for_triggers(struct feed *feed, struct table_state *table_state,
                                  enum bypass_reason bypass)
@@ -120,7 +124,7 @@ static bool account_for_triggers(struct feed *feed, struct table_state *table_st
     return true;
 }
 
-/* Works out the track's basis. False while there is nothing that a checkpoint could be set to. */
+/* Works out the table's schema version. False while no checkpoint can be written for it. */
 static bool settle_version(struct feed *feed, struct table_state *table_state)
 {
     const struct table_state *log = table_state->log;
@@ -137,9 +141,9 @@ static bool settle_version(struct feed *feed, struct table_state *table_state)
                                          (uint32_t)XXH3_64bits(parts, sizeof parts) | 1};
     if (memcmp(&version, &table_state->version, sizeof version) != 0) {
         table_state->version = version;
-        table_state->claims = has_log(feed);
+        table_state->takes_lease = has_log(feed);
         table_state->sync_state->table_hash = version.table_hash;
-        end_all_copies(feed, table_state);
+        invalidate_all_copies(feed, table_state);
     }
     return true;
 }
@@ -162,7 +166,7 @@ static void visit_all(struct feed *feed, const bool *have_version, struct visit 
                              !health_is_open(feed->backends->health, primary);
             if (visit->is_made)
                 visit->place = lease_queue(redis, visit->line, table_state->entity,
-                                           buf_text(&leases[i]), table_state->claims);
+                                           buf_text(&leases[i]), table_state->takes_lease);
         }
     }
     if (!redis_wait(redis))
@@ -176,7 +180,7 @@ static void visit_all(struct feed *feed, const bool *have_version, struct visit 
             visits[at].purges = XXH3_64bits(reply->element[2]->str, reply->element[2]->len);
         visits[at].service =
             lease_judge(span_of(reply->element[0]->str), buf_span(&leases[at / width]));
-        feed->table_states[at / width].claims &= !have_version[at / width];
+        feed->table_states[at / width].takes_lease &= !have_version[at / width];
     }
     for (size_t i = 0; i < feed->entities->count; i++)
         buf_free(&leases[i]);
@@ -184,8 +188,8 @@ static void visit_all(struct feed *feed, const bool *have_version, struct visit 
 }
 
 /*
- * A keeper that has not reached MySQL yet takes a checkpoint of the right shape at its word. The
- * answers then say that they cannot be vouched for.
+ * A keeper that has not reached MySQL yet trusts a checkpoint that has the right output hash.
+ * Responses then say that they are possibly stale.
  */
 static enum service take_on_trust(struct feed *feed, struct table_state *table_state,
                                   const char *text)
@@ -206,8 +210,8 @@ static enum service take_on_trust(struct feed *feed, struct table_state *table_s
 }
 
 /*
- * Ends the local copies of whatever has changed between this node's position and the head. False if
- * MySQL has gone, since moving on would then leave nothing to serve from.
+ * Invalidates the local copies of whatever changed between this node's position and the head.
+ * Returns false without moving if MySQL is down, since moving would leave nothing to serve from.
  */
 static bool move_node(struct advance *advance)
 {
@@ -216,11 +220,15 @@ static bool move_node(struct advance *advance)
     struct position head = table_state->log->head.position;
     if (table_state->has_followed && position_equals(table_state->followed, head))
         return !backends_mysql_is_down(backends);
-    /* A long way is not worth reading twice. The binlog's records are in memory. */
-    bool is_told =
+    /*
+     * If the node is more than CHANGES_PAGE records behind, invalidate all its copies instead of
+     * reading the records again. The binlog's records are in memory, so they have no such limit.
+     */
+    bool reads_records =
         table_state->has_followed && table_state->followed.number < head.number &&
         (advance->feed->tail || head.number - table_state->followed.number <= CHANGES_PAGE);
-    const struct records *records = is_told ? advance_read(advance, table_state->followed) : NULL;
+    const struct records *records =
+        reads_records ? advance_read(advance, table_state->followed) : NULL;
     if (backends_mysql_is_down(backends))
         return false;
     table_state->sync_state->position = head.number;
@@ -232,13 +240,16 @@ static bool move_node(struct advance *advance)
             break;
     }
     if (!records || records->gap)
-        end_all_copies(advance->feed, table_state);
+        invalidate_all_copies(advance->feed, table_state);
     table_state->followed = head;
     table_state->has_followed = true;
     return true;
 }
 
-/* Has the log gone back behind this node? Its old numbers must not be used a second time. */
+/*
+ * Has a restore taken the log back behind this node's position? The caller then leaves a gap above
+ * that position, because a number that is used twice would make an old checkpoint look current.
+ */
 static bool is_restored(const struct feed *feed, const struct table_state *table_state)
 {
     struct position head = table_state->log->head.position;
@@ -270,14 +281,14 @@ static bool follow_table(struct feed *feed, struct table_state *table_state, boo
         has_version = false;
     }
     if (bypass && !atomic_exchange(&sync_state->bypass, bypass))
-        end_all_copies(feed, table_state);
+        invalidate_all_copies(feed, table_state);
     has_version = has_version && (!is_restored(feed, table_state) ||
                                   feed_leave_gap(feed, table_state, sync_state->position));
 
     for (size_t primary = 0; primary < width; primary++) {
         struct visit *visit = &visits[primary];
         if (visit->checkpoint && feed->tail && tail_is_missing_changes(feed->tail) &&
-            !backends_mysql_is_down(feed->backends)) /* it may have been mended since */
+            !backends_mysql_is_down(feed->backends)) /* the fault may have been fixed since */
             advance_withdraw(&advance, visit->line, visit->checkpoint);
         if (visit->checkpoint && !has_version)
             visit->service = take_on_trust(feed, table_state, visit->checkpoint);
@@ -288,7 +299,7 @@ static bool follow_table(struct feed *feed, struct table_state *table_state, boo
             sync_state->services[primary] = visit->service;
     }
     if (has_been_purged(table_state, visits, width) || advance.has_met_other_history)
-        end_all_copies(feed, table_state);
+        invalidate_all_copies(feed, table_state);
     if (has_version && move_node(&advance) && !bypass) {
         sync_state->followed_at = MAX(table_state->log->complete_at, sync_state->followed_at);
         sync_state->recorded_at =
@@ -300,13 +311,13 @@ static bool follow_table(struct feed *feed, struct table_state *table_state, boo
     }
     for (size_t primary = 0; primary < width; primary++)
         sync_state->services[primary] = visits[primary].service;
-    bool is_blind = table_state == table_state->log && table_state->head.exists &&
-                    table_state->is_readable && !bypass && !table_state->triggers && !feed->tail;
-    if (is_blind && !table_state->is_blind)
+    bool is_ttl_only = table_state == table_state->log && table_state->head.exists &&
+                       table_state->is_readable && !bypass && !table_state->triggers && !feed->tail;
+    if (is_ttl_only && !table_state->is_ttl_only)
         log_info(
             "%s has no triggers, so another program's change shows only when its entry expires",
             table_state->entity->config->name);
-    table_state->is_blind = is_blind;
+    table_state->is_ttl_only = is_ttl_only;
     sync_state->has_triggers =
         table_state->triggers >= TRIGGERS_HIDDEN && (!bypass || bypass == BYPASS_BACKLOG);
     sync_state->bypass = bypass;

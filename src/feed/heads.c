@@ -3,49 +3,63 @@
 #include "base/clock.h"
 
 /*
- * The head of an entity that has no changes still moves this often while the binlog grows. That
- * keeps its checkpoints out of files that will be purged, and a restart from reading them again.
+ * While the binlog grows, the head of an entity with no changes still moves this often. Otherwise
+ * its checkpoints would stay in files that get purged, and a restart would read those files again.
  */
 #define IDLE_HEAD_PERIOD(entities) MAX(SECOND, 5 * (int64_t)(entities))
 
 /*
- * A commit moves MariaDB's snapshot position to its own end as it becomes visible. But a rotation
- * or a binlog checkpoint also moves it, past commits that have yet to. Those then wait for a
- * replica, or for no more than a mutex, so such a position counts after this long with no wait of
- * the first kind.
+ * On MariaDB, a commit moves Binlog_snapshot_position to its own end as it becomes visible, so a
+ * position at the end of a transaction is safe. But a rotation or a binlog checkpoint also moves
+ * the position, and can move it past commits that are not visible yet:
+ *
+ *   1. Transaction T is written to the binlog, and waits for a semi-synchronous replica.
+ *   2. The binlog rotates. The snapshot position is now beyond T.
+ *   3. The replica acknowledges, and T becomes visible.
+ *
+ * Such a commit waits either for a replica, which the server reports, or only for a mutex. So a
+ * position that is not the end of a transaction counts as visible once it has stood for this many
+ * ms with no commit waiting for a replica.
  */
 #define SETTLING_TIME 250
 
-static bool confirm_on_mariadb(struct tail *tail, struct db *db, struct sight goal, int64_t now)
+static bool confirm_on_mariadb(struct tail *tail, struct db *db, struct timed_position goal,
+                               int64_t now)
 {
     struct decoder *decoder = tail->decoder;
     bool is_held = false;
-    bool is_sure = goal.number == tail->visible.number ||
-                   decoder_ending(decoder, goal.number) == ENDING_TRANSACTION;
+    bool is_settled = goal.number == tail->visible.number ||
+                      decoder_ending(decoder, goal.number) == ENDING_TRANSACTION;
     if (!binlog_is_committing_xa(db, &decoder->xa, &is_held))
         return false;
     if (!is_held)
         buf_clear(&decoder->xa.committed);
-    if (!is_held && !is_sure && !binlog_is_holding_commits(db, &is_held))
+    if (!is_held && !is_settled && !binlog_is_holding_commits(db, &is_held))
         return false;
     if (is_held || tail->awaited.number != goal.number)
-        tail->awaited = (struct sight){goal.number, .at = now};
-    /* A start does not wait: it would have to fall within microseconds of a rotation. */
-    if (!is_held && (is_sure || !tail->visible.number || now - tail->awaited.at >= SETTLING_TIME))
+        tail->awaited = (struct timed_position){goal.number, .at = now};
+    /* The first position skips the wait: a start would have to hit a rotation to microseconds. */
+    if (!is_held &&
+        (is_settled || !tail->visible.number || now - tail->awaited.at >= SETTLING_TIME))
         tail->visible = goal;
     return true;
 }
 
-/* A position is visible once more transactions have come after it than are still committing. */
-static bool confirm_on_mysql(struct tail *tail, struct db *db, struct sight goal)
+/*
+ * MySQL commits in binlog order, so if n transactions are still committing, they are the last n. A
+ * position is therefore visible once at least n transactions follow it. One position at a time
+ * waits for that, in `awaited`.
+ */
+static bool confirm_on_mysql(struct tail *tail, struct db *db, struct timed_position goal)
 {
-    struct sight seen = {tail->decoder->journal->end, goal.at, tail->decoder->transactions};
+    struct timed_position seen = {tail->decoder->journal->end, goal.at,
+                                  tail->decoder->transactions};
     uint64_t committing = 0;
     if (seen.number > tail->visible.number && !binlog_count_committing(db, &committing))
         return false;
     if (!committing) {
         tail->visible = seen;
-        tail->awaited = (struct sight){0};
+        tail->awaited = (struct timed_position){0};
     } else if (!tail->awaited.number) {
         tail->awaited = seen;
     } else if (seen.transactions - tail->awaited.transactions >= committing) {
@@ -55,12 +69,15 @@ static bool confirm_on_mysql(struct tail *tail, struct db *db, struct sight goal
     return true;
 }
 
-/* An entity with no record beyond the visible position need not wait for that to move. */
-bool heads_move(struct feed *feed, struct sight goal, int64_t now)
+/*
+ * An entity with no record beyond the visible position is complete as of `goal.at`, even while
+ * other entities' changes are still waiting to become visible.
+ */
+bool heads_move(struct feed *feed, struct timed_position goal, int64_t now)
 {
     struct tail *tail = feed->tail;
     struct db *db = feed->backends->db;
-    /* In a rotation, MariaDB can give the new file's name with an offset of the old one. */
+    /* During a rotation, MariaDB can report the new file's name with the old file's offset. */
     if (db_is_mariadb(db) && goal.number != tail->visible.number &&
         !decoder_ending(tail->decoder, goal.number))
         return false;

@@ -4,7 +4,10 @@
 #include "cache/policy.h"
 #include "db/changes.h"
 
-/* Age is told by this keeper's steady clock, so a node that often restarts needs a count too. */
+/*
+ * A record's age is measured on this keeper's steady clock, from the keeper's start. A node that
+ * restarts often would never prune by age, so the log is also limited to this many records.
+ */
 #define MOST_RECORDS 1000000
 
 #define SHORTEST_TTL (5 * SECOND)
@@ -14,15 +17,18 @@ bool prune_step(struct pruning *pruning, struct backends *backends, const struct
 {
     const struct entity_config *config = entity->config;
     int64_t position = backends->health->sync_states[entity->index].position;
-    /* A snapshot that is older than this holds no ordinary entry, so sweeping it loses little. */
+    /*
+     * Keep records for the longest TTL. A Redis snapshot that is older holds no ordinary entry, so
+     * little is lost when its checkpoint finds a gap and it is flushed.
+     */
     int64_t ttl = policy_jitter(MAX(config->ttl, config->null_ttl), config->jitter, UINT32_MAX);
-    if (!pruning->marked_at || now - pruning->marked_at >= MAX(ttl, SHORTEST_TTL)) {
-        pruning->last = MAX(pruning->last, pruning->mark);
-        pruning->mark = position;
-        pruning->marked_at = now;
+    if (!pruning->sampled_at || now - pruning->sampled_at >= MAX(ttl, SHORTEST_TTL)) {
+        pruning->last = MAX(pruning->last, pruning->sampled_position);
+        pruning->sampled_position = position;
+        pruning->sampled_at = now;
     }
     pruning->last = MAX(pruning->last, position - MOST_RECORDS);
-    if (position < pruning->last) /* the change table has been made anew */
+    if (position < pruning->last) /* the change table has been created again */
         *pruning = (struct pruning){0};
     return pruning->pruned < pruning->last &&
            (changes_prune(backends->db, entity, &pruning->pruned, pruning->last) ||

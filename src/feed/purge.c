@@ -23,7 +23,10 @@ static bool may_log(const struct backends *backends)
     return !bypass || warn(bypass_explain(bypass));
 }
 
-/* A notice may be lost. The mark is read in every pass. */
+/*
+ * Changes the purge token on every primary. A notice can be lost, but each keeper reads the token
+ * in every pass, and invalidates its node's local copies when the token has changed.
+ */
 static bool change_purge_token(struct backends *backends, const struct entity *entity)
 {
     const struct topology *topology = redis_topology(backends->redis);
@@ -36,7 +39,7 @@ static bool change_purge_token(struct backends *backends, const struct entity *e
     return backends_wait(backends);
 }
 
-/* Takes away every checkpoint of the entity, and has each node end its local copies. */
+/* Deletes every checkpoint of the entity, and tells each node to invalidate its local copies. */
 static bool withdraw(struct backends *backends, const struct entity *entity)
 {
     const struct topology *topology = redis_topology(backends->redis);
@@ -88,7 +91,10 @@ bool purge_all(struct backends *backends, const struct entity *entity)
     if (!is_withdrawn)
         return false;
 
-    /* A keeper sweeps too, but none may be running, and other programs read no checkpoint. */
+    /*
+     * Flush here, although a keeper would: none may be running, and other programs that read the
+     * entries ignore checkpoints.
+     */
     struct sweeps sweeps = {0};
     const struct topology *topology = redis_topology(backends->redis);
     for (size_t primary = 0; primary < topology->count; primary++) {

@@ -1,16 +1,27 @@
-/* Revoking on an operator's request: in Redis first, and then in the log. The binlog has no place
- * for that, so there a mark in Redis tells each node to end its local copies. These block. */
+/*
+ * Invalidation on an operator's request. A purge goes to Redis first and then to the change table,
+ * so that an older snapshot of Redis cannot undo it. The binlog cannot be written to, so with that
+ * feed a purge token in Redis tells each node to invalidate its local copies. These functions block
+ * on Redis and MySQL.
+ */
 #pragma once
 
 #include "cache/backends.h"
 
 /*
- * For up to LOAD_MAX_IDS ids. False if Redis failed. `were_hot` is as for invalidate_ids. `*logs`
- * says whether to try the log, and is cleared, with a warning, if that fails.
+ * Invalidates up to LOAD_MAX_IDS ids. The lists of an entity are flushed too, by the keepers, since
+ * any list may hold a purged row. Returns false if Redis failed.
+ *
+ * `were_hot` may be NULL; otherwise it receives a flag for each id that was hot. `*logs` says
+ * whether to record the purge in the change table. If recording fails, `*logs` is cleared and a
+ * warning is logged, but the result is not affected. The binlog feed ignores `*logs`.
  */
 MUST_CHECK bool purge_ids(struct backends *backends, struct entity *entity, const char *const *ids,
                           size_t count, bool *were_hot, bool *logs);
 
-/* Running nodes stop using the entity's entries at once, and its lists'. This returns when those
- * are gone. */
+/*
+ * Flushes the entity and its lists. Running nodes stop using the entries at once, and the call
+ * returns when every primary has been flushed. Returns false if Redis failed; some entries may then
+ * remain. A failure to record the purge in the change table only logs a warning.
+ */
 MUST_CHECK bool purge_all(struct backends *backends, const struct entity *entity);

@@ -1,7 +1,14 @@
 /*
- * Sequence numbers commit out of order, so no round starts where the last one ended. Each goes
- * through all the rows that have no position, a page at a time, and stamps those that have
- * committed.
+ * Stamping gives each committed row of the change table its position in an entity's log. The rows'
+ * own sequence numbers cannot serve as positions, because they commit out of order:
+ *
+ *   1. Transaction A inserts row 10, and stays open.
+ *   2. Transaction B inserts row 11, and commits. The keeper sees only row 11 as committed.
+ *   3. A commits. A keeper that continued after row 11 would never see row 10.
+ *
+ * So no round starts where the last one ended. A round goes through all the rows that have no
+ * position, a page at a time, and stamps those that have committed. Here row 11 gets position 1,
+ * and row 10 gets position 2 in a later round.
  */
 #include "base/clock.h"
 #include "base/log.h"
@@ -9,7 +16,10 @@
 #include "feed/feed.h"
 #include "shm/counters.h"
 
-/* A backlog of more rows than this is not worth revoking one by one. */
+/*
+ * A backlog of more rows than this is collapsed: the rows are deleted, and one flush replaces their
+ * invalidations.
+ */
 #define COLLAPSE_ABOVE 50000
 
 /* After this long, each entity gets only one page of a pass. */
@@ -29,7 +39,11 @@ static bool make_head(struct feed *feed, struct table_state *table_state, int64_
     return is_made;
 }
 
-/* A logical layout needs its new rows loaded, and a sweep does not know of those. */
+/*
+ * Checks the size of the backlog at a round's first full page, and again after every COLLAPSE_ABOVE
+ * rows. A logical layout never collapses: its new rows have to be loaded, and a flush does not know
+ * of them. Returns false if MySQL fails.
+ */
 static bool decide_on_collapse(struct db *db, struct table_state *table_state)
 {
     return table_state->is_collapsing || config_is_always_hot(table_state->entity->config) ||
@@ -46,7 +60,12 @@ static bool take_rows(struct feed *feed, struct table_state *table_state, bool *
     *is_taken = true;
     if (!decide_on_collapse(db, table_state))
         return false;
-    /* The gap comes first, so that rows never vanish without one. */
+    /*
+     * In a collapse, the gap must be committed before the rows are deleted. In the other order, a
+     * keeper that died between the two statements would lose the changes with nothing to cause a
+     * flush. In this order the rows just stay for the next round. The rows have already committed,
+     * so a load after the gap's flush sees their changes.
+     */
     if (table_state->is_collapsing
             ? !changes_leave_gap(db, table_state->entity, 0) || !changes_delete(db, page) ||
                   !changes_read_head(db, table_state->entity, &page->head)
@@ -56,7 +75,10 @@ static bool take_rows(struct feed *feed, struct table_state *table_state, bool *
     return true;
 }
 
-/* Java fills no missing entry of a logical layout, so each id that has changed is rebuilt. */
+/*
+ * The Java application does not fill a missing entry of a logical layout, so there each changed id
+ * is rebuilt.
+ */
 static bool take_committed(struct feed *feed, struct table_state *table_state, bool *is_taken)
 {
     struct pending *page = &table_state->page;
@@ -83,8 +105,10 @@ static void adopt_head(struct feed *feed, struct table_state *table_state, int64
 }
 
 /*
- * Stepping over an open transaction again and again would keep MySQL busy. So after such a round,
- * those that follow start behind it for a while. They show new changes, but vouch for nothing.
+ * Stepping over a large open transaction in every round would keep MySQL busy. So after a full
+ * round, the following rounds start after `open_until` for min(20 * the round's duration,
+ * LONGEST_REST, max_lag / 4) ms. Those partial rounds stamp new changes, but do not move
+ * `complete_at`, since a row that they skip may have committed.
  */
 static void end_round(struct table_state *table_state, int64_t max_lag)
 {
@@ -128,9 +152,9 @@ static bool take_page(struct feed *feed, struct table_state *table_state, int64_
 
     if (last && !page->count)
         table_state->open_until = last;
-    /* A backlog may have committed in mid-round, so its collapse starts from the top. */
+    /* A backlog may have committed in mid-round, so a collapse restarts from the first row. */
     page->after = table_state->is_collapsing == was_collapsing ? last : 0;
-    if (last) /* A transaction too large to step over in time is left to go at a page a pass. */
+    if (last) /* a round that has outlasted max_lag skips only one uncommitted page per pass */
         return page->count ||
                polled_at - table_state->round_began < feed->backends->health->max_lag;
     end_round(table_state, feed->backends->health->max_lag);
@@ -182,7 +206,10 @@ static bool poll_all(struct feed *feed, int64_t now)
     return false;
 }
 
-/* After a doubt, what this node has written is read from MySQL until a watch: see cache/fetch.c. */
+/*
+ * After Redis has been in doubt, the rows that this node has written are read from MySQL until the
+ * next watch (see cache/fetch.c). So ask for that watch now.
+ */
 static void hasten_watch(struct feed *feed, struct table_state *table_state)
 {
     if (table_state->is_examined && !table_state->needs_examining &&

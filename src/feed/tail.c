@@ -6,20 +6,24 @@
 #include "feed/heads.h"
 
 /*
- * A pass waits for events for this long at most, and decodes for this long. The second is more than
- * Redis gets, so that a backlog shows in the journal, where it can be skipped.
+ * In ms: the longest that a pass waits for an event, and the longest that it decodes. Decoding gets
+ * more time than Redis does (ADVANCE_TIME_SLICE), so that a backlog builds up in the journal, where
+ * a flush can skip it.
  */
 #define PATIENCE 25
 #define TIME_SLICE 200
 
-/* A keeper that is behind for longer than this, and than max_lag, skips the rest and sweeps. */
+/* A keeper that is behind for longer than max(CATCH_UP_TIME, max_lag) skips ahead and flushes. */
 #define CATCH_UP_TIME (10 * SECOND)
 
-/* Under many changes a pass takes those of this long together, to spare MySQL and Redis. */
+/*
+ * After a pass with changes, the feed sleeps min(REST_FOR_EACH * transactions, LONGEST_REST) ms.
+ * The next pass then takes many changes together, which spares MySQL and Redis.
+ */
 #define REST_FOR_EACH 2
 #define LONGEST_REST 16
 
-/* A pass also costs a little for each entity. */
+/* A pass also costs a little for each entity, so that sleep is at least entities / 16 ms. */
 #define LEAST_REST(entities) ((int64_t)(entities) / 16)
 
 struct tail *tail_new(const struct entities *entities)
@@ -35,7 +39,7 @@ static void close_stream(struct tail *tail)
         stream_close(tail->stream);
     tail->stream = NULL;
     tail->stuck_since = 0;
-    tail->goal = tail->awaited = (struct sight){0};
+    tail->goal = tail->awaited = (struct timed_position){0};
 }
 
 void tail_free(struct tail *tail)
@@ -50,7 +54,10 @@ enum bypass_reason tail_bypass_reason(const struct tail *tail)
     return tail->faults & BINLOG_UNUSABLE || tail->is_refused ? BYPASS_BINLOG : BYPASS_NONE;
 }
 
-/* Gives the journal up. The next watch has it begin anew; checkpoints before `lost` are swept. */
+/*
+ * Abandons the journal and the heads. The next watch begins a new journal. A checkpoint from before
+ * position `lost` then causes a flush.
+ */
 static void give_up(struct feed *feed, int64_t lost)
 {
     struct tail *tail = feed->tail;
@@ -58,7 +65,7 @@ static void give_up(struct feed *feed, int64_t lost)
     tail->lost = lost;
     tail->end.number = tail->hidden_since = 0;
     tail->wanted = (struct position){0};
-    tail->visible = (struct sight){.at = SYNC_NEVER};
+    tail->visible = (struct timed_position){.at = SYNC_NEVER};
     for (size_t i = 0; i < feed->entities->count; i++) {
         feed->table_states[i].head = (struct head){0};
         feed->table_states[i].has_followed = false;
@@ -72,7 +79,10 @@ static void skip_to_end(struct feed *feed, const char *why)
     feed->needs_watch = true;
 }
 
-/* The tables are examined afterwards, so that no DDL comes between that and the journal's start. */
+/*
+ * Begins the journal at the binlog's end. The tables are examined after this, not before: DDL
+ * between an examination and the journal's start would go unnoticed.
+ */
 static bool begin(struct feed *feed)
 {
     struct tail *tail = feed->tail;
@@ -97,8 +107,7 @@ bool tail_watch(struct feed *feed)
         if (faults & ~tail->faults & 1U << fault)
             log_warning("%s; \"shopcache check\" has the fix", binlog_explain(fault));
     tail->faults = faults;
-    if (faults &
-        1U << BINLOG_NO_CLIENT_PRIVILEGE) /* a GRANT of that reaches only new connections */
+    if (faults & 1U << BINLOG_NO_CLIENT_PRIVILEGE) /* a GRANT of it reaches only new connections */
         db_disconnect(feed->backends->db);
     if (tail->server != feed->primacy.server)
         give_up(feed, 0);
@@ -121,7 +130,10 @@ bool tail_examine(struct feed *feed, struct table_state *table_state)
     bool done = cascades_find(feed->backends->db, table_state->entity, &subject, &obstacle) ||
                 obstacle.kind;
     buf_free(&obstacle.name);
-    /* DDL has come that the decoder has not met, so it may have misread what is not visible yet. */
+    /*
+     * The source still has a subject, so this examination may be due to DDL that the decoder has
+     * not met. The decoder may then have misread the rows that are not visible yet: add a gap.
+     */
     if (decoder_has_subject(decoder, source) && decoder->journal->end > feed->tail->visible.number)
         journal_add_gap(decoder->journal, table_state->entity, CAUSE_SCHEMA);
     decoder_set_subject(decoder, source, subject);
@@ -157,7 +169,7 @@ static void close_if_ended(struct feed *feed)
         skip_to_end(feed, why);
         return;
     }
-    /* One that had been working is just opened again. */
+    /* A stream that had been working is reopened without a message. */
     if (!tail->decoder->has_file)
         log_seldom("MySQL: cannot read the binlog: %s", why);
     tail->is_refused = state != STREAM_BROKEN;
@@ -172,8 +184,9 @@ static bool has_reached(const struct tail *tail, int64_t number)
 }
 
 /*
- * Decodes until the journal has reached `goal`. With a goal of 0, it takes what has come. It stops
- * after DDL, so that the tables are examined before their rows come.
+ * Decodes until the journal has reached `goal`, or time runs out. With a goal of 0, it takes only
+ * the events that have already arrived. It stops after DDL, so that the tables are examined before
+ * their next rows are decoded.
  */
 static void decode(struct feed *feed, int64_t goal)
 {
@@ -191,7 +204,10 @@ static void decode(struct feed *feed, int64_t goal)
     }
 }
 
-/* MariaDB's end can go back a little, though never behind what is visible; see heads.c. */
+/*
+ * Asks where the binlog ends. An end that has gone backwards means a reset, except that MariaDB's
+ * can go back a little, though never behind the visible position; see heads.c.
+ */
 static bool ask_end(struct feed *feed)
 {
     struct tail *tail = feed->tail;
@@ -209,7 +225,10 @@ static bool ask_end(struct feed *feed)
     return true;
 }
 
-/* Reading old files again holds up every entity, so that gets less time. */
+/*
+ * Is it time to stop catching up? Reading old files again holds up every entity, so it gets only
+ * max(max_lag / 2, 1 s).
+ */
 static bool is_too_slow(const struct feed *feed, int64_t now)
 {
     const struct tail *tail = feed->tail;
@@ -240,8 +259,8 @@ bool tail_run(struct feed *feed)
         !open_stream(tail, db_config(db)) || !ask_end(feed))
         return false;
     if (!tail->goal.number || tail->goal.number >= tail->end.number)
-        tail->goal = (struct sight){tail->end.number, .at = now};
-    struct sight goal = tail->goal;
+        tail->goal = (struct timed_position){tail->end.number, .at = now};
+    struct timed_position goal = tail->goal;
     decode(feed, goal.number);
     note_dropped_subjects(feed);
     if (tail->stream)
@@ -252,13 +271,16 @@ bool tail_run(struct feed *feed)
 
     tail->stuck_since = tail->stuck_since ? tail->stuck_since : now;
     if (has_reached(tail, goal.number)) {
-        tail->goal = (struct sight){0};
+        tail->goal = (struct timed_position){0};
         if (heads_move(feed, goal, now))
             tail->stuck_since = 0;
     }
     if (!tail->stuck_since || !is_too_slow(feed, now))
         return !has_reached(tail, tail->end.number);
-    /* A stream can also be left on a file that a reset has deleted. Opening it again shows that. */
+    /*
+     * With no progress at all, the stream may be on a file that a reset has deleted. Reopening the
+     * stream reveals that.
+     */
     if (decoder->at == before)
         close_stream(tail);
     else
@@ -322,7 +344,7 @@ enum beyond tail_judge_beyond(struct feed *feed, struct position position)
         return BEYOND_UNKNOWN;
     tail->end.number = MAX(tail->end.number, end.number);
     int64_t nonce = journal_position(tail->decoder->journal, position.number).nonce;
-    /* That end may have gone back behind an event that the journal has. */
+    /* MariaDB's reported end may have gone back behind an event that the journal has. */
     return position.number > MAX(end.number, tail->decoder->journal->end) ||
                    (nonce && nonce != position.nonce)
                ? BEYOND_BY_OTHER_HISTORY

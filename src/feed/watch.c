@@ -7,7 +7,10 @@
 #include "db/schema.h"
 #include "feed/tail.h"
 
-/* Hidden triggers leave no trace in a sign, so they are asked for by name: this many entities'. */
+/*
+ * Triggers that this user may not see leave no trace in a table fingerprint, so they are looked up
+ * by name. Each watch does that for this many entities.
+ */
 #define HIDDEN_AT_ONCE(entities) MAX(2, (entities) / 32)
 
 static bool check_format(struct backends *backends)
@@ -19,11 +22,11 @@ static bool check_format(struct backends *backends)
         atomic_exchange(&backends->health->feed, FEED_TOO_NEW) != FEED_TOO_NEW)
         log_error(FEED_LATER ", which until then takes no writes and does not read Redis");
     else if (format <= SCHEMA_FORMAT && backends->health->feed == FEED_TOO_NEW)
-        backends->health->feed = FEED_TOO_OLD; /* until a poll shows better */
+        backends->health->feed = FEED_TOO_OLD; /* until a poll succeeds */
     return true;
 }
 
-/* `tags` gets a trigger's statement, if this user may see it. */
+/* Sums up the entity's three triggers. `tags` gets the SQL of one, if this user may see it. */
 static bool examine_triggers(struct db *db, const struct entity *entity, enum triggers *triggers,
                              struct buf *tags)
 {
@@ -45,7 +48,10 @@ static bool examine_triggers(struct db *db, const struct entity *entity, enum tr
     return true;
 }
 
-/* This only saves sweeps: a record that lacks a list's columns is a gap for it. */
+/*
+ * Works out which of the source and its lists the log covers. Correctness does not depend on this,
+ * since a record that lacks a list's columns is a gap for that list. It only saves flushes.
+ */
 static void find_covered(struct feed *feed, const struct table_state *log, struct span tags)
 {
     for (const struct entity *each = log->entity; each; each = each->next_list) {
@@ -57,7 +63,10 @@ static void find_covered(struct feed *feed, const struct table_state *log, struc
     }
 }
 
-/* Describes the table and inspects its triggers. One that DDL holds is left for the next time. */
+/*
+ * Describes the table and inspects its triggers. A table that DDL has locked waits for the next
+ * watch.
+ */
 static void examine(struct feed *feed, struct table_state *table_state,
                     struct fingerprint fingerprint, int64_t began)
 {
@@ -101,7 +110,7 @@ static void examine(struct feed *feed, struct table_state *table_state,
     buf_free(&tags);
 }
 
-/* Has a few more of the tracks whose triggers may be hidden examined, in turn. */
+/* Picks the next few tables whose triggers may be hidden, round robin, to be examined. */
 static void choose_hidden(struct feed *feed)
 {
     size_t count = feed->entities->source_count;
@@ -120,8 +129,9 @@ static bool takes_writes(const struct feed *feed)
 }
 
 /*
- * After a switchover the address leads to the new primary, but only for new connections. Once the
- * health names another server, every other thread leaves the old one.
+ * Finds out which server MySQL's address leads to. After a switchover, only a new connection
+ * reaches the new primary, so reconnect unless the current server takes writes. Once
+ * `health->server` names another server, every other thread leaves the old one.
  */
 static bool find_server(struct feed *feed)
 {
