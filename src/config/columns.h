@@ -3,25 +3,31 @@
 
 #include "base/texts.h"
 
-/* In a key, a `by` or an `order`. It is InnoDB's limit for an index. */
+/* The most columns in a `key`, a `by` or an `order`. This is InnoDB's limit for an index. */
 #define COLUMNS_MAX_PARTS 16
 
-/* Reads names with commas. One that has a comma stands in backquotes. */
+/*
+ * Appends the names in a comma-separated list to `names`. A name that contains a comma has to be in
+ * backquotes. Empty names are skipped.
+ */
 void columns_parse(struct texts *names, struct span text);
 
 struct order {
     struct texts columns;
-    uint32_t descending; /* a bit for each */
+    uint32_t descending; /* bit i is set if column i is sorted in descending order */
 };
 
-/* "price desc, id" */
+/*
+ * Parses an order such as "price desc, id" into a zeroed `order`. Fails on bad syntax, or on more
+ * than COLUMNS_MAX_PARTS columns. The caller frees `order->columns`, even after a failure.
+ */
 MUST_CHECK bool columns_parse_order(struct order *order, struct span text, struct error *error);
 
 struct relation {
     char *field;
-    char *name;           /* of the entity, list or lookup that it leads to */
-    size_t target;        /* the index of that, once the whole file has been read */
-    struct texts columns; /* of this row, which give its id */
+    char *name;           /* the entity, list or lookup that the relation leads to */
+    size_t target;        /* the index of `name` in config.entities; set by lists_link */
+    struct texts columns; /* the columns of this row whose values make the target's id */
 };
 
 struct relations {
@@ -29,7 +35,11 @@ struct relations {
     size_t count;
 };
 
-/* "brand(brand_id), parent: category(parent_id)". Free them whatever the result. */
+/*
+ * Parses relations such as "brand(brand_id), parent: category(parent_id)" into a zeroed
+ * `relations`. Fails on bad syntax, or on a field name that is too long or used twice. It does not
+ * check that the targets exist. Call columns_free_relations even after a failure.
+ */
 MUST_CHECK bool columns_parse_relations(struct relations *relations, struct span text,
                                         struct error *error);
 void columns_free_relations(struct relations *relations);

@@ -171,7 +171,7 @@ static const struct setting *find_setting(struct parser *parser, const char *key
         }
         buf_printf(&known, "%s%s", known.length ? ", " : "", setting->name);
     }
-    /* Only the key's first word is shown: in "password hunter2:x" the second is a secret. */
+    /* Show only the key's first word: in "password hunter2:x", the second word is a secret. */
     failure(parser->error, "[%s] has no setting \"%.*s\"; it has %s", section_names[section],
             (int)MIN(strcspn(key, " \t"), 40), key, buf_text(&known));
     buf_free(&known);
@@ -363,7 +363,7 @@ size_t config_loader_threads(const struct config *config)
     return (size_t)(shared / config->server.workers - 1);
 }
 
-/* Opens the file, and starts a configuration with the defaults. NULL if it cannot be read. */
+/* Opens the file, and gives the parser a default configuration. NULL if it cannot be opened. */
 static FILE *begin(struct parser *parser, const char *path, struct error *error)
 {
     FILE *file = fopen(path, "re");

@@ -13,7 +13,7 @@
 #define CONFIG_MAX_PREFIX 64
 #define CONFIG_MAX_ADDRESSES 16
 
-/* The words of a setting that is a choice, in the order in which settings.c has them. */
+/* The values of the settings that are a choice, in the order of their `words` in settings.c. */
 enum {
     ERRORS_STATUS,
     ERRORS_200
@@ -102,7 +102,7 @@ struct local_config {
     char *file;
 };
 
-/* An [entity], or a [list] or [lookup] with all that it takes over from its entity. */
+/* An [entity], [list] or [lookup]. A list or lookup includes the settings it inherits. */
 struct entity_config {
     char name[CONFIG_MAX_NAME + 1];
     enum entity_kind {
@@ -110,13 +110,17 @@ struct entity_config {
         KIND_LIST,
         KIND_LOOKUP
     } kind;
-    bool is_built_in;                   /* a list that no section defines */
-    bool is_draft;                      /* a table that `init` is looking at */
-    int line;                           /* of its section's title */
-    const struct entity_config *source; /* the [entity] whose rows it holds, which may be itself */
+    /* a list that the dialect adds, with no section in the file */
+    bool is_built_in;
+    bool is_draft; /* a table that `init` is looking at */
+    int line;      /* the line of the section's title */
+    /* the [entity] whose rows this holds; an [entity] points to itself */
+    const struct entity_config *source;
     /*
-     * What stands for it in Redis: "tea", "tea:@HASH" with a `where`, or "tea:NAME@HASH" for a
-     * list. The hash is of which rows an id gives, so that no program fills it by other rules.
+     * The name in Redis keys: "tea" for an entity, "tea:@HASH" for an entity with a `where`, and
+     * "tea:NAME@HASH" for a list or lookup. HASH covers the settings that decide which rows an id
+     * gives: `where`, `by`, `order` and `limit`. A change to one of them therefore changes the
+     * keys, and no old worker or other program can fill an entry by different rules.
      */
     char stored_name[2 * CONFIG_MAX_NAME + sizeof ":@0123456789ab"];
     const struct redis_config *redis;
@@ -148,8 +152,9 @@ struct entity_config {
     /* Only the hm-dianping dialect has these. See hmdp/config/dialect.h. */
     int64_t layout;
     int64_t page_size;
-    char *time_zone;    /* as TZ takes it */
-    struct texts shown; /* if there are any, a built-in list has only these published columns */
+    char *time_zone; /* in the format of the TZ environment variable */
+    /* if not empty, a built-in list publishes only these of its entity's columns, and the key */
+    struct texts shown;
 
     /* Only a list or a lookup has these. */
     char *entity;
@@ -158,7 +163,7 @@ struct entity_config {
     int64_t limit;
 };
 
-/* A text setting that is unset is NULL. A setting of "auto" holds the number that it came to. */
+/* An unset text setting is NULL. A setting of "auto" holds the number that was chosen for it. */
 struct config {
     char *path; /* as it was given */
     struct server_config server;
@@ -167,22 +172,36 @@ struct config {
     struct local_config local;
     struct entity_config entities[CONFIG_MAX_ENTITIES]; /* lists and lookups come last */
     size_t entity_count;
-    size_t source_count;       /* of those that are [entity] sections */
-    const char *time_zone;     /* the one that the entities agree on */
+    size_t source_count;       /* how many of `entities` are [entity] sections */
+    const char *time_zone;     /* the time_zone of the entities that set one, or NULL */
     struct texts secret_files; /* see secrets_find_file */
 };
 
-/* Reads the file. On failure returns NULL, and `error` has the line and what is allowed. */
+/*
+ * Reads and checks the file, with the secrets that it names and those in the environment. It
+ * contacts no server, so tables and columns are not checked. With `needs_entity`, a file that
+ * defines no entity is refused. Release the result with config_free, which also accepts NULL.
+ *
+ * On failure returns NULL. `error` then has the path, the line if one is at fault, and what is
+ * allowed there.
+ */
 struct config *config_load(const char *path, bool needs_entity, struct error *error);
 void config_free(struct config *config);
 
-/* Reads just `listen`, from a file that may have any other fault. False if it cannot be read. */
+/*
+ * Reads only `listen`, and skips every invalid line, so that a command can find the running node
+ * through a broken file. Gives the default address if `listen` is not set. Fails only if the file
+ * cannot be read.
+ */
 MUST_CHECK bool config_read_listen(const char *path, struct address *listen, struct error *error);
 
 /* "entity", "list" or "lookup". */
 const char *config_kind_name(const struct entity_config *entity);
 
-/* Could an entity, a list or a lookup have this name? */
+/*
+ * Is this a valid name for an entity, list or lookup, and not that of a fixed route such as /admin?
+ * If not, `error` says why. It does not check whether a section has the name already.
+ */
 bool config_check_name(struct span name, struct error *error);
 
 /* The entity, list or lookup with this name in any letter case, or NULL. */
@@ -193,7 +212,10 @@ static inline bool config_is_standard(const struct entity_config *entity)
     return entity->dialect == DIALECT_STANDARD;
 }
 
-/* Has an id one key, whose entry is rebuilt and never deleted? */
+/*
+ * With the logical layout, an id has a single Redis key, whose entry is rebuilt instead of being
+ * deleted.
+ */
 static inline bool config_is_always_hot(const struct entity_config *entity)
 {
     return entity->layout == LAYOUT_LOGICAL;
@@ -204,10 +226,17 @@ static inline bool config_has_binlog(const struct mysql_config *mysql)
     return mysql->feed == FEED_FROM_BINLOG;
 }
 
+/* The number of MySQL connections that are reserved for the keeper. */
 static inline int64_t config_keeper_connections(const struct config *config)
 {
     return config_has_binlog(&config->mysql) ? 3 : 2;
 }
 
-/* Each worker's share of mysql.connections, after the keeper's and its own rebuild thread's. */
+/*
+ * The number of loader threads in each worker, which is at least 1:
+ *
+ *   (mysql.connections - the keeper's connections) / workers - 1
+ *
+ * The 1 is the connection of the worker's rebuild thread.
+ */
 size_t config_loader_threads(const struct config *config);

@@ -18,7 +18,7 @@ static struct span take_word(struct span *text)
     return word;
 }
 
-/* A key may have commas in it, so only white space ends one. */
+/* A key may contain commas, so only white space ends it. One trailing , or ; is dropped. */
 static struct span take_key(struct span *text)
 {
     struct span key = span_take_until(text, " \t\r\n");

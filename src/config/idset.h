@@ -1,6 +1,6 @@
 /*
- * A set of ids, written as numbers and ranges: "1, 7, 100-199". Any other key is written as in a
- * URL, after a slash: "/green%20tea /1,23". All zeros is the empty set.
+ * A set of ids, written as numbers and ranges: "1, 7, 100-199". A key that is not a number is
+ * written as in a URL, after a slash: "/green%20tea /1,23". A zeroed struct is the empty set.
  */
 #pragma once
 
@@ -14,25 +14,34 @@ struct id_range {
 };
 
 struct idset {
-    struct id_range *ranges; /* sorted, and none touches the next */
+    struct id_range *ranges; /* sorted; no two overlap or are adjacent */
     size_t range_count;
-    struct texts keys; /* without their slashes; only a table can tell whether they are valid */
+    /* without their slashes, and not validated, which needs the table (id_check_set) */
+    struct texts keys;
     size_t count;
 };
 
-/* Ids are separated by white space, commas or semicolons, and may be quoted. */
+/*
+ * Overwrites `set` with the ids in `text`, without duplicates. Numbers are separated by white
+ * space, commas or semicolons, and may be quoted. A key after a slash ends only at white space.
+ * Fails on bad syntax or on more than IDSET_MAX ids, and then leaves `set` empty.
+ */
 MUST_CHECK bool idset_parse(struct idset *set, struct span text, struct error *error);
 void idset_free(struct idset *set);
 
+/* Is `number` in one of the ranges? The `keys` are not searched. */
 bool idset_has_number(const struct idset *set, int64_t number);
 
-/* A place in a walk through a set. All zeros is the start. */
+/* A position in an iteration over a set. A zeroed cursor is at the start. */
 struct idset_cursor {
     size_t range;
     int64_t offset;
     size_t key;
 };
 
-/* Appends up to `most` further ids, as they were written. None means the end. */
+/*
+ * Appends the next ids to `ids`, at most `most`, and advances the cursor. Numbers come first, in
+ * ascending order, and then the keys as they were written. Appends nothing at the end of the set.
+ */
 void idset_next(const struct idset *set, struct idset_cursor *cursor, struct texts *ids,
                 size_t most);

@@ -18,7 +18,7 @@ static uint64_t hash_texts(const struct texts *texts, uint64_t hash)
     return hash + texts->count;
 }
 
-/* It starts with the entity's name, so that a Redis ACL for that one's keys covers its lists. */
+/* The name starts with the entity's, so a Redis ACL for an entity's keys also covers its lists. */
 static void set_stored_name(struct entity_config *entity)
 {
     const char *where = entity->where.sql ? entity->where.sql : "";

@@ -40,7 +40,7 @@ bool secrets_store_file(struct config *config, const struct setting *setting, st
            setting_store(setting, settings_section(config, setting->section), text, error);
 }
 
-/* `secret_files` has a variable's name and then a path, for each file that was read. */
+/* `secret_files` holds a pair for each file that was read: the variable's name, then the path. */
 const char *secrets_find_file(const struct config *config, const struct setting *setting)
 {
     const struct texts *files = &config->secret_files;

@@ -3,21 +3,24 @@
 
 #include "config/settings.h"
 
-/* The secret setting with this name. It has to exist. */
+/* Returns the secret setting with this name. The caller guarantees that there is one. */
 const struct setting *secrets_find(enum section section, const char *name);
 
-/* Stores what the file at `path` holds, and remembers the path. */
+/*
+ * Sets the secret to the trimmed contents of the file at `path`, and records the path for
+ * secrets_find_file. Fails unless the file can be read and holds one line of at most 4,096 bytes.
+ */
 MUST_CHECK bool secrets_store_file(struct config *config, const struct setting *setting,
                                    struct span path, struct error *error);
 
-/* The path from which the secret was last read, or NULL. */
+/* The path from which the secret was last read, or NULL if none. `config` owns the string. */
 const char *secrets_find_file(const struct config *config, const struct setting *setting);
 
-/* The name of its variable, such as SHOPCACHE_MYSQL_PASSWORD. */
+/* The name of a secret's environment variable, such as SHOPCACHE_MYSQL_PASSWORD. */
 struct variable {
     char name[64];
 };
 struct variable secrets_name_variable(const struct setting *setting);
 
-/* A secret in the environment replaces the file's. */
+/* Overrides each secret whose environment variable is set and not empty. */
 MUST_CHECK bool secrets_store_environment(struct config *config, struct error *error);

@@ -18,17 +18,17 @@ extern const char *const section_names[SECTION_LOOKUP + 1];
 enum setting_kind {
     SETTING_TEXT,
     SETTING_SECRET, /* text that may also come from KEY_file or the environment; never shown */
-    SETTING_FILE,   /* the path of one that can be read */
-    SETTING_PATH,   /* the full one of a file to make */
+    SETTING_FILE,   /* the path of a readable file */
+    SETTING_PATH,   /* the absolute path of a file to create */
     SETTING_TABLE,  /* a name, which may be in backquotes */
     SETTING_PREFIX,
-    SETTING_ZONE,    /* the last kind that is kept as text */
+    SETTING_ZONE,    /* the last kind that is stored as a string */
     SETTING_COLUMNS, /* the first kind whose value may have several quoted parts */
     SETTING_PARTS,   /* the columns of an id */
     SETTING_ORDER,
     SETTING_RELATIONS,
     SETTING_WHERE,
-    SETTING_IDS, /* the last */
+    SETTING_IDS, /* the last kind whose value may have several quoted parts */
     SETTING_ADDRESS,
     SETTING_ADDRESSES,
     SETTING_SWITCH,
@@ -46,11 +46,11 @@ struct setting {
     size_t offset; /* in the section's struct */
     enum setting_kind kind;
     const char *initial; /* the default, as it would be written; NULL if there is none */
-    const char *least;   /* the range of a quantity, as it would be written */
+    const char *least;   /* `least` and `most` bound a quantity, written as in the file */
     const char *most;
     const char *zero;     /* a word that stands for 0 */
-    const char *words[4]; /* of a choice */
-    int port;             /* of an address that names none */
+    const char *words[4]; /* the values that a choice allows */
+    int port;             /* the default port of an address */
     bool required;
 };
 
@@ -59,10 +59,17 @@ struct setting {
 /* Ends with a row that has no name. */
 extern const struct setting settings[];
 
-/* The struct of a section. From SECTION_ENTITY on, `section` counts the entities. */
+/*
+ * Returns the struct that holds a section's values. `section` is an enum section for the four fixed
+ * sections, and SECTION_ENTITY + i for config->entities[i].
+ */
 void *settings_section(struct config *config, size_t section);
 
-/* Stores `text` in `section`, the struct of the setting's section. */
+/*
+ * Parses `text` and stores the value in `section`, which is the struct of the setting's section.
+ * The old value is freed, and `text` is copied. On failure, `error` says what is allowed but does
+ * not name the setting; the old value may be gone, and setting_free is still needed.
+ */
 MUST_CHECK bool setting_store(const struct setting *setting, void *section, struct span text,
                               struct error *error);
 void setting_free(const struct setting *setting, void *section);

@@ -77,12 +77,12 @@ char *value_zone(struct span text)
     struct span sign = span_take_any(&offset, "+-");
     if (sign.length == 1 && span_to_unsigned(span_cut(&offset, ':'), 18, &hours) &&
         (!offset.length || span_to_unsigned(offset, 59, &minutes))) {
-        /* POSIX counts westwards. */
+        /* A POSIX offset has the opposite sign: +08:00 is written as -8:00. */
         buf_printf(&zone, "OFFSET%c%d:%02d", sign.data[0] == '+' ? '-' : '+', (int)hours,
                    (int)minutes);
         return buf_text(&zone);
     }
-    /* The C library takes a zone that it cannot find for UTC. */
+    /* Check that the zone exists, because the C library silently uses UTC for an unknown one. */
     struct stat file;
     buf_printf(&zone, ":/usr/share/zoneinfo/%.*s", SPAN_FORMAT(text));
     if (stat(buf_text(&zone) + 1, &file) == 0 && S_ISREG(file.st_mode))

@@ -1,21 +1,27 @@
-/* The spellings of values, shared by the configuration file and the command line. */
+/* Parsers for values, shared by the configuration file and the command line. */
 #pragma once
 
 #include "base/buf.h"
 
-/* "250ms", "20s", "1.5h": the unit is required, because a bare number could mean any of them. */
+/*
+ * Parses "250ms", "20s" or "1.5h" into milliseconds. The unit (ms, s, m, h or d) is required except
+ * for 0, because a bare number would be ambiguous. Fails on a fraction of a millisecond.
+ */
 MUST_CHECK bool value_duration(struct span text, int64_t *duration);
 
-/* "64M", "512 KiB", or a number of bytes. */
+/* Parses "64M", "512 KiB" or a bare number into bytes. K, KB and KiB all mean 1,024. */
 MUST_CHECK bool value_size(struct span text, int64_t *size);
 
-/* "10%" or "0". */
+/* Parses a whole percentage: "10%" gives 10. Only "0" may lack the %. There is no upper bound. */
 MUST_CHECK bool value_percent(struct span text, int64_t *percent);
 
-/* "Asia/Shanghai", "+08:00" or Java's "GMT+8". Returns it as TZ takes it, to be freed, or NULL. */
+/*
+ * Converts "Asia/Shanghai", "+08:00" or Java's "GMT+8" to a value for the TZ environment variable,
+ * which the caller frees. Returns NULL if `text` is neither an offset nor a zone that is installed.
+ */
 char *value_zone(struct span text);
 
-/* A table's name, without its backquotes if the whole of it is in a pair. To be freed. */
+/* Returns a table's name, unquoted if all of `text` is in backquotes. The caller frees it. */
 char *value_table(struct span text);
 
 struct address {
@@ -24,7 +30,10 @@ struct address {
     char text[272]; /* for messages */
 };
 
-/* "host:port", "[::1]:port", a path, or just a host when `default_port` is not 0. */
+/*
+ * Parses "host:port", "[::1]:port", the path of a Unix socket, or a bare host if `default_port` is
+ * not 0. A path starts with "/", "." or "unix:". Host names are not resolved.
+ */
 MUST_CHECK bool value_address(struct span text, int default_port, struct address *address);
 
 /* Returns `text` without the pair of matching quotes around it, if it has one. */

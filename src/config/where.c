@@ -1,7 +1,8 @@
 /*
- * The text is taken apart and written anew, so MySQL sees only tokens that are known here. A word
- * that is no keyword goes into backquotes: whatever else it could mean, it can then only be a
- * column. The grammar is left to MySQL.
+ * The text is tokenized and written out again, so MySQL sees only tokens that this file knows. A
+ * word that is not a keyword is put in backquotes, so MySQL can only read it as a column. For
+ * example, "status=1 and stock>0" becomes "(`status` = 1 and `stock` > 0)". Checking the grammar is
+ * left to MySQL.
  */
 #include "config/where.h"
 
@@ -136,7 +137,7 @@ static bool read_word(struct reading *reading)
         return failure(reading->error,
                        "a comparison with NULL is never true; write IS NULL or IS NOT NULL");
     if (is_among(functions, word) && is_next(reading, '(')) {
-        /* After a space, MySQL would take some of these for stored functions. */
+        /* With a space before "(", MySQL would read some of these names as stored functions. */
         buf_printf(&reading->sql, "%.*s(", SPAN_FORMAT(word));
         span_cut(&reading->rest, '(');
         reading->depth++;
@@ -148,11 +149,11 @@ static bool read_word(struct reading *reading)
     return true;
 }
 
-static bool read_sign(struct reading *reading)
+static bool read_operator(struct reading *reading)
 {
-    static const char *const signs[] = {"<=>", "->>", "<=", ">=", "<>", "!=", "<<", ">>", "&&",
-                                        "||",  "->",  "=",  "<",  ">",  "!",  "+",  "-",  "*",
-                                        "/",   "%",   "&",  "|",  "^",  "~",  ",",  "(",  ")"};
+    static const char *const operators[] = {"<=>", "->>", "<=", ">=", "<>", "!=", "<<", ">>", "&&",
+                                            "||",  "->",  "=",  "<",  ">",  "!",  "+",  "-",  "*",
+                                            "/",   "%",   "&",  "|",  "^",  "~",  ",",  "(",  ")"};
     struct span *rest = &reading->rest;
     char first = rest->data[0];
     if (first == '#' || span_take(rest, SPAN("--")) || span_take(rest, SPAN("/*")))
@@ -160,9 +161,9 @@ static bool read_sign(struct reading *reading)
     if (first == '@')
         return failure(reading->error, "@ reads a variable; use only the row's own columns");
     reading->depth += (first == '(') - (first == ')');
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        if (span_take(rest, span_of(signs[i]))) {
-            buf_add(&reading->sql, span_of(signs[i]));
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        if (span_take(rest, span_of(operators[i]))) {
+            buf_add(&reading->sql, span_of(operators[i]));
             return true;
         }
     }
@@ -176,7 +177,8 @@ static bool read_token(struct reading *reading)
         return failure(reading->error, "it has a curly quote; use straight ones");
     if (rest.data[0] == '\'' || rest.data[0] == '"' || rest.data[0] == '`')
         return read_quoted(reading);
-    return take_literal(reading) || (is_word_byte(rest.data[0]) ? read_word : read_sign)(reading);
+    return take_literal(reading) ||
+           (is_word_byte(rest.data[0]) ? read_word : read_operator)(reading);
 }
 
 bool where_parse(struct where *where, struct span text, struct error *error)

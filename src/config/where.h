@@ -3,14 +3,18 @@
 
 #include "base/texts.h"
 
-/* All zeros is no condition. */
+/* A zeroed struct means that there is no condition. */
 struct where {
     char *sql;            /* in parentheses, with each column in backquotes */
-    struct texts columns; /* that it names */
-    struct texts strings; /* those in double quotes, which other dialects take for names */
+    struct texts columns; /* the columns that the condition names */
+    struct texts strings; /* the double-quoted strings, which other SQL dialects read as names */
 };
 
-/* Refuses any word or sign that it does not know to be safe. Call where_free whatever the result.
+/*
+ * Rewrites `text` into a zeroed `where`. It fails on any function, operator or keyword that is not
+ * known to be safe, so the result cannot read the clock, a variable or another table. It does not
+ * check the grammar, or that the columns exist. Blank text leaves `sql` NULL. Call where_free even
+ * after a failure.
  */
 MUST_CHECK bool where_parse(struct where *where, struct span text, struct error *error);
 void where_free(struct where *where);
