@@ -26,7 +26,7 @@ const struct field *body_field(const struct body *body, const struct column *col
     return NULL;
 }
 
-/* Is `typed` this name, but for letter case and underscores? */
+/* Is `typed` equal to `name`, ignoring letter case, underscores and hyphens? */
 static bool is_like(const char *typed, const char *name)
 {
     for (;; typed++, name++) {
@@ -97,7 +97,7 @@ void body_compare(struct body *body, const struct table *table, struct span row)
             stored[column - table->columns] = scan.value;
     for (struct field *field = body->fields; field < body->fields + body->count; field++) {
         struct span value = stored[field->column - table->columns];
-        if (field->is_null) /* a JSON column can hold a null of its own, which only PATCH removes */
+        if (field->is_null) /* a JSON column can hold a JSON null, which only PATCH removes */
             field->is_unchanged =
                 !value.length || (body->kind == BODY_PUT && span_equals(value, SPAN("null")));
         else if (value.length)

@@ -12,27 +12,37 @@ struct body {
         BODY_PATCH, /* RFC 7396 */
         BODY_POST
     } kind;
-    struct field *fields; /* in the order given, the key among them */
+    struct field *fields; /* in the order given, including those of the key */
     size_t count;
 };
 
-/* Checks that `text` is one JSON object, which needs no table. */
+/* Checks that `text` is exactly one JSON object. It needs no table. `error` locates the fault. */
 MUST_CHECK bool body_check_syntax(struct span text, struct error *error);
 
 /*
- * Reads the fields of `text`, and skips generated ones. In the hm-dianping dialect, PUT and POST
- * also skip unknown fields and nulls. `error` names the field at fault. Call body_free whatever the
- * result.
+ * Parses `text` into `body`, and checks each value against its column's type. Fails on invalid
+ * JSON, a bad value, or a field that is unknown, unpublished or repeated; `error` names the field.
+ *
+ * Generated columns outside the key are skipped, and so is a null key in a PUT or POST. In the
+ * hm-dianping dialect, PUT and POST also skip unknown fields and all nulls.
+ *
+ * `body` copies the values, but points to the columns of `table`. Call body_free even after a
+ * failure.
  */
 MUST_CHECK bool body_parse(struct body *body, const struct table *table, struct span text,
                            enum body_kind kind, struct error *error);
 
-/* Marks the fields that `row`, from row_encode_as_stored, has already. An empty `row` is one that
- * is unknown.
+/*
+ * Sets `is_unchanged` on each field whose value the stored row already has (see field_compare).
+ * `row` comes from row_encode_as_stored. If `row` is empty, the stored row is unknown, and every
+ * field counts as changed.
  */
 void body_compare(struct body *body, const struct table *table, struct span row);
 
-/* Checks that each other field may be written, and would be stored as it is. */
+/*
+ * Checks every field that is not `is_unchanged`. Fails, naming the field, if a PUT would set it to
+ * NULL, or if MySQL would silently store a different value (see field_check_fit).
+ */
 MUST_CHECK bool body_check_changes(const struct body *body, struct error *error);
 
 /* The field for a column, or NULL. */

@@ -78,7 +78,7 @@ static void read_type(struct column *column, const char *type, bool is_standard)
     column->is_timestamp = span_equals(name, SPAN("timestamp"));
     if (column->is_timestamp && is_standard)
         column->kind = COLUMN_INSTANT;
-    /* Without its offset, a TIMESTAMP in the hour that a zone repeats could be either of two. */
+    /* Without an offset, a TIMESTAMP is ambiguous in the hour that repeats when clocks go back. */
     column->is_exact = column->kind == COLUMN_BINARY
                            ? strstr(word, "binary ") || strstr(word, "blob ")
                            : column->kind != COLUMN_REAL && column->kind != COLUMN_JSON &&
@@ -122,7 +122,7 @@ void column_init(struct column *column, const char *name, const char *type, cons
         .name = span_copy(span_of(name)),
         .sql_name = buf_text(&quoted),
         .field = config->names == NAMES_CAMEL ? camel_case(name) : span_copy(span_of(name)),
-        /* Not DEFAULT_GENERATED, which Oracle's server says of a column with a default. */
+        /* The space excludes DEFAULT_GENERATED, which MySQL reports for a column's default. */
         .is_generated = strstr(extra, " GENERATED"),
         .is_numbered = strstr(extra, "auto_increment"),
         .is_invisible = strstr(extra, "INVISIBLE"),

@@ -21,18 +21,19 @@ enum column_kind {
 
 struct column {
     char *name;
-    char *sql_name;         /* in backquotes */
-    char *field;            /* its name in JSON */
-    struct buf member;      /* `field` as a JSON string */
-    char *collation;        /* NULL unless it is text in a character set */
-    char *expression;       /* NULL unless it is VIRTUAL */
-    const char *dependency; /* what that uses beside its row, such as "the clock", or NULL */
-    struct texts labels;    /* of an ENUM or a SET, with the escapes of SHOW COLUMNS */
+    char *sql_name;    /* in backquotes */
+    char *field;       /* its name in JSON */
+    struct buf member; /* `field` as a JSON string */
+    char *collation;   /* NULL unless it is text in a character set */
+    char *expression;  /* NULL unless it is VIRTUAL */
+    /* what `expression` uses besides the row, such as "the clock"; or NULL */
+    const char *dependency;
+    struct texts labels; /* of an ENUM or a SET, with the escapes of SHOW COLUMNS */
     enum column_kind kind;
     bool is_unsigned;
-    unsigned bits;    /* of an integer */
+    unsigned bits;    /* the width of an integer or a BIT */
     size_t length;    /* the most characters, or 0 where MySQL is left to judge */
-    size_t size;      /* the bytes of a BINARY, or the most of a TEXT; otherwise 0 */
+    size_t size;      /* a BINARY's length or a TEXT's limit, in bytes; otherwise 0 */
     size_t precision; /* the digits of a DECIMAL, or of a FLOAT or DOUBLE with fixed decimals */
     size_t scale;     /* digits after the point */
     bool is_single;   /* a FLOAT */
@@ -42,21 +43,29 @@ struct column {
     bool is_nullable;
     bool has_default;
     bool is_year;
-    bool is_uuid;      /* MariaDB's own type */
-    bool is_exact;     /* it has one spelling for each value, so it can be part of an id */
+    bool is_uuid; /* MariaDB's own type */
+    /* each value has exactly one text form, so the column can be part of an id */
+    bool is_exact;
     bool is_long;      /* a TEXT, BLOB or JSON */
     bool is_generated; /* computed by MySQL: it cannot be written */
     bool is_numbered;  /* AUTO_INCREMENT */
     bool is_invisible; /* left out of SELECT *, and so of columns = * */
     bool is_unique;
     bool is_primary;
-    unsigned index_place; /* from 1, in the index that makes the key unique, where that is not plain
-                             to see */
+    /*
+     * The column's position, from 1, in the unique index that backs the key. It is 0 for other
+     * columns, and where SHOW COLUMNS alone identifies that index and its order.
+     */
+    unsigned index_place;
     bool is_published;
     bool is_used; /* published, or named by `where`, `by` or `order` */
 };
 
-/* `type` and `extra` are as SHOW COLUMNS gives them. `config` says how to name and spell it. */
+/*
+ * Initializes an unpublished column from the `name`, `type` and `extra` of SHOW COLUMNS, and keeps
+ * no pointer to them. `config` decides the column's name in JSON, and the dialect. An unknown type
+ * is treated as text. Release the column with column_free.
+ */
 void column_init(struct column *column, const char *name, const char *type, const char *extra,
                  const struct entity_config *config);
 void column_free(struct column *column);
@@ -66,11 +75,11 @@ bool column_is_number(const struct column *column);
 /* Is it a DATE, DATETIME or TIMESTAMP? */
 bool column_has_date(const struct column *column);
 
-/* Is it one of those, or a TIME? */
+/* Is it a DATE, DATETIME, TIMESTAMP or TIME? */
 bool column_is_time(const struct column *column);
 
 /* Would MySQL refuse an INSERT that leaves it out? */
 bool column_is_required(const struct column *column);
 
-/* Appends `name` as an SQL identifier. */
+/* Appends `name` as an SQL identifier: in backquotes, with any backquote in it doubled. */
 void column_quote(struct buf *sql, const char *name);

@@ -151,7 +151,7 @@ bool datetime_add_zoned(struct buf *out, struct span cell)
     memcpy(as_if_utc, local.data, local.length);
     if (seconds && !datetime_parse(span_of(as_if_utc), &wall))
         return false;
-    /* An offset cannot be written with seconds, as Liberia's had until 1972. UTC stands in. */
+    /* An offset cannot express seconds, which Liberia's had until 1972. Use UTC in that case. */
     int64_t offset = wall - (int64_t)seconds * SECOND;
     offset = offset % MINUTE ? 0 : offset;
     if (seconds)

@@ -119,7 +119,7 @@ static bool is_same_scalar(struct span sent, struct span stored)
     return is_same;
 }
 
-/* The number that a string stands for if it is among `quoted`, and otherwise `value` itself. */
+/* If `value` is a string that holds one of the `quoted` numbers, that number; else `value`. */
 static struct span unquote_number(struct span value, const struct texts *quoted)
 {
     if (!quoted->count || value.data[0] != '"')

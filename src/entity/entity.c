@@ -75,7 +75,7 @@ bool entity_adopt(struct entity *entity, struct span description, struct error *
         return false;
     for (struct entity *list = entity; !entity_is_list(entity) && (list = list->next_list);)
         if (!entity_adopt(list, description, &(struct error){0}))
-            continue; /* whoever needs that list finds out why */
+            continue; /* describing that list by itself will report the reason */
     do
         table->replaced = current;
     while (!atomic_compare_exchange_weak(&entity->table, &current, table));

@@ -1,6 +1,6 @@
 /*
- * An [entity], [list] or [lookup] at run time. All three are cached alike, by id, so the code calls
- * each an entity. Each process has its own, which its threads share.
+ * An [entity], [list] or [lookup] at run time. All three are cached by id in the same way, so the
+ * code calls each of them an entity. Each process has its own structs, which its threads share.
  */
 #pragma once
 
@@ -10,13 +10,17 @@
 
 struct entity {
     const struct entity_config *config;
-    size_t index;          /* in its list */
+    size_t index;          /* in entities.items, and in config.entities */
     uint64_t space;        /* a hash of the name: the same in every process, and across reloads */
-    struct entity *source; /* the [entity] whose rows it holds, which may be itself */
-    struct entity *next_list; /* from a source, this leads through its lists and lookups */
-    /* NULL until the table has been described. A table once seen stays valid. */
+    struct entity *source; /* the [entity] whose rows this holds; an [entity] points to itself */
+    struct entity *next_list; /* links a source to its lists and lookups; NULL at the end */
+    /*
+     * NULL until the table has been described. entity_adopt may replace the pointer at any time,
+     * but every table that it has pointed to stays valid until entities_free.
+     */
     struct table *_Atomic table;
-    _Atomic int64_t described_at; /* of a source: when its description was last known to be right */
+    /* sources only: when the description was last known to be current, by clock_steady */
+    _Atomic int64_t described_at;
 };
 
 struct entities {
@@ -27,12 +31,17 @@ struct entities {
     size_t count;
 };
 
+/* Creates an entity for each one in `config`, which has to outlive them. None has a table yet. */
 struct entities *entities_new(const struct config *config);
 void entities_free(struct entities *entities);
 
+/* The entity, list or lookup with exactly this name, including the built-in lists; or NULL. */
 struct entity *entities_find(const struct entities *entities, struct span name);
 
-/* Checks a described entity's pins, and its relations to those others that have been described. */
+/*
+ * Checks that the entity's pins are valid ids, and that its relations fit their targets. `entity`
+ * has to be described. A relation whose target is not yet described is skipped.
+ */
 MUST_CHECK bool entities_check(const struct entities *entities, const struct entity *entity,
                                struct error *error);
 
@@ -42,11 +51,17 @@ static inline bool entity_is_list(const struct entity *entity)
     return entity->config->kind != KIND_ENTITY;
 }
 
-/* Has a list been described from the same columns as its source now is? */
+/* Are the list and its source both described, and from the same description? */
 bool entity_fits_source(const struct entity *list);
 
 /*
- * Serves the entity from `description` from now on, and each of its lists that fits that. Any
- * thread may call it.
+ * Makes a table from `description`, and atomically installs it as the entity's table. Does nothing
+ * if the entity has that description already. If the description does not fit the configuration, it
+ * fails and the entity keeps its old table.
+ *
+ * A source also passes the description to its lists. A list that does not fit keeps its old table
+ * without failing the call; entity_fits_source detects that.
+ *
+ * Any thread may call it. It contacts no server, and copies `description`.
  */
 MUST_CHECK bool entity_adopt(struct entity *entity, struct span description, struct error *error);

@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-/* The seal is written as an ETag is, which makes it a JSON string. */
+/* The seal has the format of an ETag, whose quotes also make it a JSON string. */
 static struct span write_seal(char seal[static ETAG_SIZE], const struct table *table,
                               const char *id, struct span row)
 {
@@ -27,7 +27,10 @@ void entry_write(struct buf *out, const struct table *table, const char *id, str
     buf_add(out, SPAN("]"));
 }
 
-/* Leaves the data of a wrapper as redis/prelude.lua writes it. False if `value` is none. */
+/*
+ * Strips the hot wrapper that redis/prelude.lua writes, leaving its data in `value`. False if
+ * `value` is not such a wrapper.
+ */
 static bool unwrap(struct span *value, int64_t *expires_at)
 {
     return (span_take(value, SPAN("{\"promoted\":true,")) || span_take(value, SPAN("{"))) &&
@@ -56,7 +59,7 @@ void entry_read(struct entry *entry, const struct table *table, const char *id, 
 {
     buf_clear(&entry->row);
     entry->is_hot = is_hot;
-    /* redis/invalidate.lua puts its mark in front of any value, even one that does not parse. */
+    /* redis/invalidate.lua puts the invalidated flag before any value, even a damaged one. */
     if (is_hot && span_take(&value, SPAN("{\"revoked\":true")))
         entry->state = ENTRY_INVALIDATED;
     else if (config_is_standard(table->config))

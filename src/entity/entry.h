@@ -1,10 +1,15 @@
 /*
- * What a Redis value says about a row.
+ * The format of a row's value in Redis.
  *
- * In the standard dialect a value is ["SEAL",ROW], or ["SEAL"] for "no such row". The seal is a
- * hash of the row, its id and the table's shape. So whatever another program has put under the key,
- * or changed there, is a miss, and a row with the right seal needs no parsing. Under a hot key that
- * value is the "data" of a wrapper; see redis/prelude.lua.
+ * In the standard dialect a value is ["SEAL",ROW], and a negative entry is ["SEAL"]. The seal is a
+ * hash of the row, its id and the table's output hash. A value with the wrong seal is a miss. For
+ * example, the seal no longer matches if another program edits a field, if the value of id 7 is
+ * copied to the key of id 8, or if another column has been published since the value was stored. A
+ * row with the right seal is byte for byte what shopcache wrote, so it is served without parsing.
+ * The hash has no secret key: it detects mistakes, not forgery.
+ *
+ * Under a hot key, the sealed value is the "data" of a wrapper; see redis/prelude.lua. For the
+ * hm-dianping dialect, see hmdp/entity/java_entry.h.
  */
 #pragma once
 
@@ -14,25 +19,36 @@ enum entry_state {
     ENTRY_MISSING,
     ENTRY_DAMAGED,
     ENTRY_INVALIDATED, /* a hot entry whose row has been written since */
-    ENTRY_NO_ROW,      /* MySQL had no such row */
+    ENTRY_NO_ROW,      /* a negative entry: MySQL had no such row */
     ENTRY_ROW,
 };
 
 struct entry {
     enum entry_state state;
-    bool is_hot;        /* it lay under the hot key */
-    int64_t expires_at; /* logical expiry by the wall clock, or 0 if it has none */
-    struct buf row;     /* the published columns, as MySQL's row would be encoded; or a list */
+    bool is_hot;        /* the value was read from the hot key */
+    int64_t expires_at; /* logical expiry in ms by the wall clock, or 0 if it has none */
+    struct buf row;     /* the published columns, as row_encode writes them; or a list's value */
 };
 
-/* Reads `value` into `entry`, reusing its buffer. `is_hot` says that it lay under a hot key. */
+/*
+ * Decodes the Redis value of `id` into `entry`, and reuses the entry's buffer. `is_hot` says that
+ * the value came from the hot key. `value` may hold any bytes: one that is not a valid entry for
+ * this id and table gives ENTRY_DAMAGED. The state is never ENTRY_MISSING, and `row` is meaningful
+ * only with ENTRY_ROW.
+ */
 void entry_read(struct entry *entry, const struct table *table, const char *id, struct span value,
                 bool is_hot);
 
-/* Appends the value to store for `row`, which is empty for "no such row". */
+/*
+ * Appends the value to store for `row`, without a hot wrapper. An empty `row` gives a negative
+ * entry.
+ */
 void entry_write(struct buf *out, const struct table *table, const char *id, struct span row);
 
-/* Do two entries that answer say the same? */
+/*
+ * Do two entries hold the same row, or are both negative? Both have to be hits (entry_is_hit).
+ * Their expiry is ignored.
+ */
 bool entry_equals(const struct table *table, const struct entry *a, const struct entry *b);
 
 static inline bool entry_is_hit(const struct entry *entry)

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* Respells a number, so that equal ones have equal bytes. */
+/* Normalizes a number, so that equal numbers have equal bytes. False if it is not a number. */
 static bool make_plain(struct buf *value)
 {
     struct buf plain = {0};
@@ -26,7 +26,7 @@ static bool read_integer(const struct column *column, struct buf *value, struct 
     uint64_t most = UINT64_MAX >> (64 - column->bits + !column->is_unsigned);
     uint64_t most_below_zero = column->is_unsigned ? 0 : most + 1;
     struct span digits = buf_span(value);
-    if (make_plain(value)) /* "007" is no JSON number, but is a whole number all the same */
+    if (make_plain(value)) /* "007" is not a JSON number, but is accepted below */
         digits = buf_span(value);
     bool negative = span_take(&digits, SPAN("-"));
     if (span_to_unsigned(digits, negative ? most_below_zero : most, &(uint64_t){0}))
@@ -216,7 +216,7 @@ bool field_check_fit(const struct field *field, struct error *error)
 {
     const struct column *column = field->column;
     struct span value = buf_span(&field->value);
-    /* MySQL refuses NULL in other columns, but takes it in a TIMESTAMP for the time now. */
+    /* MySQL refuses NULL in other NOT NULL columns, but stores the time now in a TIMESTAMP. */
     if (field->is_null)
         return column->is_nullable || !column->is_timestamp || failure(error, "cannot be null");
     if (column->labels.count)

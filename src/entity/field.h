@@ -7,26 +7,32 @@ struct field {
     const struct column *column;
     struct buf value; /* as MySQL reads it: text, or the bytes of a binary column */
     bool is_null;
-    bool is_merged;    /* an object, which patches what its JSON column holds */
+    bool is_merged;    /* a PATCH's object, to be merged into the JSON column's value */
     bool is_instant;   /* a TIMESTAMP with an offset, which is `micros` after the epoch */
     bool is_unchanged; /* the row has this value already */
     int64_t micros;
 };
 
 /*
- * Sets the value of a field that has its column from `json`, which is not null. It takes "1" for 1.
- * Each `error` of this file is to follow the field's name.
+ * Converts `json`, which must not be null, into the field's value. `field->column` has to be set. A
+ * number may be sent as a string, such as "1". True and false are accepted for a BIT(1), and for a
+ * TINYINT unless `is_key`. Fails if the value has the wrong type, range or length. The caller frees
+ * `field->value`, even after a failure.
+ *
+ * Each `error` from this file is worded to follow the field's name: "must be a string".
  */
 MUST_CHECK bool field_read(struct field *field, bool is_key, struct span json, struct error *error);
 
 /*
- * Sets `is_unchanged` by `stored`, the column's JSON from row_encode_as_stored. So a client
- * that writes back what it has read changes nothing, even where JSON has lost a detail.
+ * Sets `is_unchanged` if the field's value equals `stored`, the column's JSON from
+ * row_encode_as_stored. A client that writes back what it has read therefore changes nothing, even
+ * where JSON has lost a detail. For a JSON column, it also replaces the field's value with the
+ * result of document_reconcile.
  */
 void field_compare(struct field *field, struct span stored, bool is_standard);
 
 /*
- * Refuses a value that MySQL would store as another one without an error, even in strict mode: an
- * ENUM takes "3" for its third label, a YEAR takes 24 for 2024, and a FLOAT rounds.
+ * Fails if MySQL would silently store a different value, even in strict mode. For example, an ENUM
+ * reads "3" as its third label, a YEAR reads 24 as 2024, and a FLOAT rounds.
  */
 MUST_CHECK bool field_check_fit(const struct field *field, struct error *error);

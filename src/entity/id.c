@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-/* The id of one empty text. A Redis hash tag or a member of a list cannot be empty. */
+/* The id of a single empty text. A Redis hash tag or a member of a list cannot be empty. */
 #define EMPTY "%"
 
 #define CHECKED_AT_ONCE 1024
@@ -24,7 +24,7 @@ static void add_text(struct buf *id, struct span text)
     }
 }
 
-/* With `takes_any`, a negative number is an id of an unsigned column too, which no row has. */
+/* With `takes_any`, a negative number is a valid id for an unsigned column, and matches no row. */
 static bool add_integer(struct buf *id, const struct column *column, struct span text,
                         bool takes_any, struct error *error)
 {
@@ -42,7 +42,7 @@ static bool add_integer(struct buf *id, const struct column *column, struct span
     return true;
 }
 
-/* Appends what follows the point, without its last zeros. False if the column cannot hold it. */
+/* Appends the point and decimals, without trailing zeros. False if the column cannot hold them. */
 static bool add_decimals(struct buf *id, const struct column *column, struct span text)
 {
     if (!text.length)
@@ -55,7 +55,7 @@ static bool add_decimals(struct buf *id, const struct column *column, struct spa
     return is_number && digits.length <= column->scale;
 }
 
-/* JavaScript prints 0.0000001 as 1e-7. */
+/* An exponent is accepted, because JavaScript prints 0.0000001 as 1e-7. */
 static bool add_decimal(struct buf *id, const struct column *column, struct span text,
                         struct error *error)
 {
@@ -89,7 +89,10 @@ static bool add_time(struct buf *id, const struct column *column, struct span te
            failure(error, "must be written like %s", datetime_example(column->kind));
 }
 
-/* Turns a time with an offset into "@SECONDS.DECIMALS". In a query string its + is a space. */
+/*
+ * Turns a time with an offset into "@SECONDS.DECIMALS". A query string turns the offset's + into a
+ * space, so a space is accepted there.
+ */
 static bool read_instant(struct buf *out, struct span text)
 {
     int64_t micros = 0;
@@ -105,8 +108,8 @@ static bool read_instant(struct buf *out, struct span text)
 }
 
 /*
- * A TIMESTAMP is spelled in UTC. A trigger runs in the zone of whoever writes, so from MySQL it
- * comes as "@" and its UNIX_TIMESTAMP.
+ * An id encodes a TIMESTAMP in UTC. A trigger runs in the time zone of the session that writes, so
+ * MySQL supplies the value in a form that has no zone: "@" and its UNIX_TIMESTAMP.
  */
 static bool add_instant(struct buf *id, const struct column *column, struct span text,
                         struct error *error)
@@ -171,7 +174,7 @@ static bool add_part(struct buf *id, const struct table *table, const struct col
     }
 }
 
-/* Puts what was wrong with one part into a sentence. */
+/* Prefixes `error` with the part of the id that is at fault, and returns ID_INVALID. */
 static enum id_result blame(const struct table *table, size_t part, struct error *error)
 {
     if (table->id.count > 1)
@@ -233,9 +236,11 @@ static bool has_mixed_case(const char *text)
 }
 
 /*
- * Appends the bytes of a binary key, which is hexadecimal or is the row's own field, in base64.
- * "AAAB" could be either. The length of a BINARY then decides, and otherwise only mixed case makes
- * it base64; an = after it does too.
+ * Appends the bytes of a binary key, which may be hexadecimal, or base64 as in the row's JSON.
+ *
+ * Some text, such as "AAAB", is valid as both. For a BINARY(n) it is base64 if that decodes to n
+ * bytes. For other columns it is base64 only if it mixes upper and lower case. A client can force
+ * base64 by appending "=".
  */
 static bool add_bytes(struct buf *bytes, const struct column *column, struct span part,
                       bool is_encoded)
@@ -262,7 +267,10 @@ static bool add_bytes(struct buf *bytes, const struct column *column, struct spa
     return is_decoded && (is_hex || is_base64);
 }
 
-/* Decodes each part of `text` into `bytes`, which is made large enough never to move. */
+/*
+ * Decodes each part of `text` into `bytes`. Enough room is reserved first that the buffer never
+ * moves, because `values` point into it.
+ */
 static bool split(const struct table *table, struct span text, bool is_encoded, struct buf *bytes,
                   struct span *values, struct error *error)
 {

@@ -23,10 +23,10 @@ struct span number_without_last_zeros(struct span digits)
     return digits;
 }
 
-/* The value is 0.DIGITS * 10^point. The digits have no zero at either end, and none is 0. */
+/* The value is 0.DIGITS * 10^point. `digits` has no zero at either end, and is empty for 0. */
 struct decimal {
     bool is_negative;
-    struct buf all; /* the digits lie in this */
+    struct buf all; /* the buffer that `digits` points into */
     struct span digits;
     int64_t point;
 };
@@ -145,8 +145,11 @@ bool number_survives_javascript(struct span text)
 }
 
 /*
- * The stored value is rounded to as many digits as were given. At a power of two, a shortest form
- * may lie on the wider side of the value, so that this rounding would not even read back.
+ * Rounds the stored value to as many digits as `text` has, and compares the result with `text`.
+ *
+ * There is one exception. At a power of two, the gap to the next value above is twice the gap
+ * below, so the shortest form may lie on the wider side while the rounded form parses to a
+ * different value. `text` is accepted in that case too.
  */
 bool number_fits_real(struct span text, bool is_single)
 {

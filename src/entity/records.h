@@ -1,9 +1,12 @@
-/* What an entity's log gives its followers, whether triggers or the binlog feed it. */
+/* What a follower reads from an entity's change log, with either feed: triggers or the binlog. */
 #pragma once
 
 #include "base/texts.h"
 
-/* A place in a log. The nonce tells it from the same number in a history that a restore undid. */
+/*
+ * A position in a log. After a database restore, the same number can be used again for another
+ * change; the nonce tells the two apart.
+ */
 struct position {
     int64_t number;
     int64_t nonce;
@@ -14,10 +17,14 @@ static inline bool position_equals(struct position a, struct position b)
     return a.number == b.number && a.nonce == b.nonce;
 }
 
-/* The records of a log that follow `from`. */
+/* The changes in a log after `from`, up to and including `to`. */
 struct records {
     struct position from;
     struct position to;
-    const char *gap;  /* why the log cannot say what has changed; the rest then means nothing */
-    struct texts ids; /* of the entity or list that reads them, each once. The caller frees them. */
+    /*
+     * If not NULL, why the log cannot say what has changed. The other fields are then meaningless.
+     */
+    const char *gap;
+    /* the changed ids of the entity or list being read, each once. The caller frees them. */
+    struct texts ids;
 };

@@ -13,22 +13,28 @@ enum row_result {
 };
 
 /*
- * Appends the row as an object, without its NULLs. `cells` holds the text of each published
- * column in turn, with no data for NULL. After a failure, `out` ends in a part of the row.
+ * Appends the row as a JSON object, and omits its NULLs. `cells` holds the text of each published
+ * column in the table's order; a span with no data is NULL. In the standard dialect, an integer, a
+ * DECIMAL or a number in a JSON column becomes a string if JavaScript would alter its value. After
+ * a failure, `out` ends in an incomplete row.
  */
 MUST_CHECK enum row_result row_encode(const struct table *table, const struct span *cells,
                                       struct buf *out);
 
-/* The same with every number as a number, whatever the dialect. */
+/* Like row_encode, but never turns a number into a string, in either dialect. */
 MUST_CHECK enum row_result row_encode_as_stored(const struct table *table, const struct span *cells,
                                                 struct buf *out);
 
-/* Finds the JSON value of each of these columns in a row. One that is absent is empty. */
+/*
+ * Sets values[i] to the JSON value of parts->columns[i] in `row`, or to an empty span if the row
+ * lacks that field. The spans point into `row`.
+ */
 void row_find_values(struct span row, const struct parts *parts, struct span *values);
 
 /*
- * A list's value is an array of its rows, and then of a count: [{...},{...},2]. If rows follow
- * those that were asked for, the count is one too high. So it is read from its end, with no scan.
+ * A list's value is a JSON array of its rows followed by a count: [{...},{...},2]. The count is the
+ * number of rows, plus 1 if MySQL has more rows than were asked for. Since the count comes last, it
+ * can be read from the end of the value without scanning the rows.
  */
 struct rows {
     struct span text; /* the rows, with commas between them */
@@ -36,11 +42,14 @@ struct rows {
     bool has_more;
 };
 
-/* Reads a list's value, which may be empty. `size` rows were asked for. */
+/*
+ * Reads a list's value, for which `size` rows were asked. An empty `value` is an empty list. The
+ * value is not validated, and the result points into it.
+ */
 struct rows row_read_list(struct span value, size_t size);
 
-/* Removes the first row, and returns it. There has to be one. */
+/* Removes the first row from `rows`, and returns it. `rows->count` must not be 0. */
 struct span row_take(struct rows *rows);
 
-/* The hash of an answer's data, which its ETag shows. */
+/* The hash of a response's data, from which its ETag is made. */
 uint64_t row_hash(struct span data);

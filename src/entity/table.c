@@ -40,7 +40,10 @@ static void read_column(struct column *column, struct json_object *line,
     column->expression = expression.length ? span_copy(expression) : NULL;
 }
 
-/* A description may come from Redis, so whatever goes into SQL is cut to harmless bytes. */
+/*
+ * A description may come from Redis, so the zone and the collations, which go into SQL unquoted,
+ * are cut at the first unsafe byte.
+ */
 static void read_description(struct table *table)
 {
     struct json_object *lines = json_tokener_parse(table->description);
@@ -88,7 +91,10 @@ static bool use_columns(struct table *table, const char *setting, const struct t
         if (!column)
             return failure(error, "table %s has no column \"%s\" to be %s", table->sql_name,
                            names->items[i], setting);
-        /* A client chooses a built-in list's `by` and order, and would learn a hidden column. */
+        /*
+         * A client chooses a built-in list's `by` value and order, and could use them to infer the
+         * values of an unpublished column.
+         */
         if (parts && table->config->is_built_in && table->config->by.count && !column->is_published)
             return failure(error, "this list needs the column %s, which is not published",
                            column->name);
@@ -113,7 +119,7 @@ static bool check_exact(const struct table *table, const struct parts *parts, co
     return true;
 }
 
-/* `init` describes a table to choose from its columns, so there only the key is in use. */
+/* For a draft, only the key is checked: `init` has not yet chosen the other columns. */
 static bool check_virtual(const struct table *table, struct error *error)
 {
     for (const struct column *column = table->columns;
@@ -205,7 +211,7 @@ static bool choose_rows(struct table *table, struct error *error)
            check_exact(table, &table->id, "by", error);
 }
 
-/* Is `field` one that the relation adds to a row? One that leads to a list adds two. */
+/* Does the relation add `field` to a row? A relation to a list adds both NAME and NAMEMore. */
 static bool adds_field(const struct relation *relation, const struct table *target,
                        const char *field)
 {
@@ -215,7 +221,7 @@ static bool adds_field(const struct relation *relation, const struct table *targ
             (target->config->kind == KIND_LIST && span_equals(rest, SPAN(TABLE_MORE))));
 }
 
-/* The field of a column, or of another relation, that this relation would add too; or NULL. */
+/* The field of a column or of another relation that clashes with this relation's; or NULL. */
 static const char *find_rival(const struct table *table, const struct relation *relation,
                               const struct table *target)
 {
@@ -371,7 +377,7 @@ void table_describe_some(const struct table *table, const bool *keeps, struct bu
     json_object_put(lines);
 }
 
-static const struct column *find_encoded(const struct table *table, struct span member, size_t at)
+static const struct column *find_by_member(const struct table *table, struct span member, size_t at)
 {
     const struct column *hidden = NULL;
     for (size_t left = table->column_count; left; left--, at++) {
@@ -389,15 +395,15 @@ const struct column *table_find(const struct table *table, struct span member,
                                 const struct column *previous)
 {
     size_t start = previous ? (size_t)(previous - table->columns) + 1 : 0;
-    const struct column *column = find_encoded(table, member, start);
+    const struct column *column = find_by_member(table, member, start);
     if (column || !memchr(member.data, '\\', member.length))
         return column;
-    /* Another program may have written the name with \u escapes, so respell it as we would. */
+    /* Another program may have written the name with \u escapes, so normalize it and retry. */
     struct buf name = {0};
     struct buf normalized = {0};
     json_unquote(&name, member);
     json_quote(&normalized, buf_span(&name));
-    column = find_encoded(table, buf_span(&normalized), start);
+    column = find_by_member(table, buf_span(&normalized), start);
     buf_free(&name);
     buf_free(&normalized);
     return column;

@@ -1,4 +1,7 @@
-/* A table as MySQL describes it and the configuration publishes it. It does not change. */
+/*
+ * A table as MySQL describes it and the configuration publishes it. A struct table is immutable:
+ * when the table is altered, a new one replaces it.
+ */
 #pragma once
 
 #include "config/config.h"
@@ -15,14 +18,14 @@ enum {
     DESCRIPTION_KEY,
     DESCRIPTION_EXTRA,
     DESCRIPTION_COLLATION,
-    DESCRIPTION_PLACE, /* its index_place */
+    DESCRIPTION_PLACE, /* the column's index_place */
     DESCRIPTION_NULLABLE,
-    DESCRIPTION_HAS_DEFAULT, /* "YES" or "NO", as the one before */
+    DESCRIPTION_HAS_DEFAULT, /* "YES" or "NO", like DESCRIPTION_NULLABLE */
     DESCRIPTION_EXPRESSION,
     DESCRIPTION_WIDTH
 };
 
-/* Some of a table's columns, in an order of their own. */
+/* An ordered selection of a table's columns, such as its key. */
 struct parts {
     const struct column *columns[COLUMNS_MAX_PARTS];
     size_t count;
@@ -34,9 +37,10 @@ struct table {
     char *sql_name;
     char *server_name; /* in lower case where the server ignores the case of table names */
     /*
-     * The server's time zone. Every statement on the table's rows runs in it, and it is part of the
-     * shape. So when the server's zone changes, all connections change with the description, and no
-     * entry of the old zone is used. The offsets tell apart two zones that are both called SYSTEM.
+     * The server's time zone. Every statement on the table's rows runs in this zone, and the zone
+     * is part of `output_hash`. So when the server's zone changes, all connections switch along
+     * with the description, and no entry from the old zone is served. `zone_offsets` tells apart
+     * two zones that are both named SYSTEM.
      */
     char *zone;
     char *zone_offsets;
@@ -45,22 +49,35 @@ struct table {
     struct parts key; /* always published */
     struct parts id;  /* what an id is made of: an entity's key, or a list's `by` */
     struct parts order;
-    const char *missing;    /* a configured column that the table lacks, or NULL */
-    uint64_t output_hash;   /* a hash of what is published, and from where */
-    bool has_long_rows;     /* they can be larger than 64 KiB */
-    struct table *replaced; /* the description before this one, which a thread may still use */
+    const char *missing; /* a configured column that the table lacks, or NULL */
+    /*
+     * A hash of what decides an entry's contents: the names of the database and table, the dialect,
+     * the zone, the published fields and the id's columns. It is part of the schema version.
+     */
+    uint64_t output_hash;
+    bool has_long_rows;     /* a TEXT, BLOB or JSON is published, so a row can exceed 64 KiB */
+    struct table *replaced; /* the previous table, kept because a thread may still use it */
 };
 
-/* Reads a description. Returns NULL if the table cannot be served, with the reason in `error`. */
+/*
+ * Makes a table from a description, which is copied. `config` has to outlive the table. Returns
+ * NULL, with the reason in `error`, if the table cannot be served: for example, if its key is not
+ * unique, or if `where`, `by` or `order` names an unknown column. An unknown name in `columns` is
+ * not a failure, and only sets `missing`.
+ */
 struct table *table_new(const struct entity_config *config, struct span description,
                         struct error *error);
+
+/* Frees the table and the whole chain of tables that it `replaced`. Accepts NULL. */
 void table_free(struct table *table);
 
-/* The column with this SQL name, or NULL; the second gives only one that is published. */
+/* The column with this SQL name, in any letter case, or NULL. */
 const struct column *table_column(const struct table *table, const char *name);
+
+/* Like table_column, but also NULL if the column is not published. */
 const struct column *table_published(const struct table *table, const char *name);
 
-/* Is this an entity whose key is one integer? */
+/* Is this the table of an [entity], not of a list or lookup, with one integer as its key? */
 bool table_is_numbered(const struct table *table);
 
 bool table_is_in_key(const struct table *table, const struct column *column);
@@ -68,29 +85,32 @@ bool table_is_in_key(const struct table *table, const struct column *column);
 /* Appends the quoted names of the key's columns, with commas between them. */
 void table_add_key(struct buf *sql, const struct table *table);
 
-/* Beside an included list `skus` that lacks some of its rows, a row has `skusMore`. */
+/* If an included list `skus` is cut short, the row also gets the field `skusMore`. */
 #define TABLE_MORE "More"
 
 /*
- * Finds the columns of `table` that a relation names. Fails if they do not suit `target`, the table
- * that it leads to, or if the relation's field is a column's.
+ * Fills `parts` with the columns of `table` that the relation names. `target` is the table that the
+ * relation leads to. Fails if the number of columns differs from that of the target's id, if one of
+ * them is not published, or if the relation's field has the name of another field. Types are not
+ * compared.
  */
 MUST_CHECK bool table_relate(const struct table *table, const struct relation *relation,
                              const struct table *target, struct parts *parts, struct error *error);
 
-/* Opens a description, and appends its head. */
+/* Starts a description: appends "[" and the HEAD. The caller adds the columns and the "]". */
 void table_describe_head(struct buf *description, struct span name, struct span zone,
                          struct span offsets);
 
 /* Appends one column to a description whose array is open. */
 void table_describe_column(struct buf *description, const struct span parts[DESCRIPTION_WIDTH]);
 
-/* Appends the description with only the columns that `keeps` marks. */
+/* Appends a whole description of `table` that has only the columns i for which keeps[i] is set. */
 void table_describe_some(const struct table *table, const bool *keeps, struct buf *description);
 
 /*
- * The column that a JSON member's name, with its quotes, stands for, or NULL.
- * The search starts behind `previous`, because members mostly come in the table's order.
+ * The column for a JSON member's name, given with its quotes, or NULL. It may return an unpublished
+ * column, but prefers a published one of the same name. The search starts after `previous`, which
+ * may be NULL, because members mostly come in the table's order.
  */
 const struct column *table_find(const struct table *table, struct span member,
                                 const struct column *previous);

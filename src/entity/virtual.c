@@ -8,8 +8,9 @@
 #define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /*
- * Both servers print an expression anew, with each column in backquotes and one name for each
- * function: NOW() is current_timestamp(). Each name here has a space on both sides.
+ * MySQL and MariaDB both normalize an expression when they print it: each column is in backquotes,
+ * and each function has one name, so that NOW() may appear as current_timestamp(). Each name in
+ * this table has a space on both sides.
  */
 static const struct {
     const char *names;
@@ -29,7 +30,7 @@ static const char *judge_function(struct span name, struct span arguments)
     snprintf(word, sizeof word, " %.*s ", SPAN_FORMAT(name));
     if (span_is_word(name, "unix_timestamp") && span_take(&arguments, SPAN(")")))
         return CLOCK;
-    /* With no mode, WEEK goes by default_week_format. */
+    /* Without a mode argument, WEEK depends on the session's default_week_format. */
     if (span_is_word(name, "week") && !span_has(span_cut(&arguments, ')'), SPAN(",")))
         return SESSION;
     for (size_t i = 0; i < COUNT_OF(functions); i++)
@@ -38,7 +39,10 @@ static const char *judge_function(struct span name, struct span arguments)
     return NULL;
 }
 
-/* Takes a string, whose quote has been taken. The zone SYSTEM is the server's of the day. */
+/*
+ * Skips the rest of a string, after its opening quote. Returns ZONE if the string is 'SYSTEM',
+ * which in CONVERT_TZ means whatever zone the server has at the time.
+ */
 static const char *take_string(struct span *text)
 {
     bool is_system = span_is_word((struct span){text->data, MIN(text->length, 7)}, "system'");
@@ -56,7 +60,10 @@ static const struct column *take_column(const struct table *table, struct span *
     return column;
 }
 
-/* Takes the argument of unix_timestamp(`made`), which is the same in every zone. */
+/*
+ * Skips the argument of unix_timestamp() if it is a stored TIMESTAMP column, because the result is
+ * then the same in every zone.
+ */
 static bool take_timestamp(const struct table *table, struct span *text)
 {
     struct span rest = *text;
@@ -117,7 +124,7 @@ static const char *judge(const struct table *table, const struct column *column)
     return found || !column->is_timestamp ? found : ZONE;
 }
 
-/* A generated column can use only those generated ones that stand before it. */
+/* A generated column can refer only to earlier generated columns, so one pass is enough. */
 void virtual_find_dependencies(struct table *table)
 {
     for (struct column *column = table->columns; column < table->columns + table->column_count;

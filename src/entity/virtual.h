@@ -6,5 +6,8 @@
 
 #include "entity/table.h"
 
-/* Sets the `dependency` of each column. */
+/*
+ * Sets each column's `dependency` to a static phrase, such as "the clock", if the column is VIRTUAL
+ * and depends on more than its row. For any other column, it sets NULL.
+ */
 void virtual_find_dependencies(struct table *table);
