@@ -11,13 +11,16 @@
 #define AT_ONCE 16
 #define MAX_SCANS 20
 
-/* The ids of one entity to look at, beyond the lowest, which a short scan may miss. */
+/*
+ * The ids that SCAN has found for one entity. The ids below LOW_IDS are not listed: they are always
+ * sampled, because a short scan may miss them.
+ */
 struct sample {
     size_t count;
     int64_t ids[SAMPLE - LOW_IDS];
 };
 
-/* Adds the key's id to its entity's sample. True if that has filled the sample. */
+/* Adds the key's id to its entity's sample. True if this id has filled the sample. */
 static bool add_key(const struct config *config, struct sample *samples, const char *key)
 {
     struct span name = keys_entity_name(&config->redis, key);
@@ -58,10 +61,10 @@ static void choose(struct redis *redis, const struct config *config, struct samp
     }
 }
 
-/* The forms of a sample's entries, counted as they arrive, so that large ones do not pile up. */
+/* Counts the forms of the sampled entries as they arrive, so that large values do not pile up. */
 struct tally {
     enum entry_form wanted;
-    size_t has_replied;
+    size_t replies;
     size_t agreeing;
     size_t clashing;
     int64_t example;
@@ -79,7 +82,7 @@ static void on_sampled(const redisReply *reply, void *argument)
     const redisReply *value = reply ? reply->element[0] : NULL;
     enum entry_form form =
         value && value->str ? java_entry_form((struct span){value->str, value->len}) : FORM_OTHER;
-    tally->has_replied += reply != NULL;
+    tally->replies += reply != NULL;
     tally->agreeing += form == tally->wanted;
     if (form != tally->wanted && form != FORM_OTHER && !tally->clashing++)
         tally->example = sampled->id;
@@ -104,8 +107,7 @@ static enum layout_verdict check_entity(struct redis *redis, const struct entity
         sampled[i] = (struct sampled){&tally, i < LOW_IDS ? (int64_t)i : sample->ids[i - LOW_IDS]};
         keys_for_number(&keys, entity, sampled[i].id);
         redis_send(redis, on_sampled, &sampled[i], keys.plain, "MGET %s", keys.plain);
-        if ((i % AT_ONCE == AT_ONCE - 1 || i + 1 == count) && !redis_wait(redis) &&
-            !tally.has_replied)
+        if ((i % AT_ONCE == AT_ONCE - 1 || i + 1 == count) && !redis_wait(redis) && !tally.replies)
             return LAYOUT_UNKNOWN;
     }
     if (tally.clashing <= tally.agreeing)

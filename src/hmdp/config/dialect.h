@@ -9,7 +9,7 @@
 /* The entity that has the app's list routes. */
 #define DIALECT_SHOP "shop"
 
-/* The built-in lists. A section's name has no dot, so these are free. */
+/* The built-in lists. A section's name cannot contain a dot, so these cannot clash with one. */
 #define DIALECT_BY_TYPE "shop.by-type"
 #define DIALECT_BY_COMMENTS "shop.by-comments"
 #define DIALECT_BY_SCORE "shop.by-score"
@@ -21,11 +21,19 @@
 /* The dialect of an entity whose section sets neither `dialect` nor `layout`. */
 int64_t dialect_by_name(const char *name);
 
-/* Gives a section its default dialect, and checks the settings that belong to hm-dianping's. */
+/*
+ * Sets the entity's dialect if its section does not: hm-dianping if the section sets `layout`, and
+ * otherwise dialect_by_name. Also copies its `time_zone` to `config`. Fails if the logical layout
+ * is combined with the standard dialect or with `where`, or if two entities have different time
+ * zones.
+ */
 MUST_CHECK bool dialect_settle(struct config *config, struct entity_config *entity,
                                bool sets_dialect, bool sets_layout, struct error *error);
 
-/* Appends the built-in lists to a file whose sections have been linked. */
+/*
+ * Appends the built-in lists to `config->entities`, if dialect_find_shop finds an entity. Call it
+ * once, after lists_link.
+ */
 void dialect_add_lists(struct config *config);
 
 /* The [entity shop] if it has the hm-dianping dialect, and otherwise NULL. */

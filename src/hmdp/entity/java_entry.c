@@ -79,7 +79,7 @@ static bool is_row(const struct members *members, const struct table *table, con
     return is_same;
 }
 
-/* Could row_read_list be given this text, which may be anything? */
+/* Checks that untrusted text is a well-formed list, which row_read_list takes for granted. */
 static bool is_list_value(struct span value, size_t size)
 {
     size_t rows = 0;
@@ -125,7 +125,7 @@ static bool add_value(struct buf *row, const struct column *column, struct span 
     return column->kind == COLUMN_JSON || is_string(value);
 }
 
-/* Copies values as they are spelled, so that nothing is lost and little time is spent. */
+/* Copies each value's text as it is, which loses no digits and is fast. */
 static enum entry_state assemble(struct buf *row, const struct table *table,
                                  const struct span *values)
 {

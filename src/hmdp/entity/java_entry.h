@@ -1,17 +1,25 @@
 /*
- * Entries of the hm-dianping dialect, which Java reads and writes too: a bare row, a wrapper with
- * an expiry, or the empty string for "no such row". Hutool writes members in any order, 120.0 as
- * 120, and dates as milliseconds.
+ * Entries of the hm-dianping dialect, which Java also reads and writes. A value is a bare row, a
+ * wrapper with an expiry, or the empty string as a negative entry. Hutool, the app's JSON library,
+ * writes members in any order, 120.0 as 120, and dates as milliseconds.
  */
 #pragma once
 
 #include "entity/entry.h"
 
-/* For entry_read. It sets the entry's expiry and appends its row, as shopcache would encode it. */
+/*
+ * The hm-dianping part of entry_read. `entry->is_hot` has to be set. Sets `entry->expires_at`, and
+ * appends the published fields to `entry->row`, in the table's order and with dates as ISO text.
+ * `value` may hold any bytes: returns ENTRY_DAMAGED if it does not parse, is the row of another id,
+ * or has a field of the wrong type.
+ */
 enum entry_state java_entry_read(struct entry *entry, const struct table *table, const char *id,
                                  struct span value);
 
-/* Do two rows say the same, however each program has spelled numbers and escapes? */
+/*
+ * Do two rows from java_entry_read have the same values, however numbers and escapes are written?
+ * Their fields have to be in the same order.
+ */
 bool java_entry_rows_equal(struct span a, struct span b);
 
 /* Whether a value is a bare row or a wrapper with an expiry, judged without its table. */

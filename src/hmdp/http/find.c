@@ -19,7 +19,7 @@ static const char *const order_columns[] = {[ORDER_COMMENTS] = "comments", [ORDE
 struct page {
     const struct table *table;
     int size;
-    bool has_distance; /* in the first cell */
+    bool has_distance; /* the first cell of each row is the distance */
     struct buf *out;
     size_t count;
     bool is_spoiled;
@@ -44,7 +44,7 @@ static void take_row(const struct span *cells, void *argument)
     page->is_spoiled |=
         row_encode(page->table, cells + page->has_distance, page->out) != ROW_ENCODED;
     if (page->has_distance && !page->is_spoiled) {
-        page->out->length--; /* opens the row again */
+        page->out->length--; /* removes the row's closing brace */
         json_add(page->out, JSON_NAME("distance"), cells[0]);
         json_close(page->out, "}");
     }
@@ -97,7 +97,7 @@ static bool find_by_name(struct db *db, struct page *page, const struct search *
                       match.values.length / sizeof(struct db_value));
     buf_free(&match.values);
     buf_free(&patterns);
-    /* No name can contain what the column cannot hold. The page is empty. */
+    /* If the column's character set cannot hold the text, no name matches: the page is empty. */
     return done || db_fault(db) == DB_FOREIGN_TEXT;
 }
 

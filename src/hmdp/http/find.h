@@ -1,4 +1,4 @@
-/* The SQL behind those of hm-dianping's lists that are not cached. */
+/* The SQL for hm-dianping's uncached lists: the searches by name and by distance. */
 #pragma once
 
 #include "db/select.h"
@@ -7,6 +7,10 @@
 /* A column that the search would use and `table` does not publish, or NULL. */
 const char *find_unpublished_column(const struct table *table, const struct search *search);
 
-/* Runs a struct search on the shops' table, as worker/direct.h asks. */
+/*
+ * The `run` function of a struct direct (worker/direct.h). `question` holds a struct search, by
+ * name or by distance, for which find_unpublished_column has returned NULL. It blocks on MySQL, and
+ * puts one page of shops in `list`, as a list's value. On failure, `db` has the error.
+ */
 MUST_CHECK bool find_shops(struct db *db, const struct table *shops, struct span question,
                            struct selected *list);

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-/* In ASCII's order. In UTF-8 each has three bytes, of which the first is WIDE_LEAD. */
+/* In ASCII order. Each is three bytes of UTF-8, of which the first is WIDE_LEAD. */
 #define WIDE                                                                                           \
     "！＂＃＄％＆＇（）＊＋，－．／０１２３４５６７８９：；＜＝＞？＠" \
     "ＡＢＣＤＥＦＧＨＩＪＫＬＭＮＯＰＱＲＳＴＵＶＷＸＹＺ［＼］＾＿｀" \
@@ -41,7 +41,10 @@ void name_fold(struct buf *folded, struct span typed)
     }
 }
 
-/* Emoji lie past U+FFFF, or among the symbols from U+2100 to U+2BFF. U+FFFD collates as one. */
+/*
+ * Emoji lie past U+FFFF, or among the symbols from U+2100 to U+2BFF. U+FFFD counts too, because it
+ * collates like an emoji.
+ */
 static bool has_emoji(const char *name)
 {
     for (const char *c = name; *c; c++)
@@ -51,7 +54,7 @@ static bool has_emoji(const char *name)
     return false;
 }
 
-/* Appends a pattern for LIKE. In a loose one, a space or a sign stands for any character. */
+/* Appends a pattern for LIKE. In a loose pattern, a space or punctuation matches any character. */
 static void add_pattern(struct buf *pattern, const char *name, bool is_loose)
 {
     buf_add(pattern, SPAN("%"));
@@ -63,7 +66,7 @@ static void add_pattern(struct buf *pattern, const char *name, bool is_loose)
     buf_add(pattern, SPAN("%"));
 }
 
-/* Appends the column's UTF-8, folded only as far as `name` needs. */
+/* Appends SQL for the column as UTF-8, folding only variants of the characters in `name`. */
 static void add_folded(struct match *match, const struct column *column, const char *name)
 {
     size_t count = 0;
@@ -89,7 +92,10 @@ static bool has_letter_or_digit(const char *name)
     return *name;
 }
 
-/* Folding is slow, so it is kept for rows that match loosely, or have a wide letter or digit. */
+/*
+ * Folding in SQL is slow, so this cheap test comes first. It passes the rows that match the loose
+ * pattern, or that have a full-width letter or digit.
+ */
 static void add_quick_test(struct match *match, const struct column *column, const char *name,
                            struct span loose)
 {
@@ -119,7 +125,10 @@ void name_add_match(struct match *match, const struct column *column, const char
     struct span exact = buf_span(patterns);
     add_quick_test(match, column, name, span_take_front(&exact, loose_length));
 
-    /* The column's collation says what an accent counts for. But many take all emoji for one. */
+    /*
+     * The column's collation decides whether accents matter. But many collations treat all emoji as
+     * equal, so a name with an emoji is compared in binary.
+     */
     const char *collation =
         column->collation && !has_emoji(name) ? column->collation : "utf8mb4_bin";
     buf_add(&match->sql, SPAN(" AND LOWER(CONVERT(CONVERT("));

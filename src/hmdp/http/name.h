@@ -1,6 +1,7 @@
 /*
- * How a search compares names. Keyboards differ, so a full-width letter, digit or sign, a curly
- * quote and any kind of space each count as their ASCII character, both typed and stored.
+ * How a search compares names. Keyboards differ, so a full-width letter, digit or punctuation
+ * character, a curly quote and any kind of space each match their ASCII equivalent. This folding
+ * applies to both the typed text and the stored name.
  */
 #pragma once
 

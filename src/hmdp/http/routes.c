@@ -53,7 +53,7 @@ static void on_found(struct reader *reader, const struct read_result *found)
     buf_free(&data);
 }
 
-/* The built-in list that holds what is asked for, or NULL. */
+/* The built-in list that serves the search, or NULL if the search is not cached. */
 static struct entity *list_for(const struct worker *worker, const struct search *search)
 {
     static const char *const by_order[] = {[ORDER_NATURAL] = DIALECT_BY_TYPE,
@@ -96,7 +96,7 @@ void routes_respond(struct request *request)
     if (!auth_admits_reader(request, list ? list : shop) || !described_or_later(request, shop))
         return;
 
-    /* Searching by an unpublished column would tell its values, bit by bit. */
+    /* Searching by an unpublished column would leak its values, bit by bit. */
     const char *lacking = find_unpublished_column(shop->table, &search);
     if (lacking) {
         reply_refusal(request, STATUS_NOT_FOUND,

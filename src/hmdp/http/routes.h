@@ -3,11 +3,14 @@
 
 #include "worker/fastcgi.h"
 
-/* Is this the path of one of those routes, whether or not the file has it? */
+/* Is `path` one of these routes, whether or not the configuration enables it? */
 bool routes_know(struct span path);
 
-/* Does the file declare what the request's path would serve? */
+/* Is the request's path one of these routes, and does the configuration enable that route? */
 bool routes_serve(const struct request *request);
 
-/* Answers a GET or HEAD for which routes_serve holds, at once or later. */
+/*
+ * Responds to a GET or HEAD for which routes_serve is true, with the list or with an error. It
+ * never blocks the event loop, so the response may be sent after it has returned.
+ */
 void routes_respond(struct request *request);

@@ -39,7 +39,8 @@ static bool read_name(struct search *search, struct span typed, struct error *er
     if (is_utf8)
         name_fold(&folded, typed);
     struct span name = span_trim(buf_span(&folded));
-    span_take_end(&name, SPAN("\uFE0F")); /* which a phone adds to an emoji, and a name may lack */
+    /* phones add this variation selector to an emoji, but a stored name may lack it */
+    span_take_end(&name, SPAN("\uFE0F"));
     bool valid = is_utf8 && span_utf8_count(name) <= SEARCH_MAX_NAME;
     if (valid)
         memcpy(search->name, name.data, name.length);

@@ -25,8 +25,10 @@ struct search {
 };
 
 /*
- * Reads a query string. Parameters that are empty or unknown are skipped. Searches that are alike
- * have the same bytes.
+ * Fills `search` from a query string. Empty and unknown parameters are ignored. Fails, with a
+ * message for the client, if a parameter is invalid or a required one is missing.
+ *
+ * The whole struct is zeroed first, so equal searches have equal bytes and can share one query.
  */
 MUST_CHECK bool search_parse(struct search *search, enum search_kind kind, struct span query,
                              struct error *error);
