@@ -1,9 +1,13 @@
-/* A question to the running node, over its FastCGI socket. libfcgi has no client. */
+/* A request to the running node, over its FastCGI socket. libfcgi has no client side. */
 #pragma once
 
 #include "config/config.h"
 
 #include <json.h>
 
-/* GETs `path`. Returns the `data` of the answer, which the caller releases, or NULL. */
+/*
+ * Sends a GET for `path`, and blocks for the response. Returns the `data` of its envelope, which
+ * the caller releases with json_object_put. Returns NULL, with the reason in `error`, if the node
+ * does not respond or responds with an error.
+ */
 struct json_object *ask_node(const struct address *address, const char *path, struct error *error);

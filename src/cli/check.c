@@ -13,7 +13,10 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-/* The socket's folder may not be there yet: serve, or systemd, makes it. */
+/*
+ * The socket's folder may not exist yet, since serve or systemd creates it. So a missing folder is
+ * reported only if the socket is in a different one.
+ */
 static void check_response_cache(const struct config *config)
 {
     const char *path = config->local.file;
@@ -86,7 +89,9 @@ static bool check_mysql(struct db *db, const struct mysql_config *config, struct
         config->address.text, db_error(db));
 }
 
-/* A node keeps to one server, so each connection that a balancer sends elsewhere would fail. */
+/*
+ * A node stays with one server, so any connection that a load balancer sent elsewhere would fail.
+ */
 static bool check_one_server(struct db *db, const struct primacy *first)
 {
     for (int tries = 0; tries < 8; tries++) {

@@ -20,14 +20,14 @@ static void take_account(const struct span *cells, void *account)
     free(user);
 }
 
-static bool lacks_privilege(const char *problem, const char *right, const char *account)
+static bool lacks_privilege(const char *problem, const char *privilege, const char *account)
 {
-    return finding_report(FAILED, "%s." ADVICE "Run GRANT %s TO %s;", problem, right, account);
+    return finding_report(FAILED, "%s." ADVICE "Run GRANT %s TO %s;", problem, privilege, account);
 }
 
 static bool report_fault(const struct db *db, enum binlog_fault fault, const char *account)
 {
-    static const char *const cures[BINLOG_FAULT_COUNT] = {
+    static const char *const fixes[BINLOG_FAULT_COUNT] = {
         [BINLOG_OFF] = AT_START "log_bin = binlog and binlog_format = ROW",
         [BINLOG_FILTERED] = "Restart the server without that line under [mysqld].",
         [BINLOG_UNLOGGED_GALERA] = AT_START "log_slave_updates = ON",
@@ -41,8 +41,8 @@ static bool report_fault(const struct db *db, enum binlog_fault fault, const cha
     enum finding finding = 1U << fault & BINLOG_UNUSABLE ? FAILED : WARNING;
     if (fault == BINLOG_NO_CLIENT_PRIVILEGE)
         return lacks_privilege(binlog_explain(fault), "REPLICATION CLIENT ON *.*", account);
-    if (cures[fault])
-        return finding_report(finding, "%s." ADVICE "%s", binlog_explain(fault), cures[fault]);
+    if (fixes[fault])
+        return finding_report(finding, "%s." ADVICE "%s", binlog_explain(fault), fixes[fault]);
     return finding_report(
         finding, "%s." ADVICE "Run SET %s %s;%s Open connections keep the old value.",
         binlog_explain(fault), db_is_mariadb(db) ? "GLOBAL" : "PERSIST", settings[fault],
@@ -75,7 +75,7 @@ static bool check_server(struct db *db, const char *account)
         is_healthy &= !(faults & 1U << fault) || report_fault(db, fault, account);
     if (faults & 1U << BINLOG_OFF)
         return false;
-    /* Oracle's server gives no position to try the stream at. */
+    /* Without that privilege MySQL, unlike MariaDB, gives no position to try the stream from. */
     if (faults & 1U << BINLOG_NO_CLIENT_PRIVILEGE && !db_is_mariadb(db))
         return lacks_privilege("reading it takes another privilege", "REPLICATION SLAVE ON *.*",
                                account);

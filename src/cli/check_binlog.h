@@ -1,8 +1,11 @@
-/* What `check` says with feed = binlog: the server's settings, the user's rights, each table. */
+/* The part of `check` for feed = binlog: server settings, the user's privileges, each table. */
 #pragma once
 
 #include "db/primacy.h"
 #include "entity/entity.h"
 
-/* Prints the findings. False if one is a failure. */
+/*
+ * Prints the findings, and returns false if any is a failure. It blocks on MySQL. An entity that
+ * has not been described is skipped.
+ */
 bool check_binlog(struct db *db, const struct entities *entities, const struct primacy *primacy);

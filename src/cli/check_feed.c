@@ -136,7 +136,10 @@ static bool check_coverage(struct db *db, const struct entity *entity)
     return is_read || finding_report(FAILED, "%s: %s", entity->config->name, db_error(db));
 }
 
-/* A backlog is rows that a running node would have stamped by `deadline`. */
+/*
+ * A backlog is the committed changes that still have no position at `deadline`. A running node
+ * would have given them one by then.
+ */
 static bool check_backlog(struct db *db, const struct entity *entity, int64_t deadline)
 {
     const char *name = entity->config->name;
@@ -176,7 +179,7 @@ static bool check_strays(struct db *db, const struct entities *entities)
     return is_listed || finding_report(FAILED, "the triggers: %s", db_error(db));
 }
 
-/* What the server's settings make of triggers, and of the change table. */
+/* Reports server settings and usage that interfere with the triggers or the change table. */
 static bool check_server(struct db *db, const struct entities *entities, bool has_table)
 {
     int64_t logs_statements = 0;

@@ -4,5 +4,9 @@
 #include "db/db.h"
 #include "entity/entity.h"
 
-/* Reports its findings. False if any is a failure. An entity with no description is left out. */
+/*
+ * Prints the findings, and returns false if any is a failure. It blocks on MySQL. The triggers of
+ * an entity that has not been described are not checked. If `is_primary`, it also looks for a
+ * backlog of changes, and waits up to a second for a running node to clear it.
+ */
 bool check_feed(struct db *db, const struct entities *entities, bool is_primary);

@@ -5,18 +5,18 @@
 #include "db/indexes.h"
 #include "db/select.h"
 
-/* Up to this many rows, a scan or a sort takes about as long as the trip to the server. */
+/* Up to this many rows, a scan or a sort takes about as long as the round trip to the server. */
 #define SMALL_TABLE 1000
 
 /* MariaDB has had descending indexes since 10.8. */
 #define MARIADB_DESCENDING 100800
 
-/* MySQL can find a list's rows by an index that starts with any of its `by`. */
+/* MySQL can find a list's rows through an index that starts with any of the list's `by` columns. */
 static bool finds_rows(const struct index *index, const struct entity_config *list)
 {
     if (list->by.count)
         return index->is_ordered && texts_place(&list->by, index->columns.items[0]);
-    /* With no `by`, only an index that is in its order spares a sort of the whole table. */
+    /* With no `by`, only an index in the list's order avoids a sort of the whole table. */
     for (size_t i = 0; list->order.columns.count && i < index->columns.count; i++) {
         if (texts_place(&list->order.columns, index->columns.items[i]) == 1)
             return index->is_ordered;
@@ -26,7 +26,7 @@ static bool finds_rows(const struct index *index, const struct entity_config *li
     return !list->order.columns.count;
 }
 
-/* The columns that a list's SELECT sorts by: its order and then its key, without its `by`. */
+/* The columns that a list's SELECT sorts by: `order` and then the key, without those in `by`. */
 struct sorting {
     const struct column *columns[2 * COLUMNS_MAX_PARTS];
     bool descends[2 * COLUMNS_MAX_PARTS];
@@ -55,14 +55,17 @@ static struct sorting sorting_of(const struct table *table)
     return sorting;
 }
 
-/* How far a walk along an index has got through a sorting. */
+/* The progress of matching an index's columns, one at a time, against a sorting. */
 struct walk {
     const struct sorting *sorting;
     size_t matched;
     bool is_backwards;
 };
 
-/* Do all of a list's rows have one value in this column? `where` has a space around each token. */
+/*
+ * Do all of a list's rows have the same value in this column? The text search relies on where_parse
+ * putting a space between tokens.
+ */
 static bool is_fixed(const struct entity_config *list, const char *name)
 {
     static const char *const tests[] = {"= ", "IS NULL"};
@@ -78,13 +81,13 @@ static bool is_fixed(const struct entity_config *list, const char *name)
            (is_tested && !strcasestr(where, " OR ") && !strstr(where, "||"));
 }
 
-/* InnoDB's keys have 3,072 bytes, which three columns of 255 characters fill. */
+/* An InnoDB index key has at most 3,072 bytes, which three columns of 255 characters fill. */
 static bool needs_prefix(const struct column *column)
 {
     return column->is_long || column->length > UINT8_MAX;
 }
 
-/* Takes an index's next column. */
+/* Matches the index's column at `place`. False if the index cannot give the order. */
 static bool step(struct walk *walk, const struct entity_config *list, const struct index *index,
                  size_t place)
 {
@@ -102,7 +105,7 @@ static bool step(struct walk *walk, const struct entity_config *list, const stru
     return goes_on;
 }
 
-/* Does the index give a list's rows in their order? InnoDB ends each index with `primary`. */
+/* Does the index return a list's rows in order? InnoDB appends `primary` to every index. */
 static bool sorts_rows(const struct index *index, const struct index *primary,
                        const struct table *table)
 {
@@ -118,7 +121,7 @@ static bool sorts_rows(const struct index *index, const struct index *primary,
     return index->is_unique || walk.matched == sorting.count;
 }
 
-/* Could any index spare the sort? */
+/* Could any index avoid the sort? */
 static bool can_be_indexed(const struct db *db, const struct table *table)
 {
     for (size_t i = 0; i < table->order.count; i++)
@@ -128,7 +131,7 @@ static bool can_be_indexed(const struct db *db, const struct table *table)
            db_version(db) >= MARIADB_DESCENDING;
 }
 
-/* The index is never UNIQUE: that would refuse rows which the application may need to write. */
+/* Never advises a UNIQUE index, which could refuse rows that the application needs to write. */
 static void advise_index(const struct table *table, bool sorts, const char *problem)
 {
     struct sorting sorting = sorts ? sorting_of(table) : (struct sorting){0};
@@ -136,7 +139,7 @@ static void advise_index(const struct table *table, bool sorts, const char *prob
     while (sorting.count > 1 - MIN(table->id.count, 1) &&
            sorting.columns[sorting.count - 1]->is_primary && !sorting.descends[sorting.count - 1] &&
            table->key.columns[0]->is_primary)
-        sorting.count--; /* InnoDB adds these */
+        sorting.count--; /* InnoDB appends the primary key's columns by itself */
     for (size_t i = 0; i < table->id.count; i++)
         buf_printf(&columns, ", %s%s", table->id.columns[i]->sql_name,
                    needs_prefix(table->id.columns[i]) ? "(191)" : "");
@@ -153,7 +156,7 @@ static void advise_index(const struct table *table, bool sorts, const char *prob
     buf_free(&columns);
 }
 
-/* The server's own count of rows is an estimate, which MySQL keeps for a day. */
+/* Probes for a row, because the server's row count is an estimate that MySQL caches for a day. */
 static bool find_size(struct db *db, const struct table *table, bool *is_small)
 {
     struct buf sql = {0};

@@ -4,6 +4,9 @@
 #include "db/db.h"
 #include "entity/entity.h"
 
-/* Reports its findings. False if any is a failure. Call it once the entities have been described.
+/*
+ * Describes each list and lookup, prints the findings, and returns false if any is a failure. It
+ * blocks on MySQL. Call it after describing the entities: the lists of an entity that has not been
+ * described are skipped.
  */
 bool check_lists(struct db *db, struct entities *entities);

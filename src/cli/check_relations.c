@@ -8,17 +8,19 @@
 #define MISMATCH "%s: the relation %s %s: %s is %s, and %s of %s is %s"
 #define MISMATCH_ADVICE ADVICE "Name the columns that hold the other row's key, in its order."
 
-/* Columns of one sort spell their values alike. */
-static const char *sort_of(const struct column *column)
+/* Names the column's family of types. Columns of one family encode their values the same way. */
+static const char *family_of(const struct column *column)
 {
-    static const char *const sorts[] = {[COLUMN_TEXT] = "text",
-                                        [COLUMN_BINARY] = "binary",
-                                        [COLUMN_JSON] = "JSON",
-                                        [COLUMN_DATE] = "a date",
-                                        [COLUMN_DATETIME] = "a date and time",
-                                        [COLUMN_TIME] = "a time",
-                                        [COLUMN_INSTANT] = "a time with an offset"};
-    return column_is_number(column) ? "a number" : column->is_uuid ? "a UUID" : sorts[column->kind];
+    static const char *const families[] = {[COLUMN_TEXT] = "text",
+                                           [COLUMN_BINARY] = "binary",
+                                           [COLUMN_JSON] = "JSON",
+                                           [COLUMN_DATE] = "a date",
+                                           [COLUMN_DATETIME] = "a date and time",
+                                           [COLUMN_TIME] = "a time",
+                                           [COLUMN_INSTANT] = "a time with an offset"};
+    return column_is_number(column) ? "a number"
+           : column->is_uuid        ? "a UUID"
+                                    : families[column->kind];
 }
 
 /* A BINARY(16) holds no value of another length. */
@@ -45,7 +47,10 @@ static void take_row(const struct span *cells, void *argument)
     buf_free(&id);
 }
 
-/* Text can hold any key, as WordPress's meta_value holds ids, so only its values can tell. */
+/*
+ * A text column can hold any kind of key, as WordPress's meta_value holds ids. Only a sample of its
+ * values can show whether the relation matches.
+ */
 static bool take_sample(struct db *db, const struct table *table, const struct parts *from,
                         struct sample *sample)
 {
@@ -72,7 +77,7 @@ static bool check_part(struct db *db, const struct table *table, const struct re
                         (own->kind == COLUMN_BINARY && other->kind == COLUMN_TEXT);
     bool leads_to_text =
         other->kind == COLUMN_TEXT && !other->is_uuid && own->kind != COLUMN_BINARY;
-    bool is_alike = strcmp(sort_of(own), sort_of(other)) == 0;
+    bool is_alike = strcmp(family_of(own), family_of(other)) == 0;
     if ((is_alike && (!own->size || has_room_for(other, own->size))) || leads_to_text)
         return true;
     struct sample sample = {.target = target};
@@ -85,8 +90,8 @@ static bool check_part(struct db *db, const struct table *table, const struct re
                           is_unknown     ? "may never match"
                           : is_free_form ? "can never match the values that were sampled"
                                          : "can never match",
-                          own->sql_name, sort_of(own), other->sql_name, relation->name,
-                          is_alike ? "of another length" : sort_of(other));
+                          own->sql_name, family_of(own), other->sql_name, relation->name,
+                          is_alike ? "of another length" : family_of(other));
 }
 
 bool check_relations(struct db *db, const struct entities *entities, const struct entity *entity)
@@ -99,7 +104,7 @@ bool check_relations(struct db *db, const struct entities *entities, const struc
         struct parts from = {0};
         if (!target ||
             !table_relate(table, &relations->items[i], target, &from, &(struct error){0}))
-            continue; /* it has been reported */
+            continue; /* check_table or check_lists has reported the cause */
         for (size_t part = 0; part < from.count; part++)
             is_healthy &= check_part(db, table, &relations->items[i], target, &from, part);
     }

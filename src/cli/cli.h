@@ -35,7 +35,10 @@ struct invocation {
     const char *options[OPTION_COUNT]; /* NULL unless given; "" for one that takes no value */
     char **arguments;
     size_t argument_count;
-    /* For a command that `uses_backends`. They are its own: it does not talk to a running node. */
+    /*
+     * Set for a command that `uses_backends`. These belong to the command's own process, and are
+     * not shared with a running node.
+     */
     struct entities *entities;
     struct backends *backends;
 };
@@ -48,7 +51,8 @@ struct command {
     unsigned options; /* a bit for each option_name that it takes */
     bool takes_arguments;
     bool uses_backends;
-    bool loads_config; /* by itself; `config_path` is NULL without -c */
+    /* the command reads the file itself: `config` is NULL, and so is `config_path` without -c */
+    bool loads_config;
     enum exit_status (*run)(const struct invocation *invocation);
 };
 

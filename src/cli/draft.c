@@ -16,7 +16,7 @@ static bool read_indexes(struct db *db, struct draft_table *own)
     return indexes_read(db, own->config.table, &own->indexes) || db_fault(db) == DB_DENIED;
 }
 
-/* Tries each unique index as the key. If none will do, the fault stays the primary key's. */
+/* Tries each unique index as the key. If none works, reports the primary key's original error. */
 static bool describe_by_index(struct db *db, struct draft_table *own, struct entity *entity)
 {
     struct error first;
@@ -61,12 +61,12 @@ static bool describe(struct db *db, struct draft_table *own)
     return true;
 }
 
-static bool check_encoding(struct db *db, const struct table *table)
+static bool check_expressible(struct db *db, const struct table *table)
 {
-    bool is_encoded = !strpbrk(table->config->table, "\r\n");
+    bool is_expressible = !strpbrk(table->config->table, "\r\n");
     for (size_t i = 0; i < table->key.count; i++)
-        is_encoded &= !strpbrk(table->key.columns[i]->name, UNWRITABLE);
-    return is_encoded || db_fail(db, DB_OTHER, "this file cannot express its name or its key");
+        is_expressible &= !strpbrk(table->key.columns[i]->name, UNWRITABLE);
+    return is_expressible || db_fail(db, DB_OTHER, "this file cannot express its name or its key");
 }
 
 /* A key is always published, and is in every URL and list. */
@@ -103,7 +103,9 @@ bool draft_is_free_name(const struct draft *draft, const char *name)
     return config_check_name(span_of(name), &(struct error){0});
 }
 
-/* tb_tea_type becomes tea-type. A name that cannot be a route, or is taken, is made up. */
+/*
+ * tb_tea_type becomes tea-type. A name that cannot be a route, or is taken, becomes table_NUMBER.
+ */
 static void add_entity(struct draft *draft, struct draft_table *own, size_t number)
 {
     const char *table = own->config.table;
@@ -143,7 +145,7 @@ bool draft_add_table(struct draft *draft, struct db *db, const char *name, size_
     *own = (struct draft_table){.config = {.is_draft = true, .table = value_table(span_of(name))}};
     name = own->config.table;
     own->config.dialect = init_java_dialect(draft->is_hmdp, name);
-    if (!describe(db, own) || !check_encoding(db, own->table) || !check_key(db, own->table) ||
+    if (!describe(db, own) || !check_expressible(db, own->table) || !check_key(db, own->table) ||
         !hazards_find_engine(db, name, &own->engine) ||
         !foreign_keys_read(db, own->table->sql_name, &own->foreign_keys) ||
         !draft_where_guess(db, own->table, &own->where)) {

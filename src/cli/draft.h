@@ -1,7 +1,10 @@
 /*
- * The sections that `init` proposes. draft_add_table reads each table, draft_routes_close finds
- * those that a parent hides, draft_links_add finds the lists, lookups and relations among them, and
- * draft_print writes them.
+ * The sections that `init` proposes. A draft is made in four steps:
+ *
+ *   1. draft_add_table reads each table.
+ *   2. draft_routes_close finds the tables whose rows a parent's `where` hides.
+ *   3. draft_links_add finds the lists, lookups and relations among the tables.
+ *   4. draft_print writes the sections.
  */
 #pragma once
 
@@ -13,8 +16,8 @@
 struct draft_section {
     char name[CONFIG_MAX_NAME + 1];
     enum entity_kind kind;
-    const struct draft_table *source; /* whose rows it gives */
-    struct parts id;                  /* an entity's key, or else its `by` */
+    const struct draft_table *source; /* the table whose rows the section serves */
+    struct parts id;                  /* an entity's key, or a list's or lookup's `by` */
 };
 
 struct draft_relation {
@@ -30,20 +33,27 @@ struct draft_table {
     struct indexes indexes;
     struct foreign_keys foreign_keys;
     const struct draft_section *entity;
-    const char **omissions; /* for each column, why it is left out, to follow "which"; or NULL */
+    /*
+     * For each column, NULL if it is published. Otherwise the reason why not, worded to follow
+     * "which": "looks like a secret".
+     */
+    const char **omissions;
     struct buf where;
     bool is_hidden; /* it descends from a table that has a `where`, so it gets route = off */
-    const struct foreign_key
-        *gate; /* the one key by which a relation may lead to it then, or NULL */
+    /*
+     * With `is_hidden`, the only foreign key along which a parent may have a relation to this
+     * table. NULL if no relation is safe.
+     */
+    const struct foreign_key *gate;
     struct draft_relation *relations;
     size_t relation_count;
 };
 
-/* All zeros is an empty one. */
+/* A zeroed struct is an empty draft. */
 struct draft {
     bool is_public;
     bool is_hmdp;      /* the database is hm-dianping's */
-    bool ignores_case; /* the server does, in a table's name */
+    bool ignores_case; /* the server ignores the case of table names */
     struct draft_table tables[CONFIG_MAX_SECTIONS];
     size_t table_count;
     struct draft_section sections[CONFIG_MAX_SECTIONS];
@@ -51,16 +61,21 @@ struct draft {
 };
 
 /*
- * Adds a table and its entity, for which there has to be room. `number` goes into
- * the entity's name if the table's will not do. The fault is DB_OTHER if the table cannot be
- * served.
+ * Reads a table from MySQL, blocking, and adds it to the draft with an [entity] section. The draft
+ * must have room for another section. The entity is named after the table, or "table_NUMBER" if
+ * that name is invalid or taken.
+ *
+ * On failure the draft is unchanged, and `db` has the error. Its fault is DB_OTHER if the table
+ * cannot be served, for example because it has no usable key.
  */
 MUST_CHECK bool draft_add_table(struct draft *draft, struct db *db, const char *name,
                                 size_t number);
+
+/* Frees the draft's tables, and the struct itself. */
 void draft_free(struct draft *draft);
 
-/* Could a new section have this name? */
+/* Is `name` a valid name for a section, and not yet used in the draft? */
 bool draft_is_free_name(const struct draft *draft, const char *name);
 
-/* Does the server take these names for one table? */
+/* Do the two names mean the same table on this server? */
 bool draft_is_same_table(const struct draft *draft, const char *a, const char *b);

@@ -24,7 +24,7 @@ static bool find_columns(const struct draft_table *own, const struct texts *name
     return true;
 }
 
-/* The column's index in `parts`, or their count if it is not there. */
+/* The column's index in `parts`, or parts->count if it is not there. */
 static size_t place_of(const struct parts *parts, const struct column *column)
 {
     size_t place = 0;
@@ -47,7 +47,7 @@ static const struct draft_section *find_section(const struct draft *draft, const
     return NULL;
 }
 
-/* Finds a section with the id of `wanted`, or else adds that one. NULL if there is no room. */
+/* Returns the section that has the id of `wanted`, adding `wanted` if none has. NULL if full. */
 static const struct draft_section *provide(struct linking *linking, struct draft_section wanted,
                                            const struct draft_link *link)
 {
@@ -84,14 +84,15 @@ static bool has_relation(const struct draft_table *own, const struct draft_relat
     return false;
 }
 
-/* Gives one end of a foreign key a relation to the rows at the other. */
+/* Gives the table at one end of a foreign key a relation to the rows at the other end. */
 static void relate(struct linking *linking, const struct draft_link *link, bool is_to_parent)
 {
     const struct draft_end *from = is_to_parent ? &link->child : &link->parent;
     const struct draft_end *to = is_to_parent ? &link->parent : &link->child;
     struct draft_table *own = from->table;
     for (size_t i = 0; i < from->columns.count; i++)
-        if (strchr(from->columns.columns[i]->name, ')')) /* which would end the relation */
+        /* a ")" would end the relation's list of columns */
+        if (strchr(from->columns.columns[i]->name, ')'))
             return;
 
     struct draft_section wanted = {

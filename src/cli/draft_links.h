@@ -3,5 +3,8 @@
 
 #include "cli/draft.h"
 
-/* Call it last. False if some were left out for lack of room; the draft is sound all the same. */
+/*
+ * Adds the lists, lookups and relations. Call it after draft_routes_close. Returns false if some
+ * were left out because the draft reached CONFIG_MAX_SECTIONS; the draft is still valid then.
+ */
 MUST_CHECK bool draft_links_add(struct draft *draft);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-/* Cuts `words` to leave room for `number`, and appends that unless it is 1. */
+/* Truncates `words` to leave room for the suffix "_NUMBER", which is appended unless it is 1. */
 static void fit(char name[static CONFIG_MAX_NAME + 1], const char *words, unsigned number)
 {
     char suffix[16] = "";
@@ -18,7 +18,10 @@ static void fit(char name[static CONFIG_MAX_NAME + 1], const char *words, unsign
     stpcpy(mempcpy(name, words, length), suffix);
 }
 
-/* What a table is called beside another: product_image is "image" to products. Free it. */
+/*
+ * The noun for `own` as seen from `other`, without the leading words that they share: from
+ * products, product_image is "image". The caller frees the result.
+ */
 static char *noun_of(const struct draft_table *own, const struct draft_table *other, bool is_plural)
 {
     char *words = words_plain(own->entity->name);
@@ -39,7 +42,7 @@ static char *noun_of(const struct draft_table *own, const struct draft_table *ot
     return noun;
 }
 
-/* Makes "brand" of brand_id or id_brand, and of brand_code if that references `code`. */
+/* Turns brand_id or id_brand into "brand". So too brand_code, if it references `code`. */
 static void drop_key_word(char *words, const char *referenced)
 {
     static const char *const prefixes[] = {"fk_", "id_"};
@@ -58,8 +61,9 @@ static void drop_key_word(char *words, const char *referenced)
 }
 
 /*
- * What the parent is to the child: "brand", "parent", "created_by". Of several columns, those that
- * both tables call the same, such as tenant_id, say nothing of that. Free it.
+ * The parent's role for the child: "brand", "parent", "created_by". In a foreign key of several
+ * columns, one that has the same name in both tables, such as tenant_id, says nothing about the
+ * role and is skipped. The caller frees the result.
  */
 static char *role_of(const struct draft_link *link)
 {
@@ -100,7 +104,10 @@ void draft_names_section(const struct draft *draft, struct draft_section *sectio
         buf_printf(&by, "_%s", role);
     else
         add_id_words(&by, &section->id);
-    /* The entity's name gives way first, down to half, since `by` tells its lists apart. */
+    /*
+     * If the name is too long, shorten the entity's part first, down to half of the limit, because
+     * the `by` part is what tells an entity's lists apart.
+     */
     struct span entity = span_of(section->source->entity->name);
     size_t room = CONFIG_MAX_NAME - MIN(strlen("_by") + by.length, CONFIG_MAX_NAME / 2);
     entity.length = MIN(entity.length, room);
@@ -129,7 +136,7 @@ static bool clashes(const char *field, const char *other, bool is_relation)
             span_equals(own, span_of(other)));
 }
 
-/* Columns that are left out count too, since the owner may put them back. */
+/* Omitted columns count too, since the user may publish them later. */
 static bool is_free_field(const struct draft_table *own, const char *field)
 {
     for (size_t i = 0; i < own->table->column_count; i++)
@@ -141,7 +148,10 @@ static bool is_free_field(const struct draft_table *own, const char *field)
     return true;
 }
 
-/* The first of `choices` that is free, spelled as the columns are. The last can get a number. */
+/*
+ * The first of `choices` that is unused, in the entity's `names` style. If all are taken, the last
+ * one gets a number.
+ */
 static char *choose_field(const struct draft_table *own, const struct texts *choices)
 {
     for (size_t i = 0;; i++) {
@@ -166,7 +176,11 @@ static void add_joined(struct texts *choices, const char *first, const char *joi
     buf_free(&words);
 }
 
-/* A role is taken where it is the column's whole name. Then it is authorUser, or countryRow. */
+/*
+ * Lists the candidate names for a relation to a parent, best first. The role is already taken if it
+ * is the column's whole name, such as `author` or `country`. The last resort is then a name such as
+ * authorUser or countryRow.
+ */
 static void list_for_parent(struct texts *choices, const struct draft_link *link, const char *role,
                             bool is_list)
 {

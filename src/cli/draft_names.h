@@ -1,4 +1,4 @@
-/* Names for a draft's lists, lookups and relations. Each is new, and fits CONFIG_MAX_NAME. */
+/* Names for a draft's lists, lookups and relations. Each is unused, and fits CONFIG_MAX_NAME. */
 #pragma once
 
 #include "cli/draft.h"
@@ -7,15 +7,22 @@
 struct draft_link {
     struct draft_end {
         struct draft_table *table;
-        const struct texts *names; /* of the columns */
+        const struct texts *names; /* the names of `columns` */
         struct parts columns;
     } child, parent;
     bool has_rival; /* the child has another key to the same parent */
 };
 
-/* Sets a name such as sku-by-product. `link` is the key whose children it gives, or NULL. */
+/*
+ * Sets `section->name` to an unused name such as sku-by-product. The section's `source` and `id`
+ * have to be set. `link` is the foreign key whose child rows the section serves, or NULL.
+ */
 void draft_names_section(const struct draft *draft, struct draft_section *section,
                          const struct draft_link *link);
 
-/* A field, such as `product` for the child or `skus` for the parent. The caller frees it. */
+/*
+ * Returns an unused field name for a relation: `product` on the child if `is_to_parent`, or else
+ * `skus` on the parent. `is_list` says that the relation leads to a list. The caller frees the
+ * name.
+ */
 char *draft_names_field(const struct draft_link *link, bool is_to_parent, bool is_list);

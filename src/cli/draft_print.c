@@ -6,10 +6,10 @@
 
 #include <ctype.h>
 
-/* The bytes of `relations` after which no more are added. A line can have 65,536. */
+/* No relation is added once `relations` has this many bytes. A line can have 65,536. */
 #define RELATIONS_ROOM 60000
 
-/* The file's reader takes these for mistyped spaces, unless they are in quotes. */
+/* The configuration parser refuses these characters as mistyped spaces, unless they are quoted. */
 static bool has_odd_space(const char *text)
 {
     return strstr(text, "\u00A0") || strstr(text, "\u200B") || strstr(text, "\u3000");
@@ -49,7 +49,7 @@ static void add_names(struct buf *list, const struct parts *parts)
         add_name(list, i == 0, parts->columns[i]);
 }
 
-/* Appends a setting that names columns, unless `list` is empty, and frees that. */
+/* Appends a setting that names columns, unless `list` is empty. Frees `list`. */
 static void add_list(struct buf *out, const char *key, struct buf *list)
 {
     const char *text = buf_text(list);

@@ -6,7 +6,7 @@
 /* Appends each entity, followed by its lists and lookups. */
 void draft_print(struct buf *out, const struct draft *draft);
 
-/* Appends "key = value", with quotes if they may be needed; nothing if `value` is NULL. */
+/* Appends the line "key = value", with quotes if they may be needed. Skips a NULL `value`. */
 void draft_print_setting(struct buf *out, const char *key, const char *value);
 
 /* Appends each line of `lines` with a # before it. */

@@ -4,10 +4,14 @@
 struct relative {
     const char *name;
     struct draft_table *own;  /* NULL if it is not in the draft */
-    struct foreign_keys keys; /* that one's, or else its own */
-    size_t *parents; /* for each key, an index into the family; its own for another database's */
+    struct foreign_keys keys; /* borrowed from `own`; owned by this struct if `own` is NULL */
+    /*
+     * For each foreign key, the parent's index in the family. A key to another database gets this
+     * table's own index.
+     */
+    size_t *parents;
     const struct relative
-        *hider; /* the first ancestor, or itself, that was found to have a `where` */
+        *hider; /* the first table found to have a `where`, among this table and its ancestors */
     bool has_several_hiders;
 };
 
@@ -50,7 +54,9 @@ static bool read_parents(struct family *family, const struct draft *draft, struc
     return done;
 }
 
-/* Passes `hider` down to all descendants. Two tell as much as any number, so each has two visits.
+/*
+ * Records `hider` in this table and all its descendants. It only matters whether a table has no
+ * hider, one or several, so each table is updated at most twice, even in a cycle.
  */
 static void hand_down(struct family *family, size_t index, const struct relative *hider)
 {

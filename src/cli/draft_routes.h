@@ -7,7 +7,8 @@
 #include "cli/draft.h"
 
 /*
- * Sets each table's `is_hidden` and `gate`. It follows foreign keys through tables that are not in
- * the draft too. Call it once all tables are in. False if MySQL is away.
+ * Sets each table's `is_hidden` and `gate`. Call it once all tables have been added. It also
+ * follows foreign keys through tables that are not in the draft, and blocks on MySQL to read those.
+ * If that fails, as when MySQL is down, it returns false and `db` has the error.
  */
 MUST_CHECK bool draft_routes_close(struct draft *draft, struct db *db);

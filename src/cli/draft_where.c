@@ -10,20 +10,21 @@
 #define MOMENT(words) "^((gmt|date)_(" words ")|(" words ")_?(at|on|time|date))$"
 #define GONE "del|deleted?|removed|archived|trashed|discarded|disabled"
 
-enum mark {
-    MARK_HIDES,       /* deleted */
-    MARK_SHOWS,       /* enabled */
-    MARK_HIDES_SINCE, /* deleted_at */
-    MARK_SHOWS_SINCE, /* published_at */
-    MARK_STATUS,
-    MARK_PROTECTED, /* post_password, with which WordPress shows a post only to those who know it */
-    MARK_NONE
+/* What a column's name suggests about whether its row should be served. */
+enum hint {
+    HINT_HIDES,       /* deleted */
+    HINT_SHOWS,       /* enabled */
+    HINT_HIDES_SINCE, /* deleted_at */
+    HINT_SHOWS_SINCE, /* published_at */
+    HINT_STATUS,
+    HINT_PROTECTED, /* post_password, with which WordPress shows a post only to those who know it */
+    HINT_NONE
 };
 
-/* What SHOW COLUMNS tells of a column beyond its description. */
+/* A candidate column, with the details from SHOW COLUMNS that struct column lacks. */
 struct flag {
     const struct column *column;
-    const char *name; /* as `where` spells it */
+    const char *name; /* as it is written in `where` */
     struct span type;
     struct span initial;
     bool is_nullable;
@@ -34,29 +35,29 @@ struct guessing {
     struct buf *where;
 };
 
-static enum mark mark_of(const struct column *column)
+static enum hint hint_of(const struct column *column)
 {
-    static const char *const patterns[MARK_NONE] = {
-        [MARK_HIDES] = FLAG(GONE "|hidden|draft|inactive|private"),
-        [MARK_SHOWS] = FLAG("active|enabled?|publish(ed)?|visible|show|on_?sale|public|"
+    static const char *const patterns[HINT_NONE] = {
+        [HINT_HIDES] = FLAG(GONE "|hidden|draft|inactive|private"),
+        [HINT_SHOWS] = FLAG("active|enabled?|publish(ed)?|visible|show|on_?sale|public|"
                             "(comment_)?approved"),
-        [MARK_HIDES_SINCE] = MOMENT(GONE),
-        [MARK_SHOWS_SINCE] = MOMENT("published"),
-        [MARK_STATUS] = "^([a-z0-9]+_)?(status|state|visibility)$",
-        [MARK_PROTECTED] = "^post_password$",
+        [HINT_HIDES_SINCE] = MOMENT(GONE),
+        [HINT_SHOWS_SINCE] = MOMENT("published"),
+        [HINT_STATUS] = "^([a-z0-9]+_)?(status|state|visibility)$",
+        [HINT_PROTECTED] = "^post_password$",
     };
-    static regex_t compiled[MARK_NONE]; /* once, since a schema has thousands of columns */
+    static regex_t compiled[HINT_NONE]; /* once, since a schema has thousands of columns */
     static size_t count;
-    for (; count < MARK_NONE; count++)
+    for (; count < HINT_NONE; count++)
         if (regcomp(&compiled[count], patterns[count], REG_EXTENDED | REG_NOSUB))
             abort();
 
     char *snake = words_snake(column->name);
-    enum mark mark = 0;
-    while (mark < MARK_NONE && regexec(&compiled[mark], snake, 0, NULL, 0))
-        mark++;
+    enum hint hint = 0;
+    while (hint < HINT_NONE && regexec(&compiled[hint], snake, 0, NULL, 0))
+        hint++;
     free(snake);
-    return mark;
+    return hint;
 }
 
 static bool is_enum(const struct flag *flag)
@@ -64,7 +65,10 @@ static bool is_enum(const struct flag *flag)
     return span_take(&(struct span){flag->type.data, flag->type.length}, SPAN("enum("));
 }
 
-/* Finds a word, in the column's own letter case, that is in its ENUM or else is its default. */
+/*
+ * Looks for `word` among an ENUM's labels, or as any other column's default, ignoring case. Returns
+ * the column's own text for the word, or an empty span.
+ */
 static struct span find_value(const struct flag *flag, const char *word)
 {
     if (!is_enum(flag))
@@ -92,7 +96,7 @@ static void test_status(struct buf *test, const struct flag *flag)
     }
 }
 
-/* Text has many ways to say no and yes. The members of an ENUM, or the default, tell which. */
+/* Text has many ways to write no and yes. An ENUM's labels, or the default, show which is used. */
 static void test_text(struct buf *test, const struct flag *flag, bool is_set)
 {
     static const char *const pairs[][2] = {{"0", "1"},        {"N", "Y"}, {"no", "yes"},
@@ -118,20 +122,20 @@ static void test_moment(struct buf *test, const struct flag *flag, bool is_set)
         buf_printf(test, "YEAR(%s) <= 1970", flag->name);
 }
 
-/* Writes what a row that is to be shown has in this column, or nothing if there is no telling. */
-static void write_test(struct buf *test, const struct flag *flag, enum mark mark)
+/* Writes the condition that a visible row meets in this column, or nothing if it is unclear. */
+static void write_test(struct buf *test, const struct flag *flag, enum hint hint)
 {
     enum column_kind kind = flag->column->kind;
-    bool is_set = mark == MARK_SHOWS || mark == MARK_SHOWS_SINCE;
-    if (mark == MARK_PROTECTED) {
+    bool is_set = hint == HINT_SHOWS || hint == HINT_SHOWS_SINCE;
+    if (hint == HINT_PROTECTED) {
         buf_printf(test, flag->is_nullable ? "COALESCE(%s, '') = ''" : "%s = ''", flag->name);
-    } else if (mark == MARK_STATUS) {
+    } else if (hint == HINT_STATUS) {
         if (kind == COLUMN_TEXT)
             test_status(test, flag);
     } else if (column_has_date(flag->column)) {
         test_moment(test, flag, is_set);
     } else if (column_is_number(flag->column)) {
-        buf_printf(test, "%s %s", flag->name, mark == MARK_SHOWS ? "= 1" : is_set ? "> 0" : "= 0");
+        buf_printf(test, "%s %s", flag->name, hint == HINT_SHOWS ? "= 1" : is_set ? "> 0" : "= 0");
     } else if (kind == COLUMN_TEXT) {
         test_text(test, flag, is_set);
     }
@@ -158,16 +162,16 @@ static void take_column(const struct span *cells, void *argument)
     const struct column *column = table_column(guessing->table, name);
     /* A name with a backquote, a quote or a control character could not stand in the setting. */
     bool is_usable = column && !column->dependency && !strpbrk(name, "`\"\r\n");
-    enum mark mark = is_usable ? mark_of(column) : MARK_NONE;
+    enum hint hint = is_usable ? hint_of(column) : HINT_NONE;
     struct buf test = {0};
-    if (mark != MARK_NONE) {
+    if (hint != HINT_NONE) {
         struct flag flag = {column, is_plain_word(name) ? name : column->sql_name, cells[TYPE],
                             cells[DEFAULT], span_equals(cells[NULLABLE], SPAN("YES"))};
-        write_test(&test, &flag, mark);
+        write_test(&test, &flag, hint);
         if (test.length && guessing->where->length)
             buf_add(guessing->where, SPAN(" AND "));
-        /* A row that nobody has marked is not deleted. */
-        if (test.length && flag.is_nullable && (mark == MARK_HIDES || mark == MARK_HIDES_SINCE) &&
+        /* A row whose flag is still NULL has not been deleted. */
+        if (test.length && flag.is_nullable && (hint == HINT_HIDES || hint == HINT_HIDES_SINCE) &&
             !column_is_time(column))
             buf_printf(guessing->where, "(%s OR %s IS NULL)", buf_text(&test), flag.name);
         else
@@ -179,10 +183,10 @@ static void take_column(const struct span *cells, void *argument)
 
 bool draft_where_guess(struct db *db, const struct table *table, struct buf *where)
 {
-    bool has_marks = false;
-    for (size_t i = 0; i < table->column_count && !has_marks; i++)
-        has_marks = mark_of(&table->columns[i]) != MARK_NONE;
-    if (!has_marks)
+    bool has_hints = false;
+    for (size_t i = 0; i < table->column_count && !has_hints; i++)
+        has_hints = hint_of(&table->columns[i]) != HINT_NONE;
+    if (!has_hints)
         return true;
     struct buf sql = {0};
     buf_printf(&sql, "SHOW COLUMNS FROM %s", table->sql_name);

@@ -12,5 +12,5 @@ enum finding {
     FAILED
 };
 
-/* Prints one finding. Returns false if it is a failure. */
+/* Prints one finding to standard output. Returns false if `finding` is FAILED. */
 bool finding_report(enum finding finding, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -30,7 +30,7 @@ static bool takes_numbers(const struct table *table)
     return !table || (table->id.count == 1 && table->id.columns[0]->kind == COLUMN_INTEGER);
 }
 
-/* Any other key than a number is a whole argument, or a whole line. Its slash may be left out. */
+/* A key that is not a number is a whole argument or a whole line. Its leading slash is optional. */
 static void add_key(struct idset *set, struct span key)
 {
     span_take(&key, SPAN("\uFEFF"));
@@ -76,7 +76,7 @@ static bool read_ids(const struct invocation *invocation, const struct entity *e
            (ids->count || failure(error, "no ids were given; name them after the entity"));
 }
 
-/* Without MySQL, Redis may know the table. If not, the ids have to be numbers. */
+/* If MySQL is down, Redis may hold the description. Without one, the ids have to be numbers. */
 static void describe(struct backends *backends, struct entity *entity)
 {
     if (!describe_table(backends->db, entity) && !entity->source->table)
@@ -128,7 +128,10 @@ static bool apply_to_all(const struct ids_action *action, struct backends *backe
     return true;
 }
 
-/* With MySQL away nothing is loaded, so comparing the databases' names will do. */
+/*
+ * Checks that the keys in Redis belong to this database and layout. While MySQL is down nothing can
+ * be loaded, so it is enough to compare the databases' names.
+ */
 static bool check_keys(const struct invocation *invocation, const struct entity *entity,
                        struct error *error)
 {

@@ -12,23 +12,38 @@
 
 struct ids_action {
     const char *verb; /* "warmed" */
-    /* Handles up to LOAD_MAX_IDS ids, and adds how many deserve each remark to `remarked`. */
+    /*
+     * Handles up to LOAD_MAX_IDS ids, and adds to remarked[i] the number of ids to which remarks[i]
+     * applies. On failure it returns false, with the reason in `backends->error`.
+     */
     bool (*apply)(struct backends *backends, struct entity *entity, const char *const *ids,
                   size_t count, const void *argument, size_t *remarked);
     const void *argument;
     const char *remarks[2];
-    bool skips_remarked; /* the verb is not true of an id that has a remark */
+    bool skips_remarked; /* an id with a remark is not counted in the total for `verb` */
     bool drops_entries;
 };
 
 /*
- * Reads the entity from the command line, and the ids unless `ids` is NULL, and checks that its
- * keys in Redis are this configuration's. Returns NULL, with the reason printed, if not.
+ * Returns the entity that the first argument names. Unless `ids` is NULL, it also reads the
+ * remaining arguments into the zeroed `ids`, which the caller frees even after a failure. It blocks
+ * on MySQL and Redis, and on standard input for "-". If MySQL is down, the entity's table may be
+ * NULL.
+ *
+ * Logs the reason and returns NULL if the name or an id is invalid, or if the keys in Redis are in
+ * use for another database or with another layout.
  */
 struct entity *ids_entity(const struct invocation *invocation, struct idset *ids);
 
-/* For a command that takes entries away. Call it after ids_entity, which has tried MySQL. */
+/*
+ * Warns, if MySQL is down, that reads of dropped entries will fail. Call it after ids_entity, which
+ * is what tries MySQL.
+ */
 void ids_warn_if_mysql_is_down(const struct backends *backends);
 
-/* Applies `action` to the ids on the command line, with progress, and prints what was done. */
+/*
+ * Applies `action` to the ids on the command line, in batches, and prints progress and a summary.
+ * Returns EXIT_USAGE if ids_entity fails. Returns EXIT_FAILED at the first batch that fails, and
+ * does not undo the earlier batches.
+ */
 enum exit_status ids_run(const struct invocation *invocation, const struct ids_action *action);

@@ -14,7 +14,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-/* Says so in the file, and to whoever has sent that elsewhere. */
+/* Writes a note to the output, and also to standard error, since the output is often redirected. */
 static void tell(struct buf *out, struct span note)
 {
     buf_add(out, SPAN("\n"));
@@ -33,8 +33,9 @@ static void leave_out(struct buf *out, const char *table, const char *reason)
 }
 
 /*
- * A table of a kind that cannot be served is no failure. One that cannot be read is, and clears
- * `is_whole`. False if MySQL is away.
+ * Adds each named table, or a note on why it is left out. A table that cannot be read clears
+ * `is_whole`, which makes the command fail; a table of a kind that cannot be served does not.
+ * Returns false if MySQL is down.
  */
 static bool add_tables(struct buf *out, struct db *db, const struct invocation *invocation,
                        struct draft *draft, bool *is_whole)
@@ -55,7 +56,7 @@ static bool add_tables(struct buf *out, struct db *db, const struct invocation *
     return true;
 }
 
-/* Prints `out` and then the tables' sections, unless there are none. */
+/* Prints `out` and then the tables' sections. Prints nothing if no table could be added. */
 static bool print_tables(struct buf *out, struct db *db, const struct invocation *invocation,
                          struct draft *draft)
 {

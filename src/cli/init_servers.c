@@ -23,7 +23,8 @@ static void add_path(struct buf *out, const char *key, const char *path)
     free(folder);
 }
 
-/* A secret is never printed. The output names its file, or else the variable that has to hold it.
+/*
+ * A secret is never printed. The output names its file, or else the variable that has to hold it.
  */
 static void add_secret(struct buf *out, const struct config *config, enum section section,
                        const char *key, const char *value)
@@ -49,7 +50,7 @@ static void add_secret(struct buf *out, const struct config *config, enum sectio
     buf_printf(out, "#%s =\n", name);
 }
 
-/* Root has to name an account, and anyone else can only stay who they are. */
+/* Root has to name an account to run as. Any other user cannot switch accounts, so needs none. */
 static const char *choose_user(const struct server_config *server)
 {
     if (server->user || geteuid() != 0)
@@ -74,7 +75,7 @@ static void add_server(struct buf *out, const struct server_config *server, bool
     buf_add(out, SPAN("\n"));
 }
 
-/* Only hm-dianping's Java expects keys with no prefix. Others get their database's name. */
+/* hm-dianping's Java expects keys with no prefix. Any other database's name becomes its prefix. */
 static void add_prefix(struct buf *out, const struct config *config, bool is_hmdp)
 {
     struct buf prefix = {0};

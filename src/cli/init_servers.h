@@ -3,6 +3,10 @@
 
 #include "cli/draft.h"
 
-/* Appends them, from `config` and from what MySQL offers. The draft needs no tables yet. */
+/*
+ * Appends the three sections, with the values in `config`. Passwords are never printed, and a new
+ * random read_token is printed unless the draft is public. It may block on MySQL, to choose feed =
+ * binlog if the server and the user allow that. The draft does not need its tables yet.
+ */
 void init_servers_print(struct buf *out, const struct config *config, struct db *db,
                         const struct draft *draft);

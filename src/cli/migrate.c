@@ -35,7 +35,10 @@ static bool explain(struct db *db)
     return false;
 }
 
-/* Runs or prints DDL. It waits briefly for its lock, since queries on the table queue behind it. */
+/*
+ * Runs or prints DDL. Each try waits only a second for the table's metadata lock, because the
+ * application's queries on the table queue behind a waiting DDL statement.
+ */
 static bool apply(const struct migration *migration, const char *sql)
 {
     if (migration->only_prints) {
@@ -73,8 +76,16 @@ static bool create_trigger(const struct migration *migration, const char *name,
 }
 
 /*
- * A trigger that works has a stand-in while it is replaced, so that no change goes unrecorded.
- * `check` names one that a failed run has left.
+ * Replacing a trigger takes a DROP and a CREATE, and a write between the two would go unrecorded.
+ * So a trigger that works, and only records the wrong `by` columns, is covered by a stand-in:
+ *
+ *   1. CREATE the stand-in     the old trigger and the stand-in both record changes
+ *   2. DROP the old trigger    the stand-in records changes
+ *   3. CREATE the new trigger  the stand-in and the new trigger both record changes
+ *   4. DROP the stand-in
+ *
+ * A change that is recorded twice is only invalidated twice. A trigger that is missing or broken
+ * gets no stand-in. If a run fails halfway and leaves the stand-in, `check` reports it.
  */
 static bool replace_trigger(const struct migration *migration, const struct entity *entity,
                             struct trigger *trigger, bool drops)
@@ -106,8 +117,9 @@ static bool install_trigger(const struct migration *migration, const struct enti
 }
 
 /*
- * Writes in the entity's head which table has triggers, for nodes that may not see those. Changes
- * have gone unrecorded if they are new, so that leaves a gap in the log.
+ * Records in the entity's head which table has the triggers, by its creation time, for nodes whose
+ * user may not see triggers. If the triggers are new, earlier changes may have gone unrecorded, so
+ * the update also leaves a gap in the log, which makes the nodes flush the entity.
  */
 static bool record_triggers(const struct migration *migration, const struct entity *entity,
                             bool has_triggers, bool are_new)
@@ -133,7 +145,7 @@ static bool record_triggers(const struct migration *migration, const struct enti
     if (done && !migration->only_prints && !head.exists) {
         buf_clear(&sql);
         changes_add_head(&sql, entity, buf_text(&table), buf_text(&tags), false);
-        /* A keeper may be making it at the same moment. */
+        /* A keeper may be creating the head at the same moment, so read it again. */
         done = (db_run(db, buf_text(&sql)) && changes_read_head(db, entity, &head)) || explain(db);
         are_new = false;
     }
@@ -173,7 +185,7 @@ static bool install_table(const struct migration *migration, int64_t format)
     return done;
 }
 
-/* Says why not, if the entity's table cannot have triggers. */
+/* Can the entity's table have triggers? If not, logs the reason. */
 static bool takes_triggers(struct db *db, struct entity *entity)
 {
     const char *name = entity->config->name;
@@ -191,7 +203,7 @@ static bool takes_triggers(struct db *db, struct entity *entity)
 static bool install_triggers(const struct migration *migration, const struct entity *entity)
 {
     bool has_changed = false;
-    /* A trigger whose definer lacks a right would make the application's writes fail. */
+    /* A trigger whose definer lacks a privilege would make the application's writes fail. */
     if (!migration->only_prints && !schema_try_definer_privileges(migration->db, entity))
         return explain(migration->db);
     for (size_t event = 0; event < SCHEMA_EVENTS; event++)
@@ -200,7 +212,7 @@ static bool install_triggers(const struct migration *migration, const struct ent
     return record_triggers(migration, entity, true, has_changed);
 }
 
-/* `names` is a buffer of them, each with a NUL. The first comes after NULL. */
+/* Iterates over a buffer of NUL-terminated names. Pass NULL for the first; NULL means the end. */
 static const char *name_after(const struct buf *names, const char *name)
 {
     size_t at = name ? (size_t)(name - names->data) + strlen(name) + 1 : 0;
@@ -215,7 +227,10 @@ static bool is_listed(const struct buf *names, const char *wanted)
     return false;
 }
 
-/* Goes by their names, so that one which this user cannot see fails loudly. */
+/*
+ * Drops the entity's triggers, except those in `spared`. It uses their known names instead of
+ * listing them, so that a trigger which this user cannot see causes an error and is not missed.
+ */
 static bool drop_triggers(const struct migration *migration, const char *entity,
                           const struct buf *spared)
 {
@@ -228,7 +243,9 @@ static bool drop_triggers(const struct migration *migration, const char *entity,
     return true;
 }
 
-/* Triggers that are there stay, and stay expected, unless they harm a table without transactions.
+/*
+ * For --no-triggers. Existing triggers are kept, and nodes go on expecting them. They are dropped
+ * only if the table has no transactions, where they do harm.
  */
 static bool do_without_triggers(const struct migration *migration, const struct entity *entity)
 {
@@ -251,7 +268,9 @@ static bool do_without_triggers(const struct migration *migration, const struct 
     return done;
 }
 
-/* Names each list that does not fit its table. The triggers have been made without those. */
+/*
+ * Reports each list that does not fit its table. The triggers do not record such a list's columns.
+ */
 static bool check_lists(struct db *db, struct entities *entities)
 {
     bool do_all_fit = true;
@@ -265,7 +284,7 @@ static bool check_lists(struct db *db, struct entities *entities)
     return do_all_fit;
 }
 
-/* A table that can have no triggers does not keep the others from theirs. */
+/* If one table cannot have triggers, the other tables still get theirs. */
 static bool install(const struct migration *migration, int64_t format, bool wants_triggers)
 {
     struct entities *entities = migration->entities;
@@ -312,8 +331,10 @@ static bool leave_table(const struct migration *migration, int64_t format, const
 }
 
 /*
- * Drops the triggers, then the table: a trigger without it makes the application's writes fail.
- * Heads tell of other files' entities that have no triggers, or ones that this user cannot see.
+ * Drops the triggers before the change table, because a trigger without that table makes the
+ * application's writes fail. The table stays if another configuration file uses it, unless
+ * `takes_all`. Such use shows in stray triggers, and in the heads, which also reveal entities that
+ * have no triggers or whose triggers this user cannot see.
  */
 static bool uninstall(const struct migration *migration, int64_t format, bool takes_all)
 {

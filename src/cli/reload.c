@@ -14,7 +14,7 @@ static int64_t number_of(struct json_object *object, const char *name)
     return json_object_get_int64(json_object_object_get(object, name));
 }
 
-/* The node reads its own file again, so "reloaded" would be untrue of any other. */
+/* A node reloads the file that it was started with, so fail if `path` is a different file. */
 static bool check_file(const char *path, const struct address *listen, struct error *error)
 {
     struct json_object *state = ask_node(listen, "reloads", error);
@@ -46,14 +46,14 @@ static struct json_object *ask_and_wait(const struct address *listen, struct err
             return NULL;
         }
         clock_sleep(PAUSE);
-        /* A worker that is leaving may close a connection that it has just taken. */
+        /* Retry once: a worker that is exiting may close a connection that it has just accepted. */
         state = ask_node(listen, "reloads", error);
         state = state ? state : ask_node(listen, "reloads", error);
     }
     return state;
 }
 
-/* A file with a fault still goes to the node, so that the refusal shows there too. */
+/* The reload is requested even if the file is invalid, so that the node records the refusal too. */
 static enum exit_status reload(const struct invocation *invocation)
 {
     struct address listen;

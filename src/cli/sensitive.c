@@ -4,7 +4,7 @@
 
 #include <regex.h>
 
-/* This matches names in snake case. token_count and secretary are no secrets. */
+/* This matches names in snake case. It does not match token_count or secretary. */
 // clang-format off
 #define SECRETS \
     "pass_?(word|wd|phrase|code|hash)|pwd|pswd|密码|密钥|秘钥|口令|令牌|" \

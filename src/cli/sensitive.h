@@ -3,6 +3,8 @@
 
 #include "entity/column.h"
 
-/* Does its name say that it is a password, a token or the like? Names can tell no more than that.
+/*
+ * Does the column's name suggest a password, a token or a similar secret? Only the name is
+ * examined, so false does not mean that the column is safe to publish.
  */
 bool sensitive_is_secret(const struct column *column);

@@ -9,7 +9,7 @@ static const char *text_of(struct json_object *object, const char *name)
     return json_object_get_string(json_object_object_get(object, name));
 }
 
-/* The bound of the first bucket that holds `share` of a histogram. */
+/* Prints the upper bound of the first bucket that holds `share` of a histogram's samples. */
 static void print_quantile(struct json_object *metrics, const char *histogram, double share,
                            double count)
 {

@@ -24,7 +24,7 @@ static bool apply(struct backends *backends, struct entity *entity, const char *
     size_t *replaced = &remarked[REMARK_REPLACED];
     if (warming->plan.at)
         return hot_plan(backends, entity, ids, count, warming->plan, replaced);
-    /* A locked id is waited for until the lock of a loader that died would have expired. */
+    /* Wait for a locked id long enough that the lock of a dead loader would expire. */
     int64_t patience = entity->config->lock_ttl + SECOND;
     struct pinned pinned = {0};
     enum pin_result result = pin_ids(backends, entity, ids, count, warming->ttl, patience, &pinned);

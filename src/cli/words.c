@@ -70,7 +70,7 @@ static bool ends_with(const char *words, const char *ending)
 
 static char *inflect(const char *words, bool is_plural)
 {
-    /* menus is not like bonus. */
+    /* "menus" is a plural, so skip the rule for "nus", which is meant for "bonus". */
     for (size_t i = ends_with(words, "menus") ? COUNT_OF(endings) - 1 : 0;; i++) {
         const char *found = ends_with(words, endings[i].plural)     ? endings[i].plural
                             : ends_with(words, endings[i].singular) ? endings[i].singular

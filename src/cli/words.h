@@ -1,4 +1,4 @@
-/* Names as words with _ between them. Each result is the caller's to free. */
+/* Names as words joined by underscores. The caller frees each string that is returned. */
 #pragma once
 
 #include "base/span.h"
@@ -6,12 +6,15 @@
 /* BrandId, BRAND_ID and brand-id all become brand_id. */
 char *words_snake(const char *name);
 
-/* The same with only a to z, digits, and one _ between words. It can be empty. */
+/* Like words_snake, but keeps only a to z and digits, with one _ between words. May return "". */
 char *words_plain(const char *name);
 
-/* These go by the regular English endings, and keep a word that has the form already. */
+/*
+ * These two inflect the last word by the regular English endings and a few exceptions. A word that
+ * already has the wanted form is unchanged.
+ */
 char *words_singular(const char *words);
 char *words_plural(const char *words);
 
-/* Removes `ending` if it is there, and is not all there is. */
+/* Removes `ending` from `words` in place, unless nothing would be left. True if it was removed. */
 bool words_drop_ending(char *words, const char *ending);
