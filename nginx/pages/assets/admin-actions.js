@@ -71,7 +71,8 @@ function say(text) {
     { textContent: (failures + text).trim(), className: waiting ? 'waiting' : failures ? 'failed' : 'done' });
 }
 
-// Actions run in the order of their clicks. A failure stays on show until a click after the last has ended.
+// Actions run in the order of their clicks. A failure stays visible until the first click after all
+// queued actions have ended.
 export function act(entity, id, action = '') {
   const label = `${WORDS[action][0]} ${entity} ${id.slice(0, 200)}`;
   failures = waiting++ ? failures : '';

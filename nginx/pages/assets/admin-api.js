@@ -6,10 +6,10 @@ const PATIENCE_MS = 8000;
 
 export class TokenError extends Error {}
 
-// The request may have reached the node all the same.
+// No response came, but the request may still have reached the node.
 export class NoAnswer extends Error {}
 
-// An id is spelled as in a URL, so its commas and escapes stay. What else was typed is escaped.
+// An id is already encoded as in a URL, so its commas and escapes stay. Anything else is escaped.
 export function pathOf(entity, id) {
   // "%" is the id of an empty text.
   if (/^(%|(\.|%2e){0,2})$/i.test(id)) {
@@ -32,11 +32,12 @@ async function send(path, method, token) {
 export async function call(path, { method = 'GET', token = sessionStorage.token } = {}) {
   const [{ status, headers }, text] = await send(path, method, token);
   const isJson = /^application\/json/.test(headers.get('Content-Type'));
-  // Only shopcache's own answers have Cache-Control. The others are nginx's.
+  // Only shopcache's own responses have Cache-Control. Any other response is from nginx.
   if (isJson && headers.has('Cache-Control')) {
     const { success, data, errorMsg } = parse(text);
     if (!success) {
-      // The methods are right, so Allow means that an id such as 1/pin has made another route.
+      // This page uses only valid methods, so Allow means that an id such as 1/pin hit another
+      // route.
       throw headers.has('WWW-Authenticate') ? new TokenError(errorMsg)
         : new Error(headers.has('Allow') ? 'the id has to be a whole number' : errorMsg);
     }

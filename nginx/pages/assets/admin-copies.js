@@ -6,7 +6,8 @@ export const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
 
 const isKnown = (copy) => ['row', 'no row'].includes(copy.state);
 
-// A row has a line for each field, and a list one for each row. A field that is NULL is not in its row.
+// A row is shown with a line for each field, and a list with a line for each row. A NULL field is
+// absent from its row.
 function linesOf(copy, truth, others) {
   const isList = Array.isArray(copy.row);
   const names = new Set([copy, ...others].flatMap((each) => Object.keys(each.row || {})));

@@ -17,7 +17,7 @@ function showBadges({ feedSource, health, metrics }) {
     element('span.badge', {}, `${count(metrics['reads_total{source="nginx"}'], 'hit')} in nginx's module`));
 }
 
-// Those that are in trouble come first.
+// Entities that have a problem are listed first.
 function showEntities({ entities, kinds, health, metrics }) {
   const causes = new Map(Object.entries(health.bypassed || {}));
   const usual = health.redis === 'away' ? 'MySQL, where Redis is down' : 'the cache';
@@ -31,7 +31,7 @@ function showEntities({ entities, kinds, health, metrics }) {
   part('entities').replaceChildren(...rows.sort((a, b) => b.classList.length - a.classList.length));
 }
 
-// A reload may change the names.
+// A reload of the configuration may change the names of the entities.
 function offerNames(names) {
   const select = part('lookup').entity;
   if (String(names) !== String([...select].map((option) => option.value))) {

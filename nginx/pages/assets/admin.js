@@ -16,7 +16,8 @@ function signOut(reason = '') {
   location.reload();
 }
 
-// Polls a route. The result says when it last answered, and why it does not now.
+// Polls a route. The returned state has the time of the last success, and the cause of any failure
+// since.
 function watch(path, show) {
   const state = { time: Date.now(), cause: '' };
   (async function poll() {
@@ -60,7 +61,7 @@ function openBoard() {
   }, PERIOD_MS);
 }
 
-// A token is kept only once the node has taken it.
+// A token is stored only after the node has accepted it.
 part('login').addEventListener('submit', async (event) => {
   event.preventDefault();
   // A header carries bytes, so the token goes as UTF-8.

@@ -1,4 +1,4 @@
-// Asks shopcache, and says in the visitor's language why that failed.
+// Sends requests to shopcache, and explains a failure in the visitor's language.
 
 import { parse } from './json.js';
 import { words } from './words.js';
@@ -25,7 +25,8 @@ const CAUSES = {
 };
 
 export class Failure extends Error {
-  // `reason` is a key of words.causes, and `detail` is what that takes. A passing one is worth another try.
+  // `reason` is a key of words.causes, and `detail` is the argument for that message. `isPassing`
+  // says that the failure is temporary, so that a retry may succeed.
   constructor(reason, detail, isPassing) {
     super(words.causes[reason](detail));
     this.reason = reason;
@@ -35,7 +36,8 @@ export class Failure extends Error {
 
 function failureOf(response, message = '') {
   const isPassing = response.status >= 500 || response.status === 429 || response.headers.has('Retry-After');
-  // Of the refusals, only that of an absent row has this header. Its message is the configuration's.
+  // Among errors, only "no such row" has this header. Its message is configurable, so cannot be
+  // matched.
   if (response.headers.has('Cache-Status')) {
     return new Failure('absent');
   }

@@ -5,7 +5,7 @@ import { words } from './words.js';
 
 const NO_PICTURE = '/assets/pictures/front.svg';
 
-// One line of those texts that are present. None can change the direction of its neighbours.
+// Joins the non-empty texts into one line. <bdi> keeps right-to-left text from reordering the rest.
 export function joined(...texts) {
   return texts.filter(Boolean).flatMap((text) => [' · ', element('bdi', {}, text)]).slice(1);
 }

@@ -9,7 +9,7 @@ const SOURCES = ['local', 'redis', 'stale', 'loaded', 'failed', 'nginx'];
 
 const now = () => Date.now() / 1000;
 
-// The time axis runs on whether or not readings come, and each point is drawn, so a lone one shows.
+// The time axis advances even when no readings arrive. Points are drawn, so that a lone one shows.
 function lineChart(id, labels, y = { beginAtZero: true }, options = {}) {
   let readings = [];
   const chart = new Chart(document.getElementById(id), {
@@ -36,14 +36,15 @@ function lineChart(id, labels, y = { beginAtZero: true }, options = {}) {
   };
 }
 
-// Each bucket's name and bound, in ms. The last has none, and is drawn at twice the one before.
+// Each bucket's name and upper bound, in ms. The last has no bound, and is drawn at twice the
+// previous one.
 function bucketsOf(metrics) {
   const names = Object.keys(metrics).filter((name) => name.startsWith('read_seconds_bucket'));
   const bounds = names.map((name) => 1000 * parseFloat(name.split('"')[1]));
   return names.map((name, at) => ({ name, bound: bounds[at] || 2 * bounds[at - 1] }));
 }
 
-// `add` takes each new reading, and `draw` moves the charts on.
+// Returns `add`, which takes each new reading, and `draw`, which advances the charts.
 export function startCharts() {
   Chart.defaults.color = getComputedStyle(document.body).getPropertyValue('--quiet');
   let last = null;
@@ -62,7 +63,7 @@ export function startCharts() {
     const [time, before] = [now(), last];
     last = { metrics, time };
     const growth = (name) => metrics[name] - before.metrics[name];
-    // The keeper's queries never stop, so fewer of them mean that the node has restarted.
+    // The keeper queries MySQL all the time, so a lower total means that the node has restarted.
     if (!before || time - before.time > LONGEST_STEP_S || growth('mysql_queries_total') < 0) {
       charts.forEach((chart) => chart.add(time, []));
       return;

@@ -12,7 +12,7 @@ export function switchLanguage() {
   location.reload();
 }
 
-// Back can bring up a page that the browser has kept from before a switch.
+// The Back button can restore a page that the browser cached before the language was switched.
 addEventListener('pageshow', () => {
   if (wanted() !== language) {
     location.reload();

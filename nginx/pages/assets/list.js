@@ -26,7 +26,7 @@ function askPage(page) {
 
 async function askTitle() {
   if (!typeId) {
-    // A window's title cannot isolate the name, so nothing follows it there.
+    // A window's title cannot isolate right-to-left text, so the name comes last in it.
     return name ? words.searchTitle(name) : words.allShops;
   }
   const type = (await askList('/shop-type/list')).find((each) => Number(each.id) === Number(typeId));

@@ -37,7 +37,7 @@ function locateButton(go, notice) {
 function coordinatesForm(place, go, notice) {
   const field = (name, label, most) => element('label', {}, label,
     element('input', { name, value: Number(place[name]), type: 'number', step: 'any', min: -most, max: most, required: '' }));
-  // The browser's own complaint would be in the browser's language.
+  // novalidate: the browser's validation messages would be in its own language, not the page's.
   const form = element('form', { novalidate: '' },
     field('x', words.longitude, 180), field('y', words.latitude, 90), element('button.button', {}, words.go));
   form.addEventListener('submit', (event) => {

@@ -33,7 +33,7 @@ function voucherList(vouchers) {
     element('h2', {}, words.vouchers), element('ul.cards', {}, ...vouchers.map(voucherCard)));
 }
 
-// A configuration without these relations refuses them, and the page then shows the shop alone.
+// If the configuration lacks these relations, the request is refused, and the shop is shown alone.
 async function askShop() {
   try {
     return { ...await ask(`${location.pathname}?include=type,vouchers`), hasParts: true };

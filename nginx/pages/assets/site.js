@@ -32,7 +32,7 @@ function fillBar() {
     language);
 }
 
-// A try can fail too quickly to be seen, so the tries are counted.
+// A retry can fail too quickly for the visitor to notice, so the page shows the number of tries.
 function offerRetry(render, tries, cause) {
   const retry = element('button.button', {}, words.retry);
   retry.addEventListener('click', () => attempt(render, tries + 1));
