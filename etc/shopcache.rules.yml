@@ -3,7 +3,7 @@ groups:
   - name: shopcache
     rules:
       - alert: ShopcacheLags
-        # Keep the number at [mysql] max_lag.
+        # Keep this threshold equal to [mysql] max_lag, in seconds.
         expr: shopcache_entity_lag_seconds > 5
         for: 1m
         annotations:
