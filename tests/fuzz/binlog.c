@@ -1,7 +1,7 @@
 /*
- * A libFuzzer target for the binlog's decoder. An input is a run of pieces: a way, a type, a length
- * and that many bytes. Most ways put a right start before those, so that they get past the first
- * checks.
+ * A libFuzzer target for the binlog's decoder. An input is a sequence of pieces. Each piece has a
+ * byte that selects how to send it (`way`), an event type, a length, and that many bytes. Most ways
+ * put a valid prefix before the bytes, so that they get past the decoder's first checks.
  */
 #include "../unit/events.h"
 #include "entity/id.h"
@@ -19,7 +19,7 @@ static const char *names[] = {"i", "s", "d", "t", "h", "a", "e", "m", "b", "u", 
     "[\"e\",\"enum('a','b')\"],[\"m\",\"set('a','b')\"],[\"b\",\"binary(3)\"],[\"u\",\"uuid\"],"   \
     "[\"y\",\"year\"],[\"x\",\"bit(9)\"],[\"j\",\"json\"]]"
 
-/* That table's count of columns, their types, and their metadata after its length. */
+/* The table's columns in a TABLE_MAP: their count, types, metadata length and metadata. */
 #define COLUMNS                                                                                    \
     "\15\3\17\366\22\23\12\376\376\376\376\15\20\365"                                              \
     "\21\4\0\14\12\3\5\367\1\370\1\376\3\376\20\1\1\4"
@@ -88,7 +88,7 @@ static void send_piece(struct decoder *decoder, uint64_t way, uint8_t type, stru
         send_payload(decoder, type, bytes);
 }
 
-/* Whatever comes, the journal never goes back, and has only ids that could be in a Redis key. */
+/* For any input, the journal's end never moves back, and the journal holds only valid ids. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct decoder *decoder = events_start(entities());

@@ -61,7 +61,7 @@ static void fuzz_entry(struct span text)
     buf_free(&second.row);
 }
 
-/* Whatever we take, json-c in strict mode takes too. */
+/* Any body that body_parse accepts, json-c accepts too in strict mode. */
 static void fuzz_body(struct span text)
 {
     const struct table *table = entities()->items[0].table;
@@ -97,7 +97,7 @@ static void fuzz_id(struct span text)
     }
 }
 
-/* An id reads back as itself, and has nothing that means something in a Redis key or in SQL. */
+/* An id is normalized, and has no character that is special in a Redis key or in SQL. */
 static void fuzz_list(struct span text, const struct entity *list)
 {
     const struct table *table = list->table;
@@ -124,7 +124,7 @@ static void fuzz_list(struct span text, const struct entity *list)
     buf_free(&entry.row);
 }
 
-/* What is written anew is taken again, and stays the same. */
+/* The SQL that where_parse writes is accepted when parsed again, and does not change. */
 static void fuzz_where(struct span text)
 {
     struct where first = {0};

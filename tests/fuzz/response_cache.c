@@ -1,7 +1,8 @@
 /*
- * A libFuzzer target for what nginx and a worker read from the shelf. An input is a run of pieces:
- * a way, a place, a length and that many bytes. They damage a shelf that holds a good answer, or
- * add records with a right checksum and any label. ASan sees any access beyond the file.
+ * A libFuzzer target for what nginx and a worker read from the response cache. An input is a
+ * sequence of pieces. Each piece has an operation, an offset, a length, and that many bytes. The
+ * pieces corrupt a cache that holds one valid response, or add records with a correct checksum and
+ * an arbitrary label. ASan catches any access beyond the file.
  */
 #include "shm/response_cache.h"
 
@@ -13,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 #define URL (&(struct response_url){SPAN("/a/1"), SPAN(""), SPAN("/a/1")})
 #define KEY ((struct ring_key){0, SPAN("/a/1\0\0/1\0")})
 
-/* The mark, the lease and the first entities. */
+/* The start of the header: the signature, `enabled_until` and the first entities. */
 #define START_SIZE 512
 
 static void *allocate(void *copy, size_t size)

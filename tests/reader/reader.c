@@ -4,7 +4,7 @@
  * Asks 127.0.0.1:PORT for random PATHs, DEPTH at a time on one connection, and waits PAUSE ms
  * between such batches. It stops when its standard input ends.
  *
- * A series is the answers for one path that follow each other, within a second, with the same
+ * A series is a run of consecutive responses for one path, within a second, that have the same
  * status, the same fwd=stale and the same body, byte for byte. Each series is printed as a line:
  *
  *   path status is_stale count from_nginx first.began first.ended last.began last.ended body
