@@ -5,7 +5,7 @@
 #include "db/select.h"
 #include "redis/scripts.h"
 
-static_assert(CONFIG_MAX_ENTITIES <= HEALTH_MAX_ENTITIES, "each has a standing");
+static_assert(CONFIG_MAX_ENTITIES <= HEALTH_MAX_ENTITIES, "each entity has a sync state");
 
 void backends_open(struct backends *backends, const struct config *config, struct node *node,
                    struct health *health)

@@ -146,7 +146,7 @@ static bool do_work(struct backends *backends, struct entity *entity,
 
 bool hot_step(struct backends *backends, struct entity *entity, struct schedule_work *work)
 {
-    bool has_more = schedule_consult(backends, entity, work) && do_work(backends, entity, work);
+    bool has_more = schedule_claim_due(backends, entity, work) && do_work(backends, entity, work);
     schedule_free_ids(work);
     return has_more;
 }

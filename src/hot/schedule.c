@@ -75,8 +75,8 @@ void schedule_free_ids(struct schedule_work *work)
     texts_free(&work->admitted);
 }
 
-bool schedule_consult(struct backends *backends, const struct entity *entity,
-                      struct schedule_work *work)
+bool schedule_claim_due(struct backends *backends, const struct entity *entity,
+                        struct schedule_work *work)
 {
     const struct entity_config *config = entity->config;
     struct key keys[SCHEDULE_COUNT];

@@ -57,8 +57,8 @@ struct schedule_work {
  * It blocks. The lists in `work` must be empty; free them with schedule_free_ids. Returns false if
  * Redis failed, and the sightings are then lost.
  */
-MUST_CHECK bool schedule_consult(struct backends *backends, const struct entity *entity,
-                                 struct schedule_work *work);
+MUST_CHECK bool schedule_claim_due(struct backends *backends, const struct entity *entity,
+                                   struct schedule_work *work);
 
 /* Frees and empties the lists of ids in `work`. The counts stay. */
 void schedule_free_ids(struct schedule_work *work);

@@ -73,7 +73,7 @@ void rows_reply(struct request *request, const struct read_result *result, bool 
     case READ_UNAVAILABLE:
         reply_refusal(request, STATUS_UNAVAILABLE,
                       health_is_open(request->worker->health, BREAKER_MYSQL)
-                          ? "the database is unavailable, and the cache cannot answer for it"
+                          ? "the database is unavailable, and the cache cannot stand in for it"
                           : "the row could not be read; see the log, or run \"shopcache check\"");
         break;
     }

@@ -203,7 +203,7 @@ static bool supervise_generations(struct master *master, int64_t now)
             config_free(config == master->first_config ? NULL : config);
             *generation = NULL;
         } else if (*generation) {
-            worker_generation_tend(*generation, now);
+            worker_generation_supervise(*generation, now);
             left++;
         }
     }

@@ -188,7 +188,7 @@ static size_t count_children(const struct worker_generation *generation, size_t 
     return count;
 }
 
-void worker_generation_tend(struct worker_generation *generation, int64_t now)
+void worker_generation_supervise(struct worker_generation *generation, int64_t now)
 {
     if (generation->stop_at && now >= generation->stop_at && !generation->kill_at)
         worker_generation_stop(generation, SIGTERM, now);

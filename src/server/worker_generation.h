@@ -12,8 +12,9 @@
 struct worker_generation;
 
 /*
- * Creates the shared memory and the response file. Nothing is forked until worker_generation_tend.
- * It holds `config` until worker_generation_free, and borrows `node` and `listener`.
+ * Creates the shared memory and the response file. Nothing is forked until
+ * worker_generation_supervise. It holds `config` until worker_generation_free, and borrows `node`
+ * and `listener`.
  *
  * `previous` is the serving worker generation during a reload, and otherwise NULL. The new response
  * file may take over its path. Returns NULL with `error` if the file cannot be made, except that a
@@ -32,11 +33,11 @@ struct config *worker_generation_free(struct worker_generation *generation);
  * start, workers wait up to 2 s for the keeper's first pass. A child that keeps dying is restarted
  * with exponential backoff. Call it periodically.
  */
-void worker_generation_tend(struct worker_generation *generation, int64_t now);
+void worker_generation_supervise(struct worker_generation *generation, int64_t now);
 
 /*
- * Records that a child has exited, so that worker_generation_tend can replace it. `status` is from
- * waitpid. A `pid` that is not of this worker generation is ignored.
+ * Records that a child has exited, so that worker_generation_supervise can replace it. `status` is
+ * from waitpid. A `pid` that is not of this worker generation is ignored.
  */
 void worker_generation_reap(struct worker_generation *generation, pid_t pid, int status,
                             int64_t now);
@@ -64,7 +65,7 @@ void worker_generation_retire(struct worker_generation *generation, int64_t now)
 
 /*
  * Disables the response cache, sends `signal` to every child, and replaces none from now on.
- * worker_generation_tend kills any child that is left 10 s after the first call.
+ * worker_generation_supervise kills any child that is left 10 s after the first call.
  */
 void worker_generation_stop(struct worker_generation *generation, int signal, int64_t now);
 

@@ -25,7 +25,7 @@ byte row, head, head_nonce;
 typedef Data {
     byte plain = NONE, hot = NONE, lock;
     byte position, nonce;
-    byte sweep /* the token of the flush that is still to be done, or 0 */
+    byte flush /* the token of the flush that is still to be done, or 0 */
 }
 Data redis;
 byte link = 1; /* a restart ends every connection */
@@ -38,7 +38,7 @@ byte generation, copy = NONE, copy_generation;
 
 inline copy_data(to, source) {
     to.plain = source.plain; to.hot = source.hot; to.lock = source.lock;
-    to.position = source.position; to.nonce = source.nonce; to.sweep = source.sweep
+    to.position = source.position; to.nonce = source.nonce; to.flush = source.flush
 }
 
 active proctype mysql() {
@@ -59,10 +59,10 @@ active proctype restart() {
 #else
 #define ON_LINK (on == link)
 #endif
-#define UNCHANGED (redis.position == position && redis.nonce == nonce && redis.sweep == sweep)
+#define UNCHANGED (redis.position == position && redis.nonce == nonce && redis.flush == flush)
 
 /* A pass that finds nothing to do changes nothing, and is left out. */
-#define HAS_WORK (redis.position != head || redis.nonce != head_nonce || redis.sweep || \
+#define HAS_WORK (redis.position != head || redis.nonce != head_nonce || redis.flush || \
                   (is_first && (!serves || followed != head || owed_row != row)))
 
 inline move_node() {
@@ -80,11 +80,11 @@ inline move_node() {
 }
 
 proctype keeper(bool is_first) {
-    byte on, position, nonce, sweep, to, to_nonce, version;
+    byte on, position, nonce, flush, to, to_nonce, version;
     bool has_gap, has_failed;
 end:
     do
-    :: atomic { tokens < 3 && HAS_WORK -> on = link; position = redis.position; nonce = redis.nonce; sweep = redis.sweep }
+    :: atomic { tokens < 3 && HAS_WORK -> on = link; position = redis.position; nonce = redis.nonce; flush = redis.flush }
        atomic {
 #if defined(RESTORE) && !defined(WITHOUT_NONCE)
            /* The log lacks the position, so the head jumps past it, which leaves a gap. */
@@ -103,7 +103,7 @@ end:
        :: has_gap ->
           atomic {
               if
-              :: ON_LINK && UNCHANGED -> tokens++; redis.position = to; redis.nonce = to_nonce; redis.sweep = tokens
+              :: ON_LINK && UNCHANGED -> tokens++; redis.position = to; redis.nonce = to_nonce; redis.flush = tokens
               :: else -> has_failed = true
               fi
           }
@@ -117,7 +117,7 @@ end:
               :: else -> has_failed = true
               fi
           }
-       :: !has_gap && position >= to && sweep ->
+       :: !has_gap && position >= to && flush ->
 #ifndef WITHOUT_LOCKS_FIRST
           atomic { if :: on == link -> redis.lock = 0 :: else fi }
 #endif
@@ -131,14 +131,14 @@ end:
 #ifdef WITHOUT_LOCKS_FIRST
           atomic { if :: on == link -> redis.lock = 0 :: else fi }
 #endif
-          atomic { if :: ON_LINK && UNCHANGED -> redis.sweep = 0 :: else fi }
+          atomic { if :: ON_LINK && UNCHANGED -> redis.flush = 0 :: else fi }
        :: else
        fi;
        atomic {
 #ifndef WITHOUT_VERDICT
            serves = serves && !(is_first && has_failed);
 #endif
-           on = 0; position = 0; nonce = 0; sweep = 0; to_nonce = 0; has_gap = false
+           on = 0; position = 0; nonce = 0; flush = 0; to_nonce = 0; has_gap = false
        }
 #ifdef WITHOUT_VERDICT_LAST
        serves = serves || (is_first && !has_failed);
@@ -164,34 +164,34 @@ active proctype loader() {
 }
 
 #if defined(WITHOUT_READ_CHECK)
-#define VOUCHES true
-#elif defined(WITHOUT_SWEEP_CHECK)
-#define VOUCHES (position >= followed)
+#define CONFIRMS true
+#elif defined(WITHOUT_FLUSH_CHECK)
+#define CONFIRMS (position >= followed)
 #else
-#define VOUCHES (position >= followed && !sweep)
+#define CONFIRMS (position >= followed && !flush)
 #endif
 
 active proctype reader() {
-    byte turn, owed, began_under, answer, position, sweep;
+    byte turn, owed, began_under, result, position, flush;
     do
     :: atomic {
            turn < READS -> turn++;
            owed = owed_row;
            began_under = generation;
-           answer = (copy_generation == generation -> copy : NONE)
+           result = (copy_generation == generation -> copy : NONE)
        }
        if
-       :: answer == NONE ->
+       :: result == NONE ->
           atomic {
-              answer = (!serves -> NONE : (redis.hot != NONE -> redis.hot : redis.plain));
+              result = (!serves -> NONE : (redis.hot != NONE -> redis.hot : redis.plain));
               position = redis.position;
-              sweep = redis.sweep
+              flush = redis.flush
           }
-          atomic { answer = (answer != NONE && VOUCHES -> answer : row); position = 0; sweep = 0 }
-          atomic { copy = answer; copy_generation = began_under }
+          atomic { result = (result != NONE && CONFIRMS -> result : row); position = 0; flush = 0 }
+          atomic { copy = result; copy_generation = began_under }
        :: else
        fi;
-       atomic { assert(answer >= owed); owed = 0; began_under = 0; answer = 0 }
+       atomic { assert(result >= owed); owed = 0; began_under = 0; result = 0 }
     :: else -> break
     od
 }

@@ -46,7 +46,7 @@ bool has_crashed = false;
 byte acknowledged = 0;
 byte finished = 0;
 
-inline revoke() {
+inline invalidate() {
     atomic {
         entry = NONE;
 #ifndef WITHOUT_LOCK_DELETION
@@ -70,47 +70,47 @@ inline may_crash() {
     fi
 }
 
-#define IS_USABLE (answer != NONE && vouched >= position && !(is_written && is_doubted))
+#define IS_USABLE (result != NONE && confirmed >= position && !(is_written && is_doubted))
 
 active [2] proctype reader() {
-    byte owed, answer, vouched;
+    byte owed, result, confirmed;
     atomic {
         owed = acknowledged;
         same_generation[_pid] = true;
         if
-        :: copy != NONE -> answer = copy; goto reply
+        :: copy != NONE -> result = copy; goto reply
         :: else
         fi
     }
-    atomic { answer = entry; vouched = (answer != NONE -> checkpoint : 0) }
+    atomic { result = entry; confirmed = (result != NONE -> checkpoint : 0) }
     if
-    :: atomic { IS_USABLE -> vouched = 0 }
-    :: atomic { !IS_USABLE -> vouched = 0; answer = 0 }
+    :: atomic { IS_USABLE -> confirmed = 0 }
+    :: atomic { !IS_USABLE -> confirmed = 0; result = 0 }
         if
         :: atomic { lock == FREE -> lock = _pid }
-            answer = row;
+            result = row;
             may_crash();
             atomic {
 #ifdef WITHOUT_FENCE
-                entry = answer;
+                entry = result;
 #endif
                 if
-                :: lock == _pid -> entry = answer; lock = FREE
+                :: lock == _pid -> entry = result; lock = FREE
                 :: else -> goto reply
                 fi
             }
-        :: answer = row /* after lock_wait, or with Redis down: not stored */
+        :: result = row /* after lock_wait, or with Redis down: not stored */
         fi
     fi;
 #ifdef WITHOUT_NOTED_GENERATION
-    copy = answer;
+    copy = result;
 #else
-    copy = (same_generation[_pid] -> answer : NONE);
+    copy = (same_generation[_pid] -> result : NONE);
 #endif
 reply:
-    assert(answer >= owed); /* read-your-writes */
+    assert(result >= owed); /* read-your-writes */
 over:
-    atomic { finished++; owed = 0; answer = 0; same_generation[_pid] = false }
+    atomic { finished++; owed = 0; result = 0; same_generation[_pid] = false }
 }
 
 active [WRITERS] proctype writer() {
@@ -118,7 +118,7 @@ active [WRITERS] proctype writer() {
     atomic { row++; version = row }
     may_crash();
     if
-    :: revoke()
+    :: invalidate()
 #if defined(WITHOUT_DOUBT_ON_FAILURE)
     :: skip
 #elif defined(FAULTS)
@@ -170,7 +170,7 @@ end:
             head = row
         }
         if
-        :: atomic { checkpoint < head -> revoke(); checkpoint = head }
+        :: atomic { checkpoint < head -> invalidate(); checkpoint = head }
         :: else
         fi;
         if

@@ -249,7 +249,7 @@ def test_it_shows_the_feed_each_entity_the_modules_hits_and_a_lone_slow_read(ope
     assert page.run("return Chart.getChart('latency').getDatasetMeta(2).data.some((point) =>"
                     "!point.skip && point.options.radius > 0 && point.y >= 0)")
     wait_until(lambda: page.texts(".badge")[5] == "1 hit in nginx's module")
-    wait_until(lambda: page.texts(".badge")[4] == f"{node.metric('sweeps_total'):.0f} sweeps")
+    wait_until(lambda: page.texts(".badge")[4] == f"{node.metric('sweeps_total'):.0f} flushes")
 
     node.allow_log("tag", "MySQL")
     sql("DROP TABLE tag")

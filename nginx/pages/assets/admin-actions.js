@@ -1,6 +1,6 @@
 // Looking up, pinning, cooling and purging an id. A button belongs to one id for as long as it exists.
 
-import { NoAnswer, call, pathOf } from './admin-api.js';
+import { NoResponse, call, pathOf } from './admin-api.js';
 import { showCopies } from './admin-copies.js';
 import { element } from './element.js';
 
@@ -32,7 +32,7 @@ async function post(path) {
   try {
     return await call(path, { method: 'POST' });
   } catch (error) {
-    if (error instanceof NoAnswer) {
+    if (error instanceof NoResponse) {
       hide();
       error.mayBeDone = true;
     }

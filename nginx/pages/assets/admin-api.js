@@ -7,7 +7,7 @@ const PATIENCE_MS = 8000;
 export class TokenError extends Error {}
 
 // No response came, but the request may still have reached the node.
-export class NoAnswer extends Error {}
+export class NoResponse extends Error {}
 
 // An id is already encoded as in a URL, so its commas and escapes stay. Anything else is escaped.
 export function pathOf(entity, id) {
@@ -25,7 +25,7 @@ async function send(path, method, token) {
     const response = await fetch(`/admin/api/${path}`, { method, headers, signal });
     return [response, await response.text()];
   } catch (error) {
-    throw new NoAnswer(signal.aborted ? `no answer came in ${PATIENCE_MS / 1000} s` : 'nginx cannot be reached');
+    throw new NoResponse(signal.aborted ? `no answer came in ${PATIENCE_MS / 1000} s` : 'nginx cannot be reached');
   }
 }
 
@@ -46,6 +46,6 @@ export async function call(path, { method = 'GET', token = sessionStorage.token 
   if (status === 400) {
     throw new Error(path === 'status' ? 'the token is too long for nginx' : 'nginx does not take that id in a URL');
   }
-  throw status >= 502 ? new NoAnswer('shopcache is not answering')
+  throw status >= 502 ? new NoResponse('shopcache is not answering')
     : new Error(status === 414 ? 'the id is too long for nginx' : `nginx answered with status ${status}, in place of shopcache`);
 }

@@ -3,7 +3,7 @@
 import { element } from './element.js';
 
 const part = (id) => document.getElementById(id);
-const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? '' : 's'}`;
+const count = (number, one, many = `${one}s`) => `${number.toLocaleString()} ${number === 1 ? one : many}`;
 
 function showBadges({ feedSource, health, metrics }) {
   const judged = (text, isGood) => element(isGood ? 'span.badge.good' : 'span.badge.bad', {}, text);
@@ -13,7 +13,7 @@ function showBadges({ feedSource, health, metrics }) {
     judged(`feed from ${feedSource}: ${health.feed}, lag ${metrics.feed_lag_seconds.toFixed(1)} s`,
       health.feed === 'on' && metrics.feed_lag_seconds < 1),
     judged(`audit: ${metrics.audit_wrong_total} wrong of ${metrics.audit_checked_total}`, !metrics.audit_wrong_total),
-    element('span.badge', {}, count(metrics.sweeps_total, 'sweep')),
+    element('span.badge', {}, count(metrics.sweeps_total, 'flush', 'flushes')),
     element('span.badge', {}, `${count(metrics['reads_total{source="nginx"}'], 'hit')} in nginx's module`));
 }
 

@@ -23,7 +23,7 @@ function watch(path, show) {
   (async function poll() {
     try {
       show(await call(path));
-      Object.assign(state, { time: Date.now(), cause: '', hasAnswered: true });
+      Object.assign(state, { time: Date.now(), cause: '', hasResponded: true });
     } catch (error) {
       if (error instanceof TokenError) {
         signOut(error.message);
@@ -36,10 +36,10 @@ function watch(path, show) {
 }
 
 // Greys the panels whose figures are old, and returns what to say of them.
-function markAge(subject, { time, cause, hasAnswered }, panels) {
+function markAge(subject, { time, cause, hasResponded }, panels) {
   const isOld = Boolean(cause) || Date.now() - time > OLD_MS;
   panels.forEach((id) => part(id).classList.toggle('old', isOld));
-  const age = hasAnswered ? `old, from ${new Date(time).toLocaleTimeString()}` : 'unknown';
+  const age = hasResponded ? `old, from ${new Date(time).toLocaleTimeString()}` : 'unknown';
   return isOld ? `${subject} are ${age}: ${cause || 'the node is slow to answer'}.` : '';
 }
 

@@ -64,10 +64,10 @@ export async function ask(path) {
 }
 
 // Has any list of this page come with fwd=stale?
-export let listsAreUnsure = false;
+export let listsMayBeStale = false;
 
 export async function askList(path, parameters = {}) {
   const { data, response } = await ask(`${path}?${new URLSearchParams(parameters)}`);
-  listsAreUnsure = listsAreUnsure || /fwd=stale/.test(response.headers.get('Cache-Status'));
+  listsMayBeStale = listsMayBeStale || /fwd=stale/.test(response.headers.get('Cache-Status'));
   return data;
 }

@@ -1,8 +1,8 @@
-import { askList, listsAreUnsure } from './api.js';
+import { askList, listsMayBeStale } from './api.js';
 import { cards, picture } from './cards.js';
 import { element } from './element.js';
 import { show, start } from './site.js';
-import { unsureNote } from './source.js';
+import { staleNote } from './source.js';
 import { words } from './words.js';
 
 start(async () => {
@@ -10,7 +10,7 @@ start(async () => {
   document.title = words.welcome;
   show(
     element('h1', {}, words.welcome),
-    listsAreUnsure && unsureNote(),
+    listsMayBeStale && staleNote(),
     element('nav.types', {}, ...types.map((type) => element('a', { href: `/list.html?typeId=${type.id}` },
       picture(type.icon || ''), element('span', {}, type.name)))),
     element('h2', {}, words.someShops),

@@ -1,9 +1,9 @@
-import { askList, listsAreUnsure } from './api.js';
+import { askList, listsMayBeStale } from './api.js';
 import { cards } from './cards.js';
 import { element } from './element.js';
 import { placeOf, placePanel } from './place.js';
 import { show, start } from './site.js';
-import { unsureNote } from './source.js';
+import { staleNote } from './source.js';
 import { words } from './words.js';
 
 const asked = Object.fromEntries(new URLSearchParams(location.search));
@@ -46,7 +46,7 @@ start(async () => {
   document.title = title;
   show(
     element('h1', {}, ...(name && !typeId ? words.resultsFor(element('bdi', {}, name)) : [title])),
-    listsAreUnsure && unsureNote(),
+    listsMayBeStale && staleNote(),
     orders(),
     isNear && placePanel(place, (other) => urlWith({ ...other, current: 1 })),
     shops.length ? cards(shops)
