@@ -50,14 +50,13 @@ soak: all $(system_test_programs)
 check-install:
 	PYTHONPATH=$(abs_srcdir)/tests/system $(PYTEST) $(srcdir)/tests/install
 
-# The model is searched again only when it has changed. SPIN=none leaves it out.
+# The model is searched again only when it has changed. 
 model.report: tests/model/checkpoint.pml tests/model/protocol.pml tests/model/stamping.pml \
 		tests/model/run
 	$(srcdir)/tests/model/run >$@.new && mv $@.new $@
 
 check-model:
-	@if test "$$SPIN" = none; then :; \
-	elif command -v spin >/dev/null; then $(MAKE) --silent model.report && cat model.report; \
+	@if command -v spin >/dev/null; then $(MAKE) --silent model.report && cat model.report; \
 	else skipped='the model, because spin is not installed'; $(skip); fi
 
 check-local: check-unit check-system

@@ -21,6 +21,11 @@ def pytest_xdist_auto_num_workers():
     return min(2 * len(os.sched_getaffinity(0)) + 1, 16)
 
 
+def pytest_itemcollected(item):
+    if "browser_for" in item.fixturenames:
+        item.add_marker("browser")
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """Puts the slow tests early, and apart: xdist hands each process a run of neighbours."""

@@ -47,7 +47,8 @@ class Node(Server):
         self.front.environment = self.environment
         self.port, self.socket, self.response_file = self.front.port, self.front.socket, self.front.response_file
         self.config = folder / "shopcache.conf"
-        self.allowed, self.connections = [], []
+        # Until the keeper's next pass, a jump of the clock looks like lag.
+        self.allowed, self.connections = ["more than max_lag behind"] if clock else [], []
         self.sections = {
             "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
             "redis": dict(address=f"127.0.0.1:{redis_port}", **PATIENT["redis"]),

@@ -1,10 +1,12 @@
-"""Ordinary ids: the pass-through cache, negative entries, and one load."""
+"""Ordinary ids: the pass-through cache, negative entries, and single flight."""
 
 import json
+import re
 
 import pytest
 
-from servers import wait_until
+from node import MOVABLE
+from servers import BUILD, MODULE, wait_until
 
 NO_LOCAL = dict(size=0)
 
@@ -27,14 +29,25 @@ def test_a_read_goes_to_mysql_then_redis_then_memory(start_node, to_mysql):
     assert to_mysql.selects == 1
 
 
-def test_a_local_copy_ends_at_max_age(start_node, redis):
-    node = start_node(local=dict(max_age="50ms"))
-    node.shop(2)
+def test_a_local_copy_ends_at_max_age(start_node, redis, clock):
+    node = start_node(local=dict(max_age="10m"), shop=dict(audit_every="off"))
+    name = node.shop(2).name
     redis.set("cache:shop:2", '{"id":2,"name":"changed unannounced"}')
-    wait_until(lambda: node.shop(2).name == "changed unannounced")
+    clock.advance(540)
+    node.sync()
+    assert node.shop(2).name == name
+    clock.advance(60)
+    node.sync()
+    assert node.shop(2).name == "changed unannounced"
 
 
-def test_entries_get_jittered_lives(node, redis):
+def test_only_the_tests_builds_have_a_clock_that_can_be_moved():
+    for name in ["shopcache", *[MODULE.name] * MODULE.exists()]:
+        assert b"SHOPCACHE_TEST_CLOCK" in (MOVABLE / name).read_bytes()
+        assert not re.search(b"SHOPCACHE_TEST_CLOCK|clock_offsets", (BUILD / name).read_bytes())
+
+
+def test_entries_get_jittered_ttls(node, redis):
     for id in range(1, 41):
         assert node.shop(id).data == json.loads(redis.get(f"cache:shop:{id}"))
     ttls = [redis.ttl(f"cache:shop:{id}") for id in range(1, 41)]
@@ -50,7 +63,7 @@ def test_a_missing_row_leaves_a_negative_entry(start_node, redis, to_mysql):
 
 
 def test_200_readers_of_a_cold_id_on_two_nodes_cause_one_select(start_node, sql, to_mysql):
-    nodes = [start_node(), start_node()]
+    nodes = [start_node(shop=dict(lock_wait="20s", hot_rate="off")) for _ in range(2)]
     to_mysql.slow(to_mysql.SELECT, 0.2)
     pending = [nodes[i % 2].send("GET", "/shop/5") for i in range(200)]
     name = sql.value("SELECT name FROM tb_shop WHERE id = 5")
@@ -58,7 +71,7 @@ def test_200_readers_of_a_cold_id_on_two_nodes_cause_one_select(start_node, sql,
     assert to_mysql.selects == 1
 
 
-def test_a_worker_answers_other_ids_while_a_miss_is_held(start_node, to_mysql):
+def test_a_worker_serves_other_ids_while_a_miss_is_held(start_node, to_mysql):
     node = start_node(server=dict(workers=1), local=NO_LOCAL)
     node.shop(1)
     hold = to_mysql.hold_selects(times=1)
@@ -79,7 +92,8 @@ def test_readers_stop_waiting_for_a_lock_and_share_a_select_that_is_not_stored(
     assert (redis.get("cache:shop:4"), redis.get("lock:shop:4")) == (None, "1")
 
 
-def test_a_reader_that_lost_the_lock_takes_the_winners_entry(node, redis, to_redis, to_mysql):
+def test_a_reader_that_lost_the_lock_takes_the_winners_entry(start_node, redis, to_redis, to_mysql):
+    node = start_node(shop=dict(lock_wait="20s"))
     redis.set("lock:shop:4", "theirs")
     pending = node.send("GET", "/shop/4")
     wait_until(lambda: to_redis.count("lock:shop:4") >= 2)
@@ -87,23 +101,22 @@ def test_a_reader_that_lost_the_lock_takes_the_winners_entry(node, redis, to_red
     assert pending.result().name == "theirs" and to_mysql.selects == 0
 
 
-@pytest.mark.parametrize("damage", [
-    '{"id":3,"name":"cut', "null", "[]", "{}", '{"id":4,"name":"another shop"}', b"\xff\x00",
-    '{"id":3,"name":7}', '{"id":3} and more', '{"id":3,"x":NaN}', ["a list"]])
-def test_a_damaged_entry_is_a_miss_and_is_replaced(node, redis, damage):
-    if isinstance(damage, list):
-        redis.rpush("cache:shop:3", *damage)
-    else:
-        redis.set("cache:shop:3", damage)
-    response = node.shop(3)
-    assert response.source == "loaded" and json.loads(redis.get("cache:shop:3")) == response.data
+def test_a_damaged_entry_is_a_miss_and_is_replaced(start_node, redis):
+    node = start_node(local=NO_LOCAL)
+    for damage in ('{"id":3,"name":"cut', "null", "[]", "{}", '{"id":4,"name":"another shop"}', b"\xff\x00",
+                   '{"id":3,"name":7}', '{"id":3} and more', '{"id":3,"x":NaN}', ["a list"]):
+        redis.delete("cache:shop:3")
+        if isinstance(damage, list):
+            redis.rpush("cache:shop:3", *damage)
+        else:
+            redis.set("cache:shop:3", damage)
+        response = node.shop(3)
+        assert response.source == "loaded" and json.loads(redis.get("cache:shop:3")) == response.data, damage
 
 
-@pytest.mark.parametrize("id", ["abc", "-1", "1.5", str(2 ** 64), "", "+1", "1e3", "%201", "1%0A",
-                                "1/2", "%EF%BC%91", "9" * 400])
-def test_a_bad_id_is_refused(node, redis, to_mysql, id):
-    response = node.shop(id)
-    assert "whole number from 0 to 9223372036854775807" in response.refusal(400)
+def test_a_bad_id_is_refused(node, redis, to_mysql):
+    for id in ("abc", "-1", "1.5", str(2 ** 64), "", "+1", "1e3", "%201", "1%0A", "1/2", "%EF%BC%91", "9" * 400):
+        assert "whole number from 0 to 9223372036854775807" in node.shop(id).refusal(400), id
     assert redis.keys("*:shop:*") == [] and to_mysql.selects == 0
 
 
