@@ -1,6 +1,6 @@
 /*
  * The FastCGI ceiling: the least that any libfcgi program with kept connections can do.
- * "ceiling SOCKET WORKERS FILE" answers every request with the bytes of FILE.
+ * "ceiling SOCKET WORKERS FILE" responds to every request with the bytes of FILE.
  */
 #include <fcgiapp.h>
 #include <fcntl.h>

@@ -89,7 +89,7 @@ def cost_to_writers(bench):
                     time.sleep(0.5)
                     times[name, feed].append(timed(write))
                     if node:
-                        node.sync()
+                        node.catch_up()
     print("| Writer | No shopcache | " + " | ".join(contenders[1:]) + " |")
     for name in writers:
         ratios = [statistics.quantiles((own / base for own, base in zip(times[name, feed], times[name, None])), n=4)
@@ -123,11 +123,11 @@ def flat_out(bench, node, table, commits, size):
     (watcher := threading.Thread(target=watch)).start()
     flushes, cpu = node.metric("sweeps_total"), cpu_seconds(keeper)
     seconds = timed(lambda: bench.sql(f"CALL change_{table}({commits}, {size})")) / 1000
-    node.sync()
+    node.catch_up()
     is_over.set()
     watcher.join()
     print(f"  {commits:,} commits of {size:,} in {table}, {commits * size / seconds:,.0f} rows a second: "
-          f"lag {max(lags):.2f} s at most, {node.metric('sweeps_total') - flushes:.0f} sweeps, "
+          f"lag {max(lags):.2f} s at most, {node.metric('sweeps_total') - flushes:.0f} flushes, "
           f"{100 * (cpu_seconds(keeper) - cpu) / seconds:.0f}% of a core in the keeper")
 
 

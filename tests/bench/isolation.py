@@ -1,4 +1,4 @@
-"""What trouble with one table or row costs the others."""
+"""What a fault of one table or row costs the others."""
 
 import collections
 import resource

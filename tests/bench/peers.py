@@ -73,7 +73,7 @@ def nginx_return(stack, response):
 
 
 def microcache(stack, node, ttl=1):
-    """The shipped micro-cache in front of `node`. It keeps an answer for `life` seconds."""
+    """The shipped micro-cache in front of `node`. It keeps a response for `ttl` seconds."""
     server = Nginx(stack.folder("nginx")).configure(node.socket)
     server.use_microcache()
     if ttl > 1:
@@ -84,7 +84,7 @@ def microcache(stack, node, ttl=1):
 
 
 def ceiling(stack, response):
-    """It sends the same headers and body as `answer`, behind the same nginx configuration."""
+    """It sends the same headers and body as `response`, behind the same nginx configuration."""
     server = Server(stack.folder("ceiling"))
     head = "".join(f"{name}: {value}\r\n" for name, value in response.headers.items())
     (server.folder / "response").write_bytes(head.encode() + b"\r\n" + response.body)
@@ -119,7 +119,7 @@ def php(stack, source=None):
 
 
 def varnish(stack, node, ttl=1):
-    """It keeps an answer in spite of no-cache. wrk talks to it directly."""
+    """It keeps a response in spite of no-cache. wrk talks to it directly."""
     server = Server(stack.folder("varnish"))
     stack.callback(server.stop, signal.SIGTERM)
     (server.folder / "vcl").write_text(
@@ -133,6 +133,6 @@ def varnish(stack, node, ttl=1):
 
 
 def caches(stack, node, ttl):
-    """The ports of the three that keep `node`'s answers, and know nothing of writes."""
+    """The ports of the three that keep `node`'s responses, and know nothing of writes."""
     return {"Lua shared dictionary": lua_dictionary(stack, node, ttl),
             "nginx micro-cache": microcache(stack, node, ttl), "Varnish": varnish(stack, node, ttl)}

@@ -17,7 +17,7 @@ def restart(scene, node, case, *names):
     flushes = node.metric("sweeps_total")
     scene.restart_redis()
     print(f"A Redis restart with {case}: bypassed for {until_cached(node, *names):.2f} s, "
-          f"{node.metric('sweeps_total') - flushes:.0f} sweeps")
+          f"{node.metric('sweeps_total') - flushes:.0f} flushes")
 
 
 def with_history(stack):
@@ -111,7 +111,7 @@ def with_a_backlog(stack):
                 staller.execute_command("CLIENT PAUSE", 300)
             other = until_cached(node, "small")
             other += bypassed_within(node, "/small/1", 1)
-            scene.sql.sync()
+            node.catch_up()
             until_cached(node, "big")
             print(f"A 300 ms Redis stall during a backlog of {rows:,}: another entity is bypassed for {other:.2f} s; "
                   f"the backlog's own is back after {now() - began:.1f} s")

@@ -26,7 +26,7 @@ class Scene:
         return {f"t{n}": self.table(f"t{n}") for n in range(count)}
 
     def node(self, redis=(), **sections):
-        """It keeps no local copies, so each answer shows whether Redis is in use."""
+        """It keeps no local copies, so each response shows whether Redis is in use."""
         node = self.stack.node(migrates=False, local=dict(size=0), **sections)
         node.configure(mysql=dict(database=self.sql.name),
                        redis={"address": f"127.0.0.1:{self.server.port}", **dict(redis)})

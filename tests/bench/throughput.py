@@ -127,7 +127,7 @@ def expiring(stack):
         is_over.set()
         watcher.join()
     stale = node.metric('reads_total{source="stale"}')
-    print(f"{proxy.selects} SELECTs for {len(expiries - {None})} entries, and {stale:.0f} stale answers")
+    print(f"{proxy.selects} SELECTs for {len(expiries - {None})} entries, and {stale:.0f} stale responses")
 
 
 def frozen(stack):

@@ -18,7 +18,7 @@ UNITS = {"us": 1e-3, "ms": 1, "s": 1e3}
 # `cpu` is microseconds for each request, in everything but wrk.
 Run = collections.namedtuple("Run", "rate p99 cpu requests")
 
-# `during` makes a context that is in force for each of its runs. With a `body`, that is what `path` has to answer.
+# `during` makes a context that is in force for each of its runs. With a `body`, that is what `path` has to return.
 Entrant = collections.namedtuple("Entrant", "port load during path body",
                                  defaults=[(), contextlib.nullcontext, "/shop/1", None])
 

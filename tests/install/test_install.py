@@ -10,7 +10,7 @@ import pytest
 
 from node import Node
 from servers import MODULE, ROOT, Database, MySQL, Redis, program
-from shelves import hit
+from module_hits import hit
 
 
 def run(command, folder):

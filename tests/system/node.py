@@ -229,6 +229,10 @@ class Node(Server):
         assert response.status in (statuses or [200]), f"{response}\n{self.log[-3000:]}"
         return response
 
+    def catch_up(self):
+        """A sync that may take minutes, as behind one of the benchmark's backlogs."""
+        wait_until(lambda: self.sync(200, 503).status == 200, 600)
+
     def metric(self, name):
         lines = self.get("/metrics").body.decode().splitlines()
         return float(dict(line.rsplit(" ", 1) for line in lines)["shopcache_" + name])

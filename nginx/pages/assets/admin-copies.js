@@ -26,7 +26,7 @@ function verdictOf(copy, truth, lines) {
     return element('p.verdict.quiet', {}, 'Cannot be compared with MySQL');
   }
   const difference = copy.state !== truth.state
-    ? (copy.row ? 'Differs: MySQL has no such row' : 'Differs: a null marker, but MySQL has the row')
+    ? (copy.row ? 'Differs: MySQL has no such row' : 'Differs: a negative entry, but MySQL has the row')
     : lines.some((line) => line.matches('.differs')) && 'Differs from MySQL';
   return element(difference ? 'p.verdict.differs' : 'p.verdict.quiet', {}, difference || 'Same as MySQL');
 }

@@ -13,9 +13,9 @@ export function sourceNote(response, time, hasParts) {
   // For a compound response, the header names only the most distant source of any part.
   const isPartly = hasParts && detail !== 'nginx' && detail !== 'local';
   return source && element('p.source', { 'data-source': detail },
-    words.source(source, time, isPartly), mayBeStale && words.unsure);
+    words.source(source, time, isPartly), mayBeStale && words.possiblyStale);
 }
 
 export function staleNote() {
-  return element('p.source', {}, words.unsure);
+  return element('p.source', {}, words.possiblyStale);
 }

@@ -78,7 +78,7 @@ const english = {
     old: 'an old copy in the cache',
     loaded: 'MySQL',
   },
-  unsure: ' This may be out of date: the primary database could not confirm it.',
+  possiblyStale: ' This may be out of date: the primary database could not confirm it.',
 };
 
 const chinese = {
@@ -157,7 +157,7 @@ const chinese = {
     old: '缓存中的旧副本',
     loaded: ' MySQL',
   },
-  unsure: '数据未经主数据库确认，可能已过时。',
+  possiblyStale: '数据未经主数据库确认，可能已过时。',
 };
 
 export const words = language === 'zh' ? chinese : english;
