@@ -59,7 +59,7 @@ TEST(every_encoding_of_the_expiry_is_read)
     expect("{\"expireTime\":\"2021-02-30T00:00:00\"}", true, ENTRY_DAMAGED, 0, NULL);
 }
 
-TEST(markers_and_marks_are_told_apart)
+TEST(negative_entries_and_invalidated_flags_are_told_apart)
 {
     expect("", false, ENTRY_NO_ROW, 0, NULL);
     expect("{\"revoked\":true}", true, ENTRY_INVALIDATED, 0, NULL);
@@ -72,4 +72,4 @@ TEST(markers_and_marks_are_told_apart)
 GROUP(entry, cmocka_unit_test(a_row_is_put_in_order_and_cut_to_the_published_columns),
       cmocka_unit_test(a_row_with_a_column_named_data_is_not_a_wrapper),
       cmocka_unit_test(every_encoding_of_the_expiry_is_read),
-      cmocka_unit_test(markers_and_marks_are_told_apart))
+      cmocka_unit_test(negative_entries_and_invalidated_flags_are_told_apart))

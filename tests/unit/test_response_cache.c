@@ -31,7 +31,7 @@ static void put(const struct response_cache *cache, struct response_url url, str
     free(label);
 }
 
-/* It counts as a hit if there is an answer. */
+/* It counts as a hit if there is a response. */
 static bool has(const struct response_cache *cache, struct response_url url, int64_t now)
 {
     struct buf copy = {0};
@@ -56,7 +56,7 @@ static struct response_cache stocked(void *memory)
     return cache;
 }
 
-TEST(each_rule_alone_ends_a_response)
+TEST(each_rule_alone_invalidates_a_response)
 {
     for (int rule = 0; rule < 11; rule++) {
         struct response_cache cache = stocked(shared_new(SIZE));
@@ -148,7 +148,7 @@ static int touch_a_cut_file(bool strays)
     pid_t child = fork();
     if (child == 0) {
         struct mapping mapping;
-        int file = memfd_create("shelf", 0);
+        int file = memfd_create("responses", 0);
         signal(SIGBUS, SIG_DFL);
         if (ftruncate(file, SIZE) || !mapping_open(&mapping, file, SIZE))
             _exit(1);
@@ -168,7 +168,7 @@ TEST(a_file_that_is_cut_crashes_only_those_who_have_it_unguarded)
     assert_int_equal(WTERMSIG(touch_a_cut_file(true)), SIGBUS);
 }
 
-GROUP(response_cache, cmocka_unit_test(each_rule_alone_ends_a_response),
+GROUP(response_cache, cmocka_unit_test(each_rule_alone_invalidates_a_response),
       cmocka_unit_test(prefixes_share_a_response_unless_a_worker_could_tell_them_apart),
       cmocka_unit_test(a_long_url_or_a_large_response_is_not_kept),
       cmocka_unit_test(each_hit_is_taken_once_and_a_flood_loses_only_its_ids),
