@@ -7,10 +7,20 @@ tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/events.
 	tests/unit/test_response_cache.c tests/unit/test_sketch.c tests/unit/test_values.c
 tests_unit_unit_LDADD = tests/clock/libclock.a $(LDADD) $(CMOCKA_LIBS)
 
+# The fakes replace objects of libshopcache.a; see fakes/fakes.h.
+tests_unit_core_SOURCES = tests/unit/core.c tests/unit/core.h tests/unit/unit.h \
+	tests/unit/test_compound.c tests/unit/test_load.c tests/unit/test_query.c \
+	tests/unit/fakes/clock.c tests/unit/fakes/fakes.h tests/unit/fakes/fastcgi.c \
+	tests/unit/fakes/loaders.c tests/unit/fakes/map.c tests/unit/fakes/map.h \
+	tests/unit/fakes/mysql.c tests/unit/fakes/rebuilder.c tests/unit/fakes/redis.c \
+	tests/unit/fakes/trace.c tests/unit/fakes/unused.c
+tests_unit_core_LDADD = $(tests_unit_unit_LDADD)
+
 if HAVE_CMOCKA
-check_PROGRAMS = tests/unit/unit
-check-unit: tests/unit/unit
+check_PROGRAMS = tests/unit/unit tests/unit/core
+check-unit: tests/unit/unit tests/unit/core
 	tests/unit/unit
+	tests/unit/core
 else
 check-unit:
 	@skipped='the unit tests, because cmocka is not installed'; $(skip)

@@ -1,0 +1,252 @@
+#include "core.h"
+
+#include "../clock/offset.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const char configuration[] =
+    "[server]\nworkers = 1\nread_token = a-token-for-readers\n"
+    "[mysql]\nconnections = 5\nmax_lag = 5s\ntimeout = 3s\n"
+    "[local]\nsize = 1M\nmax_age = 10s\n"
+    "[entity product]\ntable = product\ncolumns = *\n"
+    "ttl = 30m\nnull_ttl = 2m\nhot_ttl = 20s\njitter = 0%\nlock_ttl = 10s\nlock_wait = 500ms\n"
+    "relations = brand(brand_id), skus(id), cost(id)\n"
+    "[entity brand]\ntable = brand\ncolumns = *\n"
+    "[entity cost]\ntable = cost\ncolumns = *\nreaders = token\n"
+    "[entity sku]\ntable = sku\ncolumns = *\nrelations = product(product_id), brand(brand_id)\n"
+    "[list skus]\nentity = sku\nby = product_id\nlimit = 3\n"
+    "[list stock]\nentity = sku\nby = product_id\nlimit = 1000\n"
+    "[lookup barcode]\nentity = sku\nby = code\n";
+
+/* All tables have the same columns. */
+#define COLUMNS                                                                                    \
+    "[\"id\",\"int\",\"PRI\"],[\"name\",\"varchar(99)\"],[\"brand_id\",\"int\"],"                  \
+    "[\"product_id\",\"int\"],[\"code\",\"int\",\"UNI\"]"
+
+struct world world;
+struct entity *product, *brand, *cost, *sku, *skus, *stock, *barcode;
+
+static struct texts kept;
+
+static struct config *load_configuration(void)
+{
+    char path[] = "/tmp/shopcache-test-XXXXXX";
+    FILE *file = must_have(fdopen(mkstemp(path), "w"));
+    fputs(configuration, file);
+    fclose(file);
+    struct error error;
+    struct config *config = config_load(path, true, &error);
+    unlink(path);
+    if (!config)
+        fail_msg("%s", error.text);
+    return must_have(config);
+}
+
+/* The environment could make libevent read another clock than the one that fakes/clock.c moves. */
+static struct event_base *new_loop(void)
+{
+    struct event_config *config = must_have(event_config_new());
+    event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV);
+    struct event_base *loop = must_have(event_base_new_with_config(config));
+    event_config_free(config);
+    return loop;
+}
+
+static void describe(struct entity *entity, const char *description)
+{
+    struct error error;
+    if (!entity_adopt(entity, span_of(description), &error))
+        fail_msg("%s", error.text);
+}
+
+/* Does for an entity what the keeper would have done. */
+static struct entity *serve(const char *name)
+{
+    struct entity *entity = must_have(entities_find(world.worker.entities, span_of(name)));
+    describe(entity, "[{}," COLUMNS "]");
+    set_checkpoint(entity, entity->table->output_hash, 0);
+    sync_state_of(entity)->services[0] = SERVICE_ON;
+    return entity;
+}
+
+int world_open(UNUSED void **state)
+{
+    clock_offsets->steady = clock_offsets->wall = 0;
+    fake_redis = (struct fake_redis){0};
+    fake_mysql = (struct fake_mysql){0};
+    fake_loaders = (struct fake_loaders){.backends = &world.backends};
+    fake_rebuilder = (struct fake_rebuilder){0};
+    fake_fastcgi = (struct fake_fastcgi){0};
+    trace_take();
+
+    struct config *config = load_configuration();
+    struct worker *worker = &world.worker;
+    world = (struct world){.config = config};
+    worker->config = config;
+    worker->node = node_new();
+    worker->health = health_new(true, config->mysql.max_lag);
+    worker->local = local_new((size_t)config->local.size);
+    worker->entities = entities_new(config);
+    worker->loop = new_loop();
+    worker->redis = redis_new(&config->redis, worker->loop, worker->health);
+    worker->misses = misses_new(config, worker->health, NULL, worker->loop);
+    TAILQ_INIT(&worker->held_back);
+    backends_open(&world.backends, config, worker->node, worker->health);
+
+    product = serve("product");
+    brand = serve("brand");
+    cost = serve("cost");
+    sku = serve("sku");
+    skus = serve("skus");
+    stock = serve("stock");
+    barcode = serve("barcode");
+    health_close(worker->health, BREAKER_REDIS, health_ticket(worker->health, BREAKER_REDIS));
+    pass_time(0);
+    return 0;
+}
+
+int world_close(UNUSED void **state)
+{
+    struct worker *worker = &world.worker;
+    bool is_idle = !fake_loaders.count && !worker->large_share && !worker->compound_bytes;
+    for (size_t i = 0; i < FLIGHT_BUCKETS; i++)
+        is_idle &= LIST_EMPTY(&worker->flights[i]);
+
+    backends_close(&world.backends);
+    misses_free(worker->misses);
+    redis_free(worker->redis);
+    event_base_free(worker->loop);
+    entities_free(worker->entities);
+    local_free(worker->local);
+    health_free(worker->health);
+    node_free(worker->node);
+    config_free(world.config);
+    buf_free(&worker->copy);
+    buf_free(&worker->entry.row);
+    buf_free(&worker->stored_response);
+    buf_free(&worker->reply_head);
+    buf_free(&worker->reply_body);
+    buf_free(&fake_fastcgi.head);
+    buf_free(&fake_fastcgi.body);
+    map_clear(&fake_redis.keys);
+    map_clear(&fake_mysql.rows);
+    texts_free(&kept);
+    assert_true(is_idle);
+    return 0;
+}
+
+void turn_loop(void)
+{
+    event_base_loop(world.worker.loop, EVLOOP_NONBLOCK);
+}
+
+void settle(void)
+{
+    for (int steps = 0; steps < 1000; steps++) {
+        turn_loop();
+        if (fake_redis_deliver(world.worker.redis))
+            continue;
+        if (!fake_loaders.count)
+            return;
+        fake_loaders_run(0);
+    }
+    fail_msg("the worker does not come to rest");
+}
+
+void pass_time(int64_t duration)
+{
+    clock_offsets->steady += duration * 1000;
+    clock_offsets->wall += duration * 1000;
+    for (size_t i = 0; i < world.config->entity_count && !world.is_feed_stalled; i++) {
+        struct sync_state *sync_state = &world.worker.health->sync_states[i];
+        sync_state->followed_at = sync_state->recorded_at = clock_steady();
+    }
+}
+
+void open_breaker(size_t breaker)
+{
+    health_open(world.worker.health, breaker, "the test says so");
+}
+
+struct sync_state *sync_state_of(const struct entity *entity)
+{
+    return &world.worker.health->sync_states[entity->index];
+}
+
+void write_row(struct entity *entity, const char *id, const char *row)
+{
+    struct keys keys;
+    keys_for(&keys, entity->config, id);
+    fake_mysql_set(entity, id, row);
+    fake_redis_invalidate(&keys);
+    node_move_generation(world.worker.node, world.worker.health, entity->space, id);
+}
+
+void alter_product(bool has_column)
+{
+    describe(product, has_column ? "[{}," COLUMNS ",[\"added\",\"int\"]]" : "[{}," COLUMNS "]");
+}
+
+void set_plain(const struct entity *entity, const char *id, const char *row)
+{
+    struct keys keys;
+    struct buf value = {0};
+    keys_for(&keys, entity->config, id);
+    entry_write(&value, entity->table, id, span_of(row));
+    map_put(&fake_redis.keys, keys.plain, buf_text(&value), TTL);
+    buf_free(&value);
+}
+
+void set_hot(const struct entity *entity, const char *id, const char *row, int64_t expires_in)
+{
+    struct keys keys;
+    struct buf value = {0};
+    keys_for(&keys, entity->config, id);
+    entry_write(&value, entity->table, id, span_of(row));
+    fake_redis_set_hot(&keys, buf_text(&value), clock_wall() + expires_in);
+    buf_free(&value);
+}
+
+void set_checkpoint(const struct entity *entity, uint64_t output_hash, int64_t position)
+{
+    const struct topology *topology = redis_topology(world.worker.redis);
+    struct checkpoint checkpoint = {.version.output_hash = output_hash,
+                                    .position.number = position,
+                                    .covered.words = {1}}; /* outside a cluster, only slot 0 */
+    struct buf text = {0};
+    checkpoint_write(&checkpoint, &text);
+    map_put(&fake_redis.keys, checkpoint_key(entity, topology, 0).text, buf_text(&text), 0);
+    buf_free(&text);
+}
+
+struct item *redis_key(const char *key)
+{
+    return map_find(&fake_redis.keys, key);
+}
+
+const char *id_of(size_t number)
+{
+    char id[24];
+    snprintf(id, sizeof id, "%zu", number);
+    return texts_add(&kept, span_of(id));
+}
+
+const char *row_of_size(size_t bytes)
+{
+    struct buf row = {0};
+    size_t padding = bytes - strlen("{\"name\":\"\"}");
+    buf_add(&row, SPAN("{\"name\":\""));
+    memset(buf_reserve(&row, bytes), 'x', padding);
+    row.length += padding;
+    buf_add(&row, SPAN("\"}"));
+    const char *text = texts_add(&kept, buf_span(&row));
+    buf_free(&row);
+    return text;
+}
+
+int main(void)
+{
+    return sodium_init() < 0 || run_load() + run_query() + run_compound() != 0;
+}
