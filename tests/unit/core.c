@@ -186,7 +186,7 @@ void write_row(struct entity *entity, const char *id, const char *row)
 
 void alter_product(bool has_column)
 {
-    describe(product, has_column ? "[{}," COLUMNS ",[\"added\",\"int\"]]" : "[{}," COLUMNS "]");
+    describe(product, has_column ? "[{}," COLUMNS ",[\"added\",\"text\"]]" : "[{}," COLUMNS "]");
 }
 
 void set_plain(const struct entity *entity, const char *id, const char *row)

@@ -57,7 +57,7 @@ struct sync_state *sync_state_of(const struct entity *entity);
 /* Commits a row and invalidates it, as a write through this node does. */
 void write_row(struct entity *entity, const char *id, const char *row);
 
-/* Has the worker learn that the product's table has another column, or that it no longer has. */
+/* Has the worker learn that the product's table has gained a TEXT column, or lost it again. */
 void alter_product(bool has_column);
 
 /* Each sets a key in Redis. An empty `row` makes a negative entry. */

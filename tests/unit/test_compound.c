@@ -85,6 +85,13 @@ static int status_of(UNUSED const char *body)
     return fake_fastcgi.status;
 }
 
+static bool is_in_response_cache(const char *query)
+{
+    struct response_url url = {SPAN("/"), span_of(query), SPAN("/")};
+    return response_cache_get(world.worker.health->response_cache, &url, clock_steady(), local_room,
+                              &world.worker.stored_response, &(struct cached_response){0});
+}
+
 #define assert_cache_status(expected)                                                              \
     assert_contains(buf_text(&fake_fastcgi.head), "Cache-Status: shopcache; " expected "\r\n")
 
@@ -329,6 +336,41 @@ TEST(a_relation_that_needs_a_token_makes_the_response_private)
     assert_contains(buf_text(&fake_fastcgi.head), "Cache-Control: private");
 }
 
+TEST(a_level_may_have_more_misses_than_single_reads_may)
+{
+    for (size_t id = 0; id < MISSES_MAX_WAITING + 2; id++)
+        fake_mysql_set(brand, id_of(id), ACME);
+    for (size_t list = 0; list < 2; list++) {
+        struct buf rows = {0};
+        for (size_t i = 0; i <= MISSES_MAX_WAITING / 2; i++)
+            buf_printf(&rows, "{\"brandId\":%zu}\n", 2 * i + list);
+        fake_mysql_set(stock, id_of(list), buf_text(&rows));
+        buf_free(&rows);
+    }
+    open_breaker(BREAKER_REDIS);
+    assert_int_equal(status_of(get(stock, NULL, "id=0&id=1&include=brand")), 200);
+}
+
+TEST(a_write_to_any_part_invalidates_the_response_that_nginx_has)
+{
+    const size_t size = RESPONSE_CACHE_LEAST_SIZE + (1 << 20);
+    void *memory = shared_new(size);
+    struct response_cache cache = response_cache_over(memory, size);
+    int64_t until = clock_steady() + RESPONSE_CACHE_ENABLE_TIME;
+    response_cache_format(&cache);
+    cache.header->enabled_until = until;
+    response_cache_confirm(&cache, product->index, product->table->output_hash, until);
+    response_cache_confirm(&cache, brand->index, brand->table->output_hash, until);
+    world.worker.health->response_cache = &cache;
+
+    fill_shop();
+    get(product, "1", "include=brand");
+    assert_true(is_in_response_cache("include=brand"));
+    write_row(brand, "7", ACME);
+    assert_false(is_in_response_cache("include=brand"));
+    shared_free(memory, size);
+}
+
 TEST(a_list_can_be_paged_up_to_its_row_10000)
 {
     assert_string_equal(get(skus, "1", "size=1&current=10000"), DATA("[]"));
@@ -395,6 +437,8 @@ GROUP(compound, STORY(a_list_is_an_array_that_says_whether_more_rows_follow),
       STORY(a_part_that_is_too_large_is_named_by_its_own_kind),
       STORY(a_bad_request_reaches_no_backend),
       STORY(a_relation_that_needs_a_token_makes_the_response_private),
+      STORY(a_level_may_have_more_misses_than_single_reads_may),
+      STORY(a_write_to_any_part_invalidates_the_response_that_nginx_has),
       STORY(a_list_can_be_paged_up_to_its_row_10000), STORY(a_response_can_have_5000_rows),
       STORY(a_level_can_have_5000_parts), STORY(a_response_can_have_8_mib_of_rows),
       STORY(a_workers_unfinished_responses_share_128_mib))

@@ -249,13 +249,36 @@ TEST(entries_that_are_stored_together_do_not_expire_together)
     assert_true(differ);
 }
 
-TEST(misses_store_only_so_many_negative_entries_in_one_null_ttl)
+TEST(hot_entries_that_are_stored_together_do_not_expire_together)
 {
-    pass_time(NULL_TTL - clock_steady() % NULL_TTL);
+    world.config->entities[product->index].jitter = 10;
+    prepare(LOAD_FOR_PIN, 1, 9);
+    assert_true(run());
+    bool differ = false;
+    for (size_t i = 0; i < batch.count; i++) {
+        int64_t expires_at = batch.loads[i].entry.expires_at;
+        assert_in_range(expires_at - clock_wall(), HOT_TTL, HOT_TTL + HOT_TTL / 10);
+        differ |= expires_at != first->entry.expires_at;
+    }
+    assert_true(differ);
+}
+
+TEST(a_promoted_entry_outlasts_three_rebuilds_and_its_cooling)
+{
+    world.config->entities[product->index].cool_after = HOUR;
+    load(LOAD_FOR_REBUILD);
+    assert_int_equal(fake_redis.promoted_ttl, 3 * HOT_TTL + HOUR);
+}
+
+TEST(misses_store_only_so_many_negative_entries_in_their_longest_ttl)
+{
+    const int64_t longest = NULL_TTL + NULL_TTL / 10;
+    world.config->entities[product->index].jitter = 10;
+    pass_time(longest - clock_steady() % longest);
     for (size_t i = 1; i < NODE_NEGATIVE_ENTRIES; i++)
         node_take_negative_entry(world.worker.node, product->index,
-                                 (uint64_t)(clock_steady() / NULL_TTL));
-    pass_time(NULL_TTL - 1);
+                                 (uint64_t)(clock_steady() / longest));
+    pass_time(longest - 1);
     fake_mysql_set(product, "3", OLD);
     prepare(LOAD_FOR_MISS, 1, 3);
     assert_true(run());
@@ -434,6 +457,12 @@ TEST(the_room_shrinks_at_once_for_a_large_row_and_grows_back_slowly)
     assert_int_equal(load_room(health, brand), LOAD_MAX_IDS);
 }
 
+TEST(a_table_with_long_columns_starts_with_room_for_one_row)
+{
+    add_column();
+    assert_int_equal(load_room(world.worker.health, product), 1);
+}
+
 TEST(absent_rows_give_the_room_back_too)
 {
     load_note_size(world.worker.health, product, SELECT_MAX_BYTES / 3);
@@ -490,7 +519,9 @@ GROUP(load, STORY(a_load_locks_then_selects_then_stores),
       STORY(a_hot_entry_expires_after_hot_ttl_or_the_batchs_own_ttl),
       STORY(a_row_gets_ttl_and_a_negative_entry_gets_null_ttl),
       STORY(entries_that_are_stored_together_do_not_expire_together),
-      STORY(misses_store_only_so_many_negative_entries_in_one_null_ttl),
+      STORY(hot_entries_that_are_stored_together_do_not_expire_together),
+      STORY(a_promoted_entry_outlasts_three_rebuilds_and_its_cooling),
+      STORY(misses_store_only_so_many_negative_entries_in_their_longest_ttl),
       STORY(under_a_checkpoint_that_is_behind_an_entry_is_replaced_and_nobody_waits),
       STORY(under_another_schema_version_nothing_is_stored),
       STORY(a_row_of_a_table_that_was_altered_meanwhile_is_not_stored),
@@ -503,6 +534,7 @@ GROUP(load, STORY(a_load_locks_then_selects_then_stores),
       STORY(rebuilds_are_counted_by_their_result_and_misses_and_pins_are_not),
       STORY(a_batch_shares_one_select_and_each_id_has_its_own_result),
       STORY(the_room_shrinks_at_once_for_a_large_row_and_grows_back_slowly),
+      STORY(a_table_with_long_columns_starts_with_room_for_one_row),
       STORY(absent_rows_give_the_room_back_too),
       STORY(a_miss_beyond_the_room_is_left_out_but_a_pin_goes_on_in_rounds),
       STORY(rows_found_in_redis_take_room_too),

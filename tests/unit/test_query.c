@@ -85,6 +85,11 @@ static void add_column(void)
     alter_product(true);
 }
 
+static void pass_hot_ttl(void)
+{
+    pass_time(HOT_TTL);
+}
+
 /* Lets time pass a millisecond at a time, so that each timer fires when it is due. */
 static void wait_for(int64_t duration)
 {
@@ -92,6 +97,15 @@ static void wait_for(int64_t duration)
         pass_time(1);
         settle();
     }
+}
+
+static void expect_one_sighting(enum sighting kind, const char *id)
+{
+    struct texts ids = {0};
+    node_take_sightings(world.worker.node, product->index, kind, &ids, 10);
+    assert_int_equal(ids.count, 1);
+    assert_string_equal(ids.items[0], id);
+    texts_free(&ids);
 }
 
 #define assert_result(read, expected) assert_string_equal((read)->text, expected)
@@ -246,6 +260,15 @@ TEST(an_invalidated_hot_entry_waits_for_a_load)
     assert_read("loaded " NEWER);
     assert_trace(MISS);
     assert_contains(redis_key("cache:product:hot:1")->value, NEWER);
+}
+
+TEST(a_row_that_has_just_been_loaded_is_never_served_as_expired)
+{
+    set_hot(product, "1", OLD, HOT_TTL);
+    write_newer();
+    fake_loaders.before_done = pass_hot_ttl;
+    assert_read("loaded " NEWER);
+    assert_int_equal(fake_rebuilder.requests, 0);
 }
 
 TEST(a_negative_entry_saves_the_next_select)
@@ -565,17 +588,24 @@ TEST(renew_on_read_renews_only_a_plain_row)
 
 TEST(only_reads_that_find_a_row_count_towards_promotion)
 {
-    struct texts hot = {0};
     world.config->entities[product->index].hot_rate = 10;
     set_plain(product, "1", OLD);
     for (int i = 0; i < 10; i++) {
         read_from(product, "1");
         read_from(product, "2");
     }
-    node_take_sightings(world.worker.node, product->index, SIGHTING_HOT, &hot, 10);
-    assert_int_equal(hot.count, 1);
-    assert_string_equal(hot.items[0], "1");
-    texts_free(&hot);
+    expect_one_sighting(SIGHTING_HOT, "1");
+}
+
+TEST(the_keeper_hears_of_hits_and_of_new_plain_entries)
+{
+    set_plain(product, "1", OLD);
+    set_hot(product, "3", OLD, HOT_TTL);
+    write_row(product, "3", NEWER);
+    for (size_t id = 1; id <= 3; id++)
+        read_from(product, id_of(id));
+    expect_one_sighting(SIGHTING_FETCHED, "1");
+    expect_one_sighting(SIGHTING_LOADED, "2");
 }
 
 TEST(each_read_is_counted_by_its_source)
@@ -605,6 +635,7 @@ GROUP(query, STORY(a_local_copy_serves_until_exactly_max_age),
       STORY(an_expired_hot_entry_is_served_at_once_and_rebuilt_in_the_background),
       STORY(the_copy_of_a_hot_entry_expires_with_that_entry),
       STORY(an_invalidated_hot_entry_waits_for_a_load),
+      STORY(a_row_that_has_just_been_loaded_is_never_served_as_expired),
       STORY(a_negative_entry_saves_the_next_select), STORY(a_damaged_entry_is_a_miss),
       STORY(an_entry_under_a_checkpoint_that_is_behind_is_loaded_again),
       STORY(a_checkpoint_of_another_schema_version_leaves_redis_out),
@@ -630,4 +661,5 @@ GROUP(query, STORY(a_local_copy_serves_until_exactly_max_age),
       STORY(large_rows_take_turns_on_their_way_from_redis),
       STORY(renew_on_read_renews_only_a_plain_row),
       STORY(only_reads_that_find_a_row_count_towards_promotion),
+      STORY(the_keeper_hears_of_hits_and_of_new_plain_entries),
       STORY(each_read_is_counted_by_its_source))

@@ -18,7 +18,8 @@
  */
 extern struct fake_redis {
     struct map keys;
-    const char *failing; /* the commands that fail without running, such as "SET store" */
+    const char *failing;  /* the commands that fail without running, such as "SET store" */
+    int64_t promoted_ttl; /* as the last store passed it */
 } fake_redis;
 
 /* Calls back for the commands that the client has sent so far, and returns how many there were. */
@@ -50,6 +51,7 @@ extern struct fake_loaders {
     struct backends *backends;
     struct job *jobs[64]; /* the oldest first */
     size_t count;
+    void (*before_done)(void); /* runs after each job, before the loop hears of its end */
 } fake_loaders;
 
 /* Runs the job at this place in the queue, and then its `done`. */

@@ -17,5 +17,7 @@ void fake_loaders_run(size_t place)
         fake_loaders.jobs[place] = fake_loaders.jobs[place + 1];
     job->run(job, fake_loaders.backends);
     job->has_run = true;
+    if (fake_loaders.before_done)
+        fake_loaders.before_done();
     job->done(job);
 }

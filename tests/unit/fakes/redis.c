@@ -80,6 +80,7 @@ static int store(char **words)
     const char *value = words[9];
     int64_t ttl = number(words[10]);
     bool pins = strcmp(words[13], "pin") == 0;
+    fake_redis.promoted_ttl = number(words[12]);
     if (!unlock(words[3], words[8]))
         return 0;
     if (pins || !ttl)
