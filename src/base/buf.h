@@ -26,6 +26,7 @@ static inline char *buf_reserve(struct buf *buf, size_t extra)
     return buf->data + buf->length;
 }
 
+/* `span` must not point into `buf`, whose data may move. */
 static inline void buf_add(struct buf *buf, struct span span)
 {
     memcpy(buf_reserve(buf, span.length), span.data, span.length);
@@ -39,13 +40,17 @@ static inline struct span buf_span(const struct buf *buf)
 
 void buf_add_integer(struct buf *buf, int64_t number);
 
-/* Appends `text` with each %XX decoded. False if a % is not followed by two hex digits. */
+/*
+ * Appends `text` with each %XX decoded. False if a % is not followed by two hex digits. Plus signs
+ * are kept, and %00 gives a NUL byte.
+ */
 MUST_CHECK bool buf_add_decoded(struct buf *buf, struct span text);
 
 /*
  * Removes a quoted SQL string or name from the front of `text`, and replaces the contents of `buf`
- * with its value. A doubled `quote` inside stands for one. Returns false if `text` does not start
- * with `quote`. A missing closing quote is not an error.
+ * with its value. A doubled `quote` inside stands for one, and a backslash is an ordinary byte.
+ * Returns false, with `buf` empty, if `text` does not start with `quote`. A missing closing quote
+ * is not an error.
  */
 bool buf_take_quoted(struct buf *buf, struct span *text, char quote);
 
@@ -57,7 +62,7 @@ MUST_CHECK bool buf_add_from_base64(struct buf *buf, struct span text);
 
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* The contents as a C string, valid until the buffer changes. */
+/* The contents as a C string, valid until the buffer changes. Appending adds no NUL. */
 char *buf_text(struct buf *buf);
 
 /* Empties the buffer for reuse. It keeps its memory, unless it has grown beyond 64 KiB. */

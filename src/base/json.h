@@ -2,7 +2,8 @@
  * The one way to write JSON: append values, in order, to a buffer that holds nothing else. Commas
  * are added where they are needed. json-c quotes and decodes the strings.
  *
- * `name` is the member's name with its quotes, or JSON_UNNAMED outside an object.
+ * `name` is the member's name with its quotes, or JSON_UNNAMED outside an object. The name is not
+ * escaped.
  */
 #pragma once
 

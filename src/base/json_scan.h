@@ -23,8 +23,9 @@ struct json_scan {
 
 /*
  * These start a scan of `text`, which must be exactly one object or one array, nested at most
- * `max_depth` deep. The text is borrowed, and is checked as the scan proceeds, so it is known to be
- * valid only once json_scan_next has returned false with no `problem`.
+ * `max_depth` deep. The outermost level counts, so `max_depth` must be at least 1. The text is
+ * borrowed, and is checked as the scan proceeds, so it is known to be valid only once
+ * json_scan_next has returned false with no `problem`.
  */
 struct json_scan json_scan_object(struct span text, int max_depth);
 struct json_scan json_scan_array(struct span text, int max_depth);

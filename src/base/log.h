@@ -5,7 +5,10 @@
 
 #include <stdatomic.h>
 
-/* Starts each later line with the time and `role`. Until then lines start with "shopcache:". */
+/*
+ * Starts each later line with the time and `role`. Until then lines start with "shopcache:". `role`
+ * is not copied.
+ */
 void log_set_role(const char *role);
 
 /* Writes one line, from any thread. The message is cut off after 1,023 bytes. */

@@ -8,7 +8,7 @@ void signals_block(void);
 
 /*
  * Returns a non-blocking descriptor that is readable while one of those signals is pending. The
- * caller closes it. Aborts on failure.
+ * caller closes it. Aborts on failure. Call signals_block first.
  */
 int signals_open(void);
 

@@ -78,11 +78,16 @@ MUST_CHECK bool span_to_unsigned(struct span span, uint64_t most, uint64_t *numb
 /* Parses a decimal number from 0 to 2^63-1, with leading zeros allowed. On failure `*id` is 0. */
 MUST_CHECK bool span_to_id(struct span span, int64_t *id);
 
-/* The length of the character at the front of `span`, or 0 if it is not valid UTF-8. */
+/*
+ * The length of the character at the front of `span`, or 0 if it is not valid UTF-8. `span` must
+ * not be empty.
+ */
 size_t span_utf8_next(struct span span);
 
 /* The number of characters, or SIZE_MAX if `span` is not valid UTF-8. */
 size_t span_utf8_count(struct span span);
 
-/* Returns a NUL-terminated copy, which the caller frees. */
+/*
+ * Returns a NUL-terminated copy, which the caller frees. The copy ends at the first NUL in `span`.
+ */
 char *span_copy(struct span span);

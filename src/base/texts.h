@@ -8,7 +8,7 @@ struct texts {
     size_t count;
 };
 
-/* Appends a copy of `text`, and returns the copy, which the list owns. */
+/* Appends a copy of `text`, up to its first NUL, and returns the copy, which the list owns. */
 const char *texts_add(struct texts *texts, struct span text);
 
 /* Returns the 1-based position of `name`, ignoring letter case, or 0 if it is not in the list. */

@@ -44,6 +44,7 @@ struct decoder {
     } state;
 };
 
+/* `entities` must outlive the decoder. No source has a subject yet. */
 struct decoder *decoder_new(const struct entities *entities);
 void decoder_free(struct decoder *decoder);
 

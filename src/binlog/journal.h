@@ -46,7 +46,7 @@ struct position journal_position(const struct journal *journal, int64_t number);
 
 /*
  * Adds a record at `journal->end` for each entity that `transaction` touched. The ids are copied,
- * and the caller keeps the transaction.
+ * and the caller keeps the transaction. It also counts the changes and any gap in the metrics.
  */
 void journal_add(struct journal *journal, const struct transaction *transaction);
 

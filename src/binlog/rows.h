@@ -45,7 +45,10 @@ MUST_CHECK bool rows_next(struct rows *rows);
 /* Do the two images of the current update differ in any column of the bitmap `columns`? */
 bool rows_differ(const struct rows *rows, struct span columns);
 
-/* Do the two images of the current update agree in every column of the table's id? */
+/*
+ * Do the two images of the current update agree in every column of the table's id? The map must
+ * have at least as many columns as `table`, which is so if rows_find_id has returned true.
+ */
 bool rows_keep_id(const struct rows *rows, const struct table *table);
 
 /*

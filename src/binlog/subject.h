@@ -39,7 +39,8 @@ uint64_t subject_hash(struct span database, struct span table);
 
 /*
  * Adds a copy of `watched` with copies of these names, unless the subject already has the same
- * cascade from that table. Pointers into `subject->tables` do not survive the call.
+ * cascade from that table. Pointers into `subject->tables` do not survive the call. Add the
+ * entity's own table first.
  */
 void subject_add(struct subject *subject, const char *database, const char *table,
                  const struct watched *watched);

@@ -36,7 +36,8 @@ void touch_map(struct toucher *toucher, struct bytes body);
 /*
  * Records the ids in the body of a rows event, for each entity and list on that table. An update
  * records both the old id and the new. Rows that may cascade into a source's table are a gap for
- * that source, and rows with no table map are a gap for every entity.
+ * that source, and rows with no table map are a gap for every entity. An entity or list that is not
+ * described is skipped, with no gap.
  */
 void touch_rows(struct toucher *toucher, struct rows_type type, struct bytes body);
 

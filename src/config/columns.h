@@ -8,7 +8,7 @@
 
 /*
  * Appends the names in a comma-separated list to `names`. A name that contains a comma has to be in
- * backquotes. Empty names are skipped.
+ * backquotes, and the next backquote ends it. Empty names are skipped, and repeated names are kept.
  */
 void columns_parse(struct texts *names, struct span text);
 
@@ -38,8 +38,12 @@ struct relations {
 /*
  * Parses relations such as "brand(brand_id), parent: category(parent_id)" into a zeroed
  * `relations`. Fails on bad syntax, or on a field name that is too long or used twice. It does not
- * check that the targets exist. Call columns_free_relations even after a failure.
+ * check that the targets exist. The target's name is lowercased, but the field's is not. A column
+ * list may be empty, and ends at the first ")", even inside backquotes. Call columns_free_relations
+ * even after a failure.
  */
 MUST_CHECK bool columns_parse_relations(struct relations *relations, struct span text,
                                         struct error *error);
+
+/* Frees the contents, and leaves `relations` zeroed. */
 void columns_free_relations(struct relations *relations);

@@ -163,7 +163,10 @@ struct entity_config {
     int64_t limit;
 };
 
-/* An unset text setting is NULL. A setting of "auto" holds the number that was chosen for it. */
+/*
+ * An unset text setting is NULL. A setting of "auto" holds the number that was chosen for it.
+ * Durations are in milliseconds, and sizes in bytes.
+ */
 struct config {
     char *path; /* as it was given */
     struct server_config server;
@@ -200,11 +203,15 @@ const char *config_kind_name(const struct entity_config *entity);
 
 /*
  * Is this a valid name for an entity, list or lookup, and not that of a fixed route such as /admin?
- * If not, `error` says why. It does not check whether a section has the name already.
+ * If not, `error` says why. Upper-case letters are invalid. It does not check whether a section has
+ * the name already.
  */
 bool config_check_name(struct span name, struct error *error);
 
-/* The entity, list or lookup with this name in any letter case, or NULL. */
+/*
+ * The entity, list or lookup with this name in any letter case, or NULL. The built-in lists are
+ * searched too.
+ */
 const struct entity_config *config_find(const struct config *config, const char *name);
 
 static inline bool config_is_standard(const struct entity_config *entity)

@@ -18,15 +18,18 @@ struct idset {
     size_t range_count;
     /* without their slashes, and not validated, which needs the table (id_check_set) */
     struct texts keys;
-    size_t count;
+    size_t count; /* the numbers in all the ranges, plus the keys */
 };
 
 /*
- * Overwrites `set` with the ids in `text`, without duplicates. Numbers are separated by white
- * space, commas or semicolons, and may be quoted. A key after a slash ends only at white space.
- * Fails on bad syntax or on more than IDSET_MAX ids, and then leaves `set` empty.
+ * Overwrites `set` with the ids in `text`, without duplicates, and does not free its old contents.
+ * Numbers are separated by white space, commas or semicolons, and may be quoted. A key after a
+ * slash ends only at white space. A negative number has to be written as a key: "/-5". Fails on bad
+ * syntax or on more than IDSET_MAX ids, and then leaves `set` empty.
  */
 MUST_CHECK bool idset_parse(struct idset *set, struct span text, struct error *error);
+
+/* Frees the contents, and leaves the empty set. */
 void idset_free(struct idset *set);
 
 /* Is `number` in one of the ranges? The `keys` are not searched. */
@@ -41,7 +44,8 @@ struct idset_cursor {
 
 /*
  * Appends the next ids to `ids`, at most `most`, and advances the cursor. Numbers come first, in
- * ascending order, and then the keys as they were written. Appends nothing at the end of the set.
+ * ascending order. The keys follow in byte order, without their slashes, and are not decoded or
+ * normalized (see id_take_from_set). Appends nothing at the end of the set.
  */
 void idset_next(const struct idset *set, struct idset_cursor *cursor, struct texts *ids,
                 size_t most);

@@ -10,7 +10,7 @@
  * Sorts `config->entities` so that the [entity] sections come first, and then sets each `source`,
  * `stored_name` and relation `target`. Fails if a section names one that does not exist, or if a
  * relation has the wrong number of columns. `*line` is then the line of the section at fault, and
- * is 0 after a success.
+ * is 0 after a success. Call it only once for each `config`.
  */
 MUST_CHECK bool lists_link(struct config *config, int *line, struct error *error);
 

@@ -8,12 +8,16 @@ const struct setting *secrets_find(enum section section, const char *name);
 
 /*
  * Sets the secret to the trimmed contents of the file at `path`, and records the path for
- * secrets_find_file. Fails unless the file can be read and holds one line of at most 4,096 bytes.
+ * secrets_find_file. Fails unless the file can be read and holds one non-empty line of at most
+ * 4,096 bytes.
  */
 MUST_CHECK bool secrets_store_file(struct config *config, const struct setting *setting,
                                    struct span path, struct error *error);
 
-/* The path from which the secret was last read, or NULL if none. `config` owns the string. */
+/*
+ * The path from which the secret was last read, or NULL if none. `config` owns the string. The path
+ * is returned even if the environment has since overridden the secret.
+ */
 const char *secrets_find_file(const struct config *config, const struct setting *setting);
 
 /* The name of a secret's environment variable, such as SHOPCACHE_MYSQL_PASSWORD. */

@@ -72,4 +72,6 @@ void *settings_section(struct config *config, size_t section);
  */
 MUST_CHECK bool setting_store(const struct setting *setting, void *section, struct span text,
                               struct error *error);
+
+/* Frees the value. It may be called again, or for a setting that was never stored. */
 void setting_free(const struct setting *setting, void *section);

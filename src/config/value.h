@@ -5,7 +5,8 @@
 
 /*
  * Parses "250ms", "20s" or "1.5h" into milliseconds. The unit (ms, s, m, h or d) is required except
- * for 0, because a bare number would be ambiguous. Fails on a fraction of a millisecond.
+ * for 0, because a bare number would be ambiguous. Fails on more than three decimals, or on a
+ * fraction of a millisecond.
  */
 MUST_CHECK bool value_duration(struct span text, int64_t *duration);
 
@@ -32,7 +33,8 @@ struct address {
 
 /*
  * Parses "host:port", "[::1]:port", the path of a Unix socket, or a bare host if `default_port` is
- * not 0. A path starts with "/", "." or "unix:". Host names are not resolved.
+ * not 0. A path starts with "/", "." or "unix:". Host names are not resolved. A failure may leave
+ * `address` partly overwritten.
  */
 MUST_CHECK bool value_address(struct span text, int default_port, struct address *address);
 

@@ -6,7 +6,7 @@
 /* A zeroed struct means that there is no condition. */
 struct where {
     char *sql;            /* in parentheses, with each column in backquotes */
-    struct texts columns; /* the columns that the condition names */
+    struct texts columns; /* the columns that the condition names; they may repeat */
     struct texts strings; /* the double-quoted strings, which other SQL dialects read as names */
 };
 
@@ -17,4 +17,6 @@ struct where {
  * after a failure.
  */
 MUST_CHECK bool where_parse(struct where *where, struct span text, struct error *error);
+
+/* Frees the contents, and leaves `where` zeroed. */
 void where_free(struct where *where);

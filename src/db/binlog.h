@@ -36,7 +36,10 @@ MUST_CHECK bool binlog_is_committing_xa(struct db *db, const struct xa *xa, bool
  */
 MUST_CHECK bool binlog_count_committing(struct db *db, uint64_t *count);
 
-/* Sets `*is_filtered` if binlog_do_db or binlog_ignore_db keeps `database` out of the binlog. */
+/*
+ * Sets `*is_filtered` if binlog_do_db or binlog_ignore_db keeps `database` out of the binlog. `db`
+ * must be connected already, because the statement depends on the server's version.
+ */
 MUST_CHECK bool binlog_is_filtered(struct db *db, const char *database, bool *is_filtered);
 
 enum binlog_fault {

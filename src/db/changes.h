@@ -35,7 +35,7 @@
 struct head {
     bool exists;
     struct position position;
-    /* creation time of the table that should have triggers; 0 if none should */
+    /* creation time, in Unix seconds, of the table that should have triggers; 0 if none should */
     int64_t triggers_for;
     int64_t triggers_hash; /* a hash of the triggers that a keeper last saw on that table */
 };
@@ -58,7 +58,7 @@ MUST_CHECK bool changes_try_privileges(struct db *db);
 /*
  * Inserts an unstamped row for each of `count` ids, of which there must be at least one. For a
  * list, a NULL id stands for all its ids. For a write, call it inside the transaction that makes
- * the change.
+ * the change. The ids must be normalized (entity/id.h), because they go into the SQL unescaped.
  */
 MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, const char *const *ids,
                                size_t count);
@@ -66,13 +66,16 @@ MUST_CHECK bool changes_record(struct db *db, const struct entity *entity, const
 /*
  * Fills each of `count` pages with its entity's head and up to CHANGES_PAGE unstamped rows, in one
  * statement. The rows and heads may be uncommitted. On a read-only server it fails with
- * DB_READ_ONLY, so that nothing is stamped there.
+ * DB_READ_ONLY, so that nothing is stamped there. There must be 1 to CONFIG_MAX_ENTITIES pages, and
+ * each entity must be a source.
  */
 MUST_CHECK bool changes_poll(struct db *db, struct pending *const *pages, size_t count);
 
 /*
  * Reduces a polled page to the rows that have committed and are still unstamped, and reads the
- * committed head in the same statement. Adds the rows' ids to `ids`, unless `ids` is NULL.
+ * committed head in the same statement. Adds the rows' ids to `ids`, unless `ids` is NULL. With
+ * `ids`, the entity must be described. The ids may repeat, and a row that is a gap (see
+ * record_read) is kept although some of its ids may be missing.
  */
 MUST_CHECK bool changes_keep_committed(struct db *db, struct pending *page, struct texts *ids);
 
@@ -89,7 +92,10 @@ MUST_CHECK bool changes_stamp(struct db *db, struct pending *page, bool *is_stam
  */
 MUST_CHECK bool changes_delete(struct db *db, const struct pending *page);
 
-/* Sets `*do_exceed` if the entity has more than `count` unstamped rows, committed or not. */
+/*
+ * Sets `*do_exceed` if the entity has more than `count` unstamped rows, committed or not. `entity`
+ * must be a source.
+ */
 MUST_CHECK bool changes_exceed(struct db *db, const struct entity *entity, size_t count,
                                bool *do_exceed);
 
@@ -119,7 +125,8 @@ MUST_CHECK bool changes_note_triggers(struct db *db, const struct entity *entity
 /*
  * Appends, without running it, a statement that creates the entity's head. `triggers_for` is an SQL
  * expression, and `tags` are the triggers' tags. If the head exists, the statement does nothing,
- * unless `replaces` is set: it then stores both values and leaves a gap.
+ * unless `replaces` is set: it then stores both values and leaves a gap. `entity` must be a source,
+ * and `tags` is not escaped.
  */
 void changes_add_head(struct buf *sql, const struct entity *entity, const char *triggers_for,
                       const char *tags, bool replaces);
@@ -140,9 +147,9 @@ MUST_CHECK bool changes_list_others(struct db *db, const struct entities *entiti
 
 /*
  * Reads one page of the log after `records->from`, up to `head` at most. `head` must be a committed
- * head. Replaces `records->ids`, which the caller frees, with the entity's distinct ids, and sets
- * `records->to`. Sets `records->gap` if a position is missing, a nonce does not match, or a record
- * does not name this entity's ids.
+ * head, and the entity must be described. Replaces `records->ids`, which the caller frees, with the
+ * entity's distinct ids, and sets `records->to`. Sets `records->gap` if a position is missing, a
+ * nonce does not match, or a record does not name this entity's ids.
  */
 MUST_CHECK bool changes_read(struct db *db, const struct entity *entity, struct position head,
                              struct records *records);

@@ -54,14 +54,14 @@ struct db_statement {
     size_t value_count;
     /*
      * Called with each row as text, or NULL. SQL's NULL is a cell whose `data` is NULL. The cells
-     * are valid only during the call.
+     * are valid only during the call. It must not run a statement on the same `db`.
      */
     void (*on_row)(const struct span *cells, void *argument);
     void *argument;
     const char *zone;       /* the time zone to run in, with no quote in it; NULL if any will do */
     bool reads_uncommitted; /* run under READ UNCOMMITTED; only outside a transaction */
     uint64_t matched;       /* out: rows written, changed or not */
-    uint64_t insert_id;     /* out */
+    uint64_t insert_id;     /* out; only db_execute sets it */
 };
 
 /* Call db_library_start before the process starts threads, and db_library_stop after they end. */
@@ -119,7 +119,7 @@ MUST_CHECK bool db_run(struct db *db, const char *sql);
 
 /*
  * Runs a SELECT of one whole number. Unless `text` is NULL, it is bound to the one ?. `*number` is
- * unchanged if there is no row, and 0 if the value is NULL or not a whole number.
+ * unchanged if there is no row, and 0 if the value is NULL, negative or not a whole number.
  */
 MUST_CHECK bool db_number(struct db *db, const char *sql, const char *text, int64_t *number);
 
@@ -129,7 +129,10 @@ MUST_CHECK bool db_number(struct db *db, const char *sql, const char *text, int6
  */
 MUST_CHECK bool db_begin(struct db *db);
 
-/* Commits, or rolls back if that fails. After DB_DOWN the commit may have happened. */
+/*
+ * Commits, or rolls back if that fails. After DB_DOWN the commit may have happened. A transaction
+ * must be open, and none is after a statement has failed with DB_DOWN.
+ */
 MUST_CHECK bool db_commit(struct db *db);
 /* Rolls back the transaction, if one is open. db_fault still reports the earlier failure. */
 void db_rollback(struct db *db);
@@ -160,7 +163,10 @@ enum db_fault db_fault(const struct db *db);
 unsigned db_error_code(const struct db *db);
 const char *db_error(const struct db *db);
 
-/* Records a fault that the caller found in a result, and copies `text`. Returns false. */
+/*
+ * Records a fault that the caller found in a result, and copies `text`. Returns false.
+ * db_error_code does not change.
+ */
 bool db_fail(struct db *db, enum db_fault fault, const char *text);
 
 /* Resets db_fault to DB_FINE, and db_error_code to 0. */

@@ -7,6 +7,8 @@
 /*
  * Reads the table's columns, key and time zone, and installs the description in the entity, its
  * source and the source's other lists. It blocks. Returns false if MySQL fails, or with DB_OTHER if
- * the table cannot be served as configured; db_error says why.
+ * the table cannot be served as configured; db_error says why. Another list that does not fit the
+ * description keeps its old table, without failing the call. A success also sets the source's
+ * `described_at`.
  */
 MUST_CHECK bool describe_table(struct db *db, struct entity *entity);

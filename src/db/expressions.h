@@ -7,7 +7,10 @@
 #include "db/db.h"
 #include "entity/table.h"
 
-/* Appends a column's name and then its expression to `found`, for each VIRTUAL column. */
+/*
+ * Appends a column's name and then its expression to `found`, for each VIRTUAL column. `table` is
+ * an unquoted name.
+ */
 MUST_CHECK bool expressions_read_virtual(struct db *db, const char *table, struct texts *found);
 
 /*

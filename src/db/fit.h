@@ -21,6 +21,7 @@ struct fit {
 /*
  * Checks each field that the write changes, and fills `fit`. Returns false only if MySQL fails. A
  * value that would be altered returns true, with `fit->is_refused` set and the reason in `error`.
+ * `db` must be connected already, because the checks depend on the kind of server.
  */
 MUST_CHECK bool fit_check(struct db *db, const struct table *table, const struct body *body,
                           struct fit *fit, struct error *error);
@@ -28,6 +29,7 @@ MUST_CHECK bool fit_check(struct db *db, const struct table *table, const struct
 /*
  * Evaluates the default, such as UUID(), of each key column that a POST omits, and adds it to
  * `body` as a field. If the INSERT applied the default itself, MySQL could not report the new key.
- * A default that cannot be evaluated is left out. Returns false if MySQL fails.
+ * A default that cannot be evaluated is left out. Returns false if MySQL fails. `body` must come
+ * from body_parse with the same `table`.
  */
 MUST_CHECK bool fit_add_default_key(struct db *db, const struct table *table, struct body *body);

@@ -29,4 +29,6 @@ struct foreign_keys {
  * is DB_DENIED. Call foreign_keys_free whatever the result.
  */
 MUST_CHECK bool foreign_keys_read(struct db *db, const char *sql_name, struct foreign_keys *keys);
+
+/* Frees the contents. It does not zero `keys`, so call it only once. */
 void foreign_keys_free(struct foreign_keys *keys);

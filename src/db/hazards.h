@@ -25,11 +25,15 @@ struct engine {
     char name[65]; /* empty if the engine has transactions */
 };
 
-/* Sets `engine->name` if the table's engine has no transactions, and empties it otherwise. */
+/*
+ * Sets `engine->name` if the table's engine has no transactions, and empties it otherwise. `table`
+ * is an unquoted name. A table that is missing or hidden also gives an empty name.
+ */
 MUST_CHECK bool hazards_find_engine(struct db *db, const char *table, struct engine *engine);
 
 /*
  * Appends a line with the definition of each foreign key through which MySQL changes this table's
  * rows. Such a change fires no trigger. A user with only column privileges sees no foreign keys.
+ * `sql_name` is the table's name in backquotes.
  */
 MUST_CHECK bool hazards_list_cascades(struct db *db, const char *sql_name, struct buf *lines);

@@ -20,6 +20,8 @@ struct indexes {
  * indexes_free whatever the result.
  */
 MUST_CHECK bool indexes_read(struct db *db, const char *table, struct indexes *indexes);
+
+/* Frees the contents. It does not zero `indexes`, so call it only once. */
 void indexes_free(struct indexes *indexes);
 
 /* Returns the first unique index whose columns are all in `names`, or NULL if there is none. */

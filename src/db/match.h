@@ -47,6 +47,6 @@ void match_add_id_value(struct buf *sql, const char *row, const struct column *c
 
 /*
  * Runs the SQL and values of `match` through db_execute; `statement` supplies the other fields.
- * Frees the contents of `match`, whatever the result.
+ * Frees the contents of `match` and leaves it empty, whatever the result.
  */
 MUST_CHECK bool match_execute(struct db *db, struct match *match, struct db_statement *statement);

@@ -17,7 +17,8 @@ enum modify_kind {
 /*
  * Updates or deletes the row with exactly this `id`, or inserts a row. `zone` comes from fit_check.
  * Sets `*found` if a row matched, even if no value changed, and sets `*insert_id` to the
- * AUTO_INCREMENT value that MySQL reports.
+ * AUTO_INCREMENT value that MySQL reports. Neither `body` nor `zone` may be NULL. `body` must have
+ * no fields for MODIFY_DELETE, and at least one for MODIFY_UPDATE.
  */
 MUST_CHECK bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
                            const char *id, const struct body *body, const char *zone, bool *found,
@@ -42,7 +43,8 @@ struct look {
 
 /*
  * Reads the row, and sets `look->is_found`. The other outputs are written only if the row exists.
- * `look->row` is left empty if the row cannot be encoded.
+ * `look->row` is left empty if the row cannot be encoded. With `tag`, `look->row` must be empty
+ * before the call, and `*tag` is unchanged if the row cannot be encoded.
  */
 MUST_CHECK bool modify_look(struct db *db, struct look *look);
 

@@ -18,14 +18,15 @@
 #define RECORD_COLUMNS "old_id, new_id, old_key, new_key, keyed_by"
 
 /*
- * Appends " TAG=" for each column that the ids of the entity and its lists need. The entity must
- * have been described.
+ * Appends " TAG=" for each column that the ids of the entity and its lists need. The entity must be
+ * a described source. A list that does not fit it (entity_fits_source) is left out.
  */
 void record_add_tags(struct buf *out, const struct entity *entity);
 
 /*
  * Appends the SQL expression with which a trigger fills old_key (`row` is "OLD.") or new_key
- * ("NEW."). Returns false, and appends nothing, if no column needs a tag.
+ * ("NEW."). Returns false, and appends nothing, if no column needs a tag. It covers the same
+ * columns as record_add_tags, and also needs a described source.
  */
 bool record_add_keys(struct buf *sql, const struct entity *entity, const char *row);
 
@@ -37,7 +38,8 @@ int64_t record_keyed_by(const struct entity *entity);
 
 /*
  * Adds to `ids` the entity's ids that one record names. `cells` are the record's RECORD_COLUMNS.
- * Returns false if the record is a gap for this entity: any of its entries may have changed.
+ * Returns false if the record is a gap for this entity: any of its entries may have changed. The
+ * entity must be described, and the ids may repeat.
  */
 MUST_CHECK bool record_read(const struct entity *entity, const struct span *cells,
                             struct texts *ids);

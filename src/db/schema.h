@@ -39,7 +39,7 @@ struct trigger {
 };
 
 /*
- * Compares one of a described entity's triggers with the wanted one, and fills `trigger`. `event`
+ * Compares one of a described source's triggers with the wanted one, and fills `trigger`. `event`
  * is 0 for INSERT, 1 for UPDATE or 2 for DELETE. Call schema_free_trigger whatever the result.
  */
 MUST_CHECK bool schema_inspect_trigger(struct db *db, const struct entity *entity, size_t event,
@@ -52,7 +52,10 @@ void schema_free_trigger(struct trigger *trigger);
  */
 MUST_CHECK bool schema_has_triggers(struct db *db, const struct entity *entity, bool *has_any);
 
-/* Appends an SQL expression for when the entity's table was made or last altered. */
+/*
+ * Appends an SQL expression for when the entity's table was made or last altered. The value is in
+ * Unix seconds.
+ */
 void schema_add_creation_time(struct buf *sql, const struct entity *entity);
 
 /* Writes the name of an entity's trigger, such as "shopcache_shop_insert". */
@@ -71,6 +74,7 @@ MUST_CHECK bool schema_list_strays(struct db *db, const struct entities *entitie
 
 /*
  * Checks that a trigger defined by this user could read the entity's keys and insert into the
- * change table. It changes no row. A missing privilege returns false with DB_DENIED.
+ * change table. It changes no row. A missing privilege returns false with DB_DENIED. `entity` must
+ * be a described source.
  */
 MUST_CHECK bool schema_try_definer_privileges(struct db *db, const struct entity *entity);

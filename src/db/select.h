@@ -17,7 +17,7 @@ struct selected {
         SELECTED_TOO_LARGE,
         SELECTED_LEFT_OUT /* earlier rows used up SELECT_MAX_BYTES; ask for this id again */
     } found;
-    struct buf *row; /* the caller's; receives the JSON */
+    struct buf *row; /* the caller's; receives the JSON, which is valid only with SELECTED_ROW */
 };
 
 /*
@@ -30,8 +30,9 @@ MUST_CHECK bool select_rows(struct db *db, struct entity *entity, struct selecte
                             size_t count);
 
 /*
- * Fetches up to `size` rows of one list, skipping its first `offset`. Unlike select_rows, it does
- * not try again after DB_ALTERED.
+ * Fetches up to `size` rows of one list, skipping its first `offset`. It sets `list` as select_rows
+ * does. The list's `limit` does not apply. Unlike select_rows, it does not try again after
+ * DB_ALTERED.
  */
 MUST_CHECK bool select_page(struct db *db, const struct table *table, struct selected *list,
                             size_t offset, size_t size);

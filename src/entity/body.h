@@ -35,7 +35,7 @@ MUST_CHECK bool body_parse(struct body *body, const struct table *table, struct 
 /*
  * Sets `is_unchanged` on each field whose value the stored row already has (see field_compare).
  * `row` comes from row_encode_as_stored. If `row` is empty, the stored row is unknown, and every
- * field counts as changed.
+ * field counts as changed. `table` must be the one that body_parse was given.
  */
 void body_compare(struct body *body, const struct table *table, struct span row);
 
@@ -48,4 +48,5 @@ MUST_CHECK bool body_check_changes(const struct body *body, struct error *error)
 /* The field for a column, or NULL. */
 const struct field *body_field(const struct body *body, const struct column *column);
 
+/* Frees the fields. It does not zero `body`, so call it only once. */
 void body_free(struct body *body);

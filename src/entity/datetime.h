@@ -12,7 +12,7 @@ MUST_CHECK bool datetime_parse(struct span text, int64_t *instant);
 
 /*
  * Appends `instant`, in milliseconds since the epoch, as local time: "2021-12-22T18:10:39", with
- * `scale` decimals. Fails, appending nothing, outside the years 0 to 9999.
+ * `scale` decimals, but no more than six. Fails, appending nothing, outside the years 0 to 9999.
  */
 MUST_CHECK bool datetime_format(struct buf *out, int64_t instant, size_t scale);
 

@@ -33,6 +33,8 @@ struct entities {
 
 /* Creates an entity for each one in `config`, which has to outlive them. None has a table yet. */
 struct entities *entities_new(const struct config *config);
+
+/* Also frees every table that the entities have had. `entities` must not be NULL. */
 void entities_free(struct entities *entities);
 
 /* The entity, list or lookup with exactly this name, including the built-in lists; or NULL. */

@@ -34,7 +34,7 @@ struct entry {
  * Decodes the Redis value of `id` into `entry`, and reuses the entry's buffer. `is_hot` says that
  * the value came from the hot key. `value` may hold any bytes: one that is not a valid entry for
  * this id and table gives ENTRY_DAMAGED. The state is never ENTRY_MISSING, and `row` is meaningful
- * only with ENTRY_ROW.
+ * only with ENTRY_ROW. With ENTRY_INVALIDATED, `expires_at` keeps its previous value.
  */
 void entry_read(struct entry *entry, const struct table *table, const char *id, struct span value,
                 bool is_hot);

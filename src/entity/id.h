@@ -54,6 +54,7 @@ enum id_result id_from_url(struct buf *id, const struct table *table, struct spa
 /*
  * Makes an id from the JSON values of the columns `from`. Those may belong to another table, as
  * when a relation is followed. An absent value is an empty span; absent and null are both invalid.
+ * `from` must have as many columns as `table->id`.
  */
 enum id_result id_from_json(struct buf *id, const struct table *table, const struct parts *from,
                             const struct span *values, struct error *error);
@@ -74,7 +75,8 @@ bool id_is_valid(const struct table *table, struct span text);
 /*
  * Advances `cursor` over at most `most` members of `set`, and appends their normalized ids to
  * `ids`. If a member is invalid, it is skipped, the others are still appended, and the result is
- * false. `table` may be NULL, as for id_is_valid.
+ * false. `table` may be NULL, as for id_is_valid. Two members, such as 7 and /007, may give the
+ * same id.
  */
 MUST_CHECK bool id_take_from_set(const struct table *table, const struct idset *set,
                                  struct idset_cursor *cursor, struct texts *ids, size_t most,

@@ -22,7 +22,10 @@ size_t number_count_decimals(struct span plain);
 /* Do two JSON numbers have exactly the same value? False if number_add_plain refuses either. */
 bool number_equals(struct span a, struct span b);
 
-/* Appends the shortest number that parses back to `value`, as a float if `is_single`. */
+/*
+ * Appends the shortest number that parses back to `value`, as a float if `is_single`. The text may
+ * have an exponent. It is a JSON number only if `value` is finite.
+ */
 void number_add_shortest(struct buf *out, double value, bool is_single);
 
 /*

@@ -15,8 +15,9 @@ enum row_result {
 /*
  * Appends the row as a JSON object, and omits its NULLs. `cells` holds the text of each published
  * column in the table's order; a span with no data is NULL. In the standard dialect, an integer, a
- * DECIMAL or a number in a JSON column becomes a string if JavaScript would alter its value. After
- * a failure, `out` ends in an incomplete row.
+ * DECIMAL or a number in a JSON column becomes a string if JavaScript would alter its value. As in
+ * base/json.h, a comma comes first if `out` already ends in a value. After a failure, `out` ends in
+ * an incomplete row.
  */
 MUST_CHECK enum row_result row_encode(const struct table *table, const struct span *cells,
                                       struct buf *out);

@@ -97,7 +97,10 @@ void table_add_key(struct buf *sql, const struct table *table);
 MUST_CHECK bool table_relate(const struct table *table, const struct relation *relation,
                              const struct table *target, struct parts *parts, struct error *error);
 
-/* Starts a description: appends "[" and the HEAD. The caller adds the columns and the "]". */
+/*
+ * Starts a description in an empty buffer: appends "[" and the HEAD. The caller adds the columns
+ * and the "]".
+ */
 void table_describe_head(struct buf *description, struct span name, struct span zone,
                          struct span offsets);
 

@@ -20,6 +20,6 @@ struct view {
 /*
  * Returns the response cache if the master has enabled it for `now`, or else NULL. While the cache
  * is not enabled, this reopens the file, at most once in 10 ms, and updates `problem`. The view
- * owns the result, which is valid until the next call.
+ * owns the result, which is valid until the next call. `now` is from clock_steady().
  */
 const struct response_cache *view_response_cache(struct view *view, int64_t now);

@@ -28,5 +28,8 @@ struct guide {
  */
 MUST_CHECK bool guide_ask(struct guide *guide, struct topology *topology);
 
-/* Closes the link, if there is one, and makes the next guide_ask start with the next server. */
+/*
+ * Closes the link, if there is one, and makes the next guide_ask start with the next server. A
+ * guide needs no other cleanup.
+ */
 void guide_dismiss(struct guide *guide);

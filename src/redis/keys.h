@@ -35,7 +35,8 @@ void keys_for(struct keys *keys, const struct entity_config *entity, const char 
 
 /*
  * Returns shopcache:{tea}:NAME, a key for the entity as a whole. The braces keep all such keys in
- * one cluster slot.
+ * one cluster slot. Here and in the next two functions, `name` must be at most 40 bytes long, which
+ * is not checked.
  */
 struct key keys_for_entity(const struct entity_config *entity, const char *name);
 
@@ -74,7 +75,8 @@ struct span keys_entity_name(const struct redis_config *redis, const char *key);
 
 /*
  * Returns which of the entity's keys `key` is, and points `id` into `key`. Returns KEY_OTHER for
- * any other key, including one with an invalid id, such as cache:tea:types.
+ * any other key, including one with an invalid id, such as cache:tea:types. Until the entity is
+ * described, only a non-negative integer is a valid id.
  */
 enum key_kind keys_read(const struct entity *entity, const char *key, struct span *id);
 

@@ -62,7 +62,8 @@ void link_close(struct link *link);
 
 /*
  * Queues the call without blocking. Replies come in the order of the calls. Everything that is
- * queued during one turn of the loop goes out in one write.
+ * queued during one turn of the loop goes out in one write. Do not send on a link that has failed
+ * or been closed, as from a `done` that got NULL.
  */
 void link_send(struct link *link, struct link_call *call);
 

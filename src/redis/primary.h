@@ -19,7 +19,8 @@ struct primary {
 void primary_init(struct primary *primary, const struct link_setup *setup, struct error *error);
 
 /*
- * Sends the call without waiting, first opening a link to `address` if there is none. If the link
+ * Sends the call without waiting, first opening a link to `address` if there is none. An existing
+ * link is used whatever `address` is, so call primary_close when the address changes. If the link
  * fails or the server is unfit, the call ends with a NULL reply, and `error` has the reason.
  */
 void primary_send(struct primary *primary, const struct address *address, struct link_call *call);

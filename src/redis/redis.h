@@ -6,6 +6,10 @@
  * Commands are formatted as for hiredis: %s, %b (bytes and length) and %lld. An error reply counts
  * as a failure, and a command that failed may still have run. After NOSCRIPT the client loads the
  * script and sends the command again, so that command runs after those sent behind it.
+ * EVALSHA must therefore name a script from redis/scripts.h.
+ *
+ * An error reply of the kind REDIS_DOWN, even to a malformed command, closes the connection. The
+ * other commands in flight on that connection then fail too.
  */
 #pragma once
 
@@ -79,7 +83,7 @@ typedef void redis_callback(const redisReply *reply, void *argument);
 
 /*
  * Sends a command to the primary that owns `key`, which is any key that the command touches, and
- * follows a cluster's redirections. It does not wait for the reply.
+ * follows a cluster's redirections. It does not wait for the reply. `callback` must not be NULL.
  */
 void redis_send(struct redis *redis, redis_callback *callback, void *argument, const char *key,
                 const char *format, ...);
@@ -107,7 +111,7 @@ MUST_CHECK bool redis_wait(struct redis *redis);
 
 /*
  * After redis_wait, returns the reply at `place`, or NULL if that command failed. The client owns
- * the reply, and frees it when the next batch starts.
+ * the reply, and frees it when the next batch starts. `place` must be from the last batch.
  */
 const redisReply *redis_reply(const struct redis *redis, size_t place);
 

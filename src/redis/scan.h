@@ -16,7 +16,7 @@ struct scan {
 /*
  * Returns an array, possibly empty, of the next keys on `scan->line` that match `pattern`. The
  * array lasts until the client's next batch. On failure it returns NULL and sets `is_over`, so
- * `is_over` alone does not mean that every key was seen.
+ * `is_over` alone does not mean that every key was seen. SCAN may return a key more than once.
  */
 const redisReply *scan_line(struct redis *redis, struct scan *scan, const char *pattern);
 

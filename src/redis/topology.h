@@ -36,7 +36,7 @@ struct topology {
         struct address address;
         char alias[256]; /* a cluster's other name for that host, or "" */
         bool has_slots;
-        uint32_t tag; /* a key with this number as its hash tag is on this primary */
+        uint32_t tag; /* if `has_slots`, a key with this hash tag is on this primary */
     } primaries[TOPOLOGY_MAX_PRIMARIES];
 };
 

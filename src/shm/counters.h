@@ -47,5 +47,5 @@ void counter_set(enum counter gauge, uint64_t value);
 /* Records in the histogram the time since `began`, which is a value of clock_micros(). */
 void counter_time(enum counter histogram, int64_t began);
 
-/* Returns the sum over all processes of the node. */
+/* Returns the sum over all processes of the node. A histogram's buckets are not cumulative. */
 uint64_t counter_total(enum counter counter);

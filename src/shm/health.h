@@ -1,6 +1,7 @@
 /*
  * What the keeper and the workers of one worker generation know about the backends and about each
  * entity. It is in shared memory. Any thread may call these functions, and none takes a lock.
+ * Times, such as `now`, are from clock_steady(), and `max_lag` is in milliseconds.
  *
  * MySQL and each Redis primary have a circuit breaker. Any thread opens a breaker when the server
  * fails. While the breaker is open, only the keeper tries that server, and only the keeper closes

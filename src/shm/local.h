@@ -11,7 +11,8 @@ struct local;
 
 /*
  * Metadata that is stored with the bytes. The caller decides from it whether a record is still
- * valid: the local cache never expires or invalidates anything.
+ * valid: the local cache never expires or invalidates anything. `taken_at` and `valid_at` are from
+ * clock_steady(), and `expires_at` is from clock_wall().
  */
 struct local_stamp {
     uint64_t generation;   /* the id's, from before the fetch */

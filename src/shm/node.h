@@ -3,7 +3,8 @@
  * master, so the old and the new worker generation see the same state during a reload. Any thread
  * may call these functions, and none takes a lock.
  *
- * In the arguments, `entity` is an entity's index and `space` is its `space` field.
+ * In the arguments, `entity` is an entity's index and `space` is its `space` field. Times are from
+ * clock_steady(), and `hot_rate` is in reads per second.
  */
 #pragma once
 
@@ -64,7 +65,8 @@ static inline int64_t node_synced_at(const struct node *node)
 
 /*
  * Takes one negative entry from the entity's budget of NODE_NEGATIVE_ENTRIES for each `period`.
- * Returns false if the budget is spent. A call with another value of `period` starts a new budget.
+ * Returns false if the budget is spent. `period` is the number of the current period, not a
+ * duration, and must be below 2^48. A call with another value starts a new budget.
  */
 bool node_take_negative_entry(struct node *node, size_t entity_index, uint64_t period);
 
@@ -101,7 +103,7 @@ void node_note_write(struct node *node, uint64_t space, const char *id);
 
 /*
  * Counts a read of the id in the entity's sketch, and queues a sighting for the keeper if one is
- * due. See shm/sketch.h.
+ * due. See shm/sketch.h. `hot_rate` must not be 0 (off).
  */
 void node_count_read(struct node *node, size_t entity, const char *id, int64_t hot_rate,
                      int64_t now);

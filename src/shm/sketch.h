@@ -41,7 +41,8 @@ struct sketch {
  * Counts a read, and returns the kind of sighting that is due, or SIGHTING_KINDS if none is. The
  * caller queues it with sketch_sight. SIGHTING_HOT is due as soon as the id's count reaches
  * `hot_rate`. The rate is also checked twice a second while the id is being read, and each check
- * may give SIGHTING_HOT or SIGHTING_HALF_HOT.
+ * may give SIGHTING_HOT or SIGHTING_HALF_HOT. `hot_rate` must be positive: with 0, every read is
+ * hot. `now` is from clock_steady().
  */
 enum sighting sketch_count(struct sketch *sketch, uint64_t id, int64_t hot_rate, int64_t now);
 

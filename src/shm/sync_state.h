@@ -88,7 +88,7 @@ struct sync_state {
 };
 
 /*
- * Returns static text that gives the cause and the fix, worded to follow "tea is read from MySQL:
- * ". The text for BYPASS_NONE is empty.
+ * Returns static text that gives the cause and the fix. The text for BYPASS_NONE is empty. The
+ * others are worded to follow "tea is read from MySQL:".
  */
 const char *bypass_explain(enum bypass_reason bypass);
