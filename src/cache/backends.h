@@ -30,7 +30,8 @@ struct backends {
 
 /*
  * Call both on the thread that uses the backends. Opening does not connect: each connection is made
- * on first use. `config`, `node` and `health` are borrowed until backends_close.
+ * on first use. `config`, `node` and `health` are borrowed until backends_close. The role starts as
+ * ROLE_CLIENT.
  */
 void backends_open(struct backends *backends, const struct config *config, struct node *node,
                    struct health *health);
@@ -63,9 +64,13 @@ bool backends_mysql_failed(struct backends *backends);
 /*
  * Checks that the Redis user can take the entity's locks and run a script. Until they have passed
  * once, it also checks the proxy (cache/layout.h) and tries each script and kind of command that a
- * node needs. It blocks, and leaves no key behind.
+ * node needs. It blocks, and leaves no key behind, except that after a failure a trial lock may
+ * last a few seconds.
  */
 MUST_CHECK bool backends_try_redis(struct backends *backends, const struct entity_config *entity);
 
-/* Makes sure that `entity->table` is set. If it is not set yet, this blocks on MySQL. */
+/*
+ * Makes sure that `entity->table` is set. If it is not set yet, this blocks on MySQL. A table that
+ * is set already is not checked for an ALTER.
+ */
 MUST_CHECK bool backends_describe(struct backends *backends, struct entity *entity);

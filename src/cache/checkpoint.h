@@ -52,7 +52,8 @@ struct key checkpoint_other_key(const struct entity *entity, const struct topolo
 
 /*
  * A checkpoint's text is "output_hash table_hash number nonce token covered flushing".
- * checkpoint_read returns false if the five numbers do not parse, and checkpoint_write appends.
+ * checkpoint_read returns false if the five numbers do not parse, and checkpoint_write appends. A
+ * malformed set of slots is not an error: it is read as far as it parses.
  */
 MUST_CHECK bool checkpoint_read(struct checkpoint *checkpoint, struct span text);
 void checkpoint_write(const struct checkpoint *checkpoint, struct buf *out);

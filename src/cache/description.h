@@ -8,7 +8,10 @@
 
 /*
  * Publishes a copy of `table`'s description to the worker generation. MySQL had that definition at
- * `valid_at` (steady clock) or later. Does no I/O.
+ * `valid_at` (ms, by clock_steady) or later. Does no I/O.
+ *
+ * A description larger than about 1/16 of `health->bulletin` is silently dropped, but `valid_at` is
+ * still published. Workers may then adopt the previous description as current.
  */
 void description_share(struct health *health, const struct entity *entity,
                        const struct table *table, int64_t valid_at);
@@ -16,7 +19,8 @@ void description_share(struct health *health, const struct entity *entity,
 /*
  * Makes the entity use the published description, if the keeper has confirmed that description
  * since this process last asked MySQL itself. Otherwise, or on failure, the entity stays as it is.
- * Does no I/O.
+ * A list that does not fit the new description silently keeps its old one. Pointers to the old
+ * tables stay valid. Does no I/O.
  *
  * Times are compared because the published text may never change, although a worker's copy is
  * wrong:
@@ -27,8 +31,9 @@ void description_share(struct health *health, const struct entity *entity,
 void description_adopt(struct health *health, struct entity *entity);
 
 /*
- * Saves the description of the columns in use to Redis for a day, for a node that starts while
- * MySQL is down. It blocks. A failure only sets `backends->error`.
+ * Saves the entity's description to Redis for a day, for a node that starts while MySQL is down. It
+ * includes only the columns that the entity or its lists publish, or name in `where`, `by` or
+ * `order`. `entity->table` must be set. It blocks. A failure only sets `backends->error`.
  */
 void description_save(struct backends *backends, const struct entity *entity);
 

@@ -10,7 +10,7 @@
 
 /*
  * The caller embeds this struct, fills in the fields up to and including `done`, and keeps the
- * struct and what it points to alive until `done` is called.
+ * struct and what it points to alive until `done` is called. `table` must not be NULL.
  */
 struct fetch {
     struct node *node;
@@ -32,7 +32,8 @@ struct fetch {
 /*
  * May a reader ask this primary for the entity? If not, it must go straight to MySQL. True when the
  * primary is up and in service for the entity, the keeper has set no bypass reason, and either the
- * feed is within max_lag or MySQL is down. Reads only shared memory.
+ * feed is within max_lag or MySQL is down. Reads only shared memory. `now` is by clock_steady, and
+ * TOPOLOGY_NOWHERE gives false.
  */
 bool fetch_is_allowed(const struct health *health, const struct entity *entity, size_t primary,
                       int64_t now);

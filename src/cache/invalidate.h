@@ -1,6 +1,7 @@
 /*
  * Invalidation of cached entries. Every function here blocks on Redis, so none may run on an event
- * loop. After a failure, the reason is in `backends->error`.
+ * loop. After a failure, the reason is in `backends->error`. Ids must be normalized (entity/id.h):
+ * "007" does not invalidate 7.
  */
 #pragma once
 
@@ -68,8 +69,8 @@ MUST_CHECK bool invalidate_on_line(struct backends *backends, struct redis_line 
 
 /*
  * Adds to INVALIDATED_SCHEDULE the ids whose outcome is INVALIDATED_HOT, or all the ids if
- * `outcomes` is NULL. `turn` is their priority: 0 is rebuilt before 1. A failure is harmless,
- * because each id's next reader then loads it.
+ * `outcomes` is NULL. `turn` is their priority, not a time: 0 is rebuilt before 1. A failure is
+ * harmless, because each id's next reader then loads it.
  */
 void invalidate_rebuild_later(struct backends *backends, const struct entity *entity,
                               const char *const *ids, const enum invalidation *outcomes,

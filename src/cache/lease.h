@@ -8,7 +8,7 @@
 #include "cache/backends.h"
 #include "cache/checkpoint.h"
 
-#define LEASE_TTL 5000
+#define LEASE_TTL 5000 /* ms */
 
 /*
  * Appends a lease's text, "output_hash table_hash|server database". `server` identifies the MySQL

@@ -67,7 +67,7 @@ struct load_batch {
         LOAD_FOR_AUDIT,       /* selects only where there is a usable entry */
         LOAD_FOR_PIN,         /* always selects, and makes the id hot with no Redis TTL */
     } purpose;
-    int64_t ttl; /* the time until a hot entry's logical expiry, or 0 for a jittered hot_ttl */
+    int64_t ttl; /* ms until a hot entry's logical expiry, or 0 for a jittered hot_ttl */
 
     size_t count;
     struct load loads[LOAD_MAX_IDS];
@@ -88,7 +88,10 @@ size_t load_room(const struct health *health, const struct entity *entity);
  */
 void load_note_size(struct health *health, const struct entity *entity, size_t bytes);
 
-/* Adds pending loads. The strings are borrowed, and the total must not exceed LOAD_MAX_IDS. */
+/*
+ * Adds pending loads. The strings are borrowed, and the total must not exceed LOAD_MAX_IDS. The ids
+ * must be normalized (entity/id.h). Duplicates are not merged.
+ */
 void load_add(struct load_batch *batch, const char *const *ids, size_t count);
 
 /* Frees the rows and empties the batch, which may then be used again. */
@@ -101,6 +104,9 @@ void load_clear(struct load_batch *batch);
  *
  * Returns false if a backend failed. Check each load's `result` either way: a miss gets its row
  * from MySQL even if Redis has failed. The batch owns the rows until load_clear.
+ *
+ * This call describes the entity first if necessary. It moves no generation, so local copies of a
+ * replaced entry stay in use until the caller or a notice invalidates them.
  */
 bool load_rows(struct backends *backends, struct load_batch *batch);
 
@@ -108,7 +114,7 @@ bool load_rows(struct backends *backends, struct load_batch *batch);
  * Step 1. Tries once to take each pending load's lock, and reads the entry and the checkpoint
  * again, since another loader may just have stored the row. The loads that still need a SELECT stay
  * LOAD_PENDING. Returns false if Redis failed. Always call load_store afterwards, to release the
- * locks.
+ * locks. `entity->table` must be set for all three steps.
  */
 bool load_lock(struct backends *backends, struct load_batch *batch);
 
@@ -123,5 +129,8 @@ bool load_select(struct backends *backends, struct load_batch *batch);
  * LOAD_REFUSED, and releases all the batch's locks. A row stays LOAD_UNSTORED if its schema version
  * is not the one in Redis, or if the MySQL server is not a usable primary. Returns false if Redis
  * failed; a lock that was not released then expires after lock_ttl.
+ *
+ * Once the node's budget of negative entries is spent, a miss with no row is LOAD_STORED although
+ * nothing was stored.
  */
 bool load_store(struct backends *backends, struct load_batch *batch);

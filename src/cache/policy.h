@@ -33,8 +33,11 @@ int64_t policy_promoted_ttl(const struct entity_config *config, uint32_t random)
 
 /*
  * Fills `entry` from an MGET reply that starts with the hot and the plain value. If there is a hot
- * entry, the plain one is ignored, even if the hot entry is damaged or invalidated. With neither,
- * the state is ENTRY_MISSING.
+ * entry, the plain one is ignored, even if the hot entry is damaged or invalidated. An empty hot
+ * value counts as no hot entry. With neither, the state is ENTRY_MISSING.
+ *
+ * `entry` must be zeroed or from an earlier call, because its `row` buffer is reused. The caller
+ * frees `row`, whose contents mean something only with ENTRY_ROW.
  */
 void policy_choose_entry(struct entry *entry, const struct table *table, const char *id,
                          const redisReply *hot_and_plain);

@@ -41,15 +41,19 @@ struct draft_table {
     struct buf where;
     bool is_hidden; /* it descends from a table that has a `where`, so it gets route = off */
     /*
-     * With `is_hidden`, the only foreign key along which a parent may have a relation to this
-     * table. NULL if no relation is safe.
+     * With `is_hidden`, this table's foreign key to the one parent that can hide its rows, by its
+     * own `where` or an ancestor's. Only that parent may have a relation to this table. NULL if
+     * several keys lead to such parents, since no relation is safe then.
      */
     const struct foreign_key *gate;
     struct draft_relation *relations;
     size_t relation_count;
 };
 
-/* A zeroed struct is an empty draft. */
+/*
+ * A zeroed struct is an empty draft. Allocate it on the heap, for draft_free. Never copy it,
+ * because its tables and sections point to each other.
+ */
 struct draft {
     bool is_public;
     bool is_hmdp;      /* the database is hm-dianping's */
@@ -63,7 +67,8 @@ struct draft {
 /*
  * Reads a table from MySQL, blocking, and adds it to the draft with an [entity] section. The draft
  * must have room for another section. The entity is named after the table, or "table_NUMBER" if
- * that name is invalid or taken.
+ * that name is invalid or taken. That fallback is not checked for clashes, so `number` must differ
+ * for each table. Set `is_hmdp` before the first call.
  *
  * On failure the draft is unchanged, and `db` has the error. Its fault is DB_OTHER if the table
  * cannot be served, for example because it has no usable key.

@@ -14,8 +14,9 @@ struct draft_link {
 };
 
 /*
- * Sets `section->name` to an unused name such as sku-by-product. The section's `source` and `id`
- * have to be set. `link` is the foreign key whose child rows the section serves, or NULL.
+ * Sets `section->name` to an unused name such as sku-by-product. The name is not reserved until the
+ * caller adds the section to the draft. The section's `source` and `id` have to be set. `link` is
+ * the foreign key whose child rows the section serves, or NULL.
  */
 void draft_names_section(const struct draft *draft, struct draft_section *section,
                          const struct draft_link *link);
@@ -23,6 +24,6 @@ void draft_names_section(const struct draft *draft, struct draft_section *sectio
 /*
  * Returns an unused field name for a relation: `product` on the child if `is_to_parent`, or else
  * `skus` on the parent. `is_list` says that the relation leads to a list. The caller frees the
- * name.
+ * name, which is not reserved until the relation has been added to its table.
  */
 char *draft_names_field(const struct draft_link *link, bool is_to_parent, bool is_list);

@@ -6,7 +6,10 @@
 /* Appends each entity, followed by its lists and lookups. */
 void draft_print(struct buf *out, const struct draft *draft);
 
-/* Appends the line "key = value", with quotes if they may be needed. Skips a NULL `value`. */
+/*
+ * Appends the line "key = value", with quotes if they may be needed. Skips a NULL `value`. Nothing
+ * is escaped, so `value` must not contain a line break.
+ */
 void draft_print_setting(struct buf *out, const char *key, const char *value);
 
 /* Appends each line of `lines` with a # before it. */

@@ -7,8 +7,10 @@
 #include "cli/draft.h"
 
 /*
- * Sets each table's `is_hidden` and `gate`. Call it once all tables have been added. It also
- * follows foreign keys through tables that are not in the draft, and blocks on MySQL to read those.
- * If that fails, as when MySQL is down, it returns false and `db` has the error.
+ * Closes the routes that would show hidden rows: sets `is_hidden` in each table that descends from
+ * another with a `where`, so that it gets route = off, and chooses its `gate` (draft.h). Call it
+ * once all tables have been added, and `ignores_case` is set. It also follows foreign keys through
+ * tables that are not in the draft, and blocks on MySQL to read those. If that fails, as when MySQL
+ * is down, it returns false and `db` has the error.
  */
 MUST_CHECK bool draft_routes_close(struct draft *draft, struct db *db);

@@ -21,14 +21,15 @@ struct ids_action {
     const void *argument;
     const char *remarks[2];
     bool skips_remarked; /* an id with a remark is not counted in the total for `verb` */
-    bool drops_entries;
+    bool drops_entries;  /* ids_run first calls ids_warn_if_mysql_is_down */
 };
 
 /*
  * Returns the entity that the first argument names. Unless `ids` is NULL, it also reads the
  * remaining arguments into the zeroed `ids`, which the caller frees even after a failure. It blocks
  * on MySQL and Redis, and on standard input for "-". If MySQL is down, the entity's table may be
- * NULL.
+ * NULL, and the ids then have to be numbers. It also records MySQL's identity and bypass reason in
+ * `backends->health`.
  *
  * Logs the reason and returns NULL if the name or an id is invalid, or if the keys in Redis are in
  * use for another database or with another layout.

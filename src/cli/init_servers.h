@@ -4,9 +4,14 @@
 #include "cli/draft.h"
 
 /*
- * Appends the three sections, with the values in `config`. Passwords are never printed, and a new
- * random read_token is printed unless the draft is public. It may block on MySQL, to choose feed =
- * binlog if the server and the user allow that. The draft does not need its tables yet.
+ * Appends the three sections, with the values in `config`. Where `config` has none, it proposes a
+ * user (if run as root) and a prefix (unless the draft is hm-dianping's). A new random read_token
+ * is printed unless the draft is public. Passwords are never printed; one that did not come from a
+ * file is noted on stderr too.
+ *
+ * Unless `config` has feed = binlog, it blocks on MySQL to test whether that feed would work. If
+ * the test fails for any reason, `feed` is silently left out. The draft needs `is_public` and
+ * `is_hmdp`, but not its tables.
  */
 void init_servers_print(struct buf *out, const struct config *config, struct db *db,
                         const struct draft *draft);

@@ -1,4 +1,4 @@
-/* The columns that `init` leaves out as plain secrets. */
+/* The columns that `init` leaves out because their names suggest a secret. */
 #pragma once
 
 #include "entity/column.h"

@@ -11,7 +11,7 @@ char *words_plain(const char *name);
 
 /*
  * These two inflect the last word by the regular English endings and a few exceptions. A word that
- * already has the wanted form is unchanged.
+ * already has the wanted form is unchanged. `words` must be lowercase.
  */
 char *words_singular(const char *words);
 char *words_plural(const char *words);

@@ -15,8 +15,8 @@
 struct advance {
     struct feed *feed;
     struct table_state *table_state;
-    int64_t deadline;
-    bool has_more;
+    int64_t deadline; /* by clock_steady */
+    bool has_more;    /* output: another pass should follow at once */
     /* a checkpoint came from a replaced binlog; readers may have used it */
     bool has_met_other_history;
     bool has_records;
@@ -26,7 +26,8 @@ struct advance {
 
 /*
  * Returns the page of the log that follows `from`, or NULL if it cannot be read now. The page
- * belongs to `advance`, and is valid until the next call.
+ * belongs to `advance`, and is valid until the next advance_read or advance_checkpoint. Check its
+ * `gap` before using its ids.
  */
 const struct records *advance_read(struct advance *advance, struct position from);
 

@@ -1,6 +1,6 @@
 /*
  * The change feed, which one thread of the keeper runs. It blocks on MySQL and Redis, but never
- * waits for a lock on an entity's own table.
+ * waits for a lock on an entity's own table. Times are in ms, by clock_steady.
  *
  *   watch.c    notices that the server, a table or its triggers have changed
  *   stamp.c    with triggers: gives committed changes their positions in each entity's log
@@ -116,7 +116,8 @@ bool feed_follow(struct feed *feed);
 
 /*
  * Moves the head to max(head, at_least) + 1 with no record, so that every follower flushes the
- * entity, and reads the new head into the table state. Returns false if MySQL fails.
+ * entity, and reads the new head into the table state. Returns false if MySQL fails. It needs the
+ * change table, so call it only with feed = triggers.
  */
 MUST_CHECK bool feed_leave_gap(struct feed *feed, struct table_state *table_state,
                                int64_t at_least);

@@ -14,8 +14,9 @@
 
 /*
  * Asks MySQL how much of the journal is visible, moves the sources' heads no further than that, and
- * updates their `complete_at`. Call it when the journal has reached `goal`. It blocks on MySQL.
- * Returns false, with no head moved, if MySQL failed or `goal` is not the end of an event that the
- * decoder knows. True does not mean that `goal` itself is visible yet.
+ * updates their `complete_at`. Call it only with feed = binlog, when the journal has reached
+ * `goal`. `now` is by clock_steady. It blocks on MySQL. Returns false, with no head moved, if MySQL
+ * failed or `goal` is not the end of an event that the decoder knows. True does not mean that
+ * `goal` itself is visible yet.
  */
 MUST_CHECK bool heads_move(struct feed *feed, struct timed_position goal, int64_t now);

@@ -16,7 +16,8 @@ struct pruning {
 
 /*
  * Deletes one page of records, if any are due. It blocks on MySQL. Returns true if more are due,
- * and false if none are or MySQL failed.
+ * and false if none are or MySQL failed. `entity` must be an [entity], not a list, and `now` is by
+ * clock_steady.
  */
 bool prune_step(struct pruning *pruning, struct backends *backends, const struct entity *entity,
                 int64_t now);

@@ -12,9 +12,11 @@
 
 #include "feed/feed.h"
 
-/* Call it first in a pass. */
+/* Call it first in a pass. `now` is by clock_steady. */
 void sync_begin(struct feed *feed, int64_t now);
 
-/* Call it last in a pass. Returns `pause`, the time until the next, or less while a goal is open.
+/*
+ * Call it last in a pass. Returns `pause`, the ms until the next pass, or less while a goal is
+ * open.
  */
 int64_t sync_finish(struct feed *feed, int64_t pause);

@@ -1,6 +1,7 @@
 /*
  * The binlog as the source of every entity's log. Each keeper reads the binlog into its own
- * journal, and nothing is written to MySQL. Only the feed thread calls these functions.
+ * journal, and nothing is written to MySQL. Only the feed thread calls these functions, and only
+ * with feed = binlog: `feed->tail` must not be NULL. Times are in ms, by clock_steady.
  */
 #pragma once
 

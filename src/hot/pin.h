@@ -19,7 +19,7 @@ struct pinned {
 
 /*
  * Loads up to LOAD_MAX_IDS ids from MySQL into hot keys with no Redis TTL, and schedules their
- * refreshes. `ttl` is the time until logical expiry, or 0 for a jittered hot_ttl. An id that is
+ * refreshes. `ttl` is the ms until logical expiry, or 0 for a jittered hot_ttl. An id that is
  * locked, or is written meanwhile, is retried for up to `patience` ms. If Redis holds another
  * schema version, the id counts as pinned, and a keeper loads it later.
  *

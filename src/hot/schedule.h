@@ -1,6 +1,6 @@
 /*
  * What is due for which id, and when. The schedules are sorted sets in Redis, so all nodes share
- * the work and a restart forgets none of it. Times are by the wall clock.
+ * the work and a restart forgets none of it. Times are in ms since the epoch.
  */
 #pragma once
 
@@ -52,7 +52,8 @@ struct schedule_work {
  * In one Redis script, reports the ids that this node has sighted as busy or loaded, and claims the
  * ids that are due. No other node gets a claimed id for a second; it then falls due again unless
  * the caller has removed or rescheduled it. Ids from SCHEDULE_INVALIDATED are removed instead of
- * claimed, so the caller must put back those that it fails to rebuild.
+ * claimed, so the caller must put back those that it fails to rebuild. An id that is not valid for
+ * the entity's table is silently left out of `work`.
  *
  * It blocks. The lists in `work` must be empty; free them with schedule_free_ids. Returns false if
  * Redis failed, and the sightings are then lost.

@@ -37,10 +37,16 @@ bool catalog_may_read(enum access access, const struct entity_config *config);
 /* True if the item is shown to this client and has routes of its own. */
 bool catalog_has_routes(const struct item *item);
 
-/* True if the item is writable and the client has the owner's token. */
+/*
+ * True if the item is writable and the client has the owner's token. It does not check
+ * catalog_has_routes.
+ */
 bool catalog_may_write(const struct catalog *catalog, const struct item *item);
 
-/* The item that a relation of `item` leads to, or NULL if this client cannot include it. */
+/*
+ * The item that a relation of `item` leads to, or NULL if this client cannot include it.
+ * `item->table` must not be NULL.
+ */
 const struct item *catalog_follow(const struct catalog *catalog, const struct item *item,
                                   const struct relation *relation);
 

@@ -27,6 +27,7 @@ void compound_respond(struct request *request, bool has_id);
 /*
  * Responds with up to `size` rows of the list `request->id`, skipping the first `offset`. It
  * ignores the query string, and adds no "more". The caller has described and authorized the entity,
- * and has checked `offset` and `size`.
+ * which must be a list. Neither `size` nor `offset` is checked here, not even against
+ * COMPOUND_MAX_OFFSET.
  */
 void compound_respond_rows(struct request *request, size_t offset, size_t size);

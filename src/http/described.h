@@ -7,9 +7,11 @@
 #include "worker/fastcgi.h"
 
 /*
- * Returns true if `entity->table` is set. Call it on the event loop; it never blocks.
+ * Returns true if `entity->table` is set. Call it on the event loop; it never blocks. It first
+ * adopts the keeper's latest description, so read `entity->table` only after the call.
  *
  * After false, the caller must not use the request. A loader thread asks MySQL for the description.
- * The request then goes through the worker's handler again from the start, or gets 503.
+ * The request then goes through the worker's handler again from the start, or gets 503. So whatever
+ * the handler does before this call must be safe to repeat.
  */
 MUST_CHECK bool described_or_later(struct request *request, struct entity *entity);

@@ -10,8 +10,9 @@
 
 /*
  * Appends an array with up to INSPECT_MAX_HOT of each entity's hot ids, the most read first, each
- * with this node's read rate and the time to expiry. Returns false with `backends->error` if Redis
- * fails; `out` may then hold incomplete JSON.
+ * with this node's read rate and the ms until expiry. Only 10,000 pinned and 10,000 promoted ids
+ * are ranked, and an entity that has not been described is left out. Returns false with
+ * `backends->error` if Redis fails or any primary is down; `out` may then hold incomplete JSON.
  */
 MUST_CHECK bool inspect_hot_ids(struct backends *backends, struct entities *entities,
                                 struct buf *out);

@@ -24,6 +24,7 @@ void monitor_status(struct request *request);
 /*
  * For "shopcache reload": asks the master for a reload, and responds without waiting. "asked" in
  * the response is the number of this reload, which is over once "ended" has reached that number.
+ * The caller checks `request->is_from_command`.
  */
 void monitor_reload(struct request *request);
 

@@ -11,7 +11,8 @@ void paths_add_components(struct buf *out, const struct catalog *catalog);
 
 /*
  * Opens a GET operation on `item`, and its "parameters" array. The operationId is `verb` followed
- * by `noun`. Append any parameters, and then call paths_close_read.
+ * by `noun`. Append any parameters, and then call paths_close_read. The strings passed to both go
+ * through fragment_add, so they are not escaped.
  */
 void paths_open_read(struct buf *out, const struct item *item, const char *verb, const char *noun,
                      bool needs_token);

@@ -19,7 +19,8 @@ void rows_write(struct request *request, enum modify_kind kind);
 
 /*
  * Responds at once with a read's result. A row is sent with its ETag and Cache-Status, subject to
- * the request's preconditions (304, 412), and is offered to the response cache. `has_more` adds
- * "more":true. No row gives 404, and a failed read gives 503.
+ * the request's preconditions (304, 412), and is offered to the response cache if
+ * responses_note_part has been called. `has_more` adds "more":true. No row gives 404, and a failed
+ * read gives 503.
  */
 void rows_reply(struct request *request, const struct read_result *result, bool has_more);

@@ -18,7 +18,7 @@ void schemas_add_row(struct buf *out, const struct table *table);
 
 /*
  * Opens the schema of an envelope named `name` + `suffix`, and within it the schema of "data".
- * Append that schema's members, and then call schemas_close_envelope.
+ * Append that schema's members, and then call schemas_close_envelope. The name is not escaped.
  */
 void schemas_open_envelope(struct buf *out, const char *name, const char *suffix);
 

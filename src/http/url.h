@@ -12,10 +12,10 @@
 bool url_hides_dots(struct span raw_uri);
 
 /*
- * Sets `id` to the canonical id in `rest`, the part of the path after the entity's name. nginx has
+ * Sets `id` to the normalized id in `rest`, the part of the path after the entity's name. nginx has
  * decoded `rest`, so `raw_uri` is used to tell an encoded comma or slash inside a key from a
  * separator. `action` is a last segment that both end in, such as "/pin", or is empty. Returns
- * false with `error` if the key is not valid for the table.
+ * false with `error` if the key is not valid for the table, and `id` may then hold part of it.
  */
 MUST_CHECK bool url_read_id(struct buf *id, const struct table *table, struct span rest,
                             struct span raw_uri, struct span action, struct error *error);
@@ -32,7 +32,8 @@ struct parameters {
  * Parses a read's query string into `parameters`, which must start as zeros. `id` is a known
  * parameter only if `takes_ids`, and `current` and `size` only for a list. Returns false with a
  * message for the client in `error` if a value is invalid, or, in the standard dialect, if a name
- * is unknown and does not start with _ or utm_. Call url_free whatever the result.
+ * is unknown and does not start with _ or utm_. More than URL_MAX_IDS ids are refused too. Call
+ * url_free whatever the result.
  */
 MUST_CHECK bool url_read_query(struct parameters *parameters, const struct table *table,
                                struct span query, bool takes_ids, struct error *error);

@@ -6,7 +6,8 @@
 
 /*
  * Starts the survey, feed and maintenance threads (see tasks.c), and returns when TERM or QUIT has
- * arrived and they have ended. The arguments are borrowed.
+ * arrived and they have ended. The arguments are borrowed. The process must have called
+ * signals_block and db_library_start.
  *
  * `*heartbeat` keeps changing unless a thread hangs. It is above 0 once every thread has caught up.
  */

@@ -15,7 +15,8 @@ struct bypass_log {
 
 /*
  * Logs one warning when an entity's bypass reason has lasted a while (2 s for most reasons), and
- * one line when a logged bypass ends. It reads only shared memory. Call it periodically.
+ * one line when a logged bypass ends. It reads only shared memory. Call it periodically, with `now`
+ * from clock_steady.
  */
 void bypass_log_report(struct bypass_log *bypass_log, const struct config *config,
                        const struct health *health, int64_t now);

@@ -38,7 +38,8 @@ const struct response_cache *response_file_cache(const struct response_file *fil
 
 /*
  * Lets nginx serve from the file until now + RESPONSE_CACHE_ENABLE_TIME, so nginx stops soon after
- * the master dies. Enabling a disabled file first invalidates all its responses.
+ * the master dies. `now` must be from clock_steady. Enabling a disabled file first invalidates all
+ * its responses.
  *
  * Call it periodically, and only while no other worker generation has a process, because their
  * writes do not invalidate this file. A file that has been removed, replaced or damaged is logged

@@ -16,8 +16,9 @@ struct config *trial_load(const char *path, const struct server_config *running,
 /*
  * Forks a process that tests `config` against Redis, MySQL and each table, and returns its pid
  * without waiting. The caller reaps it. The process exits with 0 if the reload may go ahead.
- * Otherwise it leaves the reason in `error`, which must be in shared memory. If the fork fails,
- * this returns -1 and sets `error`. `running` and `health` are those of the serving workers.
+ * Otherwise it leaves the reason in `error`, which must be in shared memory; a process that a
+ * signal kills leaves no reason. If the fork fails, this returns -1 and sets `error`. `running` and
+ * `health` are those of the serving workers.
  *
  * A reload may be what takes rows out of public view, so only a fault in the new file refuses it. A
  * locked table does not, and neither does a problem that the running configuration has too.

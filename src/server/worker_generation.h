@@ -1,6 +1,7 @@
 /*
  * A worker generation is the processes of one configuration: a keeper and the preforked workers. A
  * node has two during a reload. Only the master calls these functions, and none waits for a child.
+ * `now` is in ms, by clock_steady.
  */
 #pragma once
 
@@ -18,7 +19,8 @@ struct worker_generation;
  *
  * `previous` is the serving worker generation during a reload, and otherwise NULL. The new response
  * file may take over its path. Returns NULL with `error` if the file cannot be made, except that a
- * reload which only lacks space goes on without a response cache.
+ * reload which only lacks space goes on without a response cache. After NULL the caller still owns
+ * `config`, and `previous` may have lost its response cache (see response_file_new).
  */
 struct worker_generation *worker_generation_new(struct config *config, struct node *node,
                                                 int listener,
@@ -50,7 +52,8 @@ void worker_generation_enable_responses(struct worker_generation *generation, in
 
 /*
  * Disables the response cache and stops replacing children, before a successor is forked. The
- * workers go on accepting requests.
+ * workers go on accepting requests. It frees the master's mapping of the local cache, so do not
+ * call it again before worker_generation_resume.
  */
 void worker_generation_suspend(struct worker_generation *generation);
 

@@ -26,10 +26,13 @@ struct request {
     bool is_from_command;
     bool opens_page; /* a browser is navigating to the URL, as routes.conf reports */
     struct buf body;
-    bool is_body_too_large;
-    int64_t arrived; /* by clock_micros() */
+    bool is_body_too_large; /* over BODY_MAX_BYTES; `body` is then incomplete */
+    int64_t arrived;        /* by clock_micros() */
 
-    /* The handler sets the remaining fields. */
+    /*
+     * The handler sets the remaining fields. `entity`, `id` and the union are not reset between
+     * requests on one connection.
+     */
     struct entity *entity;
     struct buf id;   /* the id in the path */
     bool is_private; /* the response needs a token, so no shared cache may store it */

@@ -40,7 +40,7 @@ struct job {
     enum lane lane;
     void (*run)(struct job *job, struct backends *backends); /* on a loader thread */
     void (*done)(struct job *job); /* on the loop, exactly once, whether or not the job ran */
-    int64_t deadline;              /* to start by; 0 means mysql.timeout after submission */
+    int64_t deadline;              /* to start by (clock_steady); 0 means mysql.timeout from now */
     const struct entity *entity;   /* or NULL */
     /*
      * A hash of the id that the job writes, or 0. Jobs for one row run one at a time, so that a
@@ -61,7 +61,8 @@ void loaders_stop(struct loaders *loaders);
 /*
  * Queues the job, without blocking on I/O. `job->done` is called exactly once. If the job's queue
  * is full, that happens before this returns. `job->has_run`, which must start as false, stays false
- * if the queue was full or the deadline passed first.
+ * if the queue was full or the deadline passed first. A `deadline` of 0 is overwritten, so reset
+ * `deadline` and `has_run` before submitting a job again.
  */
 void loaders_submit(struct loaders *loaders, struct job *job);
 

@@ -24,8 +24,8 @@ struct read_result {
     uint64_t hash; /* row_hash of `row` if that is known, as it is for a local copy; otherwise 0 */
     uint64_t generation; /* query_generation from before the row was fetched */
     /*
-     * A cached copy may be served until this steady time, while the id still has `generation`. 0
-     * means that the result must not be cached.
+     * A cached copy may be served until this time (ms, by clock_steady), while the id still has
+     * `generation`. 0 means that the result must not be cached.
      */
     int64_t lasts_until;
 };
@@ -60,9 +60,9 @@ bool query_is_current(const struct worker *worker, const struct entity *entity,
 
 /*
  * Reads the row or list of `id` from the local cache, Redis or MySQL. Call it on the event loop; it
- * never blocks. The entity must have been described. `id` is copied, and `reader` must stay alive
- * until its `done` is called: exactly once, possibly before this returns. `done` must not call
- * query_by_id.
+ * never blocks. The entity must have been described. `id` must be normalized (entity/id.h), or
+ * writes will not invalidate its entries. It is copied, and `reader` must stay alive until its
+ * `done` is called: exactly once, possibly before this returns. `done` must not call query_by_id.
  *
  * The result never predates a write that this node acknowledged before the call. Concurrent reads
  * of one id share a single flight. A failure is a `kind` after READ_NO_ROW, with no row.

@@ -9,9 +9,9 @@
 
 /*
  * Records that the request's response will contain `result`, the read of `id`. Call it for every
- * part, and only after the request has been authorized, since a private request records nothing. If
- * the part has been invalidated since it was read, or may not be cached, responses_store will not
- * store the response.
+ * part, and only after the request has been authorized, since a private request records nothing.
+ * The entity must have been described. If the part has been invalidated since it was read, or may
+ * not be cached, responses_store will not store the response.
  */
 void responses_note_part(struct request *request, const struct entity *entity, const char *id,
                          const struct read_result *result);

@@ -29,8 +29,9 @@ bool touched_has_others(const struct entities *entities, const struct entity *en
 /*
  * Reads the row with modify_look, inside the write's transaction, and adds the id that the row now
  * has in each entity, list and lookup of the table. The caller sets the first five fields of
- * `look`. If the row is found, `stored_id` is replaced by its id in `entity`, as MySQL stores it.
- * Returns false if MySQL fails.
+ * `look`. If the row is found, `stored_id` is replaced by its id in `entity`, as MySQL stores it. A
+ * missing row is not a failure: check `look->is_found`. A list or entity that has not been
+ * described, or whose id columns are gone, is skipped. Returns false if MySQL fails.
  */
 MUST_CHECK bool touched_look(struct touched *touched, struct backends *backends,
                              const struct entities *entities, const struct entity *entity,

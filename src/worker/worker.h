@@ -55,7 +55,7 @@ struct worker {
 /*
  * Runs the worker, and returns when a signal has made it drain all its connections. It takes
  * ownership of `listener`. The caller sets the fields under "Set by the master" and zeroes the
- * rest.
+ * rest. The process must have called signals_block and db_library_start.
  *
  * On USR1 the worker stops accepting, and waits for nginx to close its connections. On TERM or QUIT
  * it also closes each connection itself as soon as that is idle.

@@ -23,16 +23,17 @@ int64_t dialect_by_name(const char *name);
 
 /*
  * Sets the entity's dialect if its section does not: hm-dianping if the section sets `layout`, and
- * otherwise dialect_by_name. Also copies its `time_zone` to `config`. Fails if the logical layout
- * is combined with the standard dialect or with `where`, or if two entities have different time
- * zones.
+ * otherwise dialect_by_name. Also points `config->time_zone` at the entity's `time_zone`, if it has
+ * one. Fails if the logical layout is combined with the standard dialect or with `where`, or if two
+ * entities have different time zones.
  */
 MUST_CHECK bool dialect_settle(struct config *config, struct entity_config *entity,
                                bool sets_dialect, bool sets_layout, struct error *error);
 
 /*
- * Appends the built-in lists to `config->entities`, if dialect_find_shop finds an entity. Call it
- * once, after lists_link.
+ * Appends the built-in lists to `config->entities`, if dialect_find_shop finds an entity.
+ * DIALECT_TYPES is added only if an entity with a route has the shop's table name plus "_type".
+ * Call it once, after lists_link.
  */
 void dialect_add_lists(struct config *config);
 

@@ -8,10 +8,11 @@
 #include "entity/entry.h"
 
 /*
- * The hm-dianping part of entry_read. `entry->is_hot` has to be set. Sets `entry->expires_at`, and
- * appends the published fields to `entry->row`, in the table's order and with dates as ISO text.
- * `value` may hold any bytes: returns ENTRY_DAMAGED if it does not parse, is the row of another id,
- * or has a field of the wrong type.
+ * The hm-dianping part of entry_read. `entry->is_hot` has to be set, and `entry->row` empty. Sets
+ * `entry->expires_at`, and appends the published fields to `entry->row`, in the table's order and
+ * with dates as ISO text. `value` may hold any bytes: returns ENTRY_DAMAGED if it does not parse,
+ * is the row of another id, or has a field of the wrong type. `entry->row` may then hold part of a
+ * row. A field that `value` lacks is left out, and is not damage.
  */
 enum entry_state java_entry_read(struct entry *entry, const struct table *table, const char *id,
                                  struct span value);

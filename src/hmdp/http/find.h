@@ -10,7 +10,9 @@ const char *find_unpublished_column(const struct table *table, const struct sear
 /*
  * The `run` function of a struct direct (worker/direct.h). `question` holds a struct search, by
  * name or by distance, for which find_unpublished_column has returned NULL. It blocks on MySQL, and
- * puts one page of shops in `list`, as a list's value. On failure, `db` has the error.
+ * puts one page of shops in `list`, as a list's value. A page by name has 10 shops. A page by
+ * distance has page_size shops within 5 km, each with its "distance" in metres. On failure, `db`
+ * has the error.
  */
 MUST_CHECK bool find_shops(struct db *db, const struct table *shops, struct span question,
                            struct selected *list);

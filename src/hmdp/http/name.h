@@ -12,7 +12,8 @@ void name_fold(struct buf *folded, struct span typed);
 
 /*
  * Appends a condition for the rows whose `column` contains `name`, which has been folded. Its
- * values point into `name` and `patterns`, so keep both until the statement has run.
+ * values point into `name` and `patterns`, so keep both until the statement has run. `patterns`
+ * must start empty, and the caller frees it.
  */
 void name_add_match(struct match *match, const struct column *column, const char *name,
                     struct buf *patterns);

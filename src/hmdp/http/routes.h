@@ -11,6 +11,7 @@ bool routes_serve(const struct request *request);
 
 /*
  * Responds to a GET or HEAD for which routes_serve is true, with the list or with an error. It
- * never blocks the event loop, so the response may be sent after it has returned.
+ * checks the token itself. It never blocks the event loop, so the response may be sent after it has
+ * returned.
  */
 void routes_respond(struct request *request);

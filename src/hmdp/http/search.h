@@ -18,10 +18,10 @@ struct search {
     } order;
     int64_t page; /* from 1 */
     int64_t type;
-    bool is_near;
-    double x; /* longitude */
-    double y;
-    char name[4 * SEARCH_MAX_NAME + 1]; /* folded */
+    bool is_near;                       /* both x and y were given */
+    double x;                           /* longitude, in degrees */
+    double y;                           /* latitude */
+    char name[4 * SEARCH_MAX_NAME + 1]; /* by name_fold; may be empty */
 };
 
 /*
