@@ -9,7 +9,7 @@
 /*
  * Closes the routes that would show hidden rows: sets `is_hidden` in each table that descends from
  * another with a `where`, so that it gets route = off, and chooses its `gate` (draft.h). Call it
- * once all tables have been added, and `ignores_case` is set. It also follows foreign keys through
+ * after adding all tables and setting `draft->ignores_case`. It also follows foreign keys through
  * tables that are not in the draft, and blocks on MySQL to read those. If that fails, as when MySQL
  * is down, it returns false and `db` has the error.
  */

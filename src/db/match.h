@@ -24,7 +24,8 @@ void match_add_seconds(struct match *match, struct db_value micros);
 /*
  * Appends a condition for the rows that have `id`. No row matches an id that is NULL or not valid.
  * A collation may match "Tea " to "tea", but a change to the row would invalidate only one of those
- * two ids. So with `is_exact`, the bytes are compared too.
+ * two ids. So with `is_exact`, the bytes are compared too. The id is copied. The condition is a
+ * chain of ANDs with no parentheses around it.
  */
 void match_add_id(struct match *match, const struct table *table, const char *id, bool is_exact);
 

@@ -24,9 +24,10 @@ void monitor_status(struct request *request);
 /*
  * For "shopcache reload": asks the master for a reload, and responds without waiting. "asked" in
  * the response is the number of this reload, which is over once "ended" has reached that number.
- * The caller checks `request->is_from_command`.
+ * The response has the path of the configuration file, so the caller checks
+ * `request->is_from_command`.
  */
 void monitor_reload(struct request *request);
 
-/* Responds with the current "asked" and "ended", and any refusal, without asking for a reload. */
+/* Responds as monitor_reload does, and needs the same check, but asks for no reload. */
 void monitor_reloads(struct request *request);

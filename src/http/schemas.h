@@ -1,12 +1,18 @@
 /*
- * The schemas of the OpenAPI document. An item's are named by adding Row, New, Update, Patch,
- * Answer or Batch to its name, so no other schema may end in one of these.
+ * The schemas of the OpenAPI document. An item is an entity, list or lookup (catalog.h). The
+ * schemas of the item Tea are TeaRow, TeaNew, TeaUpdate, TeaPatch, TeaAnswer and TeaBatch, so no
+ * other schema may end in one of those suffixes.
+ *
+ * Each function appends as those of base/json.h do, with a comma first where one is needed.
  */
 #pragma once
 
 #include "http/catalog.h"
 
-/* Appends the members that give a column's type: in a row, or if `is_in_url`, in a URL's key. */
+/*
+ * Appends the members that give a column's type: in a row, or if `is_in_url`, in a URL's key. It
+ * never adds `nullable` or `maxLength`.
+ */
 void schemas_add_type(struct buf *out, const struct table *table, const struct column *column,
                       bool is_in_url);
 
@@ -25,8 +31,12 @@ void schemas_open_envelope(struct buf *out, const char *name, const char *suffix
 /* Closes both schemas. The envelope gets the property "more" if `can_have_more`. */
 void schemas_close_envelope(struct buf *out, const struct catalog *catalog, bool can_have_more);
 
-/* Appends the members of "schemas" that a shown item needs: for its rows, writes and responses. */
+/*
+ * Appends the members of "schemas" that an item with a table needs. Row is there only if some route
+ * gives its rows, the others only if it has routes, and those of writes only if the client may
+ * write.
+ */
 void schemas_add_item(struct buf *out, const struct catalog *catalog, const struct item *item);
 
-/* Appends the members of "schemas" that all items share: Failure, and the results of writes. */
+/* Appends the schemas that all items share: Failure, and for ACCESS_OWNER the results of writes. */
 void schemas_add_shared(struct buf *out, const struct catalog *catalog);

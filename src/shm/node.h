@@ -75,6 +75,9 @@ bool node_take_negative_entry(struct node *node, size_t entity_index, uint64_t p
  * have changed. A reader notes the generation before it fetches, and the result may be given to a
  * later reader only while the generation is unchanged. Ids share NODE_GENERATIONS counters, so a
  * generation may also move because of another id, which only costs a miss.
+ *
+ * This counter covers only changes to single ids. To decide whether a result can be reused, call
+ * query_generation, which adds the entity's generation and its output hash.
  */
 uint64_t node_generation(const struct node *node, uint64_t space, const char *id);
 
