@@ -1,4 +1,4 @@
-"""A small table with a list and a lookup, and the comparison of all their answers with MySQL."""
+"""A small table with a list and a lookup, and the comparison of all their responses with MySQL."""
 
 from servers import wait_until
 
@@ -23,7 +23,7 @@ def settle(node):
 
 
 def assert_right(sql, *nodes):
-    """It leaves every answer cached."""
+    """It leaves every response cached."""
     rows = [{name: value for name, value in zip(("id", "kind", "code", "v"), row) if value is not None}
             for row in sql("SELECT id, kind, code, v FROM items ORDER BY id")]
     truth = {**{f"/item/{id}": next((row for row in rows if row["id"] == id), None) for id in IDS},
@@ -42,5 +42,5 @@ def undecoded(node):
             if line.startswith("shopcache_binlog_undecoded_total") and not line.endswith(" 0")}
 
 
-def trouble(node, name="item"):
+def bypass_reason(node, name="item"):
     return node.get("/readyz").json.get("data", {}).get("bypassed", {}).get(name, "")

@@ -1,4 +1,4 @@
-"""A web shop of eleven related tables, served by configuration alone, and MySQL's own answer for each page."""
+"""A web shop of eleven related tables, served by configuration alone, and what MySQL has for each response."""
 
 import base64
 import datetime
@@ -53,8 +53,8 @@ LISTS = {
     "named": ("product", "name, category_id", "", 5), "slug": ("category", "slug", "", None),
 }
 
-PRODUCT_PAGE = "brand,category.parent,skus.stocks.warehouse,images,tags.about,reviews,prices"
-CATEGORY_PAGE = "parent,children,products.brand,products.skus,products.images"
+PRODUCT_INCLUDE = "brand,category.parent,skus.stocks.warehouse,images,tags.about,reviews,prices"
+CATEGORY_INCLUDE = "parent,children,products.brand,products.skus,products.images"
 
 
 def names(text):
@@ -98,7 +98,7 @@ def as_json(value):
 
 
 class Truth:
-    """Builds answers from plain SELECTs. Python does the matching, so text is compared as bytes."""
+    """Builds responses from plain SELECTs. Python does the matching, so text is compared as bytes."""
 
     def __init__(self, connection):
         self.rows = {}
@@ -148,11 +148,11 @@ def keys_of(table, columns):
 
 
 def questions():
-    """Every id of every entity, list and lookup, and every page: (name, key, include, current)."""
+    """Every id of every entity, list and lookup, and every compound response: (name, key, include, current)."""
     every = [(name, key, "", 0) for name, (_, columns, _, _) in TABLES.items() for key in keys_of(name, columns)]
     every += [(name, key, "", 0) for name, (entity, by, _, _) in LISTS.items() for key in keys_of(entity, by)]
-    every += [("product", (id,), PRODUCT_PAGE, 0) for id in NUMBERS]
-    every += [("slug", (word,), CATEGORY_PAGE, 0) for word in WORDS]
+    every += [("product", (id,), PRODUCT_INCLUDE, 0) for id in NUMBERS]
+    every += [("slug", (word,), CATEGORY_INCLUDE, 0) for word in WORDS]
     every += [("tag", (word,), "tagged.product.brand", 0) for word in WORDS]
     return every + [("products", (id,), "brand,skus", current) for id in NUMBERS for current in (1, 2, 3)]
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import items
-from items import assert_right, settle, trouble, undecoded
+from items import assert_right, settle, bypass_reason, undecoded
 from node import shopcache
 from servers import MYSQL8, Database, wait_until
 
@@ -30,7 +30,7 @@ def follow(sql, new_node):
 
 
 def run_each(sql, node, *statements, causes=()):
-    """With no `causes`, only the entries that changed may be revoked."""
+    """With no `causes`, only the entries that changed may be invalidated."""
     flushes = node.metric("sweeps_total")
     for statement in statements:
         sql(statement)
@@ -194,7 +194,7 @@ def test_a_table_whose_rows_lie_in_others_is_read_from_mysql(new_node, sql):
            CREATE TABLE whole (id INT PRIMARY KEY) ENGINE = MERGE UNION = (part)""")
     node = new_node(shop=dict(table="whole")).start()
     node.allow_log("is read from MySQL")
-    assert "the engine of" in node.run("check", status=1) and "cannot tell" in trouble(node, "shop")
+    assert "the engine of" in node.run("check", status=1) and "cannot tell" in bypass_reason(node, "shop")
 
 
 @pytest.mark.parametrize("change", [
@@ -243,25 +243,25 @@ def test_a_purge_reaches_a_node_that_misses_its_notice(follow, sql, to_redis):
         assert_right(sql, *nodes)
 
 
-def test_check_and_the_node_name_each_missing_right_and_setting(new_node, sql, set_global):
+def test_check_and_the_node_name_each_missing_privilege_and_setting(new_node, sql, set_global):
     sql("CREATE TABLE kinds (id INT PRIMARY KEY); INSERT INTO kinds VALUES (1), (2), (3)")
     items.create(sql, ", FOREIGN KEY (kind) REFERENCES kinds (id) ON DELETE SET NULL")
     user = sql.add_user(f"SELECT (id, kind, code, v) ON {sql.name}.items")
     set_global(binlog_format="MIXED", binlog_row_image="MINIMAL")
     node = new_node(**items.SECTIONS, shop=None, mysql=user).start()
     node.allow_log("is read from MySQL", "has the fix", "cannot read the binlog")
-    assert "binlog cannot be followed" in trouble(node) and node.get("/item/1").status == 200
+    assert "binlog cannot be followed" in bypass_reason(node) and node.get("/item/1").status == 200
 
-    cures = []
+    fixes = []
     while (result := shopcache("check", "-c", node.config)).returncode:
-        assert trouble(node)
+        assert bypass_reason(node)
         found = [line.partition("Run ")[2].partition(";")[0] for line in result.stdout.splitlines() if "Run " in line]
-        assert found and not set(found) & set(cures), result.stdout
-        cures += found
-        for cure in found:
-            sql(cure.replace("PERSIST", "GLOBAL"))
-    assert len(cures) == 6, cures
-    wait_until(lambda: not trouble(node))
+        assert found and not set(found) & set(fixes), result.stdout
+        fixes += found
+        for fix in found:
+            sql(fix.replace("PERSIST", "GLOBAL"))
+    assert len(fixes) == 6, fixes
+    wait_until(lambda: not bypass_reason(node))
     sql("UPDATE items SET v = 1")
     assert_right(sql, node)
 
@@ -331,7 +331,7 @@ def test_two_nodes_change_feeds_in_turn_with_no_stale_row(new_node, sql):
     assert_right(sql, *nodes)
 
 
-def test_a_checkpoint_does_not_vouch_for_what_the_other_feed_stored_under_other_columns(new_node, sql):
+def test_a_checkpoint_does_not_confirm_what_the_other_feed_stored_under_other_columns(new_node, sql):
     items.create(sql)
     node = new_node(**items.SECTIONS, mysql=dict(feed="triggers")).migrate().start()
     assert_right(sql, node)

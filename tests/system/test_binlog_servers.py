@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import items
-from items import assert_right, settle, trouble
+from items import assert_right, settle, bypass_reason
 from servers import GTID_OPTIONS, MYSQL8, SERVER_OPTIONS, Database, mysql_tls_options, wait_until
 from test_primary import REPLICA, catch_up, may_be_stale, replicate
 
@@ -59,7 +59,7 @@ def flushes(node, count):
 
 @contextlib.contextmanager
 def commits_held(sql, *statements):
-    """Each is in the binlog, but waits for a replica that never answers."""
+    """Each is in the binlog, but waits for a replica that never replies."""
     name, file = "source" if MYSQL8 else "master", sql.server.folder / "data" / files(sql)[-1]
     with ThreadPoolExecutor() as pool, contextlib.ExitStack() as stack:
         sql(f"""SET GLOBAL rpl_semi_sync_{name}_timeout = 60000, GLOBAL rpl_semi_sync_{name}_wait_point = AFTER_SYNC,
@@ -81,7 +81,7 @@ SEMI_SYNC = ["--plugin-load-add=semisync_source.so"] if MYSQL8 else []
 @pytest.mark.parametrize("options", [SEMI_SYNC, SEMI_SYNC + GTID_OPTIONS][:1 + bool(MYSQL8)])
 def test_an_event_that_arrives_before_its_commit_is_visible_leaves_no_old_row(node, new_node, sql, redis):
     def read_old_rows(*nodes):
-        """For long enough that a feed which did not wait would have revoked them."""
+        """For long enough that a feed which did not wait would have invalidated them."""
         for _ in range(20):
             for each in nodes:
                 assert [each.get(f"/item/{id}").data["v"] for id in (1, 2)] == old
@@ -211,7 +211,7 @@ def test_a_crash_is_a_gap_since_the_binlog_may_lack_its_last_changes(node, sql):
     assert_right(sql, node)
 
 
-def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis, to_mysql, to_redis):
+def test_a_reset_binlog_and_a_period_with_none(node, sql, redis, to_mysql, to_redis):
     is_new = MYSQL8 and sql.value("SELECT VERSION()") >= "8.2"
     for _ in range(2):
         paused = node.pause("keeper")
@@ -230,7 +230,7 @@ def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis, to_mysql, to_red
             node.allow_log("has the fix")
             node.wait_for_log("the binlog is off")
             assert "log_bin = binlog" in node.run("check", status=1)
-            wait_until(lambda: "binlog cannot be followed" in trouble(node))
+            wait_until(lambda: "binlog cannot be followed" in bypass_reason(node))
             change(sql)
             wait_until(lambda: not redis.exists("shopcache:{item}:binlog", "shopcache:{coded}:binlog"))
 
@@ -249,7 +249,7 @@ def test_a_reset_binlog_and_a_spell_with_none(node, sql, redis, to_mysql, to_red
 def test_a_binlog_that_the_server_cannot_send_is_named_and_not_asked_for_in_a_loop(node, sql, to_mysql):
     (sql.server.folder / "data" / files(sql)[-1]).unlink()
     to_mysql.switch(sql.server.port)
-    wait_until(lambda: "binlog cannot be followed" in trouble(node))
+    wait_until(lambda: "binlog cannot be followed" in bypass_reason(node))
     assert "cannot send its binlog" in node.run("check", status=1)
     assert node.log.count("skipping") == 1 and to_mysql.count("BINLOG DUMP") < 20
 
@@ -263,7 +263,7 @@ def test_a_filter_that_leaves_out_the_database_or_a_parents_is_named(new_node, s
     node = new_node(**items.SECTIONS).start()
     node.allow_log("is read from MySQL")
     assert "`other`.`kinds` cascades" in node.run("check", status=1)
-    assert "cannot tell of all its changes" in trouble(node) and not trouble(node, "shop")
+    assert "cannot tell of all its changes" in bypass_reason(node) and not bypass_reason(node, "shop")
 
 
 def test_a_server_that_requires_tls_and_ignores_the_case_of_names(new_mysql, new_node, certificates):

@@ -97,16 +97,16 @@ class Table:
         sql(f"CREATE TABLE {name} ({', '.join(f'{column} {self.types[column]}' for column in self.columns)}, v INT)")
         for n in range(3):
             sql(f"INSERT INTO {name} SET " + ", ".join(f"{each} = {self.values[each][n]}" for each in self.exact))
-        ids = {column: self.spell(column) for column in self.exact}
+        ids = {column: self.encode(column) for column in self.exact}
         self.paths = [f"/{name}{column}/{id}" for column in self.exact for id in ids[column]]
         self.paths += [f"/{name}/{','.join(parts)}" for parts in itertools.product(*map(ids.get, self.key))]
         sql(f"TRUNCATE {name}; ALTER TABLE {name} ADD PRIMARY KEY ({', '.join(self.key)})")
 
-    def spell(self, column):
+    def encode(self, column):
         definition = self.types[column]
-        spelling = f"HEX({column})" if "BINARY" in definition or "BLOB" in definition else \
+        encoded = f"HEX({column})" if "BINARY" in definition or "BLOB" in definition else \
             f"CONVERT({column}{' + 0' * ('BIT' in definition)} USING utf8mb4)"
-        values = {value for value, in self.sql(f"SELECT {spelling} FROM {self.name}") if value}
+        values = {value for value, in self.sql(f"SELECT {encoded} FROM {self.name}") if value}
         return [urllib.parse.quote(value, safe="") for value in sorted(values)]
 
     def sections(self):
@@ -150,5 +150,5 @@ def test_every_column_type_names_the_entries_that_mysql_would(sql, start_node, r
                 assert response.status in (200, 404) and response.body == wanted.body, (path, response, table.types)
                 changed += before.setdefault(path, response.body) != response.body
                 before[path] = response.body
-    print(f"seed {SEED}: {10 * len(before)} answers compared, {changed} of them changed")
+    print(f"seed {SEED}: {10 * len(before)} responses compared, {changed} of them changed")
     assert changed > 40 * TABLES and not undecoded(node) and node.metric("sweeps_total") == flushes

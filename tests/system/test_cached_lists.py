@@ -1,4 +1,4 @@
-"""[list], [lookup] and `where`: every promise holds for them as it does for rows."""
+"""[list], [lookup] and `where`: every guarantee holds for them as it does for rows."""
 
 import json
 
@@ -78,7 +78,7 @@ CHANGES = [
 
 @pytest.mark.parametrize("through", ["the API", "plain SQL"])
 def test_every_kind_of_change_shows(start_store, sql, through):
-    """With the keeper stopped, only the write itself can have revoked."""
+    """With the keeper stopped, only the write itself can have invalidated the lists."""
     node = start_store(sku=dict(columns="*"), all=dict(table="sku", columns="*", writable="on"))
     flushes = node.metric("sweeps_total")
     for statement, *request in CHANGES:
@@ -109,7 +109,7 @@ def test_a_change_leaves_other_lists_cached(store, sql):
     assert store.get("/skus/1").source in ("local", "redis") and store.get("/skus/2").source == "loaded"
 
 
-def test_readers_on_two_nodes_cause_one_load(start_store, to_mysql):
+def test_readers_on_two_nodes_share_a_single_flight(start_store, to_mysql):
     nodes = [start_store(), start_store()]
     hold = to_mysql.hold(LOAD)
     pending = [node.send("GET", "/skus/1") for node in nodes for _ in range(20)]
@@ -288,7 +288,7 @@ def test_lists_are_served_by_a_node_that_starts_while_mysql_is_down(start_store,
     assert state(node) == before and "fwd=stale" in node.get("/skus/1").headers["Cache-Status"]
 
 
-def test_lists_that_share_a_select_spell_every_type_as_rows_do(sql, set_global, start_node):
+def test_lists_that_share_a_select_encode_every_type_as_rows_do(sql, set_global, start_node):
     set_global(sql_mode="")
     sql("SET sql_mode = ''; CREATE TABLE kinds (id INT PRIMARY KEY, "
         + ", ".join(f"c{n} {kind}" for n, (kind, _, _) in enumerate(TYPES)) + ");"

@@ -63,7 +63,7 @@ def test_a_relation_with_nothing_is_null_or_empty(site, sql):
     assert [row["type"] for row in rows] == [None, None] and rows[0]["others"] == []
 
 
-def test_a_cold_page_takes_a_select_for_each_level_and_a_warm_one_none(site, to_mysql, to_redis):
+def test_a_cold_compound_response_takes_a_select_for_each_level_and_a_warm_one_none(site, to_mysql, to_redis):
     """Redis is down, because its replies to one level may come apart, and each lot is then loaded at once."""
     site.allow_log("Redis is down")
     to_redis.refuse()
@@ -83,7 +83,7 @@ def test_a_change_to_any_part_shows_and_changes_the_etag(site, sql):
     wait_until(lambda: site.get("/shop/1?include=type,others").data["type"]["name"] == "newer")
 
 
-def test_a_page_fails_whole_if_a_part_cannot_be_read(site, sql):
+def test_a_compound_response_fails_whole_if_a_part_cannot_be_read(site, sql):
     site.allow_log("doesn't exist", "is read from MySQL")
     sql("DROP TABLE tb_shop_type")
     assert site.get("/shop/1?include=type").refusal(503) and site.get("/shop/1?include=others").data

@@ -204,7 +204,7 @@ def test_commands_and_the_pin_setting_take_keys(tags, redis):
     assert 'pin has "y": the id has 1 part' in tags.run("check", status=1)
 
 
-def test_text_that_has_no_spelling_in_utf8_does_not_fail_the_applications_write(sql, start_node):
+def test_text_that_has_no_encoding_in_utf8_does_not_fail_the_applications_write(sql, start_node):
     sql("CREATE TABLE odd (k VARCHAR(9) CHARACTER SET gbk PRIMARY KEY)")
     start_node(odd=dict(table="odd", columns="*"))
     sql("INSERT INTO odd VALUES (_gbk x'a140'); DELETE FROM odd")
@@ -212,7 +212,7 @@ def test_text_that_has_no_spelling_in_utf8_does_not_fail_the_applications_write(
 
 
 @pytest.mark.slow
-def test_a_flood_of_absent_text_keys_shares_selects_and_markers(sql, start_node, redis, to_mysql):
+def test_a_flood_of_absent_text_keys_shares_selects_and_caps_negative_entries(sql, start_node, redis, to_mysql):
     sql("CREATE TABLE page (slug VARCHAR(99) PRIMARY KEY, kind VARCHAR(99), body TEXT, KEY (kind))")
     node = start_node(page=dict(table="page", columns="*"), **{"list kind": dict(entity="page", by="kind")})
     node.wait_for_health()

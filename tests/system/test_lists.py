@@ -142,7 +142,7 @@ def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql):
     node.allow_log("warning: MySQL: ", "MySQL is down", "is read from MySQL")
 
     def is_stopped_twice():
-        """A server that is more than 200 ms late in stopping it rightly counts as away."""
+        """A server that is more than 200 ms late in stopping it rightly counts as down."""
         node.wait_for_health()
         outages = node.log.count("MySQL is down")
         refusals = [node.get("/shop/of/name?sortBy=score").refusal(503) for _ in range(2)]

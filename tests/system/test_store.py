@@ -36,7 +36,7 @@ def topology(request, scratch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("topology, feed", PAIRS, indirect=["topology"])
-def test_every_list_and_page_equals_mysqls_answer_after_random_changes(topology, sql, start_node):
+def test_every_list_and_compound_response_equals_mysqls_rows_after_random_changes(topology, sql, start_node):
     """Readers race each round's changes. Entries and copies last, so one that is missed stays wrong."""
     chance, questions = random.Random(os.environ.get("STORE_SEED", 1)), store.questions()
     store.create(sql)
@@ -77,7 +77,7 @@ def test_every_list_and_page_equals_mysqls_answer_after_random_changes(topology,
                 cached += source != "loaded"
                 changed += before.setdefault(question, response) != response
                 before[question] = response
-    print(f"{ROUNDS * CHANGES} statements, {ROUNDS * len(questions)} answers checked, {cached} of them cached, "
+    print(f"{ROUNDS * CHANGES} statements, {ROUNDS * len(questions)} responses checked, {cached} of them cached, "
           f"{changed} changed since their last check")
     assert cached > ROUNDS * len(questions) / 2 and changed > ROUNDS * 20
     assert sum(node.metric("sweeps_total") for node in nodes) == flushes

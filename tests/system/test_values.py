@@ -182,8 +182,8 @@ def test_a_partitioned_table_with_a_timestamp_in_its_key_is_served(new_york):
         assert node.get(path).data == row and node.get("/then/" + quote(row["made"])).data == [row]
         assert node.request("PATCH", path, dict(n=row["n"] * 10)).status == 200
         assert node.get(path).data["n"] == node.get("/then/" + row["made"]).data[0]["n"] == row["n"] * 10
-    spellings = "id=1,2024-11-03T06:30:00Z&id=1,2024-11-03T14:30:00+08:00&id=1,2024-11-03T06:30:01Z"
-    assert [row and row["n"] for row in node.get("/event?" + spellings).data] == [20, 20, None]
+    encodings = "id=1,2024-11-03T06:30:00Z&id=1,2024-11-03T14:30:00+08:00&id=1,2024-11-03T06:30:01Z"
+    assert [row and row["n"] for row in node.get("/event?" + encodings).data] == [20, 20, None]
     sql("UPDATE event SET n = n + 1")
     sql.sync()
     assert [node.get(f"/event/{row['id']},{row['made']}").data["n"] for row in rows] == [11, 21, 31]
@@ -300,9 +300,9 @@ def test_a_row_that_javascript_reads_and_writes_back_is_unchanged(new_york):
     sql, start = new_york
     sql("SET time_zone = '+00:00', sql_mode = ''")
     chance, names = random.Random(25), [f"r{n}" for n in range(TABLES)]
-    shapes, selects = zip(*(create_random_table(sql, name, chance) for name in names))
+    tables, selects = zip(*(create_random_table(sql, name, chance) for name in names))
     before = [sql(select) for select in selects]
-    instants = sorted(int(seconds * 1000) for name, shape in zip(names, shapes) for column in shape["timestamps"]
+    instants = sorted(int(seconds * 1000) for name, table in zip(names, tables) for column in table["timestamps"]
                       for seconds, in sql(f"SELECT UNIX_TIMESTAMP({column}) FROM {name}") if seconds)
     assert min(map(len, before)) >= 5
     for server_zone, client_zone in (("SYSTEM", "Asia/Shanghai"), ("+05:45", "America/St_Johns"), ("-03:30", "UTC")):
@@ -310,7 +310,7 @@ def test_a_row_that_javascript_reads_and_writes_back_is_unchanged(new_york):
         node = start(**{name: dict(table=name, columns="*", writable="on") for name in names},
                      **{f"list all-{name}": dict(entity=name) for name in names})
         url = f"http://127.0.0.1:{node.port}"
-        lists = [dict(shape, list=f"{url}/all-{name}", entity=f"{url}/{name}") for name, shape in zip(names, shapes)]
+        lists = [dict(table, list=f"{url}/all-{name}", entity=f"{url}/{name}") for name, table in zip(names, tables)]
         client = subprocess.run([program("node"), Path(__file__).with_name("write_back.mjs")], capture_output=True,
                                 text=True, input=json.dumps(dict(token=TOKEN, lists=lists)),
                                 env=dict(os.environ, TZ=client_zone))

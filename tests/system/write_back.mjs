@@ -6,9 +6,9 @@ const { token, lists } = JSON.parse(readFileSync(0, "utf8"));
 
 async function call(method, url, body) {
   const response = await fetch(url, { method, body: JSON.stringify(body), headers: { Authorization: `Bearer ${token}` } });
-  const answer = await response.json();
-  if (!answer.success) throw new Error(`${method} ${url} ${JSON.stringify(body)}: ${answer.errorMsg}`);
-  return answer.data;
+  const envelope = await response.json();
+  if (!envelope.success) throw new Error(`${method} ${url} ${JSON.stringify(body)}: ${envelope.errorMsg}`);
+  return envelope.data;
 }
 
 const instants = [];
