@@ -2,7 +2,6 @@
 
 import signal
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -51,6 +50,14 @@ def test_a_reader_needs_only_select_and_the_replication_privileges(follow, sql):
                 UPDATE items SET kind = NULL WHERE id = 5; COMMIT""")
 
 
+def test_the_keeper_applies_a_change_with_no_sync(follow, sql, redis):
+    node = follow()
+    assert redis.exists("cache:item:1")
+    sql("UPDATE items SET v = 1 WHERE id = 1")
+    wait_until(lambda: not redis.exists("cache:item:1"))
+    assert_right(sql, node)
+
+
 def test_a_write_through_the_api_needs_no_change_table(follow, sql):
     nodes = follow(), follow()
     assert nodes[0].request("PATCH", "/item/1", {"kind": 4}).status == 200
@@ -88,9 +95,11 @@ def test_ddl_invalidates_its_own_entity(follow, sql):
 
 def test_ddl_that_is_not_logged_is_noticed_too(follow, sql):
     node = follow()
+    flushes = node.metric("sweeps_total")
     sql("SET sql_log_bin = 0; ALTER TABLE items ADD first INT FIRST; SET sql_log_bin = 1")
     sql("UPDATE items SET first = 8, v = 1 WHERE id = 1")
-    wait_until(lambda: node.get("/item/1").data["v"] == 1)
+    wait_until(lambda: node.metric("sweeps_total") > flushes)  # A sync would make the keeper look at the table.
+    assert_right(sql, node)
     sql("UPDATE items SET v = 2 WHERE id = 1")
     assert_right(sql, node)
 
@@ -116,6 +125,7 @@ def test_a_minimal_image_invalidates_only_the_lists_whose_column_it_lacks(follow
 def test_compressed_events_are_decoded(follow, sql, set_global):
     items.create(sql, ", doc JSON")
     node = follow()
+    file, start, *_ = sql("SHOW BINARY LOGS")[-1]
     if MYSQL8:
         sql("SET binlog_transaction_compression = ON, binlog_row_value_options = PARTIAL_JSON")
     else:
@@ -124,8 +134,7 @@ def test_compressed_events_are_decoded(follow, sql, set_global):
              "UPDATE items SET kind = 4, doc = JSON_SET(doc, '$.a', 2) WHERE id < 3",
              """BEGIN; DELETE FROM items WHERE id = 5;
                 INSERT INTO items VALUES (7, REPEAT('n', 9999), 1, 'c7', 0, NULL); COMMIT""")
-    file = sql("SHOW BINARY LOGS")[-1][0]
-    kinds = " ".join(row[2] for row in sql(f"SHOW BINLOG EVENTS IN '{file}'")[-40:])
+    kinds = " ".join(row[2] for row in sql(f"SHOW BINLOG EVENTS IN '{file}' FROM {start}"))
     assert "Transaction_payload" in kinds and "partial" in kinds if MYSQL8 else "Update_rows_compressed" in kinds
     run_each(sql, node, "TRUNCATE TABLE items", causes=["schema"])
 
@@ -194,6 +203,7 @@ def test_a_table_whose_rows_lie_in_others_is_read_from_mysql(new_node, sql):
            CREATE TABLE whole (id INT PRIMARY KEY) ENGINE = MERGE UNION = (part)""")
     node = new_node(shop=dict(table="whole")).start()
     node.allow_log("is read from MySQL")
+    node.sync()
     assert "the engine of" in node.run("check", status=1) and "cannot tell" in bypass_reason(node, "shop")
 
 
@@ -262,13 +272,17 @@ def test_check_and_the_node_name_each_missing_privilege_and_setting(new_node, sq
             sql(fix.replace("PERSIST", "GLOBAL"))
     assert len(fixes) == 6, fixes
     wait_until(lambda: not bypass_reason(node))
+    assert_right(sql, node)
     sql("UPDATE items SET v = 1")
     assert_right(sql, node)
 
 
 def test_init_chooses_the_binlog_where_it_can(new_node, sql, set_global):
-    def chooses(**user):
-        return "feed = binlog" in new_node(mysql=dict(user, feed=None)).run("init", "tb_shop")
+    node = new_node(mysql=dict(feed=None))
+
+    def chooses(user="root"):
+        node.configure(mysql=dict(user=user))
+        return "feed = binlog" in node.run("init", "tb_shop")
 
     user = sql.add_user(f"SELECT ON {sql.name}.*", "REPLICATION CLIENT ON *.*")
     assert chooses() and not chooses(**user)
@@ -290,29 +304,44 @@ def test_a_reload_to_triggers_that_are_not_there_is_refused(node):
     node.wait_for_log("the reload is refused.*migrate")
 
 
+def change_feed(node, feed, **sections):
+    node.configure(mysql=dict(feed=feed), **sections)
+    node.migrate().reload()
+    if node.clock:
+        node.clock.advance(5)  # The old workers wait that long for nginx to close its connections.
+    wait_until(lambda: len(node.pids("worker")) == 2)
+
+
 @pytest.mark.slow
 def test_two_nodes_change_feeds_in_turn_with_no_stale_row(new_node, sql):
+    """Through each reload, a writer changes a row, syncs each node, and reads the row and its list once."""
     items.create(sql)
     nodes = [new_node(**items.SECTIONS, mysql=dict(feed="triggers")).migrate().start() for _ in range(2)]
-    is_over = threading.Event()
+    is_over, written = threading.Event(), []
 
     def write_and_check():
+        synced = dict.fromkeys(nodes, 0)
         with sql.connect() as connection:
-            for v in range(1, 1 << 30):
+            while not is_over.is_set():
+                v = len(written) + 1
                 connection.cursor().execute("UPDATE items SET v = %s WHERE id = 1", [v])
                 for node in nodes:
-                    wait_until(lambda: node.get("/item/1").data["v"] == node.get("/items/2").data[0]["v"] == v)
-                if is_over.is_set():
-                    return v
+                    if (response := node.sync(200, 503)).status == 200:
+                        synced[node] = v
+                    else:  # An old worker refuses a sync, so only the last one that succeeded holds.
+                        assert "stopping" in response.refusal(503)
+                    assert node.get("/item/1").data["v"] >= synced[node]
+                    assert node.get("/items/2").data[0]["v"] >= synced[node]
+                written.append(v)
 
     def change(node, feed):
-        node.configure(mysql=dict(feed=feed))
-        node.migrate().reload()
-        time.sleep(0.3)
+        change_feed(node, feed)
+        goal = len(written) + 3
+        wait_until(lambda: writer.done() or len(written) >= goal)
+        assert not writer.done(), writer.result()
         for each in nodes:
-            each.wait_for_health()
-            assert each.get("/item/2").status == 200
-        wait_until(lambda: all(each.get("/item/2").source != "loaded" for each in nodes))
+            settle(each)
+            assert each.get("/item/2").status == 200 and each.get("/item/2").source != "loaded"
 
     with ThreadPoolExecutor() as pool:
         writer = pool.submit(write_and_check)
@@ -327,17 +356,15 @@ def test_two_nodes_change_feeds_in_turn_with_no_stale_row(new_node, sql):
                 change(node, "triggers")
         finally:
             is_over.set()
-        assert writer.result() > 3
+        writer.result()
     assert_right(sql, *nodes)
 
 
-def test_a_checkpoint_does_not_confirm_what_the_other_feed_stored_under_other_columns(new_node, sql):
+def test_a_checkpoint_does_not_confirm_what_the_other_feed_stored_under_other_columns(new_node, sql, clock):
     items.create(sql)
     node = new_node(**items.SECTIONS, mysql=dict(feed="triggers")).migrate().start()
     assert_right(sql, node)
     for feed, columns in (("binlog", "id, v"), ("triggers", "id, kind, code, v")):
-        node.configure(mysql=dict(feed=feed), item=dict(columns=columns))
-        node.reload()
-        wait_until(lambda: len(node.pids("worker")) == 2)
-        node.wait_for_health()
+        change_feed(node, feed, item=dict(columns=columns))
+        settle(node)
         assert list(node.get("/item/1").data) == columns.split(", ")

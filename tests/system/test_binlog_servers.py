@@ -1,4 +1,4 @@
-"""feed = binlog, on servers of each test's own: commits that wait, restarts, restores and replicas."""
+"""feed = binlog, and what happens to its server: commits that wait, restarts, restores and replicas."""
 
 import contextlib
 import shutil
@@ -13,8 +13,6 @@ from items import assert_right, settle, bypass_reason
 from servers import GTID_OPTIONS, MYSQL8, SERVER_OPTIONS, Database, mysql_tls_options, wait_until
 from test_primary import REPLICA, catch_up, may_be_stale, replicate
 
-pytestmark = pytest.mark.slow
-
 pytestmark = pytest.mark.binlog
 
 
@@ -24,17 +22,32 @@ def options():
 
 
 @pytest.fixture
-def mysql_server(new_mysql, options):
-    return new_mysql(*SERVER_OPTIONS["binlog"], *options)
+def mysql_server(request, shared_mysql, new_mysql, options):
+    """A slow test has a server of its own, and may stop it. So has a test with `options`."""
+    if options or request.node.get_closest_marker("slow"):
+        return new_mysql(*SERVER_OPTIONS["binlog"], *options)
+    return shared_mysql("binlog")
 
 
 @pytest.fixture
-def node(sql, new_node):
-    items.create(sql)
-    node = new_node(**items.SECTIONS, shop=None).start()
-    node.allow_log("is read from MySQL", "MySQL is down", "cannot read the binlog")
-    assert_right(sql, node)
-    return node
+def follow(sql, new_node):
+    def start(**sections):
+        items.create(sql)
+        node = new_node(**items.SECTIONS, shop=None, **sections).start()
+        node.allow_log("is read from MySQL", "MySQL is down", "cannot read the binlog")
+        assert_right(sql, node)
+        return node
+    return start
+
+
+@pytest.fixture
+def node(follow):
+    return follow()
+
+
+def wait_for_passes(to_redis):
+    """Each of the keeper's passes renews the lease. A sync will not do: on MySQL, it waits for a held commit."""
+    to_redis.wait_for("shopcache:{item}:lease", 3)
 
 
 def change(sql, id=1):
@@ -79,14 +92,12 @@ SEMI_SYNC = ["--plugin-load-add=semisync_source.so"] if MYSQL8 else []
 
 
 @pytest.mark.parametrize("options", [SEMI_SYNC, SEMI_SYNC + GTID_OPTIONS][:1 + bool(MYSQL8)])
-def test_an_event_that_arrives_before_its_commit_is_visible_leaves_no_old_row(node, new_node, sql, redis):
-    def read_old_rows(*nodes):
-        """For long enough that a feed which did not wait would have invalidated them."""
-        for _ in range(20):
-            for each in nodes:
-                assert [each.get(f"/item/{id}").data["v"] for id in (1, 2)] == old
-                each.get("/items/2")
-            time.sleep(0.02)
+def test_an_event_that_arrives_before_its_commit_is_visible_leaves_no_old_row(node, sql, redis, to_redis):
+    def read_old_rows(node):
+        """A keeper that did not wait has invalidated them by now, and these reads would store them for good."""
+        wait_for_passes(to_redis)
+        assert [node.get(f"/item/{id}").data["v"] for id in (1, 2)] == old
+        node.get("/items/2")
 
     old = [0, 0]
     with commits_held(sql, "UPDATE items SET v = 1 WHERE id = 1", "UPDATE items SET v = 1 WHERE id = 2"):
@@ -103,7 +114,8 @@ def test_an_event_that_arrives_before_its_commit_is_visible_leaves_no_old_row(no
 
 
 @pytest.mark.parametrize("options", [SEMI_SYNC + ["--max-binlog-size=4096"]])
-def test_a_commit_that_waits_is_not_taken_for_visible_because_the_binlog_rotates(node, sql):
+@pytest.mark.slow
+def test_a_commit_that_waits_is_not_taken_for_visible_because_the_binlog_rotates(node, sql, clock, to_redis):
     """The first fills its file. Beside the second, MariaDB writes a checkpoint for an earlier one."""
     with flushes(node, 0):
         for v, size in ((1, 5000), (2, 0)):
@@ -113,9 +125,10 @@ def test_a_commit_that_waits_is_not_taken_for_visible_because_the_binlog_rotates
             if not size:
                 sql("UPDATE items SET note = REPEAT('x', 5000) WHERE id = 2")
             with commits_held(sql, f"UPDATE items SET v = {v}, note = REPEAT('x', {size}) WHERE id = 1"):
-                for _ in range(30):
-                    assert node.get("/item/1").data["v"] == v - 1
-                    time.sleep(0.05)
+                wait_for_passes(to_redis)
+                clock.advance(1.5)  # For longer than a position has to stand.
+                wait_for_passes(to_redis)
+                assert node.get("/item/1").data["v"] == v - 1
             assert_right(sql, node)
 
 
@@ -136,11 +149,17 @@ def test_rotation_restarts_and_an_old_redis_cost_no_flush(node, sql, redis_serve
         redis_server.restart()
         node.kill("keeper")
         node.reload()
+        wait_until(lambda: len(node.pids("worker")) == 2)
+        node.wait_for_health()
         assert_right(sql, node)
 
+
+@pytest.mark.slow
+def test_a_clean_restart_of_mysql_costs_no_flush(node, sql):
+    with flushes(node, 0):
         sql.server.stop(signal.SIGTERM)
         sql.server.start()
-        change(sql, 4)
+        change(sql)
         assert_right(sql, node)
 
 
@@ -167,23 +186,23 @@ def test_a_position_that_has_been_purged_costs_a_flush(node, sql, to_mysql):
         assert_right(sql, node)
 
 
-def test_a_silent_stream_is_replaced_and_an_idle_one_is_kept(node, sql, to_mysql):
-    node.configure(mysql=dict(timeout="2s", max_lag="300ms"))
-    node.reload()
-    wait_until(lambda: len(node.pids("keeper")) == 1)
+@pytest.mark.slow
+def test_a_silent_stream_is_replaced_and_an_idle_one_is_kept(follow, sql, to_mysql, clock):
+    node = follow(mysql=dict(timeout="2s"))
     streams = to_mysql.count("BINLOG DUMP")
-    time.sleep(2.5)
+    time.sleep(2.5)  # A socket's timeout goes by the real clock.
     assert to_mysql.count("BINLOG DUMP") == streams
     with flushes(node, 0):
         assert_right(sql, node)
         assert to_mysql.forget_links_that_sent(b"BINLOG DUMP")
         change(sql)
-        time.sleep(0.31)
+        clock.advance(5.1)  # Beyond max_lag.
         assert node.get("/item/1").data["v"] == 1
         assert_right(sql, node)
 
 
 @pytest.mark.parametrize("how, is_node_down", [(signal.SIGKILL, False), (signal.SIGTERM, True)], ids=["hot", "cold"])
+@pytest.mark.slow
 def test_a_restore_of_the_data_folder(node, sql, how, is_node_down):
     def restart(between):
         if is_node_down:
@@ -194,9 +213,10 @@ def test_a_restore_of_the_data_folder(node, sql, how, is_node_down):
 
     data, copy = sql.server.folder / "data", sql.server.folder / "copy"
     restart(lambda: shutil.copytree(data, copy, ignore=shutil.ignore_patterns("socket*")))
+    began = int(time.time())
     change(sql, 1)
     assert_right(sql, node.start() if is_node_down else node)
-    time.sleep(1)  # A file's first event has its time in seconds.
+    wait_until(lambda: int(time.time()) > began)  # A file's first event has its time in seconds.
     restart(lambda: (shutil.rmtree(data), copy.rename(data)))
     for _ in range(3):
         change(sql, 2)
@@ -204,6 +224,7 @@ def test_a_restore_of_the_data_folder(node, sql, how, is_node_down):
     assert node.get("/item/1").data["v"] == 0
 
 
+@pytest.mark.slow
 def test_a_crash_is_a_gap_since_the_binlog_may_lack_its_last_changes(node, sql):
     sql("SET GLOBAL innodb_flush_log_at_trx_commit = 1; SET sql_log_bin = 0; UPDATE items SET v = 1")
     sql.server.stop(signal.SIGKILL)
@@ -211,6 +232,7 @@ def test_a_crash_is_a_gap_since_the_binlog_may_lack_its_last_changes(node, sql):
     assert_right(sql, node)
 
 
+@pytest.mark.slow
 def test_a_reset_binlog_and_a_period_with_none(node, sql, redis, to_mysql, to_redis):
     is_new = MYSQL8 and sql.value("SELECT VERSION()") >= "8.2"
     for _ in range(2):
@@ -239,13 +261,14 @@ def test_a_reset_binlog_and_a_period_with_none(node, sql, redis, to_mysql, to_re
             wait_until(lambda: node.get("/readyz").status == 503)
             to_redis.wait_for("shopcache:{item}:lease")
             redis.set("shopcache:{item}:binlog", checkpoint)
-            to_redis.wait_for("shopcache:{item}:lease", 3)
+            wait_for_passes(to_redis)
             assert redis.delete("shopcache:{item}:binlog") == 1
             node.stop()
             to_mysql.restore()
     assert_right(sql, node.start())
 
 
+@pytest.mark.slow
 def test_a_binlog_that_the_server_cannot_send_is_named_and_not_asked_for_in_a_loop(node, sql, to_mysql):
     (sql.server.folder / "data" / files(sql)[-1]).unlink()
     to_mysql.switch(sql.server.port)
@@ -255,6 +278,7 @@ def test_a_binlog_that_the_server_cannot_send_is_named_and_not_asked_for_in_a_lo
 
 
 @pytest.mark.parametrize("options", [["--binlog-ignore-db=other"]])
+@pytest.mark.slow
 def test_a_filter_that_leaves_out_the_database_or_a_parents_is_named(new_node, sql):
     other = Database(sql.server, "other")
     assert "keeps this database out" in new_node(mysql=other.settings).run("check", status=1)
@@ -262,10 +286,12 @@ def test_a_filter_that_leaves_out_the_database_or_a_parents_is_named(new_node, s
     items.create(sql, ", FOREIGN KEY (kind) REFERENCES other.kinds (id) ON DELETE CASCADE")
     node = new_node(**items.SECTIONS).start()
     node.allow_log("is read from MySQL")
+    node.sync()
     assert "`other`.`kinds` cascades" in node.run("check", status=1)
     assert "cannot tell of all its changes" in bypass_reason(node) and not bypass_reason(node, "shop")
 
 
+@pytest.mark.slow
 def test_a_server_that_requires_tls_and_ignores_the_case_of_names(new_mysql, new_node, certificates):
     server = new_mysql(*SERVER_OPTIONS["binlog"], "--lower-case-table-names=1", *mysql_tls_options(certificates, "own"))
     sql = Database(server, feed="binlog")
@@ -289,6 +315,7 @@ def replica(sql, new_mysql, request):
 
 
 @pytest.mark.parametrize("options", [GTID_OPTIONS])
+@pytest.mark.slow
 def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, new_node):
     items.create(sql)
     user = sql.add_user(f"SELECT ON {sql.name}.*", "REPLICATION SLAVE, REPLICATION CLIENT ON *.*")
@@ -298,7 +325,7 @@ def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, ne
         assert "GRANT SLAVE MONITOR" in nodes[0].run("check", status=1)
         replica(f"GRANT SLAVE MONITOR ON *.* TO {sql.name}@localhost")
     assert "a replica that logs its own updates" in nodes[0].run("check")
-    assert_right(sql, *(node.start() for node in nodes))
+    assert_right(sql, *(node.start() for node in nodes), status=409)
     assert "replica" in nodes[0].request("PATCH", "/item/1", {"v": 9}).refusal(503)
     assert "another MySQL server" in new_node(**items.SECTIONS).run("check", status=1)
 
@@ -310,18 +337,20 @@ def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, ne
         assert node.request("PATCH", "/item/1", {"v": 9}).status == 503
     replica(f"START {REPLICA}")
     catch_up(replica, sql)
-    assert_right(sql, *nodes)
-    wait_until(lambda: not may_be_stale(nodes[0].get("/item/1")))
+    assert_right(sql, *nodes, status=409)
+    assert not may_be_stale(nodes[0].get("/item/1"))
 
 
 @pytest.mark.parametrize("replica", ["OFF"], indirect=True)
+@pytest.mark.slow
 def test_a_replica_that_does_not_log_its_updates_is_refused(replica, new_node):
     node = new_node(mysql=replica.settings)
     assert "_updates = ON" in node.run("check", status=1) and "is a replica" in node.run("serve", status=1)
 
 
 @pytest.mark.parametrize("options", [GTID_OPTIONS])
-def test_a_switchover_that_leaves_the_old_connections_open(replica, node, sql, to_mysql):
+@pytest.mark.slow
+def test_a_switchover_that_leaves_the_old_connections_open(replica, node, sql, to_mysql, redis):
     node.allow_log("the replica has stopped")
     catch_up(replica, sql)
     sql("SET GLOBAL read_only = 1")
@@ -330,7 +359,10 @@ def test_a_switchover_that_leaves_the_old_connections_open(replica, node, sql, t
     change(replica)
     to_mysql.target_port = replica.server.port
     node.wait_for_log("now leads to another server")
-    wait_until(lambda: node.request("PATCH", "/item/2", {"v": 9}).status == 200)
+    node.sync()
+    redis.delete(*redis.keys("shopcache:*:lease"))  # They name the old server, and would last for 5 s more.
+    settle(node)
+    assert node.request("PATCH", "/item/2", {"v": 9}).status == 200
     assert_right(replica, node)
     change(replica, 3)
     settle(node)

@@ -127,16 +127,15 @@ class Table:
 
 @pytest.mark.slow
 @pytest.mark.binlog
-def test_every_column_type_names_the_entries_that_mysql_would(sql, start_node, redis_server):
+def test_every_column_type_names_the_entries_that_mysql_would(sql, start_node):
     """One change at a time, so that no other hides an id that was misread."""
     chance = random.Random(SEED)
     tables = [Table(sql, f"t{n}", chance) for n in range(TABLES)]
     sections = {name: settings for table in tables for name, settings in table.sections().items()}
-    node = start_node(shop=None, mysql=sql.settings, local=dict(max_age="1h"), **sections)
+    node = start_node(shop=None, local=dict(max_age="1h"), **sections)
     fleeting = {name: settings if " " in name else dict(settings, ttl="1ms", null_ttl="1ms")
                 for name, settings in sections.items()}
-    plain = start_node(shop=None, mysql=sql.settings, local=dict(size=0), **fleeting,
-                       redis=dict(address=f"127.0.0.1:{redis_server.port}", prefix="plain:"))
+    plain = start_node(shop=None, local=dict(size=0), redis=dict(prefix="plain:"), **fleeting)
     settle(node)
     cached, truth, flushes, before, changed = node.connect(), plain.connect(), node.metric("sweeps_total"), {}, 0
     for _ in range(10):

@@ -9,8 +9,7 @@ from test_tables import TYPES
 
 LOAD = r"^\(?SELECT 0, .* FROM `sku` .* LIMIT \d"
 DEEP = r"FROM `sku` .* LIMIT [?]"
-SKU = dict(table="sku", columns="product_id, code, price", where="on_sale = 1", writable="on",
-           hot_rate="off", audit_every="off", lock_ttl="30s", lock_wait="20s")
+SKU = dict(table="sku", columns="product_id, code, price", where="on_sale = 1", writable="on", audit_every="off")
 LISTS = {"list skus": dict(entity="sku", by="product_id", order="price desc", limit=4),
          "list cheapest": dict(entity="sku", order="price", limit=2),
          "lookup code": dict(entity="sku", by="code")}
@@ -28,7 +27,7 @@ def skus(sql):
 def start_store(skus, start_node):
     def start(sku=(), **sections):
         node = start_node(**{"local": dict(max_age="1h"), "sku": {**SKU, **dict(sku)}, **LISTS, **sections})
-        node.wait_for_health()
+        node.sync()
         return node
     return start
 
@@ -77,7 +76,8 @@ CHANGES = [
 
 
 @pytest.mark.parametrize("through", ["the API", "plain SQL"])
-def test_every_kind_of_change_shows(start_store, sql, through):
+@pytest.mark.each_feed
+def test_every_kind_of_change_shows(start_store, sql, feed, through):
     """With the keeper stopped, only the write itself can have invalidated the lists."""
     node = start_store(sku=dict(columns="*"), all=dict(table="sku", columns="*", writable="on"))
     flushes = node.metric("sweeps_total")
@@ -88,6 +88,7 @@ def test_every_kind_of_change_shows(start_store, sql, through):
             assert node.request(*request).status == 200
             after = state(node)
             keeper.resume()
+            sql.sync()
         else:
             sql(statement)
             sql.sync()
@@ -98,7 +99,8 @@ def test_every_kind_of_change_shows(start_store, sql, through):
                 "AND product_id = 1 ORDER BY price DESC, id", "AND product_id = 2 ORDER BY price DESC, id",
                 "ORDER BY price, id LIMIT 2")),
             [sql.value("SELECT MAX(id) FROM sku WHERE on_sale AND code = %s", code) for code in "az"]], statement
-    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'sku'") == len(CHANGES)
+    if feed == "triggers":
+        assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'sku'") == len(CHANGES)
     assert node.metric("sweeps_total") == flushes
 
 
@@ -110,7 +112,7 @@ def test_a_change_leaves_other_lists_cached(store, sql):
 
 
 def test_readers_on_two_nodes_share_a_single_flight(start_store, to_mysql):
-    nodes = [start_store(), start_store()]
+    nodes = [start_store(sku=dict(lock_wait="9s")) for _ in range(2)]
     hold = to_mysql.hold(LOAD)
     pending = [node.send("GET", "/skus/1") for node in nodes for _ in range(20)]
     hold.wait()
@@ -137,9 +139,9 @@ def test_a_snapshot_of_redis_brings_no_old_list_back(start_store, sql, redis_ser
     sql("DELETE FROM sku WHERE id = 5")
     sql.sync()
     redis_server.restart()
-    while node.get("/skus/1").source != "redis":
-        assert ids(node, "/skus/2") == []
     assert ids(node, "/skus/2") == []
+    node.wait_for_health()
+    assert node.get("/skus/1").source == "redis" and ids(node, "/skus/2") == []
 
 
 def test_pages_come_from_the_cache_as_far_as_its_limit(store, sql, to_mysql):
@@ -185,25 +187,32 @@ def test_a_hot_list_is_promoted_and_stays_hot_through_a_change(start_store, sql,
     wait_until(lambda: node.get("/code/a").data and node.get("/skus/1").data
                and len(redis.keys("cache:sku:*@*:hot:*")) == 2)
     sql("DELETE FROM sku WHERE id = 2")
+    sql.sync()
 
-    def hot_ids():
-        _, rows = json.loads(redis.get(key_of(redis, "skus", "hot:1"))).get("data", [None, []])
-        return [row["id"] for row in rows[:-1]]
+    def rebuilt_entry():
+        entry = json.loads(redis.get(key_of(redis, "skus", "hot:1")))
+        return not entry.get("revoked") and entry
 
-    wait_until(lambda: hot_ids() == [1, 3])
+    _, (*rows, _) = wait_until(rebuilt_entry)["data"]
+    assert [row["id"] for row in rows] == [1, 3] == ids(node, "/skus/1")
     assert {(each["entity"], each["id"]) for each in node.get("/admin/api/hot").data} == {("skus", "1"), ("code", "a")}
 
 
-def test_a_pinned_list_expires_logically_and_outlasts_a_new_definition(start_store, redis, to_mysql):
-    node = start_store(local=dict(size=0), sku=dict(refresh_ahead="off", hot_ttl="1s"))
+def test_a_pinned_list_expires_logically_and_outlasts_a_new_definition(start_store, redis, to_mysql, clock):
+    node = start_store(local=dict(size=0), sku=dict(refresh_ahead="off", hot_ttl="1m"))
     assert "1 cheapest id" in node.run("warm", "cheapest", "--for", "1ms")
     hold = to_mysql.hold(LOAD)
-    wait_until(lambda: node.get("/cheapest").source == "stale")
+    clock.advance(120)
+    node.sync()
+    assert node.get("/cheapest").source == "stale"
     hold.release()
     old = key_of(redis, "cheapest", "hot:all")
     node.configure(sku=dict(audit_every="20ms"), **{"list cheapest": dict(limit=3)})
     node.reload()
-    wait_until(lambda: ids(node, "/cheapest") == [5, 1, 3])
+    clock.advance(5)  # The old workers wait that long for nginx to close its connections.
+    wait_until(lambda: len(node.pids("worker")) == 2)
+    node.sync()
+    assert ids(node, "/cheapest") == [5, 1, 3]
     wait_until(lambda: node.get("/cheapest").data and redis.keys("cache:sku:cheapest@*:hot:all") not in ([], [old])
                and not redis.exists(old))
 
@@ -221,30 +230,34 @@ def test_the_audit_repairs_a_list_and_a_damaged_one_is_a_miss(start_store, redis
     sql("UPDATE sku SET id = 7 WHERE id = 5")
     sql.sync()
     redis.set(key, old)
-    wait_until(lambda: ids(node, "/skus/2") == [7] and node.metric("audit_wrong_total") == 1)
+    wait_until(lambda: redis.get(key) != old and node.metric("audit_wrong_total"))
+    assert ids(node, "/skus/2") == [7] and node.metric("audit_wrong_total") == 1
 
 
+@pytest.mark.each_feed
 def test_purging_an_entity_covers_its_lists_and_purging_a_list_only_that(store, sql):
     state(store), store.get("/sku/1")
     store.run("purge", "skus", "1")
     store.run("purge", "cheapest", "--all")
     sql.sync()
-    store.wait_for_health()
     assert [store.get(path).source == "loaded" for path in ("/skus/1", "/cheapest", "/skus/2", "/sku/1")] == [
         True, True, False, False]
-    sql("TRUNCATE sku")
+    sql("SET sql_log_bin = 0; TRUNCATE sku")  # Neither feed sees it.
     store.run("purge", "sku", "--all")
-    wait_until(lambda: state(store) == ([], [], [], [None, None]))
+    sql.sync()
+    assert state(store) == ([], [], [], [None, None])
 
 
 @pytest.mark.parametrize("privileges", ["all", "no TRIGGER"])
+@pytest.mark.triggers
 def test_a_new_list_is_read_from_mysql_and_says_so_until_migrate(skus, new_node, sql, privileges):
     admin = new_node(sku=SKU).migrate()
     grants = "SELECT, INSERT, UPDATE, DELETE ON *", "REPLICATION CLIENT ON *.*"
     user = sql.add_user(*grants) if privileges != "all" else {}
     node = new_node(local=dict(max_age="1h"), mysql=user, sku=SKU, **LISTS).start()
     node.allow_log("is read from MySQL")
-    wait_until(lambda: node.get("/readyz").data.get("bypassed", {}).keys() == {"skus", "code"})
+    node.sync()
+    assert node.get("/readyz").data["bypassed"].keys() == {"skus", "code"}
     assert "shopcache migrate" in node.get("/readyz").data["bypassed"]["skus"]
     assert "skus: it is read from MySQL until" in node.run("check")
     for price in (1, 2):
@@ -253,26 +266,33 @@ def test_a_new_list_is_read_from_mysql_and_says_so_until_migrate(skus, new_node,
                 for response in (node.get("/skus/2"), node.get("/code/e"))] == [("loaded", 1)] * 2
     admin.configure(**LISTS)
     assert admin.run("migrate").count("replaced trigger shopcache_sku") == 3 and len(sql("SHOW TRIGGERS")) == 6
-    wait_until(lambda: node.get("/skus/2").source == "local")
+    wait_until(lambda: "bypassed" not in node.get("/readyz").data)  # The keeper notices with no sync.
+    node.sync()
+    assert ids(node, "/skus/2") == [5] and node.get("/skus/2").source in ("local", "redis")
     sql("UPDATE sku SET product_id = 2 WHERE id = 1")
-    wait_until(lambda: ids(node, "/skus/2") == [1, 5])
+    node.sync()
+    assert ids(node, "/skus/2") == [1, 5]
 
 
+@pytest.mark.triggers
 def test_triggers_that_lose_a_lists_columns_leave_no_old_list(store, new_node, sql):
     store.allow_log("is read from MySQL")
     state(store)
     new_node(sku=SKU).migrate()
     sql("DELETE FROM sku WHERE id = 5")
-    wait_until(lambda: ids(store, "/skus/2") == [])
-    wait_until(lambda: store.get("/readyz").data.get("bypassed", {}).keys() == {"skus", "code"})
-    wait_until(lambda: store.get("/sku/1").source == "local")
+    store.sync()
+    assert ids(store, "/skus/2") == [] and store.get("/readyz").data["bypassed"].keys() == {"skus", "code"}
+    assert store.get("/sku/1").data and store.get("/sku/1").source in ("local", "redis")
 
 
-def test_a_list_whose_column_is_dropped_costs_only_itself(store, sql):
+@pytest.mark.each_feed
+def test_a_list_whose_column_is_dropped_costs_only_itself(store, sql, feed):
     store.allow_log("code", "is read from MySQL")
     sql("ALTER TABLE sku DROP code")
-    assert 'code: table `sku` has no column "code"' in store.run("migrate", status=1)
-    wait_until(lambda: store.get("/code/a").status == 503)
+    report = store.run("migrate" if feed == "triggers" else "check", status=1)
+    assert 'code: table `sku` has no column "code"' in report
+    store.sync()
+    assert store.get("/code/a").refusal(503)
     assert store.request("PATCH", "/sku/5", {"productId": 1}).status == 200 and ids(store, "/skus/1") == [2, 1, 3, 5]
 
 
@@ -298,8 +318,9 @@ def test_lists_that_share_a_select_encode_every_type_as_rows_do(sql, set_global,
     assert node.get("/same?id=1&id=2").body == node.get("/kind?id=1&id=2").body
 
 
+@pytest.mark.slow
 def test_a_list_of_large_json_values_is_sorted_with_no_index(sql, start_node):
-    sql("CREATE TABLE doc (id INT PRIMARY KEY, n INT, j JSON); INSERT INTO doc VALUES "
+    sql("SET sql_log_bin = 0; CREATE TABLE doc (id INT PRIMARY KEY, n INT, j JSON); INSERT INTO doc VALUES "
         + ",".join(f"({n}, {-n}, JSON_ARRAY(REPEAT('x', 1000000)))" for n in range(60)))
     node = start_node(doc=dict(table="doc", columns="*"), **{"list docs": dict(entity="doc", order="n", limit=3)})
     assert ids(node, "/docs") == [59, 58, 57] and ids(node, "/docs?current=20") == [2, 1, 0]

@@ -3,7 +3,6 @@
 import pytest
 
 from client import TOKEN
-from servers import wait_until
 
 TABLES = r"FROM `tb_shop\w*` WHERE `"
 SECTIONS = {"shop": dict(columns="name, type_id", relations="type(type_id), others: shops(type_id)"),
@@ -19,7 +18,7 @@ def bearer(token):
 @pytest.fixture
 def site(start_node):
     node = start_node(local=dict(max_age="1h"), **SECTIONS)
-    node.wait_for_health()
+    node.sync()
     return node
 
 
@@ -37,6 +36,7 @@ def test_a_list_that_is_cut_says_so(start_node, sql):
                       copy=dict(table="copy", columns="*"),
                       **{"list copies": dict(entity="copy", by="book_id"),
                          "lookup first": dict(entity="copy", by="book_id")})
+    node.sync()
     for _ in ("loaded", "cached"):
         books = node.get("/book?id=1&id=2&id=3&include=copies,first").data
         assert [(len(book["copies"]), book.keys() - {"id", "copies", "first"}) for book in books] == [
@@ -59,6 +59,7 @@ def test_relations_nest_on_rows_lists_and_batches(site):
 def test_a_relation_with_nothing_is_null_or_empty(site, sql):
     sql("ALTER TABLE tb_shop MODIFY type_id BIGINT; UPDATE tb_shop SET type_id = NULL WHERE id = 1;"
         "UPDATE tb_shop SET type_id = -7 WHERE id = 2")
+    site.sync()
     rows = site.get("/shop?id=1&id=2&include=type.shops,others").data
     assert [row["type"] for row in rows] == [None, None] and rows[0]["others"] == []
 
@@ -71,7 +72,7 @@ def test_a_cold_compound_response_takes_a_select_for_each_level_and_a_warm_one_n
     path = "/shop?" + "&".join(f"id={n}" for n in range(1, 11)) + "&include=type.shops"
     cold = site.get(path)
     assert cold.source == "loaded" and to_mysql.count(TABLES) == 3
-    wait_until(lambda: site.get(path).source == "local")
+    assert site.get(path).source == "local"
     assert site.get(path, {"If-None-Match": cold.headers["ETag"]}).status == 304 and to_mysql.count(TABLES) == 3
 
 
@@ -80,12 +81,14 @@ def test_a_change_to_any_part_shows_and_changes_the_etag(site, sql):
     site.rename(11, "new")
     assert site.get("/shop/1?include=type,others", {"If-None-Match": tag}).data["others"][1]["name"] == "new"
     sql("UPDATE tb_shop_type SET name = 'newer'")
-    wait_until(lambda: site.get("/shop/1?include=type,others").data["type"]["name"] == "newer")
+    site.sync()
+    assert site.get("/shop/1?include=type,others").data["type"]["name"] == "newer"
 
 
 def test_a_compound_response_fails_whole_if_a_part_cannot_be_read(site, sql):
     site.allow_log("doesn't exist", "is read from MySQL")
     sql("DROP TABLE tb_shop_type")
+    site.sync()
     assert site.get("/shop/1?include=type").refusal(503) and site.get("/shop/1?include=others").data
 
 
@@ -109,23 +112,23 @@ def test_a_response_that_is_too_large_is_refused(sql, start_node, to_mysql):
         "INSERT INTO big VALUES " + ",".join(f"({n}, 1, REPEAT('x', 1000000))" for n in range(5)))
     node = start_node(local=dict(max_age="1h"), big=dict(table="big", columns="*"),
                       **{"list kind": dict(entity="big", by="kind")})
+    node.sync()
     assert len(node.get("/big?" + "id=1&" * 8).data) == 8
     assert "larger than 8 MiB" in node.get("/big?" + "id=1&" * 9).refusal(400)
     assert "lower its limit" in node.get("/kind/1").refusal(503) and len(node.get("/kind/1?size=2").data) == 2
-    node.wait_for_health()
-    sql.sync()
-    node.get("/kind/1")
     loads = to_mysql.count("LIMIT 101")
     assert node.get("/kind/1?size=1").data and to_mysql.count("LIMIT 101") == loads
     sql("DELETE FROM big WHERE id > 0")
-    wait_until(lambda: node.get("/kind/1").status == 200)
+    node.sync()
+    assert len(node.get("/kind/1").data) == 1
 
 
 def test_a_relation_that_does_not_fit_its_table_is_named(new_node):
+    node = new_node(**SECTIONS)
     for relations, cause in (("type(sold)", 'needs the column "sold", which is not published'),
                              ("type(id, type_id)", "has 2 columns, but type takes 1"),
                              ("name: type(type_id)", "name is used twice")):
-        node = new_node(**{**SECTIONS, "shop": dict(columns="name, type_id", relations=relations)})
+        node.configure(shop=dict(relations=relations))
         assert cause in node.run("check", status=1)
     node.migrate().start()
     assert cause in node.get("/shop/1?include=name").refusal(503) and node.shop(1).data

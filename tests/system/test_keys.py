@@ -1,5 +1,6 @@
 """Keys of any exact type, and of several columns."""
 
+import re
 from urllib.parse import quote
 
 import pytest
@@ -30,14 +31,16 @@ KEYS = [
 ]
 
 
-def test_each_type_of_key_is_read_related_listed_and_invalidated(sql, start_node):
+@pytest.mark.each_feed
+def test_each_type_of_key_is_read_related_listed_and_invalidated(sql, start_node, feed):
     sections = {}
     for n, (kind, value, _, _) in enumerate(KEYS):
         sql(f"CREATE TABLE k{n} (k {kind} PRIMARY KEY, v INT); INSERT INTO k{n} VALUES ({value}, 1)")
         sections[f"k{n}"] = dict(table=f"k{n}", columns="*", writable="on", relations=f"me: k{n}(k), all: l{n}(k)")
         sections[f"list l{n}"] = dict(entity=f"k{n}", by="k")
     node = start_node(local=dict(size=0), **sections)
-    node.wait_for_health()
+    node.sync()
+    start = len(node.log)
     for n, (kind, _, key, absent) in enumerate(KEYS):
         row = node.get(f"/k{n}/{key}").data
         assert node.get(f"/k{n}/{key}").source == "redis", kind
@@ -58,7 +61,10 @@ def test_each_type_of_key_is_read_related_listed_and_invalidated(sql, start_node
         assert node.request("DELETE", f"/k{n}/{key}").status == 200 and node.get(f"/l{n}/{key}").data == [], kind
         id = node.request("POST", f"/k{n}", row).data
         assert node.get(f"/k{n}/{quote(str(id), safe='%')}").data == row, kind
-    assert node.metric("sweeps_total") == 1 + 2 * len(KEYS)
+    sql.sync()
+    flushed = {KEYS[int(n)][0] for n in re.findall(r"flushing [kl](\d+) ", node.log[start:])}
+    # The binlog's decoder cannot convert gbk, so it cannot name that key.
+    assert flushed == ({"CHAR(9) CHARACTER SET gbk"} if feed == "binlog" else set())
 
 
 @pytest.fixture
@@ -67,9 +73,11 @@ def tags(sql, start_node):
         "INSERT INTO tag VALUES ('tea', 1), ('hot:tea', 2), ('*', 3), ('', 4), ('a/../tea', 5), ('/', 6);"
         "CREATE TABLE pair (a VARCHAR(9), b INT, c VARCHAR(9), v INT, PRIMARY KEY (c, a), UNIQUE (b, v));"
         "INSERT INTO pair VALUES ('x', 1, 'y,z', 1), ('z,x', 2, 'y', 2)")
-    return start_node(local=LASTING, tag=dict(table="tag", columns="*", writable="on"),
+    node = start_node(local=LASTING, tag=dict(table="tag", columns="*", writable="on"),
                       pair=dict(table="pair", columns="*", writable="on"),
                       other=dict(table="pair", columns="a", key="v, b"))
+    node.sync()
+    return node
 
 
 def test_text_keys_match_byte_for_byte(tags, sql):
@@ -155,17 +163,18 @@ def test_a_binary_key_is_found_by_the_rows_own_field_and_by_hex(sql, start_node)
     assert "base64, as in the row, or hexadecimal" in node.get("/bin/x").refusal(400)
 
 
-@pytest.mark.parametrize("column", ["CHAR(36) DEFAULT (UUID())",
-                                    "BINARY(16) DEFAULT (UNHEX(REPLACE(UUID(), '-', '')))",
-                                    "VARCHAR(50) DEFAULT (CONCAT('it''s \\\\ ', UUID()))",
-                                    "BIGINT UNSIGNED DEFAULT (UUID_SHORT() DIV 1)",
-                                    "DATETIME(6) DEFAULT CURRENT_TIMESTAMP(6)",
-                                    *["UUID DEFAULT UUID()"] * (not MYSQL8)])
-def test_a_post_with_no_id_gets_the_columns_default(sql, start_node, column):
-    sql(f"CREATE TABLE note (id {column} PRIMARY KEY, n INT)")
-    node = start_node(note=dict(table="note", columns="*", writable="on"))
-    ids = [node.request("POST", "/note", body).data for body in ({"n": 1}, {"id": None, "n": 2})]
-    assert [node.get(f"/note/{id}").data["n"] for id in ids] == [1, 2] and len(sql("SELECT * FROM note")) == 2
+def test_a_post_with_no_id_gets_the_columns_default(sql, start_node):
+    columns = ["CHAR(36) DEFAULT (UUID())", "BINARY(16) DEFAULT (UNHEX(REPLACE(UUID(), '-', '')))",
+               "VARCHAR(50) DEFAULT (CONCAT('it''s \\\\ ', UUID()))", "BIGINT UNSIGNED DEFAULT (UUID_SHORT() DIV 1)",
+               "DATETIME(6) DEFAULT CURRENT_TIMESTAMP(6)", *["UUID DEFAULT UUID()"] * (not MYSQL8)]
+    tables = {f"note{n}": column for n, column in enumerate(columns)}
+    for name, column in tables.items():
+        sql(f"CREATE TABLE {name} (id {column} PRIMARY KEY, n INT)")
+    node = start_node(**{name: dict(table=name, columns="*", writable="on") for name in tables})
+    for name, column in tables.items():
+        ids = [node.request("POST", f"/{name}", body).data for body in ({"n": 1}, {"id": None, "n": 2})]
+        assert [node.get(f"/{name}/{id}").data["n"] for id in ids] == [1, 2], column
+        assert len(sql(f"SELECT * FROM {name}")) == 2, column
 
 
 def test_a_default_key_is_stored_as_mysql_would_store_it_or_is_asked_for(sql, start_node):
@@ -204,6 +213,7 @@ def test_commands_and_the_pin_setting_take_keys(tags, redis):
     assert 'pin has "y": the id has 1 part' in tags.run("check", status=1)
 
 
+@pytest.mark.triggers
 def test_text_that_has_no_encoding_in_utf8_does_not_fail_the_applications_write(sql, start_node):
     sql("CREATE TABLE odd (k VARCHAR(9) CHARACTER SET gbk PRIMARY KEY)")
     start_node(odd=dict(table="odd", columns="*"))
@@ -215,7 +225,7 @@ def test_text_that_has_no_encoding_in_utf8_does_not_fail_the_applications_write(
 def test_a_flood_of_absent_text_keys_shares_selects_and_caps_negative_entries(sql, start_node, redis, to_mysql):
     sql("CREATE TABLE page (slug VARCHAR(99) PRIMARY KEY, kind VARCHAR(99), body TEXT, KEY (kind))")
     node = start_node(page=dict(table="page", columns="*"), **{"list kind": dict(entity="page", by="kind")})
-    node.wait_for_health()
+    node.sync()
     for name, nothing in (("page", None), ("kind", [])):
         for first in range(0, 10_400, 200):
             assert node.get(f"/{name}?" + "&".join(f"id=no-{first + n}" for n in range(200))).data == [nothing] * 200

@@ -1,5 +1,7 @@
 """hm-dianping's three list routes."""
 
+import re
+import select
 from urllib.parse import quote
 
 import pytest
@@ -19,9 +21,8 @@ def column(sql, query):
 
 
 def test_types_come_by_sort_with_four_fields(start_node, sql):
-    node = start_node(**SHOP_TYPES)
     sql("UPDATE tb_shop_type SET sort = 0, icon = NULL WHERE id = 4")
-    types = node.get("/shop-type/list").data
+    types = start_node(**SHOP_TYPES).get("/shop-type/list").data
     assert types[:2] == [{"id": 4, "name": "KTV", "sort": 0},
                          {"id": 1, "name": "美食 Food", "icon": "/assets/pictures/food.svg", "sort": 1}]
     assert len(types) == 10
@@ -45,8 +46,7 @@ def test_page_size_sets_the_pages_of_a_type_and_not_those_of_a_search(start_node
 
 def test_nearby_pages_agree_with_redis_geosearch(sql, start_node, redis):
     sql.add_shops(3000)
-    for id, x, y in sql("SELECT id, x, y FROM tb_shop WHERE type_id = 3"):
-        redis.execute_command("GEOADD", "geo", x, y, id)
+    redis.execute_command("GEOADD", "geo", *sum(sql("SELECT x, y, id FROM tb_shop WHERE type_id = 3"), ()))
     expected = redis.geosearch("geo", longitude=120.15, latitude=30.33, radius=5000, sort="ASC", withdist=True)
     node, found = start_node(), []
     while page := node.get(f"/shop/of/type?typeId=3&x=120.15&y=30.33&current={len(found) + 1}").data:
@@ -94,11 +94,10 @@ def test_a_name_is_found_whichever_keyboard_typed_or_stored_it(node, sql):
             (newest, emoji, with_emoji | no_accent), ("utf8mb4_bin", emoji, with_emoji | {"cafe": []}),
             ("utf8mb3_general_ci", chinese, in_chinese | no_accent), ("gbk_chinese_ci", chinese, in_chinese),
             ("latin1_swedish_ci", western, no_accent | {"茶": [], "茶 x": []})):
-        node.stop()
         sql(f"UPDATE tb_shop SET name = ''; ALTER TABLE tb_shop MODIFY name VARCHAR(128) COLLATE {collation}")
         for id, name in enumerate(names, 1):
             sql.rename(id, name)
-        node.start()
+        node.sync()
         expected = anywhere | expected
         assert {text: ids(node, "name?name=" + quote(text)) for text in expected} == expected, collation
 
@@ -121,6 +120,7 @@ def test_lists_neither_show_nor_search_a_column_that_is_not_published(start_node
 
 def test_lists_share_a_query_and_leave_half_the_connections(start_node, to_mysql):
     node = start_node(server=dict(workers=1))
+    node.sync()
     hold = to_mysql.hold(LIST)
     pending = [node.connect().send("GET", "/shop/of/name", QUERY_STRING=f"current={1 + n % 4}") for n in range(40)]
     hold.wait(2)
@@ -134,38 +134,47 @@ def test_lists_share_a_query_and_leave_half_the_connections(start_node, to_mysql
     assert late.result().data[0]["name"] == "new" and to_mysql.count(LIST) == 5
 
 
-def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql):
-    sql("ALTER TABLE tb_shop DROP score, ADD score TEXT AS (SHA2(REPEAT(name, 300000), 512)) VIRTUAL")
-    sql("SET @n = 60; " + "INSERT INTO tb_shop (id, name, type_id, images, address, x, y, sold, comments) SELECT "
-        "@n := @n + 1, name, type_id, images, address, x, y, sold, comments FROM tb_shop;" * 5)
-    node = start_node(server=dict(workers=1), mysql=dict(timeout="2s", connections=4))
-    node.allow_log("warning: MySQL: ", "MySQL is down", "is read from MySQL")
+def shorten_workers_statements(client, server):
+    """Relays a new connection until it sets its session up. A worker asks MySQL to stop a statement 200 ms before
+    the 20 s timeout, which a busy server can miss. This makes that 1.5 s, and leaves the timeout as it is."""
+    while True:
+        source = select.select([client, server], [], [])[0][0]
+        data = re.sub(rb"( lock_wait_timeout = 19, max_\w+_time = )19800", rb"\1 1500", source.recv(1 << 16))
+        (server if source is client else client).sendall(data)
+        if not data or b" lock_wait_timeout = " in data:
+            return
 
-    def is_stopped_twice():
-        """A server that is more than 200 ms late in stopping it rightly counts as down."""
-        node.wait_for_health()
-        outages = node.log.count("MySQL is down")
-        refusals = [node.get("/shop/of/name?sortBy=score").refusal(503) for _ in range(2)]
-        return all("took too long" in each for each in refusals) and node.log.count("MySQL is down") == outages
 
-    assert any(is_stopped_twice() for _ in range(5))
-    assert node.get("/shop/of/name").data
+@pytest.mark.slow
+def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql, to_mysql):
+    sql.add_shops(2000)
+    sql("ALTER TABLE tb_shop DROP score")
+    sql("ALTER TABLE tb_shop ADD score TEXT AS (SHA2(REPEAT(name, 300000), 512)) VIRTUAL")
+    to_mysql.greet = shorten_workers_statements
+    node = start_node(server=dict(workers=1))
+    node.allow_log("warning: MySQL: ")
+    for _ in range(2):
+        assert "took too long" in node.get("/shop/of/name?sortBy=score").refusal(503)
+    assert node.get("/shop/of/name").data and "MySQL is down" not in node.log
     assert node.get("/readyz").data["mysql"] == "up"
 
 
 def test_the_home_page_comes_from_the_cache_and_follows_changes(start_node, sql, to_mysql):
-    node = start_node(local=dict(max_age="1h"), kind=dict(table="tb_shop_type", columns="name", names="column"))
+    node = start_node(local=dict(max_age="1h"), shop=dict(audit_every="off"),
+                      kind=dict(table="tb_shop_type", columns="name", names="column", audit_every="off"))
+    node.sync()
     paths = ["/shop-type/list", *(f"/shop/of/type?typeId=1&current={page}&sortBy={order}"
                                   for page in (1, 2, 9) for order in ("", "score", "comments"))]
-    wait_until(lambda: {node.get(path).source for path in paths} == {"local"})
-    selects = to_mysql.count("FROM `tb_shop")
     assert {tuple(node.get(path).json) for path in paths} == {("success", "data")}
+    selects = to_mysql.count("FROM `tb_shop")
+    assert {node.get(path).source for path in paths} == {"local"}
     assert node.get(paths[0]).data[0].keys() == {"id", "name"}
     assert to_mysql.count("FROM `tb_shop") == selects
     node.put(id=2, typeId=1, score=99)
     assert ids(node, "type?typeId=1&sortBy=score")[0] == 2 == ids(node, "type?typeId=1")[1]
     sql("UPDATE tb_shop_type SET sort = 0 WHERE id = 4; DELETE FROM tb_shop WHERE id = 1")
-    wait_until(lambda: node.get(paths[0]).data[0]["id"] == 4 and ids(node, "type?typeId=1")[0] == 2)
+    node.sync()
+    assert node.get(paths[0]).data[0]["id"] == 4 and ids(node, "type?typeId=1")[0] == 2
 
 
 def test_pages_of_a_type_go_on_past_those_that_are_cached(sql, start_node):
@@ -175,10 +184,11 @@ def test_pages_of_a_type_go_on_past_those_that_are_cached(sql, start_node):
         sql, "SELECT id FROM tb_shop WHERE type_id = 1 ORDER BY score DESC, id")
 
 
+@pytest.mark.triggers
 def test_without_triggers_the_lists_come_from_mysql(new_node, sql):
     node = new_node()
     node.run("migrate", "--no-triggers")
-    node.start().wait_for_health()
+    node.start().sync(409)
     for name in ("one", "two"):
         sql.rename(1, name)
         assert node.get("/shop/of/type?typeId=1").data[0]["name"] == name
@@ -207,6 +217,7 @@ def test_searches_starve_nothing_else(start_node, sql, to_mysql, others):
 
 def test_writes_do_not_keep_searches_from_sharing_one_that_waits(start_node, to_mysql):
     node = start_node(server=dict(workers=1))
+    node.sync()
     hold, pending = to_mysql.hold(LIST), []
     for n in range(10):
         node.rename(1, f"name {n}")

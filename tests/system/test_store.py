@@ -47,8 +47,7 @@ def test_every_list_and_compound_response_equals_mysqls_rows_after_random_change
                 for name, settings in store.sections().items()}
     nodes = [start_node(local=local, redis=topology, shop=None, **sections)
              for local in (dict(max_age="1h"), dict(size=0))]
-    for node in nodes:
-        node.wait_for_health()
+    sql.sync()
     flushes = sum(node.metric("sweeps_total") for node in nodes)
 
     def read(node, is_over):

@@ -50,6 +50,7 @@ def test_every_type_is_read_cached_and_written_without_loss(sql, set_global, sta
         + "INSERT INTO kinds VALUES (1, " + ", ".join(value for _, value, _ in TYPES) + ")")
     node = start_node(kind=dict(table="kinds", columns="*", writable="on", dialect="hm-dianping"),
                       local=dict(size=0))
+    node.sync()
     fields = ",".join(f'"c{n}":{text}' for n, (_, _, text) in enumerate(TYPES))
     assert node.request("POST", "/kind", '{"id":2,%s}' % fields).data == 2
     for id in (1, 1, 2):
@@ -64,37 +65,51 @@ def test_odd_names_another_key_and_generated_columns(sql, start_node):
            INSERT INTO `订单 a` VALUES ('abcd', 7, '茶', 1, 5, DEFAULT)""")
     node = start_node(order=dict(table="订单 a", key="order", names="column", writable="on", pin=7,
                                  columns="名 称, `a,b`, unit_price, twice"))
+    node.sync()
+    assert node.get("/order/8").refusal(404)
     assert node.get("/order/7").data == {"order": 7, "名 称": "茶", "a,b": 1, "unit_price": 5, "twice": 10}
     assert node.request("PUT", "/order", {"order": 7, "unit_price": 6, "twice": 0}).status == 200
     assert node.get("/order/7").data["twice"] == 12
+    node.sync()
+    node.get("/order/7")
     sql("UPDATE `订单 a` SET `order` = 8")
-    wait_until(lambda: (node.get("/order/7").status, node.get("/order/8").status) == (404, 200))
+    node.sync()
+    assert (node.get("/order/7").status, node.get("/order/8").status) == (404, 200)
     assert node.shop(7).data["id"] == 7
 
 
-@pytest.mark.parametrize("columns, key, cause", [
-    ("a DOUBLE PRIMARY KEY", None, "no exact text form"), ("a INT, b INT", None, "set key"),
-    ("a INT PRIMARY KEY, b INT, c INT, KEY (b, c)", "b, c", "needs a unique index"),
-    ("a INT, b INT, PRIMARY KEY (a, b)", "a", "needs a unique index"), ("a INT PRIMARY KEY", "b", 'no column "b"'),
-    ("a INT PRIMARY KEY, a_b INT, aB INT", None, "set names = column")])
-def test_a_table_that_cannot_be_served_is_explained(new_node, sql, columns, key, cause):
-    sql(f"CREATE TABLE odd ({columns})")
-    assert cause in new_node(odd=dict(table="odd", columns="*", key=key)).run("check", status=1)
+def test_a_table_that_cannot_be_served_is_explained(new_node, sql):
+    node = new_node()
+    for columns, key, cause in [
+            ("a DOUBLE PRIMARY KEY", None, "no exact text form"), ("a INT, b INT", None, "set key"),
+            ("a INT PRIMARY KEY, b INT, c INT, KEY (b, c)", "b, c", "needs a unique index"),
+            ("a INT, b INT, PRIMARY KEY (a, b)", "a", "needs a unique index"),
+            ("a INT PRIMARY KEY", "b", 'no column "b"'),
+            ("a INT PRIMARY KEY, a_b INT, aB INT", None, "set names = column")]:
+        sql(f"DROP TABLE IF EXISTS odd; CREATE TABLE odd ({columns})")
+        node.configure(odd=dict(table="odd", columns="*", key=key))
+        assert cause in node.run("check", status=1), columns
 
 
 def test_an_unpublished_column_never_leaves_mysql_nor_an_older_entry(start_node, redis, to_mysql):
     node = start_node(shop=dict(columns="name"))
+    node.sync()
     redis.set("cache:shop:1", '{"id":1,"name":"a","address":"secret"}')
     assert node.shop(1).data == {"id": 1, "name": "a"} and node.shop(2).data.keys() == {"id", "name"}
     assert to_mysql.count("address") == 0
 
 
+@pytest.mark.each_feed
 def test_columns_come_and_go_while_it_runs(start_node, sql):
     node = start_node(local=dict(size=0))
+    node.sync()
     node.shop(1)
+    flushes = node.metric("sweeps_total")
     sql("ALTER TABLE tb_shop DROP area, ADD motto VARCHAR(9) DEFAULT 'hello'")
     assert node.shop(2).data["motto"] == node.get("/shop/of/name").data[0]["motto"] == "hello"
-    wait_until(lambda: node.shop(1).data.get("motto"))
+    wait_until(lambda: node.metric("sweeps_total") > flushes)  # The keeper notices with no sync.
+    node.sync()
+    assert node.shop(1).data["motto"] == "hello"
     assert "area" not in node.shop(1).data and node.put(id=1, area="gone", motto="bye").status == 200
     assert node.shop(1).data["motto"] == "bye"
 
@@ -107,18 +122,20 @@ def test_a_write_is_the_first_to_meet_a_dropped_column(node, sql):
     assert response.status == 200 and sql.value("SELECT name FROM tb_shop WHERE id = 1") == "new"
 
 
+@pytest.mark.each_feed
 def test_an_alter_that_is_undone_before_the_keeper_sees_it_leaves_no_trace(start_node, sql):
     sql("CREATE TABLE tea (id INT PRIMARY KEY, area TEXT); INSERT INTO tea VALUES (1, 'hill'), (2, 'vale')")
     node = start_node(server=dict(workers=1), local=dict(max_age="1h"), tea=dict(table="tea", columns="*"))
+    node.sync()
     node.get("/tea/1")
     keeper = node.pause("keeper")
     sql("ALTER TABLE tea RENAME COLUMN area TO place")
     assert node.get("/tea/2").data == {"id": 2, "place": "vale"}
     sql("ALTER TABLE tea RENAME COLUMN place TO area")
     keeper.resume()
-    wait_until(lambda: b'"place"' not in node.get("/openapi.json").body)
-    wait_until(lambda: node.get("/tea/2").source == "local")
-    assert node.get("/tea/2").data == {"id": 2, "area": "vale"}
+    node.sync()
+    assert b'"place"' not in node.get("/openapi.json").body
+    assert node.get("/tea/2").data == {"id": 2, "area": "vale"} and node.get("/tea/2").source in ("local", "redis")
 
 
 def test_a_star_leaves_invisible_columns_out_and_a_list_may_name_them(start_node, sql):
@@ -138,15 +155,16 @@ def test_escaped_characters_of_every_plane_are_written_whole(node, sql):
     assert sql.value("SELECT name FROM tb_shop WHERE id = 1") == node.shop(1).name == text
 
 
-@pytest.mark.parametrize("charset, held, foreign", [("latin1", "Café", "茶"), ("utf8mb3", "茶", "😀"),
-                                                    ("gbk", "茶", "😀"), ("ascii", "Tea", "é"), ("ucs2", "茶", "😀")])
-def test_text_that_a_column_cannot_hold_is_refused_and_matches_nothing(start_node, sql, charset, held, foreign):
-    sql(f"""DELETE FROM tb_shop WHERE id > 2; UPDATE tb_shop SET name = '?', open_hours = '';
-            ALTER TABLE tb_shop MODIFY name VARCHAR(99) CHARSET {charset}, MODIFY open_hours TEXT CHARSET {charset}""")
-    node = start_node()
-    node.rename(1, held)
-    assert node.put(id=1, area=foreign, name=foreign).refusal(400).startswith("name ")
-    assert node.put(id=1, name=held, openHours=foreign).refusal(400).startswith("openHours ")
-    assert node.request("POST", "/shop", dict(NEW_SHOP, name=foreign)).refusal(400).startswith("name ")
-    for text, ids in [(held, [1]), (foreign, []), ("?", [2]), (held + foreign, []), (held.upper(), [1])]:
-        assert [shop["id"] for shop in node.get("/shop/of/name?name=" + quote(text)).data] == ids
+def test_text_that_a_column_cannot_hold_is_refused_and_matches_nothing(node, sql):
+    sql("DELETE FROM tb_shop WHERE id > 2")
+    for charset, held, foreign in [("latin1", "Café", "茶"), ("utf8mb3", "茶", "😀"), ("gbk", "茶", "😀"),
+                                   ("ascii", "Tea", "é"), ("ucs2", "茶", "😀")]:
+        sql(f"""UPDATE tb_shop SET name = '?', open_hours = ''; ALTER TABLE tb_shop
+                MODIFY name VARCHAR(99) CHARSET {charset}, MODIFY open_hours TEXT CHARSET {charset}""")
+        node.sync()
+        node.rename(1, held)
+        assert node.put(id=1, area=foreign, name=foreign).refusal(400).startswith("name "), charset
+        assert node.put(id=1, name=held, openHours=foreign).refusal(400).startswith("openHours "), charset
+        assert node.request("POST", "/shop", dict(NEW_SHOP, name=foreign)).refusal(400).startswith("name "), charset
+        for text, ids in [(held, [1]), (foreign, []), ("?", [2]), (held + foreign, []), (held.upper(), [1])]:
+            assert [shop["id"] for shop in node.get("/shop/of/name?name=" + quote(text)).data] == ids, (charset, text)

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from client import TOKEN
-from servers import MYSQL8, SERVER_OPTIONS, Database, program, wait_until
+from servers import MYSQL8, SERVER_OPTIONS, Database, program
 
 TABLES = int(os.environ.get("VALUES_TABLES", 4))
 
@@ -86,6 +86,7 @@ def test_a_number_that_javascript_would_change_is_a_string(start_node, sql):
         "(9007199254740992, 1790000000000000123, 19.99, 1e300)")
     node = start_node(t=dict(table="t", columns="*", writable="on", relations="parent: t(up)"),
                       java=dict(table="t", columns="*", dialect="hm-dianping"))
+    node.sync()
     big = {"id": "1790000000000000123", "up": "-9007199254740993", "d": "0.10000000000000001000", "f": 0.1 + 0.2}
     for _ in ("loaded", "cached"):
         assert node.get("/t/9007199254740992?include=parent").data == {
@@ -150,6 +151,7 @@ def test_a_new_time_zone_leaves_no_row_in_the_old_one(start_node, sql, set_globa
         + ", ".join(f"({id}, '2021-12-22 10:10:39')" for id in range(40)))
     node = start_node(local=dict(max_age="1h"), t=dict(table="t", columns="*"),
                       java=dict(table="t", columns="*", dialect="hm-dianping"))
+    node.sync()
 
     def forms(ids):
         return {node.get(f"/{name}/{id}").data["at"] for name in ("t", "java") for id in ids}
@@ -157,8 +159,7 @@ def test_a_new_time_zone_leaves_no_row_in_the_old_one(start_node, sql, set_globa
     assert forms(range(20)) == {"2021-12-22T10:10:39+00:00", "2021-12-22T10:10:39"}
     set_global(time_zone="+08:00")
     node.kill("worker")  # The new ones connect in the new zone.
-    wait_until(lambda: forms(range(20)) == {"2021-12-22T18:10:39+08:00", "2021-12-22T18:10:39"})
-    node.wait_for_health()
+    node.sync()
     assert forms(range(40)) == {"2021-12-22T18:10:39+08:00", "2021-12-22T18:10:39"}
 
 
@@ -172,7 +173,7 @@ def test_a_partitioned_table_with_a_timestamp_in_its_key_is_served(new_york):
                 (1, '2024-11-03 06:30:00', 2), (2, '2024-03-10 07:00:00', 3); SET time_zone = SYSTEM""")
     node = start(local=dict(max_age="1h"), event=dict(table="event", columns="*", writable="on"),
                  **{"list events": dict(entity="event"), "list then": dict(entity="event", by="made")})
-    node.wait_for_health()
+    node.sync()
     rows = node.get("/events").data
     assert [row["made"] for row in rows] == [
         "2024-11-03T01:30:00-04:00", "2024-11-03T01:30:00-05:00", "2024-03-10T03:00:00-04:00"]
@@ -184,6 +185,8 @@ def test_a_partitioned_table_with_a_timestamp_in_its_key_is_served(new_york):
         assert node.get(path).data["n"] == node.get("/then/" + row["made"]).data[0]["n"] == row["n"] * 10
     encodings = "id=1,2024-11-03T06:30:00Z&id=1,2024-11-03T14:30:00+08:00&id=1,2024-11-03T06:30:01Z"
     assert [row and row["n"] for row in node.get("/event?" + encodings).data] == [20, 20, None]
+    sql.sync()
+    assert [node.get(f"/event/{row['id']},{row['made']}").data["n"] for row in rows] == [10, 20, 30]
     sql("UPDATE event SET n = n + 1")
     sql.sync()
     assert [node.get(f"/event/{row['id']},{row['made']}").data["n"] for row in rows] == [11, 21, 31]
@@ -200,24 +203,34 @@ VIRTUAL = [("DATE AS (DATE(made))", "time zone"), ("DATETIME AS (FROM_UNIXTIME(n
              ("CHAR(99) AS (USER())", "the session"), ("INT AS (WEEK(ends))", "the session")] * (not MYSQL8)]
 
 
-@pytest.mark.parametrize("definition, cause", VIRTUAL)
-def test_a_column_that_does_not_depend_on_its_row_alone_is_refused_by_name(new_node, sql, definition, cause):
-    sql(f"""CREATE TABLE sale (id INT PRIMARY KEY, n INT, ends DATETIME, made TIMESTAMP NULL, 创建 TIMESTAMP NULL,
-                opens TIME, opening DATETIME AS (TIMESTAMP(ends, opens)), active {definition},
-                second INT AS (active IS NULL), unset INT AS (made IS NULL),
-                words CHAR(50) AS (CONCAT('now() it''s @', n)))""")
-    harmless = dict(table="sale", columns="n, made, opening, unset, words")
-    for name, sections in [("active", dict(sale=dict(harmless, where="active = 1"))),
-                           ("active", dict(sale=dict(harmless, columns="*"))),
-                           ("second", dict(sale=dict(harmless, columns="second"))),
-                           ("second", {"sale": harmless, "list l": dict(entity="sale", by="second")}),
-                           ("active", {"sale": harmless, "list l": dict(entity="sale", order="active")})]:
-        report = new_node(**sections).run("check", status=1)
-        assert f"the VIRTUAL column `{name}` of table `sale` depends on " in report and cause in report
-    node = new_node(sale=harmless)
+def test_a_column_that_does_not_depend_on_its_row_alone_is_refused_by_name(new_node, sql):
+    causes = {f"sale{n}": cause for n, (_, cause) in enumerate(VIRTUAL)}
+    for table, (definition, _) in zip(causes, VIRTUAL):
+        sql(f"""CREATE TABLE {table} (id INT PRIMARY KEY, n INT, ends DATETIME, made TIMESTAMP NULL, 创建 TIMESTAMP NULL,
+                    opens TIME, opening DATETIME AS (TIMESTAMP(ends, opens)), active {definition},
+                    second INT AS (active IS NULL), unset INT AS (made IS NULL),
+                    words CHAR(50) AS (CONCAT('now() it''s @', n)))""")
+    node, harmless = new_node(), dict(columns="n, made, opening, unset, words")
+
+    def configure(entity, its_list):
+        for table in causes:
+            node.configure(**{table: None, f"list {table}s": None})
+            node.configure(**{table: dict(harmless, table=table, **entity),
+                              f"list {table}s": its_list and dict(its_list, entity=table)})
+
+    for column, entity, its_list in [("active", dict(where="active = 1"), None), ("active", dict(columns="*"), None),
+                                     ("second", dict(columns="second"), None), ("second", {}, dict(by="second")),
+                                     ("active", {}, dict(order="active"))]:
+        configure(entity, its_list)
+        lines = node.run("check", status=1).splitlines()
+        for table, cause in causes.items():
+            refusal = f"the VIRTUAL column `{column}` of table `{table}` depends on "
+            assert any(refusal in line and cause in line for line in lines), (table, entity, its_list, lines)
+    configure({}, None)
     node.run("check")
-    text = node.run("init", "sale")
-    assert "columns = id, n, ends, made, 创建, opens, opening, unset, words\n" in text and "where =" not in text
+    text = node.run("init", *causes)
+    assert text.count("columns = id, n, ends, made, 创建, opens, opening, unset, words\n") == len(causes)
+    assert "where =" not in text
 
 
 @pytest.mark.skipif(bool(MYSQL8), reason="MySQL lets no column read the clock")
