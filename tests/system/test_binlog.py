@@ -361,9 +361,11 @@ def test_two_nodes_change_feeds_in_turn_with_no_stale_row(new_node, sql):
 
 
 def test_a_checkpoint_does_not_confirm_what_the_other_feed_stored_under_other_columns(new_node, sql, clock):
+    """In the standard dialect, an entry's seal would hide the fault."""
     items.create(sql)
-    node = new_node(**items.SECTIONS, mysql=dict(feed="triggers")).migrate().start()
-    assert_right(sql, node)
+    node = new_node(**items.SECTIONS, mysql=dict(feed="triggers"))
+    node.configure(item=dict(dialect="hm-dianping"))
+    assert_right(sql, node.migrate().start())
     for feed, columns in (("binlog", "id, v"), ("triggers", "id, kind, code, v")):
         change_feed(node, feed, item=dict(columns=columns))
         settle(node)

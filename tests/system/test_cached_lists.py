@@ -138,8 +138,11 @@ def test_a_snapshot_of_redis_brings_no_old_list_back(start_store, sql, redis_ser
     redis.save()
     sql("DELETE FROM sku WHERE id = 5")
     sql.sync()
+    keeper = node.pause("keeper")  # Otherwise it may repair Redis before a reader meets the old list.
     redis_server.restart()
-    assert ids(node, "/skus/2") == []
+    early = ids(node, "/skus/2")
+    keeper.resume()
+    assert early == []
     node.wait_for_health()
     assert node.get("/skus/1").source == "redis" and ids(node, "/skus/2") == []
 
