@@ -1,4 +1,4 @@
-"""Records what a release stores and answers, for test_upgrade.py.
+"""Records what a release stores and how it responds, for test_upgrade.py.
 
     SHOPCACHE_BUILD=<a build of the release> python3 record_release.py 0.2.0
 
@@ -114,7 +114,7 @@ def save(site, schema):
         f'"{key}": {json.dumps(each, ensure_ascii=False)}' for key, each in keys.items())))
 
 
-def record_answers(site):
+def record_responses(site):
     site.restore()
     site.node.allow_log("shopcache migrate")
     site.node.start().wait_for_health()
@@ -129,6 +129,6 @@ def record_answers(site):
 
 
 if __name__ == "__main__":
-    for step in (lambda site: save(site, live(site)), record_answers):
+    for step in (lambda site: save(site, live(site)), record_responses):
         with contextlib.ExitStack() as stack:
             step(Site(sys.argv[1], Path(stack.enter_context(tempfile.TemporaryDirectory())), stack))

@@ -95,7 +95,7 @@ class Site:
         return keys
 
     def ask(self, question):
-        """Runs a command, or makes a request, and returns what a program would see of the answer."""
+        """Runs a command, or makes a request, and returns what a program would see of the response."""
         if "command" in question:
             result = shopcache(*question["command"].split(), "-c", self.node.config, input=question.get("input", ""))
             if "--json" in question["command"]:

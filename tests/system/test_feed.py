@@ -13,7 +13,7 @@ FEED_ROWS = int(os.environ.get("FEED_ROWS", 5000))
 
 @pytest.fixture
 def nodes(start_node):
-    """Only a revocation can end their local copies."""
+    """Only an invalidation can end their local copies."""
     return [start_node(local=LASTING), start_node(local=LASTING)]
 
 

@@ -143,7 +143,7 @@ def test_the_application_can_write_to_myisam_under_gtid_consistency(new_node, ne
     assert not sql("SHOW WARNINGS") and len(triggers(sql)) == 3
 
 
-def test_triggers_on_a_table_that_has_lost_its_transactions_are_not_believed(start_node, sql):
+def test_triggers_on_a_table_that_has_lost_its_transactions_are_not_trusted(start_node, sql):
     node = start_node(type=dict(table="tb_shop_type", columns="*"), local=dict(size=0))
     node.allow_log("type is read from MySQL")
     sql("ALTER TABLE tb_shop_type ENGINE MyISAM")
@@ -227,7 +227,7 @@ def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_no
     assert [node.shop(id).name for id in (1, 2)] == ["new", "new"]
 
 
-def test_a_node_that_may_not_stamp_changes_stops_believing_redis(new_node, sql):
+def test_a_node_that_may_not_stamp_changes_stops_trusting_redis(new_node, sql):
     new_node().migrate()
     node = new_node(mysql=dict(sql.add_user(f"SELECT, INSERT, TRIGGER ON {sql.name}.*"), max_lag="1s")).start()
     node.allow_log("denied", "max_lag")
@@ -238,7 +238,7 @@ def test_a_node_that_may_not_stamp_changes_stops_believing_redis(new_node, sql):
     assert node.get("/readyz").data["feed"] == "behind"
 
 
-def test_a_first_migration_needs_no_update_right(new_node, sql):
+def test_a_first_migration_needs_no_update_privilege(new_node, sql):
     node = new_node(mysql=sql.add_user(f"CREATE, INSERT, SELECT, TRIGGER ON {sql.name}.*"))
     assert "warning" not in node.run("migrate") + node.run("migrate")
 

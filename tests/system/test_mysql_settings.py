@@ -77,7 +77,7 @@ def test_a_table_is_found_in_any_case_where_the_server_ignores_case(new_node, ne
     wait_until(lambda: "altered" in node.get("/readyz").data.get("bypassed", {}).get("shop", ""))
 
 
-def test_a_write_invalidates_a_list_whose_table_is_spelled_in_another_case(new_node, new_mysql):
+def test_a_write_invalidates_a_list_whose_table_is_named_in_another_case(new_node, new_mysql):
     sql = Database(new_mysql("--lower-case-table-names=1"))
     node = new_node(mysql=sql.settings, local=dict(max_age="1h"), other=dict(table="TB_Shop", columns="name"),
                     **{"list all": dict(entity="other", limit=1)}).migrate().start()

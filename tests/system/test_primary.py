@@ -40,7 +40,7 @@ def catch_up(replica, source):
     wait_until(lambda: not replica("SHOW TABLES LIKE 'caught_up'"))
 
 
-def trouble(node):
+def bypass_reason(node):
     return items.trouble(node, "shop")
 
 
@@ -67,7 +67,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(pair, new_node, to_my
     catch_up(new, old)
 
     old("SET GLOBAL read_only = 1")
-    wait_until(lambda: "read-only" in trouble(node))
+    wait_until(lambda: "read-only" in bypass_reason(node))
     assert "read-only" in node.put(id=1, name="lost").refusal(503)
     assert may_be_stale(node.shop(1)) and may_be_stale(node.get("/shop/of/name"))
     new(f"STOP {REPLICA}; RESET {REPLICA} ALL")
@@ -93,7 +93,7 @@ def test_a_replica_is_refused_and_nothing_is_written_there(pair, new_node, to_my
     catch_up(replica, primary)
     to_mysql.switch(replica.server.port)
     before = replica("CHECKSUM TABLE shopcache_changes")
-    # Oracle's server does not tell a user without the right whether it replicates.
+    # MySQL, unlike MariaDB, does not tell a user without the privilege whether it replicates.
     for read_only, each in itertools.product((0, 1), [node] if MYSQL8 else [node, new_node(mysql=limited)]):
         replica(f"SET GLOBAL read_only = {read_only}")
         for command in (["check"], ["migrate"], ["warm", "shop", 1], ["serve"]):
@@ -118,7 +118,7 @@ def test_a_primary_that_replicates_other_data_is_served_when_the_file_says_so(pa
     own.rename(1, "new")
     wait_until(lambda: node.shop(1).name == "new")
     own("SET GLOBAL read_only = 1")
-    wait_until(lambda: "read-only" in trouble(node))
+    wait_until(lambda: "read-only" in bypass_reason(node))
 
 
 def test_check_names_an_address_that_leads_to_two_servers(new_node, new_mysql, sql, to_mysql):
@@ -155,7 +155,7 @@ def test_an_address_that_comes_to_lead_to_a_lagging_replica_fills_no_cache(pair,
 
     to_mysql.switch(replica.server.port)
     responses = [node.shop(2)]
-    wait_until(lambda: responses.append(node.shop(2)) or "replica" in trouble(node) and responses[-1].status == 200)
+    wait_until(lambda: responses.append(node.shop(2)) or "replica" in bypass_reason(node) and responses[-1].status == 200)
     assert all(response.status == 503 or may_be_stale(response) for response in responses)
     assert not redis.exists("cache:shop:2")
     assert "replica" in node.put(id=3, name="lost").refusal(503)
@@ -185,7 +185,7 @@ def test_a_primary_that_is_read_only_for_a_while(set_global, node, sql):
     node.allow_log("is read from MySQL")
     node.shop(1)
     set_global(read_only=1)
-    wait_until(lambda: "read-only" in trouble(node))
+    wait_until(lambda: "read-only" in bypass_reason(node))
     sql.rename(1, "by root")
     assert node.shop(1).name == "by root" and "FAILED  the MySQL server is read-only" in node.run("check", status=1)
     set_global(read_only=0)

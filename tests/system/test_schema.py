@@ -242,7 +242,7 @@ def test_a_database_of_the_same_name_on_another_server_cannot_warm_its_rows_in(n
         server.stop()
 
 
-def test_a_node_that_loses_its_right_to_the_change_table_reads_mysql_and_leaves_the_others_be(node, new_node, sql):
+def test_a_node_that_loses_its_privilege_on_the_change_table_reads_mysql_and_leaves_the_others_be(node, new_node, sql):
     user = sql.add_user("SELECT ON tb_shop", "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
     loser = new_node(mysql=user, local=dict(size=0)).start()
     loser.allow_log("writes are off")

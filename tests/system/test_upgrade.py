@@ -51,13 +51,13 @@ def kind_of(value):
 
 
 def inspect_local_copy(site, question):
-    """Makes the copy first. A pin's reload after the first sweep can end it, and then this is None."""
+    """Makes the copy first. A pin's reload after the first flush can end it, and then this is None."""
     site.node.get(question["request"].removeprefix("GET /admin/api"))
     response = site.ask(question)
     return response if response["json"]["data"]["local"]["state"] != "revoked" else None
 
 
-def test_the_old_routes_commands_and_flags_answer_as_before(site):
+def test_the_old_routes_commands_and_flags_respond_as_before(site):
     site.upgrade()
     # The last question removes the change table under the running node.
     site.node.allow_log("shopcache migrate", "shopcache_changes' doesn't exist")
@@ -99,7 +99,7 @@ def test_nothing_that_was_stored_is_lost(site):
 
 
 def test_each_kind_of_entry_is_still_read(site):
-    """The entries are put back once the node is up, since a first start may drop what it cannot vouch for."""
+    """The entries are put back once the node is up, since a first start may drop what it cannot confirm as current."""
     stored, node = site.upgrade(), site.node
     node.start().wait_for_health()
     wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE position IS NULL"))
