@@ -15,7 +15,7 @@ from pathlib import Path
 from client import TOKEN
 from entries import NEW_SHOP, now_ms
 from release import Site
-from servers import BUILD, wait_until
+from servers import MAKEFILE, wait_until
 
 WHEN = dict(createTime="2024-02-29T01:02:03", updateTime="2024-02-29T01:02:03")
 
@@ -66,7 +66,7 @@ QUESTIONS = [
 
 def live(site):
     """Leaves entries of every kind, pins, plans, and change rows that are done and pending."""
-    node, sql = site.node, BUILD.parent / "sql"
+    node, sql = site.node, Path(re.search(r"(?m)^abs_top_srcdir = (.*)", MAKEFILE)[1]) / "sql"
     site.sql(schema := (sql / "schema.sql").read_text())
     site.sql((sql / "sample.sql").read_text() + "DELETE FROM tb_shop WHERE id > 12")
     node.migrate().start()
@@ -77,7 +77,6 @@ def live(site):
     wait_until(lambda: node.shop(9).data and site.redis.exists("hmdp:cache:shop:hot:9"))
     node.rename(10, "Changed through the API")
     site.sql("UPDATE tb_shop SET name = 'Changed by SQL' WHERE id = 11")
-    wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE position IS NULL"))
     node.sync()
     for path in ("shop/2", "shop/6", "shop/10", "shop/11", "shop/12", "shop/61", "shop/999", "kind/1", "kind/2",
                  "of-type/2", "of-type/99", "kind-named/KTV"):
@@ -128,7 +127,12 @@ def record_responses(site):
     (site.release / "answers.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
 
 
-if __name__ == "__main__":
+def record(release):
+    """`release` is the name of a folder in releases/, or the absolute path of one elsewhere."""
     for step in (lambda site: save(site, live(site)), record_responses):
         with contextlib.ExitStack() as stack:
-            step(Site(sys.argv[1], Path(stack.enter_context(tempfile.TemporaryDirectory())), stack))
+            step(Site(release, Path(stack.enter_context(tempfile.TemporaryDirectory())), stack))
+
+
+if __name__ == "__main__":
+    record(sys.argv[1])

@@ -88,11 +88,9 @@ class Site:
         return keys
 
     def upgrade(self):
-        """As `restore`, followed by the upgrade's one step. Only format 1 needs it."""
-        keys = self.restore()
+        """The one step that follows `restore`. Only a change table of format 1 needs it."""
         if self.release.name == "0.1.0":
             self.node.migrate()
-        return keys
 
     def ask(self, question):
         """Runs a command, or makes a request, and returns what a program would see of the response."""

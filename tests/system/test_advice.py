@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 POSTS = """CREATE TABLE post (id INT PRIMARY KEY, name VARCHAR(50), status CHAR(9), author INT, made DATETIME,
                meta TEXT, KEY (author));
            INSERT INTO post SELECT id, '', 'publish', id % 9, NOW(), '' FROM tb_shop"""
@@ -16,7 +14,7 @@ LISTS = {"lookup named": dict(entity="post", by="name"), "list written": dict(en
 def test_indexes_are_advised_for_large_tables_and_are_never_unique(new_node, sql):
     sql.add_shops(1100)
     sql(POSTS)
-    node = new_node(shop=None, post=POST, **LISTS).migrate()
+    node = new_node(shop=None, post=POST, **LISTS)
     report = node.run("check")
     assert re.findall(r"warning (\w+): (it has no usable index|no index gives its order)", report) == [
         ("named", "it has no usable index"), ("latest", "no index gives its order"),
@@ -35,7 +33,7 @@ def test_indexes_are_advised_for_large_tables_and_are_never_unique(new_node, sql
 def test_advice_fits_long_columns_and_a_where_that_fixes_nothing(new_node, sql):
     sql.add_shops(1100)
     sql(POSTS + "; ALTER TABLE post MODIFY name VARCHAR(2000), ADD KEY (status, made)")
-    node = new_node(shop=None, post=POST, **{name: LISTS[name] for name in ("lookup named", "list dated")}).migrate()
+    node = new_node(shop=None, post=POST, **{name: LISTS[name] for name in ("lookup named", "list dated")})
     advice, = re.findall(r"Run (ALTER TABLE .*)\.", node.run("check"))
     sql(advice)
     node.configure(post=dict(where="status IN ('publish', 'future')"))
@@ -50,20 +48,21 @@ def test_a_relation_to_a_binary_key_of_another_length_is_caught(new_node, sql):
     assert re.findall(r"the relation (.) can never match", report) == ["b", "c"]
 
 
-@pytest.mark.parametrize("relation, meta, status, finding", [
-    ("post(made)", "", 1, "can never match: `made` is a date and time, and `id` of post is a number"),
-    ("day(author)", "", 1, "can never match: `author` is a number, and `made` of day is a date and time"),
-    ("post(meta)", "words", 1, "can never match the values that were sampled: `meta` is text"),
-    ("post(meta)", "", 0, "may never match"), ("post(meta)", "7", 0, None), ("named(author)", "", 0, None)])
-def test_a_relation_whose_types_never_match_is_caught(new_node, sql, relation, meta, status, finding):
+def test_a_relation_whose_types_never_match_is_caught(new_node, sql):
     sql(POSTS)
-    sql("UPDATE post SET meta = %s WHERE id = 9", meta)
-    report = new_node(post=dict(POST, relations="other: " + relation), **LISTS,
-                      **{"list day": dict(entity="post", by="made")}).run("check", status=status)
-    assert f"post: the relation other {finding}" in report if finding else "relation" not in report
+    node = new_node(post=POST, **LISTS, **{"list day": dict(entity="post", by="made")})
+    for relation, meta, status, finding in [
+            ("post(made)", "", 1, "can never match: `made` is a date and time, and `id` of post is a number"),
+            ("day(author)", "", 1, "can never match: `author` is a number, and `made` of day is a date and time"),
+            ("post(meta)", "words", 1, "can never match the values that were sampled: `meta` is text"),
+            ("post(meta)", "", 0, "may never match"), ("post(meta)", "7", 0, None), ("named(author)", "", 0, None)]:
+        sql("UPDATE post SET meta = %s WHERE id = 9", meta)
+        node.configure(post=dict(relations="other: " + relation))
+        report = node.run("check", status=status)
+        assert f"post: the relation other {finding}" in report if finding else "relation" not in report, relation
 
 
-def test_a_view_a_backquoted_name_and_a_name_with_its_database_each_lead_somewhere(new_node, sql):
+def test_a_view_a_backquoted_name_and_a_name_with_its_database_each_lead_somewhere(new_node, start_node, sql):
     sql("CREATE VIEW names AS SELECT id, name FROM tb_shop")
     for key in (None, "id"):
         report = new_node(v=dict(table="names", columns="*", key=key)).run("check", status=1)
@@ -71,5 +70,5 @@ def test_a_view_a_backquoted_name_and_a_name_with_its_database_each_lead_somewhe
     for table in ("other.tb_shop", "`other`.`tb_shop`"):
         report = new_node(shop=dict(table=table)).run("check", status=1)
         assert "write table = tb_shop, with database = other under [mysql]" in report
-    node = new_node(shop=dict(table="`tb_shop`"))
-    assert "table = tb_shop_type\n" in node.run("init", "`tb_shop_type`") and node.migrate().start().shop(1).data
+    node = start_node(shop=dict(table="`tb_shop`"))
+    assert "table = tb_shop_type\n" in node.run("init", "`tb_shop_type`") and node.shop(1).data

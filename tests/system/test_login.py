@@ -1,6 +1,8 @@
 """MySQL's password never crosses the network in clear."""
 
 import contextlib
+import functools
+import itertools
 import socket
 import struct
 import threading
@@ -10,9 +12,14 @@ import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
-from servers import MYSQL8, free_port, wait_until
+from servers import MYSQL8, free_port
 
 PASSWORD, SALT = "correct-horse", b"0123456789abcdefghij"
+
+
+@functools.cache
+def server_key():
+    return rsa.generate_private_key(65537, 2048)
 
 
 class PlainServer(threading.Thread):
@@ -21,7 +28,7 @@ class PlainServer(threading.Thread):
     def __init__(self, plugin):
         super().__init__(daemon=True)
         self.plugin, self.port, self.heard, self.passwords = plugin, free_port(), b"", set()
-        self.key = rsa.generate_private_key(65537, 2048)
+        self.key = server_key()
         self.listener = socket.create_server(("127.0.0.1", self.port))
         self.start()
 
@@ -57,20 +64,21 @@ class PlainServer(threading.Thread):
         self.ask(b"\xff\x15\x04#28000Access denied")
 
 
-@pytest.mark.parametrize("plugin", ["caching_sha2_password", "mysql_clear_password"])
-@pytest.mark.parametrize("tls", ["preferred", "off", "required"])
-def test_a_server_without_tls_is_not_told_the_password(new_node, tls, plugin):
-    server = PlainServer(plugin)
-    with server.listener:
-        report = new_node(mysql=dict(address=f"127.0.0.1:{server.port}", password=PASSWORD, tls=tls)).run(
-            "check", status=1)
-    assert PASSWORD.encode() not in server.heard
-    if tls == "required":
-        assert server.heard == b"" and ("no TLS" in report or "SSL is required" in report)
-    elif plugin == "caching_sha2_password":
-        assert server.passwords == {PASSWORD}
-    else:
-        assert server.heard and "mysql_clear_password" in report
+def test_a_server_without_tls_is_not_told_the_password(new_node):
+    node = new_node()
+    for plugin, tls in itertools.product(["caching_sha2_password", "mysql_clear_password"],
+                                         ["preferred", "off", "required"]):
+        server = PlainServer(plugin)
+        node.configure(mysql=dict(address=f"127.0.0.1:{server.port}", password=PASSWORD, tls=tls))
+        with server.listener:
+            report = node.run("check", status=1)
+        assert PASSWORD.encode() not in server.heard, (plugin, tls)
+        if tls == "required":
+            assert server.heard == b"" and ("no TLS" in report or "SSL is required" in report), plugin
+        elif plugin == "caching_sha2_password":
+            assert server.passwords == {PASSWORD}, tls
+        else:
+            assert server.heard and "mysql_clear_password" in report, tls
 
 
 @pytest.mark.skipif(not MYSQL8, reason="only MySQL has caching_sha2_password")
@@ -83,4 +91,5 @@ def test_a_node_logs_in_again_when_the_server_has_forgotten_the_password(start_n
     to_mysql.refuse()
     node.wait_for_health(mysql="away")
     to_mysql.restore()
-    wait_until(lambda: node.shop(1).status == 200)
+    node.wait_for_health()
+    assert node.shop(1).status == 200

@@ -10,6 +10,8 @@ import pytest
 from node import shopcache
 from servers import MYSQL8, Database, wait_until
 
+pytestmark = pytest.mark.triggers
+
 
 def triggers(sql):
     return sorted(row[0] for row in sql("SHOW TRIGGERS"))
@@ -20,7 +22,7 @@ def has_table(sql):
 
 
 def test_migrate_is_safe_to_repeat_and_to_undo(new_node, sql, to_mysql):
-    node = new_node(shop=dict(columns="name"))
+    node = new_node(shop=dict(columns="name", lock_ttl="1m"))  # Or `check` warns of the tests' long timeouts.
     sql("CREATE TRIGGER theirs AFTER UPDATE ON tb_shop FOR EACH ROW SET @seen = 1")
     assert node.run("migrate").count("created") == 4
     assert node.run("migrate") == "the database is up to date\n"
@@ -87,17 +89,19 @@ def test_migrate_waits_a_second_at_a_time_for_an_open_transaction(new_node, sql,
         wait_until(lambda: to_mysql.count("^CREATE TRIGGER"))
         # This queues behind the CREATE TRIGGER, and gets through when that backs off.
         assert sql.value("SELECT COUNT(*) FROM tb_shop") == 60
-        wait_until(lambda: to_mysql.count("^CREATE TRIGGER") == 2)
+        wait_until(lambda: to_mysql.count("^CREATE TRIGGER") >= 2)
         other.commit()
         assert "trying again" in migration.result()
     assert len(triggers(sql)) == 3
 
 
-@pytest.mark.parametrize("privileges", ["SELECT", "SELECT, CREATE, INSERT", "SELECT, CREATE, TRIGGER"])
-def test_a_missing_privilege_is_explained_and_leaves_the_table_writable(new_node, sql, privileges):
-    node = new_node(mysql=sql.add_user(f"{privileges} ON {sql.name}.*"))
-    assert "migrate needs CREATE and INSERT" in node.run("migrate", status=1)
-    assert triggers(sql) == []
+def test_a_missing_privilege_is_explained_and_leaves_the_table_writable(new_node, sql):
+    node = new_node(mysql=sql.add_user())
+    for privileges in ("SELECT", "SELECT, CREATE, INSERT", "SELECT, CREATE, TRIGGER"):
+        sql(f"GRANT {privileges} ON {sql.name}.* TO {sql.name}@localhost")
+        assert "migrate needs CREATE and INSERT" in node.run("migrate", status=1), privileges
+        assert triggers(sql) == [], privileges
+        sql(f"REVOKE ALL ON {sql.name}.* FROM {sql.name}@localhost; DROP TABLE IF EXISTS shopcache_changes")
 
 
 def test_remove_keeps_the_table_if_it_may_not_drop_the_triggers(new_node, sql):
@@ -107,6 +111,7 @@ def test_remove_keeps_the_table_if_it_may_not_drop_the_triggers(new_node, sql):
     assert has_table(sql)
 
 
+@pytest.mark.slow
 def test_what_the_binary_log_makes_of_triggers_is_explained(new_node, new_mysql):
     sql = Database(new_mysql("--log-bin", "--binlog-format=STATEMENT"))
     node = new_node(mysql=sql.settings | sql.add_user(f"ALL ON {sql.name}.*"))
@@ -134,6 +139,7 @@ def test_a_table_without_transactions_gets_no_triggers(new_node, sql, engine):
     assert len(triggers(sql)) == 6
 
 
+@pytest.mark.slow
 def test_the_application_can_write_to_myisam_under_gtid_consistency(new_node, new_mysql):
     options = ["--gtid-mode=ON", "--enforce-gtid-consistency"] if MYSQL8 else ["--gtid-strict-mode"]
     sql = Database(new_mysql("--log-bin", *options))
@@ -153,7 +159,8 @@ def test_triggers_on_a_table_that_has_lost_its_transactions_are_not_trusted(star
     assert "dropped the triggers of type" in node.run("migrate", "--no-triggers")
     assert sorted(triggers(sql)) == [f"shopcache_shop_{event}" for event in ("delete", "insert", "update")]
     node.run("check")
-    wait_until(lambda: node.get("/type/1").source == "redis")
+    node.sync(409)
+    assert [node.get("/type/1").source for _ in range(2)] == ["loaded", "redis"]
 
 
 def test_check_warns_of_each_foreign_key_that_changes_rows(new_node, sql):
@@ -187,16 +194,15 @@ def test_check_finds_triggers_without_their_table_and_a_backlog(new_node, sql):
     assert "every write to the table fails" in node.run("check", status=1)
 
 
-@pytest.mark.parametrize("format", ["3", "1.1", "2 (sweep)"])
-def test_a_table_of_a_later_format_is_left_alone(new_node, sql, format):
-    node = new_node()
-    node.run("migrate")
-    sql(f"ALTER TABLE shopcache_changes COMMENT 'shopcache format {format}'")
-    assert "later version" in node.run("migrate", status=1) and "later version" in node.run("check", status=1)
+def test_a_table_of_a_later_format_is_left_alone(new_node, sql):
+    node = new_node().migrate()
     sql.rename(1, "new")
-    output = node.run("serve", status=1)
-    assert "cannot start: the change table is from a later version" in output and "ready on" not in output
-    assert sql("SELECT position FROM shopcache_changes WHERE seq > 0") == ((None,),) and not node.socket.exists()
+    for format in ("3", "1.1", "2 (sweep)"):
+        sql(f"ALTER TABLE shopcache_changes COMMENT 'shopcache format {format}'")
+        assert "later version" in node.run("migrate", status=1) and "later version" in node.run("check", status=1)
+        output = node.run("serve", status=1)
+        assert "cannot start: the change table is from a later version" in output and "ready on" not in output
+        assert sql("SELECT position FROM shopcache_changes WHERE seq > 0") == ((None,),) and not node.socket.exists()
 
 
 @pytest.mark.parametrize("when", ["while it runs", "while MySQL is down at its start"])
@@ -204,7 +210,7 @@ def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_no
     node = new_node(local=dict(size=0)).migrate().start()
     node.allow_log("MySQL is down", "is read from MySQL: the change table")
     node.shop(1)
-    if "away" in when:
+    if when != "while it runs":
         node.stop()
         to_mysql.refuse()
         node.start()
@@ -227,15 +233,16 @@ def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_no
     assert [node.shop(id).name for id in (1, 2)] == ["new", "new"]
 
 
-def test_a_node_that_may_not_stamp_changes_stops_trusting_redis(new_node, sql):
+def test_a_node_that_may_not_stamp_changes_stops_trusting_redis(new_node, sql, clock):
     new_node().migrate()
-    node = new_node(mysql=dict(sql.add_user(f"SELECT, INSERT, TRIGGER ON {sql.name}.*"), max_lag="1s")).start()
+    node = new_node(mysql=sql.add_user(f"SELECT, INSERT, TRIGGER ON {sql.name}.*"), shop=dict(audit_every="off"))
     node.allow_log("denied", "max_lag")
     assert "UPDATE command denied" in node.run("check", status=1)
-    node.shop(1)
+    node.start().shop(1)
     sql.rename(1, "new")
-    wait_until(lambda: node.shop(1).name == "new")
-    assert node.get("/readyz").data["feed"] == "behind"
+    clock.advance(5.1)
+    node.wait_for_log("UPDATE command denied")
+    assert node.shop(1).name == "new" and node.get("/readyz").data["feed"] == "behind"
 
 
 def test_a_first_migration_needs_no_update_privilege(new_node, sql):
@@ -255,6 +262,7 @@ def test_check_explains_lock_tables_where_it_holds_up_other_tables(new_node, sql
     assert ("holds up writes" in node.run("check")) == is_held_up
 
 
+@pytest.mark.slow
 def test_writes_that_would_fail_under_lock_tables_are_warned_of(new_node, new_mysql):
     sql = Database(new_mysql())
     node = new_node(mysql=sql.settings)

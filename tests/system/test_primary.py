@@ -5,8 +5,9 @@ import signal
 
 import pytest
 
-import items
 from servers import MYSQL8, Database, wait_until
+
+pytestmark = pytest.mark.triggers  # test_binlog_servers.py has the binlog's replicas.
 
 REPLICA = "REPLICA" if MYSQL8 else "SLAVE"
 
@@ -41,12 +42,7 @@ def catch_up(replica, source):
 
 
 def bypass_reason(node):
-    return items.trouble(node, "shop")
-
-
-def wait_for_name(node, id, name):
-    """A read is refused while a worker has reached the address's new server and the keeper has not."""
-    wait_until(lambda: (response := node.shop(id)).status != 503 and response.name == name)
+    return node.get("/readyz").json.get("data", {}).get("bypassed", {}).get("shop", "")
 
 
 def may_be_stale(response):
@@ -63,7 +59,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(pair, new_node, to_my
     for id in range(1, 11):
         node.rename(id, "before")
         assert node.shop(id).name == "before"
-    old.sync()
+    node.sync()
     catch_up(new, old)
 
     old("SET GLOBAL read_only = 1")
@@ -73,14 +69,15 @@ def test_a_switchover_that_leaves_the_old_connections_open(pair, new_node, to_my
     new(f"STOP {REPLICA}; RESET {REPLICA} ALL")
     new.rename(1, "after")
     to_mysql.target_port = new.server.port
-    wait_for_name(node, 1, "after")
     node.wait_for_health()
+    assert node.shop(1).name == "after"
 
     for id in range(2, 11):
         node.rename(id, "after")
         assert node.shop(id).name == "after" and not may_be_stale(node.shop(id))
     new.rename(2, "by SQL")
-    wait_until(lambda: node.shop(2).name == "by SQL")
+    node.sync()
+    assert node.shop(2).name == "by SQL"
     assert new.value("SELECT COUNT(*) FROM tb_shop WHERE name = 'after'") == 9
     assert old.value("SELECT COUNT(*) FROM tb_shop WHERE name = 'before'") == 10
 
@@ -116,13 +113,14 @@ def test_a_primary_that_replicates_other_data_is_served_when_the_file_says_so(pa
     node.run("check")
     node.shop(1)
     own.rename(1, "new")
-    wait_until(lambda: node.shop(1).name == "new")
+    node.sync()
+    assert node.shop(1).name == "new"
     own("SET GLOBAL read_only = 1")
     wait_until(lambda: "read-only" in bypass_reason(node))
 
 
-def test_check_names_an_address_that_leads_to_two_servers(new_node, new_mysql, sql, to_mysql):
-    ports = itertools.cycle([Database(new_mysql(), sql.name).server.port, sql.server.port])
+def test_check_names_an_address_that_leads_to_two_servers(new_node, shared_mysql, sql, to_mysql):
+    ports = itertools.cycle([Database(shared_mysql("binlog"), sql.name).server.port, sql.server.port])
     greet = to_mysql.greet
 
     def greet_and_turn(*ends):
@@ -151,18 +149,19 @@ def test_an_address_that_comes_to_lead_to_a_lagging_replica_fills_no_cache(pair,
     catch_up(replica, primary)
     replica(f"STOP {REPLICA} SQL_THREAD")
     primary.rename(2, "new")
-    primary.sync()
+    node.sync()
 
     to_mysql.switch(replica.server.port)
     responses = [node.shop(2)]
-    wait_until(lambda: responses.append(node.shop(2)) or "replica" in bypass_reason(node) and responses[-1].status == 200)
+    wait_until(lambda: responses.append(node.shop(2))
+               or "replica" in bypass_reason(node) and responses[-1].status == 200)
     assert all(response.status == 503 or may_be_stale(response) for response in responses)
     assert not redis.exists("cache:shop:2")
     assert "replica" in node.put(id=3, name="lost").refusal(503)
 
     to_mysql.target_port = primary.server.port
-    wait_for_name(node, 2, "new")
     node.wait_for_health()
+    assert node.shop(2).name == "new"
     node.configure(mysql=replica.settings)
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused.*replica")
@@ -181,13 +180,16 @@ def test_of_two_servers_that_replicate_each_other_the_writable_one_is_the_primar
     assert node.shop(1).name == "new" and "replica" in new_node(mysql=passive.settings).run("check", status=1)
 
 
-def test_a_primary_that_is_read_only_for_a_while(set_global, node, sql):
+@pytest.mark.each_feed
+def test_a_primary_that_is_read_only_for_a_while(set_global, start_node, sql):
+    node = start_node(local=dict(max_age="1h"))
     node.allow_log("is read from MySQL")
     node.shop(1)
     set_global(read_only=1)
     wait_until(lambda: "read-only" in bypass_reason(node))
     sql.rename(1, "by root")
     assert node.shop(1).name == "by root" and "FAILED  the MySQL server is read-only" in node.run("check", status=1)
+    assert "read-only" in node.sync(409).refusal(409)
     set_global(read_only=0)
     node.wait_for_health()
     node.rename(2, "new")

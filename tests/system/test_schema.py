@@ -1,10 +1,12 @@
 """Tables and triggers that change under the cache, with no record of what that did to the rows."""
 
+import contextlib
+
 import pytest
 
 from entries import read_hot
 from proxy import Proxy
-from servers import Database, MySQL, wait_until
+from servers import Database, wait_until
 
 SWAP = """CREATE TABLE tb_new LIKE tb_shop; INSERT INTO tb_new SELECT * FROM tb_shop;
           UPDATE tb_new SET name = 'unrecorded' WHERE id = 1; RENAME TABLE tb_shop TO tb_old, tb_new TO tb_shop"""
@@ -13,12 +15,45 @@ DROP_ALL = "".join(f"DROP TRIGGER shopcache_shop_{event}; " for event in ("inser
 LOSSES = {"a swap": SWAP, "a swap and a drop": SWAP + "; DROP TABLE tb_old",
           "one trigger": "DROP TRIGGER shopcache_shop_update; " + UNRECORDED, "all triggers": DROP_ALL + UNRECORDED}
 TYPE = dict(table="tb_shop_type", columns="*")
+LEASE = "shopcache:{shop}:lease"  # Tests delete it instead of waiting for its TTL.
 
 
 def in_redis(node, path):
-    return wait_until(lambda: (response := node.get(path)).source == "redis" and response)
+    """Reads twice. The second response has to come from Redis, and to agree with the first."""
+    first, second = node.get(path), node.get(path)
+    assert second.source == "redis" and second.body == first.body, (first, second)
+    return second
 
 
+def bypassed(node):
+    """Each entity that is read from MySQL, with the reason."""
+    return node.get("/readyz").data.get("bypassed", {})
+
+
+def wait_for_bypass(node, reason):
+    """Until the keeper has noticed by itself. Returns the whole reason."""
+    return wait_until(lambda: reason in (found := bypassed(node).get("shop", "")) and found)
+
+
+def hasten_log(node, clock, line):
+    """A bypass is logged only once it has lasted for some seconds."""
+    node.allow_log(line)
+    wait_until(lambda: clock.advance(0.25) or line in node.log)
+
+
+def outlast_creation_second(sql):
+    """A user who cannot see triggers goes by when the table was made, which is in whole seconds."""
+    wait_until(lambda: sql.value("SELECT MAX(create_time) < SYSDATE() - INTERVAL 1 SECOND "
+                                 "FROM information_schema.tables WHERE table_schema = DATABASE()"))
+
+
+@pytest.fixture
+def ready_node(new_node, feed):
+    """Makes nodes that have what their feed needs, and are not started yet."""
+    return lambda **sections: new_node(**sections).migrate() if feed == "triggers" else new_node(**sections)
+
+
+@pytest.mark.triggers
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("sees_triggers", [True, False])
 def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_fixed(new_node, sql, loss, sees_triggers):
@@ -26,25 +61,27 @@ def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_fixed
     user = {} if sees_triggers else sql.add_user("SELECT ON tb_shop", "SELECT ON tb_shop_type",
                                                  "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
     node = new_node(type=TYPE, mysql=user, local=dict(size=0)).start()
+    node.allow_log("shop is read from MySQL: .*trigger")
     for path in ("/shop/1", "/type/1"):
         in_redis(node, path)
-    if not sees_triggers:  # It goes by when the table was made, which is in whole seconds.
-        wait_until(lambda: sql.value("SELECT MAX(create_time) < SYSDATE() - INTERVAL 1 SECOND "
-                                     "FROM information_schema.tables WHERE table_schema = DATABASE()"))
+    if "swap" in loss and not sees_triggers:
+        outlast_creation_second(sql)
     sql(LOSSES[loss])
-    wait_until(lambda: node.shop(1).name == "unrecorded")
-    node.wait_for_log("shop is read from MySQL: .*trigger.*shopcache migrate")
-    assert node.get("/readyz").data["bypassed"].keys() == {"shop"}
+    assert "shopcache migrate" in wait_for_bypass(node, "trigger")
+    assert node.shop(1).name == "unrecorded" and bypassed(node).keys() == {"shop"}
     sql.rename(1, "again")
     assert node.shop(1).name == "again" and node.get("/type/1").source == "redis"
 
     admin.migrate()
+    node.wait_for_health()
     assert in_redis(node, "/shop/1").name == "again"
     sql.rename(1, "recorded")
-    wait_until(lambda: node.shop(1).name == "recorded")
+    node.sync()
+    assert node.shop(1).name == "recorded"
     assert node.log.count("flushing type") == 1
 
 
+@pytest.mark.triggers
 @pytest.mark.parametrize("sees_triggers", [True, False])
 @pytest.mark.parametrize("mishap", ["Redis missed it", "Redis lost it"])
 def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
@@ -52,7 +89,7 @@ def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
     new_node().migrate()
     user = {} if sees_triggers else sql.add_user("SELECT, UPDATE ON tb_shop",
                                                  "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
-    node = new_node(server=dict(workers=1), mysql=user, local=dict(size=0)).start()
+    node = new_node(server=dict(workers=1), mysql=dict(user, max_lag="1h"), local=dict(size=0)).start()
     node.allow_log("is down", "is read from MySQL: .*trigger")
     for n in range(20):  # A thread's first link to Redis would have the keeper look early.
         node.rename(3, str(n))
@@ -70,10 +107,11 @@ def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
     to_mysql.hold("position IS NULL").wait()
     to_redis.restore()
     redis_server.restart()
-    wait_until(lambda: node.shop(2).source == "redis" or "is read from MySQL" in node.log)
+    wait_until(lambda: node.shop(2).source == "redis" or "trigger" in bypassed(node).get("shop", ""))
     assert node.shop(1).name == "new"
 
 
+@pytest.mark.triggers
 def test_after_a_missed_invalidation_the_written_tables_triggers_are_checked_at_once(new_node, sql, to_mysql, to_redis):
     entities = {f"e{n}": dict(table="tb_shop_type", columns="*") for n in range(20)}
     new_node(**entities).migrate()
@@ -87,17 +125,20 @@ def test_after_a_missed_invalidation_the_written_tables_triggers_are_checked_at_
     node.rename(1, "new")
     polls.release()
     to_mysql.wait_for("position IS NULL", 2)
-    assert "trigger" in node.get("/readyz").data["bypassed"]["shop"]
+    assert "trigger" in bypassed(node)["shop"]
 
 
+@pytest.mark.triggers
 def test_triggers_that_were_lost_while_no_node_ran_are_missed_until_that_is_declared_meant(new_node, sql):
     node = new_node(local=dict(size=0)).migrate()
     sql(DROP_ALL)
-    node.start().wait_for_log("a trigger is missing")
+    node.start().wait_for_log("shop is read from MySQL: a trigger is missing.*shopcache migrate")
     node.run("migrate", "--no-triggers")
+    node.sync(409)
     in_redis(node, "/shop/1")
 
 
+@pytest.mark.triggers
 @pytest.mark.parametrize("node_runs", [True, False])
 @pytest.mark.parametrize("before", [[], ["--no-triggers"]], ids=["no table", "no triggers"])
 def test_what_changed_while_there_were_no_triggers_goes_with_migrate(new_node, sql, before, node_runs):
@@ -110,22 +151,23 @@ def test_what_changed_while_there_were_no_triggers_goes_with_migrate(new_node, s
     if not node_runs:
         node.stop()
     node.migrate()
-    if node_runs:
-        wait_until(lambda: node.shop(1).name == "unrecorded")
-    else:
-        assert node.start().shop(1).name == "unrecorded"
+    node.sync() if node_runs else node.start()
+    assert node.shop(1).name == "unrecorded"
 
 
+@pytest.mark.triggers
 def test_a_narrower_decimal_is_noticed_and_touches_no_other_entity(start_node, sql, redis):
     sql("CREATE TABLE prices (id INT PRIMARY KEY, price DECIMAL(10,2)); INSERT INTO prices VALUES (1, 9.75)")
     node = start_node(price=dict(table="prices", columns="*"), local=dict(max_age="1h"))
     assert node.get("/price/1").data["price"] == 9.75 and node.shop(1).status == 200
     sql("SET sql_mode = ''; ALTER TABLE prices MODIFY price DECIMAL(10,0)")
-    wait_until(lambda: node.get("/price/1").data["price"] == 10)
-    node.wait_for_health()
+    node.wait_for_log("flushing price", count=2)
+    assert node.get("/price/1").data["price"] == 10
+    node.sync()
     assert redis.exists("cache:shop:1") and node.log.count("flushing shop") == 1
 
 
+@pytest.mark.triggers
 @pytest.mark.parametrize("node_runs", [True, False])
 def test_a_restored_dump_brings_its_rows_back(start_node, sql, node_runs):
     node = start_node(local=dict(max_age="1h"))
@@ -133,18 +175,19 @@ def test_a_restored_dump_brings_its_rows_back(start_node, sql, node_runs):
     old, dump = node.shop(1).name, sql.dump()
     sql.rename(1, "newer than the dump")
     sql.sync()
-    node.shop(1)
+    assert node.shop(1).name == "newer than the dump"
     if not node_runs:
         node.stop()
     sql(dump)
-    if not node_runs:
-        assert node.start().shop(1).name == old
-    wait_until(lambda: node.shop(1).json.get("data", {}).get("name") == old)
+    node.sync() if node_runs else node.start()
+    assert node.shop(1).name == old
     node.wait_for_health()
     sql.rename(1, "after the restore")
-    wait_until(lambda: node.shop(1).name == "after the restore")
+    node.sync()
+    assert node.shop(1).name == "after the restore"
 
 
+@pytest.mark.triggers
 @pytest.mark.parametrize("node_runs", [True, False])
 @pytest.mark.parametrize("later_changes", [0, 1, 2])
 def test_a_log_that_has_gone_back_is_noticed_by_its_nonces_alone(start_node, sql, later_changes, node_runs):
@@ -161,24 +204,25 @@ def test_a_log_that_has_gone_back_is_noticed_by_its_nonces_alone(start_node, sql
     for n in range(later_changes):
         sql.rename(2, str(n))
     sql("COMMIT")
-    if not node_runs:
-        assert node.start().shop(1).name == old
-    wait_until(lambda: node.shop(1).name == old)
+    node.sync() if node_runs else node.start()
+    assert node.shop(1).name == old
 
 
+@pytest.mark.triggers
 def test_a_keeper_does_not_take_the_row_that_a_dump_is_about_to_insert(node, sql):
     node.allow_log("has no log for it")
     head = sql("SELECT * FROM shopcache_changes")[0]
     sql("DELETE FROM shopcache_changes")
-    wait_until(lambda: "bypassed" in node.get("/readyz").data)
+    wait_for_bypass(node, "has no log for it")
+    node.sync()  # One more pass, in which the keeper could take the row.
     sql("INSERT INTO shopcache_changes VALUES %s", head)
     node.wait_for_health()
 
 
-def test_two_databases_may_not_share_keys(node, new_node, mysql_server):
+def test_two_databases_may_not_share_keys(node, ready_node, mysql_server):
     other = Database(mysql_server)
     other.rename(1, "other")
-    second = new_node(mysql=dict(database=other.name)).migrate()
+    second = ready_node(mysql=dict(database=other.name))
     for command, status in ((["serve"], 2), (["check"], 1), (["warm", "shop", 1], 2), (["purge", "shop", "--all"], 2)):
         assert f"database {node.sections['mysql']['database']}; give each database a [redis] prefix" in second.run(
             *command, status=status)
@@ -186,34 +230,35 @@ def test_two_databases_may_not_share_keys(node, new_node, mysql_server):
     assert [second.start().shop(1).name == "other", node.shop(1).name == "other"] == [True, False]
 
 
-@pytest.mark.slow
-def test_a_running_node_that_meets_another_databases_lease_reads_mysql(node, new_node, mysql_server, redis_server):
-    other = Database(mysql_server)
+def test_a_running_node_that_meets_another_databases_lease_reads_mysql(ready_node, mysql_server, redis_server, clock):
+    node, other = ready_node(mysql=dict(max_lag="1h")).start(), Database(mysql_server)
     other.rename(1, "other")
-    name, late = node.shop(1).name, Proxy(redis_server.port)
-    late.refuse()
-    second = new_node(mysql=dict(database=other.name), redis=dict(address=f"127.0.0.1:{late.port}"),
-                      local=dict(size=0), shop=dict(pin=2)).migrate()
-    second.allow_log("Redis is down")
-    second.start()
-    late.restore()
-    second.wait_for_log("another database uses its keys.*prefix")
-    assert (second.shop(1).name, second.shop(1).source) == ("other", "loaded")
+    name = node.shop(1).name
+    with contextlib.closing(Proxy(redis_server.port)) as late:
+        late.refuse()
+        second = ready_node(mysql=dict(database=other.name, max_lag="1h"), local=dict(size=0), shop=dict(pin=2),
+                            redis=dict(address=f"127.0.0.1:{late.port}"))
+        second.allow_log("Redis is down")
+        second.start()
+        late.restore()
+        hasten_log(second, clock, "another database uses its keys in Redis; give each database a")
+        assert [(response.name, response.source) for response in map(second.shop, (1, 1))] == [("other", "loaded")] * 2
+        second.stop()
     assert node.shop(1).name == name and node.metric("sweeps_total") == 1 and not redis_server.client.keys("*:hot:*")
-    second.stop()
-    late.close()
 
 
-@pytest.mark.slow
-def test_nodes_that_publish_different_columns_do_not_serve_each_others_entries(start_node):
-    old = start_node(shop=dict(columns="name"), local=dict(size=0))
+def test_nodes_that_publish_different_columns_do_not_serve_each_others_entries(start_node, redis, clock):
+    old = start_node(shop=dict(columns="name"), local=dict(size=0), mysql=dict(max_lag="1h"))
     old.shop(1)
-    new = start_node(shop=dict(columns="name, area"), local=dict(size=0))
-    old.wait_for_log("another node uses its keys")
-    for id in (1, 2):
+    new = start_node(shop=dict(columns="name, area"), local=dict(size=0), mysql=dict(max_lag="1h"))
+    hasten_log(old, clock, "another node uses its keys")
+    new.sync()
+    for id in (1, 2, 1):
         assert old.shop(id).data.keys() == {"id", "name"} and "area" in in_redis(new, f"/shop/{id}").data
     assert new.metric("sweeps_total") == 1
     new.stop()
+    redis.delete(LEASE)
+    old.wait_for_health()
     assert in_redis(old, "/shop/1").data.keys() == {"id", "name"}
 
 
@@ -223,37 +268,35 @@ def test_a_pin_made_under_other_columns_is_loaded_under_those_that_hold(start_no
     assert "area" in wait_until(lambda: read_hot(redis, 1))["data"]
 
 
-@pytest.mark.parametrize("node_runs", [True, False])
-def test_a_database_of_the_same_name_on_another_server_cannot_warm_its_rows_in(node, new_node, sql, scratch, node_runs):
-    name, server = node.shop(1).name, MySQL(scratch("mysql")).start()
-    try:
-        with server.connect() as staging:
-            staging.cursor().execute(f"CREATE DATABASE {sql.name}; USE {sql.name}; {sql.dump('tb_shop')}; "
-                                     "DROP TRIGGER shopcache_shop_update; UPDATE tb_shop SET name = 'staging'")
-        other = new_node(mysql=dict(address=f"127.0.0.1:{server.port}"))
-        if node_runs:
-            assert "of another MySQL server" in other.run("warm", "shop", 1, status=2)
-        else:
-            node.stop()
-            other.run("warm", "shop", 1)
-            node.start()
-        assert node.shop(1).name == name
-    finally:
-        server.stop()
+@pytest.mark.triggers
+def test_a_database_of_the_same_name_on_another_server_cannot_warm_its_rows_in(
+        node, new_node, sql, redis, shared_mysql):
+    name, staging = node.shop(1).name, Database(shared_mysql("binlog"), sql.name)
+    staging(sql.dump("tb_shop") + "; DROP TRIGGER shopcache_shop_update; UPDATE tb_shop SET name = 'staging'")
+    other = new_node(mysql=staging.settings)
+    assert "of another MySQL server" in other.run("warm", "shop", 1, status=2)
+    assert node.shop(1).name == name
+    node.stop()
+    redis.delete(LEASE)
+    other.run("warm", "shop", 1)
+    assert node.start().shop(1).name == name
 
 
+@pytest.mark.triggers
 def test_a_node_that_loses_its_privilege_on_the_change_table_reads_mysql_and_leaves_the_others_be(node, new_node, sql):
     user = sql.add_user("SELECT ON tb_shop", "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
     loser = new_node(mysql=user, local=dict(size=0)).start()
-    loser.allow_log("writes are off")
+    loser.allow_log("writes are off", "closed to this user")
     in_redis(loser, "/shop/1")
     sql(f"REVOKE SELECT ON shopcache_changes FROM {sql.name}@localhost")
-    loser.wait_for_log("shop is read from MySQL: the change table is missing, or closed to this user")
+    wait_for_bypass(loser, "the change table is missing, or closed to this user")
     sql.rename(1, "new")
-    assert loser.shop(1).name == "new" and "bypassed" not in node.get("/readyz").data
+    assert loser.shop(1).name == "new" and not bypassed(node)
+    sql.sync()
     assert node.metric("sweeps_total") == 1 and loser.metric("sweeps_total") == 0
 
 
+@pytest.mark.triggers
 def test_triggers_that_were_made_anew_by_hand_while_no_node_ran_are_noticed(node, sql):
     node.shop(1)
     node.stop()

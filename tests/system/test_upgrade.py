@@ -4,11 +4,13 @@ import contextlib
 import itertools
 import json
 import re
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from record_release import record
 from release import RELEASES, Site
 from servers import Database, wait_until
 
@@ -57,8 +59,8 @@ def inspect_local_copy(site, question):
     return response if response["json"]["data"]["local"]["state"] != "revoked" else None
 
 
-def test_the_old_routes_commands_and_flags_respond_as_before(site):
-    site.upgrade()
+def replay(site, correct=lambda question, old: None):
+    """Asks each recorded question, and compares the responses."""
     # The last question removes the change table under the running node.
     site.node.allow_log("shopcache migrate", "shopcache_changes' doesn't exist")
     site.node.start().wait_for_health()
@@ -72,10 +74,31 @@ def test_the_old_routes_commands_and_flags_respond_as_before(site):
         assert list(differences(old, new, question.get("varies"))) == [], question
 
 
+@pytest.mark.slow
+def test_the_old_routes_commands_and_flags_respond_as_before(site):
+    site.restore()
+    site.upgrade()
+    replay(site, correct)
+
+
+@pytest.mark.slow
+def test_this_build_can_be_recorded_as_a_release(scratch):
+    (release := scratch("release")).mkdir()
+    for name in ("shopcache.conf", "pass.conf"):
+        shutil.copy(max(RELEASES.iterdir()) / name, release)
+    record(release)
+    with contextlib.ExitStack() as stack:
+        site = Site(release, scratch("site"), stack)
+        site.restore()
+        replay(site)
+
+
+@pytest.mark.slow
 def test_nothing_that_was_stored_is_lost(site):
-    stored, node, redis = site.upgrade(), site.node, site.redis
-    changes = "SELECT seq, entity, old_id, new_id FROM shopcache_changes"
+    stored, node, redis = site.restore(), site.node, site.redis
+    changes = "SELECT seq, entity, CAST(old_id AS CHAR), CAST(new_id AS CHAR) FROM shopcache_changes"
     before = site.sql(changes), site.sql("SELECT * FROM tb_shop")
+    site.upgrade()
     node.start().wait_for_health()
 
     def schedule(name):
@@ -95,14 +118,16 @@ def test_nothing_that_was_stored_is_lost(site):
     assert {node.shop(id).name for id in (2, 7)} == {"Changed while no node ran"}
     assert [node.shop(id).status for id in (12, 61)] == [404, 200] and node.get("/kind/2").name == "Changed too"
     site.sql("UPDATE tb_shop SET name = 'after the upgrade' WHERE id IN (2, 3)")
-    wait_until(lambda: {node.shop(id).name for id in (2, 3)} == {"after the upgrade"})
+    node.sync()
+    assert {node.shop(id).name for id in (2, 3)} == {"after the upgrade"}
 
 
+@pytest.mark.slow
 def test_each_kind_of_entry_is_still_read(site):
     """The entries are put back once the node is up, since a first start may drop what it cannot confirm as current."""
-    stored, node = site.upgrade(), site.node
+    stored, node = site.restore(), site.node
+    site.upgrade()
     node.start().wait_for_health()
-    wait_until(lambda: not site.sql("SELECT 1 FROM shopcache_changes WHERE position IS NULL"))
     wait_until(lambda: not site.redis.exists("hmdp:shopcache:{shop}:revoked", "hmdp:shopcache:{kind}:revoked"))
     node.sync()
     for key, status in (("shop:10", 200), ("shop:999", 404), ("shop:hot:3", 200), ("shop:hot:9", 200),
@@ -125,23 +150,33 @@ def format_1(sql):
                script.index("DROP TRIGGER IF EXISTS `shopcache_kind_insert`")])
 
 
+@pytest.mark.triggers
 def test_a_node_that_meets_format_1_reads_mysql_takes_writes_and_says_what_to_run(format_1, new_node, sql):
     sql("CREATE TABLE coupon (code VARCHAR(9) PRIMARY KEY, off INT); INSERT INTO coupon VALUES ('tea', 1)")
     node = new_node(coupon=dict(table="coupon", columns="*", writable="on"), local=dict(size=0)).start()
     node.allow_log("is read from MySQL")
-    node.wait_for_log('shop is read from MySQL: the change table has format 1; run "shopcache migrate"')
-    assert "format 1" in node.run("check") and "format 1" in node.get("/readyz").data["bypassed"]["shop"]
+    advice = 'the change table has format 1; run "shopcache migrate"'
+    node.wait_for_log("shop is read from MySQL: " + advice)
+    assert re.search(r"(?s)format 1.*shopcache migrate", node.run("check"))
+    assert node.get("/readyz").data["bypassed"].items() >= {("shop", advice), ("coupon", advice)}
+    assert node.shop(2).status == 200 and node.get("/coupon/tea").data["off"] == 1
     node.rename(1, "by the API")
     sql.rename(2, "by SQL")
     assert [(response.name, response.source) for response in map(node.shop, (1, 2, 2))] == [
         ("by the API", "loaded"), *[("by SQL", "loaded")] * 2]
     assert node.request("PATCH", "/coupon/tea", dict(off=2)).status == 200
-    assert node.get("/coupon/tea").data["off"] == 2
+    assert node.request("POST", "/coupon", dict(code="cake", off=3)).status == 200
+    assert sql("SELECT code, off FROM coupon ORDER BY code") == (("cake", 3), ("tea", 2))
+    assert [node.get(f"/coupon/{code}").data["off"] for code in ("tea", "cake")] == [2, 3]
     assert "shopcache format 1" in sql("SHOW CREATE TABLE shopcache_changes")[0][1]
     assert node.run("migrate").startswith("upgraded table shopcache_changes to format 2\n")
-    wait_until(lambda: node.shop(2).source == "redis")
+    node.wait_for_health()
+    assert [(response.name, response.source) for response in map(node.shop, (2, 2))] == [
+        ("by SQL", "loaded"), ("by SQL", "redis")]
+    assert node.shop(1).name == "by the API" and node.get("/coupon/tea").data["off"] == 2
 
 
+@pytest.mark.triggers
 @pytest.mark.parametrize("how", ["migrate", "its printed SQL"])
 def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(format_1, new_node, sql, how):
     def definition(database):
@@ -151,18 +186,21 @@ def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(fo
     node, is_over = new_node(), threading.Event()
 
     def write():
+        """Moves the last shop from id to id, so that each write has a record of its own."""
         with sql.connect() as writer:
-            for count in itertools.count(1):
-                writer.cursor().execute("UPDATE tb_shop SET sold = sold + 1 WHERE id = 1")
+            for id in itertools.count(61):
+                writer.cursor().execute("UPDATE tb_shop SET id = %s WHERE id = %s", (id, id - 1))
                 if is_over.is_set():
-                    return count
+                    return {*range(61, id + 1)}
 
     with ThreadPoolExecutor() as pool:
         writes = pool.submit(write)
-        node.migrate() if how == "migrate" else sql(node.run("migrate", "--print").partition("DROP TRIGGER")[0])
-        is_over.set()
-    # A write that meets a trigger and its stand-in has two records.
-    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") >= writes.result()
+        try:
+            wait_until(lambda: sql("SELECT 1 FROM shopcache_changes WHERE seq > 0"))
+            node.migrate() if how == "migrate" else sql(node.run("migrate", "--print").partition("DROP TRIGGER")[0])
+        finally:
+            is_over.set()
+    assert {int(id) for id, in sql("SELECT new_id FROM shopcache_changes WHERE seq > 0")} == writes.result()
     assert len(sql("SHOW TRIGGERS")) == 3
     fresh = Database(sql.server)
     new_node(mysql=dict(database=fresh.name)).migrate()
