@@ -188,14 +188,13 @@ def test_changes_made_while_no_node_ran_are_invalidated_before_redis_is_read(nod
 
 
 def test_records_are_pruned_once_they_are_older_than_any_ordinary_entry(start_node, sql, clock):
-    node = start_node(mysql=dict(max_lag="1h"), shop=dict(ttl="1s", null_ttl="1s"),
+    node = start_node(server=dict(workers=1), mysql=dict(max_lag="1d"), shop=dict(ttl="1s", null_ttl="1s"),
                       type=dict(table="tb_shop_type", columns="*", ttl="1d", null_ttl="1s"))
     sql("UPDATE tb_shop_type SET sort = 0 WHERE id = 1; UPDATE tb_shop SET sold = 0")
     sql("INSERT INTO shopcache_changes (entity, new_id, changed_at) VALUES ('other', 3, '2020-01-01')")
-    node.sync()
     # The keeper notes its position in one period, and prunes up to there in the next.
     records = "SELECT entity FROM shopcache_changes WHERE seq > 0 ORDER BY seq"
-    wait_until(lambda: clock.advance(0.5) or (b"shop",) not in sql(records))
+    wait_until(lambda: (node.sync(), clock.advance(5)) and (b"shop",) not in sql(records))
     node.stop()
     assert sql(records) == ((b"type",), (b"other",))
 

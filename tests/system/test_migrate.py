@@ -111,7 +111,6 @@ def test_remove_keeps_the_table_if_it_may_not_drop_the_triggers(new_node, sql):
     assert has_table(sql)
 
 
-@pytest.mark.slow
 def test_what_the_binary_log_makes_of_triggers_is_explained(new_node, new_mysql):
     sql = Database(new_mysql("--log-bin", "--binlog-format=STATEMENT"))
     node = new_node(mysql=sql.settings | sql.add_user(f"ALL ON {sql.name}.*"))
@@ -139,7 +138,6 @@ def test_a_table_without_transactions_gets_no_triggers(new_node, sql, engine):
     assert len(triggers(sql)) == 6
 
 
-@pytest.mark.slow
 def test_the_application_can_write_to_myisam_under_gtid_consistency(new_node, new_mysql):
     options = ["--gtid-mode=ON", "--enforce-gtid-consistency"] if MYSQL8 else ["--gtid-strict-mode"]
     sql = Database(new_mysql("--log-bin", *options))
@@ -262,7 +260,6 @@ def test_check_explains_lock_tables_where_it_holds_up_other_tables(new_node, sql
     assert ("holds up writes" in node.run("check")) == is_held_up
 
 
-@pytest.mark.slow
 def test_writes_that_would_fail_under_lock_tables_are_warned_of(new_node, new_mysql):
     sql = Database(new_mysql())
     node = new_node(mysql=sql.settings)

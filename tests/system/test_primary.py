@@ -143,7 +143,7 @@ def test_a_node_with_few_privileges_starts_while_the_primary_is_read_only(set_gl
 @pytest.mark.slow
 def test_an_address_that_comes_to_lead_to_a_lagging_replica_fills_no_cache(pair, new_node, to_mysql, redis):
     primary, replica = pair
-    node = new_node(mysql=dict(database="app")).migrate().start()
+    node = new_node(mysql=dict(database="app"), local=dict(max_age="1h")).migrate().start()
     node.allow_log("is read from MySQL", "MySQL is down")
     node.shop(1)
     catch_up(replica, primary)
@@ -161,7 +161,7 @@ def test_an_address_that_comes_to_lead_to_a_lagging_replica_fills_no_cache(pair,
 
     to_mysql.target_port = primary.server.port
     node.wait_for_health()
-    assert node.shop(2).name == "new"
+    assert node.shop(2).name == "new", "the local copy of the replica's row has outlived the bypass"
     node.configure(mysql=replica.settings)
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused.*replica")

@@ -1,6 +1,8 @@
 """Tables and triggers that change under the cache, with no record of what that did to the rows."""
 
 import contextlib
+import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -31,14 +33,15 @@ def bypassed(node):
 
 
 def wait_for_bypass(node, reason):
-    """Until the keeper has noticed by itself. Returns the whole reason."""
-    return wait_until(lambda: reason in (found := bypassed(node).get("shop", "")) and found)
+    """Until the keeper has noticed by itself."""
+    wait_until(lambda: reason in bypassed(node).get("shop", ""))
 
 
-def hasten_log(node, clock, line):
-    """A bypass is logged only once it has lasted for some seconds."""
-    node.allow_log(line)
-    wait_until(lambda: clock.advance(0.25) or line in node.log)
+def wait_for_logged_bypass(node, clock, reason):
+    """The master logs a bypass only once it has seen it last for some seconds."""
+    wait_for_bypass(node, reason)
+    node.allow_log(line := "shop is read from MySQL: " + reason)
+    wait_until(lambda: clock.advance(8) or line in node.log)
 
 
 def outlast_creation_second(sql):
@@ -67,13 +70,15 @@ def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_fixed
     if "swap" in loss and not sees_triggers:
         outlast_creation_second(sql)
     sql(LOSSES[loss])
-    assert "shopcache migrate" in wait_for_bypass(node, "trigger")
+    is_synced = loss in ("a swap and a drop", "all triggers")  # The keeper has to notice the others by itself.
+    node.sync() if is_synced else wait_for_bypass(node, "trigger")
+    assert re.search("trigger.*shopcache migrate", bypassed(node)["shop"])
     assert node.shop(1).name == "unrecorded" and bypassed(node).keys() == {"shop"}
     sql.rename(1, "again")
     assert node.shop(1).name == "again" and node.get("/type/1").source == "redis"
 
     admin.migrate()
-    node.wait_for_health()
+    node.sync() if is_synced else node.wait_for_health()
     assert in_redis(node, "/shop/1").name == "again"
     sql.rename(1, "recorded")
     node.sync()
@@ -223,9 +228,11 @@ def test_two_databases_may_not_share_keys(node, ready_node, mysql_server):
     other = Database(mysql_server)
     other.rename(1, "other")
     second = ready_node(mysql=dict(database=other.name))
-    for command, status in ((["serve"], 2), (["check"], 1), (["warm", "shop", 1], 2), (["purge", "shop", "--all"], 2)):
-        assert f"database {node.sections['mysql']['database']}; give each database a [redis] prefix" in second.run(
-            *command, status=status)
+    with ThreadPoolExecutor() as pool:  # Each waits up to a second, to see the lease renewed.
+        runs = [pool.submit(second.run, *command.split(), status=status) for command, status in (
+            ("serve", 2), ("check", 1), ("warm shop 1", 2), ("purge shop --all", 2))]
+    for run in runs:
+        assert f"database {node.sections['mysql']['database']}; give each database a [redis] prefix" in run.result()
     second.configure(redis=dict(prefix="other:"))
     assert [second.start().shop(1).name == "other", node.shop(1).name == "other"] == [True, False]
 
@@ -241,7 +248,8 @@ def test_a_running_node_that_meets_another_databases_lease_reads_mysql(ready_nod
         second.allow_log("Redis is down")
         second.start()
         late.restore()
-        hasten_log(second, clock, "another database uses its keys in Redis; give each database a")
+        wait_for_logged_bypass(second, clock, "another database uses its keys")
+        assert "give each database a [redis] prefix" in second.log
         assert [(response.name, response.source) for response in map(second.shop, (1, 1))] == [("other", "loaded")] * 2
         second.stop()
     assert node.shop(1).name == name and node.metric("sweeps_total") == 1 and not redis_server.client.keys("*:hot:*")
@@ -251,7 +259,7 @@ def test_nodes_that_publish_different_columns_do_not_serve_each_others_entries(s
     old = start_node(shop=dict(columns="name"), local=dict(size=0), mysql=dict(max_lag="1h"))
     old.shop(1)
     new = start_node(shop=dict(columns="name, area"), local=dict(size=0), mysql=dict(max_lag="1h"))
-    hasten_log(old, clock, "another node uses its keys")
+    wait_for_logged_bypass(old, clock, "another node uses its keys")
     new.sync()
     for id in (1, 2, 1):
         assert old.shop(id).data.keys() == {"id", "name"} and "area" in in_redis(new, f"/shop/{id}").data
