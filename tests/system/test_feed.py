@@ -95,6 +95,7 @@ def test_an_update_of_many_rows(sql, start_node):
     sample = [*range(1, FEED_ROWS, FEED_ROWS // 25), FEED_ROWS]
     assert read_all([node], *sample) == [200] * len(sample)
     sql("UPDATE tb_shop SET name = 'all'")
+    sql.wait_for_backlog("shop")  # A large FEED_ROWS can outlast a sync.
     sql.sync()
     assert {node.shop(id).name for id in sample} == {"all"}
     assert node.metric("changes_total") == FEED_ROWS
@@ -151,6 +152,7 @@ def test_a_large_backlog_collapses_into_one_flush_of_its_own_entity(sql, start_n
     # A poll from before the last row was written would find part of a page, which is stamped.
     node.sync()
     sql("COMMIT")
+    sql.wait_for_backlog("shop")
     sql.sync()
     assert {node.shop(id).name for id in (1, 2, 52_000)} == {"all"}
     assert "bypassed" not in node.get("/readyz").data

@@ -81,16 +81,19 @@ def test_the_printed_sql_does_the_same(new_node, sql):
     assert node.run("migrate") == "the database is up to date\n"
 
 
-def test_migrate_waits_a_second_at_a_time_for_an_open_transaction(new_node, sql, to_mysql):
+def test_migrate_waits_a_second_at_a_time_for_an_open_transaction(new_node, sql):
     with sql.connect() as other, other.cursor() as cursor, ThreadPoolExecutor() as pool:
         cursor.execute("BEGIN")
         cursor.execute("SELECT * FROM tb_shop")
         migration = pool.submit(new_node().run, "migrate")
-        wait_until(lambda: to_mysql.count("^CREATE TRIGGER"))
+        wait_until(lambda: sql("SELECT 1 FROM information_schema.processlist "
+                               "WHERE db = DATABASE() AND state LIKE '%metadata lock' AND info LIKE 'CREATE%'"))
         # This queues behind the CREATE TRIGGER, and gets through when that backs off.
-        assert sql.value("SELECT COUNT(*) FROM tb_shop") == 60
-        wait_until(lambda: to_mysql.count("^CREATE TRIGGER") >= 2)
-        other.commit()
+        try:
+            sql("SET lock_wait_timeout = 4")
+            assert sql.value("SELECT COUNT(*) FROM tb_shop") == 60
+        finally:
+            other.commit()
         assert "trying again" in migration.result()
     assert len(triggers(sql)) == 3
 
@@ -111,6 +114,7 @@ def test_remove_keeps_the_table_if_it_may_not_drop_the_triggers(new_node, sql):
     assert has_table(sql)
 
 
+@pytest.mark.slow
 def test_what_the_binary_log_makes_of_triggers_is_explained(new_node, new_mysql):
     sql = Database(new_mysql("--log-bin", "--binlog-format=STATEMENT"))
     node = new_node(mysql=sql.settings | sql.add_user(f"ALL ON {sql.name}.*"))
@@ -138,6 +142,7 @@ def test_a_table_without_transactions_gets_no_triggers(new_node, sql, engine):
     assert len(triggers(sql)) == 6
 
 
+@pytest.mark.slow
 def test_the_application_can_write_to_myisam_under_gtid_consistency(new_node, new_mysql):
     options = ["--gtid-mode=ON", "--enforce-gtid-consistency"] if MYSQL8 else ["--gtid-strict-mode"]
     sql = Database(new_mysql("--log-bin", *options))
@@ -260,6 +265,7 @@ def test_check_explains_lock_tables_where_it_holds_up_other_tables(new_node, sql
     assert ("holds up writes" in node.run("check")) == is_held_up
 
 
+@pytest.mark.slow
 def test_writes_that_would_fail_under_lock_tables_are_warned_of(new_node, new_mysql):
     sql = Database(new_mysql())
     node = new_node(mysql=sql.settings)

@@ -93,6 +93,7 @@ def test_a_table_is_found_in_any_case_where_the_server_ignores_case(new_node, ne
     assert "altered" in node.get("/readyz").data["bypassed"]["shop"]
 
 
+@pytest.mark.slow
 @pytest.mark.triggers
 def test_a_write_invalidates_a_list_whose_table_is_named_in_another_case(new_node, new_mysql):
     sql = Database(new_mysql("--lower-case-table-names=1"))

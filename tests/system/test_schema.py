@@ -57,7 +57,8 @@ def ready_node(new_node, feed):
 
 
 @pytest.mark.triggers
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", [
+    "a swap", "one trigger", "all triggers", pytest.param("a swap and a drop", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("sees_triggers", [True, False])
 def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_fixed(new_node, sql, loss, sees_triggers):
     admin = new_node(type=TYPE).migrate()
@@ -211,6 +212,22 @@ def test_a_log_that_has_gone_back_is_noticed_by_its_nonces_alone(start_node, sql
     sql("COMMIT")
     node.sync() if node_runs else node.start()
     assert node.shop(1).name == old
+
+
+@pytest.mark.triggers
+def test_a_log_that_has_gone_back_uses_no_position_twice_even_if_redis_has_no_checkpoint(node, sql, redis):
+    """Otherwise the checkpoint in a snapshot from before the restore would look current."""
+    head = "SELECT position, nonce FROM shopcache_changes WHERE seq <= 0"
+    restored, = sql(head)
+    sql.rename(1, "undone")
+    node.sync()
+    undone, keeper = sql.value(head), node.pause("keeper")
+    sql("BEGIN; DELETE FROM shopcache_changes WHERE seq > 0; "
+        "UPDATE shopcache_changes SET position = %s, nonce = %s; COMMIT", *restored)
+    redis.flushall()
+    keeper.resume()
+    node.sync()
+    assert sql.value(head) > undone
 
 
 @pytest.mark.triggers

@@ -178,7 +178,7 @@ def test_a_node_that_meets_format_1_reads_mysql_takes_writes_and_says_what_to_ru
 
 @pytest.mark.triggers
 @pytest.mark.parametrize("how", ["migrate", "its printed SQL"])
-def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(format_1, new_node, sql, how):
+def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(format_1, new_node, sql, to_mysql, how):
     def definition(database):
         return sorted(re.sub(r"AUTO_INCREMENT=\d+ |,$", "", line)
                       for line in database("SHOW CREATE TABLE shopcache_changes")[0][1].splitlines())
@@ -193,11 +193,23 @@ def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(fo
                 if is_over.is_set():
                     return {*range(61, id + 1)}
 
+    def let_a_write_pass():
+        last = sql.value("SELECT MAX(id) FROM tb_shop")
+        wait_until(lambda: sql.value("SELECT MAX(id) FROM tb_shop") > last + 1)
+
     with ThreadPoolExecutor() as pool:
         writes = pool.submit(write)
         try:
-            wait_until(lambda: sql("SELECT 1 FROM shopcache_changes WHERE seq > 0"))
-            node.migrate() if how == "migrate" else sql(node.run("migrate", "--print").partition("DROP TRIGGER")[0])
+            let_a_write_pass()
+            if how == "migrate":
+                drop = to_mysql.hold("^DROP TRIGGER.*shop_update")
+                migration = pool.submit(node.migrate)
+                drop.wait()
+                let_a_write_pass()  # The old trigger is gone, and the new one is not there yet.
+                drop.release()
+                migration.result()
+            else:
+                sql(node.run("migrate", "--print").partition("DROP TRIGGER")[0])
         finally:
             is_over.set()
     assert {int(id) for id, in sql("SELECT new_id FROM shopcache_changes WHERE seq > 0")} == writes.result()
