@@ -28,11 +28,10 @@ void description_share(struct health *health, const struct entity *entity,
 void description_adopt(struct health *health, struct entity *entity)
 {
     int64_t valid_at = health->sync_states[entity->index].described_at;
-    if (valid_at <= entity->described_at)
-        return;
     struct buf scratch = {0};
     struct span text;
-    if (local_get(health->bulletin, key_of(entity), &scratch, &(struct local_stamp){0}, &text) &&
+    if (valid_at > entity->described_at &&
+        local_get(health->bulletin, key_of(entity), &scratch, &(struct local_stamp){0}, &text) &&
         entity_adopt(entity, text, &(struct error){0}))
         entity->described_at = valid_at;
     buf_free(&scratch);

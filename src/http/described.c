@@ -1,6 +1,5 @@
 #include "http/described.h"
 
-#include "cache/description.h"
 #include "http/rows.h"
 
 static void describe(struct job *job, struct backends *backends)
@@ -23,8 +22,6 @@ static void on_described(struct job *job)
 
 bool described_or_later(struct request *request, struct entity *entity)
 {
-    /* Do not wait for the next tick: after a sync, every worker has to know of an ALTER. */
-    description_adopt(request->worker->health, entity->source);
     if (entity->table)
         return true;
     request->entity = entity;

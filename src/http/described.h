@@ -7,8 +7,7 @@
 #include "worker/fastcgi.h"
 
 /*
- * Returns true if `entity->table` is set. Call it on the event loop; it never blocks. It first
- * adopts the keeper's latest description, so read `entity->table` only after the call.
+ * Returns true if `entity->table` is set. Call it on the event loop; it never blocks.
  *
  * After false, the caller must not use the request. A loader thread asks MySQL for the description.
  * The request then goes through the worker's handler again from the start, or gets 503. So whatever

@@ -228,8 +228,8 @@ static bool names_slashes(const struct request *request)
 
 void route_request(struct request *request)
 {
+    worker_follow_sync(request->worker);
     struct span rest = request->path;
-
     if (url_hides_dots(request->raw_uri)) {
         reply_refusal(request, STATUS_BAD_REQUEST,
                       "a key with . or .. between slashes cannot stand in a path; use ?id=");

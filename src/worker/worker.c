@@ -10,6 +10,20 @@
 
 #define TICK_PERIOD 100
 
+static void adopt_descriptions(struct worker *worker)
+{
+    for (size_t i = 0; i < worker->entities->source_count; i++)
+        description_adopt(worker->health, &worker->entities->items[i]);
+}
+
+void worker_follow_sync(struct worker *worker)
+{
+    int64_t synced_at = node_synced_at(worker->node);
+    if (synced_at != worker->synced_at)
+        adopt_descriptions(worker);
+    worker->synced_at = synced_at;
+}
+
 /* Runs on a signal, and otherwise every TICK_PERIOD. */
 static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
 {
@@ -28,8 +42,7 @@ static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
     loaders_tick(worker->loaders, now);
     rebuilder_tick(worker->rebuilder);
     responses_count_hits(worker);
-    for (size_t i = 0; i < worker->entities->source_count; i++)
-        description_adopt(worker->health, &worker->entities->items[i]);
+    adopt_descriptions(worker);
     *worker->heartbeat = now;
     if (fastcgi_has_drained(worker->fastcgi))
         event_base_loopbreak(worker->loop);

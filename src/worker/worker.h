@@ -19,7 +19,8 @@ struct worker {
     /* The master watches this for hangs. It changes every tick, and is above 0 once ready. */
     _Atomic int64_t *heartbeat;
 
-    bool is_stopping; /* TERM or QUIT has arrived, so the keeper is stopping too */
+    bool is_stopping;  /* TERM or QUIT has arrived, so the keeper is stopping too */
+    int64_t synced_at; /* node_synced_at, as of the last worker_follow_sync */
     struct entities *entities;
     struct event_base *loop;
     struct redis *redis;
@@ -61,3 +62,10 @@ struct worker {
  * it also closes each connection itself as soon as that is idle.
  */
 void worker_run(struct worker *worker, int listener);
+
+/*
+ * Adopts the keeper's table descriptions if a sync has finished since the last call. Call it before
+ * each request. A worker otherwise learns of an ALTER only at its next tick, and the client of a
+ * sync may reach any worker sooner than that.
+ */
+void worker_follow_sync(struct worker *worker);
