@@ -129,6 +129,29 @@ static bool takes_writes(const struct feed *feed)
 }
 
 /*
+ * Sends every thread to the server that has been found. Rows from a server that is not the primary
+ * are kept as local copies, and no record in the log ever invalidates those:
+ *
+ *   the address leads to a lagging replica   a worker copies an old row, and marks it as stale
+ *   the address leads to the primary again   the schema version and the position are unchanged
+ *
+ * So all copies are invalidated when the bypass ends: after the switch, so that no later load reads
+ * the replica, and before responses stop saying that they may be stale.
+ */
+static void adopt_server(struct feed *feed)
+{
+    struct health *health = feed->backends->health;
+    if (feed->primacy.bypass)
+        health->server_bypass = feed->primacy.bypass;
+    health->server = feed->primacy.server;
+    if (feed->primacy.bypass || !health->server_bypass)
+        return;
+    for (size_t i = 0; i < feed->entities->count; i++)
+        node_move_all_generations(feed->backends->node, health, i);
+    health->server_bypass = BYPASS_NONE;
+}
+
+/*
  * Finds out which server MySQL's address leads to. After a switchover, only a new connection
  * reaches the new primary, so reconnect unless the current server takes writes. Once
  * `health->server` names another server, every other thread leaves the old one.
@@ -150,8 +173,7 @@ static bool find_server(struct feed *feed)
     if (health->server && health->server != feed->primacy.server)
         log_info("MySQL's address now leads to another server");
     bool was_behind = atomic_exchange(&health->replica, feed->primacy.replica) == REPLICA_BEHIND;
-    health->server_bypass = feed->primacy.bypass;
-    health->server = feed->primacy.server;
+    adopt_server(feed);
     if (health_doubts_server(health))
         response_cache_invalidate_all(health->response_cache);
     if (!was_behind && feed->primacy.replica == REPLICA_BEHIND)
