@@ -1,7 +1,7 @@
 """The faults of the chaos run. Each is a context in which it holds.
 
 The traffic reads and writes tb_shop. A fault that brings old rows back in some other way uses a table
-or an id that the traffic leaves alone, and checks the answers itself.
+or an id that the traffic leaves alone, and checks the responses itself.
 """
 
 import contextlib
@@ -127,7 +127,7 @@ class Faults:
 
     @fault()
     def outlast_max_lag(self):
-        """The plain-SQL writers go on, so the answers have to be marked."""
+        """The plain-SQL writers go on, so the responses have to say fwd=stale."""
         with self.stop_server("MySQL", self.to_mysql.refuse, self.to_mysql.restore):
             time.sleep(MAX_LAG + 0.5)
             yield

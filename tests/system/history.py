@@ -1,4 +1,4 @@
-"""What the chaos test's clients saw, and the checker that holds it against the promises."""
+"""What the chaos test's clients saw, and the checker that holds it against the guarantees."""
 
 import bisect
 import collections
@@ -6,7 +6,7 @@ import itertools
 
 # Each id has one writer, so its versions are applied in order. `node` is None for plain SQL.
 # `ended` is None if the write was not acknowledged; it may have been made all the same.
-# `is_invalidated` says that Redis took the revocation; if not, other nodes learn of it from the feed.
+# `is_invalidated` says that Redis took the invalidation; if not, other nodes learn of it from the feed.
 Write = collections.namedtuple("Write", "id version node began ended is_invalidated")
 
 # `version` is None for "not found", and REFUSED for a 503 or a broken connection.
@@ -25,7 +25,7 @@ LISTS = range(101, 107)  # values of type_id that no other shop has
 MAX_LAG = 3  # the nodes' setting
 
 # Seconds. Both are far above what a node needs, so that a busy machine is no violation.
-FEED_DELAY = 2  # from a commit to its revocation
+FEED_DELAY = 2  # from a commit to its invalidation
 RECOVERY = 2.5  # from the end of a fault until the node has got over it
 
 
@@ -99,9 +99,9 @@ def entries_changed(write, previous):
 
 
 def violations(writes, reads, faults, max_age):
-    """Judges by the clients' own clocks and the faults that the test made. The feed's marks play no part."""
+    """Judges by the clients' own clocks and the faults that the test made. The feed's own state plays no part."""
     no_feed, no_mysql = Outages(faults, "MySQL", "keeper", "schema", "restore"), Outages(faults, "MySQL")
-    no_answer, no_redis = Outages(faults, "MySQL", "worker"), Outages(faults, "Redis")
+    no_response, no_redis = Outages(faults, "MySQL", "worker"), Outages(faults, "Redis")
     no_record, no_table = Outages(faults, "schema", "restore"), Outages(faults, "restore")
     owed, begun = collections.defaultdict(list), collections.defaultdict(list)
     latest = {id: Write(id, 0, None, -2, -1, False) for id in IDS}
@@ -113,7 +113,7 @@ def violations(writes, reads, faults, max_age):
         due = no_feed.calm_for(FEED_DELAY, write.ended) + max_age
         for entry in entries if write.node is not None else []:
             owed["its own node's write", write.id, entry, write.node].append((write.ended, write.version))
-            # A Redis that fails before the feed has the change may lose its revocation.
+            # A Redis that fails before the feed has the change may lose its invalidation.
             if write.is_invalidated and no_redis.end_of_last_before(due) < write.began + RECOVERY:
                 owed["another node's write", write.id, entry].append((write.ended + max_age, write.version))
         owed["a committed change", write.id].append((due, write.version))
@@ -125,7 +125,7 @@ def violations(writes, reads, faults, max_age):
         if no_table.touch(read):
             continue
         if read.version is REFUSED:
-            if not no_answer.touch(read):
+            if not no_response.touch(read):
                 yield f"refused while MySQL and the workers were well: {read}"
             continue
         if read.is_stale and not no_mysql.touch(read):

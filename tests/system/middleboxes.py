@@ -39,7 +39,7 @@ class CommandProxy:
     """Passes on one command at a time, and hides that a server is part of a cluster. No notice gets through.
 
     With several servers it shards: it sends each command to the server of its first key, and checks no other key.
-    `refuse` is given a command's words, and may return an error to answer with."""
+    `refuse` is given a command's words, and may return an error to reply with."""
 
     def __init__(self, *servers, refuse=lambda words: None):
         self.port, self.servers, self.refuse = free_port(), servers, refuse

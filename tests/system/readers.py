@@ -1,4 +1,4 @@
-"""Runs tests/reader/reader.c against a node, and turns the answers that it saw into reads for history.py."""
+"""Runs tests/reader/reader.c against a node, and turns the responses that it saw into reads for history.py."""
 
 import collections
 import functools
@@ -54,7 +54,7 @@ def list_facts(name, number, rows):
 
 @functools.cache
 def facts_of(path, status, body):
-    """What an answer says, as (entity, id, version, list). It fails on one that is malformed."""
+    """What a response says, as (entity, id, version, list). It fails on one that is malformed."""
     name, id = path.partition("?")[0].split("/")[1:]
     if status in (0, 503):
         return [(name, int(id), REFUSED, None)]
@@ -74,7 +74,7 @@ def facts_of(path, status, body):
 
 def reads_of(series):
     """What is owed only grows, and so does what may be shown. So a version that is right in the first and
-    the last answer of a series is right in those between them."""
+    the last response of a series is right in those between them."""
     for name, id, version, number in facts_of(series.path, series.status, series.body):
         for began, ended in [series.first, series.last][:series.count]:
             yield Read(id, version, series.node if name == "shop" else None, began, ended, series.is_stale, number)

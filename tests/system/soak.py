@@ -16,7 +16,7 @@ from traffic import BUSY, Pace
 
 READS = int(os.environ.get("SOAK_READS", 100_000_000))
 
-# A copy that may last an hour shows a missed revocation best, and a short one shows what Redis holds.
+# A copy that may last an hour shows a missed invalidation best, and a short one shows what Redis holds.
 NODES = [dict(module=module, local=dict(size="4M", max_age=max_age),
               shop=dict(BUSY["shop"], hot_ttl="3s", audit_every="5s"))
          for module, max_age in ((True, "1h"), (False, "1h"), (True, "1s"))]
@@ -83,9 +83,9 @@ def growth(samples):
     """For each role, the most by which a process's lowest sample rose from the first half of its rounds to the
     second. A leak raises that floor. Peaks do not tell: a link to MySQL keeps the buffer of its largest row."""
     gains = collections.defaultdict(list)
-    for (number, role, _), ttl in samples.items():
-        for name in ttl[0]:
-            values = [sample[name] for sample in ttl]
+    for (number, role, _), series in samples.items():
+        for name in series[0]:
+            values = [sample[name] for sample in series]
             gains[role, name].append(min(values[len(values) // 2:]) - min(values[:len(values) // 2]))
             print(f"node {number}, {role}, {name}:", *values)
     return {key: max(each) for key, each in gains.items()}
@@ -134,7 +134,7 @@ def test_nothing_is_wrong_and_nothing_grows(start_chaos, feed, monkeypatch):  # 
             for role, pid in processes(node):
                 samples[number, role, pid].append(measure(node, role, pid))
         print(f"\n{feed}, round {count}:", *(f"{each:.0f} s {name}," for name, each in seconds.items()), chaos)
-    assert all(tally[name] for name in ("rows", "lists", "pages", "by the module", "marked stale"))
+    assert all(tally[name] for name in ("rows", "lists", "compound responses", "by the module", "marked stale"))
     assert len(samples) == 5 * len(NODES), "a process was replaced"
     gains = growth(samples)
     print(gains)

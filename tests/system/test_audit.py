@@ -30,13 +30,13 @@ def test_wrong_entries_of_each_kind_are_repaired_and_counted(node, redis):
     assert node.metric("audit_wrong_total") == 4 and redis.get("cache:shop:types") == "not ours"
 
 
-def test_another_spelling_of_the_same_row_is_not_wrong(node, redis, sql):
+def test_another_encoding_of_the_same_row_is_not_wrong(node, redis, sql):
     sql("UPDATE tb_shop SET x = 120 WHERE id = 1")
     sql.sync()
-    respelled = json.dumps(dict(reversed({**node.shop(1).data, "x": 120.0}.items())), indent=1)
-    redis.set("cache:shop:1", respelled)
+    reencoded = json.dumps(dict(reversed({**node.shop(1).data, "x": 120.0}.items())), indent=1)
+    redis.set("cache:shop:1", reencoded)
     wait_for_checks(node, 5)
-    assert node.metric("audit_wrong_total") == 0 and redis.get("cache:shop:1") == respelled
+    assert node.metric("audit_wrong_total") == 0 and redis.get("cache:shop:1") == reencoded
 
 
 def test_a_write_in_flight_is_not_counted_as_wrong(node, sql, redis, to_redis):

@@ -57,7 +57,7 @@ def test_the_checker_catches_each_kind_of_violation():
     assert "version 2" in check(1, 1, 16, schema) and "false absence" in check(None, 1, 14, restore)
 
 
-def test_the_checker_judges_each_part_of_a_list_or_page_in_the_first_and_last_answer():
+def test_the_checker_judges_each_part_of_the_first_and_last_response_of_a_series():
     """Version 3 moves shop 1 from list 102 to list 103."""
     writes = [Write(1, 3, 0, 1, 2, True), Write(1, 4, 1, 2.1, 2.2, True)]
 
@@ -77,10 +77,10 @@ def test_the_checker_judges_each_part_of_a_list_or_page_in_the_first_and_last_an
     assert "its own node's write" in check("/shops/102", [row(1, 0), *left], 1.5, 2.4)
     assert check("/shops/102", [row(1, 0), *left], 1.5, 2.4, node=1) == ""
 
-    page = dict(row(2, 0), fed=row(2, 0), shops=others)
-    assert check("/shop/2?include=fed,shops", page, 0, 1) == ""
-    assert "false absence" in check("/shop/2?include=fed,shops", page, 2, 3)
-    assert "false absence" in check("/shop/2?include=fed,shops", dict(page, fed=None), 0, 1)
+    compound = dict(row(2, 0), fed=row(2, 0), shops=others)
+    assert check("/shop/2?include=fed,shops", compound, 0, 1) == ""
+    assert "false absence" in check("/shop/2?include=fed,shops", compound, 2, 3)
+    assert "false absence" in check("/shop/2?include=fed,shops", dict(compound, fed=None), 0, 1)
     for data in ([row(1, 0), *others], others[::-1], *([dict(row(2, 0), **{name: 9})] for name in ("name", "x", "z"))):
         with pytest.raises(AssertionError):
             check("/shops/103", data, 0, 1)

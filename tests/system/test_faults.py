@@ -39,7 +39,7 @@ def check_service_without_redis(node, sql, to_mysql):
 
 def check_redis_is_used_again(node, redis):
     node.wait_for_health()
-    assert not redis.exists("cache:shop:1"), "the entry from before the write has not been revoked"
+    assert not redis.exists("cache:shop:1"), "the entry from before the write has not been invalidated"
     assert node.shop(1).name == "new" and node.shop(4).data == json.loads(redis.get("cache:shop:4"))
     wait_until(lambda: "Redis is back" in node.log)
     assert (node.log.count("Redis is down"), node.log.count("Redis is back")) == (1, 1)
@@ -76,14 +76,14 @@ def test_workers_leave_redis_alone_until_the_keeper_closes_the_breaker(impatient
     assert impatient.shop(51).source == "loaded" and to_redis.count("cache:shop:51\r") > 0
 
 
-@pytest.mark.parametrize("spoil, mend", [
+@pytest.mark.parametrize("spoil, fix", [
     ("CONFIG SET min-replicas-to-write 1", "CONFIG SET min-replicas-to-write 0"),
     (f"REPLICAOF 127.0.0.1 {CLOSED_PORT}", "REPLICAOF NO ONE")],
     ids=["refusing writes", "read-only"])
-def test_redis_that_takes_no_writes(impatient, sql, redis, to_mysql, spoil, mend):
+def test_redis_that_takes_no_writes(impatient, sql, redis, to_mysql, spoil, fix):
     redis.execute_command(*spoil.split())
     check_service_without_redis(impatient, sql, to_mysql)
-    redis.execute_command(*mend.split())
+    redis.execute_command(*fix.split())
     check_redis_is_used_again(impatient, redis)
 
 
@@ -182,8 +182,8 @@ def test_with_both_down_the_last_copy_is_served_as_stale_unless_it_was_invalidat
     to_mysql.refuse()
     wait_until(lambda: "Redis is down" in node.get("/readyz").json.get("errorMsg", ""))
     assert (node.shop(1).name, node.shop(1).source) == (name, "stale")
-    page = node.get("/shop/1?include=tags")
-    assert page.data["tags"] == node.get("/tags/1").data == [] and "fwd=stale" in page.headers["Cache-Status"]
+    compound = node.get("/shop/1?include=tags")
+    assert compound.data["tags"] == node.get("/tags/1").data == [] and "fwd=stale" in compound.headers["Cache-Status"]
     assert [node.shop(id).status for id in (2, 3, 999)] == [503] * 3
     assert node.request("POST", "/shop", NEW_SHOP).refusal(503)
     assert (node.get("/healthz").status, node.get("/readyz").status) == (200, 503)
@@ -208,15 +208,15 @@ def test_last_copies_outlive_a_record_that_mysql_did_not_hand_over(start_node, s
     hold.release()
 
 
-@pytest.mark.parametrize("away", ["Redis", "MySQL", "Redis and MySQL"])
-def test_the_service_starts_while_a_part_is_down(new_node, to_redis, to_mysql, redis, away):
+@pytest.mark.parametrize("down", ["Redis", "MySQL", "Redis and MySQL"])
+def test_the_service_starts_while_a_part_is_down(new_node, to_redis, to_mysql, redis, down):
     node = new_node(shop=dict(pin=1))
     node.allow_log("is down")
     node.run("migrate")
-    proxies = [proxy for name, proxy in (("Redis", to_redis), ("MySQL", to_mysql)) if name in away]
+    proxies = [proxy for name, proxy in (("Redis", to_redis), ("MySQL", to_mysql)) if name in down]
     for proxy in proxies:
         proxy.refuse()
-    status = 200 if away == "Redis" else 503
+    status = 200 if down == "Redis" else 503
     assert (node.start().shop(2).status, node.get("/readyz").status) == (status, status)
     for proxy in proxies:
         proxy.restore()
@@ -270,7 +270,7 @@ def test_copies_that_the_log_confirms_are_served_while_redis_is_down(impatient, 
 def test_a_commit_whose_reply_is_lost_is_reported_as_unknown_and_invalidated(node, to_mysql, redis):
     node.allow_log("MySQL is down")
     node.shop(1)
-    keeper = node.pause("keeper")  # Its feed would revoke the row too.
+    keeper = node.pause("keeper")  # Its feed would invalidate the row too.
     to_mysql.cut("^COMMIT", times=1)
     response, is_cached = node.put(id=1, name="new"), redis.exists("cache:shop:1")
     keeper.resume()
@@ -305,7 +305,7 @@ def test_a_worker_killed_while_rebuilding_is_relieved_when_its_lock_expires(
     assert time.monotonic() - began > 1.99 and to_mysql.selects == 2
 
 
-def test_loads_slower_than_lock_ttl_are_answered_but_not_stored(start_node, redis, to_mysql):
+def test_loads_slower_than_lock_ttl_are_served_but_not_stored(start_node, redis, to_mysql):
     node = start_node(shop=dict(lock_ttl="50ms"))
     slow = to_mysql.slow(to_mysql.SELECT, 0.15)
     assert [node.shop(1).source for _ in range(2)] == ["loaded", "loaded"]

@@ -10,7 +10,7 @@ from middleboxes import CommandProxy
 from servers import Redis, wait_until
 from topologies import addresses, start_cluster_of_one
 
-CURE = re.escape("set prefix = {name}: in [redis]")
+FIX = re.escape("set prefix = {name}: in [redis]")
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def assert_all_works(node, sql, redis):
     assert not redis.exists("{app}:cache:shop:hot:3")
     node.stop()
 
-    # One sweep by the command, and one of both entities at once by a keeper.
+    # One flush by the command, and one of both entities at once by a keeper.
     assert redis.exists("{app}:cache:shop:5")
     node.run("purge", "shop", "--all")
     assert not redis.exists("{app}:cache:shop:5") and "revoked" in redis.get("{app}:cache:shop:hot:2")
@@ -75,8 +75,8 @@ def assert_all_works(node, sql, redis):
 def test_a_proxy_that_refuses_keys_of_several_slots_needs_a_hash_tag(scratch, stack, proxy_to, new_node, sql):
     server = start_cluster_of_one(scratch, stack)
     node = new_node(redis=proxy_to(server).settings, local=dict(size=0))
-    assert re.search("CROSSSLOT.*" + CURE, node.run("check", status=1)) and server.client.keys() == []
-    assert_refused(node, sql, "CROSSSLOT.*" + CURE)
+    assert re.search("CROSSSLOT.*" + FIX, node.run("check", status=1)) and server.client.keys() == []
+    assert_refused(node, sql, "CROSSSLOT.*" + FIX)
     server.client.flushall()  # The node may have stopped in the middle of a trial.
     assert_all_works(node, sql, server.client)
 
@@ -88,7 +88,7 @@ def test_a_proxy_that_refuses_keys_of_several_slots_needs_a_hash_tag(scratch, st
 def test_a_proxy_that_shards_without_a_word_needs_a_hash_tag(scratch, stack, redis_server, proxy_to, new_node, sql):
     stack.callback((other := Redis(scratch("redis")).start()).stop)
     node = new_node(redis=proxy_to(redis_server, other).settings, local=dict(size=0))
-    assert_refused(node, sql, "a script does not see all of its keys.*" + CURE)
+    assert_refused(node, sql, "a script does not see all of its keys.*" + FIX)
     for server in (redis_server, other):
         server.client.flushall()
     assert_all_works(node, sql, other.client)

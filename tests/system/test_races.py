@@ -7,7 +7,7 @@ import pytest
 from entries import hot_name, read_hot, set_expired
 from servers import wait_until
 
-# Only a revocation can end a local copy in these tests.
+# Only an invalidation can end a local copy in these tests.
 LASTING = dict(max_age="1h")
 
 

@@ -1,4 +1,4 @@
-"""A Redis that comes back with entries that had been revoked."""
+"""A Redis that comes back with entries that had been invalidated."""
 
 import contextlib
 import signal

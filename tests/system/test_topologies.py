@@ -122,11 +122,11 @@ def test_a_redirection_is_followed_however_it_names_the_node(scratch, stack, new
     wait_until(lambda: all(cluster.command(each, "NODES").count(",localhost") == 3 for each in cluster.servers))
     node = new_node(redis=dict(mode="cluster", address=f"localhost:{cluster.servers[0].port}")).migrate()
     cluster.begin_move("shop")  # From now on, each command for the list of pins is sent on with ASK.
-    for right in ("+cluster|slots", "-cluster|slots"):
+    for privilege in ("+cluster|slots", "-cluster|slots"):
         for endpoint_type in ("ip", "hostname", "unknown-endpoint"):
             for server in cluster.servers:
                 server.client.config_set("cluster-preferred-endpoint-type", endpoint_type)
-                server.client.execute_command("ACL SETUSER default", right)
+                server.client.execute_command("ACL SETUSER default", privilege)
             node.run("warm", "shop", 20)
 
 

@@ -27,7 +27,7 @@ GENTLE = Pace(readers=2, depth=1, pause_ms=8, write_pause=0.075)
 BUSY = dict(local=dict(max_age=f"{MAX_AGE}s"), mysql=dict(max_lag=f"{MAX_LAG}s"),
             shop=dict(pin="1-8", hot_ttl="500ms", ttl="1m", null_ttl="1m", lock_ttl="1500ms", lock_wait="300ms",
                       hot_rate=30, cool_after="1s", audit_every="100ms", relations="fed(id), shops(type_id)"),
-            # The same rows again. No write, refresh or audit mends these entries, so they show what the feed misses.
+            # The same rows again. No write, refresh or audit fixes these entries, so they show what the feed misses.
             fed=dict(table="tb_shop", columns="*", hot_rate="off", audit_every="off", lock_ttl="1500ms",
                      lock_wait="300ms"),
             **{f"list {name}s": dict(entity=name, by="type_id") for name in ("shop", "fed")})
@@ -76,7 +76,7 @@ class Traffic:
         return True
 
     def write(self, chance, ids, turn, pause):
-        # Every other id is written seldom, or the next write would hide a revocation that was missed.
+        # Every other id is written seldom, or the next write would hide an invalidation that was missed.
         weights, unwritten = [1 + 9 * (n % 2) for n in range(len(ids))], set(ids)
         writers = [*range(len(self.nodes)), None]
         while not self.is_over.wait(chance.uniform(0, 2 * pause)):
@@ -134,7 +134,7 @@ class Traffic:
         wait_until(lambda: len(self.writes) >= before + count, 60)
 
     def reads(self):
-        """Those of the last run. It counts their answers too. One that meets a restore proves nothing."""
+        """Those of the last run. It counts their responses too. One that meets a restore proves nothing."""
         restores = Outages(self.faults, "restore")
         for reader in self.readers:
             for series in reader.series():
@@ -143,7 +143,7 @@ class Traffic:
                 elif series.status in (0, 503):
                     self.tally["refused"] += series.count
                 else:
-                    kind = "pages" if "?" in series.path else "lists" if "s/" in series.path else "rows"
+                    kind = "compound responses" if "?" in series.path else "lists" if "s/" in series.path else "rows"
                     for name in ("checked", kind, f"node {series.node}", *["marked stale"] * series.is_stale):
                         self.tally[name] += series.count
                     self.tally["by the module"] += series.from_nginx
