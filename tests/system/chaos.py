@@ -9,18 +9,17 @@ import pytest
 
 import faults
 from clock import Clock
-from servers import SERVER_OPTIONS, Database, MySQL, Redis
-from traffic import BUSY, MAX_AGE, Traffic, prepare
+from servers import SERVER_OPTIONS, Database, Redis
+from traffic import BUSY, MAX_AGE, Traffic, prepare, wait_for_recovery
 
 SEED = int(os.environ.get("CHAOS_SEED", 1))
 DECKS = "servers snapshots tables"
 
 
 @pytest.fixture
-def mysql_server(scratch, feed):
-    server = MySQL(scratch("mysql"), *SERVER_OPTIONS[feed]).start()
-    yield server
-    server.stop()
+def mysql_server(request, new_mysql, shared_mysql, feed):
+    """A chaos run stops and freezes MySQL, so it has a server of its own."""
+    return new_mysql(*SERVER_OPTIONS[feed]) if "start_chaos" in request.fixturenames else shared_mysql(feed)
 
 
 @pytest.fixture
@@ -72,7 +71,7 @@ class Chaos:
                     held.enter_context(deck[kind]())
                     time.sleep(chance.uniform(0.1, 1.2))
             for node in self.traffic.nodes:
-                node.wait_for_health()
+                wait_for_recovery(node)
             for proxy in (self.breaker.to_redis, self.breaker.to_mysql):
                 proxy.requests.clear()
 

@@ -16,10 +16,13 @@ from history import FEED_DELAY, MAX_LAG, RECOVERY, Fault
 from node import signal_all
 from servers import MYSQL8, program, wait_until
 from topologies import has_synced
-from traffic import MAX_AGE
+from traffic import MAX_AGE, wait_for_recovery
 
 BULK_ROWS = 52_000
 QUIET_ID = 50
+
+# What each feed asks MySQL in every pass. A keeper that waits for the reply applies no change.
+FEED_POLL = "position IS NULL|Binlog._snapshot|SHOW (MASTER|BINARY LOG) STATUS"
 
 # How long after the loss of its triggers the checker begins to hold a table's reads to later writes.
 UNRECORDED = RECOVERY + FEED_DELAY + MAX_AGE + 0.5
@@ -103,7 +106,7 @@ class Faults:
             wait_until(lambda: node.get(path).json.get("data", {}).get(field) == value, within)
         self.sql.wait_for_backlog(entity=path.split("/")[1])
         for node in self.nodes:
-            node.wait_for_health()
+            wait_for_recovery(node)
             assert node.get(path).data.get(field) == value
 
     def reload_all(self, **sections):

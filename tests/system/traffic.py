@@ -1,4 +1,8 @@
-"""Readers, API writers and plain-SQL writers on several nodes, and the verdict on what they saw."""
+"""Readers, API writers and plain-SQL writers on several nodes, and the verdict on what they saw.
+
+Nothing here or in the faults may sync a node, as `Node.wait_for_health` does. A sync has the keeper look at
+the tables at once, and ends a bypassed entity's copies, so it would hide what a keeper misses by itself.
+"""
 
 import collections
 import contextlib
@@ -46,6 +50,20 @@ def prepare(sql):
     sql("DELETE FROM tb_shop WHERE id IN %s", list(IDS))
     for id in IDS:
         replace(sql.connection, id, 0)
+
+
+def wait_for_recovery(node):
+    """Until the node says that both servers are up, that no entity is bypassed, and that it has applied all that
+    has committed by now."""
+    def has_recovered():
+        parts = node.get("/readyz").json.get("data", {})
+        return parts.get("redis") == parts.get("mysql") == "up" and "bypassed" not in parts
+    try:
+        wait_until(has_recovered)
+        goal = now() + 0.002  # The metric is in whole milliseconds.
+        wait_until(lambda: now() - node.metric("feed_lag_seconds") > goal and has_recovered())
+    except AssertionError:
+        raise AssertionError(f"{node.get('/readyz')}\n{node.log[-3000:]}") from None
 
 
 class Traffic:
@@ -163,7 +181,8 @@ class Traffic:
             tried = max(write.version for write in self.writes if write.id == id)
             assert (stored[id] >= last if id in stored
                     else any(is_deletion(id, version) for version in range(last, tried + 1)))
-            for node in self.nodes:
-                node.wait_for_health()
-                for path in (f"/shop/{id}", f"/fed/{id}"):
-                    wait_until(lambda: node.get(path).json.get("data", {}).get("sold") == stored.get(id))
+        for node in self.nodes:
+            wait_for_recovery(node)
+            for entity in ("shop", "fed"):
+                served = {id: node.get(f"/{entity}/{id}").json.get("data", {}).get("sold") for id in IDS}
+                assert served == {id: stored.get(id) for id in IDS}, (entity, served, stored, node.log)
