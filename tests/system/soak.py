@@ -51,6 +51,9 @@ RULES = {
 # What a copy of the source does without, to be built anew. build-aux stays.
 LEFT_OUT = (".git", "build", "build-[!a]*", "config.status", "*.o")
 
+# The build whose clock can be moved. With the plain one, the fault that steps a clock would do nothing.
+PROGRAM = "tests/clock/shopcache"
+
 
 def run_round(chaos, decks, without=()):
     """Returns the seconds of reading and of judging."""
@@ -102,9 +105,9 @@ def build_without(scratch):
         text = (folder / name).read_text()
         assert text.count(old) == 1
         (folder / name).write_text(text.replace(old, new))
-        subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "shopcache"], cwd=folder, check=True, capture_output=True)
+        subprocess.run(["make", "-s", f"-j{os.cpu_count()}", PROGRAM], cwd=folder, check=True, capture_output=True)
         (folder / name).write_text(text)
-        return folder / "shopcache"
+        return folder / PROGRAM
     return build
 
 
