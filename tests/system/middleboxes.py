@@ -13,11 +13,11 @@ class Firewall(Proxy):
     """Forgets a connection that has been idle for over 30 s on the clock `now`, and then drops what it is sent."""
 
     def __init__(self, target_port):
-        self.now, self.used_at, self.forgotten = 0, {}, set()
+        self.now, self.used_at = 0, {}
         super().__init__(target_port)
 
     def record(self, link, data):
-        if self.now - self.used_at.get(link, self.now) > 30 or link in self.forgotten:
+        if self.now - self.used_at.get(link, self.now) > 30:
             while link.ends[0].recv(1 << 16):
                 pass
             raise ConnectionError
@@ -65,9 +65,9 @@ class CommandProxy:
             requests = stream_of(client)
             shards = [stream_of(socket.create_connection(("127.0.0.1", each.port))) for each in self.servers]
             while True:
-                client.sendall(self.response(read_value(requests), shards))
+                client.sendall(self.reply_to(read_value(requests), shards))
 
-    def response(self, request, shards):
+    def reply_to(self, request, shards):
         words = request.decode().split("\r\n")[2::2]
         if error := self.refuse(words):
             return f"-{error}\r\n".encode()

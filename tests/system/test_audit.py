@@ -5,12 +5,13 @@ import json
 import pytest
 
 from entries import hot_entry, hot_name
+from faults import FEED_POLL
 from servers import wait_until
 
 
 @pytest.fixture
 def node(start_node):
-    return start_node(shop=dict(audit_every="20ms"), local=dict(max_age="1h"))
+    return start_node(shop=dict(audit_every="20ms", hot_rate="off"), local=dict(max_age="1h"), mysql=dict(max_lag="1m"))
 
 
 def wait_for_checks(node, count):
@@ -20,11 +21,15 @@ def wait_for_checks(node, count):
 
 def test_wrong_entries_of_each_kind_are_repaired_and_counted(node, redis):
     node.allow_log("differed from MySQL")
+    keeper = node.pause("keeper")
     redis.mset({"cache:shop:1": '{"id":1,"name":"late"}', "cache:shop:2": "", "cache:shop:999": '{"id":999}',
                 "cache:shop:hot:3": hot_entry(3, "late", 600_000), "cache:shop:types": "not ours"})
-    node.shop(1)
-    wait_until(lambda: node.metric("audit_wrong_total") == 4)
-    wait_until(lambda: node.shop(1).name != "late")
+    copied = node.shop(1)
+    keeper.resume()
+    assert copied.name == "late"
+    wait_until(lambda: node.metric("audit_wrong_total") >= 4)
+    wait_until(lambda: node.shop(1).source != "local")  # The repair's notice ends the copy.
+    assert node.shop(1).name != "late"
     assert [node.shop(id).status for id in (2, 999)] == [200, 404] and hot_name(redis, 3) == node.shop(3).name
     wait_for_checks(node, 20)
     assert node.metric("audit_wrong_total") == 4 and redis.get("cache:shop:types") == "not ours"
@@ -39,13 +44,15 @@ def test_another_encoding_of_the_same_row_is_not_wrong(node, redis, sql):
     assert node.metric("audit_wrong_total") == 0 and redis.get("cache:shop:1") == reencoded
 
 
-def test_a_write_in_flight_is_not_counted_as_wrong(node, sql, redis, to_redis):
+def test_a_write_in_flight_is_not_counted_as_wrong(node, sql, to_mysql):
     node.shop(1)
-    hold = to_redis.hold("lock:shop:1\r.*NX", times=1)
-    hold.wait()
+    polls = to_mysql.hold(FEED_POLL)
+    polls.wait()
     sql.rename(1, "new")
-    hold.release()
-    wait_until(lambda: node.shop(1).name == "new")
-    node.shop(2)
+    # The first check may be from before the write. The second gives up on the feed, and the third waits for it.
     wait_for_checks(node, 3)
+    polls.release()
+    node.sync()
+    assert node.shop(1).name == "new"
+    wait_for_checks(node, 2)
     assert node.metric("audit_wrong_total") == 0

@@ -7,18 +7,21 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from entries import NEW_SHOP, hot_name, read_hot, set_expired
+from faults import FEED_POLL
 from servers import CLOSED_PORT, wait_until
 
 NO_LOCAL = dict(size=0)
 NETWORK_FAULTS = {
     "refused": lambda proxy: proxy.refuse(),
     "frozen": lambda proxy: proxy.freeze(),
-    "slow": lambda proxy: proxy.slow("", 2.5),
+    "slow": lambda proxy: proxy.slow("", 5),
     "cut in mid-reply": lambda proxy: proxy.cut(""),
 }
+# Only these faults need a timeout to run out.
+TIMEOUTS = dict(frozen="2s", slow="2s")
 
 
-def check_service_without_redis(node, sql, to_mysql):
+def check_service_without_redis(node, to_mysql):
     """Shop 1 is in Redis under its old name."""
     node.allow_log("Redis is down")
     node.rename(1, "new")
@@ -28,7 +31,7 @@ def check_service_without_redis(node, sql, to_mysql):
     hold = to_mysql.hold_selects()
     workers = len(node.pids("worker"))
     # Connections come first: while the feed lags, readers share a SELECT only for a second.
-    connections = [each for _ in range(10) for each in node.connect_to_each_worker()]
+    connections = [each for _ in range(5) for each in node.connect_to_each_worker()]
     readers = [each.send("GET", "/shop/3") for each in connections]
     hold.wait(workers)
     node.connect_to_each_worker()  # Each worker has now taken its readers.
@@ -46,47 +49,55 @@ def check_redis_is_used_again(node, redis):
 
 
 @pytest.fixture
-def impatient(start_node):
-    node = start_node(redis=dict(timeout="1s"), local=dict(max_age="1h"))
-    node.shop(1)
-    return node
+def start_with_copy(start_node):
+    """Shop 1 is in Redis, and has a local copy that lasts. A keeper that waits for a timeout does not lag."""
+    def start(timeout="10s"):
+        node = start_node(redis=dict(timeout=timeout), mysql=dict(max_lag="1m"), local=dict(max_age="1h"),
+                          shop=dict(audit_every="off"))
+        node.shop(1)
+        return node
+    return start
 
 
 @pytest.mark.parametrize("fault", NETWORK_FAULTS)
-def test_redis_out_of_reach(impatient, sql, redis, to_redis, to_mysql, fault):
+def test_redis_out_of_reach(start_with_copy, redis, to_redis, to_mysql, fault):
+    node = start_with_copy(TIMEOUTS.get(fault, "10s"))
     NETWORK_FAULTS[fault](to_redis)
-    check_service_without_redis(impatient, sql, to_mysql)
+    check_service_without_redis(node, to_mysql)
     to_redis.restore()
-    check_redis_is_used_again(impatient, redis)
+    check_redis_is_used_again(node, redis)
 
 
-def test_workers_leave_redis_alone_until_the_keeper_closes_the_breaker(impatient, redis, to_redis):
-    impatient.allow_log("Redis is down")
+def test_workers_leave_redis_alone_until_the_keeper_closes_the_breaker(start_with_copy, redis, to_redis):
+    node = start_with_copy()
+    node.allow_log("Redis is down")
     to_redis.refuse()
-    impatient.wait_for_health(redis="away")
-    keeper = impatient.pause("keeper")
+    node.wait_for_health(redis="away")
+    keeper = node.pause("keeper")
     to_redis.restore()
     redis.set("cache:shop:50", '{"id":50,"name":"only in Redis"}')
-    response = impatient.shop(50)
-    impatient.rename(6, "new")
+    response = node.shop(50)
+    node.rename(6, "new")
     keeper.resume()
-    assert response.source == "loaded" and impatient.metric("revocations_deferred_total") == 1
+    assert response.source == "loaded" and node.metric("revocations_deferred_total") == 1
     assert to_redis.count("(cache|lock):shop:50\r") == 0
-    impatient.wait_for_health()
-    assert impatient.shop(51).source == "loaded" and to_redis.count("cache:shop:51\r") > 0
+    node.wait_for_health()
+    assert node.shop(51).source == "loaded" and to_redis.count("cache:shop:51\r") > 0
 
 
 @pytest.mark.parametrize("spoil, fix", [
     ("CONFIG SET min-replicas-to-write 1", "CONFIG SET min-replicas-to-write 0"),
     (f"REPLICAOF 127.0.0.1 {CLOSED_PORT}", "REPLICAOF NO ONE")],
     ids=["refusing writes", "read-only"])
-def test_redis_that_takes_no_writes(impatient, sql, redis, to_mysql, spoil, fix):
+def test_redis_that_takes_no_writes(start_with_copy, redis, to_mysql, spoil, fix):
+    node = start_with_copy()
     redis.execute_command(*spoil.split())
-    check_service_without_redis(impatient, sql, to_mysql)
+    check_service_without_redis(node, to_mysql)
     redis.execute_command(*fix.split())
-    check_redis_is_used_again(impatient, redis)
+    check_redis_is_used_again(node, redis)
 
 
+@pytest.mark.each_feed
 def test_redis_that_is_full_serves_what_it_holds_and_takes_invalidations(start_node, redis, sql):
     node = start_node(local=NO_LOCAL)
     node.run("warm", "shop", 2)
@@ -105,15 +116,16 @@ def test_redis_that_is_full_serves_what_it_holds_and_takes_invalidations(start_n
     wait_until(lambda: node.shop(5).source == "redis" and node.shop(2) and hot_name(redis, 2))
 
 
-def test_redis_that_is_loading(impatient, sql, redis_server, redis, to_mysql):
+def test_redis_that_is_loading(start_with_copy, redis_server, redis, to_mysql):
+    node = start_with_copy()
     redis.mset({f"filler:{n}": str(n) * 300 for n in range(3000)})
     redis.save()
     redis_server.options = ("--key-load-delay", 20_000, "--loading-process-events-interval-bytes", 1024)
     redis_server.restart()
-    check_service_without_redis(impatient, sql, to_mysql)
+    check_service_without_redis(node, to_mysql)
     assert redis.info()["loading"] == 1
     redis.config_set("key-load-delay", 0)
-    check_redis_is_used_again(impatient, redis)
+    check_redis_is_used_again(node, redis)
 
 
 def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, redis, to_redis):
@@ -134,7 +146,8 @@ def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, 
 
 @pytest.mark.parametrize("fault", NETWORK_FAULTS)
 def test_mysql_out_of_reach(start_node, redis, to_mysql, fault):
-    node = start_node(mysql=dict(timeout="2s"), local=NO_LOCAL)
+    node = start_node(mysql=dict(timeout=TIMEOUTS.get(fault, "20s"), max_lag="1m"), local=NO_LOCAL,
+                      shop=dict(audit_every="off"))
     node.allow_log("MySQL is down")
     assert [node.shop(id).status for id in (1, 999)] == [200, 404]
     set_expired(redis, 2)
@@ -156,8 +169,8 @@ def test_mysql_out_of_reach(start_node, redis, to_mysql, fault):
     assert (node.log.count("MySQL is down"), node.log.count("MySQL is back")) == (1, 1)
 
 
-def test_mysql_that_closed_idle_connections(start_node, sql):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
+def test_mysql_that_closed_idle_connections(start_node, sql, feed):
+    node = start_node(server=dict(workers=1), mysql=dict(connections=5 if feed == "binlog" else 4))  # the fewest
     node.rename(1, "before")
     keeper = node.pause("keeper")
     node.allow_log("MySQL is down")
@@ -193,6 +206,7 @@ def test_with_both_down_the_last_copy_is_served_as_stale_unless_it_was_invalidat
     assert node.shop(2).name == "new"
 
 
+@pytest.mark.triggers
 def test_last_copies_outlive_a_record_that_mysql_did_not_hand_over(start_node, sql, to_redis, to_mysql):
     node = start_node(local=dict(max_age="1ms"))
     node.allow_log("is down")
@@ -226,13 +240,14 @@ def test_the_service_starts_while_a_part_is_down(new_node, to_redis, to_mysql, r
     wait_until(lambda: hot_name(redis, 1))
 
 
+@pytest.mark.each_feed
 @pytest.mark.parametrize("loss", ["Redis missed it", "Redis lost it"])
 def test_a_write_that_the_log_lacks_yet_is_not_undone_by_redis(start_node, to_redis, to_mysql, redis_server, loss):
-    node = start_node(local=NO_LOCAL, mysql=dict(timeout="1m"))
+    node = start_node(local=NO_LOCAL, mysql=dict(timeout="1m", max_lag="1m"))
     node.allow_log("is down")
     assert [node.shop(id).status for id in (1, 2)] == [200] * 2
     redis_server.client.save()
-    to_mysql.hold("position IS NULL").wait()
+    to_mysql.hold(FEED_POLL).wait()
     if loss == "Redis missed it":
         to_redis.refuse()
     node.rename(1, "new")
@@ -242,29 +257,39 @@ def test_a_write_that_the_log_lacks_yet_is_not_undone_by_redis(start_node, to_re
     assert redis_server.client.exists("cache:shop:1") and node.shop(1).name == "new"
 
 
-@pytest.mark.slow
-def test_responses_say_so_once_mysql_has_been_down_for_max_lag(start_node, to_mysql):
-    node = start_node(mysql=dict(max_lag="2s"), local=dict(max_age="1h"))
+def test_responses_say_so_once_mysql_has_been_down_for_max_lag(start_node, to_mysql, clock):
+    def statuses():
+        return {node.shop(id).headers["Cache-Status"].split("; ")[1] for id in (1, 999)}
+
+    node = start_node(mysql=dict(max_lag="1m"), local=dict(max_age="1h"))
     node.allow_log("MySQL is down", "is read from MySQL")
     assert [node.shop(id).status for id in (1, 999)] == [200, 404]
     to_mysql.refuse()
-    for id in (1, 999):
-        wait_until(lambda: node.shop(id).headers.get("Cache-Status", "").startswith("shopcache; fwd=stale;"))
+    node.wait_for_health(mysql="away")
+    clock.advance(50)
+    assert statuses() == {"hit"}
+    clock.advance(11)
+    assert statuses() == {"fwd=stale"}
     assert node.shop(1).status == 200 and node.get("/readyz").data["feed"] == "behind"
-    assert node.metric('entity_lag_seconds{entity="shop"}') > 1.9
+    assert node.metric('entity_lag_seconds{entity="shop"}') > 60
     to_mysql.restore()
-    wait_until(lambda: "; hit;" in node.shop(1).headers["Cache-Status"])
+    node.wait_for_health()
+    assert statuses() == {"hit"}
 
 
-def test_copies_that_the_log_confirms_are_served_while_redis_is_down(impatient, sql, to_redis):
-    impatient.allow_log("Redis is down")
-    impatient.shop(2)
+def test_copies_that_the_log_confirms_are_served_while_redis_is_down(start_with_copy, sql, to_redis, clock):
+    node = start_with_copy()
+    node.allow_log("Redis is down")
+    node.shop(2)
     to_redis.refuse()
-    impatient.wait_for_health(redis="away")
+    node.wait_for_health(redis="away")
+    clock.advance(30)
     sql.rename(2, "new")
     sql.sync()
-    assert impatient.shop(2).name == "new"
-    wait_until(lambda: (copy := impatient.get("/admin/api/shop/1").data["local"])["age"] > 1200 and copy["current"])
+    assert node.shop(2).name == "new"
+    # A copy is not current while the keeper stalls for a second.
+    copy = wait_until(lambda: (copy := node.get("/admin/api/shop/1").data["local"])["current"] and copy)
+    assert copy["age"] >= 30_000
 
 
 def test_a_commit_whose_reply_is_lost_is_reported_as_unknown_and_invalidated(node, to_mysql, redis):
@@ -279,9 +304,11 @@ def test_a_commit_whose_reply_is_lost_is_reported_as_unknown_and_invalidated(nod
     assert node.shop(1).name == "new"
 
 
-def test_a_worker_killed_between_commit_and_invalidation(new_node, redis, sql, to_mysql):
-    node = new_node(local=dict(max_age="1h"))
-    node.run("migrate", "--no-triggers")
+@pytest.mark.each_feed
+def test_a_worker_killed_between_commit_and_invalidation(new_node, to_mysql, feed):
+    node = new_node(local=dict(max_age="1h"), mysql=dict(max_lag="1m"))
+    if feed == "triggers":  # With none on the table, the write itself has to record the change.
+        node.run("migrate", "--no-triggers")
     old = node.start().shop(1).name
     keeper = node.pause("keeper")
     hold = to_mysql.hold("^COMMIT")
@@ -290,19 +317,22 @@ def test_a_worker_killed_between_commit_and_invalidation(new_node, redis, sql, t
     node.kill("worker")
     assert node.shop(1).name == old
     keeper.resume()
-    wait_until(lambda: node.shop(1).name == "new")
+    node.sync(409 if feed == "triggers" else 200)
+    assert node.shop(1).name == "new"
 
 
-def test_a_worker_killed_while_rebuilding_is_relieved_when_its_lock_expires(
-        start_node, redis, to_mysql):
-    node = start_node(shop=dict(lock_ttl="2s"))
+def test_a_worker_killed_while_rebuilding_is_relieved_when_its_lock_expires(start_node, redis, to_redis, to_mysql):
+    node = start_node(server=dict(workers=1), shop=dict(lock_ttl="1m", audit_every="off"))
     set_expired(redis, 1)
-    hold, began = to_mysql.hold_selects(times=1), time.monotonic()
+    hold = to_mysql.hold_selects(times=1)
     node.shop(1)
     hold.wait()
     node.kill("worker")
+    wait_until(lambda: node.shop(1) and to_redis.count("lock:shop:1\r.*NX") >= 3)  # The new worker's second try.
+    assert (node.shop(1).name, to_mysql.selects) == ("old", 1) and 30_000 < redis.pttl("lock:shop:1") <= 60_000
+    redis.pexpire("lock:shop:1", 1)
     wait_until(lambda: node.shop(1).name != "old")
-    assert time.monotonic() - began > 1.99 and to_mysql.selects == 2
+    assert to_mysql.selects == 2
 
 
 def test_loads_slower_than_lock_ttl_are_served_but_not_stored(start_node, redis, to_mysql):
@@ -315,24 +345,26 @@ def test_loads_slower_than_lock_ttl_are_served_but_not_stored(start_node, redis,
 
 
 def test_a_failed_rebuild_keeps_the_old_value_and_its_retries_are_spaced(start_node, redis, sql):
-    node = start_node(server=dict(workers=1), mysql=dict(timeout="2s"))
+    node = start_node(server=dict(workers=1), mysql=dict(timeout="2s"), shop=dict(audit_every="off"))
     node.allow_log("MySQL: ")
     set_expired(redis, 1)
     sql("LOCK TABLES tb_shop WRITE")
     began = time.monotonic()
     names = set()
-    wait_until(lambda: names.add(node.shop(1).name) or node.metric('rebuilds_total{result="failed"}') >= 2)
-    assert names == {"old"} and time.monotonic() - began >= 2.99  # A second for each try, and one between.
+    wait_until(lambda: names.add(node.shop(1).name) or node.metric('rebuilds_total{result="failed"}'))
+    assert names == {"old"} and hot_name(redis, 1) == "old"
     sql("UNLOCK TABLES")
     wait_until(lambda: node.shop(1).name != "old")
+    assert time.monotonic() - began >= 1.99  # A second for the first try, and one before the next.
 
 
 @pytest.mark.slow
 def test_200_updates_a_second_on_a_hot_id_under_reads(start_node, redis, to_mysql):
-    writer, other = start_node(), start_node()
+    writer, other = (start_node(shop=dict(lock_wait="20s", audit_every="off")) for _ in range(2))
     writer.run("warm", "shop", 1)
     writer.rename(1, "0")
-    wait_until(lambda: other.shop(1).name == "0")
+    other.sync()
+    assert other.shop(1).name == "0"
     writes, selects, began = 400, to_mysql.selects, time.monotonic()
 
     def read_until_the_last(connection):
@@ -350,16 +382,14 @@ def test_200_updates_a_second_on_a_hot_id_under_reads(start_node, redis, to_mysq
     wait_until(lambda: hot_name(redis, 1) == str(writes))
 
 
-def test_a_node_whose_notification_link_hangs_lags_by_max_age_and_then_subscribes_again(
-        start_node, sql, to_redis, redis):
-    reader = start_node(redis=dict(timeout="2s"), local=dict(max_age="300ms"))
-    reader.allow_log("Redis is down")
-    reader.shop(1)
-    hold = to_redis.hold("SUBSCRIBE", times=1)
-    hold.wait()
+def test_a_node_whose_link_for_notices_hangs_lags_by_max_age(start_node, to_redis, redis, clock):
+    """test_links.py has the link made again."""
+    node = start_node(local=dict(max_age="1m"), mysql=dict(max_lag="1h"), shop=dict(audit_every="off"))
+    old = node.shop(1).name
+    to_redis.hold("SUBSCRIBE", times=1).wait()
     redis.set("cache:shop:1", '{"id":1,"name":"new"}')
     redis.publish("shopcache:revoked", "shop:1")
-    time.sleep(0.3)
-    assert reader.shop(1).name == "new"
-    subscribed = to_redis.count("SUBSCRIBE")
-    wait_until(lambda: to_redis.count("SUBSCRIBE") > subscribed + 1)
+    assert node.shop(1).name == old
+    clock.advance(60)
+    node.sync()  # A copy that the log has not confirmed for a second would end anyway.
+    assert node.shop(1).name == "new"

@@ -63,18 +63,15 @@ def firewall(redis_server):
         yield firewall
 
 
-def test_a_connection_that_a_firewall_may_have_dropped_is_not_used(firewall, new_node, redis):
-    node = new_node(server=dict(workers=1), mysql=dict(connections=5, timeout="1m"), local=dict(size=0),
-                    redis=dict(address=f"127.0.0.1:{firewall.port}", timeout="1m"))
-    skip, draft = node.folder / "skip", node.folder / "draft"
-    node.migrate().start(env={**node.preload("skipped_clock"), "CLOCK_SKIP": skip})
+def test_a_connection_that_a_firewall_may_have_dropped_is_not_used(firewall, start_node, redis, clock):
+    node = start_node(server=dict(workers=1), mysql=dict(connections=5, timeout="1m", max_lag="1m"), local=dict(size=0),
+                      redis=dict(address=f"127.0.0.1:{firewall.port}", timeout="1m"), shop=dict(audit_every="off"))
     assert [node.shop(id).source for id in (1, 1, 2)] == ["loaded", "redis", "loaded"]
 
     def pass_time(seconds):
         """Then waits for each of the keeper's connections to be used, since those are never idle for long."""
         firewall.now += seconds
-        draft.symlink_to(str(firewall.now))
-        draft.replace(skip)
+        clock.advance(seconds)
         firewall.requests.clear()
         wait_until(lambda: all(map(firewall.count, ["SUBSCRIBE", "DEL.*:probe", ":lease", ":cooling"])))
 
@@ -85,12 +82,8 @@ def test_a_connection_that_a_firewall_may_have_dropped_is_not_used(firewall, new
     assert not redis.exists("cache:shop:2") and node.shop(2).name == "new"
 
 
-def test_a_subscription_that_is_dropped_silently_is_made_again(firewall, start_node):
-    node = start_node(redis=dict(address=f"127.0.0.1:{firewall.port}", timeout="500ms"))
+def test_a_subscription_that_is_dropped_silently_is_made_again(start_node, to_redis):
+    node = start_node(redis=dict(timeout="500ms"))
     node.allow_log("Redis is down")
-
-    def subscribers():
-        return {link for link in list(firewall.links) if b"SUBSCRIBE" in link.last_request}
-
-    firewall.forgotten = wait_until(subscribers)
-    wait_until(lambda: subscribers() - firewall.forgotten)
+    dropped = wait_until(lambda: to_redis.forget_links_that_sent(b"SUBSCRIBE"))
+    wait_until(lambda: any(b"SUBSCRIBE" in link.last_request for link in set(to_redis.links) - set(dropped)))

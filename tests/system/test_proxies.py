@@ -40,16 +40,17 @@ def assert_refused(node, sql, cause):
 
 def assert_all_works(node, sql, redis):
     """With prefix = {app}:, and `redis` as the shard of that tag."""
-    def is_cached(id, name):
-        response = node.shop(id)
-        return (response.source, response.name) == ("redis", name)
+    def is_promoted():
+        response = node.shop(1)
+        assert response.name == "written"
+        return response.source == "redis" and redis.exists("{app}:cache:shop:hot:1")
 
     node.configure(redis=dict(prefix="{app}:"), shop=dict(pin=2, hot_rate=3, renew_on_read="on"),
                    kind=dict(table="tb_shop_type", columns="*"))
     node.migrate().run("check")
     assert redis.keys() == []
     node.start().rename(1, "written")
-    wait_until(lambda: is_cached(1, "written") and redis.exists("{app}:cache:shop:hot:1"))
+    wait_until(is_promoted)
     wait_until(lambda: redis.exists("{app}:cache:shop:hot:2"))
     assert node.request("POST", "/shop", NEW_SHOP).data == 61
     node.run("warm", "shop", 3)
@@ -67,11 +68,12 @@ def assert_all_works(node, sql, redis):
     node.run("purge", "shop", "--all")
     assert not redis.exists("{app}:cache:shop:5") and "revoked" in redis.get("{app}:cache:shop:hot:2")
     redis.set("{app}:cache:kind:1", "old")
-    redis.delete("{app}:shopcache:{kind}:checkpoint")
+    assert redis.delete("{app}:shopcache:{kind}:checkpoint", "{app}:shopcache:{kind}:binlog") == 1
     node.start().wait_for_health()
     assert not redis.exists("{app}:cache:kind:1") and all(key.startswith("{app}:") for key in redis.keys())
 
 
+@pytest.mark.slow
 def test_a_proxy_that_refuses_keys_of_several_slots_needs_a_hash_tag(scratch, stack, proxy_to, new_node, sql):
     server = start_cluster_of_one(scratch, stack)
     node = new_node(redis=proxy_to(server).settings, local=dict(size=0))

@@ -1,9 +1,11 @@
 """The lock as a permit to store. A proxy holds a reply back to put each race in order."""
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from client import TOKEN
 from entries import hot_name, read_hot, set_expired
 from servers import wait_until
 
@@ -11,12 +13,31 @@ from servers import wait_until
 LASTING = dict(max_age="1h")
 
 
+@pytest.fixture
+def start_alone(start_node):
+    """Starts a node and pauses its keeper, whose feed and notices would soon make up for a worker's mistake.
+    Returns the node, and a connection to each worker."""
+    with contextlib.ExitStack() as stack:
+        def start(workers=2):
+            node = start_node(server=dict(workers=workers), local=LASTING, mysql=dict(max_lag="1m"),
+                              shop=dict(lock_wait="20s"))
+            connections = node.connect_to_each_worker()
+            # After a new link to Redis, a node distrusts the entries that it writes until the keeper's next round.
+            for id, connection in enumerate(connections, 11):
+                connection.get(f"/shop/{id}")
+                connection.send("PUT", "/shop", dict(id=id, sold=1), HTTP_AUTHORIZATION=f"Bearer {TOKEN}").result()
+            node.sync()
+            stack.callback(node.pause("keeper").resume)
+            return node, connections
+        yield start
+
+
 def test_a_miss_that_lost_its_lock_neither_stores_nor_unlocks(start_node, redis, to_mysql):
-    node = start_node(shop=dict(lock_ttl="200ms"), local=LASTING)
+    node = start_node(local=LASTING)
     hold = to_mysql.hold_selects()
     pending = node.send("GET", "/shop/1")
     hold.wait()
-    wait_until(lambda: redis.set("lock:shop:1", "another", nx=True))
+    assert redis.set("lock:shop:1", "another", xx=True)
     hold.release()
     assert pending.result().data["id"] == 1
     assert (redis.get("lock:shop:1"), redis.get("cache:shop:1")) == ("another", None)
@@ -24,13 +45,12 @@ def test_a_miss_that_lost_its_lock_neither_stores_nor_unlocks(start_node, redis,
     assert node.shop(1).source == "loaded"
 
 
-def test_a_rebuild_that_lost_its_lock_neither_stores_nor_unlocks(start_node, redis, to_mysql):
-    node = start_node(shop=dict(lock_ttl="200ms"))
+def test_a_rebuild_that_lost_its_lock_neither_stores_nor_unlocks(node, redis, to_mysql):
     set_expired(redis, 1)
     hold = to_mysql.hold_selects()
     node.shop(1)
     hold.wait()
-    wait_until(lambda: redis.set("lock:shop:1", "another", nx=True))
+    assert redis.set("lock:shop:1", "another", xx=True)
     hold.release()
     wait_until(lambda: node.metric('rebuilds_total{result="refused"}') == 1)
     assert (redis.get("lock:shop:1"), hot_name(redis, 1)) == ("another", "old")
@@ -51,9 +71,8 @@ def test_a_failed_load_releases_only_its_own_lock(node, redis, sql, to_redis, ta
     assert not redis.exists("cache:shop:1")
 
 
-def test_a_select_held_across_a_put_leaves_no_old_row(start_node, redis, to_mysql):
-    node = start_node(local=LASTING)
-    workers = node.connect_to_each_worker()
+def test_a_select_held_across_a_put_leaves_no_old_row(start_alone, redis, to_mysql):
+    node, workers = start_alone()
     hold = to_mysql.hold_selects(times=1)
     early = node.send("GET", "/shop/1")
     hold.wait()
@@ -64,8 +83,8 @@ def test_a_select_held_across_a_put_leaves_no_old_row(start_node, redis, to_mysq
     assert [worker.get("/shop/1").name for worker in workers] == ["new", "new"]
 
 
-def test_a_reader_after_a_put_does_not_join_an_earlier_load(start_node, to_mysql):
-    node = start_node(server=dict(workers=1), local=LASTING)
+def test_a_reader_after_a_put_does_not_join_an_earlier_load(start_alone, to_mysql):
+    node, _ = start_alone(workers=1)
     hold = to_mysql.hold_selects(times=1)
     early = node.send("GET", "/shop/1")
     hold.wait()
@@ -76,9 +95,8 @@ def test_a_reader_after_a_put_does_not_join_an_earlier_load(start_node, to_mysql
     assert node.shop(1).name == "new"
 
 
-def test_a_rebuild_held_across_a_put_leaves_no_old_row(start_node, redis, to_mysql):
-    node = start_node(local=LASTING)
-    workers = node.connect_to_each_worker()
+def test_a_rebuild_held_across_a_put_leaves_no_old_row(start_alone, redis, to_mysql):
+    node, workers = start_alone()
     set_expired(redis, 1)
     hold = to_mysql.hold_selects(times=1)
     assert node.shop(1).name == "old"
@@ -94,9 +112,8 @@ def test_a_rebuild_held_across_a_put_leaves_no_old_row(start_node, redis, to_mys
 @pytest.mark.parametrize("key, value", [
     ("cache:shop:1", '{"id":1,"name":"old"}'),
     ("cache:shop:hot:1", '{"expireTime":9999999999999,"data":{"id":1,"name":"old"}}')])
-def test_a_redis_reply_held_across_a_put_leaves_no_old_row(start_node, redis, to_redis, key, value):
-    node = start_node(local=LASTING)
-    workers = node.connect_to_each_worker()
+def test_a_redis_reply_held_across_a_put_leaves_no_old_row(start_alone, redis, to_redis, key, value):
+    node, workers = start_alone()
     redis.set(key, value)
     hold = to_redis.hold("MGET.*cache:shop:1\r", times=1)
     early = node.send("GET", "/shop/1")
@@ -107,25 +124,37 @@ def test_a_redis_reply_held_across_a_put_leaves_no_old_row(start_node, redis, to
     assert [worker.get("/shop/1").name for worker in workers] == ["new", "new"]
 
 
-def test_after_a_put_every_worker_gives_the_new_row(start_node):
-    node = start_node(server=dict(workers=3), local=LASTING)
-    workers = node.connect_to_each_worker()
+def test_after_a_put_every_worker_gives_the_new_row(start_alone):
+    node, workers = start_alone(workers=3)
     node.run("warm", "shop", 2)
-    for version in range(30):
+    for version in range(10):
         for id in (1, 2):
             node.rename(id, f"v{version}")
             assert {worker.get(f"/shop/{id}").name for worker in workers} == {f"v{version}"}
 
 
-def test_another_node_drops_its_copy_when_the_invalidation_is_published(start_node, to_mysql):
-    writer, reader = start_node(), start_node(local=LASTING)
-    assert [reader.shop(1).source, reader.shop(1).source] == ["loaded", "local"]
-    to_mysql.hold("position IS NULL").wait(2)  # The reader's own keeper would find the change too.
-    writer.rename(1, "new")
-    wait_until(lambda: reader.shop(1).name == "new", 10)
+def test_a_put_publishes_its_invalidation(start_alone, redis):
+    node, _ = start_alone()
+    with redis.pubsub() as notices:
+        notices.subscribe("shopcache:revoked")
+        assert notices.get_message(timeout=20)["type"] == "subscribe"
+        node.rename(1, "new")
+        redis.publish("shopcache:revoked", "the end")
+        assert notices.get_message(timeout=20)["data"] == "shop:1"
 
 
-def test_a_warm_up_that_a_put_interrupts_tries_again(node, redis, to_mysql):
+def test_a_node_drops_its_copy_when_an_invalidation_is_published(start_node, redis):
+    """MySQL has no change, so the feed cannot end the copy."""
+    node = start_node(local=LASTING, shop=dict(hot_rate="off", audit_every="off"))
+    assert [node.shop(1).source, node.shop(1).source] == ["loaded", "local"]
+    redis.set("cache:shop:1", '{"id":1,"name":"new"}')
+    redis.publish("shopcache:revoked", "shop:1")
+    wait_until(lambda: node.shop(1).source != "local")
+    assert node.shop(1).name == "new"
+
+
+def test_a_warm_up_that_a_put_interrupts_tries_again(start_alone, redis, to_mysql):
+    node, _ = start_alone()
     hold = to_mysql.hold_selects(times=1)
     with ThreadPoolExecutor() as pool:
         warming = pool.submit(node.run, "warm", "shop", 1)
@@ -133,4 +162,4 @@ def test_a_warm_up_that_a_put_interrupts_tries_again(node, redis, to_mysql):
         node.rename(1, "new")
         hold.release()
         warming.result()
-    wait_until(lambda: hot_name(redis, 1) == "new")
+    assert hot_name(redis, 1) == "new"

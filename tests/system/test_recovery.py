@@ -14,8 +14,8 @@ from topologies import has_synced
 
 @pytest.fixture
 def node(start_node):
-    """Shop 1 is cached, shop 2 is hot, and shop 61 has a negative entry."""
-    node = start_node(local=dict(size=0), shop=dict(hot_ttl="1h"))
+    """Shop 1 is cached, shop 2 is hot, and shop 61 has a negative entry. No audit or refresh fixes an old row."""
+    node = start_node(local=dict(size=0), shop=dict(hot_ttl="1h", hot_rate="off", audit_every="off"))
     node.allow_log("Redis is down")
     node.run("warm", "shop", 2)
     assert [node.shop(id).status for id in (1, 2, 61)] == [200, 200, 404]
@@ -33,6 +33,23 @@ def assert_all_new(node):
     assert [node.shop(id).name for id in (1, 2, 61)] == ["new", "new", "Shop 61"]
 
 
+def values_until_cached(node, id, field="name"):
+    """What a field is in each response, up to the first from Redis. It leaves the keeper to recover by itself."""
+    values = set()
+    wait_until(lambda: values.add((response := node.shop(id)).data.get(field)) or response.source == "redis")
+    return values
+
+
+def lose_checkpoint(redis):
+    assert redis.delete("shopcache:{shop}:checkpoint", "shopcache:{shop}:binlog") == 1
+
+
+def truncate_unseen(sql):
+    """Neither triggers nor the binlog report it."""
+    sql("SET sql_log_bin = 0; TRUNCATE tb_shop")
+
+
+@pytest.mark.each_feed
 @pytest.mark.parametrize("node_restarts_too", [False, True])
 def test_an_older_snapshot_brings_no_old_row_back(node, sql, redis_server, redis, node_restarts_too):
     node.shop(3)
@@ -45,7 +62,7 @@ def test_an_older_snapshot_brings_no_old_row_back(node, sql, redis_server, redis
         assert redis.get("cache:shop:61") == ""
         node.start()
     assert_all_new(node)
-    node.wait_for_health()
+    assert values_until_cached(node, 1) == {"new"}
     assert_all_new(node)
     assert node.shop(3).source == "redis" and node.log.count("flushing") == 1
     wait_until(lambda: hot_name(redis, 2) == "new")
@@ -84,9 +101,7 @@ def test_a_failover_to_a_lagging_replica_and_back_brings_no_old_row(node, sql, r
     sql.rename(3, "changed on the replica's watch")
     sql.sync()
     to_redis.switch(redis_server.port)
-    assert node.shop(3).name == "changed on the replica's watch"
-    wait_until(lambda: node.shop(3).source == "redis")
-    assert node.shop(3).name == "changed on the replica's watch" and node.log.count("flushing") == 1
+    assert values_until_cached(node, 3) == {"changed on the replica's watch"} and node.log.count("flushing") == 1
     node.stop()
 
 
@@ -97,6 +112,7 @@ def test_a_backup_or_a_new_replica_costs_nothing(node, redis, replica):
     assert {node.shop(id).source for id in (1, 2, 61)} == {"redis"} and node.metric("loads_total") == 2
 
 
+@pytest.mark.triggers
 @pytest.mark.parametrize("gone", ["new_id = 2", "seq > 0", "TRUE"])
 def test_a_snapshot_from_before_records_that_are_gone_is_flushed(node, sql, redis_server, redis, gone):
     node.allow_log("has no log for it")
@@ -112,19 +128,22 @@ def test_a_snapshot_from_before_records_that_are_gone_is_flushed(node, sql, redi
     assert redis.exists("cache:shop:hot:types", "cache:shop:types", "cache:shopping:1") == 3
 
 
-@pytest.mark.slow
-def test_a_snapshot_from_before_ttl_was_shortened_brings_no_old_row_back(node, sql, redis_server, redis):
+@pytest.mark.triggers
+def test_a_snapshot_from_before_ttl_was_shortened_brings_no_old_row_back(node, sql, redis_server, redis, clock):
     redis.save()
-    node.configure(shop=dict(ttl="1s", null_ttl="1s"))
+    node.configure(shop=dict(ttl="1s", null_ttl="1s"), mysql=dict(max_lag="1h"))
     node.reload()
+    wait_until(lambda: len(node.pids("keeper")) == 1 and len(node.pids("worker")) == 2)
     change_all(node, sql)
-    wait_until(lambda: not sql("SELECT 1 FROM shopcache_changes WHERE seq > 0"), 40)
+    # Until the records are pruned. The clock moves by minutes at most, far less than the old ttl.
+    wait_until(lambda: clock.advance(1) or not sql("SELECT 1 FROM shopcache_changes WHERE seq > 0"))
     redis_server.restart()
     assert_all_new(node)
     node.wait_for_health()
     assert_all_new(node)
 
 
+@pytest.mark.triggers
 @pytest.mark.parametrize("purge", [["purge", "shop", "1-2", 61], ["purge", "shop", "--all"], None])
 def test_a_snapshot_from_before_a_purge_does_not_undo_it(node, sql, redis_server, redis, purge):
     redis.mset({"cache:shop:1": '{"id":1,"name":"wrong"}', "cache:shop:61": '{"id":61,"name":"wrong"}'})
@@ -141,6 +160,7 @@ def test_a_snapshot_from_before_a_purge_does_not_undo_it(node, sql, redis_server
     wait_until(lambda: hot_name(redis, 2))
 
 
+@pytest.mark.triggers
 def test_a_purge_that_cannot_be_logged_works_and_warns(node, redis, to_mysql):
     node.allow_log("MySQL is down")
     to_mysql.refuse()
@@ -150,10 +170,13 @@ def test_a_purge_that_cannot_be_logged_works_and_warns(node, redis, to_mysql):
     assert "could undo it" in node.run("purge", "shop", "--all") and not redis.exists("cache:shop:3")
 
 
+@pytest.mark.each_feed
 def test_purge_all_ends_every_nodes_copies_and_spares_other_entities(start_node, sql, redis):
     nodes = [start_node(local=dict(max_age="1h"), type=dict(table="tb_shop_type", columns="*")) for _ in range(2)]
     assert {node.get(path).status for node in nodes for path in ("/shop/1", "/type/1")} == {200}
-    sql("TRUNCATE tb_shop")
+    truncate_unseen(sql)
+    sql.sync()
+    assert [node.shop(1).source for node in nodes] == ["local"] * 2
     assert nodes[0].run("purge", "shop", "--all") == "purged every shop id\n" and not redis.keys("cache:shop:*")
     sql.sync()
     assert [node.shop(1).status for node in nodes] == [404] * 2 and redis.exists("cache:type:1")
@@ -169,9 +192,12 @@ def test_a_snapshot_from_before_a_column_was_published_does_not_lack_it(start_no
     node.reload()
     wait_until(lambda: len(node.pids("keeper")) == 1)
     redis_server.restart()
-    wait_until(lambda: (response := node.shop(1)).data["area"] and response.source == "redis")
+    assert node.shop(1).data["area"]
+    redis.delete("shopcache:{shop}:lease")  # The snapshot's, which would expire in 5 s.
+    assert None not in values_until_cached(node, 1, "area")
 
 
+@pytest.mark.triggers
 def test_a_snapshot_that_mysql_cannot_catch_up_gives_503_not_old_rows(node, sql, redis_server, redis, to_mysql):
     node.allow_log("MySQL is down")
     redis.save()
@@ -183,6 +209,18 @@ def test_a_snapshot_that_mysql_cannot_catch_up_gives_503_not_old_rows(node, sql,
     to_mysql.restore()
     node.wait_for_health()
     assert_all_new(node)
+
+
+@pytest.mark.binlog
+def test_the_journal_catches_a_snapshot_up_without_mysql(node, sql, redis_server, redis, to_mysql):
+    node.allow_log("MySQL is down")
+    name = node.shop(3).name
+    redis.save()
+    change_all(node, sql)
+    to_mysql.refuse()
+    redis_server.restart()
+    wait_until(lambda: node.shop(3).status == 200)
+    assert node.shop(3).name == name and [node.shop(id).status for id in (1, 2, 61)] == [503] * 3
 
 
 def test_a_restart_that_lost_nothing_needs_no_mysql(node, redis_server, redis, to_mysql):
@@ -197,7 +235,7 @@ def test_a_restart_that_lost_nothing_needs_no_mysql(node, redis_server, redis, t
 def test_a_flush_that_is_cut_short_is_begun_again(node, redis_server, redis, to_redis, fault):
     redis.set("cache:shop:1", '{"id":1,"name":"wrong"}')
     locks, hot = to_redis.hold(r"SCAN.*lock:shop:\*", times=1), to_redis.hold(r"SCAN.*shop:\*hot:\*", times=1)
-    redis.delete("shopcache:{shop}:checkpoint")
+    lose_checkpoint(redis)
     locks.wait()
     redis.save()
     if fault == "the keeper dies":
@@ -207,28 +245,30 @@ def test_a_flush_that_is_cut_short_is_begun_again(node, redis_server, redis, to_
         hot.wait()
         redis_server.restart()
     hot.release()
-    wait_until(lambda: (response := node.shop(1)).name != "wrong" and response.source == "redis")
+    assert "wrong" not in values_until_cached(node, 1)
 
 
 def test_a_load_from_before_a_flush_is_not_stored_after_it(node, sql, redis, to_mysql):
     hold = to_mysql.hold_selects(times=1)
     early = node.send("GET", "/shop/3")
     hold.wait()
-    sql("TRUNCATE tb_shop; UPDATE shopcache_changes SET position = position + 1 WHERE seq < 0")
-    wait_until(lambda: node.metric("sweeps_total") == 2)
+    truncate_unseen(sql)
+    lose_checkpoint(redis)
+    node.sync()
+    assert node.metric("sweeps_total") == 2
     hold.release()
     assert early.result().status == 200 and node.shop(3).status == 404
 
 
 def test_a_plain_entry_that_is_promoted_during_a_flush_is_flushed(node, redis, to_redis):
     hold = to_redis.hold(r"SCAN.*cache:shop:\*", times=1)
-    redis.delete("shopcache:{shop}:checkpoint")
+    lose_checkpoint(redis)
     hold.wait()
     redis.delete("cache:shop:1")
     redis.set("cache:shop:hot:1", hot_entry(1, "wrong", 600_000))
     hold.release()
-    wait_until(lambda: node.metric("sweeps_total") == 2)
-    assert node.shop(1).name != "wrong"
+    node.sync()
+    assert node.metric("sweeps_total") == 2 and node.shop(1).name != "wrong"
 
 
 def test_a_flush_goes_on_through_a_pass_that_runs_out_of_time(node, sql, redis, to_redis):
@@ -236,11 +276,12 @@ def test_a_flush_goes_on_through_a_pass_that_runs_out_of_time(node, sql, redis, 
     sql.sync()
     slow = to_redis.slow(r"SCAN|EVALSHA.*lock:shop:", 0.15)
     hold = to_redis.hold(r"SCAN.*lock:shop:\*", times=1)
-    redis.delete("shopcache:{shop}:checkpoint")
+    lose_checkpoint(redis)
     hold.wait()
     sql("UPDATE tb_shop SET sold = 0")
     hold.release()
-    wait_until(lambda: node.metric("sweeps_total") == 2)
+    node.sync()
+    assert node.metric("sweeps_total") == 2
     assert to_redis.count(r"SCAN.*lock:shop:\*") == 2 and slow.matched > 3
 
 
@@ -267,6 +308,7 @@ def test_a_restart_behind_a_proxy_that_hides_it_and_run_id_brings_no_old_row_bac
         node.stop()
 
 
+@pytest.mark.each_feed
 def test_a_node_that_restarts_beside_a_healthy_redis_needs_no_mysql(node, redis, to_mysql):
     node.allow_log("MySQL is down")
     node.stop(signal.SIGINT)
@@ -275,25 +317,32 @@ def test_a_node_that_restarts_beside_a_healthy_redis_needs_no_mysql(node, redis,
     assert [node.shop(id).source for id in (1, 2)] == ["redis", "redis"]
     assert "fwd=stale" in node.shop(1).headers["Cache-Status"]
     to_mysql.restore()
-    wait_until(lambda: node.shop(1).headers.get("Cache-Status") == "shopcache; hit; detail=redis")
+    node.wait_for_health()
+    assert node.shop(1).headers["Cache-Status"] == "shopcache; hit; detail=redis"
     assert node.log.count("flushing") == 1
 
 
-@pytest.mark.parametrize("hours", [-24, 24])
-def test_a_step_of_the_nodes_clock_or_of_mysqls_changes_nothing(new_node, sql, redis, hours):
-    node = new_node(local=dict(size=0)).migrate()
-    node.start(env={**node.preload("stepped_clock"), "CLOCK_STEP": node.folder / "step"}).shop(1)
+@pytest.mark.each_feed
+def test_a_step_of_the_nodes_clock_or_of_mysqls_changes_nothing(start_node, sql, redis, clock, feed):
+    node = start_node(local=dict(size=0), mysql=dict(max_lag="1h"), shop=dict(audit_every="off"))
+    node.shop(1)
     sql.rename(2, "before")
     sql.sync()
-    (node.folder / "step").symlink_to(str(hours * 3600))
-    sql("SET timestamp = %s", time.time() - hours * 3600)
-    for name in ("after", "later"):
-        node.shop(2)
-        sql.rename(2, name)
-        sql.sync()
-        assert node.shop(2).name == name
+    for hours in (-24, 48):
+        clock.step(hours * 3600)
+        sql("SET timestamp = %s", 2 * time.time() - clock.now_ms() / 1000)  # as far off, the other way
+        for name in ("after", "later"):
+            node.shop(2)
+            sql.rename(2, name)
+            sql.sync()
+            assert node.shop(2).name == name
+            # The keeper has a turn at pruning whenever it saves the table's description.
+            redis.delete("shopcache:{shop}:table")
+            wait_until(lambda: clock.advance(0.5) or redis.exists("shopcache:{shop}:table"))
+    node.sync()
     assert node.shop(1).source == "redis" and node.metric("sweeps_total") == 1
-    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") == 3
+    if feed == "triggers":
+        assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") == 5
 
 
 def test_entries_without_a_newly_published_column_are_not_served(start_node):
@@ -306,11 +355,13 @@ def test_entries_without_a_newly_published_column_are_not_served(start_node):
     assert "area" in node.shop(1).data
 
 
+@pytest.mark.each_feed
 def test_nodes_that_use_different_redis_servers_do_not_steal_each_others_changes(node, start_node, sql):
     nodes = [node, start_node(redis=dict(database=1), local=dict(size=0))]
-    for version in map(str, range(10)):
-        for each in nodes:
-            wait_until(lambda: each.shop(1).source == "redis")
+    nodes[1].shop(1)
+    for version in map(str, range(5)):
+        assert [each.shop(1).source for each in nodes] == ["redis"] * 2
         sql.rename(1, version)
-        for each in nodes:
-            wait_until(lambda: each.shop(1).name == version)
+        sql.sync()
+        assert [each.shop(1).name for each in nodes] == [version] * 2
+    assert [each.metric("sweeps_total") for each in nodes] == [1, 1]

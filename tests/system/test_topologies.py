@@ -6,10 +6,13 @@ import signal
 import pytest
 import redis
 
+from faults import FEED_POLL
 from history import IDS
 from servers import CLOSED_PORT, Redis, free_port, wait_until
 from topologies import BY_NAME, Cluster, Sentinels, addresses, is_primary, start_cluster_of_one
-from traffic import BUSY, Traffic, prepare
+from traffic import BUSY, Traffic, prepare, wait_for_recovery
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -26,7 +29,7 @@ def sentinels(scratch, stack):
 
 @pytest.fixture
 def cluster(scratch, stack):
-    return Cluster(scratch, stack)
+    return Cluster(scratch, stack, replicas=False)
 
 
 @pytest.fixture
@@ -42,14 +45,13 @@ def under_load(sql, start_node):
             traffic.wait_for_writes(30)
             yield traffic
             for node in nodes:
-                node.wait_for_health()
+                wait_for_recovery(node)
             traffic.wait_for_writes(30)
         traffic.assert_guarantees_kept()
     return run
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-@pytest.mark.slow
 def test_a_failover_by_sentinels(sentinels, under_load, how):
     with under_load(sentinels):
         sentinels.sentinels[0].process.send_signal(how)
@@ -59,7 +61,6 @@ def test_a_failover_by_sentinels(sentinels, under_load, how):
         wait_until(lambda: sentinels.replica.client.exists("cache:shop:hot:1"))
 
 
-@pytest.mark.slow
 def test_a_failover_that_leaves_the_old_primary_running_is_followed(sentinels, under_load):
     with under_load(sentinels) as traffic:
         sentinels.sentinels[0].client.execute_command("SENTINEL FAILOVER", "main")
@@ -69,7 +70,6 @@ def test_a_failover_that_leaves_the_old_primary_running_is_followed(sentinels, u
             wait_until(lambda: "failed over" in node.log)
 
 
-@pytest.mark.slow
 def test_a_cluster_that_moves_slots_and_loses_a_primary(scratch, stack, under_load):
     cluster = Cluster(scratch, stack, options=BY_NAME)
     with under_load(cluster) as traffic:
@@ -79,7 +79,7 @@ def test_a_cluster_that_moves_slots_and_loses_a_primary(scratch, stack, under_lo
             traffic.wait_for_writes(2)
             finish()
         for node in traffic.nodes:
-            node.wait_for_health()
+            wait_for_recovery(node)
         assert all(primary.client.keys("cache:shop:*{*}") for primary in cluster.primaries[:2])
         cluster.primaries[0].stop()
         wait_until(lambda: is_primary(cluster.replicas[0]), 60)
@@ -87,7 +87,8 @@ def test_a_cluster_that_moves_slots_and_loses_a_primary(scratch, stack, under_lo
 
 @pytest.mark.parametrize("layout", ["split", "logical"])
 def test_a_slot_that_moves_takes_no_old_row_along_and_costs_no_other_entry(cluster, start_node, sql, layout):
-    node = start_node(local=dict(size=0), redis=cluster.settings, shop=dict(layout=layout, hot_ttl="1h"))
+    node = start_node(local=dict(size=0), redis=cluster.settings,
+                      shop=dict(layout=layout, hot_ttl="1h", hot_rate="off", audit_every="off"))
     node.run("warm", "shop", 20)
     wait_until(lambda: {node.shop(id).source for id in range(20, 30)} == {"redis"})
     move_keys, finish = cluster.begin_move(20)
@@ -96,15 +97,17 @@ def test_a_slot_that_moves_takes_no_old_row_along_and_costs_no_other_entry(clust
     sql.sync()
     assert node.shop(20).name == "changed in mid-move"
     finish()
-    wait_until(lambda: node.shop(20).source == "redis")
-    assert node.shop(20).name == "changed in mid-move"
+    names = set()
+    wait_until(lambda: names.add((response := node.shop(20)).name) or response.source == "redis")
+    assert names == {"changed in mid-move"}
     assert {node.shop(id).source for id in range(21, 30)} == {"redis"}
 
 
 def test_the_audit_does_not_take_an_entry_that_has_just_moved_for_wrong(cluster, start_node, sql, to_mysql):
-    node = start_node(local=dict(size=0), redis=cluster.settings, shop=dict(audit_every="20ms"))
+    node = start_node(local=dict(size=0), redis=cluster.settings, mysql=dict(max_lag="1m"),
+                      shop=dict(audit_every="20ms", hot_rate="off"))
     wait_until(lambda: node.shop(20).source == "redis")
-    polls = to_mysql.hold("position IS NULL")
+    polls = to_mysql.hold(FEED_POLL)
     polls.wait()
     sql.rename(20, "changed in mid-move")
     to_mysql.wait_for(to_mysql.SELECT)  # The audit now waits for the feed.
@@ -186,7 +189,7 @@ def test_a_dead_primary_costs_only_its_own_slots(scratch, start_node, sql):
 
 
 def test_an_empty_node_that_joins_costs_nothing(cluster, start_node, scratch):
-    node = start_node(local=dict(size=0), redis=cluster.settings)
+    node = start_node(local=dict(size=0), redis=cluster.settings, shop=dict(hot_rate="off", audit_every="off"))
     wait_until(lambda: node.shop(1).source == "redis")
     empty = Redis(scratch("redis"), "--cluster-enabled", "yes", "--cluster-port", bus := free_port()).start()
     try:
@@ -208,7 +211,8 @@ def test_a_cluster_needs_its_mode(cluster, new_node):
     assert "set mode = cluster" in node.run("check", status=1)
 
 
-def test_a_node_that_has_left_the_cluster_is_passed_over(cluster, new_node):
+def test_a_node_that_has_left_the_cluster_is_passed_over(scratch, stack, new_node):
+    cluster = Cluster(scratch, stack)
     cluster.command(cluster.replicas[0], "RESET")
     new_node(redis=dict(mode="cluster", address=addresses([cluster.replicas[0], *cluster.primaries]))).run("check")
 
