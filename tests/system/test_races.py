@@ -14,18 +14,21 @@ LASTING = dict(max_age="1h")
 
 
 @pytest.fixture
-def start_alone(start_node):
+def start_alone(start_node, redis):
     """Starts a node and pauses its keeper, whose feed and notices would soon make up for a worker's mistake.
     Returns the node, and a connection to each worker."""
     with contextlib.ExitStack() as stack:
-        def start(workers=2):
-            node = start_node(server=dict(workers=workers), local=LASTING, mysql=dict(max_lag="1m"),
+        def start(workers=2, **mysql):
+            node = start_node(server=dict(workers=workers), local=LASTING, mysql=dict(mysql, max_lag="1m"),
                               shop=dict(lock_wait="20s"))
             connections = node.connect_to_each_worker()
             # After a new link to Redis, a node distrusts the entries that it writes until the keeper's next round.
+            # So each worker's loop, loader and rebuild thread open their links now.
             for id, connection in enumerate(connections, 11):
-                connection.get(f"/shop/{id}")
+                set_expired(redis, id + 10)
+                connection.get(f"/shop/{id + 10}")
                 connection.send("PUT", "/shop", dict(id=id, sold=1), HTTP_AUTHORIZATION=f"Bearer {TOKEN}").result()
+            wait_until(lambda: node.metric('rebuilds_total{result="done"}') >= workers)
             node.sync()
             stack.callback(node.pause("keeper").resume)
             return node, connections
@@ -113,7 +116,7 @@ def test_a_rebuild_held_across_a_put_leaves_no_old_row(start_alone, redis, to_my
     ("cache:shop:1", '{"id":1,"name":"old"}'),
     ("cache:shop:hot:1", '{"expireTime":9999999999999,"data":{"id":1,"name":"old"}}')])
 def test_a_redis_reply_held_across_a_put_leaves_no_old_row(start_alone, redis, to_redis, key, value):
-    node, workers = start_alone()
+    node, workers = start_alone(connections=7)  # One loader thread each, so that the write opens no new link.
     redis.set(key, value)
     hold = to_redis.hold("MGET.*cache:shop:1\r", times=1)
     early = node.send("GET", "/shop/1")

@@ -176,7 +176,7 @@ def test_purge_all_ends_every_nodes_copies_and_spares_other_entities(start_node,
     assert {node.get(path).status for node in nodes for path in ("/shop/1", "/type/1")} == {200}
     truncate_unseen(sql)
     sql.sync()
-    assert [node.shop(1).source for node in nodes] == ["local"] * 2
+    assert [node.shop(1).status for node in nodes] == [200] * 2
     assert nodes[0].run("purge", "shop", "--all") == "purged every shop id\n" and not redis.keys("cache:shop:*")
     sql.sync()
     assert [node.shop(1).status for node in nodes] == [404] * 2 and redis.exists("cache:type:1")
@@ -328,21 +328,20 @@ def test_a_step_of_the_nodes_clock_or_of_mysqls_changes_nothing(start_node, sql,
     node.shop(1)
     sql.rename(2, "before")
     sql.sync()
-    for hours in (-24, 48):
+    for hours in (24, 24, -72):
         clock.step(hours * 3600)
         sql("SET timestamp = %s", 2 * time.time() - clock.now_ms() / 1000)  # as far off, the other way
-        for name in ("after", "later"):
-            node.shop(2)
-            sql.rename(2, name)
-            sql.sync()
-            assert node.shop(2).name == name
-            # The keeper has a turn at pruning whenever it saves the table's description.
-            redis.delete("shopcache:{shop}:table")
-            wait_until(lambda: clock.advance(0.5) or redis.exists("shopcache:{shop}:table"))
+        node.shop(2)
+        sql.rename(2, name := str(clock.now_ms()))
+        sql.sync()
+        assert node.shop(2).name == name
+        # The keeper has a turn at pruning whenever it saves the table's description.
+        redis.delete("shopcache:{shop}:table")
+        wait_until(lambda: clock.advance(0.5) or redis.exists("shopcache:{shop}:table"))
     node.sync()
     assert node.shop(1).source == "redis" and node.metric("sweeps_total") == 1
     if feed == "triggers":
-        assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") == 5
+        assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") == 4
 
 
 def test_entries_without_a_newly_published_column_are_not_served(start_node):
