@@ -21,7 +21,7 @@ def read_hot(redis, id):
 
 
 def hot_name(redis, id):
-    """The name in a hot entry that has not been revoked."""
+    """The name in a hot entry that has not been invalidated."""
     entry = read_hot(redis, id)
     return None if entry.get("revoked") else entry.get("data", {}).get("name")
 

@@ -129,7 +129,7 @@ def test_with_refresh_ahead_off_a_reader_starts_the_rebuild(start_node, redis):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("life", [[], ["--for", "4s"]])
+@pytest.mark.parametrize("ttl", [[], ["--for", "4s"]])
 def test_10000_ids_warmed_at_once_are_reloaded_over_the_jitter_window(sql, new_node, redis, ttl):
     sql.add_shops(10_000)
     node = new_node(shop=dict(hot_ttl="4s", jitter="50%")).migrate()

@@ -1,4 +1,4 @@
-"""Trouble with one row or table costs only the requests that need it."""
+"""A problem with one row or table costs only the requests that need it."""
 
 import re
 import resource

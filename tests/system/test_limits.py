@@ -16,7 +16,7 @@ def many_descriptors():
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
 
-def has_answer(connection, seconds=0):
+def has_response(connection, seconds=0):
     poller = select.poll()
     poller.register(connection.socket, select.POLLIN)
     return bool(poller.poll(seconds * 1000))
@@ -48,7 +48,7 @@ def test_1024_misses_may_wait_for_mysql_and_the_next_is_refused(start_node, to_m
     node.connect().send("GET", "/shop/1")
     hold.wait()
     waiting = [node.connect().send("GET", f"/shop/{id}") for id in range(100, 100 + 1025)]
-    refused, = wait_until(lambda: [each for each in waiting if has_answer(each)])
+    refused, = wait_until(lambda: [each for each in waiting if has_response(each)])
     response = refused.result()
     assert "too many reads" in response.refusal(503) and response.headers["Retry-After"] == "1"
     assert node.shop(2).status == 200
@@ -68,7 +68,7 @@ def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_my
     write()
     hold.wait()
     waiting = [write() for _ in range(257)]
-    refused, = wait_until(lambda: [each for each in waiting if has_answer(each)])
+    refused, = wait_until(lambda: [each for each in waiting if has_response(each)])
     assert "too many writes" in refused.result().refusal(503)
     hold.release()
     assert {each.result().status for each in waiting if each is not refused} == {200}
@@ -101,7 +101,7 @@ def test_a_worker_takes_4096_connections_and_the_next_waits(start_node):
         assert connections[-1].get("/healthz").status == 200
     late = node.connect().send("GET", "/healthz")
     node.wait_for_log("that is the limit for a worker")
-    assert not has_answer(late)
+    assert not has_response(late)
     connections[0].close()
     assert late.result().status == 200
 

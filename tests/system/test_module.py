@@ -1,4 +1,4 @@
-"""What nginx's module answers, and what it leaves to the workers."""
+"""What nginx's module serves, and what it leaves to the workers."""
 
 import gzip
 import signal
@@ -44,7 +44,7 @@ def view(response):
 
 @pytest.mark.parametrize("filters", ["", "expires 5s; charset utf-8; charset_types *; gzip on; gzip_types *;"],
                          ids=["plain", "filtered"])
-def test_it_answers_as_a_worker_does(new_node, sql, scratch, request, filters):
+def test_it_responds_as_a_worker_does(new_node, sql, scratch, request, filters):
     create_pairs(sql)
     sql("UPDATE tb_shop_type SET icon = CONCAT('i ', id)")
     node = new_node(pair=PAIRS, **SECTIONS)
@@ -121,7 +121,7 @@ def test_a_purge_ends_a_response(start_node, redis, ids):
 def write_during_read(node, id, path, hold):
     pending = node.send("GET", path)
     hold.wait()
-    keeper = node.pause("keeper")  # or its revocation would hide a late answer
+    keeper = node.pause("keeper")  # or its invalidation would hide a stale set
     node.rename(id, "new")
     hold.release()
     late, following = pending.result(), node.get(path)
@@ -129,7 +129,7 @@ def write_during_read(node, id, path, hold):
     assert late.name != "new" and following.name == "new"
 
 
-def test_a_part_that_is_written_while_its_page_is_loaded_is_not_sent_again(start_node, to_mysql):
+def test_a_part_that_is_written_while_its_compound_response_is_loaded_is_not_sent_again(start_node, to_mysql):
     node = start_node(**SECTIONS)
     for id, path, query in ((1, "/shop/1?include=type", "FROM `tb_shop_type` WHERE"),
                             (2, "/shop/2", "^SELECT .*`name`.* FROM `tb_shop` WHERE")):
@@ -139,7 +139,7 @@ def test_a_part_that_is_written_while_its_page_is_loaded_is_not_sent_again(start
 
 
 def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start_node, to_redis, redis):
-    """One loader thread makes both writes. A new link to Redis would void the late reply."""
+    """One loader thread makes both writes. A new link to Redis would invalidate the late reply."""
     node = start_node(server=dict(workers=1), mysql=dict(connections=4))
     hit(node, "/shop/5")
     node.rename(4, "first")
@@ -161,7 +161,7 @@ def test_a_response_ends_with_max_age_and_with_its_hot_entry(start_node, redis):
     assert hot_name(redis, 1) == node.shop(1).name
 
 
-def test_it_answers_only_what_the_log_confirms(start_node, sql, to_mysql):
+def test_it_serves_only_what_the_log_confirms(start_node, sql, to_mysql):
     node = start_node(mysql=dict(max_lag="1s"))
     node.allow_log("is read from MySQL", "MySQL is down", "MySQL: ")
     hit(node, "/shop/1")

@@ -1,4 +1,4 @@
-"""Whatever happens to [local] file, or to shopcache, nginx stays up and gives no old answer."""
+"""Whatever happens to [local] file, or to shopcache, nginx stays up and gives no old response."""
 
 import fcntl
 import os
@@ -18,7 +18,7 @@ from module_hits import hit
 
 pytestmark = pytest.mark.module
 
-GIVEN_UP = "has been removed, replaced or damaged"
+ABANDONED = "has been removed, replaced or damaged"
 
 
 def nginx_workers(node):
@@ -57,13 +57,13 @@ def test_a_damaged_file_sends_reads_to_the_workers_until_a_reload(start_node):
         assert node.shop(1).data
         node.rename(1, name)
         assert node.shop(1).name == name
-        node.wait_for_log(GIVEN_UP, count)
+        node.wait_for_log(ABANDONED, count)
         wait_until(lambda: node.shop(1).detail == "local")
         node.reload()
     assert hit(node, "/shop/1") and nginx_workers(node) == workers and node.metric("restarts_total") == 0
 
 
-def test_garbage_behind_a_good_start_gives_no_wrong_answer(start_node):
+def test_garbage_behind_a_good_start_gives_no_wrong_response(start_node):
     node = start_node(local=dict(max_age="1h", size="64K"))
     size, chance = node.response_file.stat().st_size, random.Random(2)
     for round in range(10):
@@ -138,7 +138,7 @@ def test_a_stop_ends_the_responses_at_once_and_a_frozen_master_soon(start_node):
     assert node.shop(1).refusal(503) and not node.response_file.exists()
 
 
-def test_writes_through_both_crews_of_a_reload_show(start_node):
+def test_writes_through_both_worker_generations_of_a_reload_show(start_node):
     node = start_node(server=dict(workers=1))
     hit(node, "/shop/1")
     old = node.connect()

@@ -146,7 +146,7 @@ def test_a_locked_table_does_not_keep_other_rows_public(start_node, sql, columns
         assert node.shop(1).refusal(401)
 
 
-def test_trouble_that_the_running_file_has_too_does_not_refuse_a_reload(start_node, sql, to_mysql, to_redis):
+def test_a_problem_that_the_running_file_has_too_does_not_refuse_a_reload(start_node, sql, to_mysql, to_redis):
     node = start_node(kind=dict(table="tb_shop_type", columns="*"))
     node.allow_log("kind", "tb_shop_type", "is down", "is read from MySQL")
     sql("DROP TABLE tb_shop_type")

@@ -95,8 +95,8 @@ def test_privileges_are_dropped(new_node):
         assert re.search(r"Uid:(.*)", status)[1].split() == [str(nobody)] * 4
         assert "0" not in re.search(r"Groups:(.*)", status)[1].split()
     assert (node.socket.stat().st_uid, stat.S_IMODE(node.socket.stat().st_mode)) == (nobody, 0o600)
-    shelf = (node.folder / "run/local").stat()
-    assert (shelf.st_uid, shelf.st_gid, stat.S_IMODE(shelf.st_mode)) == (nobody, node.socket.stat().st_gid, 0o660)
+    file = (node.folder / "run/local").stat()
+    assert (file.st_uid, file.st_gid, stat.S_IMODE(file.st_mode)) == (nobody, node.socket.stat().st_gid, 0o660)
     assert node.connect().get("/shop/1").status == 200
     assert node.stop(signal.SIGINT) == 0 and not list(node.socket.parent.iterdir())
 
@@ -116,7 +116,7 @@ def test_it_works_over_tcp_behind_stock_fastcgi_params(new_node, keep):
     assert [node.shop(1).name for _ in range(3)] == ["new"] * 3
 
 
-def test_one_worker_serves_many_kept_connections(start_node):
+def test_one_worker_serves_many_keep_alive_connections(start_node):
     node = start_node(server=dict(workers=1))
     connections = [node.connect() for _ in range(300)]
     for _ in range(2):
@@ -144,7 +144,7 @@ def test_peers_that_leave_stall_or_babble_do_no_harm(start_node, to_mysql):
     assert node.shop(1).status == 200 and node.metric("restarts_total") == 0
 
 
-def test_the_microcache_answers_repeats_but_keeps_methods_and_monitoring_apart(new_node):
+def test_the_microcache_serves_repeats_but_keeps_methods_and_monitoring_apart(new_node):
     node = new_node().migrate()
     node.nginx.use_microcache()
     assert node.start().request("HEAD", "/shop/1").body == b""
