@@ -25,8 +25,10 @@ def test_writes_to_a_locked_row_hold_up_no_other_write_and_no_list(start_node, s
     assert {each.result().status for each in pending} == {200}
 
 
-def test_a_table_that_an_alter_waits_for_holds_up_no_other_entity(start_node, sql, to_mysql):
-    node = start_node(server=dict(workers=1), shop=dict(pin="1-8", hot_ttl="100ms"), type=TYPE)
+@pytest.mark.each_feed
+def test_a_table_that_an_alter_waits_for_holds_up_no_other_entity(start_node, sql):
+    node = start_node(server=dict(workers=1), shop=dict(pin="1-8", hot_ttl="100ms"), type=TYPE,
+                      local=dict(max_age="1h"))
     node.allow_log("MySQL: Lock wait")
     with ThreadPoolExecutor() as pool, sql.connect() as altering, sql.connect() as reader:
         reader.cursor().execute("BEGIN")
@@ -48,21 +50,23 @@ def test_a_table_that_an_alter_waits_for_holds_up_no_other_entity(start_node, sq
     assert {each.result().status for each in pending} == {200}
 
 
+@pytest.mark.each_feed
 def test_a_table_that_is_gone_costs_only_its_entity(start_node, sql):
     node = start_node(type=TYPE, local=dict(size=0))
     node.allow_log("doesn't exist", "its table cannot be read")
-    assert node.get("/type/1").status == node.shop(1).status == 200
+    assert node.get("/type/1").status == node.shop(1).status == node.shop(2).status == 200
     sql("DROP TABLE tb_shop_type")
-    wait_until(lambda: node.get("/type/1").status == 503)
+    wait_until(lambda: "type" in node.get("/readyz").data.get("bypassed", {}))
     sql.rename(2, "new")
-    wait_until(lambda: node.shop(2).name == "new")
+    node.sync()
+    assert node.get("/type/1").refusal(503) and node.shop(2).name == "new"
     assert node.shop(1).source == "redis" and node.get("/readyz").data["bypassed"].keys() == {"type"}
 
 
+@pytest.mark.triggers
 def test_idle_entities_share_one_statement_for_each_poll(start_node, to_mysql):
     node = start_node(**{f"e{n}": dict(table="tb_shop_type", columns="*") for n in range(20)})
     node.wait_for_health()
-    node.sync()
     statements, polls = len(to_mysql.requests), to_mysql.count("position IS NULL")
     wait_until(lambda: to_mysql.count("position IS NULL") >= polls + 30)
     others = [request for request in to_mysql.requests[statements:] if b"position IS NULL" not in request]
@@ -76,15 +80,14 @@ def docs(sql):
     sql.add_shops(96)
     sql("CREATE TABLE docs (id INT PRIMARY KEY, v LONGTEXT AS (REPEAT('x', IF(id > 32, 3000000, 1))) VIRTUAL); "
         "INSERT INTO docs (id) SELECT id FROM tb_shop")
-    return dict(table="docs", columns="*", hot_rate="off", hot_ttl="1h", lock_ttl="1m")
+    return dict(table="docs", columns="*", hot_rate="off", hot_ttl="1h", lock_ttl="1m", lock_wait="1m",
+                audit_every="off")
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer needs more memory")
-def test_large_rows_that_are_read_or_pinned_at_once_fit_a_limit_on_memory(new_node, sql, redis_server, docs):
-    node = new_node(docs=docs, local=dict(size=0), server=dict(workers=1),
-                    mysql=dict(address=f"127.0.0.1:{sql.server.port}", timeout="1m"),
-                    redis=dict(address=f"127.0.0.1:{redis_server.port}")).migrate()
+def test_large_rows_that_are_read_or_pinned_at_once_fit_a_limit_on_memory(new_node, docs):
+    node = new_node(docs=docs, local=dict(size=0), server=dict(workers=1), mysql=dict(timeout="1m")).migrate()
     limit = dict(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (256 << 20,) * 2))
     node.start(**limit)
     assert {node.get(f"/docs/{id}").status for id in range(1, 33)} == {200}

@@ -3,17 +3,24 @@
 import itertools
 import resource
 import select
-import time
 
 import pytest
 
 from client import TOKEN
 from servers import wait_until
 
+OWNER = dict(HTTP_AUTHORIZATION=f"Bearer {TOKEN}")
+
 
 @pytest.fixture(autouse=True)
 def many_descriptors():
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+
+@pytest.fixture
+def few_connections(feed):
+    """The setting that leaves a single worker one loader thread, beside its rebuild thread and the keeper."""
+    return 5 if feed == "binlog" else 4
 
 
 def has_response(connection, seconds=0):
@@ -24,7 +31,7 @@ def has_response(connection, seconds=0):
 
 @pytest.mark.slow
 def test_a_flood_of_absent_ids_costs_few_queries_and_few_negative_entries(start_node, redis, to_mysql):
-    node = start_node(shop=dict(null_ttl="30d"))
+    node = start_node(shop=dict(null_ttl="30d", audit_every="off"))
     connections = [each for _ in range(32) for each in node.connect_to_each_worker()]
     node.shop(1)
     ids, selects = itertools.count(1000), to_mysql.selects
@@ -41,8 +48,8 @@ def test_a_flood_of_absent_ids_costs_few_queries_and_few_negative_entries(start_
     assert redis.keys("lock:*") == [] and node.shop(2).status == 200
 
 
-def test_1024_misses_may_wait_for_mysql_and_the_next_is_refused(start_node, to_mysql, sql):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
+def test_1024_misses_may_wait_for_mysql_and_the_next_is_refused(start_node, to_mysql, sql, few_connections):
+    node = start_node(server=dict(workers=1), mysql=dict(connections=few_connections))
     node.shop(2)
     hold = to_mysql.hold_selects()
     node.connect().send("GET", "/shop/1")
@@ -54,15 +61,16 @@ def test_1024_misses_may_wait_for_mysql_and_the_next_is_refused(start_node, to_m
     assert node.shop(2).status == 200
     hold.release()
     assert {each.result().status for each in waiting if each is not refused} == {404}
-    assert len(sql("SELECT 1 FROM information_schema.processlist WHERE db = DATABASE()")) <= 3 + 1
+    # The rebuild thread has had no work, and the test has a connection of its own.
+    assert len(sql("SELECT 1 FROM information_schema.processlist WHERE db = DATABASE()")) <= few_connections
 
 
-def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_mysql, sql):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
+def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_mysql, sql, few_connections):
+    node = start_node(server=dict(workers=1), mysql=dict(connections=few_connections))
     sql("UPDATE tb_shop SET sold = 0")
 
     def write():
-        return node.connect().send("PUT", "/shop", {"id": 1, "sold": 1}, HTTP_AUTHORIZATION=f"Bearer {TOKEN}")
+        return node.connect().send("PUT", "/shop", {"id": 1, "sold": 1}, **OWNER)
 
     hold = to_mysql.hold("^COMMIT")
     write()
@@ -75,22 +83,34 @@ def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_my
 
 
 @pytest.mark.parametrize("occupier", ["a write", "a load"])
-def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(start_node, to_redis, occupier):
+def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(
+        start_node, to_redis, clock, few_connections, occupier):
     """The only loader thread is held until all have been refused, so none was refused by being taken."""
-    node = start_node(server=dict(workers=1), mysql=dict(connections=4, timeout="2s"), redis=dict(timeout="1m"))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=few_connections, timeout="1m"),
+                      redis=dict(timeout="10m"))
+    node.allow_log("max_lag")
+
+    def wait_for_depth(depth):
+        wait_until(lambda: sum(node.metric(f'queue_depth{{queue="{name}"}}') for name in ("jobs", "misses")) == depth)
+
     keeper = node.pause("keeper")
     hold = to_redis.hold("lock:shop:1\r", times=1)
     first = node.send("PUT", "/shop", {"id": 1, "sold": 1}) if occupier == "a write" else node.send("GET", "/shop/1")
     hold.wait()
     keeper.resume()
-    began = time.monotonic()
-    waiting = {"too many reads": node.send("GET", "/shop/2"), "too many lists": node.send("GET", "/shop/of/name"),
-               "too many writes": node.send("PUT", "/shop", {"id": 2, "name": "late"})}
+    waiting = {"too many reads": node.connect().send("GET", "/shop/2"),
+               "too many lists": node.connect().send("GET", "/shop/of/name"),
+               "too many writes": node.connect().send("PUT", "/shop", {"id": 2, "name": "late"}, **OWNER)}
+    wait_for_depth(3)
+    clock.advance(45)
+    later = node.send("PUT", "/shop", {"id": 3, "sold": 1})
+    wait_for_depth(4)  # The worker has looked at the time.
+    assert not any(map(has_response, waiting.values()))
+    clock.advance(15)
     for cause, pending in waiting.items():
-        assert cause in pending.result().refusal(503)
-    assert time.monotonic() - began > 1.99
+        assert has_response(pending, seconds=5) and cause in pending.result().refusal(503)
     hold.release()
-    assert first.result().status == 200 and node.shop(2).name != "late"
+    assert first.result().status == later.result().status == 200 and node.shop(2).name != "late"
 
 
 def test_a_worker_takes_4096_connections_and_the_next_waits(start_node):
@@ -132,17 +152,17 @@ def test_more_entities_than_a_file_may_have_are_refused(new_node):
 
 
 @pytest.mark.slow
-def test_the_last_of_as_many_entities_as_a_file_may_have_is_served_and_followed(new_node, sql, redis_server):
-    # The start takes thousands of round trips, so it goes around the proxies and is given time.
-    node = new_node(mysql=dict(address=f"127.0.0.1:{sql.server.port}"),
-                    redis=dict(address=f"127.0.0.1:{redis_server.port}"),
-                    shop=None, **{f"e{n}": dict(table="tb_shop_type", columns="name") for n in range(1023)})
+@pytest.mark.each_feed
+def test_the_last_of_as_many_entities_as_a_file_may_have_is_served_and_followed(new_node, sql, feed):
+    node = new_node(shop=None, local=dict(max_age="1h"),
+                    **{f"e{n}": dict(table="tb_shop_type", columns="name") for n in range(1023)})
     node.allow_log("max_lag")
-    node.configure(shop=dict(table="tb_shop", columns="name", writable="on"))
-    node.run("migrate", "--no-triggers")
-    new_node().migrate()
+    node.configure(shop=dict(table="tb_shop", columns="name", writable="on", audit_every="off"))
+    if feed == "triggers":  # Only shop gets triggers.
+        node.run("migrate", "--no-triggers")
+        new_node().migrate()
     node.start().wait_for_health(seconds=120)
     assert node.shop(1).source == "loaded" and node.shop(1).source != "loaded" and node.get("/e1022/4").name == "KTV"
     sql.rename(1, "new")
-    wait_until(lambda: node.shop(1).name == "new")
-    assert node.metric('entity_bypassed{entity="shop"}') == 0
+    node.sync(409 if feed == "triggers" else 200)
+    assert node.shop(1).name == "new" and node.metric('entity_bypassed{entity="shop"}') == 0

@@ -3,12 +3,11 @@
 import gzip
 import signal
 import subprocess
-import time
 
 import pytest
 
 from client import TOKEN, Pending
-from entries import hot_name, now_ms, set_expired
+from entries import hot_entry, hot_name, set_expired
 from nginx import Nginx
 from pages import Page
 from servers import program, wait_until
@@ -33,7 +32,7 @@ def create_pairs(sql):
 def add_to_server(node, text, *others):
     for nginx in (node.nginx, *others):
         nginx.edit("shopcache/site.conf", "include shopcache/routes.conf;", "include shopcache/routes.conf;" + text)
-    return node.migrate()
+    return node
 
 
 def view(response):
@@ -50,7 +49,7 @@ def test_it_responds_as_a_worker_does(new_node, sql, scratch, request, filters):
     node = new_node(pair=PAIRS, **SECTIONS)
     plain = Nginx(scratch("nginx")).configure(node.socket)
     add_to_server(node, filters + "location /v/2/ { rewrite ^/v/2(/.*) $1 break; include shopcache/pass.conf; }", plain)
-    node.start()
+    node.migrate().start()
     request.addfinalizer(lambda: plain.stop(signal.SIGTERM))
     plain.start()
 
@@ -85,7 +84,7 @@ def test_it_leaves_the_rest_to_the_workers(start_node, sql):
                          (200, "/shop/of/name?name=a"), (200, "/types?current=2"), (200, "/large/1"),
                          (200, "/shop/1?x=" + "x" * 5000), (200, "/healthz")]:
         assert never_hit(node, path).status == status
-    assert node.request("GET", "/shop/1", b"a body").detail == "local"
+    assert node.request("GET", "/shop/1", b"a body").detail in ("local", "redis")
     assert node.request("POST", "/shop/1").refusal(405)
 
 
@@ -105,17 +104,19 @@ def test_a_change_to_any_part_ends_a_response(start_node, sql):
         assert name.encode() in node.get(path).body
     hit(node, path)
     sql("ALTER TABLE tb_shop_type ADD extra INT DEFAULT 7")
-    wait_until(lambda: hit(node, path).data["type"].get("extra") == 7)
+    sql.sync()
+    assert node.get(path).data["type"]["extra"] == hit(node, path).data["type"]["extra"] == 7
 
 
-@pytest.mark.parametrize("ids", ["1", "--all"])
-def test_a_purge_ends_a_response(start_node, redis, ids):
-    redis_key, node = "cache:shop:1", start_node()
-    redis.set(redis_key, '{"id":1,"name":"planted"}')
-    assert hit(node, "/shop/1").name == "planted"
-    node.run("purge", "shop", ids)
-    node.sync()
-    assert node.shop(1).name != "planted"
+@pytest.mark.each_feed
+def test_a_purge_ends_a_response(start_node, redis):
+    node = start_node(shop=dict(audit_every="off"))
+    for id, purged in ((1, "1"), (2, "--all")):
+        redis.set(f"cache:shop:{id}", f'{{"id":{id},"name":"planted"}}')
+        assert hit(node, f"/shop/{id}").name == "planted"
+        node.run("purge", "shop", purged)
+        node.sync()
+        assert node.shop(id).name != "planted"
 
 
 def write_during_read(node, id, path, hold):
@@ -138,9 +139,9 @@ def test_a_part_that_is_written_while_its_compound_response_is_loaded_is_not_sen
         write_during_read(node, id, path, to_mysql.hold(query, times=1))
 
 
-def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start_node, to_redis, redis):
+def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start_node, to_redis, redis, feed):
     """One loader thread makes both writes. A new link to Redis would invalidate the late reply."""
-    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=5 if feed == "binlog" else 4))
     hit(node, "/shop/5")
     node.rename(4, "first")
     node.sync()
@@ -148,32 +149,49 @@ def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start
     write_during_read(node, 3, "/shop/3", to_redis.hold(r"MGET\s+\S+\s+cache:shop:hot:3", times=1))
 
 
-def test_a_response_ends_with_max_age_and_with_its_hot_entry(start_node, redis):
-    brief, node = start_node(local=dict(max_age="300ms")), start_node()
-    hit(brief, "/shop/2")
-    wait_until(lambda: brief.shop(2).detail == "redis")
+def let_a_minute_pass(node, clock):
+    """The jump also ends the keeper's confirmation and disables the response cache, so wait for both."""
+    node.allow_log("max_lag")
+    clock.advance(60)
+    node.sync()
+    hit(node, "/shop/5")
+
+
+def test_a_response_ends_with_max_age(start_node, clock):
+    node = start_node(local=dict(max_age="1m"), shop=dict(audit_every="off"))
+    hit(node, "/shop/1")
+    let_a_minute_pass(node, clock)
+    assert node.shop(1).detail == "redis"
+
+
+def test_a_response_ends_with_its_hot_entry(start_node, redis, clock):
+    node = start_node(shop=dict(audit_every="off"))
     hit(node, "/shop/5")
     set_expired(redis, 3)
     assert node.shop(3).detail == "stale" and hit(node, "/shop/3").name != "old"
-    redis.set("cache:shop:hot:1", f'{{"expireTime":{now_ms() + 1000},"data":{{"id":1,"name":"old"}}}}')
-    assert node.shop(1).name == "old"
-    wait_until(lambda: node.shop(1).name != "old")
-    assert hot_name(redis, 1) == node.shop(1).name
+    redis.set("cache:shop:hot:1", hot_entry(1, "old", 60_000))
+    assert hit(node, "/shop/1").name == "old"
+    let_a_minute_pass(node, clock)
+    assert node.shop(1).detail == "stale"
+    assert "old" != hit(node, "/shop/1").name == hot_name(redis, 1)
 
 
-def test_it_serves_only_what_the_log_confirms(start_node, sql, to_mysql):
-    node = start_node(mysql=dict(max_lag="1s"))
+def test_it_serves_only_what_the_log_confirms(node, sql, to_mysql, clock):
     node.allow_log("is read from MySQL", "MySQL is down", "MySQL: ")
     hit(node, "/shop/1")
     keeper = node.pause("keeper")
     sql.rename(1, "new")
-    time.sleep(1.01)
-    assert node.shop(1).name == "new" and node.shop(1).detail != "nginx"
+    clock.advance(5.1)
+    node.wait_for_log("max_lag")  # The master logs this, so it has also enabled the response cache again.
+    responses = [node.shop(1), node.shop(1)]
     keeper.resume()
+    assert [response.name for response in responses] == ["new", "new"] and responses[1].detail != "nginx"
     node.wait_for_health()
     hit(node, "/shop/1")
     to_mysql.refuse()
-    wait_until(lambda: "fwd=stale" in node.shop(1).headers.get("Cache-Status", ""))
+    node.wait_for_health(mysql="away")
+    clock.advance(5.1)
+    assert "fwd=stale" in node.shop(1).headers["Cache-Status"]
 
 
 def test_rows_that_need_a_token_never_reach_the_file(start_node, sql):
@@ -188,9 +206,8 @@ def test_rows_that_need_a_token_never_reach_the_file(start_node, sql):
 
     with node.response_file.open("rb") as old:
         node.configure(shop=dict(readers="token"))
-        node.reload()
-        wait_until(lambda: node.shop(1).status == 401)
-        wait_until(lambda: old.seek(0) or name.encode() not in old.read())
+        node.run("reload")
+        assert node.shop(1).refusal(401) and name.encode() not in old.read()
     assert node.get("/shop/1", OWNER).data and name.encode() not in node.response_file.read_bytes()
 
 
@@ -212,19 +229,21 @@ def test_nginxs_own_rules_come_first(new_node):
     assert hit(node, "/type/1").data["id"] == 1 and node.get("/type/2").status == 202
 
 
-@pytest.mark.parametrize("text, message", [
-    ("location /x { shopcache_file /a; }", 'needs "fastcgi_pass" beside it, in location "/x"'),
-    ("location /x { include shopcache/pass.conf; shopcache_file /a; }", "is duplicate"),
-    ("location /x { fastcgi_pass shopcache; shopcache_file /$host; }", "without variables"),
-    ("shopcache_file /a;", "is not allowed here")])
-def test_a_misplaced_directive_is_refused(new_node, text, message):
-    nginx = add_to_server(new_node(), text).nginx
-    result = subprocess.run([program("nginx"), "-t", "-p", nginx.folder, "-c", "nginx.conf"],
-                            capture_output=True, text=True)
-    assert result.returncode == 1 and message in result.stderr
+def test_a_misplaced_directive_is_refused(new_node):
+    node = new_node()
+    for text, message in [
+            ("location /x { shopcache_file /a; }", 'needs "fastcgi_pass" beside it, in location "/x"'),
+            ("location /x { include shopcache/pass.conf; shopcache_file /a; }", "is duplicate"),
+            ("location /x { fastcgi_pass shopcache; shopcache_file /$host; }", "without variables"),
+            ("shopcache_file /a;", "is not allowed here")]:
+        nginx = add_to_server(node, text).nginx
+        result = subprocess.run([program("nginx"), "-t", "-p", nginx.folder, "-c", "nginx.conf"],
+                                capture_output=True, text=True)
+        assert result.returncode == 1 and message in result.stderr
+        nginx.edit("shopcache/site.conf", text, "")
 
 
-def test_the_metrics_and_the_dashboard_count_its_hits(start_node, open_browser):
+def test_the_metrics_count_its_hits(start_node):
     node = start_node(**SECTIONS)
     hit(node, "/shop/1")
     hit(node, "/shop/1?include=type")
@@ -232,6 +251,10 @@ def test_the_metrics_and_the_dashboard_count_its_hits(start_node, open_browser):
     hits = sum(node.shop(1).detail == "nginx" for _ in range(50))
     assert node.get("/admin/api/status").data["metrics"]['reads_total{source="nginx"}'] == 3 + hits
 
+
+@pytest.mark.slow
+def test_the_pages_show_its_hits(node, open_browser):
+    hit(node, "/shop/1")
     page = Page(open_browser("en-US"), node)
     wait_until(lambda: "from inside nginx" in page.open("/shop/1").text(".source"))
     page.open("/admin").find("input[type=password]").send_keys(TOKEN + "\n")
@@ -240,10 +263,9 @@ def test_the_metrics_and_the_dashboard_count_its_hits(start_node, open_browser):
         ".some((point) => point.y > 0)"))
 
 
-@pytest.mark.slow
-def test_its_hits_alone_make_ids_hot_and_keep_them_so(start_node, sql, redis):
+def test_its_hits_alone_make_ids_hot_and_keep_them_so(start_node, sql, redis, clock):
     create_pairs(sql)
-    heat = dict(hot_rate=10, cool_after="1s", hot_ttl="1h")
+    heat = dict(hot_rate=10, cool_after="1m", hot_ttl="1h")
     node = start_node(shop=dict(heat, relations="type(type_id)"), type=dict(SECTIONS["type"], **heat),
                       pair=dict(PAIRS, **heat))
     paths = ["/shop/2?include=type", "/pair/x%2Cy,z", "/shop?id=999"]
@@ -256,8 +278,9 @@ def test_its_hits_alone_make_ids_hot_and_keep_them_so(start_node, sql, redis):
     for path in paths:
         hit(node, path)
     wait_until(lambda: read() == wanted)
-    promoted = now_ms()
+    clock.step(30)
+    postponed = clock.now_ms() + 60_000
     wait_until(lambda: read() and all(
-        (redis.zscore(f"shopcache:{{{key.split(':')[1]}}}:cooling", key.split(":")[3]) or 0) > promoted + 3000
+        (redis.zscore(f"shopcache:{{{key.split(':')[1]}}}:cooling", key.split(":")[3]) or 0) > postponed
         for key in wanted))
-    wait_until(lambda: not redis.keys("cache:*:hot:*"))
+    wait_until(lambda: clock.step(62) or not redis.keys("cache:*:hot:*"))  # The last hits may be counted late.

@@ -8,11 +8,12 @@ import shutil
 import signal
 import struct
 import subprocess
+import time
 
 import pytest
 
 from client import TOKEN
-from node import is_running, signal_all
+from node import is_running, signal_all, state_of
 from servers import wait_until
 from module_hits import hit
 
@@ -44,12 +45,10 @@ DAMAGE = dict(removed=os.unlink, emptied=lambda path: os.truncate(path, 0),
 
 
 @pytest.mark.slow
-def test_a_damaged_file_sends_reads_to_the_workers_until_a_reload(start_node):
-    node = start_node(local=dict(max_age="1h", size="1M"))
-    node.nginx.stop(signal.SIGTERM)
+def test_a_damaged_file_sends_reads_to_the_workers_until_a_reload(new_node):
+    node = new_node(local=dict(max_age="1h", size="1M")).migrate()
     node.nginx.edit("shopcache/upstream.conf", "keepalive_timeout 2s", "keepalive_timeout 100ms")
-    node.nginx.start()
-    hit(node, "/shop/1")
+    hit(node.start(), "/shop/1")
     workers = nginx_workers(node)
     for count, (name, damage) in enumerate(DAMAGE.items(), 1):
         hit(node, "/shop/1")
@@ -74,8 +73,10 @@ def test_garbage_behind_a_good_start_gives_no_wrong_response(start_node):
     assert "signal" not in node.nginx.log and node.metric('reads_total{source="nginx"}') < 1000
 
 
-def test_nginx_says_once_what_is_wrong_with_a_file(start_node):
-    node = start_node(local=dict(file=None))
+def test_nginx_says_once_what_is_wrong_with_a_file(new_node):
+    node = new_node(local=dict(file=None)).migrate()
+    node.nginx.edit("shopcache/upstream.conf", "keepalive_timeout 2s", "keepalive_timeout 100ms")
+    node.start()
 
     def is_passed_on_with(message):
         wait_until(lambda: node.shop(1).detail == "local" and message in node.nginx.log)
@@ -101,36 +102,58 @@ def test_a_file_that_is_named_by_mistake_is_kept(new_node):
     node = new_node().migrate()
     node.response_file.write_text("precious")
     hit(node.start(), "/shop/1")
-    kept, = node.folder.glob("shelf.*")
+    kept, = node.nginx.folder.glob(node.response_file.name + ".*")
     node.wait_for_log(f"was not shopcache's, or was damaged; it is now {kept}")
     assert kept.read_text() == "precious"
 
 
-@pytest.mark.parametrize("file", ["left", "removed", "unset"])
-def test_nginx_can_start_first_and_outlives_a_killed_shopcache(new_node, file):
+def kill_master(node):
+    children = node.pids("worker") + node.pids("keeper")
+    node.stop(signal.SIGKILL)
+    wait_until(lambda: not any(map(is_running, children)))
+
+
+def test_nginx_can_start_first_and_soon_stops_serving_for_a_killed_shopcache(new_node, clock):
     node = new_node().migrate()
     node.nginx.start()
     assert node.shop(1).refusal(503)
     hit(node.start(), "/shop/1")
-    children = node.pids("worker") + node.pids("keeper")
-    node.stop(signal.SIGKILL)
-    wait_until(lambda: not any(map(is_running, children)))
+    kill_master(node)
+    clock.advance(0.25)
+    assert node.shop(1).refusal(503)
+
+
+@pytest.mark.parametrize("file, change", [("left", "write"), ("removed", "write"), ("unset", "write"),
+                                          ("unset", "sync")])
+def test_a_successor_acknowledges_no_change_while_nginx_may_send_a_killed_masters_responses(
+        node, sql, clock, file, change):
+    hit(node, "/shop/1")
+    killed_at = time.monotonic()
+    kill_master(node)
     if file == "removed":  # as systemd does
         node.response_file.unlink()
     if file == "unset":
         node.configure(local=dict(file=None))
-    node.start(awaits_keeper=False).rename(1, "new")
-    assert node.shop(1).name == "new" and (file == "unset" or hit(node, "/shop/1").name == "new")
-    node.stop(signal.SIGKILL)
-    wait_until(lambda: node.shop(1).status == 503)
+    node.start()
+    # However long that start took, go back to when the old file was enabled for another 400 ms or so.
+    # nginx has had no read since, so it still has that file open.
+    clock.advance(killed_at - 0.2 - time.monotonic())
+    if change == "write":
+        node.rename(1, "new")
+    else:
+        sql.rename(1, "new")
+        node.sync()
+    assert node.shop(1).name == "new"
+    assert file == "unset" or hit(node, "/shop/1").name == "new"
 
 
-def test_a_stop_ends_the_responses_at_once_and_a_frozen_master_soon(start_node):
-    node = start_node()
+def test_a_stop_ends_the_responses_at_once_and_a_frozen_master_soon(node, clock):
     hit(node, "/shop/1")
     signal_all([node.process.pid], signal.SIGSTOP)
     try:
-        wait_until(lambda: node.shop(1).detail == "local")
+        wait_until(lambda: state_of(node.process.pid) == "T")
+        clock.advance(0.25)
+        assert node.shop(1).detail in ("local", "redis")
     finally:
         signal_all([node.process.pid], signal.SIGCONT)
     hit(node, "/shop/1")

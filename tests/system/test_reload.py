@@ -1,5 +1,6 @@
 """Reloads, hung children and systemd. RELOADS varies the length of the first test."""
 
+import copy
 import itertools
 import os
 import re
@@ -14,7 +15,7 @@ import pytest
 
 from client import TOKEN
 from entries import NEW_SHOP
-from node import is_running, shopcache
+from node import is_running, shopcache, state_of
 from servers import CLOSED_PORT, Database, wait_until
 from module_hits import hit
 
@@ -25,6 +26,15 @@ def limit_memory(node, size):
     if re.search("lib[at]san", Path(f"/proc/{node.process.pid}/maps").read_text()):
         pytest.skip("a sanitizer cannot run under a limit on its address space")
     resource.prlimit(node.process.pid, resource.RLIMIT_AS, (size, size))
+
+
+def reload_at_once(node, clock):
+    """Skips the 5 s in which the old workers wait for their peers to close idle connections."""
+    old = node.pids("worker")
+    node.reload()
+    node.allow_log("max_lag")
+    clock.advance(5)
+    wait_until(lambda: not any(map(is_running, old)))
 
 
 @pytest.mark.slow
@@ -77,25 +87,25 @@ def test_a_reload_applies_the_new_file_and_lets_old_requests_finish(start_node, 
     assert "area" in node.shop(1).data and node.get("/type/4").name == "KTV"
 
 
-@pytest.mark.parametrize("change, cause", [
-    (dict(shop=dict(ttl="soon")), 'ttl: "soon" is not a duration'),
-    (dict(server=dict(socket_mode="0600")), "only with a restart"),
-    (dict(shop=dict(table="absent")), "doesn't exist"),
-    (dict(shop=dict(columns="adress")), 'no column "adress"'),
-    (dict(shop=dict(layout="logical")), "Set layout = split"),
-    (dict(mysql=dict(password="wrong")), "Access denied"),
-    (dict(mysql=dict(address=f"127.0.0.1:{CLOSED_PORT}")), "Can't connect"),
-    (dict(redis=dict(address=f"127.0.0.1:{CLOSED_PORT}")), "Connection refused")])
-def test_a_bad_file_changes_nothing_and_says_why(node, change, cause):
-    workers, shop, good = node.pids("worker"), node.shop(1).data, node.config.read_text()
-    node.configure(**change)
-    assert cause in node.run("reload", status=1)
-    node.wait_for_log("the reload is refused, and nothing has changed: .*" + cause)
-    assert node.pids("worker") == workers and node.shop(1).data == shop
-    assert node.get("/readyz").data["reload"] == "refused" and cause.encode() not in node.get("/readyz").body
-    assert cause in node.get("/readyz", {"Authorization": f"Bearer {TOKEN}"}).data["reloadError"]
-    node.config.write_text(good)
-    assert node.metric("reload_failed") == 1 and cause in node.run("status")
+def test_a_bad_file_changes_nothing_and_says_why(node):
+    workers, shop, good = node.pids("worker"), node.shop(1).data, copy.deepcopy(node.sections)
+    for change, cause in [(dict(shop=dict(ttl="soon")), 'ttl: "soon" is not a duration'),
+                          (dict(server=dict(socket_mode="0600")), "only with a restart"),
+                          (dict(shop=dict(table="absent")), "doesn't exist"),
+                          (dict(shop=dict(columns="adress")), 'no column "adress"'),
+                          (dict(shop=dict(layout="logical")), "Set layout = split"),
+                          (dict(mysql=dict(password="wrong")), "Access denied"),
+                          (dict(mysql=dict(address=f"127.0.0.1:{CLOSED_PORT}")), "Can't connect"),
+                          (dict(redis=dict(address=f"127.0.0.1:{CLOSED_PORT}")), "Connection refused")]:
+        node.configure(**change)
+        assert cause in node.run("reload", status=1)
+        node.wait_for_log("the reload is refused, and nothing has changed: .*" + cause)
+        assert node.pids("worker") == workers and node.shop(1).data == shop
+        assert node.get("/readyz").data["reload"] == "refused" and cause.encode() not in node.get("/readyz").body
+        assert cause in node.get("/readyz", {"Authorization": f"Bearer {TOKEN}"}).data["reloadError"]
+        node.sections = copy.deepcopy(good)
+        node.configure()
+        assert node.metric("reload_failed") == 1 and cause in node.run("status")
     assert node.run("reload") == "reloaded\n"
     assert node.metric("reload_failed") == 0 and "reload" not in node.get("/readyz").data
 
@@ -109,9 +119,9 @@ def test_a_hup_that_is_refused_shows_too_and_a_new_address_takes_a_restart(node)
 
 
 def test_the_command_refuses_a_file_that_is_not_the_nodes(node):
-    (copy := node.folder / "copy.conf").write_text(node.config.read_text() + "readers = token\n")
+    (other := node.folder / "copy.conf").write_text(node.config.read_text() + "readers = token\n")
     (link := node.folder / "link.conf").symlink_to(node.config)
-    result = shopcache("reload", "-c", copy)
+    result = shopcache("reload", "-c", other)
     assert result.returncode == 1 and f"runs on {node.config}" in result.stderr
     assert shopcache("reload", "-c", link).returncode == 0
 
@@ -190,46 +200,55 @@ def test_a_local_cache_too_large_for_the_machine_is_refused(node):
     assert node.shop(1).status == 200
 
 
-@pytest.mark.slow
-def test_a_reload_whose_workers_never_become_ready_is_undone_and_the_next_one_works(node, sql):
-    workers = node.pids("worker")
+def test_a_reload_whose_workers_never_become_ready_is_undone_and_the_next_one_works(start_node, sql, clock):
+    node = start_node(local=dict(max_age="1h"))
+    workers, keeper = node.pids("worker"), node.pids("keeper")
     limit_memory(node, 4 << 30)
-    node.allow_log("was killed by signal 6", "out of memory", "reload shopcache to make it again")
+    node.allow_log("out of memory", "reload shopcache to make it again", "max_lag")
     node.configure(mysql=dict(connections=4096))  # The stacks of that many threads do not fit.
     node.process.send_signal(signal.SIGHUP)
+    node.wait_for_log("was killed by signal 6")
+    clock.advance(10)
     node.wait_for_log("the reload is undone, because the new workers did not become ready")
-    wait_until(lambda: node.metric("reload_failed") == 1)
-    wait_until(lambda: node.pids("worker") == workers)
+    wait_until(lambda: (node.pids("worker"), node.pids("keeper")) == (workers, keeper))
+    assert node.metric("reload_failed") == 1
     node.shop(1)
-    sql.rename(1, "the old file has a keeper again")
-    wait_until(lambda: node.shop(1).name == "the old file has a keeper again")
+    sql.rename(1, "the old file still has a keeper")
+    node.sync()
+    assert node.shop(1).name == "the old file still has a keeper"
     node.kill("worker")
     assert node.shop(1).status == 200
 
     node.configure(mysql=dict(connections=None), type=dict(table="tb_shop_type", columns="*"))
-    node.reload()
-    wait_until(lambda: node.get("/type/4").status == 200)
+    reload_at_once(node, clock)
+    assert node.get("/type/4").status == 200
 
 
-@pytest.mark.slow
-def test_a_trial_that_hangs_gives_way_to_the_next_hup(start_node, to_mysql):
-    node = start_node(mysql=dict(timeout="1m"))
+def test_a_trial_that_hangs_gives_way_to_the_next_hup(node, to_mysql, clock):
+    node.allow_log("max_lag")
     node.configure(shop=dict(columns="name"))
     hold = to_mysql.hold_selects(times=1)
     node.process.send_signal(signal.SIGHUP)
     hold.wait()
+    wait_until(lambda: state_of(node.process.pid) == "S")  # The master has set the trial's deadline.
+    clock.advance(10)
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused.*did not come to an end")
     node.wait_for_log("info: reloaded")
 
 
-def test_rows_of_the_old_database_are_not_served_after_a_move_to_another(node, mysql_server):
-    other = Database(mysql_server)
+def test_rows_of_the_old_database_are_not_served_after_a_move_to_another(start_node, mysql_server, redis, clock):
+    node, other = start_node(local=dict(max_age="1h"), shop=dict(audit_every="off")), Database(mysql_server)
     other.rename(1, "other")
     node.shop(1)
     node.configure(mysql=dict(database=other.name))
-    node.migrate().reload()
-    wait_until(lambda: node.shop(1).name == "other")
+    reload_at_once(node.migrate(), clock)
+    assert node.shop(1).name == "other"
+
+    wait_until(lambda: len(node.pids("keeper")) == 1)
+    redis.delete("shopcache:{shop}:lease")
+    node.wait_for_health()
+    assert node.shop(1).name == "other"
 
 
 def test_a_reload_goes_ahead_while_a_backend_is_down_already(node, to_redis):
@@ -253,33 +272,37 @@ def test_a_retired_worker_has_nginx_close_a_connection_that_is_in_use(new_node):
     assert node.nginx.log == ""
 
 
-@pytest.mark.slow
-def test_a_retired_worker_closes_a_connection_that_its_peer_keeps(node):
+def test_a_retired_worker_closes_a_connection_that_its_peer_keeps(node, clock):
     kept, workers = node.connect(), node.pids("worker")
     kept.get("/healthz")
     node.reload()
     assert [kept.get("/shop/1").status for _ in range(3)] == [200] * 3
+    node.allow_log("max_lag")
+    clock.advance(5)
     wait_until(lambda: not any(map(is_running, workers)))
 
 
-@pytest.mark.slow
-def test_children_that_hang_are_replaced(node):
+def test_children_that_hang_are_replaced(node, clock):
     victims = node.pids("worker") + node.pids("keeper")
     for role in ("worker", "keeper"):
         node.pause(role)
+    node.allow_log("max_lag")
+    # The master counts half a second of silence at most in each of its ticks.
+    wait_until(lambda: clock.advance(0.5) or not any(map(is_running, victims)), seconds=10)
     node.wait_for_log("hangs; killing it")
     node.wait_for_log("killed by signal 9", 3)
-    assert not any(map(is_running, victims)) and node.shop(1).status == 200
+    assert node.shop(1).status == 200
 
 
-@pytest.mark.slow
-def test_term_gives_up_on_a_request_at_its_deadline(start_node, to_mysql):
-    node = start_node(mysql=dict(timeout="1m"))
-    node.allow_log("did not finish in time")
+def test_term_gives_up_on_a_request_at_its_deadline(node, to_mysql, clock):
     hold = to_mysql.hold_selects()
     node.connect().send("GET", "/shop/1")
     hold.wait()
-    assert node.stop() == 0 and "did not finish in time" in node.log and not node.socket.exists()
+    node.process.terminate()
+    wait_until(lambda: len(node.pids("worker")) == 1)
+    clock.advance(10)
+    assert node.process.wait(5) == 0 and not node.socket.exists()
+    node.wait_for_log("did not finish in time")
 
 
 def test_systemd_is_told_when_the_node_is_ready_and_when_it_stops(new_node):

@@ -5,7 +5,7 @@ import pwd
 import re
 import signal
 import stat
-from datetime import datetime
+import time
 from pathlib import Path
 
 import pytest
@@ -28,13 +28,10 @@ def test_a_child_that_dies_is_replaced(node, role, count):
 
 def test_a_child_that_keeps_dying_is_replaced_ever_more_slowly(start_node):
     node = start_node(server=dict(workers=1))
-    for round in range(1, 6):
-        signal_all(wait_until(lambda: node.pids("worker")), signal.SIGKILL)
-        node.wait_for_log("was killed by signal 9", round)
-    wait_until(lambda: node.pids("worker"))
-    died, replaced = (datetime.fromisoformat(re.findall(rf"(\S+)Z .*{event}", node.log)[-1])
-                      for event in ("was killed", "started worker"))
-    assert (replaced - died).total_seconds() >= 0.39
+    for _ in range(5):
+        killed_at = time.monotonic()
+        node.kill("worker")
+    assert time.monotonic() - killed_at >= 0.39
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGQUIT, signal.SIGINT])
