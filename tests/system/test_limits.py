@@ -86,8 +86,8 @@ def test_256_writes_may_wait_for_mysql_and_the_next_is_refused(start_node, to_my
 def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(
         start_node, to_redis, clock, few_connections, occupier):
     """The only loader thread is held until all have been refused, so none was refused by being taken."""
-    node = start_node(server=dict(workers=1), mysql=dict(connections=few_connections, timeout="1m"),
-                      redis=dict(timeout="10m"))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=few_connections, timeout="20s"),
+                      redis=dict(timeout="1m"))
     node.allow_log("max_lag")
 
     def wait_for_depth(depth):
@@ -102,11 +102,11 @@ def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(
                "too many lists": node.connect().send("GET", "/shop/of/name"),
                "too many writes": node.connect().send("PUT", "/shop", {"id": 2, "name": "late"}, **OWNER)}
     wait_for_depth(3)
-    clock.advance(45)
+    clock.advance(12)
     later = node.send("PUT", "/shop", {"id": 3, "sold": 1})
     wait_for_depth(4)  # The worker has looked at the time.
     assert not any(map(has_response, waiting.values()))
-    clock.advance(15)
+    clock.advance(8)
     for cause, pending in waiting.items():
         assert has_response(pending, seconds=5) and cause in pending.result().refusal(503)
     hold.release()
