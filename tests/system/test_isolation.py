@@ -65,12 +65,14 @@ def test_a_table_that_is_gone_costs_only_its_entity(start_node, sql):
 
 @pytest.mark.triggers
 def test_idle_entities_share_one_statement_for_each_poll(start_node, to_mysql):
-    node = start_node(**{f"e{n}": dict(table="tb_shop_type", columns="*") for n in range(20)})
+    node = start_node(**{f"e{n}": dict(table="tb_shop_type", columns="*") for n in range(8)})
     node.wait_for_health()
-    statements, polls = len(to_mysql.requests), to_mysql.count("position IS NULL")
-    wait_until(lambda: to_mysql.count("position IS NULL") >= polls + 30)
-    others = [request for request in to_mysql.requests[statements:] if b"position IS NULL" not in request]
-    assert others and all(re.search(rb"information_schema|@@hostname|STATUS|ISOLATION", request) for request in others)
+    before = len(to_mysql.requests)
+    to_mysql.wait_for("position IS NULL", 30)
+    requests = to_mysql.requests[before:]
+    assert {request.count(b"position IS NULL") for request in requests} == {0, 9}
+    others = [request for request in requests if b"position IS NULL" not in request]
+    assert all(re.search(rb"information_schema|@@hostname|STATUS|ISOLATION", request) for request in others)
     assert not [request for request in others if b"table_name = ?" in request]
 
 

@@ -147,7 +147,7 @@ def test_a_successor_acknowledges_no_change_while_nginx_may_send_a_killed_master
     assert file == "unset" or hit(node, "/shop/1").name == "new"
 
 
-def test_a_stop_ends_the_responses_at_once_and_a_frozen_master_soon(node, clock):
+def test_a_frozen_master_soon_ends_the_responses(node, clock):
     hit(node, "/shop/1")
     signal_all([node.process.pid], signal.SIGSTOP)
     try:
@@ -157,8 +157,18 @@ def test_a_stop_ends_the_responses_at_once_and_a_frozen_master_soon(node, clock)
     finally:
         signal_all([node.process.pid], signal.SIGCONT)
     hit(node, "/shop/1")
-    node.stop()
-    assert node.shop(1).refusal(503) and not node.response_file.exists()
+
+
+def test_a_stop_ends_the_responses_at_once(node, clock):
+    hit(node, "/shop/1")
+    stopped_at, keeper = time.monotonic(), node.pause("keeper")  # The master waits for it, and keeps the file.
+    node.process.terminate()
+    wait_until(lambda: not node.pids("worker"))
+    clock.advance(stopped_at - 0.2 - time.monotonic())  # The last 250 ms cannot have run out.
+    response = node.shop(1)
+    keeper.resume()
+    assert response.refusal(503)
+    assert node.process.wait(20) == 0 and node.shop(1).refusal(503) and not node.response_file.exists()
 
 
 def test_writes_through_both_worker_generations_of_a_reload_show(start_node):

@@ -12,7 +12,7 @@ import pytest
 
 from client import FastCGI
 from node import is_running, signal_all
-from servers import free_port, wait_until
+from servers import USES_MODULE, free_port, wait_until
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
 
@@ -141,15 +141,16 @@ def test_peers_that_leave_stall_or_babble_do_no_harm(start_node, to_mysql):
     assert node.shop(1).status == 200 and node.metric("restarts_total") == 0
 
 
-def test_the_microcache_serves_repeats_but_keeps_methods_and_monitoring_apart(new_node):
-    node = new_node().migrate()
+@pytest.mark.parametrize("module", sorted({False, USES_MODULE}))
+def test_the_microcache_serves_repeats_but_keeps_methods_and_monitoring_apart(new_node, module):
+    node = new_node(module=module).migrate()
     node.nginx.use_microcache()
     assert node.start().request("HEAD", "/shop/1").body == b""
     assert {node.shop(1).data["id"] for _ in range(50)} == {1}
     assert node.metric("read_seconds_count") < 25
     node.rename(1, "new")
     assert node.metric("writes_total") == 1 and node.get("/admin/api/status", {}).status == 401
-    wait_until(lambda: node.shop(1).name == "new")
+    wait_until(lambda: node.shop(1).name == "new", seconds=5)  # nginx's entry expires by the real clock.
 
 
 def test_a_revalidation_does_not_fill_the_microcache(new_node):
