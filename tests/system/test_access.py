@@ -1,4 +1,4 @@
-"""Passwords, the least rights, and TLS."""
+"""Passwords, least privilege, and TLS."""
 
 import contextlib
 import os
@@ -58,7 +58,7 @@ def test_a_server_that_quotes_the_login_gets_no_password_into_the_report(new_nod
 
 @pytest.fixture
 def sentinel(scratch, redis_server):
-    """It needs no login yet, and its primary does. Nothing answers at the second address."""
+    """It needs no login yet, and its primary does. Nothing listens at the second address."""
     redis_server.client.config_set("requirepass", "hunter2-redis")
     server = Redis(scratch("sentinel"))
     (server.folder / "conf").write_text(
@@ -146,7 +146,7 @@ def test_redis_over_tls_verifies_the_authority_and_the_name(start_tls_redis, new
                                                             cause):
     node = new_node(redis=dict(address=start_tls_redis(shown).tls_address, tls_ca=certificates / trusted))
     assert re.search(cause, node.run("check", status=1))
-    # Here the server's answer is in so soon that the handshake fails in its first step.
+    # Here the server's reply is in so soon that the handshake fails in its first step.
     report = node.run("check", status=1, env=node.preload("slow_write"))
     assert re.search(cause, report)
 

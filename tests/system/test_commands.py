@@ -76,12 +76,12 @@ def test_purge_invalidates_and_keeps_hot_ids_hot(start_node, sql, redis):
     redis.set("cache:shop:hot:2", '{"expireTime":9999999999999,"data":{"id":2,"name":"wrong"}}')
     assert [node.shop(id).name for id in (1, 2)] == ["wrong", "wrong"]
     node.run("purge", "shop", "1-2")
-    sql.sync()  # The purge is in the log too, so the feed revokes these once more.
+    sql.sync()  # The purge is in the log too, so the feed invalidates these once more.
     assert "wrong" not in [node.shop(id).name for id in (1, 2)]
     wait_until(lambda: node.shop(2).name == hot_name(redis, 2))
 
 
-def test_a_hot_entry_is_marked_once_and_long_ids_keep_their_digits(new_node, redis):
+def test_a_hot_entry_gets_the_invalidated_flag_once_and_long_ids_keep_their_digits(new_node, redis):
     id = 2 ** 63 - 1
     redis.set(f"cache:shop:hot:{id}", json.dumps({"expireTime": 5, "data": {"id": id}}))
     for _ in range(2):

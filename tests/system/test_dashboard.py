@@ -132,7 +132,7 @@ def test_buttons_act_on_the_id_on_show_and_say_what_they_did(open_dashboard, sta
     assert page.look_up("1" * 9000).endswith("failed: the id is too long for nginx.")
 
 
-def test_a_failure_outlasts_the_next_action_and_a_lost_answer_is_not_called_a_failure(
+def test_a_failure_outlasts_the_next_action_and_a_lost_response_is_not_called_a_failure(
         open_dashboard, node, redis, to_redis):
     node.run("warm", "shop", "1-2")
     page = open_dashboard(node, (375, 800))
@@ -151,7 +151,7 @@ def test_a_failure_outlasts_the_next_action_and_a_lost_answer_is_not_called_a_fa
     assert not page.texts("#shown *")
 
 
-def test_every_kind_of_difference_is_marked(open_dashboard, start_node, sql, redis):
+def test_every_kind_of_difference_is_highlighted(open_dashboard, start_node, sql, redis):
     sql("UPDATE tb_shop SET area = IF(id = 1, NULL, 'there'), name = 'n' WHERE id < 3;"
         "CREATE TABLE coin (id INT PRIMARY KEY, v DECIMAL(30, 20)); INSERT INTO coin "
         "VALUES (1, 1.00000000000000000001)")
@@ -191,7 +191,7 @@ def test_with_mysql_down_a_pin_fails_whole_and_what_drops_an_entry_asks_first(op
     assert "MySQL" in node.run("warm", "shop", 1, status=1)
     assert redis.zrange(STARTS, 0, -1) == redis.zrange(ENDS, 0, -1) == ["1"]
 
-    def response(action, agrees):
+    def confirm(action, agrees):
         page.click(f"#shown button[value={action}]")
         question = wait_until(lambda: alert_is_present()(page.browser))
         assert f"If you {action} shop 2, its readers may get 503" in question.text
@@ -200,15 +200,15 @@ def test_with_mysql_down_a_pin_fails_whole_and_what_drops_an_entry_asks_first(op
     page.look_up(2)
     assert page.texts(".verdict")[1] == "Cannot be compared with MySQL"
     for action in ("purge", "cool"):
-        assert page.outcome_of(lambda: response(action, False)) == "Left shop 2 as it is."
+        assert page.outcome_of(lambda: confirm(action, False)) == "Left shop 2 as it is."
     assert node.shop(2).status == 200
-    assert page.outcome_of(lambda: response("cool", True)) == "Cooled shop 2." and node.shop(2).status == 503
+    assert page.outcome_of(lambda: confirm("cool", True)) == "Cooled shop 2." and node.shop(2).status == 503
     for command in (["cool", "shop", 3], ["purge", "shop", 3], ["purge", "shop", "--all"]):
         assert "reads of what this drops get 503" in node.run(*command)
 
 
 @pytest.mark.slow
-def test_figures_that_have_stopped_are_marked_and_the_charts_keep_the_gap(open_dashboard, node, to_redis):
+def test_figures_that_have_stopped_are_flagged_and_the_charts_keep_the_gap(open_dashboard, node, to_redis):
     page = open_dashboard(node)
     node.allow_log("Redis is down")
     to_redis.refuse()

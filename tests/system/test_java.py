@@ -34,7 +34,7 @@ def java_reads(redis, id):
 
 @pytest.mark.parametrize("zone, text", [("Asia/Shanghai", "2021-12-22T18:10:39"), ("GMT+8", "2021-12-22T18:10:39"),
                                         ("-03:30", "2021-12-22T06:40:39")])
-def test_an_entry_from_hutool_is_answered_as_java_would(start_node, redis, zone, text):
+def test_an_entry_from_hutool_is_served_as_java_would(start_node, redis, zone, text):
     node = start_node(shop=dict(time_zone=zone))
     redis.set("cache:shop:1", '{"x":120,"createTime":1640167839000,"name":"茶/馆","distance":1,"id":1}')
     assert node.shop(1).body.decode() == (
@@ -189,7 +189,7 @@ def test_shop_reads_come_here_and_the_rest_stays_with_java(beside_java):
         assert node.get(path).body == b"the app's page"
 
 
-def test_java_answers_the_reads_while_shopcache_is_down(beside_java, java):
+def test_java_serves_the_reads_while_shopcache_is_down(beside_java, java):
     node = beside_java.start()
     node.stop()
     for path in READS:
@@ -217,7 +217,7 @@ def test_metrics_and_the_dashboard_work_in_the_apps_site(beside_java, open_brows
     page = Page(open_browser("en-US"), node).open("/admin")
     page.find("#login input").send_keys(TOKEN + "\n")
     wait_until(lambda: page.find("#board").is_displayed() and page.run("return Boolean(Chart.getChart('reads'))"))
-    # The app's site answers any path, so a file that the include lacks would be its page.
+    # The app's site serves any path, so a file that the include lacks would be its page.
     files = page.run("return performance.getEntriesByType('resource').map((each) => new URL(each.name).pathname)")
     assert "/assets/site.css" in files and not [path for path in files if node.get(path).body == b"the app's page"]
     page.assert_sound()

@@ -24,10 +24,10 @@ def test_only_directives_of_nginx_1_18_are_shipped():
 
 
 @pytest.mark.parametrize("prefix", ["", "/api"])
-def test_when_a_kept_connection_dies_a_read_is_sent_again_but_a_delete_is_not(start_node, to_mysql, sql, prefix):
+def test_when_a_keep_alive_connection_dies_a_read_is_resent_but_a_delete_is_not(start_node, to_mysql, sql, prefix):
     node = start_node(server=dict(workers=1), type=dict(table="tb_shop_type", columns="name", writable="on"))
 
-    def lose_answer(method, path, query):
+    def lose_response(method, path, query):
         node.get("/healthz")
         hold = to_mysql.hold(query, times=1)
         pending = node.send(method, prefix + path)
@@ -37,9 +37,9 @@ def test_when_a_kept_connection_dies_a_read_is_sent_again_but_a_delete_is_not(st
         return pending.result()
 
     for entity, table in (("shop", "tb_shop"), ("type", "tb_shop_type")):
-        assert "may or may not have been made" in lose_answer("DELETE", f"/{entity}/2", "^COMMIT").refusal(503)
+        assert "may or may not have been made" in lose_response("DELETE", f"/{entity}/2", "^COMMIT").refusal(503)
         assert not sql(f"SELECT 1 FROM {table} WHERE id = 2")
-    assert lose_answer("GET", "/shop/of/name", "LIKE LOWER").data
+    assert lose_response("GET", "/shop/of/name", "LIKE LOWER").data
 
 
 @pytest.mark.parametrize("rule", ["deny all;", "limit_except GET { deny all; }"])
@@ -69,11 +69,11 @@ def cors_headers(response):
 
 
 def fetch(page, node, path, **options):
-    """What a script on the page can see of the answer, or None if the browser keeps it back."""
+    """What a script on the page can see of the response, or None if the browser keeps it back."""
     return page.run("""
         return fetch(arguments[0], {cache: "no-store", ...arguments[1]}).then(
-            async (answer) => ({status: answer.status, text: await answer.text(),
-                                ...Object.fromEntries(answer.headers)}),
+            async (response) => ({status: response.status, text: await response.text(),
+                                ...Object.fromEntries(response.headers)}),
             () => null)""", f"http://127.0.0.1:{node.port}{path}", options)
 
 
@@ -98,8 +98,8 @@ def test_a_page_of_another_origin_can_read_and_write_only_with_cors(new_node, no
         assert fetch(page, api, path) is None and fetch(page, api, path, headers=owner) is None
     api.stop()
     for path in ("/shop/3", "/api/shop/3"):
-        away = fetch(page, api, path)
-        assert (away["status"], away["retry-after"]) == (503, "1")
+        down = fetch(page, api, path)
+        assert (down["status"], down["retry-after"]) == (503, "1")
 
 
 def test_cors_names_the_chosen_origin_and_keeps_metrics_and_admin_closed(new_node):

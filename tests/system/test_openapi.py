@@ -1,4 +1,4 @@
-"""/openapi.json, and real answers against it."""
+"""/openapi.json, and real responses against it."""
 
 import json
 import re
@@ -52,7 +52,7 @@ def without_repeats(pairs):
 
 
 def as_json_schema(value):
-    """Spells "nullable" as JSON Schema does, and refuses fields that a row's schema does not name."""
+    """Encodes "nullable" as JSON Schema does, and refuses fields that a row's schema does not name."""
     if isinstance(value, list):
         return [as_json_schema(each) for each in value]
     if not isinstance(value, dict):
@@ -105,7 +105,7 @@ class Document:
         jsonschema.Draft4Validator({"allOf": [schema], "components": components}).validate(value)
 
     def call(self, method, path, *key, query="", body=None, headers=None):
-        """Sends a request that the document allows, and checks the answer."""
+        """Sends a request that the document allows, and checks the response."""
         operation, parameters = self.operations[method, path], self.parameters(method, path)
         assert {*re.findall(r"(\w+)=", query), *(headers or {})} <= parameters.keys()
         for part, parameter in zip(key, parameters.values()):

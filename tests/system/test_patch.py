@@ -83,6 +83,6 @@ def test_of_writers_with_the_same_etag_one_wins(start_node, sql, to_mysql):
 
 
 def test_if_match_goes_by_mysql_and_drops_an_entry_that_misled(node, redis):
-    redis.set("cache:shop:1", json.dumps({"id": 1, "name": "filled late by another program"}))
+    redis.set("cache:shop:1", json.dumps({"id": 1, "name": "a stale set by another program"}))
     assert write(node, "PATCH", "/shop/1", {}, node.shop(1).headers["ETag"]).result().refusal(412)
     assert write(node, "PATCH", "/shop/1", {}, node.shop(1).headers["ETag"]).result().status == 200
