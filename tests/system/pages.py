@@ -1,8 +1,17 @@
 """Driving the pages in Chromium."""
 
 import re
+import time
 
-from servers import wait_until
+
+def wait_for(condition, seconds=20):
+    """As `wait_until`, with longer pauses: each question to the browser costs CPU in three processes."""
+    began = time.monotonic()
+    while not (value := condition()):
+        waited = time.monotonic() - began
+        assert waited < seconds, "the page did not get there in time"
+        time.sleep(min(0.05 + waited / 2, 0.3))
+    return value
 
 
 class Page:
@@ -26,10 +35,10 @@ class Page:
                         ".map((node) => node.textContent)", selector)
 
     def text(self, selector):
-        return wait_until(lambda: self.texts(selector))[0]
+        return wait_for(lambda: self.texts(selector))[0]
 
     def find(self, selector):
-        return wait_until(lambda: self.browser.find_elements("css selector", selector))[0]
+        return wait_for(lambda: self.browser.find_elements("css selector", selector))[0]
 
     def api_requests(self):
         urls = self.run("return performance.getEntriesByType('resource').map((each) => each.name)")
@@ -38,7 +47,7 @@ class Page:
     def assert_sound(self):
         """Every picture shows, nothing overflows, and the console has no complaint but that the
         shop page's relations are not configured."""
-        wait_until(lambda: self.run("return [...document.images].every((each) => each.complete)"))
+        wait_for(lambda: self.run("return [...document.images].every((each) => each.complete)"))
         assert self.run("return [...document.images].every((each) => each.naturalWidth > 0)")
         assert self.run("return document.documentElement.scrollWidth <= innerWidth")
         assert [line for line in self.browser.get_log("browser")
@@ -46,7 +55,7 @@ class Page:
 
 
 def names(page):
-    return wait_until(lambda: page.texts(".card h3"))
+    return wait_for(lambda: page.texts(".card h3"))
 
 
 def follow(page, selector):

@@ -17,7 +17,8 @@ from topologies import BY_NAME, start_cluster_of_one
 MANUAL = (ROOT / "docs/install.md").read_text()
 
 
-def test_the_privileges_in_the_manual_are_enough(new_node, sql, redis):
+@pytest.mark.triggers
+def test_the_privileges_in_the_manual_are_enough(new_node, sql, redis, clock):
     types = {"shop-type": dict(table="tb_shop_type", columns="*")}
     new_node(**types).migrate()
     grants = re.search(r"```sql\n(.*?)```", MANUAL, re.S)[1]
@@ -35,6 +36,7 @@ def test_the_privileges_in_the_manual_are_enough(new_node, sql, redis):
         assert node.get(path).data
     for command in ("warm", "purge", "cool"):
         node.run(command, "shop", 4)
+    clock.advance(3)
     wait_until(lambda: node.metric("demotions_total") and node.metric("audit_checked_total"))
     sql.sync()
     assert redis.acl_log() == [] and "secret" not in node.log
@@ -70,6 +72,7 @@ def sentinel(scratch, redis_server):
     server.stop()
 
 
+@pytest.mark.slow
 def test_sentinels_have_no_account_or_that_of_redis_or_their_own(sentinel, new_node):
     def check(status=0, **account):
         return new_node(redis=dict(sentinel.settings, **account)).run("check", status=status)
@@ -87,6 +90,7 @@ def test_sentinels_have_no_account_or_that_of_redis_or_their_own(sentinel, new_n
         assert "hunter2" not in report
 
 
+@pytest.mark.slow
 def test_the_privileges_in_the_manual_are_enough_for_a_sentinel(sentinel, new_node):
     privileges = re.search(r"`(ACL SETUSER watcher .*?)`", (ROOT / "docs/scaling.md").read_text())[1]
     sentinel.client.execute_command(*privileges.split())
@@ -99,6 +103,7 @@ def test_the_privileges_in_the_manual_are_enough_for_a_sentinel(sentinel, new_no
 
 @pytest.mark.parametrize("shown, trusted, works", [("own", "own", True), ("own", "other", False),
                                                    ("other", "other", False)])
+@pytest.mark.slow
 def test_mysql_over_tls_verifies_the_authority_and_the_name(new_node, new_mysql, certificates, shown, trusted, works):
     sql = Database(new_mysql(*mysql_tls_options(certificates, shown)))
     sql("CREATE USER app@localhost IDENTIFIED BY 'pw' REQUIRE SSL; GRANT ALL ON *.* TO app@localhost")
@@ -111,14 +116,21 @@ def test_mysql_over_tls_verifies_the_authority_and_the_name(new_node, new_mysql,
         assert re.search("SSL|TLS", node.run("check", status=1))
 
 
+@pytest.mark.slow
 def test_a_mysql_without_tls_is_not_used_in_plain_text(new_node, certificates, to_mysql):
     assert re.search("SSL|TLS", new_node(mysql=dict(tls_ca=certificates / "own.pem")).run("check", status=1))
     assert to_mysql.requests == []
 
 
 @pytest.mark.skipif(HAS_REDIS_TLS, reason="this build has Redis over TLS")
+@pytest.mark.slow
 def test_a_build_without_redis_over_tls_refuses_the_setting(new_node, certificates):
     assert "no hiredis_ssl" in new_node(redis=dict(tls_ca=certificates / "own.pem")).run("check", status=2)
+
+
+def assert_redis_serves(node):
+    node.sync()
+    assert [node.shop(1).source for _ in range(2)][1] == "redis"
 
 
 @pytest.fixture
@@ -142,6 +154,7 @@ def start_tls_redis(scratch, certificates):
     ("own", "other.pem", "certificate verify failed: self.signed"),
     ("other", "other.pem", "certificate verify failed: IP address mismatch"),
     ("own", "own.key", "tls_ca holds no certificate")])
+@pytest.mark.slow
 def test_redis_over_tls_verifies_the_authority_and_the_name(start_tls_redis, new_node, certificates, shown, trusted,
                                                             cause):
     node = new_node(redis=dict(address=start_tls_redis(shown).tls_address, tls_ca=certificates / trusted))
@@ -151,6 +164,7 @@ def test_redis_over_tls_verifies_the_authority_and_the_name(start_tls_redis, new
     assert re.search(cause, report)
 
 
+@pytest.mark.slow
 def test_redis_over_tls_verifies_tls_name_instead_of_the_address(start_tls_redis, new_node, certificates):
     node = new_node(redis=dict(address=start_tls_redis("own").tls_address, tls_ca=certificates / "own.pem",
                                tls_name="db.invalid"))
@@ -158,6 +172,7 @@ def test_redis_over_tls_verifies_tls_name_instead_of_the_address(start_tls_redis
 
 
 @pytest.mark.skipif(not HAS_REDIS_TLS, reason="this build's hiredis has no TLS")
+@pytest.mark.slow
 def test_redis_over_tls_asks_for_tls_name(new_node, certificates):
     names, context = [], ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificates / "other.pem", certificates / "other.key")
@@ -174,6 +189,7 @@ def test_redis_over_tls_asks_for_tls_name(new_node, certificates):
 
 
 @pytest.mark.skipif(not HAS_REDIS_TLS, reason="this build's hiredis has no TLS")
+@pytest.mark.slow
 def test_redis_over_tls_in_a_cluster_verifies_the_host_name_or_tls_name(scratch, start_node):
     make_certificate(folder := scratch("tls"), "named", "DNS:localhost")
     with contextlib.ExitStack() as stack:
@@ -185,11 +201,12 @@ def test_redis_over_tls_in_a_cluster_verifies_the_host_name_or_tls_name(scratch,
             server.client.config_set("cluster-preferred-endpoint-type", endpoint_type)
             node = start_node(local=dict(size=0), redis=dict(mode="cluster", address=f"{host}:{port}",
                                                              tls_ca=folder / "named.pem", tls_name=name))
-            wait_until(lambda: node.shop(1).source == "redis")
+            assert_redis_serves(node)
             node.stop()
 
 
 @pytest.mark.skipif(not HAS_REDIS_TLS, reason="this build's hiredis has no TLS")
+@pytest.mark.slow
 def test_redis_over_tls_gets_the_client_certificate_that_it_demands_by_default(scratch, new_node, certificates):
     own, key = certificates / "own.pem", certificates / "own.key"
     server = Redis(scratch("redis"), "--tls-port", port := free_port(), "--tls-cert-file", own, "--tls-key-file", key,
@@ -202,10 +219,10 @@ def test_redis_over_tls_gets_the_client_certificate_that_it_demands_by_default(s
         assert "tls_key has to be the key of tls_cert" in node.run("check", status=1)
         node.configure(redis=dict(tls_key=key))
         stack.callback(node.stop)
-        node.start()
-        wait_until(lambda: node.shop(1).source == "redis")
+        assert_redis_serves(node.start())
 
 
+@pytest.mark.slow
 def test_redis_over_tls_carries_small_and_large_rows(start_tls_redis, start_node, certificates, sql):
     sql("ALTER TABLE tb_shop MODIFY images LONGTEXT; UPDATE tb_shop SET images = REPEAT('a', 3e6) WHERE id = 2")
     node = start_node(redis=dict(address=start_tls_redis("own").tls_address, tls_ca=certificates / "own.pem"),
@@ -215,11 +232,12 @@ def test_redis_over_tls_carries_small_and_large_rows(start_tls_redis, start_node
     assert responses[3].data["images"] == "a" * 3_000_000
 
 
-def test_redis_over_tls_connects_again_without_reading_the_authorities(start_tls_redis, new_node, certificates):
+@pytest.mark.slow
+def test_redis_over_tls_connects_again_without_reading_the_authorities(start_tls_redis, new_node, certificates, feed):
     server, node = start_tls_redis("own"), new_node()
     (authorities := node.folder / "ca.pem").write_bytes((certificates / "own.pem").read_bytes())
-    node.configure(server=dict(workers=1), mysql=dict(connections=4), local=dict(size=0),
-                   redis=dict(address=server.tls_address, tls_ca=authorities))
+    node.configure(server=dict(workers=1), mysql=dict(connections=5 if feed == "binlog" else 4), local=dict(size=0),
+                   shop=dict(hot_rate="off"), redis=dict(address=server.tls_address, tls_ca=authorities))
     node.migrate().start().allow_log("Redis is down")
     server.client.set("cache:shop:hot:1", hot_entry(1, "old", -1))
     wait_until(lambda: node.shop(2).source == "redis" and node.shop(1).name != "old")  # Each thread has connected.

@@ -16,8 +16,9 @@ def test_metrics_pass_promtool_and_outlive_a_worker(node):
     assert 0 < node.metric("load_seconds_sum") < node.metric("read_seconds_sum")
 
 
-def test_gauges_show_queues_breakers_and_the_feeds_lag(start_node, to_mysql):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=4))
+def test_gauges_show_queues_breakers_and_the_feeds_lag(start_node, to_mysql, clock, feed):
+    one_loader = dict(connections=5 if feed == "binlog" else 4)
+    node = start_node(server=dict(workers=1), mysql=one_loader)
     node.allow_log("MySQL is down")
     hold = to_mysql.hold_selects()
     node.connect().send("GET", "/shop/1")
@@ -27,7 +28,9 @@ def test_gauges_show_queues_breakers_and_the_feeds_lag(start_node, to_mysql):
     wait_until(lambda: node.metric('queue_depth{queue="misses"}') == 2)
     to_mysql.refuse()
     hold.release()
-    wait_until(lambda: node.metric('queue_depth{queue="misses"}') == 0 and node.metric("feed_lag_seconds") > 0.5)
+    wait_until(lambda: node.metric('queue_depth{queue="misses"}') == 0)
+    clock.advance(60)
+    assert 60 <= node.metric("feed_lag_seconds") < 120
     assert [node.metric(f'breaker_open{{store="{store}"}}') for store in ("mysql", "redis")] == [1, 0]
 
 

@@ -42,21 +42,22 @@ def test_warm_shows_progress_on_a_long_list(new_node, redis, sql, to_mysql):
     assert hot_name(redis, 11_000) == "Shop 11000" and to_mysql.selects == 86
 
 
-@pytest.mark.parametrize("arguments, cause", [
-    (["shop"], "no ids"), (["1"], 'no entity "1"'), (["shop", "1", "x"], '"x" is not an id'),
-    (["shop", "1,000"], "thousands"), (["shop", "9-1"], "backwards"), (["shop", "0-1000000"], "more than 1000000"),
-    (["shop", "1", "--for", "20"], "--for")])
-def test_warm_refuses_bad_arguments_before_it_does_anything(new_node, redis, arguments, cause):
-    assert cause in new_node().run("warm", *arguments, status=2)
-    assert redis.keys() == []
+def test_warm_refuses_bad_arguments_before_it_does_anything(new_node, redis):
+    node = new_node()
+    for arguments, cause in (
+            (["shop"], "no ids"), (["1"], 'no entity "1"'), (["shop", "1", "x"], '"x" is not an id'),
+            (["shop", "1,000"], "thousands"), (["shop", "9-1"], "backwards"),
+            (["shop", "0-1000000"], "more than 1000000"), (["shop", "1", "--for", "20"], "--for")):
+        assert cause in node.run("warm", *arguments, status=2)
+        assert redis.keys() == [], arguments
 
 
 def test_cool_makes_an_id_ordinary(start_node, redis):
-    node = start_node(local=dict(max_age="1h"))
+    node = start_node(local=dict(max_age="1h"), shop=dict(hot_rate="off"))
     node.run("warm", "shop", 1)
-    node.shop(1)
+    assert node.shop(1).source == "redis"
     assert node.run("cool", "shop", 1) == "cooled 1 shop id\n"
-    wait_until(lambda: node.shop(1).source == "loaded")
+    wait_until(lambda: node.shop(1).source == "loaded")  # A notice ends the local copy, and no sync waits for those.
     assert redis.keys("cache:*") == ["cache:shop:1"]
 
 
@@ -70,22 +71,25 @@ def test_cool_counts_only_what_it_has_cooled(new_node, redis):
     assert redis.keys("*old*") == ["cache:old:1"]
 
 
+@pytest.mark.each_feed
 def test_purge_invalidates_and_keeps_hot_ids_hot(start_node, sql, redis):
     node = start_node(local=dict(max_age="1h"))
     redis.set("cache:shop:1", '{"id":1,"name":"wrong"}')
     redis.set("cache:shop:hot:2", '{"expireTime":9999999999999,"data":{"id":2,"name":"wrong"}}')
     assert [node.shop(id).name for id in (1, 2)] == ["wrong", "wrong"]
     node.run("purge", "shop", "1-2")
-    sql.sync()  # The purge is in the log too, so the feed invalidates these once more.
-    assert "wrong" not in [node.shop(id).name for id in (1, 2)]
-    wait_until(lambda: node.shop(2).name == hot_name(redis, 2))
+    node.sync()
+    names = [name for name, in sql("SELECT name FROM tb_shop WHERE id <= 2 ORDER BY id")]
+    assert [node.shop(id).name for id in (1, 2)] == names
+    assert wait_until(lambda: hot_name(redis, 2)) == names[1]
 
 
 def test_a_hot_entry_gets_the_invalidated_flag_once_and_long_ids_keep_their_digits(new_node, redis):
     id = 2 ** 63 - 1
     redis.set(f"cache:shop:hot:{id}", json.dumps({"expireTime": 5, "data": {"id": id}}))
+    node = new_node()
     for _ in range(2):
-        new_node().run("purge", "shop", id)
+        node.run("purge", "shop", id)
     assert redis.get(f"cache:shop:hot:{id}").count("revoked") == 1
     assert read_hot(redis, id) == {"revoked": True, "expireTime": 5, "data": {"id": id}}
 
@@ -94,6 +98,7 @@ def test_check_warns_of_a_user_that_serve_would_refuse(new_node):
     assert 'there is no user "nobody-at-all"' in new_node(server=dict(user="nobody-at-all")).run("check")
 
 
+@pytest.mark.each_feed
 def test_check_passes_a_working_setup(new_node):
     assert "shop: table `tb_shop`, key `id`, 15 of 15 columns" in new_node().run("check")
 

@@ -6,15 +6,17 @@ import pytest
 
 from client import TOKEN
 from entries import hot_name
-from pages import Page
+from pages import Page, wait_for
 from servers import wait_until
+
+pytestmark = pytest.mark.slow
 
 STARTS, ENDS, PINNED = (f"shopcache:{{shop}}:{name}" for name in ("starts", "ends", "pinned"))
 
 
 class Dashboard(Page):
     def sign_in(self, token=TOKEN):
-        wait_until(self.find("#login").is_displayed)
+        wait_for(self.find("#login").is_displayed)
         self.run("document.querySelector('#login input').value = arguments[0]", token)
         self.find("#login button").click()
         return self
@@ -51,7 +53,7 @@ class Dashboard(Page):
                         ".data", chart, series)
 
     def wait_for_problem(self, text):
-        wait_until(lambda: text in self.text("#problem"))
+        wait_for(lambda: text in self.text("#problem"))
 
 
 @pytest.fixture
@@ -71,7 +73,7 @@ def test_signing_in_and_out(open_browser, node):
     page.sign_in().text("#entities td")
     page.open("/admin").text("#entities td")
     page.click("#sign-out")
-    wait_until(lambda: not page.texts("#entities td"))
+    wait_for(lambda: not page.texts("#entities td"))
     assert page.run("return sessionStorage.token") is None
 
     page.sign_in().text("#entities td")
@@ -81,14 +83,13 @@ def test_signing_in_and_out(open_browser, node):
     assert not page.find("#board").is_displayed()
 
 
-def test_the_hot_table_sorts_itself_but_not_under_the_pointer(open_dashboard, start_node, redis):
-    node = start_node(shop=dict(hot_rate=100))
+def test_the_hot_table_sorts_itself_but_not_under_the_pointer(open_dashboard, node, redis):
     node.run("warm", "shop", "1-3")
     page, connection = open_dashboard(node), node.connect()
-    wait_until(lambda: page.hot_ids() == ["shop 1", "shop 2", "shop 3"])
-    wait_until(lambda: [connection.get("/shop/5") for _ in range(100)]
-               and page.texts("#hot td")[:2] == ["shop 5", "promoted"]
-               and any(point["y"] for point in page.points("reads", "local")))
+    wait_for(lambda: page.hot_ids() == ["shop 1", "shop 2", "shop 3"])
+    wait_for(lambda: [connection.get("/shop/5") for _ in range(100)]
+             and page.texts("#hot td")[:2] == ["shop 5", "promoted"]
+             and any(point["y"] for point in page.points("reads", "local")))
     assert page.press("#hot button[value=pin]") == "Pinned shop 5." and redis.ttl("cache:shop:hot:5") == -1
 
     # A double click that is so slow that the table has been refreshed in between.
@@ -101,10 +102,10 @@ def test_the_hot_table_sorts_itself_but_not_under_the_pointer(open_dashboard, st
         for kind in ("mousePressed", "mouseReleased"):
             page.browser.execute_cdp_cmd("Input.dispatchMouseEvent", dict(
                 type=kind, x=x, y=y, button="left", clickCount=count))
-    wait_until(lambda: page.text("#outcome") == "shop 1 was not hot.")
+    wait_for(lambda: page.text("#outcome") == "shop 1 was not hot.")
     assert set(redis.zrange(PINNED, 0, -1)) == {"2", "3", "5"}
     page.point_elsewhere()
-    wait_until(lambda: "shop 1" not in page.hot_ids())
+    wait_for(lambda: "shop 1" not in page.hot_ids())
     page.assert_sound()
 
 
@@ -155,7 +156,7 @@ def test_every_kind_of_difference_is_highlighted(open_dashboard, start_node, sql
     sql("UPDATE tb_shop SET area = IF(id = 1, NULL, 'there'), name = 'n' WHERE id < 3;"
         "CREATE TABLE coin (id INT PRIMARY KEY, v DECIMAL(30, 20)); INSERT INTO coin "
         "VALUES (1, 1.00000000000000000001)")
-    node = start_node(shop=dict(columns="name, area"),
+    node = start_node(shop=dict(columns="name, area", audit_every="off"),
                       coin=dict(table="coin", columns="*", audit_every="off", dialect="hm-dianping"),
                       **{"list few": dict(entity="shop", limit=2)})
     page = open_dashboard(node)
@@ -185,7 +186,7 @@ def test_with_mysql_down_a_pin_fails_whole_and_what_drops_an_entry_asks_first(op
     page = open_dashboard(node)
     node.allow_log("MySQL is down")
     to_mysql.refuse()
-    wait_until(lambda: "MySQL away" in page.texts(".badge.bad"))
+    wait_for(lambda: "MySQL away" in page.texts(".badge.bad"))
     page.look_up(1)
     assert page.press("#shown button[value=pin]") == "Pin shop 1 failed: MySQL is down."
     assert "MySQL" in node.run("warm", "shop", 1, status=1)
@@ -193,7 +194,7 @@ def test_with_mysql_down_a_pin_fails_whole_and_what_drops_an_entry_asks_first(op
 
     def confirm(action, agrees):
         page.click(f"#shown button[value={action}]")
-        question = wait_until(lambda: alert_is_present()(page.browser))
+        question = wait_for(lambda: alert_is_present()(page.browser))
         assert f"If you {action} shop 2, its readers may get 503" in question.text
         question.accept() if agrees else question.dismiss()
 
@@ -207,7 +208,6 @@ def test_with_mysql_down_a_pin_fails_whole_and_what_drops_an_entry_asks_first(op
         assert "reads of what this drops get 503" in node.run(*command)
 
 
-@pytest.mark.slow
 def test_figures_that_have_stopped_are_flagged_and_the_charts_keep_the_gap(open_dashboard, node, to_redis):
     page = open_dashboard(node)
     node.allow_log("Redis is down")
@@ -218,21 +218,20 @@ def test_figures_that_have_stopped_are_flagged_and_the_charts_keep_the_gap(open_
     assert "Redis" in page.press("#shown button[value=pin]").partition("failed:")[2]
     to_redis.restore()
 
-    wait_until(lambda: any(point["y"] for point in page.points("queries", "all")))
+    wait_for(lambda: any(point["y"] for point in page.points("queries", "all")))
     node.stop()
     page.wait_for_problem("shopcache is not answering")
     assert page.text("#problem").startswith("These figures are old, from") and page.texts(".old #health")
     node.nginx.stop(signal.SIGTERM)
     page.wait_for_problem("nginx cannot be reached")
-    wait_until(lambda: page.points("queries", "all")[-1]["x"] < -4)
+    wait_for(lambda: page.points("queries", "all")[-1]["x"] < -4)
     node.start().nginx.start()
-    wait_until(lambda: not page.texts(".old") and page.points("queries", "all")[-1]["x"] > -2)
+    wait_for(lambda: not page.texts(".old") and page.points("queries", "all")[-1]["x"] > -2)
     points = page.points("queries", "all")
     assert any(b["x"] - a["x"] > 4 and a["y"] and b["y"] is None for a, b in zip(points, points[1:]))
 
 
 @pytest.mark.module
-@pytest.mark.slow
 @pytest.mark.binlog
 def test_it_shows_the_feed_each_entity_the_modules_hits_and_a_lone_slow_read(open_dashboard, start_node, to_mysql, sql):
     sql("CREATE TABLE tag (id INT PRIMARY KEY)")
@@ -240,20 +239,20 @@ def test_it_shows_the_feed_each_entity_the_modules_hits_and_a_lone_slow_read(ope
     page = open_dashboard(node, (390, 800))
     assert page.texts(".badge")[2].startswith("feed from binlog: on")
     assert page.texts("#entities td:nth-child(-n + 2)") == ["shop", "entity", "tag", "entity", "few", "list"]
-    wait_until(lambda: len(page.points("latency", "slowest")) > 0)
+    wait_for(lambda: len(page.points("latency", "slowest")) > 0)
 
     to_mysql.slow(to_mysql.SELECT, 2.6)
     node.shop(1)
     wait_until(lambda: node.shop(1).detail == "nginx")
-    wait_until(lambda: any(point["y"] == 5000 for point in page.points("latency", "slowest")))
+    wait_for(lambda: any(point["y"] == 5000 for point in page.points("latency", "slowest")))
     assert page.run("return Chart.getChart('latency').getDatasetMeta(2).data.some((point) =>"
                     "!point.skip && point.options.radius > 0 && point.y >= 0)")
-    wait_until(lambda: page.texts(".badge")[5] == "1 hit in nginx's module")
-    wait_until(lambda: page.texts(".badge")[4] == f"{node.metric('sweeps_total'):.0f} flushes")
+    wait_for(lambda: page.texts(".badge")[5] == "1 hit in nginx's module")
+    wait_for(lambda: page.texts(".badge")[4] == f"{node.metric('sweeps_total'):.0f} flushes")
 
     node.allow_log("tag", "MySQL")
     sql("DROP TABLE tag")
-    wait_until(lambda: page.texts("#entities .troubled td")[:1] == ["tag"])
+    wait_for(lambda: page.texts("#entities .troubled td")[:1] == ["tag"])
     assert page.texts("#entities td")[3].startswith("MySQL: its table")
     page.assert_sound()
 
@@ -281,7 +280,7 @@ def test_the_dashboard_takes_lists_lookups_and_keys_of_any_kind(open_dashboard, 
         assert page.press("#hot button[value=purge]") == f"Purged {name} {id}."
         assert page.press("#hot button[value=cool]") == f"Cooled {name} {id}."
         page.point_elsewhere()
-        wait_until(lambda: not page.hot_ids())
+        wait_for(lambda: not page.hot_ids())
 
     node.request("POST", "/admin/api/shop.by-score/1/pin")
     assert page.press("#hot button[value=cool]") == "Cooled shop.by-score 1."

@@ -6,7 +6,6 @@ import pytest
 
 from client import TOKEN
 from node import SHOP_TYPES
-from servers import wait_until
 
 TEAS = """CREATE TABLE tea (id INT AUTO_INCREMENT PRIMARY KEY, unit_price INT DEFAULT 9, note TEXT);
           INSERT INTO tea VALUES (1, 5, NULL), (2, 6, 'smoky')"""
@@ -53,7 +52,7 @@ def test_an_unknown_parameter_is_refused_with_the_known_ones(teas):
 
 
 def test_what_another_program_puts_under_a_standard_key_is_a_miss(teas, redis):
-    teas.wait_for_health()
+    teas.sync()
     row = teas.get("/tea/1").data
     own, other = redis.get("cache:tea:1"), json.dumps(dict(row, unitPrice=0))
     teas.get("/tea/2")
@@ -71,21 +70,23 @@ def test_what_another_program_puts_under_a_standard_key_is_a_miss(teas, redis):
 
 
 def test_a_standard_id_can_be_pinned_with_or_without_a_row(teas, sql):
-    teas.wait_for_health()
+    teas.sync()
     teas.run("warm", "tea", "1", "9")
     assert [(response.status, response.source) for response in map(teas.get, ("/tea/1", "/tea/9"))] == [
         (200, "redis"), (404, "redis")]
     sql("INSERT INTO tea VALUES (9, 1, NULL)")
-    wait_until(lambda: teas.get("/tea/9").status == 200)
+    teas.sync()
+    assert teas.get("/tea/9").data == {"id": 9, "unitPrice": 1}
 
 
+@pytest.mark.triggers
 def test_a_shop_of_the_standard_dialect_is_an_entity_like_any_other(new_node, sql, redis):
     redis.set("cache:shop:1", '{"expireTime":1,"data":{"id":1}}')  # which is no layout of its own
     node = new_node(shop=dict(dialect="standard"), **SHOP_TYPES).migrate().start()
     assert [node.get(path).refusal(404) for path in JAVAS_ROUTES] == ["there is no such route"] * 3
     assert node.shop(1).data["createTime"][-6] in "+-" and node.put(id=1, colour=1).refusal(400)
     assert not [path for path in node.get("/openapi.json").json["paths"] if "/of/" in path or "/list" in path]
-    assert not [trigger for trigger in sql("SHOW TRIGGERS") if "type_id" in trigger[3]]
+    assert {"type_id" in trigger[3] for trigger in sql("SHOW TRIGGERS")} == {False}
 
 
 def test_only_types_that_the_file_declares_are_served(start_node):
@@ -114,13 +115,15 @@ def test_what_has_no_route_is_reached_only_through_a_relation(start_node):
     assert node.get("/admin/api/shop/1").data["mysql"]["row"] == kind["first"]
 
 
+@pytest.mark.triggers
 def test_readiness_names_no_entity_that_needs_a_token(new_node, sql):
     sql(TEAS)
     node = new_node(server=dict(read_token="reader"), wages=dict(table="tea", columns="*", readers="token"),
                     **{"list wages-by": dict(entity="wages", by="note")}).migrate().start()
     node.allow_log("wages", "tea")
     sql("DROP TRIGGER shopcache_wages_update")
-    wait_until(lambda: "wages" in node.get("/readyz", {"Authorization": "Bearer reader"}).data.get("bypassed", {}))
+    node.sync()
+    assert "wages" in node.get("/readyz", {"Authorization": "Bearer reader"}).data["bypassed"]
     assert b"wages" not in node.get("/readyz").body and "wages is read from MySQL" in node.run("status")
     sql("DROP TABLE tea")
     node.stop()

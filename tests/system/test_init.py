@@ -6,8 +6,9 @@ import re
 
 import pytest
 
+from client import TOKEN
 from node import shopcache
-from servers import Database, wait_until
+from servers import Database
 
 
 def titles(text):
@@ -19,10 +20,11 @@ def relations(text):
 
 
 def serve(node, text):
-    """Runs a printed file, whose lists and lookups `check` has to find indexed and recorded."""
+    """Runs a printed file, whose lists and lookups `check` has to find indexed and recorded.
+    The file has no token, so the one for a sync comes from the environment."""
     node.use(text)
     assert not re.search("warning.*(index|record)", node.migrate().run("check"))
-    return node.start()
+    return node.start(env=dict(os.environ, SHOPCACHE_SERVER_TOKEN=TOKEN))
 
 
 def test_it_works_and_hides_secrets(new_node, sql):
@@ -61,6 +63,7 @@ def test_nothing_is_public_unless_the_user_says_so(new_node, sql):
     assert "token" not in re.sub("#.*", "", node.run("init", "--public", *STORE_TABLES))
 
 
+@pytest.mark.triggers
 def test_the_output_runs_as_it_is_and_has_no_password(sql, scratch):
     sql(f"CREATE USER {sql.name}@localhost IDENTIFIED BY 'hunter2'; GRANT ALL ON {sql.name}.* TO {sql.name}@localhost")
     (folder := scratch("init")).mkdir()
@@ -118,6 +121,7 @@ def test_descendants_of_a_hidden_row_cannot_be_reached(new_node, sql):
     assert "route = off" in node.run("init", "--public", "product", "photo").partition("[entity photo]")[2]
 
 
+@pytest.mark.triggers
 def test_tables_that_cannot_be_served_are_named_and_the_rest_is_printed(new_node, sql):
     sql("""CREATE TABLE quoted (`a"b` INT PRIMARY KEY); CREATE TABLE ticks (at FLOAT PRIMARY KEY, x DOUBLE UNIQUE);
            CREATE TABLE heap (a INT); CREATE VIEW names AS SELECT id, name FROM tb_shop""")
@@ -178,6 +182,7 @@ STORE = """
 STORE_TABLES = ["sku", "product", "product_detail", "brand", "logo", "category"]
 
 
+@pytest.mark.each_feed
 def test_foreign_keys_become_lists_and_relations(new_node, sql):
     sql(STORE)
     node = new_node()
@@ -197,7 +202,8 @@ def test_foreign_keys_become_lists_and_relations(new_node, sql):
     assert node.get("/category/1?include=children").data["children"] == [{"id": 2, "parentId": 1}]
     assert node.get("/logo/3?include=brand").data["brand"] == node.get("/brand-by-slug/acme").data
     sql("DELETE FROM sku WHERE id = 7")
-    wait_until(lambda: node.get("/sku-by-product/5").data == [{"id": 8, "productId": 5}])
+    node.sync()
+    assert node.get("/sku-by-product/5").data == [{"id": 8, "productId": 5}]
 
 
 def test_a_user_who_may_only_select_gets_the_same_relations(new_node, sql):

@@ -11,7 +11,7 @@ import pytest
 from client import TOKEN
 from entries import NEW_SHOP, hot_entry
 from node import SHOP_TYPES
-from pages import Page
+from pages import Page, wait_for
 from servers import ROOT, wait_until
 
 LOGICAL = dict(layout="logical")
@@ -55,15 +55,16 @@ def test_with_errors_200_only_readyz_has_another_status(start_node, to_mysql, to
     assert node.shop(2).headers["Cache-Control"] == "no-store"
 
 
-def test_a_prefix_and_a_database_apply_to_every_key(start_node, redis):
+def test_a_prefix_and_a_database_apply_to_every_key(start_node, redis_server):
     node = start_node(redis=dict(prefix="hmdp:", database=1), shop=dict(pin=2))
     node.shop(1)
-    assert redis.keys() == []
-    redis.execute_command("SELECT 1")
-    wait_until(lambda: redis.exists("hmdp:cache:shop:1", "hmdp:cache:shop:hot:2") == 2)
-    assert all(key.startswith("hmdp:") for key in redis.keys())
+    with redis_server.connect(db=1) as chosen:
+        wait_until(lambda: chosen.exists("hmdp:cache:shop:hot:2"))
+        assert chosen.exists("hmdp:cache:shop:1") and all(key.startswith("hmdp:") for key in chosen.keys())
+    assert redis_server.client.keys() == []
 
 
+@pytest.mark.each_feed
 def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis, sql):
     redis.set("cache:shop:5", hot_entry(5, "from before the first start", 600_000))
     redis.config_set("notify-keyspace-events", "Eg")
@@ -75,6 +76,7 @@ def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis
     redis.set("cache:shop:1", hot_entry(1, "java's", -1))
     assert node.shop(1).name == "java's"
     wait_until(lambda: java_reads(redis, 1) != "java's")
+    assert java_reads(redis, 1) == sql.value("SELECT name FROM tb_shop WHERE id = 1")
     assert node.shop(2).name == java_reads(redis, 2)
     node.rename(2, "by the API")
     sql.rename(3, "by SQL")
@@ -110,6 +112,7 @@ def test_the_wrong_layout_is_refused_by_name(new_node, redis, layout, right, val
     assert node.shop(3999).name == "a" and redis.get("cache:shop:types") == "[]"
 
 
+@pytest.mark.triggers
 def test_the_logical_layout_gets_rows_that_were_inserted_before_the_first_start(new_node, redis, sql):
     node = new_node(shop=LOGICAL).migrate()
     sql.add_shops(61)
@@ -187,6 +190,7 @@ def test_shop_reads_come_here_and_the_rest_stays_with_java(beside_java):
     assert node.request("PUT", "/api/shop").body == b"java /shop"
     for path in ("/", "/assets/app.js", "/assets/site.js", "/admin.html"):
         assert node.get(path).body == b"the app's page"
+    assert node.metric("restarts_total") == 0 and node.get("/metrics", {"X-Real-IP": "192.0.2.1"}).status == 403
 
 
 def test_java_serves_the_reads_while_shopcache_is_down(beside_java, java):
@@ -211,12 +215,12 @@ def test_a_delete_whose_response_is_lost_goes_neither_here_again_nor_to_java(bes
     assert pending.result().refusal(200) == "服务暂时不可用，请稍后再试"
 
 
-def test_metrics_and_the_dashboard_work_in_the_apps_site(beside_java, open_browser):
+@pytest.mark.slow
+def test_the_dashboard_works_in_the_apps_site(beside_java, open_browser):
     node = beside_java.start()
-    assert node.metric("restarts_total") == 0 and node.get("/metrics", {"X-Real-IP": "192.0.2.1"}).status == 403
     page = Page(open_browser("en-US"), node).open("/admin")
     page.find("#login input").send_keys(TOKEN + "\n")
-    wait_until(lambda: page.find("#board").is_displayed() and page.run("return Boolean(Chart.getChart('reads'))"))
+    wait_for(lambda: page.find("#board").is_displayed() and page.run("return Boolean(Chart.getChart('reads'))"))
     # The app's site serves any path, so a file that the include lacks would be its page.
     files = page.run("return performance.getEntriesByType('resource').map((each) => new URL(each.name).pathname)")
     assert "/assets/site.css" in files and not [path for path in files if node.get(path).body == b"the app's page"]
@@ -238,9 +242,9 @@ def test_the_manuals_example_publishes_every_column_and_caches_the_lists(start_n
     example = sections(blocks("ini")[0])
     assert example["shop"]["columns"].split(", ") == [name for name, *_ in sql("SHOW COLUMNS FROM tb_shop")]
     node = start_node(**example)
+    node.sync()
     for path in ("/shop/of/type?typeId=1", "/shop/of/type?typeId=1&sortBy=score", "/shop-type/list"):
-        wait_until(lambda: node.get(path).source in ("local", "redis"))
-        assert len(node.get(path).data) == 10
+        assert len(node.get(path).data) == 10 and node.get(path).source in ("local", "redis")
 
 
 def test_the_manuals_indexes_spare_a_sort(sql):
@@ -264,42 +268,51 @@ OTHER_TABLES = """
     INSERT INTO tb_user VALUES (1, '10000000000', 'secret', '阿橹', '/a.png');
     INSERT INTO tb_blog (id, user_id, liked) SELECT id, 1 + id % 2, id FROM tb_shop WHERE id <= 105;
 """
+SALE = dict(stock=20, beginTime="2026-05-01T10:00:00", endTime="2026-05-02T22:00:00")
 
 
-def test_the_manuals_vouchers_and_hot_blogs(beside_java, sql, open_browser):
+@pytest.fixture
+def with_vouchers_and_blogs(beside_java, sql):
     sql.add_shops(105)
     sql((ROOT / "sql/vouchers.sql").read_text() + OTHER_TABLES)
     node, include = beside_java, "include shopcache/hm-dianping.conf;"
     node.configure(**sections("".join(blocks("ini"))))
     node.nginx.edit("nginx.conf", include, include + blocks("nginx")[0])
-    node.migrate().start()
+    return node.migrate().start()
+
+
+def test_the_manuals_vouchers_and_hot_blogs(with_vouchers_and_blogs, sql):
+    node = with_vouchers_and_blogs
 
     def blog_ids(page):
         return [blog["id"] for blog in node.get(f"/api/blog/hot?current={page}").data]
 
     vouchers, blogs = node.get("/api/voucher/list/1").data, node.get("/api/blog/hot").data
-    sale = dict(stock=20, beginTime="2026-05-01T10:00:00", endTime="2026-05-02T22:00:00")
-    assert [(each["id"], each["seckill"]) for each in vouchers] == [(1, None), (2, None), (3, dict(sale, voucherId=3))]
+    assert [(each["id"], each["seckill"]) for each in vouchers] == [(1, None), (2, None), (3, dict(SALE, voucherId=3))]
     assert node.get("/api/voucher/list/60").data == []
     assert [blog["author"] for blog in blogs[:2]] == [None, dict(id=1, nickName="阿橹", icon="/a.png")]
     assert [blog_ids(page) for page in (1, 2, 11, 12)] == [
         [*range(105, 95, -1)], [*range(95, 85, -1)], [5, 4, 3, 2, 1], []]
 
-    page = Page(open_browser("en-US"), node)
-    vouchers, blogs = (page.run(f"let [data] = arguments; {line}; return data", data)
-                       for line, data in zip(re.findall(r"`(data = .*?)`", MANUAL), (vouchers, blogs)))
-    assert vouchers[2].items() >= sale.items() and (blogs[1]["name"], blogs[1]["icon"]) == ("阿橹", "/a.png")
-
     sql("UPDATE tb_seckill_voucher SET stock = 19; UPDATE tb_blog SET liked = 200 WHERE id = 1")
     sql.sync()
     assert node.get("/api/voucher/list/1").data[2]["seckill"]["stock"] == 19 and blog_ids(1)[:2] == [1, 105]
     for path in ("/api/voucher/list/1", "/api/blog/hot?current=1"):
-        wait_until(lambda: node.get(path).source in ("local", "redis"))
+        assert node.get(path).source in ("local", "redis")
     for path in ("/blog/1", "/author/1", "/voucher/seckill"):
         assert node.get("/api" + path).body == b"java " + path.encode()
     node.stop()
     for path in ("/api/voucher/list/1", "/api/blog/hot?current=1"):
         assert node.get(path).refusal(200) == "服务暂时不可用，请稍后再试"
+
+
+@pytest.mark.slow
+def test_the_manuals_scripts_give_the_apps_pages_the_fields_that_they_expect(with_vouchers_and_blogs, open_browser):
+    node = with_vouchers_and_blogs
+    page, lines = Page(open_browser("en-US"), node), re.findall(r"`(data = .*?)`", MANUAL)
+    vouchers, blogs = (page.run(f"let [data] = arguments; {line}; return data", node.get(path).data)
+                       for line, path in zip(lines, ("/api/voucher/list/1", "/api/blog/hot")))
+    assert vouchers[2].items() >= SALE.items() and (blogs[1]["name"], blogs[1]["icon"]) == ("阿橹", "/a.png")
 
 
 def test_the_optional_index_fits_a_stock_table(sql):

@@ -77,6 +77,7 @@ def fetch(page, node, path, **options):
             () => null)""", f"http://127.0.0.1:{node.port}{path}", options)
 
 
+@pytest.mark.slow
 def test_a_page_of_another_origin_can_read_and_write_only_with_cors(new_node, node, open_browser):
     api = use_cors(new_node()).start()
     owner = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}

@@ -308,6 +308,7 @@ def test_a_table_that_cannot_be_described_is_left_out(store, sql):
     assert document.call("get", "/product/{id}", 1, query="include=brand").name == "Hat"
 
 
+@pytest.mark.triggers
 def test_the_document_is_whole_before_the_keeper_has_seen_the_tables(store, to_mysql):
     hold = to_mysql.hold("shopcache_")
     early = Document(store.start(awaits_keeper=False))
@@ -317,19 +318,20 @@ def test_the_document_is_whole_before_the_keeper_has_seen_the_tables(store, to_m
 
 
 def test_the_document_follows_the_columns_and_outlasts_mysql(node, sql, to_mysql):
-    sql("ALTER TABLE tb_shop ADD motto TEXT")
     workers = node.connect_to_each_worker()
-    wait_until(lambda: all(b"motto" in each.get("/openapi.json").body for each in workers))
+    assert [b"motto" in each.get("/openapi.json").body for each in workers] == [False, False]
+    sql("ALTER TABLE tb_shop ADD motto TEXT")
+    node.sync()
+    assert [b"motto" in each.get("/openapi.json").body for each in workers] == [True, True]
     node.allow_log("MySQL", "mysql")
     to_mysql.refuse()
     assert "motto" in Document(node).text
 
 
 @pytest.mark.slow
-def test_a_document_that_is_too_large_is_refused(new_node, sql, redis_server):
+def test_a_document_that_is_too_large_is_refused(new_node, sql):
     sql(f"CREATE TABLE t (id INT PRIMARY KEY, {', '.join(f'c{n:060} INT' for n in range(300))})")
-    node = new_node(server=dict(workers=1), mysql=dict(address=f"127.0.0.1:{sql.server.port}"),
-                    redis=dict(address=f"127.0.0.1:{redis_server.port}"), shop=None,
+    node = new_node(server=dict(workers=1), shop=None,
                     **{f"e{n}": dict(table="tb_shop", columns="*") for n in range(20)},
                     **{f"w{n}": dict(table="t", columns="*", readers="token", writable="on") for n in range(400)})
     node.allow_log("max_lag", "migrate", "buffered to a temporary file")

@@ -43,6 +43,7 @@ def with_vouchers(start_node, sql):
 
 @pytest.mark.parametrize("language, size, price", [("en-US", (1100, 800), "Flash sale¥9.90Worth ¥28"),
                                                    ("zh-CN", (360, 740), "限时秒杀¥9.90可抵 ¥28")], ids=["en", "zh"])
+@pytest.mark.slow
 def test_one_request_brings_a_shop_its_type_and_its_vouchers(open_browser, with_vouchers, sql, language, size, price):
     page = Page(open_browser(language), with_vouchers, size).open("/shop/1")
     assert page.text(".shop .tag") == "美食 Food" and page.text(".price") == price
@@ -61,6 +62,7 @@ def test_one_request_brings_a_shop_its_type_and_its_vouchers(open_browser, with_
     page.assert_sound()
 
 
+@pytest.mark.slow
 def test_a_shop_may_have_no_type_and_no_vouchers(open_browser, with_vouchers):
     with_vouchers.put(id=4, typeId=99)
     page = Page(open_browser("en-US"), with_vouchers).open("/shop/4")
@@ -68,12 +70,14 @@ def test_a_shop_may_have_no_type_and_no_vouchers(open_browser, with_vouchers):
     assert page.open("/shop/999").text("h1") == "There is no such shop" and len(page.api_requests()) == 1
 
 
+@pytest.mark.slow
 def test_null_fields_are_left_off_the_page(page, sql):
     sql("UPDATE tb_shop SET area = NULL, avg_price = NULL, open_hours = NULL WHERE id = 2")
     page.open("/shop/2").text("h1")
     assert page.texts("dd") == [sql.value("SELECT address FROM tb_shop WHERE id = 2")]
 
 
+@pytest.mark.slow
 def test_markup_in_a_shop_is_shown_as_text(page, node):
     name = "<script>document.title='x'</script><img src=x> \"q\" \\ 🍜"
     node.put(id=1, name=name, address="<b>bold</b>")
@@ -82,6 +86,7 @@ def test_markup_in_a_shop_is_shown_as_text(page, node):
     page.assert_sound()
 
 
+@pytest.mark.slow
 def test_the_page_says_not_found_and_service_down(page, node):
     for id in ("999", "abc"):
         assert page.open(f"/shop/{id}").text("h1") == "There is no such shop"
@@ -104,6 +109,7 @@ def test_one_url_is_a_page_or_json_by_what_the_client_accepts(node):
 
 
 @pytest.mark.parametrize("size", [(360, 740), (1100, 800)])
+@pytest.mark.slow
 def test_from_the_home_page_through_a_sorted_list_to_a_shop(open_browser, node, size):
     page = Page(open_browser("en-US"), node, size).open("/")
     assert len(names(page)) == len(page.texts(".types a")) == 10
@@ -124,6 +130,7 @@ def test_from_the_home_page_through_a_sorted_list_to_a_shop(open_browser, node, 
 
 
 @pytest.mark.parametrize("size", [6, 100])
+@pytest.mark.slow
 def test_a_tall_screen_reaches_every_shop_of_a_type_at_any_page_size(open_browser, start_node, sql, size):
     expected = [name for name, in sql("SELECT name FROM tb_shop WHERE type_id = 1 ORDER BY id")]
     node = start_node(shop=dict(page_size=size), **SHOP_TYPES)
@@ -135,6 +142,7 @@ def test_a_tall_screen_reaches_every_shop_of_a_type_at_any_page_size(open_browse
     assert not page.texts(".next")
 
 
+@pytest.mark.slow
 def test_search_in_chinese(open_browser, node):
     page = Page(open_browser("zh-CN"), node).open("/shop/1")
     assert page.text("dt") == "地址"
@@ -146,6 +154,7 @@ def test_search_in_chinese(open_browser, node):
     assert page.open("/").text("h1") == "服务暂时不可用"
 
 
+@pytest.mark.slow
 def test_pages_do_without_unpublished_columns_and_with_errors_200(open_browser, start_node, to_mysql):
     node = start_node(server=dict(errors=200), shop=dict(columns="name"))
     page = Page(open_browser("en-US"), node)

@@ -6,8 +6,10 @@ from urllib.parse import parse_qsl, quote, urlsplit
 import pytest
 
 from node import SHOP_TYPES
-from pages import Page, follow, names
+from pages import Page, follow, names, wait_for
 from servers import ROOT, wait_until
+
+pytestmark = pytest.mark.slow
 
 PHONE = (320, 640)
 
@@ -57,7 +59,7 @@ def test_a_visitor_sees_and_chooses_the_place(open_browser, node):
 
     allow_location("denied")
     page.find(".locate").click()
-    wait_until(lambda: "does not let this site see your location" in page.text(".notice"))
+    wait_for(lambda: "does not let this site see your location" in page.text(".notice"))
     allow_location("granted")
     page.browser.execute_cdp_cmd("Emulation.setGeolocationOverride", dict(longitude=-0.12, latitude=51.5, accuracy=1))
     follow(page, ".locate")
@@ -74,7 +76,7 @@ def test_the_language_lasts_and_errors_name_their_cause_in_it(open_browser, star
     follow(page, ".language")
     assert page.text("h1") == "发现身边好店" and page.run("return document.documentElement.lang") == "zh-Hans"
     page.browser.back()
-    wait_until(lambda: page.texts(".search button") == ["搜索"])
+    wait_for(lambda: page.texts(".search button") == ["搜索"])
 
     def cause(path):
         text = page.open(path).text(".state")
@@ -86,7 +88,7 @@ def test_the_language_lasts_and_errors_name_their_cause_in_it(open_browser, star
         assert word in cause("/list.html?" + asked)
     node.allow_log("MySQL is down")
     to_mysql.refuse()
-    wait_until(lambda: "数据库不可用" in cause("/shop/2"))
+    wait_for(lambda: "数据库不可用" in cause("/shop/2"))
     to_mysql.restore()
     node.stop()
     node.configure(shop=dict(readers="token"))
@@ -223,4 +225,4 @@ def test_the_search_box_takes_what_any_keyboard_types(open_browser, node, sql):
         page.open("/missing").find(".search input")
         page.run("const box = document.querySelector('.search input'); box.value = arguments[0]; box.form.submit()",
                  typed)
-        assert wait_until(lambda: page.texts(".card h3")) == [found]
+        assert wait_for(lambda: page.texts(".card h3")) == [found]

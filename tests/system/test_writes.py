@@ -30,7 +30,7 @@ def test_what_get_gave_can_be_put_back(node):
 def test_an_updated_hot_shop_stays_hot(node, redis):
     node.run("warm", "shop", 1)
     node.rename(1, "new")
-    wait_until(lambda: hot_name(redis, 1) == "new")
+    assert wait_until(lambda: hot_name(redis, 1)) == "new"
     assert redis.ttl("cache:shop:hot:1") == -1 and not redis.exists("cache:shop:1")
 
 
@@ -63,14 +63,16 @@ def test_writes_to_rows_that_are_not_there_or_are_there_already(node):
     assert node.request("POST", "/shop", without_address).refusal(400) == "address is required"
 
 
-@pytest.mark.parametrize("name", [
-    "\"quoted\" 'too' \\back\\", "🍜 面馆 é", "<script>alert(1)</script>", "'; DROP TABLE tb_shop; --",
-    "%s %n %b", "line\nbreak\ttab\0nul", "好" * 128, ""])
-def test_text_comes_back_exactly(start_node, sql, name):
+def test_text_comes_back_exactly(start_node, sql):
     node = start_node(local=dict(size=0))
-    node.rename(1, name)
-    assert sql.value("SELECT name FROM tb_shop WHERE id = 1") == name
-    assert [node.shop(1).name, node.shop(1).name] == [name, name]
+    names = ["\"quoted\" 'too' \\back\\", "🍜 面馆 é", "<script>alert(1)</script>", "'; DROP TABLE tb_shop; --",
+             "%s %n %b", "line\nbreak\ttab\0nul", "好" * 128, ""]
+    for id, name in enumerate(names, 1):
+        node.rename(id, name)
+    node.sync()
+    for id, name in enumerate(names, 1):
+        assert sql.value("SELECT name FROM tb_shop WHERE id = %s", id) == name
+        assert [(each.name, each.source) for each in map(node.shop, (id, id))] == [(name, "loaded"), (name, "redis")]
 
 
 BAD_BODIES = [
