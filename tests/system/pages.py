@@ -22,9 +22,17 @@ class Page:
             width=size[0], height=size[1], deviceScaleFactor=1, mobile=False))
         browser.execute_cdp_cmd("Network.clearBrowserCookies", {})
         browser.get_log("browser")
+        self.is_new = True
 
     def open(self, path):
+        """Tests share nginx, and so an origin. The first page forgets what an earlier test's pages have stored."""
+        if self.is_new:
+            script = self.browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", dict(
+                source="sessionStorage.clear(); localStorage.clear()"))
         self.browser.get(self.origin + path)
+        if self.is_new:
+            self.browser.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
+        self.is_new = False
         return self
 
     def run(self, script, *arguments):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from entries import NEW_SHOP, hot_entry, hot_name
-from servers import (CLOSED_PORT, HAS_REDIS_TLS, ROOT, Database, Redis, free_port, make_certificate,
+from servers import (CLOSED_PORT, HAS_REDIS_TLS, ROOT, SERVER_OPTIONS, Database, Redis, free_port, make_certificate,
                      mysql_tls_options, wait_until)
 from topologies import BY_NAME, start_cluster_of_one
 
@@ -104,14 +104,18 @@ def test_the_privileges_in_the_manual_are_enough_for_a_sentinel(sentinel, new_no
 @pytest.mark.parametrize("shown, trusted, works", [("own", "own", True), ("own", "other", False),
                                                    ("other", "other", False)])
 @pytest.mark.slow
-def test_mysql_over_tls_verifies_the_authority_and_the_name(new_node, new_mysql, certificates, shown, trusted, works):
-    sql = Database(new_mysql(*mysql_tls_options(certificates, shown)))
+def test_mysql_over_tls_verifies_the_authority_and_the_name(new_node, new_mysql, certificates, feed, shown, trusted,
+                                                            works):
+    sql = Database(new_mysql(*SERVER_OPTIONS[feed], *mysql_tls_options(certificates, shown)))
     sql("CREATE USER app@localhost IDENTIFIED BY 'pw' REQUIRE SSL; GRANT ALL ON *.* TO app@localhost")
     host = "localhost" if shown == "other" else "127.0.0.1"  # Connector/C 3.4 checks no name for the latter.
     node = new_node(mysql=dict(address=f"{host}:{sql.server.port}", user="app", password="pw", database=sql.name,
                                tls_ca=certificates / f"{trusted}.pem"))
     if works:
         assert node.migrate().start().shop(1).status == 200
+        sql.rename(1, "new")
+        node.sync()
+        assert node.shop(1).name == "new"
     else:
         assert re.search("SSL|TLS", node.run("check", status=1))
 
