@@ -17,7 +17,8 @@ def wait_for(condition, seconds=20):
 class Page:
     def __init__(self, browser, node, size=(1100, 800)):
         self.browser, self.origin = browser, f"http://127.0.0.1:{node.port}"
-        browser.get("about:blank")
+        if browser.current_url != "about:blank":
+            browser.get("about:blank")
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", dict(
             width=size[0], height=size[1], deviceScaleFactor=1, mobile=False))
         browser.execute_cdp_cmd("Network.clearBrowserCookies", {})
@@ -68,6 +69,4 @@ def names(page):
 
 def follow(page, selector):
     """Clicks, and empties the page, so that whatever is found next is on the new one."""
-    page.find(selector)
-    page.run("const link = document.querySelector(arguments[0]);"
-             "link.click(); document.querySelector('main').replaceChildren()", selector)
+    page.run("arguments[0].click(); document.querySelector('main').replaceChildren()", page.find(selector))

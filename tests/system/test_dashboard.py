@@ -39,8 +39,9 @@ class Dashboard(Page):
                  "[form.entity.value, form.key.value] = arguments", name, id)
 
     def look_up(self, id, name="shop"):
+        """By a script's click, which costs far less than the pointer's."""
         self.type_in(id, name)
-        return self.press("#lookup button")
+        return self.outcome_of(lambda: self.run("document.querySelector('#lookup button').click()"))
 
     def point_elsewhere(self):
         self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", dict(type="mouseMoved", x=1, y=1))
@@ -113,7 +114,8 @@ def test_buttons_act_on_the_id_on_show_and_say_what_they_did(open_dashboard, sta
     node = start_node(shop=dict(pin=7), old=dict(table="tb_shop", columns="*", layout="logical"))
     page = open_dashboard(node)
     node.shop(1), node.shop(2)
-    page.look_up(1)
+    page.type_in(1)
+    assert page.press("#lookup button") == "Looked up shop 1."
     page.type_in(2)
     assert page.press("#shown button[value=purge]") == "Purged shop 1."
     assert [redis.exists(f"cache:shop:{id}") for id in (1, 2)] == [0, 1]
@@ -264,26 +266,30 @@ def test_the_dashboard_takes_lists_lookups_and_keys_of_any_kind(open_dashboard, 
                          "list of-type": dict(entity="shop", by="type_id"),
                          "list best": dict(entity="shop", order="score desc", limit=3),
                          "lookup named": dict(entity="shop", by="name")})
+    cases = [("tag", "1,a%2Cb/c 5%?#茶", "1,a%2Cb%2Fc%205%25%3F%23茶", "row", 'word: "a,b/c 5%?#茶"'),
+             ("named", "Slow Barge Coffee", "Slow%20Barge%20Coffee", "row", "id: 2"),
+             ("of-type", "1", "1", "14 rows", '2: {"id":11,'),
+             ("best", "all", "all", "3 rows", '1: {"id":2,')]
+    node.request("POST", "/admin/api/shop.by-score/1/pin")
     page = open_dashboard(node)
-    for name, typed, id, state, line in (
-            ("tag", "1,a%2Cb/c 5%?#茶", "1,a%2Cb%2Fc%205%25%3F%23茶", "row", 'word: "a,b/c 5%?#茶"'),
-            ("named", "Slow Barge Coffee", "Slow%20Barge%20Coffee", "row", "id: 2"),
-            ("of-type", "1", "1", "14 rows", '2: {"id":11,'),
-            ("best", "all", "all", "3 rows", '1: {"id":2,')):
+    assert page.press("#hot button[value=cool]") == "Cooled shop.by-score 1."
+    for name, typed, *_ in cases:
         page.look_up(typed, name)
         assert page.press("#shown button[value=pin]") == f"Pinned {name} {typed}."
-        assert page.text("#hot td") == f"{name} {id}"
-        assert page.press("#hot button[value='']") == f"Looked up {name} {id}."
+    page.point_elsewhere()
+    wait_for(lambda: set(page.hot_ids()) == {f"{name} {id}" for name, _, id, *_ in cases})
+
+    for name, _, id, state, line in cases:
+        button = f"#hot [data-key='{name} {id}'] button"
+        assert page.press(button + "[value='']") == f"Looked up {name} {id}."
         assert page.texts(".copy small")[1].startswith(f"{state}, hot") and not page.texts(".differs")
         assert sum(text.startswith(line) for text in page.texts(".lines p")) == 2
         page.assert_sound()
-        assert page.press("#hot button[value=purge]") == f"Purged {name} {id}."
-        assert page.press("#hot button[value=cool]") == f"Cooled {name} {id}."
-        page.point_elsewhere()
-        wait_for(lambda: not page.hot_ids())
+        assert page.press(button + "[value=purge]") == f"Purged {name} {id}."
+        assert page.press(button + "[value=cool]") == f"Cooled {name} {id}."
+    page.point_elsewhere()
+    wait_for(lambda: not page.hot_ids())
 
-    node.request("POST", "/admin/api/shop.by-score/1/pin")
-    assert page.press("#hot button[value=cool]") == "Cooled shop.by-score 1."
     for name, id, outcome in (("of-type", "99", "has no row"), ("best", "1", 'its one id is "all"'),
                               ("tag", "1", "needs 2"), ("named", "..", "cannot stand in a URL")):
         assert outcome in page.look_up(id, name)

@@ -65,12 +65,12 @@ def test_a_prefix_and_a_database_apply_to_every_key(start_node, redis_server):
 
 
 @pytest.mark.each_feed
-def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis, sql):
+def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis, sql, clock):
     redis.set("cache:shop:5", hot_entry(5, "from before the first start", 600_000))
     redis.config_set("notify-keyspace-events", "Eg")
     deletions = redis.pubsub(ignore_subscribe_messages=True)
     deletions.subscribe("__keyevent@0__:del")
-    node = start_node(shop=dict(LOGICAL, hot_rate=1, cool_after="1s"))
+    node = start_node(shop=dict(LOGICAL, hot_rate=1))
     wait_until(lambda: java_reads(redis, 5) == sql.value("SELECT name FROM tb_shop WHERE id = 5"))
 
     redis.set("cache:shop:1", hot_entry(1, "java's", -1))
@@ -89,13 +89,25 @@ def test_the_logical_layout_keeps_every_shop_readable_for_java(start_node, redis
     redis.set("cache:shop:4", hot_entry(4, "wrong", 600_000))
     node.run("purge", "shop", 4)
     assert java_reads(redis, 4) != "wrong"
-    wait_until(lambda: not redis.exists("shopcache:{shop}:cooling"))
-    assert java_reads(redis, 1) and not redis.keys("cache:shop:hot:*")
+
+    wait_until(lambda: node.shop(5) and redis.zscore("shopcache:{shop}:cooling", 5))
+    # The keeper may learn of the last read only after a step, and then postpones the demotion.
+    wait_until(lambda: clock.step(120) or not redis.exists("shopcache:{shop}:cooling"))
+    assert java_reads(redis, 1) and java_reads(redis, 5) and not redis.keys("cache:shop:hot:*")
     deleted = {message["data"] for _ in range(500) if (message := deletions.get_message())}
     assert "lock:shop:2" in deleted and not deleted & {"cache:shop:1", "cache:shop:2", "cache:shop:3", "cache:shop:5"}
 
     node.request("DELETE", "/shop/2")
     wait_until(lambda: redis.get("cache:shop:2") == "" and redis.ttl("cache:shop:2") > 0)
+
+
+def test_with_the_logical_layout_java_sees_a_write_once_it_is_acknowledged(start_node, redis, request):
+    node = start_node(shop=LOGICAL, mysql=dict(max_lag="1m"))
+    request.addfinalizer(node.pause("keeper").resume)  # The feed would rebuild these entries too.
+    assert node.shop(2).name == java_reads(redis, 2)
+    node.rename(2, "new")
+    assert java_reads(redis, 2) == "new"
+    assert node.request("POST", "/shop", NEW_SHOP).data == 61 and java_reads(redis, 61) == "New"
 
 
 @pytest.mark.parametrize("layout, right, value", [

@@ -13,7 +13,18 @@ def checksum(sql):
     return sql("CHECKSUM TABLE tb_shop")
 
 
-def test_put_changes_only_the_fields_that_are_present(node):
+@pytest.fixture
+def node_without_feed(start_node):
+    """The feed sees a write within milliseconds, and would make up for whatever the write itself left undone."""
+    node = start_node(local=dict(max_age="1h"), mysql=dict(max_lag="1m"))
+    keeper = node.pause("keeper")
+    yield node
+    assert node.metric("restarts_total") == 0, "another keeper has taken over"
+    keeper.resume()
+
+
+def test_put_changes_only_the_fields_that_are_present(node_without_feed):
+    node = node_without_feed
     before = node.shop(1).data
     response = node.put(id="1", name="new", sold="12", area=None, unknown=[1])
     assert response.body == b'{"success":true}'
@@ -27,15 +38,16 @@ def test_what_get_gave_can_be_put_back(node):
     assert node.shop(3).data == shop
 
 
-def test_an_updated_hot_shop_stays_hot(node, redis):
+def test_an_updated_hot_shop_stays_hot(node_without_feed, redis):
+    node = node_without_feed
     node.run("warm", "shop", 1)
     node.rename(1, "new")
     assert wait_until(lambda: hot_name(redis, 1)) == "new"
     assert redis.ttl("cache:shop:hot:1") == -1 and not redis.exists("cache:shop:1")
 
 
-def test_a_new_shop_is_visible_at_once_despite_a_negative_entry(start_node):
-    node = start_node(local=dict(max_age="1h"))
+def test_a_new_shop_is_visible_at_once_despite_a_negative_entry(node_without_feed):
+    node = node_without_feed
     assert [node.shop(id).status for id in (61, 500)] == [404, 404]
     assert node.request("POST", "/shop", NEW_SHOP).body == b'{"success":true,"data":61}'
     assert node.request("POST", "/api/shop", {**NEW_SHOP, "id": 500}).data == 500
@@ -43,7 +55,8 @@ def test_a_new_shop_is_visible_at_once_despite_a_negative_entry(start_node):
 
 
 @pytest.mark.parametrize("hot", [False, True])
-def test_a_deleted_shop_is_gone_at_once_and_can_come_back(node, redis, hot):
+def test_a_deleted_shop_is_gone_at_once_and_can_come_back(node_without_feed, redis, hot):
+    node = node_without_feed
     if hot:
         node.run("warm", "shop", 2)
     node.shop(2)
