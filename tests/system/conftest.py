@@ -17,8 +17,8 @@ from servers import FEEDS, GTID_OPTIONS, MODULE, SERVER_OPTIONS, Database, MySQL
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """A test waits for about half of its time."""
-    return min(2 * len(os.sched_getaffinity(0)) + 1, 16)
+    """A test waits for about two thirds of its time."""
+    return min(3 * len(os.sched_getaffinity(0)) + 1, 16)
 
 
 def pytest_itemcollected(item):
@@ -203,11 +203,8 @@ def new_node(request, scratch, sql, new_mysql, redis_server, nginx_pool):
 
 
 @pytest.fixture
-def start_node(new_node, feed):
-    def start(**sections):
-        node = new_node(**sections)
-        return (node.migrate() if feed == "triggers" else node).start()
-    return start
+def start_node(new_node):
+    return lambda **sections: new_node(**sections).prepare().start()
 
 
 @pytest.fixture

@@ -44,7 +44,3 @@ def undecoded(node):
     """The causes that have been counted."""
     return {line.split('"')[1] for line in node.get("/metrics").body.decode().splitlines()
             if line.startswith("shopcache_binlog_undecoded_total") and not line.endswith(" 0")}
-
-
-def bypass_reason(node, name="item"):
-    return node.get("/readyz").json.get("data", {}).get("bypassed", {}).get(name, "")

@@ -111,6 +111,9 @@ class Node(Server):
         """Stops everything, and fails if the log has a line that the test did not allow."""
         for connection in self.connections:
             connection.close()
+        if self.process:  # A test that failed may have left some paused.
+            with contextlib.suppress(ProcessLookupError):
+                signal_all(children_of(self.process.pid), signal.SIGCONT)
         status = self.stop()
         # A master that was killed leaves its files, from which nginx may still respond.
         if self.pool and self.front.process and not status and not self.socket.exists():
@@ -146,6 +149,10 @@ class Node(Server):
     def migrate(self):
         self.run("migrate")
         return self
+
+    def prepare(self):
+        """Does what the node's feed needs before a start."""
+        return self if self.sections["mysql"].get("feed") == "binlog" else self.migrate()
 
     def pids(self, role):
         """Only the master's living children: in a long run, other processes inherit old numbers."""
@@ -228,6 +235,13 @@ class Node(Server):
         response = self.request("POST", "/admin/api/sync")
         assert response.status in (statuses or [200]), f"{response}\n{self.log[-3000:]}"
         return response
+
+    def bypassed(self):
+        """Each entity that is read from MySQL, with the reason."""
+        return self.get("/readyz").json.get("data", {}).get("bypassed", {})
+
+    def bypass_reason(self, entity):
+        return self.bypassed().get(entity, "")
 
     def catch_up(self):
         """A sync that may take minutes, as behind one of the benchmark's backlogs."""

@@ -156,6 +156,8 @@ class Redis(Server):
     def reset(self):
         for command in ("FLUSHALL", "SCRIPT FLUSH", "CONFIG RESETSTAT", "CLIENT KILL TYPE normal"):
             self.client.execute_command(*command.split())
+        self.client.close()
+        self.client = self.connect()
 
 
 class MySQL(Server):

@@ -20,7 +20,7 @@ MANUAL = (ROOT / "docs/install.md").read_text()
 @pytest.mark.triggers
 def test_the_privileges_in_the_manual_are_enough(new_node, sql, redis, clock):
     types = {"shop-type": dict(table="tb_shop_type", columns="*")}
-    new_node(**types).migrate()
+    new_node(**types).prepare()
     grants = re.search(r"```sql\n(.*?)```", MANUAL, re.S)[1]
     sql(grants.replace("hmdp.", f"{sql.name}.").replace("shopcache@", f"{sql.name}@"))
     for line in re.findall(r"(?m)^ACL SETUSER.*", MANUAL):
@@ -217,7 +217,7 @@ def test_redis_over_tls_gets_the_client_certificate_that_it_demands_by_default(s
                    "--tls-ca-cert-file", own).start()
     with contextlib.ExitStack() as stack:
         stack.callback(server.stop)
-        node = new_node(local=dict(size=0), redis=dict(address=f"127.0.0.1:{port}", tls_ca=own)).migrate()
+        node = new_node(local=dict(size=0), redis=dict(address=f"127.0.0.1:{port}", tls_ca=own)).prepare()
         assert "FAILED  Redis" in node.run("check", status=1)
         node.configure(redis=dict(tls_cert=own, tls_key=certificates / "other.key"))
         assert "tls_key has to be the key of tls_cert" in node.run("check", status=1)

@@ -55,7 +55,7 @@ def test_status_shows_health_counters_and_hot_ids_without_a_token(start_node, to
 
 
 def test_a_rewrite_cannot_reach_what_status_asks_for_without_a_token(new_node):
-    node = new_node().migrate()
+    node = new_node().prepare()
     node.nginx.edit("shopcache/routes.conf", "location /api/ {", """
         location /cache/ {
             rewrite ^/cache/(.*)$ $1 break;

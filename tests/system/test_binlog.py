@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import items
-from items import assert_right, settle, bypass_reason, undecoded
+from items import assert_right, settle, undecoded
 from node import shopcache
 from servers import MYSQL8, Database, wait_until
 
@@ -204,7 +204,7 @@ def test_a_table_whose_rows_lie_in_others_is_read_from_mysql(new_node, sql):
     node = new_node(shop=dict(table="whole")).start()
     node.allow_log("is read from MySQL")
     node.sync()
-    assert "the engine of" in node.run("check", status=1) and "cannot tell" in bypass_reason(node, "shop")
+    assert "the engine of" in node.run("check", status=1) and "cannot tell" in node.bypass_reason("shop")
 
 
 @pytest.mark.parametrize("change", [
@@ -260,18 +260,18 @@ def test_check_and_the_node_name_each_missing_privilege_and_setting(new_node, sq
     set_global(binlog_format="MIXED", binlog_row_image="MINIMAL")
     node = new_node(**items.SECTIONS, shop=None, mysql=user).start()
     node.allow_log("is read from MySQL", "has the fix", "cannot read the binlog")
-    assert "binlog cannot be followed" in bypass_reason(node) and node.get("/item/1").status == 200
+    assert "binlog cannot be followed" in node.bypass_reason("item") and node.get("/item/1").status == 200
 
     fixes = []
     while (result := shopcache("check", "-c", node.config)).returncode:
-        assert bypass_reason(node)
+        assert node.bypass_reason("item")
         found = [line.partition("Run ")[2].partition(";")[0] for line in result.stdout.splitlines() if "Run " in line]
         assert found and not set(found) & set(fixes), result.stdout
         fixes += found
         for fix in found:
             sql(fix.replace("PERSIST", "GLOBAL"))
     assert len(fixes) == 6, fixes
-    wait_until(lambda: not bypass_reason(node))
+    wait_until(lambda: not node.bypass_reason("item"))
     assert_right(sql, node)
     sql("UPDATE items SET v = 1")
     assert_right(sql, node)

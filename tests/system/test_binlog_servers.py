@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import items
-from items import assert_right, settle, bypass_reason
+from items import assert_right, settle
 from servers import GTID_OPTIONS, MYSQL8, SERVER_OPTIONS, Database, mysql_tls_options, wait_until
 from test_primary import REPLICA, catch_up, may_be_stale, replicate
 
@@ -252,7 +252,7 @@ def test_a_reset_binlog_and_a_period_with_none(node, sql, redis, to_mysql, to_re
             node.allow_log("has the fix")
             node.wait_for_log("the binlog is off")
             assert "log_bin = binlog" in node.run("check", status=1)
-            wait_until(lambda: "binlog cannot be followed" in bypass_reason(node))
+            wait_until(lambda: "binlog cannot be followed" in node.bypass_reason("item"))
             change(sql)
             wait_until(lambda: not redis.exists("shopcache:{item}:binlog", "shopcache:{coded}:binlog"))
 
@@ -272,7 +272,7 @@ def test_a_reset_binlog_and_a_period_with_none(node, sql, redis, to_mysql, to_re
 def test_a_binlog_that_the_server_cannot_send_is_named_and_not_asked_for_in_a_loop(node, sql, to_mysql):
     (sql.server.folder / "data" / files(sql)[-1]).unlink()
     to_mysql.switch(sql.server.port)
-    wait_until(lambda: "binlog cannot be followed" in bypass_reason(node))
+    wait_until(lambda: "binlog cannot be followed" in node.bypass_reason("item"))
     assert "cannot send its binlog" in node.run("check", status=1)
     assert node.log.count("skipping") == 1 and to_mysql.count("BINLOG DUMP") < 20
 
@@ -288,7 +288,7 @@ def test_a_filter_that_leaves_out_the_database_or_a_parents_is_named(new_node, s
     node.allow_log("is read from MySQL")
     node.sync()
     assert "`other`.`kinds` cascades" in node.run("check", status=1)
-    assert "cannot tell of all its changes" in bypass_reason(node) and not bypass_reason(node, "shop")
+    assert "cannot tell of all its changes" in node.bypass_reason("item") and not node.bypass_reason("shop")
 
 
 @pytest.mark.slow

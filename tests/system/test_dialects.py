@@ -82,7 +82,7 @@ def test_a_standard_id_can_be_pinned_with_or_without_a_row(teas, sql):
 @pytest.mark.triggers
 def test_a_shop_of_the_standard_dialect_is_an_entity_like_any_other(new_node, sql, redis):
     redis.set("cache:shop:1", '{"expireTime":1,"data":{"id":1}}')  # which is no layout of its own
-    node = new_node(shop=dict(dialect="standard"), **SHOP_TYPES).migrate().start()
+    node = new_node(shop=dict(dialect="standard"), **SHOP_TYPES).prepare().start()
     assert [node.get(path).refusal(404) for path in JAVAS_ROUTES] == ["there is no such route"] * 3
     assert node.shop(1).data["createTime"][-6] in "+-" and node.put(id=1, colour=1).refusal(400)
     assert not [path for path in node.get("/openapi.json").json["paths"] if "/of/" in path or "/list" in path]

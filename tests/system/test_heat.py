@@ -61,7 +61,6 @@ def test_an_id_stays_hot_while_any_node_reads_it_at_half_the_rate(start_node, re
     first.stop()
     clock.step(120)
     connection = second.connect()
-    second.allow_log("max_lag")
 
     def read_30_times_in_a_second():
         clock.advance(2)  # The node forgets its earlier counts.
@@ -181,7 +180,7 @@ def test_with_refresh_ahead_off_a_reader_starts_the_rebuild(start_node, redis, c
 @pytest.mark.parametrize("ttl", [[], ["--for", "400s"]])
 def test_10000_ids_warmed_at_once_are_reloaded_over_the_jitter_window(sql, new_node, redis, clock, ttl):
     sql.add_shops(10_000)
-    node = new_node(shop=dict(hot_ttl="400s", jitter="50%")).migrate()
+    node = new_node(shop=dict(hot_ttl="400s", jitter="50%")).prepare()
     node.run("warm", "shop", "1-10000", *ttl)
     slices = collections.Counter(due // 20_000 for _, due in redis.zrange(PINNED, 0, -1, withscores=True))
     assert len(slices) >= 10 and max(slices.values()) < 1300

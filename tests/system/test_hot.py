@@ -41,7 +41,6 @@ def test_a_local_copy_of_a_hot_entry_expires_with_it(start_node, redis, sql, clo
     node = start_node(local=dict(max_age="1h"), shop=dict(audit_every="off"))
     redis.set("cache:shop:hot:1", hot_entry(1, "old", 60_000))
     assert node.shop(1).name == "old"
-    node.allow_log("max_lag")
     clock.advance(60)
     node.sync()
     response = node.shop(1)

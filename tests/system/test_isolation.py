@@ -89,7 +89,7 @@ def docs(sql):
 @pytest.mark.slow
 @pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer needs more memory")
 def test_large_rows_that_are_read_or_pinned_at_once_fit_a_limit_on_memory(new_node, docs):
-    node = new_node(docs=docs, local=dict(size=0), server=dict(workers=1), mysql=dict(timeout="1m")).migrate()
+    node = new_node(docs=docs, local=dict(size=0), server=dict(workers=1), mysql=dict(timeout="1m")).prepare()
     limit = dict(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (256 << 20,) * 2))
     node.start(**limit)
     assert {node.get(f"/docs/{id}").status for id in range(1, 33)} == {200}

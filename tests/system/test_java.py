@@ -115,7 +115,7 @@ def test_with_the_logical_layout_java_sees_a_write_once_it_is_acknowledged(start
     ids=["split", "logical"])
 def test_the_wrong_layout_is_refused_by_name(new_node, redis, layout, right, value):
     redis.mset({"cache:shop:4000": value, "cache:shop:types": "[]", "cache:shop:7": ""})
-    node = new_node(shop=dict(layout=layout)).migrate()
+    node = new_node(shop=dict(layout=layout)).prepare()
     for command, status in ((["check"], 1), (["serve"], 2), (["purge", "shop", 4000], 2)):
         assert f"Set layout = {right}" in node.run(*command, status=status)
     node.configure(shop=dict(layout=right))
@@ -126,7 +126,7 @@ def test_the_wrong_layout_is_refused_by_name(new_node, redis, layout, right, val
 
 @pytest.mark.triggers
 def test_the_logical_layout_gets_rows_that_were_inserted_before_the_first_start(new_node, redis, sql):
-    node = new_node(shop=LOGICAL).migrate()
+    node = new_node(shop=LOGICAL).prepare()
     sql.add_shops(61)
     node.start()
     wait_until(lambda: redis.exists("cache:shop:61") and java_reads(redis, 61) == "Shop 61")
@@ -134,7 +134,7 @@ def test_the_logical_layout_gets_rows_that_were_inserted_before_the_first_start(
 
 def test_a_node_that_started_without_redis_leaves_a_clashing_one_alone(new_node, redis, to_redis):
     redis.set("cache:shop:1", hot_entry(1, "java's", 60_000))
-    node = new_node().migrate()
+    node = new_node().prepare()
     node.allow_log("Redis is down")
     to_redis.refuse()
     node.start()

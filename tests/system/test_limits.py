@@ -88,7 +88,6 @@ def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(
     """The only loader thread is held until all have been refused, so none was refused by being taken."""
     node = start_node(server=dict(workers=1), mysql=dict(connections=few_connections, timeout="20s"),
                       redis=dict(timeout="1m"))
-    node.allow_log("max_lag")
 
     def wait_for_depth(depth):
         wait_until(lambda: sum(node.metric(f'queue_depth{{queue="{name}"}}') for name in ("jobs", "misses")) == depth)
@@ -156,11 +155,10 @@ def test_more_entities_than_a_file_may_have_are_refused(new_node):
 def test_the_last_of_as_many_entities_as_a_file_may_have_is_served_and_followed(new_node, sql, feed):
     node = new_node(shop=None, local=dict(max_age="1h"),
                     **{f"e{n}": dict(table="tb_shop_type", columns="name") for n in range(1023)})
-    node.allow_log("max_lag")
     node.configure(shop=dict(table="tb_shop", columns="name", writable="on", audit_every="off"))
     if feed == "triggers":  # Only shop gets triggers.
         node.run("migrate", "--no-triggers")
-        new_node().migrate()
+        new_node().prepare()
     node.start().wait_for_health(seconds=120)
     assert node.shop(1).source == "loaded" and node.shop(1).source != "loaded" and node.get("/e1022/4").name == "KTV"
     sql.rename(1, "new")

@@ -151,7 +151,6 @@ def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start
 
 def let_a_minute_pass(node, clock):
     """The jump also ends the keeper's confirmation and disables the response cache, so wait for both."""
-    node.allow_log("max_lag")
     clock.advance(60)
     node.sync()
     hit(node, "/shop/5")

@@ -46,7 +46,7 @@ DAMAGE = dict(removed=os.unlink, emptied=lambda path: os.truncate(path, 0),
 
 @pytest.mark.slow
 def test_a_damaged_file_sends_reads_to_the_workers_until_a_reload(new_node):
-    node = new_node(local=dict(max_age="1h", size="1M")).migrate()
+    node = new_node(local=dict(max_age="1h", size="1M")).prepare()
     node.nginx.edit("shopcache/upstream.conf", "keepalive_timeout 2s", "keepalive_timeout 100ms")
     hit(node.start(), "/shop/1")
     workers = nginx_workers(node)
@@ -74,7 +74,7 @@ def test_garbage_behind_a_good_start_gives_no_wrong_response(start_node):
 
 
 def test_nginx_says_once_what_is_wrong_with_a_file(new_node):
-    node = new_node(local=dict(file=None)).migrate()
+    node = new_node(local=dict(file=None)).prepare()
     node.nginx.edit("shopcache/upstream.conf", "keepalive_timeout 2s", "keepalive_timeout 100ms")
     node.start()
 
@@ -99,7 +99,7 @@ def test_nginx_says_once_what_is_wrong_with_a_file(new_node):
 
 
 def test_a_file_that_is_named_by_mistake_is_kept(new_node):
-    node = new_node().migrate()
+    node = new_node().prepare()
     node.response_file.write_text("precious")
     hit(node.start(), "/shop/1")
     kept, = node.nginx.folder.glob(node.response_file.name + ".*")
@@ -114,7 +114,7 @@ def kill_master(node):
 
 
 def test_nginx_can_start_first_and_soon_stops_serving_for_a_killed_shopcache(new_node, clock):
-    node = new_node().migrate()
+    node = new_node().prepare()
     node.nginx.start()
     assert node.shop(1).refusal(503)
     hit(node.start(), "/shop/1")

@@ -124,7 +124,7 @@ def test_a_proxy_may_greet_with_a_version_of_its_own(new_node, sql, to_mysql, ve
     sql("ALTER TABLE tb_shop ADD tags JSON; UPDATE tb_shop SET tags = '[1]'")
     node = new_node()
     go_through_everything(node, sql)
-    assert (node.migrate() if sql.feed == "triggers" else node).start().shop(5).data["tags"] == [1]
+    assert node.prepare().start().shop(5).data["tags"] == [1]
 
 
 @pytest.mark.slow

@@ -44,7 +44,7 @@ def test_when_a_keep_alive_connection_dies_a_read_is_resent_but_a_delete_is_not(
 
 @pytest.mark.parametrize("rule", ["deny all;", "limit_except GET { deny all; }"])
 def test_a_delete_obeys_the_rules_of_its_location(new_node, sql, rule):
-    node = new_node().migrate()
+    node = new_node().prepare()
     node.nginx.edit("shopcache/routes.conf", "location /api/ {", "location /api/ {" + rule)
     node.nginx.edit("shopcache/site.conf", "include shopcache/routes.conf;",
                     "include shopcache/routes.conf; location = /shop/1 { %s include shopcache/pass.conf; }" % rule

@@ -123,7 +123,7 @@ class Document:
 @pytest.fixture
 def store(new_node, sql):
     sql(TABLES)
-    return new_node(server=dict(read_token="reader"), shop=None, **STORE).migrate()
+    return new_node(server=dict(read_token="reader"), shop=None, **STORE).prepare()
 
 
 def test_the_document_is_the_same_bare_and_under_api(node):
@@ -217,7 +217,7 @@ def test_what_has_no_route_is_only_in_the_schemas_that_need_it(store):
 
 
 def test_the_document_is_built_once_and_can_be_revalidated(new_node, to_mysql):
-    node = new_node(server=dict(workers=1)).migrate()
+    node = new_node(server=dict(workers=1)).prepare()
     node.configure(gone=dict(table="gone", columns="*"))
     node.allow_log("gone")
     tag = node.start().get("/openapi.json").headers["ETag"]
@@ -252,7 +252,7 @@ def test_each_token_sees_only_what_it_can_use(store):
 
 def test_hidden_sections_change_nothing_in_the_public_document(new_node):
     types = dict(table="tb_shop_type", columns="name")
-    alone = new_node(shop=None, a_b=types).migrate().start()
+    alone = new_node(shop=None, a_b=types).prepare().start()
     beside = new_node(shop=dict(readers="token"), **{"a-b": dict(types, readers="token")},
                       a_b=dict(types, relations="shop(id)")).migrate().start()
     assert Document(beside).text == Document(alone).text

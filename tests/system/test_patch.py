@@ -52,7 +52,7 @@ def test_if_match_guards_each_write(node):
 
 
 def test_if_match_takes_the_etag_that_came_through_gzip(new_node):
-    node = new_node().migrate()
+    node = new_node().prepare()
     node.nginx.edit("shopcache/site.conf", "listen", "gzip on; gzip_types application/json; listen")
     tag = node.start().get("/shop/1", {"Accept-Encoding": "gzip"}).headers["ETag"]
     assert tag.startswith("W/")

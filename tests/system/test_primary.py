@@ -41,10 +41,6 @@ def catch_up(replica, source):
     wait_until(lambda: not replica("SHOW TABLES LIKE 'caught_up'"))
 
 
-def bypass_reason(node):
-    return node.get("/readyz").json.get("data", {}).get("bypassed", {}).get("shop", "")
-
-
 def may_be_stale(response):
     return "fwd=stale" in response.headers["Cache-Status"]
 
@@ -63,7 +59,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(pair, new_node, to_my
     catch_up(new, old)
 
     old("SET GLOBAL read_only = 1")
-    wait_until(lambda: "read-only" in bypass_reason(node))
+    wait_until(lambda: "read-only" in node.bypass_reason("shop"))
     assert "read-only" in node.put(id=1, name="lost").refusal(503)
     assert may_be_stale(node.shop(1)) and may_be_stale(node.get("/shop/of/name"))
     new(f"STOP {REPLICA}; RESET {REPLICA} ALL")
@@ -116,7 +112,7 @@ def test_a_primary_that_replicates_other_data_is_served_when_the_file_says_so(pa
     node.sync()
     assert node.shop(1).name == "new"
     own("SET GLOBAL read_only = 1")
-    wait_until(lambda: "read-only" in bypass_reason(node))
+    wait_until(lambda: "read-only" in node.bypass_reason("shop"))
 
 
 def test_check_names_an_address_that_leads_to_two_servers(new_node, shared_mysql, sql, to_mysql):
@@ -154,7 +150,7 @@ def test_an_address_that_comes_to_lead_to_a_lagging_replica_fills_no_cache(pair,
     to_mysql.switch(replica.server.port)
     responses = [node.shop(2)]
     wait_until(lambda: responses.append(node.shop(2))
-               or "replica" in bypass_reason(node) and responses[-1].status == 200)
+               or "replica" in node.bypass_reason("shop") and responses[-1].status == 200)
     assert all(response.status == 503 or may_be_stale(response) for response in responses)
     assert not redis.exists("cache:shop:2")
     assert "replica" in node.put(id=3, name="lost").refusal(503)
@@ -186,7 +182,7 @@ def test_a_primary_that_is_read_only_for_a_while(set_global, start_node, sql):
     node.allow_log("is read from MySQL")
     node.shop(1)
     set_global(read_only=1)
-    wait_until(lambda: "read-only" in bypass_reason(node))
+    wait_until(lambda: "read-only" in node.bypass_reason("shop"))
     sql.rename(1, "by root")
     assert node.shop(1).name == "by root" and "FAILED  the MySQL server is read-only" in node.run("check", status=1)
     assert "read-only" in node.sync(409).refusal(409)

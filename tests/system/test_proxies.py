@@ -127,7 +127,7 @@ def test_a_proxy_that_hangs_up_on_a_command_has_it_named(redis_server, proxy_to,
 
 def test_a_redis_that_is_too_full_for_the_trial_is_not_taken_for_a_proxy(new_node, redis):
     redis.config_set("maxmemory", 1)
-    node = new_node().migrate()
+    node = new_node().prepare()
     assert "maxmemory" in (report := node.run("check", status=1)) and "A node needs" not in report
     node.allow_log("Redis refuses a command")
     node.start().wait_for_health()

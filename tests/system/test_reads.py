@@ -3,8 +3,6 @@
 import json
 import re
 
-import pytest
-
 from node import MOVABLE
 from servers import BUILD, MODULE, wait_until
 

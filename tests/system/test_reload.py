@@ -32,7 +32,6 @@ def reload_at_once(node, clock):
     """Skips the 5 s in which the old workers wait for their peers to close idle connections."""
     old = node.pids("worker")
     node.reload()
-    node.allow_log("max_lag")
     clock.advance(5)
     wait_until(lambda: not any(map(is_running, old)))
 
@@ -175,7 +174,7 @@ def test_a_problem_that_the_running_file_has_too_does_not_refuse_a_reload(start_
 @pytest.mark.module
 @pytest.mark.parametrize("size, has_file", [("8M", True), ("16M", False)])
 def test_no_room_for_a_second_file_does_not_refuse_a_reload(new_node, size, has_file):
-    node = new_node(local=dict(size="8M", max_age="1h"), kind=dict(table="tb_shop_type", columns="*")).migrate()
+    node = new_node(local=dict(size="8M", max_age="1h"), kind=dict(table="tb_shop_type", columns="*")).prepare()
     hit(node.start(env=node.preload("small_disk")), "/shop/1")
     node.configure(local=dict(size=size), shop=dict(readers="token"))
     node.allow_log(*["No space left on device; nginx passes every read on"] * (not has_file))
@@ -225,7 +224,6 @@ def test_a_reload_whose_workers_never_become_ready_is_undone_and_the_next_one_wo
 
 
 def test_a_trial_that_hangs_gives_way_to_the_next_hup(node, to_mysql, clock):
-    node.allow_log("max_lag")
     node.configure(shop=dict(columns="name"))
     hold = to_mysql.hold_selects(times=1)
     node.process.send_signal(signal.SIGHUP)
@@ -260,7 +258,7 @@ def test_a_reload_goes_ahead_while_a_backend_is_down_already(node, to_redis):
 
 
 def test_a_retired_worker_has_nginx_close_a_connection_that_is_in_use(new_node):
-    node = new_node(server=dict(workers=1)).migrate()
+    node = new_node(server=dict(workers=1)).prepare()
     node.nginx.edit("shopcache/upstream.conf", "keepalive_timeout 2s", "keepalive_timeout 1h")
     node.nginx.edit("shopcache/upstream.conf", "keepalive_requests 1000", "keepalive_requests 1000000")
     node.start().shop(1)
@@ -277,7 +275,6 @@ def test_a_retired_worker_closes_a_connection_that_its_peer_keeps(node, clock):
     kept.get("/healthz")
     node.reload()
     assert [kept.get("/shop/1").status for _ in range(3)] == [200] * 3
-    node.allow_log("max_lag")
     clock.advance(5)
     wait_until(lambda: not any(map(is_running, workers)))
 
@@ -286,7 +283,6 @@ def test_children_that_hang_are_replaced(node, clock):
     victims = node.pids("worker") + node.pids("keeper")
     for role in ("worker", "keeper"):
         node.pause(role)
-    node.allow_log("max_lag")
     # The master counts half a second of silence at most in each of its ticks.
     wait_until(lambda: clock.advance(0.5) or not any(map(is_running, victims)), seconds=10)
     node.wait_for_log("hangs; killing it")
@@ -306,7 +302,7 @@ def test_term_gives_up_on_a_request_at_its_deadline(node, to_mysql, clock):
 
 
 def test_systemd_is_told_when_the_node_is_ready_and_when_it_stops(new_node):
-    node = new_node().migrate()
+    node = new_node().prepare()
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(path := str(node.folder / "notify"))
         manager.settimeout(20)

@@ -27,14 +27,9 @@ def in_redis(node, path):
     return second
 
 
-def bypassed(node):
-    """Each entity that is read from MySQL, with the reason."""
-    return node.get("/readyz").data.get("bypassed", {})
-
-
 def wait_for_bypass(node, reason):
     """Until the keeper has noticed by itself."""
-    wait_until(lambda: reason in bypassed(node).get("shop", ""))
+    wait_until(lambda: reason in node.bypass_reason("shop"))
 
 
 def wait_for_logged_bypass(node, clock, reason):
@@ -48,12 +43,6 @@ def outlast_creation_second(sql):
     """A user who cannot see triggers goes by when the table was made, which is in whole seconds."""
     wait_until(lambda: sql.value("SELECT MAX(create_time) < SYSDATE() - INTERVAL 1 SECOND "
                                  "FROM information_schema.tables WHERE table_schema = DATABASE()"))
-
-
-@pytest.fixture
-def ready_node(new_node, feed):
-    """Makes nodes that have what their feed needs, and are not started yet."""
-    return lambda **sections: new_node(**sections).migrate() if feed == "triggers" else new_node(**sections)
 
 
 @pytest.mark.triggers
@@ -73,8 +62,8 @@ def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_fixed
     sql(LOSSES[loss])
     is_synced = loss in ("a swap and a drop", "all triggers")  # The keeper has to notice the others by itself.
     node.sync() if is_synced else wait_for_bypass(node, "trigger")
-    assert re.search("trigger.*shopcache migrate", bypassed(node)["shop"])
-    assert node.shop(1).name == "unrecorded" and bypassed(node).keys() == {"shop"}
+    assert re.search("trigger.*shopcache migrate", node.bypass_reason("shop"))
+    assert node.shop(1).name == "unrecorded" and node.bypassed().keys() == {"shop"}
     sql.rename(1, "again")
     assert node.shop(1).name == "again" and node.get("/type/1").source == "redis"
 
@@ -113,7 +102,7 @@ def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
     to_mysql.hold("position IS NULL").wait()
     to_redis.restore()
     redis_server.restart()
-    wait_until(lambda: node.shop(2).source == "redis" or "trigger" in bypassed(node).get("shop", ""))
+    wait_until(lambda: node.shop(2).source == "redis" or "trigger" in node.bypass_reason("shop"))
     assert node.shop(1).name == "new"
 
 
@@ -131,7 +120,7 @@ def test_after_a_missed_invalidation_the_written_tables_triggers_are_checked_at_
     node.rename(1, "new")
     polls.release()
     to_mysql.wait_for("position IS NULL", 2)
-    assert "trigger" in bypassed(node)["shop"]
+    assert "trigger" in node.bypass_reason("shop")
 
 
 @pytest.mark.triggers
@@ -241,10 +230,10 @@ def test_a_keeper_does_not_take_the_row_that_a_dump_is_about_to_insert(node, sql
     node.wait_for_health()
 
 
-def test_two_databases_may_not_share_keys(node, ready_node, mysql_server):
+def test_two_databases_may_not_share_keys(node, new_node, mysql_server):
     other = Database(mysql_server)
     other.rename(1, "other")
-    second = ready_node(mysql=dict(database=other.name))
+    second = new_node(mysql=dict(database=other.name)).prepare()
     with ThreadPoolExecutor() as pool:  # Each waits up to a second, to see the lease renewed.
         runs = [pool.submit(second.run, *command.split(), status=status) for command, status in (
             ("serve", 2), ("check", 1), ("warm shop 1", 2), ("purge shop --all", 2))]
@@ -254,14 +243,14 @@ def test_two_databases_may_not_share_keys(node, ready_node, mysql_server):
     assert [second.start().shop(1).name == "other", node.shop(1).name == "other"] == [True, False]
 
 
-def test_a_running_node_that_meets_another_databases_lease_reads_mysql(ready_node, mysql_server, redis_server, clock):
-    node, other = ready_node(mysql=dict(max_lag="1h")).start(), Database(mysql_server)
+def test_a_running_node_that_meets_another_databases_lease_reads_mysql(new_node, mysql_server, redis_server, clock):
+    node, other = new_node(mysql=dict(max_lag="1h")).prepare().start(), Database(mysql_server)
     other.rename(1, "other")
     name = node.shop(1).name
     with contextlib.closing(Proxy(redis_server.port)) as late:
         late.refuse()
-        second = ready_node(mysql=dict(database=other.name, max_lag="1h"), local=dict(size=0), shop=dict(pin=2),
-                            redis=dict(address=f"127.0.0.1:{late.port}"))
+        second = new_node(mysql=dict(database=other.name, max_lag="1h"), local=dict(size=0), shop=dict(pin=2),
+                          redis=dict(address=f"127.0.0.1:{late.port}")).prepare()
         second.allow_log("Redis is down")
         second.start()
         late.restore()
@@ -316,7 +305,7 @@ def test_a_node_that_loses_its_privilege_on_the_change_table_reads_mysql_and_lea
     sql(f"REVOKE SELECT ON shopcache_changes FROM {sql.name}@localhost")
     wait_for_bypass(loser, "the change table is missing, or closed to this user")
     sql.rename(1, "new")
-    assert loser.shop(1).name == "new" and not bypassed(node)
+    assert loser.shop(1).name == "new" and not node.bypassed()
     sql.sync()
     assert node.metric("sweeps_total") == 1 and loser.metric("sweeps_total") == 0
 

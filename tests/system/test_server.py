@@ -44,7 +44,7 @@ def test_stopping_leaves_no_process_or_socket(node, how):
 
 
 def test_the_rebuild_thread_does_not_end_while_its_worker_cleans_up_the_libraries(new_node):
-    node = new_node(server=dict(workers=1)).migrate()
+    node = new_node(server=dict(workers=1)).prepare()
     node.allow_log("threads ending at exit")
     node.start(env=node.preload("slow_thread_end")).stop()
     assert re.findall(r"threads ending at exit: (\d)", node.log) == ["0"] * 3
@@ -143,7 +143,7 @@ def test_peers_that_leave_stall_or_babble_do_no_harm(start_node, to_mysql):
 
 @pytest.mark.parametrize("module", sorted({False, USES_MODULE}))
 def test_the_microcache_serves_repeats_but_keeps_methods_and_monitoring_apart(new_node, module):
-    node = new_node(module=module).migrate()
+    node = new_node(module=module).prepare()
     node.nginx.use_microcache()
     assert node.start().request("HEAD", "/shop/1").body == b""
     assert {node.shop(1).data["id"] for _ in range(50)} == {1}
@@ -154,7 +154,7 @@ def test_the_microcache_serves_repeats_but_keeps_methods_and_monitoring_apart(ne
 
 
 def test_a_revalidation_does_not_fill_the_microcache(new_node):
-    node = new_node(module=False).migrate()
+    node = new_node(module=False).prepare()
     node.nginx.use_microcache()
     tag = node.start().connect().get("/shop/1").headers["ETag"]
     assert node.get("/shop/1", {"If-None-Match": tag}).status == 304
@@ -162,7 +162,7 @@ def test_a_revalidation_does_not_fill_the_microcache(new_node):
 
 
 def test_browsers_are_told_to_ask_again_unless_nginx_says_otherwise(new_node):
-    node = new_node().migrate().start()
+    node = new_node().prepare().start()
     responses = [node.shop(1), node.shop(999), node.get("/shop/of/name"), node.request("HEAD", "/shop/1"),
                  node.get("/shop/1", {"If-None-Match": node.shop(1).headers["ETag"]}), node.shop("x")]
     assert [response.status for response in responses] == [200, 404, 200, 200, 304, 400]
