@@ -9,7 +9,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
-# The four libraries that the service stands on. pkg-config's mysqlclient is MariaDB's or Oracle's.
+# The four libraries that the service stands on. pkg-config's mysqlclient is MariaDB's or MySQL's.
 PKG_CHECK_MODULES([CORE], [fcgi hiredis >= 0.14 mysqlclient json-c >= 0.15])
 PKG_CHECK_MODULES([SUPPORT], [libevent_core libxxhash libsodium liburiparser libzstd zlib])
 

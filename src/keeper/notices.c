@@ -36,7 +36,7 @@ static void on_renewed(UNUSED const redisReply *reply, void *argument)
     notices->have_begun = true;
 }
 
-/* Subscribing again changes nothing on a good link, exposes a hung one, and mends a lost one. */
+/* Subscribing again changes nothing on a good link, exposes a hung one, and reopens a lost one. */
 static void renew(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
 {
     struct notices *notices = argument;

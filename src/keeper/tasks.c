@@ -79,7 +79,7 @@ static const struct {
     {flush,            ROLE_FEED,   NODE,   EACH_PASS,   0},
 
     {save_description, ROLE_MAINTENANCE, SOURCE, 2 * SECOND,  MYSQL_UP | SERVED},
-    {maintain_hot_ids,     ROLE_MAINTENANCE, ENTITY, EACH_PASS,   SERVED},
+    {maintain_hot_ids, ROLE_MAINTENANCE, ENTITY, EACH_PASS,   SERVED},
     {audit,            ROLE_MAINTENANCE, ENTITY, AUDIT_EVERY, MYSQL_UP | SERVED},
     {prune,            ROLE_MAINTENANCE, SOURCE, 2 * SECOND,  WRITABLE | TRIGGERS | HAS_LOG},
     {restore_pins,     ROLE_MAINTENANCE, ENTITY, SECOND,      MYSQL_UP | SERVED},
@@ -228,7 +228,6 @@ static unsigned conditions_now(const struct tasks *tasks, const struct entity *e
            (health_is_open(health, BREAKER_MYSQL) ? MYSQL_DOWN : up) |
            (config_has_binlog(entity->config->mysql) ? BINLOG : TRIGGERS) |
            (health->feed == FEED_ON ? HAS_LOG : 0U) |
-
            (tasks->feed && tasks->feed->needs_watch ? SCHEMA_CHANGED : 0U) |
            (is_served(health, entity) ? SERVED : 0U);
 }

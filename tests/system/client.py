@@ -68,7 +68,7 @@ class Pending:
 
 
 class FastCGI:
-    """One kept connection, straight to a worker."""
+    """One keep-alive connection, straight to a worker."""
 
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)

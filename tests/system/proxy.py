@@ -197,7 +197,7 @@ class MySQLProxy(Proxy):
             packet, link.unread = link.unread[:end], link.unread[end:]
             command, argument = packet[4:5] if packet[3] == 0 else None, packet[5:]
             if command == self.QUERY:
-                yield argument.removeprefix(b"\0\1")  # Oracle's client says that it has no attributes.
+                yield argument.removeprefix(b"\0\1")  # MySQL's client says that it has no attributes.
             elif command == self.DUMP:
                 yield b"BINLOG DUMP"
             elif command == self.PREPARE:
@@ -225,7 +225,7 @@ class RestartHidingProxy:
 
     @contextlib.contextmanager
     def hiding(self):
-        """First lets Redis answer what it has been sent: a request that died with it would hang its sender."""
+        """First lets Redis reply to what it has been sent: a request that died with it would hang its sender."""
         with self.lock:
             for server, replies in self.upstreams.values():
                 with contextlib.suppress(OSError):

@@ -21,7 +21,7 @@ from pymysql.constants import CLIENT
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SHOPCACHE_BUILD", ROOT / "build")).resolve()
 
-# Other servers to test against: the paths of Oracle's mysqld, and of a valkey-server.
+# Other servers to test against: the paths of MySQL's mysqld, and of a valkey-server.
 MYSQL8 = os.environ.get("SHOPCACHE_MYSQLD")
 REDIS = os.environ.get("SHOPCACHE_REDIS_SERVER", "redis-server")
 
@@ -37,7 +37,7 @@ BLOCK_SIZE = 400
 
 FEEDS = ["triggers", "binlog"]
 
-# What each feed needs of a server, and what gives Oracle's GTIDs. MariaDB always has them.
+# What each feed needs of a server, and what turns on MySQL's GTIDs. MariaDB always has them.
 SERVER_OPTIONS = dict(triggers=[],
                       binlog=["--log-bin=binlog", "--server-id=1", "--binlog-format=ROW", "--sync-binlog=0",
                               *(["--gtid-mode=OFF"] if MYSQL8 else [])])
@@ -193,7 +193,7 @@ class MySQL(Server):
         server, data = MYSQL8 or program("mariadbd"), self.folder / "data"
         if not data.exists():
             shutil.copytree(self.empty_data(server), data, ignore=shutil.ignore_patterns("auto.cnf"))
-        # Oracle's has no TLS here, so that the proxy can read what passes.
+        # MySQL has no TLS here, so that the proxy can read what passes.
         options = ["--skip-log-bin", "--mysqlx=OFF", "--tls-version=", "--performance-schema=OFF",
                    "--event-scheduler=OFF"] if MYSQL8 else []
         return self.spawn([*self.command(server, data), *options, f"--user={getpass.getuser()}", "--socket=socket",

@@ -188,7 +188,7 @@ def test_with_mysql_down_a_pin_fails_whole_and_what_drops_an_entry_asks_first(op
     page = open_dashboard(node)
     node.allow_log("MySQL is down")
     to_mysql.refuse()
-    wait_for(lambda: "MySQL away" in page.texts(".badge.bad"))
+    wait_for(lambda: "MySQL down" in page.texts(".badge.bad"))
     page.look_up(1)
     assert page.press("#shown button[value=pin]") == "Pin shop 1 failed: MySQL is down."
     assert "MySQL" in node.run("warm", "shop", 1, status=1)

@@ -41,7 +41,7 @@ async function post(path) {
 }
 
 function mayGoAhead(name, action, { mysql }) {
-  return action === 'pin' || mysql.state !== 'away' || confirm(`MySQL is not answering. If you ${action} ${name}, `
+  return action === 'pin' || mysql.state !== 'away' || confirm(`MySQL is down. If you ${action} ${name}, `
     + `its readers may get 503 until MySQL is back${action === 'purge' ? ", as may those of its entity's lists" : ''}. Go ahead?`);
 }
 

@@ -25,7 +25,7 @@ async function send(path, method, token) {
     const response = await fetch(`/admin/api/${path}`, { method, headers, signal });
     return [response, await response.text()];
   } catch (error) {
-    throw new NoResponse(signal.aborted ? `no answer came in ${PATIENCE_MS / 1000} s` : 'nginx cannot be reached');
+    throw new NoResponse(signal.aborted ? `no response came in ${PATIENCE_MS / 1000} s` : 'nginx cannot be reached');
   }
 }
 
@@ -47,5 +47,5 @@ export async function call(path, { method = 'GET', token = sessionStorage.token 
     throw new Error(path === 'status' ? 'the token is too long for nginx' : 'nginx does not take that id in a URL');
   }
   throw status >= 502 ? new NoResponse('shopcache is not answering')
-    : new Error(status === 414 ? 'the id is too long for nginx' : `nginx answered with status ${status}, in place of shopcache`);
+    : new Error(status === 414 ? 'the id is too long for nginx' : `nginx responded with status ${status}, in place of shopcache`);
 }

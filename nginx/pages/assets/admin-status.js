@@ -7,9 +7,10 @@ const count = (number, one, many = `${one}s`) => `${number.toLocaleString()} ${n
 
 function showBadges({ feedSource, health, metrics }) {
   const judged = (text, isGood) => element(isGood ? 'span.badge.good' : 'span.badge.bad', {}, text);
+  const server = (name, state) => judged(`${name} ${state === 'away' ? 'down' : state}`, state === 'up');
   part('health').replaceChildren(
-    judged(`Redis ${health.redis}`, health.redis === 'up'),
-    judged(`MySQL ${health.mysql}`, health.mysql === 'up'),
+    server('Redis', health.redis),
+    server('MySQL', health.mysql),
     judged(`feed from ${feedSource}: ${health.feed}, lag ${metrics.feed_lag_seconds.toFixed(1)} s`,
       health.feed === 'on' && metrics.feed_lag_seconds < 1),
     judged(`audit: ${metrics.audit_wrong_total} wrong of ${metrics.audit_checked_total}`, !metrics.audit_wrong_total),

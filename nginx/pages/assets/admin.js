@@ -40,7 +40,7 @@ function markAge(subject, { time, cause, hasResponded }, panels) {
   const isOld = Boolean(cause) || Date.now() - time > OLD_MS;
   panels.forEach((id) => part(id).classList.toggle('old', isOld));
   const age = hasResponded ? `old, from ${new Date(time).toLocaleTimeString()}` : 'unknown';
-  return isOld ? `${subject} are ${age}: ${cause || 'the node is slow to answer'}.` : '';
+  return isOld ? `${subject} are ${age}: ${cause || 'the node is slow to respond'}.` : '';
 }
 
 function openBoard() {

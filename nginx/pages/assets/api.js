@@ -21,7 +21,7 @@ const CAUSES = {
   slow: /took too long/,
   large: /larger than|too many rows/,
   unreadable: /shopcache check/,
-  away: /not answering/,
+  down: /not answering/,
 };
 
 export class Failure extends Error {

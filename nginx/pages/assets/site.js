@@ -50,7 +50,7 @@ async function attempt(render, tries) {
     if (error.isPassing) {
       offerRetry(render, tries, error.message);
     } else {
-      showDeadEnd(error.reason === 'absent' ? words.noShop : words.refused, error instanceof Failure ? error.message : words.badAnswer);
+      showDeadEnd(error.reason === 'absent' ? words.noShop : words.refused, error instanceof Failure ? error.message : words.badResponse);
     }
     return;
   }
