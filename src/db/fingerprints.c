@@ -2,7 +2,11 @@
 
 #include <xxhash.h>
 
-/* Each query selects a table's name and some values. The list of table names is appended to it. */
+/*
+ * Each query selects a table's name and some values. The list of table names is appended to it.
+ * Every ALTER changes create_time, but that has whole seconds. Only the columns' definitions show a
+ * second ALTER in the same second.
+ */
 enum part {
     PART_TABLES,
     PART_COLUMNS,
@@ -14,9 +18,9 @@ static const char *const queries[PART_COUNT] = {
     "SELECT table_name, UNIX_TIMESTAMP(create_time), engine, @@global.time_zone, " GLOBAL_OFFSETS
     ", '', '', '' "
     "FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name IN (",
-    "SELECT table_name, column_name, CONCAT_WS(' ', ordinal_position, column_type, "
-    "collation_name), "
-    "column_key, extra, is_nullable, column_default IS NULL, generation_expression "
+    "SELECT table_name, column_name, "
+    "CONCAT_WS(' ', ordinal_position, column_type, collation_name, column_default IS NULL), "
+    "column_key, extra, is_nullable, column_default, generation_expression "
     "FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name IN (",
     "SELECT event_object_table, trigger_name, UNIX_TIMESTAMP(created), '', '' "
     "FROM information_schema.triggers "

@@ -317,3 +317,18 @@ def test_triggers_that_were_made_anew_by_hand_while_no_node_ran_are_noticed(node
     trigger = sql("SHOW CREATE TRIGGER shopcache_shop_update")[0][2]
     sql(f"DROP TRIGGER shopcache_shop_update; {UNRECORDED}; {trigger}")
     assert node.start().shop(1).name == "unrecorded"
+
+
+@pytest.mark.triggers
+@pytest.mark.parametrize("alters", [
+    [f"DROP a, ADD a CHAR(1) DEFAULT '{letter}'" for letter in "xy"],
+    [f"MODIFY a CHAR(1) COLLATE utf8mb4_{name}" for name in ("bin", "general_ci")],
+    ["MODIFY a CHAR(1) FIRST", "MODIFY a CHAR(1) AFTER id"]], ids=["default", "collation", "order"])
+def test_each_of_several_alters_in_one_second_costs_a_flush(start_node, sql, redis, alters):
+    sql("CREATE TABLE item (id INT PRIMARY KEY, a CHAR(1)) CHARSET utf8mb4; INSERT INTO item VALUES (1, 'a')")
+    node = start_node(shop=None, item=dict(table="item", columns="a"), local=dict(size=0))
+    for alter in alters * 3:
+        assert in_redis(node, "/item/1").data["a"] == sql.value("SELECT a FROM item")
+        sql("ALTER TABLE item " + alter)
+        node.sync()
+        assert not redis.exists("cache:item:1")
