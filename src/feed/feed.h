@@ -81,6 +81,7 @@ struct feed {
     struct primacy primacy;
     bool needs_watch;
     int64_t sync_goal;  /* see sync.h; 0 while there is none */
+    bool has_met_goal;  /* every entity has reached `sync_goal`, and only flushes are left */
     bool is_denied;     /* the last failure to reach the change table was a missing privilege */
     size_t next_hidden; /* the table state whose hidden triggers are checked next */
     struct sweeps sweeps;

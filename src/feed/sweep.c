@@ -22,6 +22,7 @@ struct sweep {
     struct scan scan;
     enum key_kind kind; /* KEY_OTHER until it begins */
     bool has_ended;
+    bool is_awaited;
     size_t count;
     struct member members[CONFIG_MAX_ENTITIES];
 };
@@ -176,6 +177,22 @@ const struct slots *sweeps_result(const struct sweeps *sweeps, const struct enti
             return &member->slots;
     }
     return NULL;
+}
+
+void sweeps_await(struct sweeps *sweeps)
+{
+    struct sweep *sweep = NULL;
+    LIST_FOREACH(sweep, &sweeps->all, all)
+        sweep->is_awaited = true;
+}
+
+bool sweeps_are_awaited(const struct sweeps *sweeps)
+{
+    const struct sweep *sweep = NULL;
+    LIST_FOREACH(sweep, &sweeps->all, all)
+        if (sweep->is_awaited)
+            return true;
+    return false;
 }
 
 void sweeps_drop_unwanted(struct sweeps *sweeps)

@@ -29,5 +29,9 @@ bool sweeps_run(struct sweeps *sweeps, struct backends *backends);
 const struct slots *sweeps_result(const struct sweeps *sweeps, const struct entity *entity,
                                   struct redis_line line, uint64_t token);
 
+/* Notes the sweeps under way. sweeps_are_awaited is true until each of those has been dropped. */
+void sweeps_await(struct sweeps *sweeps);
+bool sweeps_are_awaited(const struct sweeps *sweeps);
+
 void sweeps_drop_unwanted(struct sweeps *sweeps);
 void sweeps_clear(struct sweeps *sweeps);

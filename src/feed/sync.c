@@ -12,6 +12,7 @@ void sync_begin(struct feed *feed, int64_t now)
         wanted <= backends->node->synced_at[backends->health->sync_slot])
         return;
     feed->sync_goal = now;
+    feed->has_met_goal = false;
     feed->needs_watch = true;
     for (size_t i = 0; i < feed->entities->source_count; i++) {
         struct table_state *state = &feed->table_states[i];
@@ -43,7 +44,10 @@ int64_t sync_finish(struct feed *feed, int64_t pause)
     if (!feed->sync_goal)
         return pause;
     size_t unsynced = backends->health->unsynced_entity = find_unsynced(feed);
-    if (unsynced < feed->entities->count || !LIST_EMPTY(&feed->sweeps.all))
+    if (unsynced == feed->entities->count && !feed->has_met_goal)
+        sweeps_await(&feed->sweeps);
+    feed->has_met_goal = unsynced == feed->entities->count;
+    if (!feed->has_met_goal || sweeps_are_awaited(&feed->sweeps))
         return MIN(pause, 1 + (clock_steady() - feed->sync_goal) / 4);
 
     /* Nothing tells which local copies of a bypassed entity are old, so all of them go. */

@@ -119,6 +119,33 @@ def test_a_sync_says_which_entity_has_no_triggers(new_node):
     assert "shop has no triggers" in node.start().sync(409).refusal(409)
 
 
+@pytest.mark.slow
+@pytest.mark.binlog
+def test_an_entity_that_is_flushed_again_and_again_does_not_hold_up_a_sync(start_node, sql, redis):
+    sql("CREATE TABLE box (id INT PRIMARY KEY); "
+        "CREATE TABLE item (id INT PRIMARY KEY, box INT, FOREIGN KEY (box) REFERENCES box (id) ON DELETE CASCADE)")
+    node = start_node(local=LASTING, item=dict(table="item", columns="*"))
+    node.allow_log("item is read from MySQL")
+    node.shop(1)
+    redis.eval("for n = 1, 200000 do redis.call('SET', 'other:' .. n, '') end", 0)  # A flush has to scan these.
+    sql(cascade := "INSERT INTO box VALUES (1); DELETE FROM box; DO SLEEP(0.01)")
+    sql.rename(1, "new")
+    pending = node.send("POST", "/admin/api/sync")
+    while not has_responded(pending):
+        sql(cascade)
+    assert pending.result().status == 200 and node.shop(1).name == "new"
+
+
+@pytest.mark.slow
+@pytest.mark.binlog
+def test_a_sync_names_the_entity_that_the_feed_has_not_caught_up_with(start_node, sql, to_mysql):
+    node = start_node(mysql=dict(max_lag="1h", timeout="1m"))
+    node.sync()
+    assert to_mysql.forget_links_that_sent(b"BINLOG DUMP")
+    sql.rename(1, "new")
+    assert "has not caught up with shop;" in node.sync(503).refusal(503)
+
+
 def give_up(node, clock):
     """The message of a sync whose time runs out."""
     pending = begin_sync(node)
