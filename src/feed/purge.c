@@ -15,6 +15,11 @@ static bool warn(const char *reason)
     return false;
 }
 
+static bool warn_of_failure(const struct db *db)
+{
+    return warn(db_fault(db) == DB_ALTERED ? bypass_explain(BYPASS_OLD_FORMAT) : db_error(db));
+}
+
 static bool may_log(const struct backends *backends)
 {
     enum bypass_reason bypass = backends->health->server_bypass;
@@ -77,7 +82,7 @@ bool purge_ids(struct backends *backends, struct entity *entity, const char *con
     if (config_has_binlog(entity->config->mysql))
         return done && change_purge_token(backends, entity) && withdraw_lists(backends, entity);
     *logs = *logs && may_log(backends) &&
-            (changes_record(backends->db, entity, ids, count) || warn(db_error(backends->db)));
+            (changes_record(backends->db, entity, ids, count) || warn_of_failure(backends->db));
     return done;
 }
 
@@ -87,7 +92,7 @@ bool purge_all(struct backends *backends, const struct entity *entity)
     if (!config_has_binlog(entity->config->mysql) && may_log(backends) &&
         !(entity_is_list(entity) ? changes_record(backends->db, entity, &(const char *){NULL}, 1)
                                  : changes_leave_gap(backends->db, entity, 0)))
-        warn(db_error(backends->db));
+        warn_of_failure(backends->db);
     if (!is_withdrawn)
         return false;
 

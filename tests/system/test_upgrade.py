@@ -65,6 +65,8 @@ def replay(site, correct=lambda question, old: None):
     site.node.allow_log("shopcache migrate", "shopcache_changes' doesn't exist")
     site.node.start().wait_for_health()
     for question, old in site.read("answers.json"):
+        if question.get("command", "").startswith("status"):
+            site.node.sync()  # A purge of a row has begun a flush of its lists, during which Redis is "recovering".
         inspects = question.get("request", "").startswith("GET /admin/api/shop/")
         new = wait_until(lambda: inspect_local_copy(site, question)) if inspects else site.ask(question)
         correct(question, old)
@@ -158,6 +160,7 @@ def test_a_node_that_meets_format_1_reads_mysql_takes_writes_and_says_what_to_ru
     advice = 'the change table has format 1; run "shopcache migrate"'
     node.wait_for_log("shop is read from MySQL: " + advice)
     assert re.search(r"(?s)format 1.*shopcache migrate", node.run("check"))
+    assert advice in node.run("purge", "shop", "--all")
     assert node.get("/readyz").data["bypassed"].items() >= {("shop", advice), ("coupon", advice)}
     assert node.shop(2).status == 200 and node.get("/coupon/tea").data["off"] == 1
     node.rename(1, "by the API")
