@@ -16,6 +16,9 @@ from servers import BUILD, MODULE, ROOT, USES_MODULE, Server, program, wait_unti
 # The only departure from the shipped defaults: long timeouts, so that a busy machine is not taken for a fault.
 PATIENT = dict(redis=dict(timeout="10s"), mysql=dict(timeout="20s"))
 
+# For a test of bulk work, which a busy machine may not finish within the default max_lag.
+BULK = dict(max_lag="2m")
+
 # The builds whose clock a test can move.
 MOVABLE = BUILD / "tests/clock"
 

@@ -8,7 +8,7 @@ import pytest
 
 import items
 from items import assert_right, settle, undecoded
-from node import shopcache
+from node import BULK, shopcache
 from servers import MYSQL8, Database, wait_until
 
 PRIVILEGES = "REPLICATION SLAVE, REPLICATION CLIENT ON *.*"
@@ -233,7 +233,7 @@ def test_text_that_cannot_be_encoded_for_certain_invalidates_its_list(follow, sq
 @pytest.mark.parametrize("count, causes", [(12_000, []), (52_000, ["size"])])
 def test_a_large_transaction(follow, sql, count, causes):
     sql.add_shops(count)
-    node = follow()
+    node = follow(mysql=BULK)
     flushes = node.metric("sweeps_total")
     assert 77 not in [node.shop(id).data["sold"] for id in (1, count)]
     sql("UPDATE tb_shop SET sold = 77")

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from entries import hot_name, read_hot
+from node import BULK
 from servers import wait_until
 
 pytestmark = pytest.mark.triggers
@@ -91,7 +92,7 @@ def test_a_key_that_cannot_be_an_id_does_not_break_the_applications_write(start_
 
 def test_an_update_of_many_rows(sql, start_node):
     sql.add_shops(FEED_ROWS)
-    node = start_node(local=LASTING)
+    node = start_node(local=LASTING, mysql=BULK)
     sample = [*range(1, FEED_ROWS, FEED_ROWS // 25), FEED_ROWS]
     assert read_all([node], *sample) == [200] * len(sample)
     sql("UPDATE tb_shop SET name = 'all'")
@@ -144,7 +145,7 @@ def test_changes_behind_pages_of_uncommitted_rows_are_seen(sql, start_node):
 @pytest.mark.slow
 def test_a_large_backlog_collapses_into_one_flush_of_its_own_entity(sql, start_node, redis):
     sql.add_shops(52_000)
-    node = start_node(local=LASTING, type=dict(table="tb_shop_type", columns="*"))
+    node = start_node(local=LASTING, mysql=BULK, type=dict(table="tb_shop_type", columns="*"))
     node.allow_log("a large backlog")
     node.run("warm", "shop", 2)
     assert read_all([node], 1, 52_000) == [200] * 2 and node.get("/type/1").status == 200

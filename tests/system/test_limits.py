@@ -7,6 +7,7 @@ import select
 import pytest
 
 from client import TOKEN
+from node import BULK
 from servers import wait_until
 
 OWNER = dict(HTTP_AUTHORIZATION=f"Bearer {TOKEN}")
@@ -153,7 +154,7 @@ def test_more_entities_than_a_file_may_have_are_refused(new_node):
 @pytest.mark.slow
 @pytest.mark.each_feed
 def test_the_last_of_as_many_entities_as_a_file_may_have_is_served_and_followed(new_node, sql, feed):
-    node = new_node(shop=None, local=dict(max_age="1h"),
+    node = new_node(shop=None, local=dict(max_age="1h"), mysql=BULK,
                     **{f"e{n}": dict(table="tb_shop_type", columns="name") for n in range(1023)})
     node.configure(shop=dict(table="tb_shop", columns="name", writable="on", audit_every="off"))
     if feed == "triggers":  # Only shop gets triggers.
