@@ -132,6 +132,7 @@ static void take_polled(const struct span *cells, void *argument)
  */
 bool changes_poll(struct db *db, struct pending *const *pages, size_t count)
 {
+    assert(count);
     struct db_value values[CONFIG_MAX_ENTITIES];
     int64_t heads[CONFIG_MAX_ENTITIES];
     struct buf sql = {0};

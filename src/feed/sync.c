@@ -43,7 +43,8 @@ int64_t sync_finish(struct feed *feed, int64_t pause)
     struct backends *backends = feed->backends;
     if (!feed->sync_goal)
         return pause;
-    size_t unsynced = backends->health->unsynced_entity = find_unsynced(feed);
+    size_t unsynced = find_unsynced(feed);
+    backends->health->unsynced_entity = unsynced;
     if (unsynced == feed->entities->count && !feed->has_met_goal)
         sweeps_await(&feed->sweeps);
     feed->has_met_goal = unsynced == feed->entities->count;

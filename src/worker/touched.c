@@ -73,7 +73,8 @@ bool touched_look(struct touched *touched, struct backends *backends,
 
 /*
  * A change table of format 1 has no column for a key that is not a number. The write goes ahead
- * without its record: no node uses Redis until `migrate` has upgraded the table, and a flush follows.
+ * without its record: no node uses Redis until `migrate` has upgraded the table, and a flush
+ * follows.
  */
 static bool add_record(const struct touch *touch, struct backends *backends)
 {
