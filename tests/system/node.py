@@ -114,9 +114,11 @@ class Node(Server):
         """Stops everything, and fails if the log has a line that the test did not allow."""
         for connection in self.connections:
             connection.close()
-        if self.process:  # A test that failed may have left some paused.
+        # A test that failed may have left some paused. The others get no SIGCONT: it would hang one that is
+        # exiting, whose threads LeakSanitizer is stopping.
+        if self.process:
             with contextlib.suppress(ProcessLookupError):
-                signal_all(children_of(self.process.pid), signal.SIGCONT)
+                signal_all([pid for pid in children_of(self.process.pid) if state_of(pid) == "T"], signal.SIGCONT)
         status = self.stop()
         # A master that was killed leaves its files, from which nginx may still respond.
         if self.pool and self.front.process and not status and not self.socket.exists():
