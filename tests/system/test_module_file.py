@@ -126,7 +126,7 @@ def test_nginx_can_start_first_and_soon_stops_serving_for_a_killed_shopcache(new
 @pytest.mark.parametrize("file, change", [("left", "write"), ("removed", "write"), ("unset", "write"),
                                           ("unset", "sync")])
 def test_a_successor_acknowledges_no_change_while_nginx_may_send_a_killed_masters_responses(
-        node, sql, clock, file, change):
+        node, sql, redis, clock, file, change):
     hit(node, "/shop/1")
     killed_at = time.monotonic()
     kill_master(node)
@@ -142,6 +142,7 @@ def test_a_successor_acknowledges_no_change_while_nginx_may_send_a_killed_master
         node.rename(1, "new")
     else:
         sql.rename(1, "new")
+        redis.delete("cache:shop:1")  # The keeper cannot be relied on after its steady clock has gone back.
         node.sync()
     assert node.shop(1).name == "new"
     assert file == "unset" or hit(node, "/shop/1").name == "new"

@@ -335,7 +335,7 @@ def test_a_document_that_is_too_large_is_refused(new_node, sql):
                     **{f"e{n}": dict(table="tb_shop", columns="*") for n in range(20)},
                     **{f"w{n}": dict(table="t", columns="*", readers="token", writable="on") for n in range(400)})
     node.allow_log("max_lag", "migrate", "buffered to a temporary file")
-    node.start()
+    node.start(awaits_keeper=False)
     wait_until(lambda: node.get("/openapi.json", OWNER).status == 503, 120)
     assert "larger than 32 MiB" in node.get("/openapi.json", OWNER).refusal(503)
     assert len(Document(node).paths) == 2 * 20
