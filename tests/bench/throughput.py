@@ -78,14 +78,14 @@ def skewed(stack):
 def written(stack):
     """One node is behind them all, since a second would also follow each write."""
     node, load = stack.node(module=True, **LONG_LIVED).start(), zipf(SHOPS, 0.01)
-    plain = types.SimpleNamespace(socket=node.socket, nginx=types.SimpleNamespace(port=peers.nginx(stack, node.socket)))
+    plain = types.SimpleNamespace(socket=node.socket, port=peers.nginx(stack, node.socket))
     entrants = warmed({MODULE: node.port, **peers.caches(stack, plain, 1), WORKERS: plain.port}, load)
 
     @contextlib.contextmanager
     def refilled():
         """So that no run pays for the writes of the one before."""
         yield
-        stack.sql.sync()
+        node.catch_up()
         read_each(node.port, 1, SHOPS)
 
     compare(stack, "With 1% writes", {RETURN: constant(stack, node, load),
