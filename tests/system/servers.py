@@ -87,6 +87,13 @@ def wait_until(condition, seconds=20):
     return value
 
 
+def wait_until_none_left(count):
+    """For bulk work, which is as slow as the machine. Only a standstill of `count()` fails."""
+    while left := count():
+        time.sleep(0.25)
+        wait_until(lambda: count() < left)
+
+
 def accepts(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -252,12 +259,10 @@ class Database:
                 node.sync(*statuses)
 
     def wait_for_backlog(self, entity):
-        """Until the entity's changes are taken. That is as slow as the machine, so only a standstill fails."""
-        def count():
-            return self.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = %s AND position IS NULL", entity)
-        while self.feed == "triggers" and (left := count()):
-            time.sleep(0.25)
-            wait_until(lambda: count() < left)
+        """Until the entity's changes are taken."""
+        if self.feed == "triggers":
+            wait_until_none_left(lambda: self.value(
+                "SELECT COUNT(*) FROM shopcache_changes WHERE entity = %s AND position IS NULL", entity))
 
     def add_user(self, *grants):
         """Returns the settings that use the account."""

@@ -9,7 +9,7 @@ import datetime
 import pytest
 
 from entries import hot_entry, hot_name, read_hot
-from servers import wait_until
+from servers import wait_until, wait_until_none_left
 
 HEAT = dict(hot_rate=10, cool_after="4m", hot_ttl="5m", audit_every="off")
 PINNED, COOLING, ENDS = "shopcache:{shop}:pinned", "shopcache:{shop}:cooling", "shopcache:{shop}:ends"
@@ -186,7 +186,8 @@ def test_10000_ids_warmed_at_once_are_reloaded_over_the_jitter_window(sql, new_n
     assert len(slices) >= 10 and max(slices.values()) < 1300
     node.start(awaits_keeper=False)
     clock.step(600)
-    wait_until(lambda: node.metric('rebuilds_total{result="done"}') >= 10_000)
+    wait_until_none_left(lambda: redis.zcount(PINNED, 0, clock.now_ms() + 60_000))
+    assert node.metric('rebuilds_total{result="done"}') >= 10_000 and redis.zcard(PINNED) == 10_000
 
 
 @pytest.mark.parametrize("refresh_ahead, is_read", [("on", False), ("off", False), ("on", True)])
