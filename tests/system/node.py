@@ -133,6 +133,9 @@ class Node(Server):
 
     def allow_log(self, *patterns):
         self.allowed += patterns
+        # The binlog's stream has a connection of its own, and may try to open it again during any outage.
+        if any(re.search(pattern, "MySQL is down") for pattern in patterns):
+            self.allowed.append("cannot read the binlog")
 
     def wait_for_log(self, pattern, count=1):
         self.allow_log(pattern)

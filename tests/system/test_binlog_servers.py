@@ -34,7 +34,7 @@ def follow(sql, new_node):
     def start(**sections):
         items.create(sql)
         node = new_node(**items.SECTIONS, shop=None, **sections).start()
-        node.allow_log("is read from MySQL", "MySQL is down", "cannot read the binlog")
+        node.allow_log("is read from MySQL", "MySQL is down")
         assert_right(sql, node)
         return node
     return start

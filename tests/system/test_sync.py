@@ -155,7 +155,7 @@ def give_up(node, clock):
 
 def test_a_sync_that_cannot_finish_names_the_cause(start_node, to_mysql, clock):
     node = start_node(server=dict(workers=1), mysql=dict(max_lag="1h"))
-    node.allow_log("MySQL is down", "cannot read the binlog")
+    node.allow_log("MySQL is down")
     node.sync()
     keeper = node.pause("keeper")
     assert "the keeper hangs" in give_up(node, clock)
@@ -169,7 +169,7 @@ def test_a_sync_that_cannot_finish_names_the_cause(start_node, to_mysql, clock):
 
 def test_a_stop_does_not_wait_for_a_sync(start_node, to_mysql):
     node = start_node(server=dict(workers=1))
-    node.allow_log("MySQL is down", "cannot read the binlog")
+    node.allow_log("MySQL is down")
     to_mysql.refuse()
     pending = begin_sync(node)
     assert node.stop() == 0 and "stopping" in pending.result().refusal(503)
