@@ -16,6 +16,15 @@ def set_expired(redis, id, name="old"):
     redis.set(f"cache:shop:hot:{id}", hot_entry(id, name, -86_400_000))
 
 
+def overwrite(redis, key, value):
+    """A Python list becomes a Redis list, which is the wrong type for an entry."""
+    redis.delete(key)
+    if isinstance(value, list):
+        redis.rpush(key, *value)
+    else:
+        redis.set(key, value)
+
+
 def read_hot(redis, id):
     return json.loads(redis.get(f"cache:shop:hot:{id}") or "{}")
 

@@ -1,17 +1,13 @@
 """Driving the pages in Chromium."""
 
 import re
-import time
+
+from servers import wait_until
 
 
 def wait_for(condition, seconds=20):
     """As `wait_until`, with longer pauses: each question to the browser costs CPU in three processes."""
-    began = time.monotonic()
-    while not (value := condition()):
-        waited = time.monotonic() - began
-        assert waited < seconds, "the page did not get there in time"
-        time.sleep(min(0.05 + waited / 2, 0.3))
-    return value
+    return wait_until(condition, seconds, pause=lambda waited: min(0.05 + waited / 2, 0.3))
 
 
 class Page:

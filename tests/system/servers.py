@@ -77,13 +77,13 @@ def free_port():
                 continue
 
 
-def wait_until(condition, seconds=20):
+def wait_until(condition, seconds=20, pause=lambda waited: min(0.005 + waited / 20, 0.05)):
     """Returns the condition's first true value."""
     began = time.monotonic()
     while not (value := condition()):
         waited = time.monotonic() - began
         assert waited < seconds, "the condition did not come true in time"
-        time.sleep(min(0.005 + waited / 20, 0.05))
+        time.sleep(pause(waited))
     return value
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from entries import hot_entry, hot_name, now_ms, read_hot, set_expired
+from entries import hot_entry, hot_name, now_ms, overwrite, read_hot, set_expired
 from servers import wait_until
 
 
@@ -64,11 +64,7 @@ def test_a_damaged_hot_entry_is_never_taken_for_not_found(start_node, redis):
     for damage in ("garbage", "", "{}", '{"expireTime":1,"data":', '{"expireTime":"soon"}', '{"data":{"id":1}}',
                    '{"expireTime":9999999999999,"data":{}}', '{"expireTime":9999999999999,"data":{"id":2}}',
                    '{"expireTime":9999999999999,"data":"text"}', ["a list"]):
-        redis.delete("cache:shop:hot:1")
-        if isinstance(damage, list):
-            redis.rpush("cache:shop:hot:1", *damage)
-        else:
-            redis.set("cache:shop:hot:1", damage)
+        overwrite(redis, "cache:shop:hot:1", damage)
         response = node.shop(1)
         assert (response.source, response.data) == ("loaded", read_hot(redis, 1)["data"]), damage
 

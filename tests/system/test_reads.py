@@ -3,6 +3,7 @@
 import json
 import re
 
+from entries import overwrite
 from node import MOVABLE
 from servers import BUILD, MODULE, wait_until
 
@@ -103,11 +104,7 @@ def test_a_damaged_entry_is_a_miss_and_is_replaced(start_node, redis):
     node = start_node(local=NO_LOCAL)
     for damage in ('{"id":3,"name":"cut', "null", "[]", "{}", '{"id":4,"name":"another shop"}', b"\xff\x00",
                    '{"id":3,"name":7}', '{"id":3} and more', '{"id":3,"x":NaN}', ["a list"]):
-        redis.delete("cache:shop:3")
-        if isinstance(damage, list):
-            redis.rpush("cache:shop:3", *damage)
-        else:
-            redis.set("cache:shop:3", damage)
+        overwrite(redis, "cache:shop:3", damage)
         response = node.shop(3)
         assert response.source == "loaded" and json.loads(redis.get("cache:shop:3")) == response.data, damage
 
