@@ -19,9 +19,6 @@
 
 #define FEED_LATER "the change table is from a later version of shopcache; upgrade this node"
 
-/* A head that has vanished is not created again for this many ms: a dump may be loading. */
-#define FEED_RESTORE_TIME 3000
-
 /* What the feed knows of one entity. */
 struct table_state {
     struct entity *entity;

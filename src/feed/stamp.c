@@ -27,9 +27,12 @@
 
 #define LONGEST_REST 500
 
+/* A head that has vanished is not created again for this many ms: a dump may be loading. */
+#define RESTORE_TIME 3000
+
 static bool make_head(struct feed *feed, struct table_state *table_state, int64_t now)
 {
-    if (table_state->had_head_at && now - table_state->had_head_at < FEED_RESTORE_TIME)
+    if (table_state->had_head_at && now - table_state->had_head_at < RESTORE_TIME)
         return false;
     struct buf sql = {0};
     changes_add_head(&sql, table_state->entity, "0", "", false);

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "cache/description.h"
 #include "cache/policy.h"
-#include "db/schema.h"
 #include "feed/prune.h"
 #include "feed/sync.h"
 #include "feed/tail.h"
