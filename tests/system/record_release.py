@@ -115,8 +115,7 @@ def save(site, schema):
 
 def record_responses(site):
     site.restore()
-    site.node.allow_log("shopcache migrate")
-    site.node.start().wait_for_health()
+    site.start_for_questions()
     lines = []
     for question in QUESTIONS:
         response = site.ask(question)

@@ -10,7 +10,7 @@ from pathlib import Path
 from client import TOKEN
 from entries import now_ms
 from node import Node, shopcache
-from servers import CLOSED_PORT, HAS_REDIS_TLS, MySQL, Redis, free_port, make_certificate, mysql_tls_options
+from servers import CLOSED_PORT, HAS_REDIS_TLS, MySQL, Redis, free_port, make_certificate, mysql_tls_options, wait_until
 
 RELEASES = Path(__file__).with_name("releases")
 HEADERS = ("Allow", "Cache-Control", "Content-Type", "ETag", "WWW-Authenticate")
@@ -92,8 +92,31 @@ class Site:
         if self.release.name == "0.1.0":
             self.node.migrate()
 
+    def start_for_questions(self):
+        # The last question removes the change table under the running node.
+        self.node.allow_log("shopcache migrate", "shopcache_changes' doesn't exist")
+        self.node.start().wait_for_health()
+
     def ask(self, question):
-        """Runs a command, or makes a request, and returns what a program would see of the response."""
+        """Returns what a program would see of the response. Recording and replay both ask through here.
+
+        A question about the node's state waits for that state to settle. For example, the purge of a row begins a
+        flush of its lists, and until that flush ends, the status has a member `bypassed` that is otherwise absent.
+        """
+        line = question.get("command") or question["request"]
+        if line.startswith(("status", "GET /admin/api/", "GET /readyz")):
+            self.node.sync()
+        if line.startswith("GET /admin/api/shop/"):
+            return wait_until(lambda: self.inspect_local_copy(question))
+        return self.send(question)
+
+    def inspect_local_copy(self, question):
+        """Makes the copy first. A pin's reload after the first flush can end the copy, and then this is None."""
+        self.node.get(question["request"].removeprefix("GET /admin/api"))
+        response = self.send(question)
+        return response if response["json"]["data"]["local"]["state"] != "revoked" else None
+
+    def send(self, question):
         if "command" in question:
             result = shopcache(*question["command"].split(), "-c", self.node.config, input=question.get("input", ""))
             if "--json" in question["command"]:

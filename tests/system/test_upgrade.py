@@ -52,23 +52,11 @@ def kind_of(value):
     return "number" if type(value) in (int, float) else type(value) if value != [] else None
 
 
-def inspect_local_copy(site, question):
-    """Makes the copy first. A pin's reload after the first flush can end it, and then this is None."""
-    site.node.get(question["request"].removeprefix("GET /admin/api"))
-    response = site.ask(question)
-    return response if response["json"]["data"]["local"]["state"] != "revoked" else None
-
-
 def replay(site, correct=lambda question, old: None):
     """Asks each recorded question, and compares the responses."""
-    # The last question removes the change table under the running node.
-    site.node.allow_log("shopcache migrate", "shopcache_changes' doesn't exist")
-    site.node.start().wait_for_health()
+    site.start_for_questions()
     for question, old in site.read("answers.json"):
-        if question.get("command", "").startswith("status"):
-            site.node.sync()  # A purge of a row has begun a flush of its lists, during which Redis is "recovering".
-        inspects = question.get("request", "").startswith("GET /admin/api/shop/")
-        new = wait_until(lambda: inspect_local_copy(site, question)) if inspects else site.ask(question)
+        new = site.ask(question)
         correct(question, old)
         if "shows" in question:
             found = re.findall(question["shows"], new["text"])
