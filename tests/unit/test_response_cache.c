@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "server/response_file.h"
 #include "shm/local.h"
 #include "shm/mapping.h"
 #include "shm/response_cache.h"
@@ -45,14 +46,19 @@ static bool has(const struct response_cache *cache, struct response_url url, int
 
 #define URL url_of("/a/1", "", "/a/1")
 
+static void stock(const struct response_cache *cache)
+{
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        response_cache_confirm(cache, parts[i].entity, OUTPUT_HASH, NOW + 30);
+    put(cache, URL, SPAN("body"));
+}
+
 static struct response_cache stocked(void *memory)
 {
     struct response_cache cache = response_cache_over(memory, SIZE);
     response_cache_format(&cache);
     cache.header->enabled_until = NOW + 30;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        response_cache_confirm(&cache, parts[i].entity, OUTPUT_HASH, NOW + 30);
-    put(&cache, URL, SPAN("body"));
+    stock(&cache);
     return cache;
 }
 
@@ -168,8 +174,31 @@ TEST(a_file_that_is_cut_crashes_only_those_who_have_it_unguarded)
     assert_int_equal(WTERMSIG(touch_a_cut_file(true)), SIGBUS);
 }
 
+/* As in a reload that is undone: the other worker generation's writes did not reach this file. */
+TEST(a_file_that_is_enabled_again_has_lost_its_responses)
+{
+    char path[] = "responses-XXXXXX";
+    struct response_file *file = NULL;
+    struct error error;
+    close(mkstemp(path));
+    struct local_config config = {.size = SIZE - RESPONSE_CACHE_LEAST_SIZE, .file = path};
+    assert_int_equal(response_file_new(&file, &config, NULL, &error), RESPONSE_FILE_MADE);
+    const struct response_cache *cache = response_file_cache(file);
+    response_file_enable(file, NOW);
+    stock(cache);
+    response_file_enable(file, NOW + 1);
+    assert_true(has(cache, URL, NOW + 1));
+    response_file_disable(file);
+    response_file_enable(file, NOW + 2);
+    assert_false(has(cache, URL, NOW + 2));
+    stock(cache);
+    assert_true(has(cache, URL, NOW + 2));
+    response_file_free(file);
+}
+
 GROUP(response_cache, cmocka_unit_test(each_rule_alone_invalidates_a_response),
       cmocka_unit_test(prefixes_share_a_response_unless_a_worker_could_tell_them_apart),
       cmocka_unit_test(a_long_url_or_a_large_response_is_not_kept),
       cmocka_unit_test(each_hit_is_taken_once_and_a_flood_loses_only_its_ids),
-      cmocka_unit_test(a_file_that_is_cut_crashes_only_those_who_have_it_unguarded))
+      cmocka_unit_test(a_file_that_is_cut_crashes_only_those_who_have_it_unguarded),
+      cmocka_unit_test(a_file_that_is_enabled_again_has_lost_its_responses))
