@@ -121,19 +121,19 @@ def test_a_sync_says_which_entity_has_no_triggers(new_node):
 
 @pytest.mark.slow
 @pytest.mark.binlog
-def test_an_entity_that_is_flushed_again_and_again_does_not_hold_up_a_sync(start_node, sql, redis):
+def test_an_entity_that_is_flushed_again_and_again_does_not_hold_up_a_sync(start_node, sql, to_redis):
     sql("CREATE TABLE box (id INT PRIMARY KEY); "
         "CREATE TABLE item (id INT PRIMARY KEY, box INT, FOREIGN KEY (box) REFERENCES box (id) ON DELETE CASCADE)")
     node = start_node(local=LASTING, item=dict(table="item", columns="*"))
     node.allow_log("item is read from MySQL")
     node.shop(1)
-    redis.eval("for n = 1, 200000 do redis.call('SET', 'other:' .. n, '') end", 0)  # A flush has to scan these.
+    scans = to_redis.slow("SCAN", 0.1)  # So the next cascade comes before a flush has ended.
     sql(cascade := "INSERT INTO box VALUES (1); DELETE FROM box; DO SLEEP(0.01)")
     sql.rename(1, "new")
     pending = node.send("POST", "/admin/api/sync")
     while not has_responded(pending):
         sql(cascade)
-    assert pending.result().status == 200 and node.shop(1).name == "new"
+    assert pending.result().status == 200 and node.shop(1).name == "new" and scans.matched
 
 
 @pytest.mark.slow
