@@ -249,7 +249,8 @@ def test_a_reset_binlog_and_a_period_with_none(node, sql, redis, to_mysql, to_re
         sql.server.stop(signal.SIGTERM)
         sql.server.start()
         if not sql.server.options:
-            node.allow_log("has the fix")
+            # A keeper that misses the outage asks for the binlog's end before it finds the binlog off.
+            node.allow_log("has the fix", "does not say where its binlog ends")
             node.wait_for_log("the binlog is off")
             assert "log_bin = binlog" in node.run("check", status=1)
             wait_until(lambda: "binlog cannot be followed" in node.bypass_reason("item"))
