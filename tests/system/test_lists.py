@@ -147,9 +147,9 @@ def shorten_workers_statements(client, server):
 
 @pytest.mark.slow
 def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql, to_mysql):
-    sql.add_shops(2000)
+    sql.add_shops(20_000)  # A sort computes every score, which takes far too long. One page's scores take no time.
     sql("ALTER TABLE tb_shop DROP score")
-    sql("ALTER TABLE tb_shop ADD score TEXT AS (SHA2(REPEAT(name, 300000), 512)) VIRTUAL")
+    sql("ALTER TABLE tb_shop ADD score TEXT AS (SHA2(REPEAT(name, 30000), 512)) VIRTUAL")
     to_mysql.greet = shorten_workers_statements
     node = start_node(server=dict(workers=1))
     node.allow_log("warning: MySQL: ")
