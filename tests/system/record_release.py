@@ -1,14 +1,12 @@
 """Records what a release stores and how it responds, for test_upgrade.py.
 
-    SHOPCACHE_BUILD=<a build of the release> python3 record_release.py 0.2.0
-
-The release's folder has to hold its shopcache.conf and pass.conf already.
+docs/testing.md has the steps, under "Upgrades".
 """
 
+import argparse
 import contextlib
 import json
 import re
-import sys
 import tempfile
 from pathlib import Path
 
@@ -82,6 +80,8 @@ def live(site):
                  "of-type/2", "of-type/99", "kind-named/KTV"):
         node.get("/" + path)
     wait_until(lambda: site.redis.exists("hmdp:cache:shop:hot:8", "hmdp:shopcache:{kind}:table") == 2)
+    # The writes have invalidated a pinned list, and a sync does not wait for its rebuild.
+    wait_until(lambda: '"revoked"' not in str(site.redis.mget(site.redis.keys("hmdp:cache:*"))))
     node.stop()
     node.run("warm", "shop", 6, "--at", "+100ms")
     node.run("purge", "shop", 8)
@@ -134,4 +134,6 @@ def record(release):
 
 
 if __name__ == "__main__":
-    record(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", help="the name of its folder in releases/, such as 0.3.0")
+    record(parser.parse_args().release)

@@ -19,10 +19,21 @@ CORRECTED = {"cooled 4 shop ids; 1 in the pin setting, which a running node will
              "cooled 3 shop ids; 1 still hot: the pin setting has it; take it out of that, reload, and cool it then\n"}
 
 
-@pytest.fixture(params=sorted(path.name for path in RELEASES.iterdir()))
+@pytest.fixture(scope="module")
+def this_build(scratch):
+    """A recording of this build, which shows that the next release can be recorded and will pass these tests."""
+    (release := scratch("release")).mkdir()
+    for name in ("shopcache.conf", "pass.conf"):
+        shutil.copy(max(RELEASES.iterdir()) / name, release)
+    record(release)
+    return release
+
+
+@pytest.fixture(params=[*sorted(path.name for path in RELEASES.iterdir()), "this_build"])
 def site(request, scratch):
+    release = request.getfixturevalue("this_build") if request.param == "this_build" else request.param
     with contextlib.ExitStack() as stack:
-        yield Site(request.param, scratch("site"), stack)
+        yield Site(release, scratch("site"), stack)
 
 
 def differences(old, new, varies, path=""):
@@ -37,7 +48,7 @@ def differences(old, new, varies, path=""):
 
 
 def correct(question, old):
-    """Puts the right result in place of a release's wrong one."""
+    """Puts the right result in place of a wrong one of 0.1.0 or 0.2.0."""
     if old.get("text") in CORRECTED:
         old["text"] = CORRECTED[old["text"]]
     elif question.get("request") == "GET /shop-type/list":  # It gave `sort`, which the file does not publish.
@@ -52,35 +63,19 @@ def kind_of(value):
     return "number" if type(value) in (int, float) else type(value) if value != [] else None
 
 
-def replay(site, correct=lambda question, old: None):
-    """Asks each recorded question, and compares the responses."""
-    site.start_for_questions()
-    for question, old in site.read("answers.json"):
-        new = site.ask(question)
-        correct(question, old)
-        if "shows" in question:
-            found = re.findall(question["shows"], new["text"])
-            new["shows"] = [each for each in old["shows"] if each in found]
-        assert list(differences(old, new, question.get("varies"))) == [], question
-
-
 @pytest.mark.slow
 def test_the_old_routes_commands_and_flags_respond_as_before(site):
     site.restore()
     site.upgrade()
-    replay(site, correct)
-
-
-@pytest.mark.slow
-def test_this_build_can_be_recorded_as_a_release(scratch):
-    (release := scratch("release")).mkdir()
-    for name in ("shopcache.conf", "pass.conf"):
-        shutil.copy(max(RELEASES.iterdir()) / name, release)
-    record(release)
-    with contextlib.ExitStack() as stack:
-        site = Site(release, scratch("site"), stack)
-        site.restore()
-        replay(site)
+    site.start_for_questions()
+    for question, old in site.read("answers.json"):
+        new = site.ask(question)
+        if site.release.name in ("0.1.0", "0.2.0"):
+            correct(question, old)
+        if "shows" in question:
+            found = re.findall(question["shows"], new["text"])
+            new["shows"] = [each for each in old["shows"] if each in found]
+        assert list(differences(old, new, question.get("varies"))) == [], question
 
 
 @pytest.mark.slow
