@@ -264,6 +264,10 @@ class Database:
             wait_until_none_left(lambda: self.value(
                 "SELECT COUNT(*) FROM shopcache_changes WHERE entity = %s AND position IS NULL", entity))
 
+    def logs_cascades(self):
+        """Does the binlog have the rows that a foreign key changes? MySQL's does since 9.6."""
+        return bool(self("SHOW VARIABLES LIKE 'innodb_native_foreign_keys'"))
+
     def add_user(self, *grants):
         """Returns the settings that use the account."""
         self(f"CREATE USER {self.name}@localhost")

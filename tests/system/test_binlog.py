@@ -166,8 +166,8 @@ def test_a_cascade_is_followed_through_tables_that_are_not_served(follow, sql):
             INSERT INTO kinds VALUES ('', 1, 1), ('', 1, 2), ('', 2, 3)""")
     items.create(sql, ", FOREIGN KEY (kind) REFERENCES kinds (id) ON DELETE CASCADE ON UPDATE CASCADE")
     node = follow()
-    has_rows = MYSQL8 and sql("SHOW VARIABLES LIKE 'innodb_native_foreign_keys'")
-    assert ("DELETE in `realms`" in node.run("check")) != bool(has_rows)
+    has_rows = sql.logs_cascades()
+    assert ("DELETE in `realms`" in node.run("check")) != has_rows
     run_each(sql, node, "UPDATE kinds SET name = 'new'", f"UPDATE {other.name}.realms SET id = 3 WHERE id = 2",
              "INSERT INTO kinds VALUES ('', 1, 9)")
     run_each(sql, node, "UPDATE kinds SET id = 4 WHERE id = 1", "REPLACE INTO kinds VALUES ('', 1, 2)",

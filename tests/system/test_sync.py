@@ -122,6 +122,8 @@ def test_a_sync_says_which_entity_has_no_triggers(new_node):
 @pytest.mark.slow
 @pytest.mark.binlog
 def test_an_entity_that_is_flushed_again_and_again_does_not_hold_up_a_sync(start_node, sql, to_redis):
+    if sql.logs_cascades():
+        pytest.skip("this server logs the rows of a cascade, so a cascade costs no flush")
     sql("CREATE TABLE box (id INT PRIMARY KEY); "
         "CREATE TABLE item (id INT PRIMARY KEY, box INT, FOREIGN KEY (box) REFERENCES box (id) ON DELETE CASCADE)")
     node = start_node(local=LASTING, item=dict(table="item", columns="*"))
