@@ -11,7 +11,7 @@ PKG_PROG_PKG_CONFIG
 
 # The four libraries that the service stands on. pkg-config's mysqlclient is MariaDB's or MySQL's.
 PKG_CHECK_MODULES([CORE], [fcgi hiredis >= 0.14 mysqlclient json-c >= 0.15])
-PKG_CHECK_MODULES([SUPPORT], [libevent_core libxxhash libsodium liburiparser libzstd zlib])
+PKG_CHECK_MODULES([SUPPORT], [libevent_core libxxhash libsodium liburiparser libzstd zlib libssl libcrypto])
 
 # hiredis has had TLS since 1.0, in a library of its own that not every build has.
 PKG_CHECK_MODULES([TLS], [hiredis_ssl libssl libcrypto], [AC_DEFINE([HAVE_REDIS_TLS])],

@@ -67,7 +67,7 @@ bool backends_mysql_failed(struct backends *backends)
  */
 static bool try_commands(struct redis *redis, const char *key, struct error *error)
 {
-    /* None of these creates a key. SUBSCRIBE is last, because no other command can follow it. */
+    /* None of these creates a key. */
     static const char *const commands[] = {
         "GET %s",
         "MGET %s",
@@ -78,10 +78,9 @@ static bool try_commands(struct redis *redis, const char *key, struct error *err
         "ZREM %s 0",
         "ZSCORE %s 0",
         "ZCARD %s",
+        "ZRANGE %s 0 0",
         "ZRANGEBYSCORE %s 0 0",
         "SCAN 0 MATCH %s COUNT 1",
-        ("PUBLISH " KEYS_CHANNEL " trial"),
-        ("SUBSCRIBE " KEYS_CHANNEL),
     };
     /* This first command keeps an unreachable server from being reported as lacking a command. */
     redis_queue(redis, key, "DEL %s", key);

@@ -1,69 +1,80 @@
 #include "cache/checkpoint.h"
 
-static struct key key_of(const struct entity *entity, const struct topology *topology,
-                         size_t primary, bool is_for_binlog)
+#include <stdio.h>
+#include <xxhash.h>
+
+/* A scope's lowest bits are its feed. */
+#define FEED_BITS UINT64_C(3)
+
+static uint64_t mix(uint64_t hash, const char *text)
 {
-    uint32_t tag = primary < topology->count ? topology->primaries[primary].tag : 0;
-    return keys_for_primary(entity->config, tag, is_for_binlog ? "binlog" : "checkpoint");
+    return XXH3_64bits_withSeed(text, text ? strlen(text) : 0, hash);
 }
 
-struct key checkpoint_key(const struct entity *entity, const struct topology *topology,
-                          size_t primary)
+static uint64_t hash_entity(const struct entity_config *config)
 {
-    return key_of(entity, topology, primary, config_has_binlog(entity->config->mysql));
+    uint64_t hash = mix(mix(0, config->stored_name), config->table);
+    for (size_t i = 0; i < config->key.count; i++)
+        hash = mix(hash, config->key.items[i]);
+    for (size_t i = 0; i < config->columns.count; i++)
+        hash = mix(hash + 1, config->columns.items[i]);
+    int64_t choices[] = {config->dialect, config->names, config->layout};
+    return XXH3_64bits_withSeed(choices, sizeof choices, hash);
 }
 
-struct key checkpoint_other_key(const struct entity *entity, const struct topology *topology,
-                                size_t primary)
+/*
+ * The scope also has all else that can make two nodes see one table differently, such as the user
+ * and the release. So two schema versions within a scope are a passing state.
+ */
+uint64_t checkpoint_scope(const struct entities *entities, uint64_t server, enum feed_kind feed)
 {
-    return key_of(entity, topology, primary, !config_has_binlog(entity->config->mysql));
+    const struct mysql_config *mysql = entities->items[0].config->mysql;
+    uint64_t hash = mix(mix(mix(server, mysql->database), mysql->user), PACKAGE_VERSION);
+    for (size_t i = 0; i < entities->count; i++)
+        hash += hash_entity(entities->items[i].config);
+    return (hash | (FEED_BITS + 1)) - (hash & FEED_BITS) + feed;
 }
 
-/* Parses the five numbers at the start of a checkpoint, and leaves the slots in `text`. */
-static bool take_numbers(struct span *text, struct schema_version *version,
-                         struct position *position, uint64_t *token)
+bool checkpoint_shares_feed(uint64_t scope, uint64_t other)
 {
-    return span_to_unsigned(span_cut(text, ' '), UINT64_MAX, &version->output_hash) &&
-           span_to_unsigned(span_cut(text, ' '), UINT64_MAX, &version->table_hash) &&
+    return !((scope ^ other) & FEED_BITS);
+}
+
+struct key checkpoint_key(const struct redis_config *config, const struct topology *topology,
+                          size_t primary, uint64_t scope)
+{
+    char name[32];
+    snprintf(name, sizeof name, "checkpoint:%" PRIx64, scope);
+    return keys_for_all(config, topology, primary, name);
+}
+
+/* Parses the three numbers at the start of a checkpoint, and leaves the slots in `text`. */
+static bool take_numbers(struct span *text, uint64_t *lineage, struct position *position)
+{
+    return span_to_unsigned(span_cut(text, ' '), UINT64_MAX, lineage) && *lineage &&
            span_to_id(span_cut(text, ' '), &position->number) &&
-           span_to_id(span_cut(text, ' '), &position->nonce) &&
-           span_to_unsigned(span_cut(text, ' '), UINT64_MAX, token) &&
-           position->number < INT64_MAX / 2;
+           span_to_id(span_cut(text, ' '), &position->nonce) && position->number < INT64_MAX / 2;
 }
 
 bool checkpoint_read(struct checkpoint *checkpoint, struct span text)
 {
-    if (!take_numbers(&text, &checkpoint->version, &checkpoint->position, &checkpoint->token))
+    if (!take_numbers(&text, &checkpoint->lineage, &checkpoint->position))
         return false;
-    slots_read(&checkpoint->covered, span_cut(&text, ' '));
-    slots_read(&checkpoint->flushing, text);
+    slots_read(&checkpoint->slots, text);
     return true;
 }
 
 void checkpoint_write(const struct checkpoint *checkpoint, struct buf *out)
 {
-    buf_printf(out, "%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRIu64 " ",
-               checkpoint->version.output_hash, checkpoint->version.table_hash,
-               checkpoint->position.number, checkpoint->position.nonce, checkpoint->token);
-    slots_write(&checkpoint->covered, out);
-    buf_add(out, SPAN(" "));
-    slots_write(&checkpoint->flushing, out);
+    buf_printf(out, "%" PRIu64 " %" PRId64 " %" PRId64 " ", checkpoint->lineage,
+               checkpoint->position.number, checkpoint->position.nonce);
+    slots_write(&checkpoint->slots, out);
 }
 
-enum verdict checkpoint_judge(struct span text, struct schema_version version, int64_t position,
-                              size_t slot)
+bool checkpoint_confirms(struct span text, uint64_t lineage, int64_t position, size_t slot)
 {
-    struct schema_version found;
+    uint64_t found = 0;
     struct position reached;
-    /* With no checkpoint a flush is still to come. It will remove whatever is stored now. */
-    if (!take_numbers(&text, &found, &reached, &(uint64_t){0}))
-        return VERDICT_POSSIBLY_STALE;
-    uint64_t known = version.table_hash & ~TABLE_HASH_SERVER_BITS ? UINT64_MAX
-                     : version.table_hash                         ? TABLE_HASH_SERVER_BITS
-                                                                  : 0;
-    if (found.output_hash != version.output_hash || (found.table_hash ^ version.table_hash) & known)
-        return VERDICT_FOREIGN;
-    return reached.number >= position && slots_text_has(span_cut(&text, ' '), slot)
-               ? VERDICT_CURRENT
-               : VERDICT_POSSIBLY_STALE;
+    return take_numbers(&text, &found, &reached) && found == lineage &&
+           reached.number >= position && slots_text_has(text, slot);
 }

@@ -1,12 +1,18 @@
 /*
- * The only way to read an id's entries from Redis: together with the checkpoint, which says whether
- * they are current.
+ * The only way to read an id's entries from Redis: together with the checkpoint and the lease,
+ * which say whether they are current.
  */
 #pragma once
 
-#include "cache/checkpoint.h"
+#include "cache/lease.h"
 #include "redis/redis.h"
 #include "shm/node.h"
+
+enum verdict {
+    VERDICT_FOREIGN,        /* another schema version: neither read nor store entries */
+    VERDICT_POSSIBLY_STALE, /* do not use the entries, but a load may store */
+    VERDICT_CURRENT,        /* entries of the epoch may be served */
+};
 
 /*
  * The caller embeds this struct, fills in the fields up to and including `done`, and keeps the
@@ -25,13 +31,24 @@ struct fetch {
      */
     void (*done)(struct fetch *fetch, const redisReply *entries);
 
-    enum verdict verdict; /* set for `done`; VERDICT_FOREIGN if the checkpoint was not read */
+    /* Set for `done`. */
+    enum verdict verdict; /* VERDICT_FOREIGN if the lease was not read */
+    struct epoch epoch;
+    int64_t ttl; /* the least that is left of the plain entry's TTL, in ms */
+
     size_t slot;
+    size_t primary;
+    /*
+     * The approved lineage, from before the fetch. By the time of the reply, an old lineage may
+     * have come back with a snapshot and been approved again, at a position that it did not have
+     * then.
+     */
+    uint64_t lineage;
 };
 
 /*
  * May a reader ask this primary for the entity? If not, it must go straight to MySQL. True when the
- * primary is up and in service for the entity, the keeper has set no bypass reason, and either the
+ * primary is up and trusted, the keeper has set no bypass reason, and either the
  * feed is within max_lag or MySQL is down. Reads only shared memory. `now` is by clock_steady, and
  * TOPOLOGY_NOWHERE gives false.
  */
@@ -39,8 +56,8 @@ bool fetch_is_allowed(const struct health *health, const struct entity *entity, 
                       int64_t now);
 
 /*
- * Sends the read of the id's entries and of the checkpoint, and returns without waiting. With a
- * blocking client, `done` runs inside redis_wait. The entries may be served only if
+ * Sends the read of the id's entries, the checkpoint and the lease, and returns without waiting.
+ * With a blocking client, `done` runs inside redis_wait. The entries may be served only if
  * `fetch->verdict` is VERDICT_CURRENT. `keys` are the id's, and `line` must lead to the primary
  * that owns them.
  */

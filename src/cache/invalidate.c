@@ -15,21 +15,6 @@ static size_t room_of(const struct backends *backends, const struct entity *enti
     return backends->health->sync_states[entity->index].row_bytes ? room : MAX(room, UNKNOWN_ROOM);
 }
 
-/* Queues the script for each id: on `line`, or if that is NULL, wherever the id's keys are. */
-static void queue_each(struct backends *backends, const struct script *script,
-                       const struct entity *entity, const char *const *ids, size_t count,
-                       const struct redis_line *line)
-{
-    for (size_t i = 0; i < count; i++) {
-        struct keys keys;
-        keys_for(&keys, entity->config, ids[i]);
-        if (line)
-            redis_queue_on(backends->redis, *line, SCRIPT_FORMAT, SCRIPT_VALUES(*script, keys));
-        else
-            redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(*script, keys));
-    }
-}
-
 /* Returns how many of the touches go in one round trip. The largest rows among them decide. */
 static size_t count_for_trip(const struct backends *backends, const struct touch *touches,
                              size_t most)
@@ -49,8 +34,11 @@ static bool run_script(struct backends *backends, const struct script *script,
     bool done = true;
     for (size_t taken = 0; count; touches += taken, count -= taken) {
         taken = count_for_trip(backends, touches, count);
-        for (size_t i = 0; i < taken; i++)
-            queue_each(backends, script, touches[i].entity, &touches[i].id, 1, NULL);
+        for (size_t i = 0; i < taken; i++) {
+            struct keys keys;
+            keys_for(&keys, touches[i].entity->config, touches[i].id);
+            redis_queue(backends->redis, keys.lock, SCRIPT_FORMAT, SCRIPT_VALUES(*script, keys));
+        }
         if (!backends_wait(backends)) {
             health_doubt(backends->health, clock_steady());
             done = false;
@@ -133,12 +121,18 @@ bool invalidate_touches(struct backends *backends, struct touch *touches, size_t
 
 bool invalidate_on_line(struct backends *backends, struct redis_line line,
                         const struct entity *entity, const char *const *ids, size_t count,
-                        enum invalidation *outcomes)
+                        const char *trailer, enum invalidated *outcomes)
 {
     size_t room = room_of(backends, entity);
     for (size_t at = 0; at < count; at += room) {
         size_t end = MIN(at + room, count);
-        queue_each(backends, &script_invalidate, entity, ids + at, end - at, &line);
+        for (size_t i = at; i < end; i++) {
+            struct keys keys;
+            keys_for(&keys, entity->config, ids[i]);
+            redis_queue_on(backends->redis, line, SCRIPT_FORMAT " %s",
+                           SCRIPT_VALUES(*(trailer ? &script_outdate : &script_invalidate), keys),
+                           trailer ? trailer : "");
+        }
         if (!backends_wait_or_redirect(backends, end - at))
             return false;
         for (size_t i = at; i < end; i++) {
@@ -152,14 +146,18 @@ bool invalidate_on_line(struct backends *backends, struct redis_line line,
 }
 
 void invalidate_rebuild_later(struct backends *backends, const struct entity *entity,
-                              const char *const *ids, const enum invalidation *outcomes,
+                              const char *const *ids, const enum invalidated *outcomes,
                               size_t count, int64_t turn)
 {
     struct key key = keys_for_schedule(entity->config, INVALIDATED_SCHEDULE);
-    for (size_t i = 0; i < count; i++)
-        if (!outcomes || outcomes[i] == INVALIDATED_HOT)
-            redis_queue(backends->redis, key.text, "ZADD %s %lld %s", key.text, (long long)turn,
-                        ids[i]);
-    if (!redis_wait(backends->redis))
-        backends_redis_failed(backends);
+    bool has_any = false;
+    for (size_t i = 0; i < count; i++) {
+        if (outcomes && outcomes[i] != INVALIDATED_HOT)
+            continue;
+        redis_queue(backends->redis, key.text, "ZADD %s %lld %s", key.text, (long long)turn,
+                    ids[i]);
+        has_any = true;
+    }
+    if (has_any && backends_wait(backends))
+        backends->health->sync_states[entity->index].has_due_work = true;
 }

@@ -10,8 +10,8 @@
 
 /*
  * Invalidates up to LOAD_MAX_IDS ids that have just been written or purged. In Redis, it deletes
- * each id's plain entry and lock, sets the invalidated flag on its hot entry, and publishes a
- * notice. Then it moves the id's generation.
+ * each id's plain entry and lock, and sets the invalidated flag on its hot entry. Then it
+ * moves the id's generation.
  *
  * Whatever it returns, this node afterwards uses no entry, local copy, cached response or load from
  * before the call. False means that Redis failed, so other nodes may go on reading the old entries
@@ -48,7 +48,7 @@ MUST_CHECK bool invalidate_by_script(struct backends *backends, const struct scr
                                      const struct entity *entity, const char *const *ids,
                                      size_t count, bool *results);
 
-enum invalidation {
+enum invalidated {
     INVALIDATED_PLAIN,
     INVALIDATED_HOT,
     INVALIDATED_NOT_HERE /* its slot has moved, or is moving */
@@ -58,11 +58,12 @@ enum invalidation {
  * Invalidates the ids in Redis, all on the connection `line`, and writes one outcome for each. It
  * does not move generations; the feed does that later. An id that a cluster redirects is not
  * invalidated, and gets INVALIDATED_NOT_HERE. Returns false if Redis failed in any other way, and
- * `outcomes` is then incomplete.
+ * `outcomes` is then incomplete. Unless `trailer` is NULL, it runs outdate.lua instead, which
+ * spares the entries that end with it.
  */
 MUST_CHECK bool invalidate_on_line(struct backends *backends, struct redis_line line,
                                    const struct entity *entity, const char *const *ids,
-                                   size_t count, enum invalidation *outcomes);
+                                   size_t count, const char *trailer, enum invalidated *outcomes);
 
 /* The name of the schedule of invalidated hot ids, which a keeper should rebuild. */
 #define INVALIDATED_SCHEDULE "revoked"
@@ -73,5 +74,5 @@ MUST_CHECK bool invalidate_on_line(struct backends *backends, struct redis_line 
  * harmless, because each id's next reader then loads it.
  */
 void invalidate_rebuild_later(struct backends *backends, const struct entity *entity,
-                              const char *const *ids, const enum invalidation *outcomes,
+                              const char *const *ids, const enum invalidated *outcomes,
                               size_t count, int64_t turn);

@@ -1,4 +1,11 @@
-/* Checks that the Redis deployment suits the way in which shopcache lays out entries and keys. */
+/*
+ * Checks that the Redis deployment suits the way in which shopcache lays out entries and keys. A
+ * checkpoint must be on the same server as the entries that it covers, or that server could go back
+ * to a snapshot unnoticed. So what looks like one primary has to be one server, and not a proxy in
+ * front of several.
+ *
+ * These functions block, and `redis` must be a blocking client.
+ */
 #pragma once
 
 #include "redis/redis.h"
@@ -10,9 +17,19 @@ enum layout_verdict {
 };
 
 /*
- * Checks that one script can reach an entity's checkpoint and the keys of any of its ids, which may
- * not hold behind a proxy that shards keys. It blocks, and `redis` must be a blocking client. It
- * deletes the trial keys that it sets. With mode = cluster it returns LAYOUT_AGREES at once.
+ * Checks that the keys of the entity's ids on `primary` are on one server. Outside a cluster, that
+ * takes some trial keys, which it deletes again.
  */
+enum layout_verdict layout_check_primary(struct redis *redis, const struct entity_config *entity,
+                                         size_t primary, struct error *error);
+
+/*
+ * Repeats a part of layout_check_primary, for a proxy that may gain shards while it is in use. It
+ * costs five commands at most and writes nothing, unless it has reason for the whole check.
+ */
+enum layout_verdict layout_recheck_primary(struct redis *redis, const struct entity_config *entity,
+                                           size_t primary, struct error *error);
+
+/* Runs layout_check_primary on each primary that has slots, until one does not agree. */
 enum layout_verdict layout_check_proxy(struct redis *redis, const struct entity_config *entity,
                                        struct error *error);

@@ -1,51 +1,62 @@
 /*
- * A lease is the Redis key by which one database holds an entity's keys. Keepers renew one for each
- * entity on each primary. It names their database and their schema version, and a keeper that finds
- * a different lease leaves that entity's keys alone.
+ * A lease is the Redis key that says whose entries an entity's keys hold, and which of them count.
+ * Each primary has one for each entity, and a read fetches it with the entry.
+ *
+ * The lease has the entity's epoch, a random number. A load notes the epoch before its SELECT and
+ * stores it in the entry, and an entry of another epoch is a miss. So a flush is one write, however
+ * many entries there are. A counter would not do, because it repeats after a restore of Redis.
+ *
+ * A lease has no TTL, and is not renewed. Instead each scope (cache/checkpoint.h) has a heartbeat,
+ * and a lease whose holder's heartbeat has expired is free.
  */
 #pragma once
 
-#include "cache/backends.h"
-#include "cache/checkpoint.h"
+#include "entity/entity.h"
+#include "entity/entry.h"
+#include "redis/keys.h"
+#include "redis/redis.h"
 
-#define LEASE_TTL 5000 /* ms */
+#define LEASE_TTL 5000 /* of a heartbeat, in ms */
+
+/* The bits of a table hash that identify the database. A command knows only these bits. */
+#define LEASE_DATABASE_BITS UINT64_C(0xFFFFFFFF00000000)
+
+/* The schema that entries are built from. */
+struct schema_version {
+    uint64_t output_hash; /* of the published columns, the time zone and the dialect */
+    uint64_t table_hash;  /* the database's bits, and a hash of the table's fingerprint */
+};
+
+/* All zeros stands for a missing lease. */
+struct lease {
+    struct epoch epoch;
+    /*
+     * About when the entity was last purged or warmed, in ms by the wall clock; it only grows. When
+     * it does, each node drops its local copies. When it goes back, a snapshot has undone a purge,
+     * and the nodes that remember the purge flush the entity again.
+     */
+    int64_t purged_at;
+    /* The holder. Both are zeros if only a command has used the keys. */
+    struct schema_version version;
+    uint64_t scope;
+};
+
+struct key lease_key(const struct entity_config *entity, const struct topology *topology,
+                     size_t primary);
 
 /*
- * Appends a lease's text, "output_hash table_hash|server database". `server` identifies the MySQL
- * server, as in struct primacy.
+ * A lease's text is "epoch needs_scan purged_at output_hash table_hash scope". lease_read returns
+ * false, with `lease` all zeros, for any other text. lease_write appends.
  */
-void lease_write(struct buf *out, const struct entity *entity, struct schema_version version,
-                 uint64_t server);
+bool lease_read(struct lease *lease, struct span text);
+void lease_write(const struct lease *lease, struct buf *out);
 
-/*
- * Queues lease.lua, and returns the place of its reply in the batch; the caller runs redis_wait.
- * The script takes the lease if it is free, and renews it if it equals `mine`. With `claims`, it
- * also takes over a lease that the same database holds for another schema version. With an empty
- * `mine` it only reads. The reply is [lease, checkpoint, purge token], with "" for a missing key.
- */
-size_t lease_queue(struct redis *redis, struct redis_line line, const struct entity *entity,
-                   const char *mine, bool claims);
+/* Flushes the entity, once the lease is written to Redis. */
+void lease_renew_epoch(struct lease *lease, const struct entity_config *entity);
 
-/*
- * Returns the key of the entity's purge token on `primary`. With feed = binlog a purge cannot be
- * written to the log, so each purge changes this token instead.
- */
-struct key lease_purge_key(struct redis *redis, const struct entity *entity, size_t primary);
+/* Returns the database's bits of a table hash. `server` is from struct primacy. */
+uint64_t lease_database_bits(uint64_t server, const struct mysql_config *mysql);
 
-/*
- * Compares the lease `found` in Redis with the keeper's own. Returns SERVICE_ON if they are equal,
- * SERVICE_OTHER_SCHEMA if only the schema version differs, and otherwise SERVICE_OTHER_DATABASE.
- */
-enum service lease_judge(struct span found, struct span mine);
-
-/*
- * Returns false if a running node uses an entity's keys for another database; `error` then advises
- * a separate `prefix`. Returns true otherwise, including when Redis is down.
- *
- * It blocks, on a connection of its own. If it finds another database's lease, it waits up to
- * LEASE_TTL to see whether that lease is renewed or expires. With a `server` of 0, only the
- * databases' names are compared. A lease of the database named `excused`, which may be NULL, is
- * ignored.
- */
-MUST_CHECK bool lease_check(const struct config *config, uint64_t server, const char *excused,
-                            struct error *error);
+/* A scope's heartbeat has the text "server database". */
+struct key lease_heartbeat_key(const struct redis_config *config, const struct topology *topology,
+                               size_t primary, uint64_t scope);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cache/policy.h"
 #include "entity/row.h"
+#include "hmdp/entity/java_entry.h"
 #include "redis/scripts.h"
 #include "shm/counters.h"
 
@@ -103,7 +104,8 @@ static void on_fetched(struct fetch *fetch, const redisReply *entries)
         load->result = is_miss ? LOAD_PENDING : entries ? LOAD_FOREIGN : LOAD_FAILED;
         return;
     }
-    policy_choose_entry(&load->entry, fetch->table, load->id, entries);
+    policy_choose_entry(&load->entry, fetch->table, load->id, entries, fetch->epoch);
+    load->ttl = fetch->ttl;
     load->result = judge(batch, &load->entry, fetch->verdict);
     /*
      * A miss that lost the lock waits for the winner's entry only if the checkpoint would let it
@@ -145,10 +147,6 @@ bool load_lock(struct backends *backends, struct load_batch *batch)
         load->batch = batch;
         load->fetch = (struct fetch){backends->node, backends->health, entity,
                                      entity->table,  load->id,         .done = on_fetched};
-        /*
-         * The lock is taken before the checkpoint is read. So a flush that begins after that read
-         * deletes the lock, and the row cannot be stored on the strength of an outdated checkpoint.
-         */
         redis_send_on(redis, on_locked, load, line, "SET %s %s NX PX %lld", keys.lock, batch->token,
                       (long long)entity->config->lock_ttl);
         fetch_start(&load->fetch, redis, line, &keys);
@@ -173,6 +171,8 @@ bool load_select(struct backends *backends, struct load_batch *batch)
         batch->largest = MAX(batch->largest, load->entry.row.length);
         load->entry.state = rows[i].found == SELECTED_ROW ? ENTRY_ROW : ENTRY_NO_ROW;
         load->entry.expires_at = 0;
+        const struct entity_config *config = batch->entity->config;
+        load->ttl = load->entry.state == ENTRY_ROW ? config->ttl : config->null_ttl;
     }
     /* Absent rows count as small, or a flood of absent ids would be loaded one id at a time. */
     load_note_size(backends->health, batch->entity, MAX(batch->largest, count));
@@ -194,19 +194,25 @@ static size_t queue_store(struct backends *backends, const struct load_batch *ba
 {
     const struct entity_config *config = batch->entity->config;
     uint32_t random = randombytes_random();
-    int64_t ttl = load->entry.state == ENTRY_ROW ? config->ttl : config->null_ttl;
+    int64_t ttl = load->ttl;
     if (load->entry.state == ENTRY_NO_ROW && batch->purpose == LOAD_FOR_MISS &&
         !may_store_negative_entry(backends->node, batch->entity))
         ttl = 0;
     int64_t hot_ttl =
         batch->ttl ? batch->ttl : policy_jitter(config->hot_ttl, config->jitter, random);
     load->entry.expires_at = clock_wall() + hot_ttl;
+    uint64_t epoch = load->fetch.epoch.number;
     struct buf value = {0};
-    entry_write(&value, load->fetch.table, load->id, buf_span(&load->entry.row));
+    entry_write(&value, load->fetch.table, load->id, buf_span(&load->entry.row), epoch);
+    struct trailer trailer =
+        config_is_shared(config) ? java_entry_trailer(epoch) : (struct trailer){""};
+    const struct topology *topology = redis_topology(backends->redis);
+    struct key lease = lease_key(config, topology, load->fetch.primary);
     bool pins = batch->purpose == LOAD_FOR_PIN || batch->purpose == LOAD_FOR_KEEPING_PIN;
     size_t place = redis_queue(
-        backends->redis, keys->lock, SCRIPT_FORMAT " %s %b %lld %lld %lld %s",
-        SCRIPT_VALUES(script_store, *keys), batch->token, buf_text(&value), value.length,
+        backends->redis, keys->lock, "EVALSHA %s 4 %s %s %s %s %s %llu %b %s %lld %lld %lld %s",
+        SCRIPT_VALUES(script_store, *keys), topology->is_cluster ? keys->lock : lease.text,
+        batch->token, (unsigned long long)epoch, buf_text(&value), value.length, trailer.text,
         (long long)policy_jitter(ttl, config->jitter, random), (long long)load->entry.expires_at,
         (long long)policy_promoted_ttl(config, random), pins ? "pin" : "keep");
     buf_free(&value);
@@ -215,7 +221,7 @@ static size_t queue_store(struct backends *backends, const struct load_batch *ba
 
 /*
  * A SELECT that finds the table altered describes it again. Its rows may then have another output
- * hash than the one that the checkpoint was judged with, and must not be stored.
+ * hash than the one that the lease was judged with, and must not be stored.
  */
 static bool may_store(const struct load_batch *batch, const struct load *load)
 {

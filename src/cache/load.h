@@ -10,7 +10,9 @@
  *   loader   runs store.lua, which finds the token gone and refuses version 1
  *
  * The lock must be taken before the SELECT. Then any write that the SELECT misses commits after the
- * lock was taken, so its invalidation either deletes the lock or removes the stored row.
+ * lock was taken, so its invalidation either deletes the lock or removes the stored row. A flush
+ * deletes no lock, so the epoch is read before the SELECT too, and the row is stored under that
+ * epoch.
  *
  * The functions that take `backends` block, and leave the reason for a failure in
  * `backends->error`.
@@ -37,7 +39,7 @@ enum load_result {
     LOAD_FOUND, /* someone else had just stored it */
     LOAD_STORED,
     LOAD_UNSTORED, /* selected with no lock, or Redis failed */
-    LOAD_REFUSED,  /* an invalidation or expiry took the lock; do not cache the row anywhere */
+    LOAD_REFUSED,  /* it lost its lock or its epoch; do not cache the row anywhere */
 };
 
 struct load {
@@ -45,6 +47,7 @@ struct load {
     bool bypasses_redis; /* only SELECT: take no lock and store nothing */
     enum load_result result;
     struct entry entry;
+    int64_t ttl; /* about how long a plain entry has left, or would have, in ms */
 
     struct load_batch *batch;
     struct fetch fetch;
@@ -106,12 +109,12 @@ void load_clear(struct load_batch *batch);
  * from MySQL even if Redis has failed. The batch owns the rows until load_clear.
  *
  * This call describes the entity first if necessary. It moves no generation, so local copies of a
- * replaced entry stay in use until the caller or a notice invalidates them.
+ * replaced entry stay in use until the caller invalidates them.
  */
 bool load_rows(struct backends *backends, struct load_batch *batch);
 
 /*
- * Step 1. Tries once to take each pending load's lock, and reads the entry and the checkpoint
+ * Step 1. Tries once to take each pending load's lock, and reads the entry and its epoch
  * again, since another loader may just have stored the row. The loads that still need a SELECT stay
  * LOAD_PENDING. Returns false if Redis failed. Always call load_store afterwards, to release the
  * locks. `entity->table` must be set for all three steps.

@@ -43,7 +43,7 @@ int64_t policy_promoted_ttl(const struct entity_config *config, uint32_t random)
 }
 
 void policy_choose_entry(struct entry *entry, const struct table *table, const char *id,
-                         const redisReply *hot_and_plain)
+                         const redisReply *hot_and_plain, struct epoch epoch)
 {
     entry->state = ENTRY_MISSING;
     entry->is_hot = false;
@@ -51,7 +51,7 @@ void policy_choose_entry(struct entry *entry, const struct table *table, const c
         const redisReply *value = hot_and_plain->element[i];
         /* A negative entry is never hot, although an always hot entity has one key for both. */
         if (value->type == REDIS_REPLY_STRING && (i > 0 || value->len))
-            entry_read(entry, table, id, (struct span){value->str, value->len}, i == 0);
+            entry_read(entry, table, id, (struct span){value->str, value->len}, i == 0, epoch);
     }
 }
 

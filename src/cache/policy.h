@@ -40,7 +40,7 @@ int64_t policy_promoted_ttl(const struct entity_config *config, uint32_t random)
  * frees `row`, whose contents mean something only with ENTRY_ROW.
  */
 void policy_choose_entry(struct entry *entry, const struct table *table, const char *id,
-                         const redisReply *hot_and_plain);
+                         const redisReply *hot_and_plain, struct epoch epoch);
 
 /*
  * Returns how long a reader that has waited `waited` for another loader pauses before it looks

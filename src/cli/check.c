@@ -1,11 +1,10 @@
+#include "base/finding.h"
 #include "cache/lease.h"
-#include "cli/check_binlog.h"
-#include "cli/check_feed.h"
+#include "cache/rival.h"
 #include "cli/check_lists.h"
 #include "cli/cli.h"
-#include "cli/finding.h"
-#include "db/primacy.h"
 #include "db/select.h"
+#include "feed/choice.h"
 #include "hmdp/cache/java_layout.h"
 #include "hmdp/cli/check_java.h"
 #include "server/account.h"
@@ -28,6 +27,11 @@ static void check_response_cache(const struct config *config)
         finding_report(WARNING, "serve would refuse [local] file: %s: %s", name, strerror(errno));
     else if (!lstat(path, &status) && !S_ISREG(status.st_mode))
         finding_report(WARNING, "serve would refuse [local] file: %s is not a plain file", path);
+    else if (!stat(name, &status) && status.st_mode & S_IWOTH)
+        finding_report(WARNING,
+                       "any user can write to %s, so nginx's module may refuse [local] file; "
+                       "give shopcache a folder of its own",
+                       name);
     if (!config->local.size)
         finding_report(WARNING, "[local] file holds nothing while size is 0");
     free(name);
@@ -77,9 +81,10 @@ static bool check_redis(struct backends *backends, const struct config *config)
         config->redis.mode == MODE_SENTINEL ? ", and sentinel_user and sentinel_password" : "");
 }
 
-static bool check_mysql(struct db *db, const struct mysql_config *config, struct primacy *primacy)
+static bool check_mysql(struct db *db, enum feed_kind *feed, struct primacy *primacy)
 {
-    if (primacy_read(db, primacy))
+    const struct mysql_config *config = db_config(db);
+    if (choice_read_server(db, feed, primacy))
         return finding_report(OK, "MySQL at %s, database %s", config->address.text,
                               config->database);
     return finding_report(
@@ -97,7 +102,7 @@ static bool check_one_server(struct db *db, const struct primacy *first)
     for (int tries = 0; tries < 8; tries++) {
         struct primacy next = {0};
         db_disconnect(db);
-        if (!primacy_read(db, &next))
+        if (!primacy_read(db, FEED_AUTO, &next))
             return finding_report(FAILED, "MySQL: %s", db_error(db));
         if (next.server != first->server)
             return finding_report(FAILED, "[mysql] address leads to more than one server" ADVICE
@@ -161,6 +166,19 @@ static bool check_table(struct backends *backends, struct entity *entity)
     return !table->missing;
 }
 
+/* With no feed, the binlog's findings say what it lacks, and triggers are the other way out. */
+static bool check_feed(struct db *db, const struct entities *entities, enum feed_kind feed,
+                       const struct primacy *primacy)
+{
+    if (feed)
+        return choice_ops(feed)->check(db, entities, primacy);
+    finding_report(FAILED,
+                   "there is no feed of changes, so nothing is cached." ADVICE
+                   "Run \"shopcache migrate\" to make triggers, or fix what the binlog lacks:");
+    binlog_feed.check(db, entities, primacy);
+    return false;
+}
+
 static enum exit_status check(const struct invocation *invocation)
 {
     check_file(invocation);
@@ -172,16 +190,15 @@ static enum exit_status check(const struct invocation *invocation)
         is_healthy = finding_report(FAILED, "%s", error.text);
     struct db *db = invocation->backends->db;
     struct primacy primacy = {0};
-    bool has_mysql = check_mysql(db, &invocation->config->mysql, &primacy);
-    if (is_healthy && !lease_check(invocation->config, primacy.server, NULL, &error))
+    enum feed_kind feed = FEED_AUTO;
+    bool has_mysql = check_mysql(db, &feed, &primacy);
+    if (is_healthy && !rival_check(invocation->config, primacy.server, NULL, &error))
         is_healthy = finding_report(FAILED, "%s", error.text);
     is_healthy &= has_mysql && check_primacy(db, &primacy);
     for (size_t i = 0; has_mysql && i < invocation->entities->source_count; i++)
         is_healthy &= check_table(invocation->backends, &invocation->entities->items[i]);
     is_healthy &= has_mysql && check_lists(db, invocation->entities);
-    is_healthy &= has_mysql && (config_has_binlog(db_config(db))
-                                    ? check_binlog(db, invocation->entities, &primacy)
-                                    : check_feed(db, invocation->entities, !primacy.bypass));
+    is_healthy &= has_mysql && check_feed(db, invocation->entities, feed, &primacy);
     return is_healthy ? EXIT_DONE : EXIT_FAILED;
 }
 

@@ -1,7 +1,7 @@
 #include "cli/check_lists.h"
 
+#include "base/finding.h"
 #include "cli/check_relations.h"
-#include "cli/finding.h"
 #include "db/indexes.h"
 #include "db/select.h"
 

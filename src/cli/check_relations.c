@@ -1,6 +1,6 @@
 #include "cli/check_relations.h"
 
-#include "cli/finding.h"
+#include "base/finding.h"
 #include "db/match.h"
 
 #define SAMPLE 1000

@@ -9,9 +9,9 @@
 #pragma once
 
 #include "db/foreign_keys.h"
-#include "db/hazards.h"
 #include "db/indexes.h"
 #include "entity/table.h"
+#include "feed/triggers/hazards.h"
 
 struct draft_section {
     char name[CONFIG_MAX_NAME + 1];

@@ -3,7 +3,9 @@
 #include "base/log.h"
 #include "cache/description.h"
 #include "cache/lease.h"
-#include "db/primacy.h"
+#include "cache/rival.h"
+#include "feed/choice.h"
+#include "feed/purge.h"
 #include "hmdp/cache/java_layout.h"
 
 #include <errno.h>
@@ -137,12 +139,15 @@ static bool check_keys(const struct invocation *invocation, const struct entity 
 {
     struct health *health = invocation->backends->health;
     struct primacy primacy = {0};
-    if (primacy_read(invocation->backends->db, &primacy))
-        health->sync_states[entity->index].table_hash = primacy.server & TABLE_HASH_SERVER_BITS;
+    enum feed_kind feed = FEED_AUTO;
+    if (choice_read_server(invocation->backends->db, &feed, &primacy))
+        health->sync_states[entity->index].table_hash =
+            lease_database_bits(primacy.server, entity->config->mysql);
+    health->feed = feed;
     health->server = primacy.server;
     health->server_bypass = primacy.bypass;
     return java_layout_check(invocation->config, error) != LAYOUT_CLASHES &&
-           lease_check(invocation->config, primacy.server, NULL, error);
+           rival_check(invocation->config, primacy.server, NULL, error);
 }
 
 struct entity *ids_entity(const struct invocation *invocation, struct idset *ids)
@@ -173,6 +178,10 @@ enum exit_status ids_run(const struct invocation *invocation, const struct ids_a
         ids_warn_if_mysql_is_down(invocation->backends);
     if (entity)
         status = apply_to_all(action, invocation->backends, entity, &ids) ? EXIT_DONE : EXIT_FAILED;
+    if (entity && !purge_announce(invocation->backends, entity) && status == EXIT_DONE) {
+        log_error("%s", invocation->backends->error.text);
+        status = EXIT_FAILED;
+    }
     idset_free(&ids);
     return status;
 }

@@ -8,7 +8,7 @@
 #include "cli/init_servers.h"
 #include "config/secrets.h"
 #include "config/settings.h"
-#include "db/changes.h"
+#include "feed/triggers/changes.h"
 #include "hmdp/cli/init_java.h"
 
 #include <stdio.h>
@@ -115,7 +115,7 @@ static enum exit_status init(const struct invocation *invocation)
     struct draft *draft = NEW(struct draft, 1);
     draft->is_public = invocation->options[OPTION_PUBLIC];
     draft->is_hmdp = init_java_owns(db, invocation->arguments, invocation->argument_count);
-    init_servers_print(&out, config, db, draft);
+    init_servers_print(&out, config, draft);
     bool done = print_tables(&out, db, invocation, draft);
     draft_free(draft);
     buf_free(&out);

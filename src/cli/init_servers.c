@@ -2,7 +2,6 @@
 
 #include "cli/draft_print.h"
 #include "config/secrets.h"
-#include "db/stream.h"
 
 #include <ctype.h>
 #include <pwd.h>
@@ -109,14 +108,7 @@ static void add_redis(struct buf *out, const struct config *config, bool is_hmdp
     add_secret(out, config, SECTION_REDIS, "password", redis->password);
 }
 
-static bool offers_binlog(struct db *db)
-{
-    unsigned faults = 0;
-    return binlog_find_faults(db, false, &faults) && !faults &&
-           stream_try(db, &(struct error){0}) == STREAM_OPEN;
-}
-
-static void add_mysql(struct buf *out, const struct config *config, struct db *db)
+static void add_mysql(struct buf *out, const struct config *config)
 {
     const struct mysql_config *mysql = &config->mysql;
     buf_add(out, SPAN("\n[mysql]\n"));
@@ -126,16 +118,15 @@ static void add_mysql(struct buf *out, const struct config *config, struct db *d
     add_path(out, "tls_ca", mysql->tls_ca);
     draft_print_setting(out, "user", mysql->user);
     draft_print_setting(out, "database", mysql->database);
-    draft_print_setting(out, "feed",
-                        config_has_binlog(mysql) || offers_binlog(db) ? "binlog" : NULL);
+    static const char *const feeds[] = {FEED_KIND_WORDS};
+    draft_print_setting(out, "feed", mysql->feed ? feeds[mysql->feed] : NULL);
     draft_print_setting(out, "is_primary", mysql->is_primary ? "on" : NULL);
     add_secret(out, config, SECTION_MYSQL, "password", mysql->password);
 }
 
-void init_servers_print(struct buf *out, const struct config *config, struct db *db,
-                        const struct draft *draft)
+void init_servers_print(struct buf *out, const struct config *config, const struct draft *draft)
 {
     add_server(out, &config->server, draft->is_public);
     add_redis(out, config, draft->is_hmdp);
-    add_mysql(out, config, db);
+    add_mysql(out, config);
 }

@@ -9,9 +9,7 @@
  * is printed unless the draft is public. Passwords are never printed; one that did not come from a
  * file is noted on stderr too.
  *
- * Unless `config` has feed = binlog, it blocks on MySQL to test whether that feed would work. If
- * the test fails for any reason, `feed` is silently left out. The draft needs `is_public` and
+ * The draft needs `is_public` and
  * `is_hmdp`, but not its tables.
  */
-void init_servers_print(struct buf *out, const struct config *config, struct db *db,
-                        const struct draft *draft);
+void init_servers_print(struct buf *out, const struct config *config, const struct draft *draft);

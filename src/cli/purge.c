@@ -21,11 +21,11 @@ static enum exit_status purge_everything(const struct invocation *invocation)
         log_error("--all takes no ids: it invalidates every entry of the entity");
         return EXIT_USAGE;
     }
-    const struct entity *entity = ids_entity(invocation, NULL);
+    struct entity *entity = ids_entity(invocation, NULL);
     if (!entity)
         return EXIT_USAGE;
     ids_warn_if_mysql_is_down(invocation->backends);
-    if (!purge_all(invocation->backends, entity)) {
+    if (!purge_all(invocation->backends, entity, true)) {
         log_error("%s", invocation->backends->error.text);
         return EXIT_FAILED;
     }

@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "cache/lease.h"
+#include "cache/rival.h"
 #include "cli/cli.h"
 #include "hmdp/cache/java_layout.h"
 #include "server/master.h"
@@ -10,7 +11,7 @@ static enum exit_status serve(const struct invocation *invocation)
     struct error error;
     if (!account_find(&account, &invocation->config->server, &error) ||
         java_layout_check(invocation->config, &error) == LAYOUT_CLASHES ||
-        !lease_check(invocation->config, 0, NULL, &error)) {
+        !rival_check(invocation->config, 0, NULL, &error)) {
         log_error("%s: %s", invocation->config_path, error.text);
         return EXIT_USAGE;
     }

@@ -311,7 +311,8 @@ static bool check_redis(const struct redis_config *redis, struct error *error)
     if (redis->mode == MODE_CLUSTER && redis->database)
         return failure(error, "[redis] database has to be 0 in a cluster; use prefix instead");
     if (redis->mode == MODE_CLUSTER && redis->prefix && strchr(redis->prefix, '{'))
-        return failure(error, "[redis] prefix cannot have a hash tag in a cluster; the id is one");
+        return failure(error, "[redis] prefix cannot have a hash tag in a cluster; the id is one. "
+                              "For a cluster behind one address, set mode = standalone");
     if (redis->mode != MODE_SENTINEL && (redis->sentinel_user || redis->sentinel_password))
         return failure(error, "[redis] sentinel_user and sentinel_password take mode = sentinel");
     if ((redis->tls_name || redis->tls_cert) && !redis->tls_ca)

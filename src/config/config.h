@@ -1,6 +1,7 @@
 /* The configuration file, read and checked. It does not change once loaded. */
 #pragma once
 
+#include "base/feed_kind.h"
 #include "config/columns.h"
 #include "config/idset.h"
 #include "config/value.h"
@@ -27,10 +28,6 @@ enum {
     TLS_PREFERRED,
     TLS_REQUIRED,
     TLS_OFF
-};
-enum {
-    FEED_FROM_TRIGGERS,
-    FEED_FROM_BINLOG
 };
 enum {
     DIALECT_STANDARD,
@@ -219,6 +216,12 @@ static inline bool config_is_standard(const struct entity_config *entity)
     return entity->dialect == DIALECT_STANDARD;
 }
 
+/* Are the entity's entries in Java's format, for other programs to read and write too? */
+static inline bool config_is_shared(const struct entity_config *entity)
+{
+    return !config_is_standard(entity) && entity->kind == KIND_ENTITY;
+}
+
 /*
  * With the logical layout, an id has a single Redis key, whose entry is rebuilt instead of being
  * deleted.
@@ -228,15 +231,13 @@ static inline bool config_is_always_hot(const struct entity_config *entity)
     return entity->layout == LAYOUT_LOGICAL;
 }
 
-static inline bool config_has_binlog(const struct mysql_config *mysql)
-{
-    return mysql->feed == FEED_FROM_BINLOG;
-}
-
-/* The number of MySQL connections that are reserved for the keeper. */
+/*
+ * The number of MySQL connections that are reserved for the keeper: one for each of its feed and
+ * maintenance threads, and the binlog's stream or the triggers' two probes.
+ */
 static inline int64_t config_keeper_connections(const struct config *config)
 {
-    return config_has_binlog(&config->mysql) ? 3 : 2;
+    return config->mysql.feed == FEED_NONE ? 2 : config->mysql.feed == FEED_BINLOG ? 3 : 4;
 }
 
 /*

@@ -47,7 +47,7 @@ const struct setting settings[] = {
     {MYSQL(database), SETTING_TEXT, .initial = "shopcache"},
     {MYSQL(timeout), SETTING_DURATION, "3s", "1s", .most = "1m"},
     {MYSQL(connections), SETTING_NUMBER, "auto", "3", "4096", .zero = "auto"},
-    {MYSQL(feed), SETTING_CHOICE, "triggers", .words = {"triggers", "binlog"}},
+    {MYSQL(feed), SETTING_CHOICE, "auto", .words = {FEED_KIND_WORDS}},
     {MYSQL(max_lag), SETTING_DURATION, "5s", "100ms", .most = "1d"},
     {MYSQL(is_primary), SETTING_SWITCH, .initial = "off"},
 

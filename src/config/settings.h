@@ -49,7 +49,7 @@ struct setting {
     const char *least;   /* `least` and `most` bound a quantity, written as in the file */
     const char *most;
     const char *zero;     /* a word that stands for 0 */
-    const char *words[4]; /* the values that a choice allows */
+    const char *words[5]; /* the values that a choice allows */
     int port;             /* the default port of an address */
     bool required;
 };

@@ -10,7 +10,6 @@
 enum part {
     PART_TABLES,
     PART_COLUMNS,
-    PART_TRIGGERS,
     PART_COUNT
 };
 #define GLOBAL_OFFSETS DB_ZONE_OFFSETS("@@global.time_zone")
@@ -22,9 +21,6 @@ static const char *const queries[PART_COUNT] = {
     "CONCAT_WS(' ', ordinal_position, column_type, collation_name, column_default IS NULL), "
     "column_key, extra, is_nullable, column_default, generation_expression "
     "FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name IN (",
-    "SELECT event_object_table, trigger_name, UNIX_TIMESTAMP(created), '', '' "
-    "FROM information_schema.triggers "
-    "WHERE event_object_schema = DATABASE() AND event_object_table IN (",
 };
 
 struct reading {
@@ -34,31 +30,19 @@ struct reading {
     uint64_t names[CONFIG_MAX_ENTITIES]; /* a hash of each table's name, ignoring case */
 };
 
-static bool is_trigger_of(struct span name, const struct entity *entity)
-{
-    return span_take(&name, SPAN("shopcache_")) &&
-           span_take(&name, span_of(entity->config->name)) && name.length == strlen("_update");
-}
-
 static void take_row(const struct span *cells, void *argument)
 {
     struct reading *reading = argument;
-    /* The triggers' hash is stored in the change table, so its inputs must never change. */
     uint64_t hash = reading->part;
-    for (size_t i = 0; i < (reading->part == PART_TRIGGERS ? 5 : 8); i++)
+    for (size_t i = 0; i < 8; i++)
         hash = XXH3_64bits_withSeed(cells[i].data, cells[i].length, hash);
     uint64_t name = span_hash_caseless(cells[0]);
     for (size_t i = 0, count = reading->entities->source_count; i < count; i++) {
-        const struct entity *entity = &reading->entities->items[i];
         struct fingerprint *fingerprint = &reading->fingerprints->tables[i];
-        if (reading->names[i] != name ||
-            (reading->part == PART_TRIGGERS && !is_trigger_of(cells[1], entity)))
+        if (reading->names[i] != name)
             continue;
         /* The hashes are added up, because the rows come in no particular order. */
-        if (reading->part == PART_TRIGGERS)
-            fingerprint->triggers += (int64_t)(hash >> 8);
-        else
-            fingerprint->hash += hash;
+        fingerprint->hash += hash;
         int64_t time = 0;
         if (reading->part == PART_TABLES && span_to_id(cells[1], &time))
             fingerprint->created_at = MAX(fingerprint->created_at, time);
@@ -76,8 +60,7 @@ bool fingerprints_read(struct db *db, const struct entities *entities,
     }
     *fingerprints = (struct fingerprints){0};
     bool done = true;
-    enum part end = config_has_binlog(db_config(db)) ? PART_TRIGGERS : PART_COUNT;
-    for (; done && reading.part < end; reading.part++) {
+    for (; done && reading.part < PART_COUNT; reading.part++) {
         struct buf sql = {0};
         buf_add(&sql, span_of(queries[reading.part]));
         for (size_t i = 0; i < entities->source_count; i++)

@@ -8,17 +8,15 @@
 
 struct fingerprints {
     struct fingerprint {
-        uint64_t hash; /* of the table's time of creation, engine, columns and time zone */
-        /* a hash of the names and creation times of the triggers this user sees */
-        int64_t triggers;
+        uint64_t hash;      /* of the table's time of creation, engine, columns and time zone */
         int64_t created_at; /* in Unix seconds; ALTER changes it too; 0 if unknown */
     } tables[CONFIG_MAX_ENTITIES];
 };
 
 /*
- * Fills `tables[i]` for the source with index i, with at most three statements however many sources
- * there are. A table that is missing or hidden gets all zeros, and with the binlog feed `triggers`
- * is always 0. It blocks, and returns false if MySQL fails. There must be at least one source.
+ * Fills `tables[i]` for the source with index i, with two statements however many sources
+ * there are. A table that is missing or hidden gets all zeros.
+ * It blocks, and returns false if MySQL fails. There must be at least one source.
  */
 MUST_CHECK bool fingerprints_read(struct db *db, const struct entities *entities,
                                   struct fingerprints *fingerprints);

@@ -87,12 +87,10 @@ bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
 static void take_look(const struct span *cells, void *argument)
 {
     struct look *look = argument;
-    struct error error;
     look->is_found = true;
-    cells++;
-    for (size_t i = 0; i < look->view_count; cells += look->views[i++]->id.count)
-        if (id_from_values(&look->ids[i], look->views[i], cells, &error) != ID_MADE)
-            buf_clear(&look->ids[i]);
+    look->on_ids(++cells, look->argument);
+    for (size_t i = 0; i < look->view_count; i++)
+        cells += look->views[i]->id.count;
     if (look->tag && row_encode(look->table, cells, look->row) == ROW_ENCODED)
         *look->tag = row_hash(buf_span(look->row));
     if (!look->row)

@@ -32,12 +32,13 @@ struct look {
     struct buf *row; /* unless NULL, receives the row from row_encode_as_stored */
     uint64_t *tag;   /* unless NULL, receives the hash for the row's ETag; needs `row` */
     /*
-     * Descriptions of the same table, for its lists and other entities. ids[i] receives the row's
-     * id in views[i], or is emptied if the row has none there.
+     * Descriptions of the same table, for its lists and other entities. `on_ids` gets the values of
+     * the id columns of each, one after the other, in the form that id_from_values expects.
      */
     const struct table *const *views;
-    struct buf *ids;
     size_t view_count;
+    void (*on_ids)(const struct span *values, void *argument);
+    void *argument;
     bool is_found;
 };
 

@@ -71,7 +71,7 @@ static bool read_replication(struct db *db, struct reading *reading)
     return done || db_fault(db) == DB_DENIED;
 }
 
-bool primacy_read(struct db *db, struct primacy *primacy)
+bool primacy_read(struct db *db, enum feed_kind feed, struct primacy *primacy)
 {
     struct primacy found = *primacy;
     struct reading reading = {.primacy = &found};
@@ -91,7 +91,7 @@ bool primacy_read(struct db *db, struct primacy *primacy)
      * is treated as one until the configuration says that it is the primary.
      */
     int64_t logs_updates = 0;
-    if (may_be_replica && config_has_binlog(config) &&
+    if (may_be_replica && feed == FEED_BINLOG &&
         !db_number(db, "SELECT @@log_bin AND @@log_slave_updates", NULL, &logs_updates))
         return false;
     /* The server counts lag in whole seconds, so a replica that keeps up often reports 1. */

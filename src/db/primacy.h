@@ -25,4 +25,4 @@ struct primacy {
  * denied, it is not asked for again while the server stays the same, unless the server is followed
  * as a replica. It blocks. If MySQL fails, it returns false and leaves `primacy` unchanged.
  */
-MUST_CHECK bool primacy_read(struct db *db, struct primacy *primacy);
+MUST_CHECK bool primacy_read(struct db *db, enum feed_kind feed, struct primacy *primacy);

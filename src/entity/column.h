@@ -59,6 +59,8 @@ struct column {
     unsigned index_place;
     bool is_published;
     bool is_used; /* published, or named by `where`, `by` or `order` */
+    /* An entry can change only if a watched column does. A VIRTUAL one stands for its sources. */
+    bool is_watched;
 };
 
 /*

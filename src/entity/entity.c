@@ -58,6 +58,13 @@ bool entities_check(const struct entities *entities, const struct entity *entity
            failure(error, "pin has %s", error->text);
 }
 
+bool entity_shares_table(const struct entity *a, const struct entity *b)
+{
+    const struct table *tables[] = {a->source->table, b->source->table};
+    return tables[0] && tables[1] ? strcmp(tables[0]->server_name, tables[1]->server_name) == 0
+                                  : strcasecmp(a->config->table, b->config->table) == 0;
+}
+
 bool entity_fits_source(const struct entity *list)
 {
     const struct table *own = list->table;

@@ -53,6 +53,12 @@ static inline bool entity_is_list(const struct entity *entity)
     return entity->config->kind != KIND_ENTITY;
 }
 
+/*
+ * Do both entities read the same MySQL table? Names are compared as the server compares them. Until
+ * both entities have been described, the comparison ignores case.
+ */
+bool entity_shares_table(const struct entity *a, const struct entity *b);
+
 /* Are the list and its source both described, and from the same description? */
 bool entity_fits_source(const struct entity *list);
 

@@ -5,23 +5,32 @@
 
 #include <xxhash.h>
 
-/* The seal has the format of an ETag, whose quotes also make it a JSON string. */
-static struct span write_seal(char seal[static ETAG_SIZE], const struct table *table,
-                              const char *id, struct span row)
+#define EPOCH_DIGITS 8
+#define SEAL_SIZE (EPOCH_DIGITS + ETAG_SIZE)
+
+/* The seal is an ETag, whose quotes make it a JSON string, with the epoch's digits put in front. */
+static struct span write_seal(char seal[static SEAL_SIZE], const struct table *table,
+                              const char *id, struct span row, uint64_t epoch)
 {
-    uint64_t seed = XXH3_64bits_withSeed(id, strlen(id), table->output_hash);
-    return etag_write(seal, XXH3_64bits_withSeed(row.data, row.length, seed));
+    uint64_t seed = XXH3_64bits_withSeed(id, strlen(id), table->output_hash ^ epoch);
+    struct span tag =
+        etag_write(seal + EPOCH_DIGITS, XXH3_64bits_withSeed(row.data, row.length, seed));
+    seal[0] = '"';
+    for (size_t i = 1; i <= EPOCH_DIGITS; i++, epoch >>= 4)
+        seal[i] = "0123456789abcdef"[epoch % 16];
+    return (struct span){seal, EPOCH_DIGITS + tag.length};
 }
 
-void entry_write(struct buf *out, const struct table *table, const char *id, struct span row)
+void entry_write(struct buf *out, const struct table *table, const char *id, struct span row,
+                 uint64_t epoch)
 {
-    if (!config_is_standard(table->config)) {
+    if (config_is_shared(table->config)) {
         buf_add(out, row);
         return;
     }
-    char seal[ETAG_SIZE];
+    char seal[SEAL_SIZE];
     buf_add(out, SPAN("["));
-    buf_add(out, write_seal(seal, table, id, row));
+    buf_add(out, write_seal(seal, table, id, row, epoch));
     buf_add(out, row.length ? SPAN(",") : SPAN(""));
     buf_add(out, row);
     buf_add(out, SPAN("]"));
@@ -40,38 +49,42 @@ static bool unwrap(struct span *value, int64_t *expires_at)
 }
 
 static enum entry_state read_sealed(struct entry *entry, const struct table *table, const char *id,
-                                    struct span value)
+                                    struct span value, uint64_t epoch)
 {
-    char seal[ETAG_SIZE];
+    char seal[SEAL_SIZE];
     entry->expires_at = 0;
     if ((entry->is_hot && !unwrap(&value, &entry->expires_at)) || !span_take(&value, SPAN("[")) ||
         !span_take_end(&value, SPAN("]")))
         return ENTRY_DAMAGED;
     struct span found = span_cut(&value, ',');
-    if (!span_equals(found, write_seal(seal, table, id, value)))
-        return ENTRY_DAMAGED;
+    struct span wanted = write_seal(seal, table, id, value, epoch);
+    if (!span_equals(found, wanted))
+        return found.length == wanted.length && memcmp(found.data, seal, 1 + EPOCH_DIGITS)
+                   ? ENTRY_INVALIDATED
+                   : ENTRY_DAMAGED;
     buf_add(&entry->row, value);
     return value.length ? ENTRY_ROW : ENTRY_NO_ROW;
 }
 
 void entry_read(struct entry *entry, const struct table *table, const char *id, struct span value,
-                bool is_hot)
+                bool is_hot, struct epoch epoch)
 {
     buf_clear(&entry->row);
     entry->is_hot = is_hot;
+    entry->lacks_epoch = false;
     /* redis/invalidate.lua puts the invalidated flag before any value, even a damaged one. */
     if (is_hot && span_take(&value, SPAN("{\"revoked\":true")))
         entry->state = ENTRY_INVALIDATED;
-    else if (config_is_standard(table->config))
-        entry->state = read_sealed(entry, table, id, value);
+    else if (config_is_shared(table->config))
+        entry->state = java_entry_read(entry, table, id, value, epoch);
     else
-        entry->state = java_entry_read(entry, table, id, value);
+        entry->state = read_sealed(entry, table, id, value, epoch.number);
 }
 
 bool entry_equals(const struct table *table, const struct entry *a, const struct entry *b)
 {
     struct span rows[] = {buf_span(&a->row), buf_span(&b->row)};
     return a->state == b->state &&
-           (config_is_standard(table->config) ? span_equals(rows[0], rows[1])
-                                              : java_entry_rows_equal(rows[0], rows[1]));
+           (!config_is_shared(table->config) ? span_equals(rows[0], rows[1])
+                                             : java_entry_rows_equal(rows[0], rows[1]));
 }

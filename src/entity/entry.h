@@ -1,24 +1,31 @@
 /*
  * The format of a row's value in Redis.
  *
- * In the standard dialect a value is ["SEAL",ROW], and a negative entry is ["SEAL"]. The seal is a
- * hash of the row, its id and the table's output hash. A value with the wrong seal is a miss. For
- * example, the seal no longer matches if another program edits a field, if the value of id 7 is
- * copied to the key of id 8, or if another column has been published since the value was stored. A
- * row with the right seal is byte for byte what shopcache wrote, so it is served without parsing.
- * The hash has no secret key: it detects mistakes, not forgery.
+ * A value is ["SEAL",ROW], and a negative entry is ["SEAL"]. The seal is a part of the epoch, and a
+ * hash of the epoch, the row, its id and the table's output hash. A value with the wrong seal is a
+ * miss. For example, the seal no longer matches if another program edits a field, if the value of
+ * id 7 is copied to the key of id 8, or if another column has been published since the value was
+ * stored. A row with the right seal is byte for byte what shopcache wrote, so it is served without
+ * parsing. The hash has no secret key: it detects mistakes, not forgery.
  *
- * Under a hot key, the sealed value is the "data" of a wrapper; see redis/prelude.lua. For the
- * hm-dianping dialect, see hmdp/entity/java_entry.h.
+ * Under a hot key, the sealed value is the "data" of a wrapper; see redis/prelude.lua. The rows of
+ * the hm-dianping dialect have another format; see hmdp/entity/java_entry.h.
  */
 #pragma once
 
 #include "entity/table.h"
 
+/* See cache/lease.h. */
+struct epoch {
+    uint64_t number;
+    /* Entries that have no epoch, as Java's, may be from before this one, and are misses. */
+    bool needs_scan;
+};
+
 enum entry_state {
     ENTRY_MISSING,
     ENTRY_DAMAGED,
-    ENTRY_INVALIDATED, /* a hot entry whose row has been written since */
+    ENTRY_INVALIDATED, /* a hot entry whose row has been written since, or one of another epoch */
     ENTRY_NO_ROW,      /* a negative entry: MySQL had no such row */
     ENTRY_ROW,
 };
@@ -26,6 +33,7 @@ enum entry_state {
 struct entry {
     enum entry_state state;
     bool is_hot;        /* the value was read from the hot key */
+    bool lacks_epoch;   /* so another program may have stored it */
     int64_t expires_at; /* logical expiry in ms by the wall clock, or 0 if it has none */
     struct buf row;     /* the published columns, as row_encode writes them; or a list's value */
 };
@@ -37,13 +45,14 @@ struct entry {
  * only with ENTRY_ROW. With ENTRY_INVALIDATED, `expires_at` keeps its previous value.
  */
 void entry_read(struct entry *entry, const struct table *table, const char *id, struct span value,
-                bool is_hot);
+                bool is_hot, struct epoch epoch);
 
 /*
  * Appends the value to store for `row`, without a hot wrapper. An empty `row` gives a negative
- * entry.
+ * entry. A shared entity's value also needs java_entry_trailer, which redis/store.lua appends.
  */
-void entry_write(struct buf *out, const struct table *table, const char *id, struct span row);
+void entry_write(struct buf *out, const struct table *table, const char *id, struct span row,
+                 uint64_t epoch);
 
 /*
  * Do two entries hold the same row, or are both negative? Both have to be hits (entry_is_hit).

@@ -316,6 +316,7 @@ struct table *table_new(const struct entity_config *config, struct span descript
     read_description(table);
     if (choose_key(table, error) && publish(table, &config->columns, error) &&
         choose_rows(table, error) && check_virtual(table, error)) {
+        virtual_find_watched(table);
         table->output_hash = output_hash_of(table, config->mysql ? config->mysql->database : "");
         for (size_t i = 0; i < table->column_count; i++)
             table->has_long_rows |= table->columns[i].is_published && table->columns[i].is_long;

@@ -131,3 +131,19 @@ void virtual_find_dependencies(struct table *table)
          column++)
         column->dependency = column->expression ? judge(table, column) : NULL;
 }
+
+/* Goes backwards, for the same reason. An expression that is not shown may use any column. */
+void virtual_find_watched(struct table *table)
+{
+    struct column *end = table->columns + table->column_count;
+    for (struct column *column = end; column-- > table->columns;) {
+        column->is_watched |= column->is_used;
+        if (!column->expression || !column->is_watched)
+            continue;
+        for (struct column *other = table->columns; other < end; other++)
+            other->is_watched |=
+                !*column->expression || strcasestr(column->expression, other->sql_name);
+    }
+    for (struct column *column = table->columns; column < end; column++)
+        column->is_watched &= !column->expression;
+}

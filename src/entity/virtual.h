@@ -11,3 +11,6 @@
  * and depends on more than its row. For any other column, it sets NULL.
  */
 void virtual_find_dependencies(struct table *table);
+
+/* Sets `is_watched` for each stored column that is used, or that a used column is computed from. */
+void virtual_find_watched(struct table *table);

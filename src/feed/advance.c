@@ -2,345 +2,385 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cache/invalidate.h"
-#include "cache/load.h"
-#include "feed/tail.h"
 #include "shm/counters.h"
 
 #include <sodium.h>
-#include <stdio.h>
 
-/* One change of a checkpoint, and the ids that have to be invalidated with it. */
-struct step {
-    struct checkpoint checkpoint;
-    const char *cause; /* why the step starts a flush, or NULL */
-    bool ends_flush;
-    size_t count;
-    const char **ids;
-    enum invalidation *outcomes;
-};
-
-/* More ids than this would hold Redis up for too long in one script. */
-#define SCRIPT_MAX_IDS 2000
+/* Leases are read this often even if the token stands still, since Redis may have evicted one. */
+#define BEAT_PERIOD SECOND
 
 #define REPORTS_AT_ONCE 20
 #define REPORT_PAUSE (10 * SECOND)
 
-/* Asks for the next pass to follow at once, if that can help. Returns false. */
-static bool wait_for_binlog(struct advance *advance)
-{
-    advance->has_more |=
-        advance->feed->tail->stream && !backends_mysql_is_down(advance->feed->backends);
-    return false;
-}
+/* Whose entries an entity's keys hold. */
+enum holder {
+    HOLDER_NOBODY,
+    HOLDER_US, /* any node with this schema version */
+    /*
+     * This database, but another definition of the table, or one that this keeper does not know.
+     * This node may come to use those entries, but cannot tell which of them a change invalidates.
+     */
+    HOLDER_UNSURE,
+    HOLDER_OTHER_COLUMNS,
+    HOLDER_OTHER_DATABASE,
+};
 
-static bool read_page(struct advance *advance, struct position head)
-{
-    struct backends *backends = advance->feed->backends;
-    const struct entity *entity = advance->table_state->entity;
-    if (advance->feed->tail)
-        return tail_read(advance->feed->tail, entity, head, &advance->records) ||
-               wait_for_binlog(advance);
-    return !backends_mysql_is_down(backends) &&
-           (changes_read(backends->db, entity, head, &advance->records) ||
-            backends_mysql_failed(backends));
-}
-
-const struct records *advance_read(struct advance *advance, struct position from)
-{
-    struct position head = advance->table_state->log->head.position;
-    if (!advance->has_records || !position_equals(advance->records.from, from) ||
-        !position_equals(advance->head, head)) {
-        advance->records.from = from;
-        advance->head = head;
-        advance->has_records = read_page(advance, head);
-    }
-    return advance->has_records ? &advance->records : NULL;
-}
-
-static bool is_beyond(struct position position, struct position head)
-{
-    return position.number >= head.number && !position_equals(position, head);
-}
-
-/*
- * Handles a checkpoint at `position`, beyond the head that this keeper knows. Usually another
- * keeper has stamped more, and reading the head again shows that. If the checkpoint is still beyond
- * the head, MySQL has been restored, so a gap is left above the checkpoint.
- */
-static bool get_past(struct advance *advance, struct position position)
-{
-    struct backends *backends = advance->feed->backends;
-    struct table_state *table_state = advance->table_state;
-    struct head head;
-    if (!changes_read_head(backends->db, table_state->entity, &head))
-        return backends_mysql_failed(backends);
-    if (!head.exists)
-        return false;
-    table_state->log->head.position = head.position;
-    advance->has_more |= is_beyond(position, head.position);
-    return !is_beyond(position, head.position) ||
-           feed_leave_gap(advance->feed, table_state, position.number);
-}
-
-static size_t slot_of(const struct advance *advance, const char *id)
-{
-    struct keys keys;
-    keys_for(&keys, advance->table_state->entity->config, id);
-    return topology_slot(redis_topology(advance->feed->backends->redis), keys.lock);
-}
-
-static bool plan_page(struct advance *advance, struct step *step)
-{
-    struct checkpoint *checkpoint = &step->checkpoint;
-    const struct records *records = advance_read(advance, checkpoint->position);
-    if (!records || (step->cause = records->gap))
-        return records;
-    checkpoint->position = records->to;
-    step->ids = NEW(const char *, records->ids.count);
-    step->outcomes = NEW(enum invalidation, records->ids.count);
-    for (size_t i = 0; i < records->ids.count; i++) {
-        size_t slot = slot_of(advance, records->ids.items[i]);
-        if (slots_has(&checkpoint->covered, slot) || slots_has(&checkpoint->flushing, slot))
-            step->ids[step->count++] = records->ids.items[i];
-    }
-    return true;
-}
-
-/* Each keeper reads the binlog at its own pace, so a checkpoint may stay beyond this one's head. */
-static bool plan_beyond(struct advance *advance, struct step *step)
-{
-    struct position position = step->checkpoint.position;
-    if (!advance->feed->tail)
-        return !backends_mysql_is_down(advance->feed->backends) && get_past(advance, position) &&
-               plan_page(advance, step);
-    enum beyond beyond = tail_judge_beyond(advance->feed, position);
-    if (beyond == BEYOND_BY_OTHER_HISTORY) {
-        step->cause = TAIL_REPLACED;
-        advance->has_met_other_history = true;
-    }
-    return beyond != BEYOND_UNKNOWN || wait_for_binlog(advance);
-}
-
-/*
- * Plans to move the checkpoint over one page of records, or to start it afresh with a flush.
- * Returns false if the log cannot be read.
- */
-static bool plan_position(struct advance *advance, struct step *step, const char *text)
-{
-    struct table_state *table_state = advance->table_state;
-    struct checkpoint *checkpoint = &step->checkpoint;
-    struct position head = table_state->log->head.position;
-    if (!checkpoint_read(checkpoint, span_of(text)) || !checkpoint->token)
-        step->cause = "it has no checkpoint";
-    else if (memcmp(&checkpoint->version, &table_state->version, sizeof table_state->version) != 0)
-        step->cause = "the table, its published columns or the MySQL server has changed";
-    else if (!position_equals(checkpoint->position, head) &&
-             !(is_beyond(checkpoint->position, head) ? plan_beyond : plan_page)(advance, step))
-        return false;
-    if (step->cause)
-        *checkpoint =
-            (struct checkpoint){table_state->version, .position = table_state->log->head.position};
-    return true;
-}
-
-/*
- * Adds the slots of a finished flush to `covered`. If no flush remains under way, plans one for the
- * primary's slots that the checkpoint does not cover.
- */
-static void plan_slots(struct advance *advance, struct step *step, struct redis_line line)
-{
-    struct checkpoint *checkpoint = &step->checkpoint;
-    const struct slots *flushed = sweeps_result(
-        &advance->feed->sweeps, advance->table_state->entity, line, checkpoint->token);
-    if (flushed && !slots_are_empty(&checkpoint->flushing)) {
-        struct slots done = checkpoint->flushing;
-        slots_keep_only(&done, flushed);
-        slots_add_all(&checkpoint->covered, &done);
-        slots_remove_all(&checkpoint->flushing, &done);
-        step->ends_flush = !slots_are_empty(&done);
-    }
-    if (!slots_are_empty(&checkpoint->flushing))
-        return;
-    checkpoint->flushing = advance->feed->owned[line.primary];
-    slots_remove_all(&checkpoint->flushing, &checkpoint->covered);
-    if (!slots_are_empty(&checkpoint->flushing))
-        randombytes_buf(&checkpoint->token, sizeof checkpoint->token);
-}
-
-/*
- * Invalidates the ids before the script runs. If Redis redirects an invalidation, that id's slot
- * drops out of the checkpoint.
- */
-static bool invalidate_first(struct advance *advance, struct step *step, struct redis_line line)
-{
-    if (!invalidate_on_line(advance->feed->backends, line, advance->table_state->entity, step->ids,
-                            step->count, step->outcomes))
-        return false;
-    for (size_t i = 0; i < step->count; i++) {
-        if (step->outcomes[i] == INVALIDATED_NOT_HERE) {
-            size_t slot = slot_of(advance, step->ids[i]);
-            slots_remove(&step->checkpoint.covered, slot);
-            slots_remove(&step->checkpoint.flushing, slot);
-        }
-    }
-    return true;
-}
-
-static void add_words(struct texts *words, const char *const *more, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        texts_add(words, span_of(more[i]));
-}
-
-/* Runs advance.lua with the first `count` ids. Returns its reply, or NULL. */
-static const redisReply *run_script(struct advance *advance, struct step *step, size_t count,
-                                    struct redis_line line, const char *before, const char *after)
-{
-    struct backends *backends = advance->feed->backends;
-    struct key key =
-        checkpoint_key(advance->table_state->entity, redis_topology(backends->redis), line.primary);
-    struct texts words = {0};
-    struct texts notices = {0};
-    char key_count[24];
-    snprintf(key_count, sizeof key_count, "%zu", 1 + 3 * count);
-    add_words(&words, (const char *[]){"EVALSHA", script_advance.sha, key_count, key.text}, 4);
-    for (size_t i = 0; i < count; i++) {
-        struct keys keys;
-        keys_for(&keys, advance->table_state->entity->config, step->ids[i]);
-        add_words(&words, (const char *[]){keys.lock, keys.plain, keys.hot}, 3);
-        texts_add(&notices, span_of(keys.notice));
-    }
-    add_words(&words, (const char *[]){KEYS_CHANNEL, before, after}, 3);
-    add_words(&words, notices.items, count);
-    redis_queue_words(backends->redis, line, words.items, words.count);
-    texts_free(&words);
-    texts_free(&notices);
-    return backends_wait(backends) ? redis_reply(backends->redis, 0) : NULL;
-}
-
-/* Rate-limits log lines about flushes. With the binlog, every transaction can cause one. */
-static bool may_report(struct table_state *table_state, size_t primaries)
-{
-    int64_t now = clock_steady();
-    if (table_state->reported_until > now + REPORTS_AT_ONCE * REPORT_PAUSE)
-        return false;
-    table_state->reported_until =
-        MAX(table_state->reported_until, now) + REPORT_PAUSE / (int64_t)primaries;
-    return true;
-}
-
-static void report(const struct advance *advance, const struct step *step, struct redis_line line)
-{
-    const struct topology *topology = redis_topology(advance->feed->backends->redis);
-    const char *name = advance->table_state->entity->config->name;
-    const char *address = topology->primaries[line.primary].address.text;
-    if (advance->table_state->entity->config->is_built_in)
-        return;
-    counter_add(COUNT_FLUSHES, step->ends_flush);
-    if (advance->feed->tail && (step->cause || step->ends_flush) &&
-        !may_report(advance->table_state, topology->count))
-        return;
-    if (step->cause && !advance->table_state->log->is_collapsing)
-        log_info("flushing %s on %s: %s", name, address, step->cause);
-    else if (step->ends_flush)
-        log_info("flushed %s on %s", name, address);
-}
-
-/*
- * Carries out a step, unless another keeper has changed the checkpoint. `*text` becomes the
- * checkpoint that Redis has now. Where possible one script both invalidates and replaces the
- * checkpoint, which stays correct even behind a proxy that hides a restart of Redis.
- */
-static bool take_step(struct advance *advance, struct step *step, struct redis_line line,
-                      char **text)
-{
-    struct backends *backends = advance->feed->backends;
-    const struct entity *entity = advance->table_state->entity;
-    bool is_in_script = !redis_topology(backends->redis)->is_cluster &&
-                        step->count <= SCRIPT_MAX_IDS &&
-                        MIN(step->count, LOAD_MAX_IDS) <= load_room(backends->health, entity);
-    if (!is_in_script && !invalidate_first(advance, step, line))
-        return false;
-    struct buf after = {0};
-    checkpoint_write(&step->checkpoint, &after);
-    bool is_needed = strcmp(buf_text(&after), *text) != 0;
-    const redisReply *reply = is_needed ? run_script(advance, step, is_in_script ? step->count : 0,
-                                                     line, *text, buf_text(&after))
-                                        : NULL;
-    if (reply) {
-        for (size_t i = 1; i < reply->elements; i++)
-            step->outcomes[i - 1] =
-                reply->element[i]->integer ? INVALIDATED_HOT : INVALIDATED_PLAIN;
-        free(*text);
-        *text = span_copy(span_of(reply->element[0]->str));
-        if (strcmp(buf_text(&after), *text) == 0)
-            report(advance, step, line);
-        invalidate_rebuild_later(backends, entity, step->ids, step->outcomes, step->count, 0);
-    }
-    buf_free(&after);
-    return reply || !is_needed;
-}
-
-/* Parses a checkpoint. False if it is malformed, or has another schema version than the table. */
-static bool read_own(const struct table_state *table_state, const char *text,
-                     struct checkpoint *checkpoint)
-{
-    return checkpoint_read(checkpoint, span_of(text)) &&
-           memcmp(&checkpoint->version, &table_state->version, sizeof table_state->version) == 0;
-}
-
-/* Takes steps until the checkpoint is at the head. False if it has to stop short of that. */
-static bool reach_head(struct advance *advance, struct redis_line line, char **text)
-{
-    for (;;) {
-        struct step step = {0};
-        if (!plan_position(advance, &step, *text))
-            return false;
-        plan_slots(advance, &step, line);
-        bool is_taken = take_step(advance, &step, line, text);
-        free(step.ids);
-        free(step.outcomes);
-        if (!is_taken)
-            return false;
-        struct position head = advance->table_state->log->head.position;
-        if (read_own(advance->table_state, *text, &step.checkpoint) &&
-            (position_equals(step.checkpoint.position, head) ||
-             (advance->feed->tail && step.checkpoint.position.number > head.number)))
-            return true;
-        if (clock_steady() >= advance->deadline) {
-            advance->has_more = true;
-            return false;
-        }
-    }
-}
-
-enum service advance_checkpoint(struct advance *advance, struct redis_line line, char **text)
-{
-    struct table_state *table_state = advance->table_state;
-    struct checkpoint now;
-    bool is_at_head = reach_head(advance, line, text);
-    if (!read_own(table_state, *text, &now))
-        return SERVICE_OFF;
-    /* No flush starts during a collapse, because the next page's gap would undo it. */
-    if (!slots_are_empty(&now.flushing) && !table_state->log->is_collapsing)
-        sweeps_ask(&advance->feed->sweeps, table_state->entity, line, now.token, &now.flushing);
-    /* While MySQL is down, a checkpoint that has reached this node's own position is enough. */
-    bool is_usable = is_at_head || (backends_mysql_is_down(advance->feed->backends) &&
-                                    now.position.number >= table_state->sync_state->position);
-    return is_usable && !slots_are_empty(&now.covered) ? SERVICE_ON : SERVICE_OFF;
-}
-
-void advance_withdraw(struct advance *advance, struct redis_line line, const char *text)
-{
-    struct backends *backends = advance->feed->backends;
+/* One commit to a primary, as it is being planned. */
+struct step {
+    struct advance *advance;
+    struct pass *pass;
+    bool is_beating; /* it is the periodic look, or the first on a new connection */
+    bool is_on_new_line;
+    uint64_t asked_scope; /* the last whose heartbeat was looked up */
+    bool is_asked_beating;
+    bool is_afresh;
+    bool has_checkpoint; /* `checkpoint` is a position in the log, for this scope */
     struct checkpoint checkpoint;
-    if (!checkpoint_read(&checkpoint, span_of(text)) ||
-        (checkpoint.version.table_hash ^ advance->feed->primacy.server) & TABLE_HASH_SERVER_BITS)
+    struct store_step store;
+    /* What happens to each entity. */
+    struct fate {
+        const char *flush; /* the reason, or NULL */
+        bool is_claimed;
+    } * fates;
+};
+
+enum page_result advance_read(struct pass *pass, struct position from)
+{
+    struct feed *feed = pass->feed;
+    if (pass->has_page && position_equals(pass->page.from, from) &&
+        position_equals(pass->page_head, feed->head))
+        return PAGE_READ;
+    invalidations_free(&pass->page.invalidations);
+    pass->page = (struct page){.from = from};
+    enum page_result result = feed->ops->read(feed, &pass->page);
+    pass->has_page = result == PAGE_READ;
+    pass->page_head = feed->head;
+    return result;
+}
+
+static const struct entity *entity_at(const struct step *step, size_t index)
+{
+    return &step->pass->feed->entities->items[index];
+}
+
+static struct lease *lease_at(const struct step *step, size_t index)
+{
+    return &step->advance->view.leases[index].lease;
+}
+
+static enum holder holder_of(const struct step *step, size_t index)
+{
+    const struct lease *lease = lease_at(step, index);
+    struct schema_version wanted = step->pass->claims[index].version;
+    if (!lease->scope)
+        return HOLDER_NOBODY;
+    if (lease->version.table_hash == wanted.table_hash)
+        return lease->version.output_hash == wanted.output_hash ? HOLDER_US : HOLDER_OTHER_COLUMNS;
+    uint64_t database = lease_database_bits(step->pass->feed->primacy.server,
+                                            entity_at(step, index)->config->mysql);
+    return (lease->version.table_hash & LEASE_DATABASE_BITS) == database ? HOLDER_UNSURE
+                                                                         : HOLDER_OTHER_DATABASE;
+}
+
+static void renew(struct step *step, size_t index, const char *reason)
+{
+    if (step->fates[index].flush)
         return;
-    struct key key =
-        checkpoint_key(advance->table_state->entity, redis_topology(backends->redis), line.primary);
-    redis_queue_on(backends->redis, line, "DEL %s", key.text);
-    if (!redis_wait(backends->redis))
-        backends_redis_failed(backends);
+    step->fates[index].flush = reason;
+    step->advance->view.leases[index].is_dirty = true;
+    lease_renew_epoch(lease_at(step, index), entity_at(step, index)->config);
+}
+
+/*
+ * Flushes the entity, unless its entries are of no use to this scope. Those stay of no use, because
+ * the lease gets a new epoch whenever it gets another version.
+ */
+static void flush(struct step *step, size_t index, const char *reason)
+{
+    enum holder holder = holder_of(step, index);
+    if (holder == HOLDER_US || holder == HOLDER_UNSURE)
+        renew(step, index, reason);
+}
+
+static void flush_all(struct step *step, const char *reason)
+{
+    for (size_t i = 0; i < step->pass->feed->entities->count; i++)
+        flush(step, i, reason);
+}
+
+static void start_afresh(struct step *step, const char *reason)
+{
+    flush_all(step, reason);
+    step->checkpoint =
+        (struct checkpoint){.position = step->pass->feed->head, .slots = step->advance->view.owned};
+    randombytes_buf(&step->checkpoint.lineage, sizeof step->checkpoint.lineage);
+    step->checkpoint.lineage |= 1;
+    step->has_checkpoint = step->is_afresh = true;
+}
+
+/*
+ * A new scope goes on from the checkpoint of the scope that holds its entities, so that a reload
+ * flushes only what it adds or changes. Returns false if Redis fails.
+ */
+static bool inherit(struct step *step)
+{
+    struct view *view = &step->advance->view;
+    uint64_t scope = step->pass->scope;
+    for (size_t i = 0; i < view->entities->count && scope == step->pass->scope; i++)
+        if (holder_of(step, i) == HOLDER_US &&
+            checkpoint_shares_feed(lease_at(step, i)->scope, scope))
+            scope = lease_at(step, i)->scope;
+    return scope == step->pass->scope || store_read_checkpoint(view, scope);
+}
+
+static void plan_page(struct step *step, const struct page *page)
+{
+    const struct invalidations *all = &page->invalidations;
+    step->checkpoint.position = page->to;
+    step->store.shares = NEW(struct store_ids, all->count);
+    for (const struct invalidation *each = all->items; each < all->items + all->count; each++) {
+        if (each->cause) {
+            flush(step, each->entity, invalidations_explain(each->cause));
+        } else if (holder_of(step, each->entity) != HOLDER_US) {
+            flush(step, each->entity,
+                  "its table has changed while another node describes it otherwise");
+        } else if (each->count) {
+            struct store_ids *share = &step->store.shares[step->store.share_count++];
+            share->entity = entity_at(step, each->entity);
+            for (const char *id = NULL; (id = invalidations_next_id(each, id));)
+                texts_add(&share->ids, span_of(id));
+            texts_keep_distinct(&share->ids);
+        }
+    }
+}
+
+/*
+ * Plans to move the checkpoint over one page, or to start it afresh. Leaves `has_checkpoint` false
+ * if the log has to be waited for.
+ *
+ * Only the ids of the primary's own slots are invalidated. So the checkpoint loses a slot that has
+ * left, and a slot that comes, or comes back, needs a flush.
+ */
+static void plan_checkpoint(struct step *step)
+{
+    struct pass *pass = step->pass;
+    const struct view *view = &step->advance->view;
+    if (!checkpoint_read(&step->checkpoint, buf_span(&view->checkpoint))) {
+        start_afresh(step, "it has no checkpoint");
+        return;
+    }
+    enum page_result result = position_equals(step->checkpoint.position, pass->feed->head)
+                                  ? PAGE_AHEAD
+                                  : advance_read(pass, step->checkpoint.position);
+    step->has_checkpoint = result != PAGE_LATER;
+    if (result == PAGE_READ && pass->page.invalidations.cause)
+        start_afresh(step, invalidations_explain(pass->page.invalidations.cause));
+    else if (result == PAGE_READ)
+        plan_page(step, &pass->page);
+    if (!step->has_checkpoint)
+        return;
+    if (!slots_have_all(&step->checkpoint.slots, &view->owned))
+        flush_all(step, "the primary has gained a slot");
+    for (size_t i = 0; view->scope != pass->scope && i < view->entities->count; i++)
+        if (lease_at(step, i)->scope != view->scope)
+            flush(step, i, "the inherited checkpoint does not cover it");
+    step->checkpoint.slots = view->owned;
+}
+
+/*
+ * May this keeper take a lease that has another version? The newest version of a database wins, so
+ * each keeper takes the lease once. After that it waits for the holder to stop. Returns false if
+ * Redis fails.
+ */
+static bool judge_holder(struct step *step, size_t index, bool *is_free)
+{
+    struct tenure *tenure = &step->advance->tenures[index];
+    enum holder holder = holder_of(step, index);
+    uint64_t scope = lease_at(step, index)->scope;
+    int64_t now = step->pass->now;
+    *is_free = holder == HOLDER_NOBODY || (holder != HOLDER_OTHER_DATABASE && !tenure->has_claimed);
+    if (*is_free)
+        return true;
+    tenure->foreign_since = tenure->foreign_since ? tenure->foreign_since : now;
+    tenure->bypass = holder == HOLDER_OTHER_DATABASE ? BYPASS_OTHER_DATABASE : BYPASS_OTHER_SCHEMA;
+    /* This keeper's own heartbeat says nothing of a node that has seen an ALTER and then stopped.
+     */
+    *is_free = scope == step->pass->scope && now - tenure->foreign_since > LEASE_TTL;
+    if (scope == step->pass->scope || !step->is_beating)
+        return true;
+    if (scope != step->asked_scope &&
+        !store_find_heartbeat(&step->advance->view, scope, &step->is_asked_beating))
+        return false;
+    step->asked_scope = scope;
+    *is_free = !step->is_asked_beating;
+    return true;
+}
+
+/*
+ * Takes the entity's lease if that is right. A lease names this scope only in a commit that has the
+ * scope's checkpoint, since the next scope may inherit that. Returns false if Redis fails.
+ */
+static bool plan_claim(struct step *step, size_t index)
+{
+    const struct claim *claim = &step->pass->claims[index];
+    struct tenure *tenure = &step->advance->tenures[index];
+    struct lease *lease = lease_at(step, index);
+    enum holder holder = holder_of(step, index);
+    bool takes = !tenure->has_claimed;
+    if (holder == HOLDER_US || !claim->version.table_hash)
+        *tenure = (struct tenure){tenure->has_claimed, .owes_flush = tenure->owes_flush};
+    if (!claim->version.table_hash || !step->has_checkpoint)
+        return true;
+    if (holder != HOLDER_US && !judge_holder(step, index, &takes))
+        return false;
+    if (!takes)
+        return true;
+    if (holder != HOLDER_US)
+        renew(step, index,
+              holder == HOLDER_NOBODY
+                  ? "it has no lease"
+                  : "the table, its published columns or the MySQL server has changed");
+    step->advance->view.leases[index].is_dirty |= lease->scope != step->pass->scope;
+    step->fates[index].is_claimed = true;
+    lease->version = claim->version;
+    lease->scope = step->pass->scope;
+    return true;
+}
+
+/*
+ * Repeats a purge that the primary lacks. A later purge could hide a lost one, but only if it came
+ * between the restore and this keeper's first look, which is on a new connection.
+ */
+static void plan_purge(struct step *step, size_t index)
+{
+    struct lease *lease = lease_at(step, index);
+    int64_t known = step->pass->claims[index].purged_at;
+    if (step->advance->tenures[index].owes_flush)
+        flush(step, index, "this node has found that it may be stale");
+    else if (lease->purged_at < known ||
+             (step->is_on_new_line && known && lease->purged_at > known))
+        flush(step, index, "the primary may lack a purge");
+    if (step->fates[index].flush)
+        lease->purged_at = MAX(lease->purged_at, known);
+}
+
+/* Rate-limits log lines about flushes. Every transaction can cause one. */
+static bool may_report(struct claim *claim, int64_t now, size_t primaries)
+{
+    if (claim->reported_until > now + REPORTS_AT_ONCE * REPORT_PAUSE)
+        return false;
+    claim->reported_until = MAX(claim->reported_until, now) + REPORT_PAUSE / (int64_t)primaries;
+    return true;
+}
+
+static void conclude(const struct step *step, size_t index)
+{
+    struct pass *pass = step->pass;
+    const struct fate *fate = &step->fates[index];
+    const struct entity_config *config = entity_at(step, index)->config;
+    struct tenure *tenure = &step->advance->tenures[index];
+    tenure->owes_flush = false;
+    if (fate->is_claimed)
+        *tenure = (struct tenure){.has_claimed = true};
+    if (!fate->flush || config->is_built_in)
+        return;
+    counter_add(COUNT_FLUSHES, 1);
+    if (may_report(&pass->claims[index], pass->now, store_count(pass->feed->backends)))
+        log_info("flushing %s on %s: %s", config->name, store_address(&step->advance->view),
+                 fate->flush);
+}
+
+static enum store_result take_step(struct step *step)
+{
+    struct pass *pass = step->pass;
+    struct view *view = &step->advance->view;
+    size_t count = view->entities->count;
+    if (pass->has_log) {
+        if ((step->is_beating && !store_beat(view, pass->scope, pass->feed->primacy.server)) ||
+            (!view->checkpoint.length && !inherit(step)))
+            return STORE_FAILED;
+        plan_checkpoint(step);
+    }
+    if (!store_invalidate(view, &step->store))
+        return STORE_FAILED;
+    for (size_t i = 0; i < step->store.share_count; i++)
+        if (step->store.shares[i].is_redirected)
+            flush(step, step->store.shares[i].entity->index, "the slot of a changed id is moving");
+    for (size_t i = 0; i < count; i++) {
+        if (!plan_claim(step, i))
+            return STORE_FAILED;
+        plan_purge(step, i);
+    }
+    if (step->has_checkpoint)
+        checkpoint_write(&step->checkpoint, &step->store.checkpoint);
+    if (view->scope == pass->scope &&
+        span_equals(buf_span(&step->store.checkpoint), buf_span(&view->checkpoint)))
+        buf_clear(&step->store.checkpoint);
+    enum store_result result = store_commit(view, &step->store);
+    for (size_t i = 0; result == STORE_DONE && i < count; i++)
+        conclude(step, i);
+    return result;
+}
+
+static void free_step(struct step *step)
+{
+    for (size_t i = 0; i < step->store.share_count; i++) {
+        texts_free(&step->store.shares[i].ids);
+        free(step->store.shares[i].outcomes);
+    }
+    free(step->store.shares);
+    buf_free(&step->store.checkpoint);
+    free(step->fates);
+}
+
+/*
+ * Judges a checkpoint that could not be looked up in the log. While MySQL is down it is all there
+ * is to serve from, and responses say that they may be stale once max_lag has passed.
+ */
+static uint64_t judge_unverified(const struct view *view, const struct pass *pass,
+                                 uint64_t approved)
+{
+    struct checkpoint found;
+    return view->scope == pass->scope && checkpoint_read(&found, buf_span(&view->checkpoint)) &&
+                   (found.lineage == approved || backends_mysql_is_down(pass->feed->backends))
+               ? found.lineage
+               : 0;
+}
+
+uint64_t advance_primary(struct advance *advance, struct pass *pass, uint64_t approved)
+{
+    struct view *view = &advance->view;
+    for (;;) {
+        bool is_due = pass->now >= advance->beats_at;
+        view->is_valid &= !is_due;
+        if (!store_read(view, pass->scope))
+            return 0;
+        bool is_on_new_line = view->line.serial != advance->serial;
+        struct step step = {advance,
+                            pass,
+                            is_due || is_on_new_line,
+                            is_on_new_line,
+                            .store.scope = pass->scope,
+                            .fates = NEW(struct fate, view->entities->count)};
+        enum store_result result = pass->scope ? take_step(&step) : STORE_DONE;
+        free_step(&step);
+        view->is_valid &= result == STORE_DONE;
+        if (result == STORE_FAILED)
+            return 0;
+        if (result == STORE_DONE) {
+            advance->beats_at = step.is_beating ? pass->now + BEAT_PERIOD : advance->beats_at;
+            advance->serial = view->line.serial;
+            if (!step.has_checkpoint)
+                return judge_unverified(view, pass, approved);
+            if (step.checkpoint.position.number >= pass->feed->head.number)
+                return step.checkpoint.lineage;
+        }
+        /* A step that has lost a race has still found its lineage in the log, or has not. */
+        bool is_verified = step.has_checkpoint && (result == STORE_DONE || !step.is_afresh);
+        approved = is_verified ? step.checkpoint.lineage : step.is_afresh ? 0 : approved;
+        if (clock_steady() >= pass->deadline) {
+            pass->has_more = true;
+            return is_verified ? approved : 0;
+        }
+    }
 }

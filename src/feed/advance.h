@@ -1,49 +1,59 @@
 /*
- * Brings one entity's checkpoints to the head of its log. These functions block on Redis and MySQL.
+ * Brings one primary's checkpoint to the head of the log, and its leases in order. It reaches Redis
+ * only through store.h, and the log only through the feed's operations.
  */
 #pragma once
 
 #include "feed/feed.h"
+#include "feed/store.h"
 
-/* After this many ms of a pass, each remaining checkpoint moves by one page at most. */
-#define ADVANCE_TIME_SLICE 100
+/* What the keeper wants of one entity, on every primary. */
+struct claim {
+    struct schema_version version; /* all zeros while the table cannot be cached */
+    int64_t purged_at;             /* the latest purge that the node knew of before this pass */
+    int64_t reported_until;        /* the rate limit for log lines about flushes */
+};
 
-/*
- * The state of one entity's pass. The caller sets the first three fields, zeroes the rest, and
- * frees `records.ids` afterwards.
- */
-struct advance {
+/* What all primaries share in one pass. */
+struct pass {
     struct feed *feed;
-    struct table_state *table_state;
-    int64_t deadline; /* by clock_steady */
+    uint64_t scope;       /* 0 while the MySQL server is not known */
+    bool has_log;         /* the feed has a head, so checkpoints can move */
+    struct claim *claims; /* by the entity's index */
+    int64_t now;
+    int64_t deadline; /* from then on, each remaining checkpoint moves by one page at most */
     bool has_more;    /* output: another pass should follow at once */
-    /* a checkpoint came from a replaced binlog; readers may have used it */
-    bool has_met_other_history;
-    bool has_records;
-    struct position head; /* the head at the time when `records` was read */
-    struct records records;
+
+    /* The last page that was read. Free its invalidations when the pass is over. */
+    bool has_page;
+    struct position page_head;
+    struct page page;
+};
+
+/* What the keeper remembers of one primary. Start with store_open, and zeroed `tenures`. */
+struct advance {
+    struct view view;
+    bool is_visited; /* in the latest pass */
+    int64_t beats_at;
+    uint64_t serial; /* of the connection on which it was last in order */
+    /* An entity's standing on this primary. */
+    struct tenure {
+        bool has_claimed; /* the claim's version has been in the lease; clear it with a new one */
+        bool owes_flush;  /* set it to have the entity flushed */
+        int64_t foreign_since;     /* when the lease was first found with another version, or 0 */
+        enum bypass_reason bypass; /* output: another node's lease is in the way */
+    } * tenures;
 };
 
 /*
- * Returns the page of the log that follows `from`, or NULL if it cannot be read now. The page
- * belongs to `advance`, and is valid until the next advance_read or advance_checkpoint. Check its
- * `gap` before using its ids.
+ * Reads the page after `from`, or finds it in `pass`. With PAGE_READ it is `pass->page`, until the
+ * next call. `from` must not be the head.
  */
-const struct records *advance_read(struct advance *advance, struct position from);
+enum page_result advance_read(struct pass *pass, struct position from);
 
 /*
- * Moves one primary's checkpoint towards the head. It invalidates the ids that changed after the
- * checkpoint, asks for a flush where the log cannot name them, and replaces the checkpoint. `*text`
- * is the checkpoint as read on `line`. It may be freed and replaced by the current one, and the
- * caller frees the result.
- *
- * Returns SERVICE_ON if the checkpoint covers some slot and has reached the head or, while MySQL is
- * down, this node's position. Otherwise returns SERVICE_OFF.
+ * Works on the primary until it is in order, the log has to be waited for, or the deadline has
+ * passed. Returns the lineage of its checkpoint if that is known to be a position in the log, and
+ * otherwise 0. `approved` is the last result. If Redis has replied, the view is valid afterwards.
  */
-enum service advance_checkpoint(struct advance *advance, struct redis_line line, char **text);
-
-/*
- * Deletes the entity's checkpoint on `line` if `text`, its value, names the current MySQL server,
- * so that no node trusts it later. A Redis failure is recorded in the backends.
- */
-void advance_withdraw(struct advance *advance, struct redis_line line, const char *text);
+uint64_t advance_primary(struct advance *advance, struct pass *pass, uint64_t approved);

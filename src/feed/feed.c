@@ -1,36 +1,62 @@
 #include "feed/feed.h"
 
-#include "feed/tail.h"
-
 struct feed *feed_new(struct backends *backends, struct entities *entities)
 {
-    struct feed *feed =
-        must_have(calloc(1, sizeof *feed + entities->count * sizeof *feed->table_states));
+    struct feed *feed = NEW(struct feed, 1);
     feed->backends = backends;
     feed->entities = entities;
-    feed->tail = config_has_binlog(db_config(backends->db)) ? tail_new(entities) : NULL;
-    for (size_t i = 0; i < entities->count; i++) {
-        struct table_state *table_state = &feed->table_states[i];
-        table_state->page.entity = table_state->entity = &entities->items[i];
-        table_state->log = &feed->table_states[table_state->entity->source->index];
-        table_state->sync_state = &backends->health->sync_states[i];
-        table_state->complete_at = SYNC_NEVER;
-    }
+    feed->examinations = NEW(struct examination, entities->source_count);
+    feed->is_unfit = NEW(bool, entities->count);
+    feed->coverage = NEW(struct coverage, entities->count);
+    feed_switch(feed, NULL);
     return feed;
 }
 
 void feed_free(struct feed *feed)
 {
-    if (feed->tail)
-        tail_free(feed->tail);
-    sweeps_clear(&feed->sweeps);
+    feed_switch(feed, NULL);
+    free(feed->examinations);
+    free(feed->is_unfit);
+    free(feed->coverage);
     free(feed);
 }
 
-bool feed_leave_gap(struct feed *feed, struct table_state *table_state, int64_t at_least)
+void feed_switch(struct feed *feed, const struct feed_ops *ops)
 {
-    struct db *db = feed->backends->db;
-    return (changes_leave_gap(db, table_state->entity, at_least) &&
-            changes_read_head(db, table_state->entity, &table_state->log->head)) ||
-           backends_mysql_failed(feed->backends);
+    if (feed->ops)
+        feed->ops->close(feed);
+    feed->ops = ops;
+    feed->state = NULL;
+    feed->bypass = BYPASS_NONE;
+    feed->has_head = false;
+    feed->head = (struct position){0};
+    for (size_t i = 0; i < feed->entities->count; i++)
+        feed->coverage[i] = (struct coverage){.complete_at = SYNC_NEVER, .verified_at = SYNC_NEVER};
+    for (size_t i = 0; i < feed->entities->source_count; i++)
+        feed->examinations[i].needs_examining = true;
+    if (ops)
+        ops->open(feed);
+}
+
+static void add_parent(struct sync_state *sync_state, size_t *count, const char *table,
+                       const char *column)
+{
+    if (*count < SYNC_MAX_PARENTS)
+        sync_state->parents[*count] = sync_state_hash_parent(table, column);
+    ++*count;
+}
+
+void feed_note_subject(struct feed *feed, const struct entity *source,
+                       const struct subject *subject)
+{
+    struct sync_state *sync_state = &feed->backends->health->sync_states[source->index];
+    size_t count = 0;
+    for (size_t i = 1; i < subject->count; i++) {
+        const struct watched *parent = &subject->tables[i];
+        if (parent->has_deletes)
+            add_parent(sync_state, &count, parent->table, NULL);
+        for (size_t column = 0; column < parent->column_names.count; column++)
+            add_parent(sync_state, &count, parent->table, parent->column_names.items[column]);
+    }
+    sync_state->parent_count = count;
 }

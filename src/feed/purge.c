@@ -1,116 +1,118 @@
 #include "feed/purge.h"
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "cache/invalidate.h"
-#include "cache/lease.h"
-#include "feed/sweep.h"
+#include "feed/choice.h"
+#include "feed/store.h"
+#include "hmdp/feed/java_scan.h"
 
-#include <sodium.h>
+/* A keeper that commits between a read and a commit makes that commit fail. */
+#define MOST_RACES 100
+
+enum extent {
+    EXTENT_NOTHING,
+    EXTENT_LISTS, /* an [entity]'s, which are flushed */
+    EXTENT_ALL,
+};
+
+struct purge {
+    struct backends *backends;
+    struct entities
+        entities; /* copies of the entity and of those of its lists that are concerned */
+    enum extent extent;
+    bool scans;
+    int64_t now;
+};
 
 static bool warn(const char *reason)
 {
-    log_warning(
-        "the purge is not in the change table, so an older snapshot of Redis could undo it: %s",
-        reason);
+    log_warning("the purge is not in the change table, so it lasts through a restore of Redis only "
+                "under running nodes: %s",
+                reason);
     return false;
 }
 
-static bool warn_of_failure(const struct db *db)
+static bool record(struct backends *backends, const struct entity *entity, const char *const *ids,
+                   size_t count)
 {
-    return warn(db_fault(db) == DB_ALTERED ? bypass_explain(BYPASS_OLD_FORMAT) : db_error(db));
-}
-
-static bool may_log(const struct backends *backends)
-{
+    const struct feed_ops *ops = choice_ops(backends->health->feed);
     enum bypass_reason bypass = backends->health->server_bypass;
-    if (backends_mysql_is_down(backends))
-        return warn("MySQL is down");
-    return !bypass || warn(bypass_explain(bypass));
+    if (!ops || !ops->record)
+        return true;
+    if (backends_mysql_is_down(backends) || bypass)
+        return warn(bypass ? bypass_explain(bypass) : "MySQL is down");
+    return ops->record(backends->db, entity, ids, count) ||
+           warn(db_fault(backends->db) == DB_ALTERED ? bypass_explain(BYPASS_OLD_FORMAT)
+                                                     : db_error(backends->db));
 }
 
-/*
- * Changes the purge token on every primary. A notice can be lost, but each keeper reads the token
- * in every pass, and invalidates its node's local copies when the token has changed.
- */
-static bool change_purge_token(struct backends *backends, const struct entity *entity)
+static bool mark_leases(const struct purge *purge, struct view *view)
 {
-    const struct topology *topology = redis_topology(backends->redis);
-    for (size_t primary = 0; primary < topology->count; primary++) {
-        struct key key = lease_purge_key(backends->redis, entity, primary);
-        if (topology->primaries[primary].has_slots)
-            redis_queue(backends->redis, key.text, "EVALSHA %s 1 %s %u", script_purge_token.sha,
-                        key.text, randombytes_random());
-    }
-    return backends_wait(backends);
-}
-
-/* Deletes every checkpoint of the entity, and tells each node to invalidate its local copies. */
-static bool withdraw(struct backends *backends, const struct entity *entity)
-{
-    const struct topology *topology = redis_topology(backends->redis);
-    for (size_t primary = 0; primary < topology->count; primary++) {
-        struct key key = checkpoint_key(entity, topology, primary);
-        if (topology->primaries[primary].has_slots)
-            redis_queue(backends->redis, key.text, "DEL %s %s", key.text,
-                        checkpoint_other_key(entity, topology, primary).text);
-    }
-    bool is_withdrawn = backends_wait(backends);
-    redis_queue(backends->redis, KEYS_CHANNEL, "PUBLISH %s %s:*", KEYS_CHANNEL,
-                entity->config->name);
-    return backends_wait(backends) && is_withdrawn &&
-           (!config_has_binlog(entity->config->mysql) || change_purge_token(backends, entity));
-}
-
-static const struct entity *next_purged(const struct entity *entity, const struct entity *last)
-{
-    return entity_is_list(entity) ? NULL : last->next_list;
-}
-
-static bool withdraw_lists(struct backends *backends, const struct entity *entity)
-{
-    for (const struct entity *each = entity; (each = next_purged(entity, each));)
-        if (!withdraw(backends, each))
+    enum store_result result = STORE_RACED;
+    for (int races = 0; result == STORE_RACED && races < MOST_RACES; races++) {
+        if (!store_read(view, 0))
             return false;
-    return true;
+        for (size_t i = 0; i < purge->entities.count; i++) {
+            struct lease *lease = &view->leases[i].lease;
+            view->leases[i].is_dirty = true;
+            lease->purged_at = MAX(lease->purged_at + 1, purge->now);
+            if (i || purge->extent == EXTENT_ALL)
+                lease_renew_epoch(lease, purge->entities.items[i].config);
+        }
+        result = store_commit(view, &(struct store_step){0});
+    }
+    return result == STORE_DONE ||
+           (result == STORE_RACED &&
+            failure(&purge->backends->error, "Redis: the leases keep changing"));
+}
+
+/* Every primary is marked before any is scanned, and whether or not another has failed. */
+static bool run_on_each_primary(const struct purge *purge)
+{
+    size_t count = store_count(purge->backends);
+    struct view *views = NEW(struct view, count);
+    bool done = count || backends_redis_failed(purge->backends);
+    for (size_t i = 0; i < count; i++) {
+        store_open(&views[i], purge->backends, &purge->entities, i);
+        done &= !store_has(purge->backends, i) || mark_leases(purge, &views[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        done &= !purge->scans || !views[i].is_valid || java_scan_whole(&views[i]);
+        store_close(&views[i]);
+    }
+    free(views);
+    return done;
+}
+
+static bool run(struct backends *backends, struct entity *entity, enum extent extent, bool scans)
+{
+    struct purge purge = {
+        backends, {.items = NEW(struct entity, CONFIG_MAX_ENTITIES)}, extent, scans, clock_wall()};
+    bool has_lists = extent && !entity_is_list(entity);
+    for (const struct entity *each = entity; each; each = has_lists ? each->next_list : NULL)
+        purge.entities.items[purge.entities.count++] = *each;
+    bool done = run_on_each_primary(&purge);
+    for (size_t i = 0; i < purge.entities.count; i++)
+        node_move_all_generations(backends->node, backends->health, purge.entities.items[i].index);
+    free(purge.entities.items);
+    return done;
 }
 
 bool purge_ids(struct backends *backends, struct entity *entity, const char *const *ids,
                size_t count, bool *were_hot, bool *logs)
 {
     bool done = invalidate_ids(backends, entity, ids, count, were_hot);
-    /* A row that is purged may be in any of its entity's lists. */
-    if (config_has_binlog(entity->config->mysql))
-        return done && change_purge_token(backends, entity) && withdraw_lists(backends, entity);
-    *logs = *logs && may_log(backends) &&
-            (changes_record(backends->db, entity, ids, count) || warn_of_failure(backends->db));
-    return done;
+    *logs = *logs && record(backends, entity, ids, count);
+    return run(backends, entity, EXTENT_LISTS, false) && done;
 }
 
-bool purge_all(struct backends *backends, const struct entity *entity)
+bool purge_all(struct backends *backends, struct entity *entity, bool scans)
 {
-    bool is_withdrawn = withdraw(backends, entity) && withdraw_lists(backends, entity);
-    if (!config_has_binlog(entity->config->mysql) && may_log(backends) &&
-        !(entity_is_list(entity) ? changes_record(backends->db, entity, &(const char *){NULL}, 1)
-                                 : changes_leave_gap(backends->db, entity, 0)))
-        warn_of_failure(backends->db);
-    if (!is_withdrawn)
-        return false;
+    record(backends, entity, NULL, 0);
+    return run(backends, entity, EXTENT_ALL, scans);
+}
 
-    /*
-     * Flush here, although a keeper would: none may be running, and other programs that read the
-     * entries ignore checkpoints.
-     */
-    struct sweeps sweeps = {0};
-    const struct topology *topology = redis_topology(backends->redis);
-    for (size_t primary = 0; primary < topology->count; primary++) {
-        struct slots slots;
-        slots_of(&slots, topology, primary);
-        for (const struct entity *each = entity; each && topology->primaries[primary].has_slots;
-             each = next_purged(entity, each))
-            sweeps_ask(&sweeps, each, redis_line(backends->redis, primary), 0, &slots);
-    }
-    while (sweeps_run(&sweeps, backends))
-        continue;
-    sweeps_clear(&sweeps);
-    return !sweeps.has_failed;
+bool purge_announce(struct backends *backends, struct entity *entity)
+{
+    return run(backends, entity, EXTENT_NOTHING, false);
 }

@@ -12,47 +12,35 @@ void sync_begin(struct feed *feed, int64_t now)
         wanted <= backends->node->synced_at[backends->health->sync_slot])
         return;
     feed->sync_goal = now;
-    feed->has_met_goal = false;
     feed->needs_watch = true;
-    for (size_t i = 0; i < feed->entities->source_count; i++) {
-        struct table_state *state = &feed->table_states[i];
-        state->needs_examining |=
-            state->are_tags_hidden || state->sync_state->bypass == BYPASS_TRIGGERS;
-    }
 }
 
-/* An entity that bypasses Redis has no changes to apply, unless it is clearing a backlog. */
-static bool has_met_goal(const struct table_state *state, int64_t goal)
+/* An entity that the feed does not cover has no changes to apply, unless it is clearing a backlog.
+ */
+static bool has_met_goal(const struct feed *feed, const struct entity *entity)
 {
-    enum bypass_reason bypass = state->sync_state->bypass;
-    return state->log->watched_at >= goal &&
-           (bypass ? bypass != BYPASS_BACKLOG : state->sync_state->followed_at >= goal);
-}
-
-/* The index of the first entity that the goal waits for, or the number of entities. */
-static size_t find_unsynced(const struct feed *feed)
-{
-    size_t i = 0;
-    while (i < feed->entities->count && has_met_goal(&feed->table_states[i], feed->sync_goal))
-        i++;
-    return i;
+    const struct sync_state *sync_state = &feed->backends->health->sync_states[entity->index];
+    enum bypass_reason bypass = sync_state->bypass;
+    return feed->examinations[entity->source->index].watched_at >= feed->sync_goal &&
+           (bypass && bypass < BYPASS_LAG ? bypass != BYPASS_BACKLOG
+                                          : sync_state->recorded_at >= feed->sync_goal);
 }
 
 int64_t sync_finish(struct feed *feed, int64_t pause)
 {
     struct backends *backends = feed->backends;
+    const struct entities *entities = feed->entities;
     if (!feed->sync_goal)
         return pause;
-    size_t unsynced = find_unsynced(feed);
+    size_t unsynced = 0;
+    while (unsynced < entities->count && has_met_goal(feed, &entities->items[unsynced]))
+        unsynced++;
     backends->health->unsynced_entity = unsynced;
-    if (unsynced == feed->entities->count && !feed->has_met_goal)
-        sweeps_await(&feed->sweeps);
-    feed->has_met_goal = unsynced == feed->entities->count;
-    if (!feed->has_met_goal || sweeps_are_awaited(&feed->sweeps))
+    if (unsynced < entities->count)
         return MIN(pause, 1 + (clock_steady() - feed->sync_goal) / 4);
 
     /* Nothing tells which local copies of a bypassed entity are old, so all of them go. */
-    for (size_t i = 0; i < feed->entities->count; i++)
+    for (size_t i = 0; i < entities->count; i++)
         if (backends->health->sync_states[i].bypass)
             node_move_all_generations(backends->node, backends->health, i);
     backends->node->synced_at[backends->health->sync_slot] = feed->sync_goal;

@@ -3,12 +3,10 @@
  * until node_synced_at reaches that time. The feed thread makes that time its goal:
  *
  *   pass 1   sync_begin has every table looked at now, so that DDL counts too
- *   pass n   sync_finish finds each entity followed from the goal or later
- *   pass m   the flushes that were under way in pass n have ended, or later ones have replaced them
+ *   pass n   sync_finish finds each entity followed, and verified, from the goal or later
  *
  * A goal stays fixed until it is met or SYNC_TIMEOUT has passed. If it moved with each request, a
- * steady stream of requests would keep any from finishing. For the same reason a later flush is not
- * awaited. That is safe, because an entity is read from MySQL until its flush has ended.
+ * steady stream of requests would keep any from finishing.
  */
 #pragma once
 

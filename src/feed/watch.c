@@ -1,126 +1,34 @@
+#include "feed/watch.h"
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "cache/description.h"
 #include "db/describe.h"
-#include "db/hazards.h"
-#include "db/record.h"
-#include "db/schema.h"
-#include "feed/tail.h"
+#include "feed/choice.h"
 
-/*
- * Triggers that this user may not see leave no trace in a table fingerprint, so they are looked up
- * by name. Each watch does that for this many entities.
- */
-#define HIDDEN_AT_ONCE(entities) MAX(2, (entities) / 32)
-
-static bool check_format(struct backends *backends)
-{
-    int64_t format = 0;
-    if (!schema_read_format(backends->db, &format))
-        return backends_mysql_failed(backends);
-    if (format > SCHEMA_FORMAT &&
-        atomic_exchange(&backends->health->feed, FEED_TOO_NEW) != FEED_TOO_NEW)
-        log_error(FEED_LATER ", which until then takes no writes and does not read Redis");
-    else if (format <= SCHEMA_FORMAT && backends->health->feed == FEED_TOO_NEW)
-        backends->health->feed = FEED_TOO_OLD; /* until a poll succeeds */
-    return true;
-}
-
-/* Sums up the entity's three triggers. `tags` gets the SQL of one, if this user may see it. */
-static bool examine_triggers(struct db *db, const struct entity *entity, enum triggers *triggers,
-                             struct buf *tags)
-{
-    size_t counts[TRIGGER_FINE + 1] = {0};
-    for (size_t event = 0; event < SCHEMA_EVENTS; event++) {
-        struct trigger trigger;
-        bool is_inspected = schema_inspect_trigger(db, entity, event, &trigger);
-        if (!tags->length)
-            buf_add(tags, buf_span(&trigger.found));
-        schema_free_trigger(&trigger);
-        if (!is_inspected)
-            return false;
-        counts[trigger.state]++;
-    }
-    *triggers = counts[TRIGGER_MISSING] == SCHEMA_EVENTS              ? TRIGGERS_NONE
-                : counts[TRIGGER_MISSING] || counts[TRIGGER_OUTDATED] ? TRIGGERS_BROKEN
-                : counts[TRIGGER_HIDDEN]                              ? TRIGGERS_HIDDEN
-                                                                      : TRIGGERS_FINE;
-    return true;
-}
-
-/*
- * Works out which of the source and its lists the log covers. Correctness does not depend on this,
- * since a record that lacks a list's columns is a gap for that list. It only saves flushes.
- */
-static void find_covered(struct feed *feed, const struct table_state *log, struct span tags)
-{
-    for (const struct entity *each = log->entity; each; each = each->next_list) {
-        struct table_state *table_state = &feed->table_states[each->index];
-        table_state->is_readable = log->is_readable && entity_fits_source(each);
-        table_state->is_covered =
-            table_state->is_readable &&
-            (feed->tail || (log->triggers >= TRIGGERS_HIDDEN && record_covers(tags, each->table)));
-    }
-}
-
-/*
- * Describes the table and inspects its triggers. A table that DDL has locked waits for the next
- * watch.
- */
-static void examine(struct feed *feed, struct table_state *table_state,
-                    struct fingerprint fingerprint, int64_t began)
+/* Describes the table, and shows it to the feed. A table that DDL has locked waits for the next
+ * watch. */
+static void examine(struct feed *feed, struct entity *source, struct fingerprint fingerprint,
+                    int64_t began)
 {
     struct backends *backends = feed->backends;
-    struct entity *entity = table_state->entity;
-    const struct table *before = entity->table;
-    enum triggers triggers = TRIGGERS_NONE;
-    struct engine engine = {0};
-    struct buf tags = {0};
-    bool is_readable =
-        describe_table(backends->db, entity) &&
-        (feed->tail ? tail_examine(feed, table_state)
-                    : hazards_find_engine(backends->db, entity->config->table, &engine) &&
-                          examine_triggers(backends->db, entity, &triggers, &tags));
-    bool are_tags_hidden = triggers >= TRIGGERS_HIDDEN && !tags.length;
-    is_readable =
-        is_readable && (!are_tags_hidden || changes_read_tags(backends->db, entity, &tags));
+    struct examination *examination = &feed->examinations[source->index];
+    const struct table *before = source->table;
+    examination->needs_examining = false;
+    bool is_readable = (describe_table(backends->db, source) || backends_mysql_failed(backends)) &&
+                       (!feed->ops || feed->ops->examine(feed, source, fingerprint));
+    examination->needs_examining |= !is_readable;
     enum db_fault fault = db_fault(backends->db);
-    if (!is_readable) {
-        buf_free(&tags);
-        backends_mysql_failed(backends);
-        if (fault == DB_BUSY || db_is_unreachable(fault))
-            return;
-    }
-    const struct table *after = entity->table;
+    if (!is_readable && (fault == DB_BUSY || db_is_unreachable(fault)))
+        return;
+    const struct table *after = source->table;
     if (is_readable && after != before && after->missing)
         log_warning("table %s has no column \"%s\"; serving the others", after->sql_name,
                     after->missing);
-    table_state->has_new_triggers |= fingerprint.triggers != table_state->fingerprint.triggers;
-    table_state->fingerprint = fingerprint;
-    table_state->examined_table = after;
-    table_state->triggers = triggers;
-    table_state->has_transactions = !*engine.name;
-    table_state->is_examined = true;
-    table_state->watched_at = began;
-    table_state->is_readable = is_readable;
-    table_state->needs_examining =
-        !is_readable || (feed->tail && !decoder_has_subject(feed->tail->decoder, entity->index));
-    table_state->are_tags_hidden = are_tags_hidden;
-    find_covered(feed, table_state, buf_span(&tags));
-    buf_free(&tags);
-}
-
-/* Picks the next few tables whose triggers may be hidden, round robin, to be examined. */
-static void choose_hidden(struct feed *feed)
-{
-    size_t count = feed->entities->source_count;
-    for (size_t left = count, chosen = 0; left && chosen < HIDDEN_AT_ONCE(count); left--) {
-        struct table_state *table_state = &feed->table_states[feed->next_hidden++ % count];
-        if (table_state->are_tags_hidden || table_state->sync_state->bypass == BYPASS_TRIGGERS) {
-            table_state->needs_examining = true;
-            chosen++;
-        }
-    }
+    *examination = (struct examination){true,        is_readable, examination->needs_examining,
+                                        fingerprint, after,       began};
+    for (const struct entity *list = source; (list = list->next_list);)
+        feed->is_unfit[list->index] = !entity_fits_source(list);
 }
 
 static bool takes_writes(const struct feed *feed)
@@ -160,18 +68,24 @@ static bool find_server(struct feed *feed)
 {
     struct db *db = feed->backends->db;
     struct health *health = feed->backends->health;
+    enum feed_kind kind = feed->ops ? feed->ops->kind : FEED_AUTO;
     db_keep_to_server(db, NULL);
     bool is_known = !backends_mysql_is_down(feed->backends) && takes_writes(feed) &&
-                    primacy_read(db, &feed->primacy) && takes_writes(feed);
+                    choice_read_server(db, &kind, &feed->primacy) && takes_writes(feed);
     if (!is_known && (db_fault(db) != DB_DOWN || backends_mysql_is_down(feed->backends))) {
         db_disconnect(db);
-        is_known = primacy_read(db, &feed->primacy);
+        is_known = choice_read_server(db, &kind, &feed->primacy);
     }
     db_keep_to_server(db, &health->server);
     if (!is_known)
         return backends_mysql_failed(feed->backends);
     if (health->server && health->server != feed->primacy.server)
         log_info("MySQL's address now leads to another server");
+    if (choice_ops(kind) != feed->ops) {
+        feed_switch(feed, choice_ops(kind));
+        if (kind == FEED_TRIGGERS || kind == FEED_BINLOG)
+            log_info("following the %s", kind == FEED_BINLOG ? "binlog" : "change table");
+    }
     bool was_behind = atomic_exchange(&health->replica, feed->primacy.replica) == REPLICA_BEHIND;
     adopt_server(feed);
     if (health_doubts_server(health))
@@ -183,7 +97,13 @@ static bool find_server(struct feed *feed)
     return true;
 }
 
-bool feed_watch(struct feed *feed)
+static bool has_fingerprint(const struct examination *examination, struct fingerprint fingerprint)
+{
+    return examination->fingerprint.hash == fingerprint.hash &&
+           examination->fingerprint.created_at == fingerprint.created_at;
+}
+
+bool watch_run(struct feed *feed)
 {
     struct backends *backends = feed->backends;
     struct fingerprints fingerprints;
@@ -191,26 +111,22 @@ bool feed_watch(struct feed *feed)
     int64_t began = clock_steady();
     if (!find_server(feed))
         return false;
-    if (!(feed->tail ? tail_watch(feed) : check_format(backends)) ||
+    if ((feed->ops && !feed->ops->watch(feed, began)) ||
         !(fingerprints_read(backends->db, feed->entities, &fingerprints) ||
           backends_mysql_failed(backends)))
         return true;
-    choose_hidden(feed);
     for (size_t i = 0; i < feed->entities->source_count && db_fault(backends->db) != DB_DOWN; i++) {
-        struct table_state *table_state = &feed->table_states[i];
-        /* Another thread may have described the table during an ALTER that has been undone since.
+        struct entity *source = &feed->entities->items[i];
+        struct examination *examination = &feed->examinations[i];
+        /* Another thread may have described the table during an ALTER that has since been undone.
          */
-        if (!table_state->is_examined || table_state->needs_examining ||
-            table_state->entity->table != table_state->examined_table ||
-            memcmp(&table_state->fingerprint, &fingerprints.tables[i],
-                   sizeof table_state->fingerprint) != 0)
-            examine(feed, table_state, fingerprints.tables[i], began);
-        else if (!table_state->are_tags_hidden)
-            table_state->watched_at = began;
-        if (table_state->is_readable && memcmp(&table_state->fingerprint, &fingerprints.tables[i],
-                                               sizeof table_state->fingerprint) == 0)
-            description_share(backends->health, table_state->entity, table_state->examined_table,
-                              began);
+        if (examination->needs_examining || source->table != examination->table ||
+            !has_fingerprint(examination, fingerprints.tables[i]))
+            examine(feed, source, fingerprints.tables[i], began);
+        else
+            examination->watched_at = began;
+        if (examination->is_readable && has_fingerprint(examination, fingerprints.tables[i]))
+            description_share(backends->health, source, examination->table, began);
     }
     return true;
 }

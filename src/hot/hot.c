@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cache/invalidate.h"
 #include "cache/policy.h"
+#include "hmdp/entity/java_entry.h"
 #include "hot/pin.h"
 #include "shm/counters.h"
 
@@ -16,11 +17,12 @@ static bool promote(struct backends *backends, const struct entity *entity, cons
         struct keys keys;
         uint32_t random = randombytes_random();
         keys_for(&keys, config, due->items[i]);
-        redis_queue(backends->redis, keys.hot, SCRIPT_FORMAT " %lld %lld",
+        redis_queue(backends->redis, keys.hot, SCRIPT_FORMAT " %lld %lld %d",
                     SCRIPT_VALUES(script_promote, keys),
                     (long long)clock_wall() +
                         policy_jitter(config->hot_ttl, config->jitter, random),
-                    (long long)policy_promoted_ttl(config, random));
+                    (long long)policy_promoted_ttl(config, random),
+                    config_is_shared(config) ? JAVA_ENTRY_TRAILER_LENGTH : 0);
     }
     if (!backends_wait(backends))
         return false;

@@ -10,7 +10,8 @@
  * Does one batch of the entity's due work, on the keeper's maintenance thread, and leaves the
  * numbers of pinned and promoted ids in `work`. Returns true if the batch was full and succeeded,
  * so that the caller should call again at once. Work that fails normally falls due again in a
- * second. `work` must start as zeros, and holds nothing to free afterwards.
+ * second. It sends Redis nothing unless it knows of work. `work` must start as zeros, and holds
+ * nothing to free afterwards.
  */
 bool hot_step(struct backends *backends, struct entity *entity, struct schedule_work *work);
 

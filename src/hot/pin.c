@@ -73,5 +73,9 @@ bool pin_restore(struct backends *backends, struct entity *entity, const char *c
             missing[lost++] = ids[i];
     }
     /* A locked id is left for the next call, so that the keeper does not wait. */
-    return lost && pin_ids(backends, entity, missing, lost, 0, 0, &(struct pinned){0}) == PIN_DONE;
+    bool has_pinned =
+        lost && pin_ids(backends, entity, missing, lost, 0, 0, &(struct pinned){0}) == PIN_DONE;
+    if (lost)
+        backends->health->sync_states[entity->index].has_due_work = true;
+    return has_pinned;
 }

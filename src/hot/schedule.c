@@ -83,13 +83,18 @@ bool schedule_claim_due(struct backends *backends, const struct entity *entity,
     struct buf hot = {0};
     struct buf half_hot = {0};
     struct buf loaded = {0};
-    for (enum schedule schedule = 0; schedule < SCHEDULE_COUNT; schedule++)
-        keys[schedule] = schedule_key(entity, schedule);
     list_sightings(&hot, backends->node, entity, SIGHTING_HOT, LOAD_MAX_IDS);
     list_sightings(&half_hot, backends->node, entity, SIGHTING_HALF_HOT, SKETCH_SIGHTINGS);
     list_sightings(&loaded, backends->node, entity, SIGHTING_LOADED, LOAD_MAX_IDS);
 
     long long now = clock_wall();
+    atomic_bool *has_due_work = &backends->health->sync_states[entity->index].has_due_work;
+    if (!hot.length && !half_hot.length && !loaded.length && now < work->next_due && !*has_due_work)
+        return false;
+    *has_due_work = false;
+    work->next_due = now + CLAIM_TIME; /* if Redis fails */
+    for (enum schedule schedule = 0; schedule < SCHEDULE_COUNT; schedule++)
+        keys[schedule] = schedule_key(entity, schedule);
     /* Rates are measured over a second, so an id may stay busy for that long with no sighting. */
     long long cool_at = now + SECOND + config->cool_after;
     work->room = load_room(backends->health, entity);
@@ -112,5 +117,7 @@ bool schedule_claim_due(struct backends *backends, const struct entity *entity,
     read_ids(&work->admitted, entity->table, parts[SCHEDULE_COUNT]);
     work->pinned_count = (size_t)parts[SCHEDULE_COUNT + 1]->element[0]->integer;
     work->promoted_count = (size_t)parts[SCHEDULE_COUNT + 1]->element[1]->integer;
+    int64_t next_due = parts[SCHEDULE_COUNT + 1]->element[2]->integer;
+    work->next_due = next_due < 0 ? INT64_MAX : next_due;
     return true;
 }

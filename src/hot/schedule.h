@@ -46,6 +46,7 @@ struct schedule_work {
     size_t room;                      /* the limit on the ids taken from each schedule */
     size_t pinned_count;
     size_t promoted_count;
+    int64_t next_due; /* when to look at the schedules again; 0 for at once */
 };
 
 /*
@@ -55,8 +56,9 @@ struct schedule_work {
  * claimed, so the caller must put back those that it fails to rebuild. An id that is not valid for
  * the entity's table is silently left out of `work`.
  *
- * It blocks. The lists in `work` must be empty; free them with schedule_free_ids. Returns false if
- * Redis failed, and the sightings are then lost.
+ * It returns false at once unless there are sightings, `work->next_due` has come, or this node has
+ * set the entity's `has_due_work`. Otherwise it blocks. The lists in `work` must be empty; free
+ * them with schedule_free_ids. Returns false if Redis failed, and the sightings are then lost.
  */
 MUST_CHECK bool schedule_claim_due(struct backends *backends, const struct entity *entity,
                                    struct schedule_work *work);

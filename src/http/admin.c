@@ -19,8 +19,7 @@ struct admin_job {
     struct error error;
 };
 
-static bool cool(struct admin_job *admin_job, struct backends *backends,
-                 const struct entity *entity)
+static bool cool(struct admin_job *admin_job, struct backends *backends, struct entity *entity)
 {
     const char *reason = hot_is_configured(entity, admin_job->id) ? HOT_BY_SETTING
                          : config_is_always_hot(entity->config)   ? HOT_BY_LAYOUT
@@ -30,7 +29,7 @@ static bool cool(struct admin_job *admin_job, struct backends *backends,
         json_add_string(&admin_job->data, JSON_NAME("stillHot"), span_of(reason));
         json_close(&admin_job->data, "}");
     }
-    return hot_cool(backends, entity, &admin_job->id, 1);
+    return hot_cool(backends, entity, &admin_job->id, 1) && purge_announce(backends, entity);
 }
 
 static bool perform(struct admin_job *admin_job, struct backends *backends)
@@ -42,7 +41,8 @@ static bool perform(struct admin_job *admin_job, struct backends *backends)
         return inspect_hot_ids(backends, worker->entities, &admin_job->data);
     case ADMIN_PIN:
         return pin_ids(backends, entity, &admin_job->id, 1, 0, SECOND, &(struct pinned){0}) ==
-               PIN_DONE;
+                   PIN_DONE &&
+               purge_announce(backends, entity);
     case ADMIN_COOL:
         return cool(admin_job, backends, entity);
     case ADMIN_PURGE:

@@ -49,11 +49,29 @@ static bool rank(struct backends *backends, const struct entity *entity, struct 
     return true;
 }
 
-static void queue_entry(struct backends *backends, const struct entity *entity, const char *id)
+/* An id's entry in Redis, whether or not the checkpoint confirms it. */
+struct found {
+    struct fetch fetch;
+    struct entry entry;
+};
+
+static void on_found(struct fetch *fetch, const redisReply *entries)
 {
+    if (entries)
+        policy_choose_entry(&CONTAINER_OF(fetch, struct found, fetch)->entry, fetch->table,
+                            fetch->id, entries, fetch->epoch);
+}
+
+static void queue_entry(struct backends *backends, const struct entity *entity, const char *id,
+                        struct found *found)
+{
+    struct redis *redis = backends->redis;
     struct keys keys;
     keys_for(&keys, entity->config, id);
-    redis_queue(backends->redis, keys.hot, "MGET %s %s", keys.hot, keys.plain);
+    found->fetch = (struct fetch){backends->node,  backends->health, entity, entity->table, id,
+                                  .done = on_found};
+    fetch_start(&found->fetch, redis,
+                redis_line(redis, topology_owner(redis_topology(redis), keys.hot)), &keys);
 }
 
 /* Appends an entry's state, expiry and row to an object that is open already. */
@@ -80,28 +98,27 @@ static void add_entry(struct buf *out, const struct entity *entity, const struct
 static bool list_hot_ids(struct backends *backends, const struct entity *entity, struct buf *out)
 {
     struct ranked *ranked = NEW(struct ranked, 2 * MAX_RANKED);
-    struct entry entry = {0};
+    struct found found[LOAD_MAX_IDS] = {0};
     size_t count = 0;
     struct texts ids = {0};
     bool done = rank(backends, entity, &ids, ranked, &count);
     size_t room = load_room(backends->health, entity);
     for (size_t i = 0; done && i < count; i++) {
         for (size_t next = i; i % room == 0 && next < MIN(i + room, count); next++)
-            queue_entry(backends, entity, ranked[next].id);
+            queue_entry(backends, entity, ranked[next].id, &found[next % room]);
         if (!(done = backends_wait(backends)))
             break;
-        policy_choose_entry(&entry, entity->table, ranked[i].id,
-                            redis_reply(backends->redis, i % room));
         json_open(out, JSON_UNNAMED, "{");
         json_add_string(out, JSON_NAME("entity"), span_of(entity->config->name));
         json_add_string(out, JSON_NAME("id"), span_of(ranked[i].id));
         json_add_string(out, JSON_NAME("kind"),
                         span_of(ranked[i].schedule == SCHEDULE_PINNED ? "pinned" : "promoted"));
         json_add_integer(out, JSON_NAME("rate"), ranked[i].rate);
-        add_entry(out, entity, &entry, false);
+        add_entry(out, entity, &found[i % room].entry, false);
         json_close(out, "}");
     }
-    buf_free(&entry.row);
+    for (size_t i = 0; i < COUNT_OF(found); i++)
+        buf_free(&found[i].entry.row);
     texts_free(&ids);
     free(ranked);
     return done;
@@ -161,26 +178,28 @@ static void add_time(struct buf *out, struct span name, const redisReply *score)
 static bool add_redis(struct buf *out, struct backends *backends, const struct entity *entity,
                       const char *id)
 {
-    struct entry entry = {0};
+    struct found found = {0};
+    const struct entry *entry = &found.entry;
     struct keys keys;
     keys_for(&keys, entity->config, id);
-    queue_entry(backends, entity, id);
+    queue_entry(backends, entity, id, &found);
     size_t plain_ttl = redis_queue(backends->redis, keys.plain, "PTTL %s", keys.plain);
     size_t hot_ttl = redis_queue(backends->redis, keys.hot, "PTTL %s", keys.hot);
     size_t starts = queue_score(backends, entity, SCHEDULE_STARTS, id);
     size_t ends = queue_score(backends, entity, SCHEDULE_ENDS, id);
-    if (!backends_wait(backends))
+    if (!backends_wait(backends)) {
+        buf_free(&found.entry.row);
         return false;
+    }
 
     add_time(out, JSON_NAME("pinsAt"), redis_reply(backends->redis, starts));
     add_time(out, JSON_NAME("coolsAt"), redis_reply(backends->redis, ends));
-    policy_choose_entry(&entry, entity->table, id, redis_reply(backends->redis, 0));
-    long long ttl = redis_reply(backends->redis, entry.is_hot ? hot_ttl : plain_ttl)->integer;
-    json_add_boolean(out, JSON_NAME("hot"), entry.is_hot);
+    long long ttl = redis_reply(backends->redis, entry->is_hot ? hot_ttl : plain_ttl)->integer;
+    json_add_boolean(out, JSON_NAME("hot"), entry->is_hot);
     if (ttl >= 0)
         json_add_integer(out, JSON_NAME("ttl"), ttl);
-    add_entry(out, entity, &entry, true);
-    buf_free(&entry.row);
+    add_entry(out, entity, entry, true);
+    buf_free(&found.entry.row);
     return true;
 }
 

@@ -31,7 +31,10 @@ static struct summary summarize(const struct worker *worker)
                 fetch_is_allowed(health, &worker->entities->items[i], primary, now);
     }
     summary.redis = health_lacks_redis(health) ? "away" : summary.redis;
-    summary.feed = health->feed == FEED_ON ? summary.feed : "off";
+    enum bypass_reason bypass = health->feed_bypass;
+    if (health->feed == FEED_NONE || bypass == BYPASS_NO_FEED || bypass == BYPASS_NO_LOG ||
+        bypass == BYPASS_OLD_FORMAT || bypass == BYPASS_NEW_FORMAT)
+        summary.feed = "off";
     return summary;
 }
 
@@ -137,9 +140,9 @@ void monitor_status(struct request *request)
     for (size_t i = 0; i < entities->named_count; i++)
         json_add_string(&data, JSON_UNNAMED, span_of(config_kind_name(entities->items[i].config)));
     json_close(&data, "]");
-    json_add_string(&data, JSON_NAME("feedSource"),
-                    config_has_binlog(&request->worker->config->mysql) ? SPAN("binlog")
-                                                                       : SPAN("triggers"));
+    static const char *const feeds[] = {FEED_KIND_WORDS};
+    enum feed_kind feed = request->worker->health->feed;
+    json_add_string(&data, JSON_NAME("feedSource"), span_of(feeds[feed ? feed : FEED_NONE]));
     add_health(&data, JSON_NAME("health"), request, &summary);
     json_open(&data, JSON_NAME("metrics"), "{");
     responses_count_hits(request->worker);

@@ -18,11 +18,9 @@ struct waiter {
  */
 static const struct entity *find_unfollowed(const struct worker *worker)
 {
-    if (config_has_binlog(&worker->config->mysql))
-        return NULL;
     for (size_t i = 0; i < worker->entities->source_count; i++) {
         const struct sync_state *state = &worker->health->sync_states[i];
-        if (!state->has_triggers && !state->bypass)
+        if (state->is_ttl_only && !state->bypass)
             return &worker->entities->items[i];
     }
     return NULL;
@@ -38,6 +36,9 @@ static void reply_synced(struct request *request)
         reply_refusal(request, STATUS_CONFLICT,
                       "this node has applied all that its replica has, but cannot tell whether the "
                       "replica has every change of its source");
+    else if (health->feed == FEED_NONE)
+        reply_refusal(request, STATUS_CONFLICT,
+                      "with feed = none, changes by other programs cannot be seen; purge them");
     else if (unfollowed)
         reply_refusal(request, STATUS_CONFLICT,
                       "%s has no triggers, so changes by other programs cannot be seen; run "
@@ -63,7 +64,7 @@ static void reply_unsynced(struct request *request)
                       worker->entities->items[index].source->config->name);
     else
         reply_refusal(request, STATUS_UNAVAILABLE,
-                      "not synced: a flush or a reload is still under way, or the keeper hangs");
+                      "not synced: a reload is still under way, or the keeper hangs");
 }
 
 /* The keeper is another process, so the worker polls shared memory. */

@@ -9,20 +9,22 @@
  *   4. It stores the row, if it still holds the lock.
  *
  * If a recent write explains the difference, that write's invalidation has deleted the lock by the
- * end of step 3, and the store is refused. Only a store that succeeds counts as a wrong entry.
+ * end of step 3, or has started a new epoch, and the store is refused. Only a store that succeeds
+ * counts as a wrong entry.
  */
 #include "keeper/audit.h"
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "cache/load.h"
+#include "feed/purge.h"
 #include "redis/keys.h"
 #include "shm/counters.h"
 
 #include <sodium.h>
 
 #define SAMPLE 32
-#define FEED_TIMEOUT SECOND
+#define FEED_TIMEOUT (2 * SECOND)
 #define FEED_PAUSE 5
 
 /*
@@ -48,7 +50,7 @@ static void choose(struct scan *scan, struct backends *backends, const struct en
 {
     node_take_sightings(backends->node, entity->index, SIGHTING_FETCHED, ids, SAMPLE / 2);
     const redisReply *names =
-        scan_all(backends->redis, scan, keys_pattern(entity->config, KEY_PLAIN, false).text);
+        scan_all(backends->redis, scan, keys_pattern(entity->config, false).text);
     size_t start = randombytes_random();
     struct span id;
     for (size_t i = 0; names && i < names->elements && ids->count < SAMPLE; i++)
@@ -87,10 +89,13 @@ static bool compare(struct backends *backends, struct load_batch *batch)
  * Waits until every change that has committed by now is invalidated on every primary. Returns false
  * if that cannot be confirmed within FEED_TIMEOUT.
  */
-static bool wait_for_feed(const struct health *health, const struct entity *entity)
+static bool wait_for_feed(const struct backends *backends, const struct entity *entity)
 {
+    const struct health *health = backends->health;
     int64_t began = clock_steady();
-    while (health->sync_states[entity->index].followed_at <= began) {
+    shared_raise(&backends->node->sync_wanted, began + 1); /* so that DDL and TRUNCATE count too */
+    while (health->sync_states[entity->index].recorded_at <= began ||
+           health->sync_states[entity->source->index].described_at <= began) {
         if (clock_steady() - began > FEED_TIMEOUT)
             return false;
         clock_sleep(FEED_PAUSE);
@@ -99,51 +104,103 @@ static bool wait_for_feed(const struct health *health, const struct entity *enti
            !health_bypass_reason(health, entity->index, clock_steady());
 }
 
-static void on_checkpoint_checked(struct fetch *fetch, const redisReply *entries)
+struct recheck {
+    struct fetch fetch;
+    struct load *load;
+};
+
+static void on_rechecked(struct fetch *fetch, const redisReply *entries)
 {
-    if (!entries || fetch->verdict != VERDICT_CURRENT)
-        CONTAINER_OF(fetch, struct load, fetch)->result = LOAD_FAILED;
+    struct load *load = CONTAINER_OF(fetch, struct recheck, fetch)->load;
+    if (!entries || fetch->verdict != VERDICT_CURRENT ||
+        fetch->epoch.number != load->fetch.epoch.number)
+        load->result = LOAD_FAILED;
 }
 
 /*
- * Checks each suspect's checkpoint again, and fails the loads that it no longer confirms as
- * current. In a cluster slot that is migrating, the feed deletes no locks, and drops the slot from
- * the checkpoint instead. A lock that has survived there proves nothing.
+ * Fails the suspects whose entries are no longer confirmed as current, in their epoch. A flush
+ * deletes no lock, and neither does a keeper that is behind, so a lock that has survived then
+ * proves nothing.
  */
 static bool drop_unconfirmed(struct backends *backends, struct load_batch *batch)
 {
     struct redis *redis = backends->redis;
-    for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
+    struct recheck rechecks[SAMPLE];
+    for (size_t i = 0; i < batch->count; i++) {
+        struct load *load = &batch->loads[i];
         struct keys keys;
         if (load->result != LOAD_UNSTORED)
             continue;
         keys_for(&keys, batch->entity->config, load->id);
-        load->fetch.done = on_checkpoint_checked;
-        fetch_start(&load->fetch, redis,
+        rechecks[i] = (struct recheck){load->fetch, load};
+        rechecks[i].fetch.done = on_rechecked;
+        fetch_start(&rechecks[i].fetch, redis,
                     redis_line(redis, topology_owner(redis_topology(redis), keys.lock)), &keys);
     }
     return backends_wait(backends);
 }
 
-void audit_step(struct scan *scan, struct backends *backends, struct entity *entity)
+static bool flush_table(struct backends *backends, const struct entities *entities,
+                        const struct entity *entity)
+{
+    bool done = true;
+    for (size_t i = 0; i < entities->source_count; i++)
+        if (entity_shares_table(&entities->items[i], entity))
+            done &= purge_all(backends, &entities->items[i], false);
+    return done;
+}
+
+bool audit_is_due(struct audit_progress *progress, int64_t *queue_ends_at,
+                  const struct entity *entity, int64_t now)
+{
+    int64_t period = entity->config->audit_every;
+    progress->due_at = progress->due_at ? progress->due_at : now + period;
+    if (!period || now < progress->due_at)
+        return false;
+    if (!progress->is_queued) {
+        progress->due_at = MAX(*queue_ends_at, now);
+        *queue_ends_at = progress->due_at + MIN(period, SECOND);
+    }
+    progress->is_queued = now < progress->due_at;
+    if (!progress->is_queued)
+        progress->due_at = now + period;
+    return !progress->is_queued;
+}
+
+/*
+ * A wrong entry needs no flush where something else explains it: Java stores rows late, and an
+ * entity that is cached by expiry alone is expected to lag.
+ */
+void audit_step(struct audit_progress *progress, struct backends *backends,
+                const struct entities *entities, struct entity *entity)
 {
     struct texts ids = {0};
     struct load_batch batch = {entity, .purpose = LOAD_FOR_AUDIT};
-    choose(scan, backends, entity, &ids);
+    choose(&progress->scan, backends, entity, &ids);
     load_add(&batch, ids.items, MIN(ids.count, load_room(backends->health, entity)));
     load_lock(backends, &batch);
     if (compare(backends, &batch) &&
-        !(wait_for_feed(backends->health, entity) && drop_unconfirmed(backends, &batch)))
+        !(wait_for_feed(backends, entity) && drop_unconfirmed(backends, &batch)))
         for (size_t i = 0; i < batch.count; i++)
             batch.loads[i].result = LOAD_FAILED;
     load_store(backends, &batch);
 
-    for (size_t i = 0; i < batch.count; i++) {
-        if (batch.loads[i].result != LOAD_STORED)
-            continue;
-        counter_add(COUNT_AUDIT_WRONG, 1);
-        log_seldom("the cached entry of %s %.200s differed from MySQL, and has been repaired",
-                   entity->config->name, batch.loads[i].id);
+    const struct load *wrong = NULL;
+    size_t count = 0;
+    for (const struct load *load = batch.loads; load < batch.loads + batch.count; load++) {
+        count += load->result == LOAD_STORED;
+        if (load->result == LOAD_STORED && (!wrong || wrong->entry.lacks_epoch))
+            wrong = load;
+    }
+    if (wrong) {
+        bool flushes =
+            !wrong->entry.lacks_epoch && !backends->health->sync_states[entity->index].is_ttl_only;
+        log_seldom("the cached entry of %s %.200s differed from MySQL, and has been repaired%s",
+                   entity->config->name, wrong->id,
+                   flushes ? "; the feed has missed a change, so its table is flushed" : "");
+        if (!(flushes ? flush_table(backends, entities, entity) : purge_announce(backends, entity)))
+            sync_state_request_flush(&backends->health->sync_states[entity->index]);
+        counter_add(COUNT_AUDIT_WRONG, count);
     }
     load_clear(&batch);
     texts_free(&ids);

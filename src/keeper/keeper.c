@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/signals.h"
-#include "keeper/notices.h"
 #include "keeper/tasks.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -24,8 +24,6 @@ struct keeper {
     struct health *health;
     _Atomic int64_t *heartbeat;
     struct entities *entities;
-    struct event_base *loop;
-    struct notices *notices;
     atomic_bool is_stopping;
     size_t started;
     int64_t started_at; /* of the last thread */
@@ -57,10 +55,6 @@ static void *task_thread(void *argument)
 
 static void start_next(struct keeper *keeper, int64_t now)
 {
-    /* Notices come from a primary, so they wait for the survey. */
-    if (keeper->started == 1)
-        keeper->notices = notices_new(keeper->config, keeper->entities, keeper->node,
-                                      keeper->health, keeper->loop);
     struct thread *thread = &keeper->threads[keeper->started++];
     thread->keeper = keeper;
     thread->alive_at = keeper->started_at = now;
@@ -78,7 +72,7 @@ static bool beat(struct keeper *keeper, int64_t now)
     const struct config *config = keeper->config;
     int64_t hang_limit =
         10 * (config->mysql.timeout + config->redis.timeout) * (int64_t)config->entity_count;
-    bool is_ready = keeper->started == COUNT_OF(roles) && notices_have_begun(keeper->notices);
+    bool is_ready = keeper->started == COUNT_OF(roles);
     for (size_t i = 0; i < keeper->started; i++) {
         if (now - keeper->threads[i].alive_at >= hang_limit)
             return true;
@@ -90,22 +84,21 @@ static bool beat(struct keeper *keeper, int64_t now)
     return is_ready;
 }
 
-static void on_signal(evutil_socket_t signals, UNUSED short what, void *argument)
+/* Sleeps for up to `pause` ms. Returns true if TERM or QUIT has arrived. */
+static bool is_told_to_stop(int signals, int64_t pause)
 {
-    struct keeper *keeper = argument;
+    bool is_told = false;
+    poll(&(struct pollfd){signals, POLLIN, 0}, 1, (int)pause);
     for (int number; (number = signals_take(signals));)
-        if (number == SIGTERM || number == SIGQUIT)
-            keeper->is_stopping = true;
+        is_told |= number == SIGTERM || number == SIGQUIT;
+    return is_told;
 }
 
 void keeper_run(const struct config *config, struct node *node, struct health *health,
                 _Atomic int64_t *heartbeat)
 {
-    struct keeper keeper = {
-        config, node, health, heartbeat, entities_new(config), .loop = must_have(event_base_new())};
+    struct keeper keeper = {config, node, health, heartbeat, .entities = entities_new(config)};
     int signals = signals_open();
-    struct event *tick =
-        must_have(event_new(keeper.loop, signals, EV_READ | EV_PERSIST, on_signal, &keeper));
     start_next(&keeper, clock_steady());
     while (!keeper.is_stopping) {
         int64_t now = clock_steady();
@@ -113,17 +106,11 @@ void keeper_run(const struct config *config, struct node *node, struct health *h
         if (keeper.started < COUNT_OF(roles) &&
             (keeper.threads[keeper.started - 1].has_caught_up || is_late))
             start_next(&keeper, now);
-        int64_t pause = beat(&keeper, now) || is_late ? TICK_RUNNING : TICK_STARTING;
-        event_add(tick, CLOCK_TIMEVAL(pause));
-        event_base_loop(keeper.loop, EVLOOP_ONCE);
+        keeper.is_stopping =
+            is_told_to_stop(signals, beat(&keeper, now) || is_late ? TICK_RUNNING : TICK_STARTING);
     }
     for (size_t i = 0; i < keeper.started; i++)
         pthread_join(keeper.threads[i].id, NULL);
-
-    if (keeper.notices)
-        notices_free(keeper.notices);
-    event_free(tick);
     close(signals);
-    event_base_free(keeper.loop);
     entities_free(keeper.entities);
 }

@@ -6,16 +6,26 @@
 #include "redis/keys.h"
 #include "redis/redis.h"
 
+/* How often one primary, in turn, gets layout_recheck_primary. */
+#define RECHECK_PERIOD SECOND
+
 struct survey {
     const struct config *config;
     struct health *health;
     struct redis *redis;
     bool fits_layout;
     int64_t layout_at;
+    /* The serial of the line on which each primary last passed layout_check_primary. */
+    uint64_t checked_lines[TOPOLOGY_MAX_PRIMARIES];
+    int64_t recheck_at;
+    size_t recheck_turn;
 };
 
 static void open_all(struct health *health, const char *reason)
 {
+    /* health_open logs only the first reason of an outage, and this one has a fix. */
+    if (strstr(reason, TOPOLOGY_HIDDEN_SHARDS))
+        log_seldom("leaving Redis alone: %s", reason);
     for (size_t primary = 0; primary < health->primary_count; primary++)
         health_open(health, primary, reason);
 }
@@ -54,20 +64,34 @@ static bool find_primaries(struct survey *survey)
     return true;
 }
 
-/*
- * Runs layout_check_proxy before a breaker closes, because the address may lead to a different
- * server by now. The check starts a new Redis batch, which discards the probes' replies. That is
- * safe because it does so only outside a cluster, where there is no other primary's reply to read.
- */
-static bool check_proxy(struct survey *survey)
+/* Returns the primary whose recheck is due, or TOPOLOGY_NOWHERE. */
+static size_t take_recheck(struct survey *survey, size_t count, int64_t now)
 {
+    if (!count || now < survey->recheck_at)
+        return TOPOLOGY_NOWHERE;
+    survey->recheck_at = now + RECHECK_PERIOD;
+    return survey->recheck_turn++ % count;
+}
+
+/*
+ * Checks that the primary is one server, and opens its breaker if not. After an outage or on a new
+ * connection the address may lead elsewhere, so the whole check runs again.
+ */
+static bool is_one_server(struct survey *survey, size_t primary, bool is_due, uint64_t serial)
+{
+    const struct entity_config *entity = survey->config->entities;
     struct error error;
-    enum layout_verdict verdict =
-        layout_check_proxy(survey->redis, survey->config->entities, &error);
+    enum layout_verdict verdict = LAYOUT_AGREES;
+    if (health_is_open(survey->health, primary) || serial != survey->checked_lines[primary])
+        verdict = layout_check_primary(survey->redis, entity, primary, &error);
+    else if (is_due)
+        verdict = layout_recheck_primary(survey->redis, entity, primary, &error);
     if (verdict == LAYOUT_CLASHES)
         log_seldom("leaving Redis alone: %s", error.text);
-    if (verdict != LAYOUT_AGREES)
-        open_all(survey->health, error.text);
+    if (verdict == LAYOUT_AGREES)
+        survey->checked_lines[primary] = serial;
+    else
+        health_open(survey->health, primary, error.text);
     return verdict == LAYOUT_AGREES;
 }
 
@@ -76,25 +100,37 @@ void survey_run(struct survey *survey, int64_t now)
     struct redis *redis = survey->redis;
     if (!check_layout(survey, now) || !find_primaries(survey))
         return;
-    uint64_t tickets[TOPOLOGY_MAX_PRIMARIES];
-    size_t places[TOPOLOGY_MAX_PRIMARIES];
+    struct probe {
+        uint64_t ticket;
+        struct redis_line line; /* all zeros if the primary has no slots, and is not probed */
+        size_t place;
+        bool is_down;
+    } probes[TOPOLOGY_MAX_PRIMARIES];
     const struct topology *topology = redis_topology(redis);
     size_t count = topology->count;
     for (size_t i = 0; i < count; i++) {
+        probes[i] = (struct probe){.ticket = health_ticket(survey->health, i)};
+        if (!topology->primaries[i].has_slots)
+            continue;
         /* DEL is the probe because it fails on a read-only server, but not on one that is full. */
         struct key key =
             keys_for_primary(survey->config->entities, topology->primaries[i].tag, "probe");
-        tickets[i] = health_ticket(survey->health, i);
-        if (topology->primaries[i].has_slots)
-            places[i] = redis_queue_on(redis, redis_line(redis, i), "DEL %s", key.text);
+        probes[i].line = redis_line(redis, i);
+        probes[i].place = redis_queue_on(redis, probes[i].line, "DEL %s", key.text);
     }
     bool is_whole = redis_wait(redis);
-    for (size_t i = 0; i < count; i++) {
-        if (!is_whole && topology->primaries[i].has_slots &&
-            redis_outcome(redis, places[i]) == REDIS_DOWN)
+    for (size_t i = 0; !is_whole && i < count; i++) {
+        probes[i].is_down =
+            probes[i].line.serial && redis_outcome(redis, probes[i].place) == REDIS_DOWN;
+        if (probes[i].is_down)
             health_open(survey->health, i, redis_error(redis));
-        else if (!health_is_open(survey->health, i) || check_proxy(survey))
-            health_close(survey->health, i, tickets[i]);
+    }
+    /* The checks start new batches, so they come after the probes' replies have been read. */
+    size_t due = take_recheck(survey, count, now);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t serial = probes[i].line.serial;
+        if (!probes[i].is_down && (!serial || is_one_server(survey, i, i == due, serial)))
+            health_close(survey->health, i, probes[i].ticket);
     }
 }
 

@@ -12,8 +12,9 @@ void survey_free(struct survey *survey);
 
 /*
  * Finds the current primaries, publishes them in `health`, and probes each with a write. A primary
- * that is down gets its breaker opened. Any other gets its breaker closed, unless another thread
- * has opened it since the probe began. If no primaries are found, or Redis's entries do not fit the
- * configured layout, every breaker is opened. It blocks on Redis. `now` is by clock_steady.
+ * that is down, or is not known to be one server (cache/layout.h), gets its breaker opened. Any
+ * other gets its breaker closed, unless another thread has opened it since the probe began. If no
+ * primaries are found, or Redis's entries do not fit the configured layout, every breaker is
+ * opened. It blocks on Redis. `now` is by clock_steady.
  */
 void survey_run(struct survey *survey, int64_t now);

@@ -150,6 +150,7 @@ static char *set_file(ngx_conf_t *cf, UNUSED ngx_command_t *command, void *conf)
         if (!(known = ngx_pcalloc(cf->pool, sizeof *known)))
             return NGX_CONF_ERROR;
         known->view.path = (const char *)path.data;
+        known->view.starter = geteuid();
         SLIST_INSERT_HEAD(views, known, all);
     }
     location->view = &known->view;

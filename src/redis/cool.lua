@@ -5,5 +5,4 @@ if is_logical or redis.call('DEL', hot) == 0 then
 end
 -- The hot entry may have hidden an old plain entry, and a load for a pin may be in flight.
 redis.call('DEL', plain, lock)
-publish_notice()
 return 1

@@ -4,5 +4,4 @@ if not is_promoted() then
     return 0
 end
 redis.call('DEL', lock, plain, hot)
-publish_notice()
 return 1

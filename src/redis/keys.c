@@ -36,7 +36,6 @@ void keys_for(struct keys *keys, const struct entity_config *entity, const char 
     finish(start(keys->plain, entity, "cache:", ":"), entity, id);
     finish(start(keys->hot, entity, "cache:", hot_part(entity)), entity, id);
     finish(start(keys->lock, entity, "lock:", ":"), entity, id);
-    stpcpy(stpcpy(stpcpy(keys->notice, entity->name), ":"), id);
 }
 
 struct key keys_for_entity(const struct entity_config *entity, const char *name)
@@ -65,14 +64,24 @@ struct key keys_for_primary(const struct entity_config *entity, uint32_t tag, co
     return key;
 }
 
-struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, bool of_any_entity)
+struct key keys_for_all(const struct redis_config *redis, const struct topology *topology,
+                        size_t primary, const char *name)
 {
     struct key key;
-    char *end = start_kind(key.text, entity->source, kind == KEY_LOCK ? "lock:" : "cache:");
+    char *end = stpcpy(stpcpy(key.text, redis->prefix ? redis->prefix : ""), "shopcache:");
+    if (redis->mode == MODE_CLUSTER && primary < topology->count)
+        end += sprintf(end, "{%" PRIu32 "}:", topology->primaries[primary].tag);
+    stpcpy(end, name);
+    return key;
+}
+
+struct key keys_pattern(const struct entity_config *entity, bool of_any_entity)
+{
+    struct key key;
+    char *end = start_kind(key.text, entity->source, "cache:");
     if (!of_any_entity)
         end = stpcpy(stpcpy(end, entity->source->name), ":");
-    bool has_hot_part = kind == KEY_HOT && !of_any_entity && !config_is_always_hot(entity->source);
-    stpcpy(end, has_hot_part ? "*hot:*" : "*");
+    stpcpy(end, "*");
     return key;
 }
 
@@ -98,7 +107,6 @@ enum key_kind keys_read(const struct entity *entity, const char *key, struct spa
     free(text);
     enum key_kind kind = strcmp(key, keys.hot) == 0     ? KEY_HOT
                          : strcmp(key, keys.plain) == 0 ? KEY_PLAIN
-                         : strcmp(key, keys.lock) == 0  ? KEY_LOCK
                                                         : KEY_OTHER;
     return kind && id_is_valid(entity->table, *id) ? kind : KEY_OTHER;
 }

@@ -6,25 +6,19 @@
 
 #include "entity/entity.h"
 #include "entity/id.h"
+#include "redis/topology.h"
 
 #define KEY_SIZE 224
 #define KEY_SIZE_WITH_ID (KEY_SIZE + ID_MAX_BYTES)
-
-/*
- * The channel on which an invalidated or replaced entry is announced. Such a message, a notice, is
- * "tea:17" for one id or "tea:*" for all.
- */
-#define KEYS_CHANNEL "shopcache:revoked"
 
 struct key {
     char text[KEY_SIZE];
 };
 
 struct keys {
-    char plain[KEY_SIZE_WITH_ID];  /* cache:tea:17 */
-    char hot[KEY_SIZE_WITH_ID];    /* cache:tea:hot:17; if always hot, the same as `plain` */
-    char lock[KEY_SIZE_WITH_ID];   /* lock:tea:17 */
-    char notice[KEY_SIZE_WITH_ID]; /* not a key: the message for KEYS_CHANNEL */
+    char plain[KEY_SIZE_WITH_ID]; /* cache:tea:17 */
+    char hot[KEY_SIZE_WITH_ID];   /* cache:tea:hot:17; if always hot, the same as `plain` */
+    char lock[KEY_SIZE_WITH_ID];  /* lock:tea:17 */
 };
 
 /*
@@ -52,19 +46,25 @@ struct key keys_for_schedule(const struct entity_config *entity, const char *nam
  */
 struct key keys_for_primary(const struct entity_config *entity, uint32_t tag, const char *name);
 
+/*
+ * Returns a key for all entities' data on one primary: shopcache:NAME, or in a cluster
+ * shopcache:{TAG}:NAME.
+ */
+struct key keys_for_all(const struct redis_config *redis, const struct topology *topology,
+                        size_t primary, const char *name);
+
 enum key_kind {
     KEY_OTHER,
-    KEY_LOCK,
     KEY_PLAIN,
     KEY_HOT
 };
 
 /*
- * Returns a SCAN pattern that matches the keys of that kind for the entity's source and all its
+ * Returns a SCAN pattern that matches the entries of the entity's source and all its
  * lists, or with `of_any_entity`, for every entity. It matches other keys too, so check each with
  * keys_read.
  */
-struct key keys_pattern(const struct entity_config *entity, enum key_kind kind, bool of_any_entity);
+struct key keys_pattern(const struct entity_config *entity, bool of_any_entity);
 
 /*
  * Returns the part of a key that names an [entity], such as "tea" in cache:tea:17. For a list's

@@ -68,27 +68,15 @@ static void give_up(struct link *link, const char *reason)
     end_calls(link);
 }
 
-static bool is_message(const redisReply *reply)
-{
-    return reply->type == REDIS_REPLY_ARRAY && reply->elements == 3 &&
-           reply->element[0]->type == REDIS_REPLY_STRING &&
-           strcmp(reply->element[0]->str, "message") == 0 &&
-           reply->element[2]->type == REDIS_REPLY_STRING;
-}
-
 static void deliver(struct link *link, redisReply *reply)
 {
     struct link_call *call = TAILQ_FIRST(&link->calls);
-    if (link->setup->on_message && is_message(reply)) {
-        link->setup->on_message(link->setup->message_argument,
-                                (struct span){reply->element[2]->str, reply->element[2]->len});
-    } else if (call != link->unwritten) {
+    if (call != link->unwritten) {
         TAILQ_REMOVE(&link->calls, call, queue);
         call->done(call, link, reply);
         return;
-    } else {
-        give_up(link, reply->type == REDIS_REPLY_ERROR ? reply->str : "a reply to no command");
     }
+    give_up(link, reply->type == REDIS_REPLY_ERROR ? reply->str : "a reply to no command");
     freeReplyObject(reply);
 }
 

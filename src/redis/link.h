@@ -36,8 +36,6 @@ struct link_setup {
     struct event_base *loop;
     bool may_block; /* a name lookup may block, because nothing else runs on this loop */
     struct tls_files tls;
-    void (*on_message)(void *argument, struct span text); /* gets Pub/Sub messages; may be NULL */
-    void *message_argument;
 };
 
 /*

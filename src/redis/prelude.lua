@@ -1,7 +1,6 @@
 -- scripts/embed-lua puts this file before every script.
--- A script that works on one id gets the id's lock, plain key and hot key as KEYS. Its first two
--- arguments are the channel and the notice to publish there. With layout = logical the plain and
--- the hot key are the same key.
+-- A script that works on one id gets the id's lock, plain key and hot key as KEYS. With
+-- layout = logical the plain and the hot key are the same key.
 local lock, plain, hot = unpack(KEYS, 1, 3)
 local is_logical = hot == plain
 
@@ -30,17 +29,9 @@ local function wrap(expire_time, row, flag)
     return '{' .. (flag and flag .. ',' or '') .. '"expireTime":' .. expire_time .. data .. '}'
 end
 
-local function publish_notice()
-    redis.call('PUBLISH', ARGV[1], ARGV[2])
-end
-
--- Makes an id's cached entries unusable, and deletes its lock so that a load in flight cannot
--- store. Returns 1 if the id is hot, or 0. With layout = logical every id counts as hot, because
--- the Java application never fills a missing entry.
-local function invalidate(lock, plain, hot, notice)
-    -- This DEL must be first: when Redis is out of memory, it lets a script write only if the
-    -- script's first write is one that needs no memory.
-    redis.call('DEL', lock)
+-- Makes an id's cached entries unusable. Returns 1 if the id is hot, or 0. With layout = logical
+-- every id counts as hot, because the Java application never fills a missing entry.
+local function drop_entries(plain, hot)
     if hot ~= plain or read(plain) == '' then
         redis.call('DEL', plain)
     end
@@ -51,6 +42,13 @@ local function invalidate(lock, plain, hot, notice)
         local members = entry:match('^%s*{%s*(".*)')
         redis.call('SET', hot, '{' .. INVALIDATED .. (members and ',' .. members or '}'), 'KEEPTTL')
     end
-    redis.call('PUBLISH', ARGV[1], notice)
     return (entry or hot == plain) and 1 or 0
+end
+
+-- Also deletes the id's lock, so that a load in flight cannot store.
+local function invalidate(lock, plain, hot)
+    -- This DEL must be first: when Redis is out of memory, it lets a script write only if the
+    -- script's first write is one that needs no memory.
+    redis.call('DEL', lock)
+    return drop_entries(plain, hot)
 end

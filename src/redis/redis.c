@@ -428,13 +428,6 @@ const redisReply *redis_reply(const struct redis *redis, size_t place)
     return redis_outcome(redis, place) == REDIS_DONE ? redis->batch.replies[place] : NULL;
 }
 
-void redis_on_message(struct redis *redis, void (*callback)(void *argument, struct span text),
-                      void *argument)
-{
-    redis->setup.on_message = callback;
-    redis->setup.message_argument = argument;
-}
-
 const char *redis_error(const struct redis *redis)
 {
     return redis->error.text;

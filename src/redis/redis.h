@@ -125,12 +125,11 @@ enum redis_outcome {
 /* After redis_wait, returns how the command at `place` ended. */
 enum redis_outcome redis_outcome(const struct redis *redis, size_t place);
 
-/*
- * Sets the callback for Pub/Sub messages. The caller sends SUBSCRIBE itself, and again on each new
- * connection. `text` lasts only for the call.
- */
-void redis_on_message(struct redis *redis, void (*callback)(void *argument, struct span text),
-                      void *argument);
+/* The text of a reply or of one of its elements. It is empty for a missing key. */
+static inline struct span redis_text(const redisReply *reply)
+{
+    return reply->str ? (struct span){reply->str, reply->len} : SPAN("");
+}
 
 /* Returns the reason for the last failure. The next failure overwrites the text. */
 const char *redis_error(const struct redis *redis);

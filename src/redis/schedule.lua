@@ -3,7 +3,7 @@
 -- A claimed id falls due again at `claim_end`. So no other node repeats the work, unless this node
 -- dies before it has finished.
 -- Returns the due ids of each schedule, then the ids to promote, then the numbers of pinned and of
--- promoted ids.
+-- promoted ids, and the time at which the next id is due, or -1.
 local pinned, promoted, cooling, _, _, invalidated = unpack(KEYS)
 local now, claim_end, cool_at, cap, ttl, refreshes, has_mysql, batch = unpack(ARGV)
 local hot_ids, half_hot_ids, loaded_ids = unpack(ARGV, 9)
@@ -32,11 +32,14 @@ end
 redis.call('PEXPIRE', promoted, ttl)
 redis.call('PEXPIRE', cooling, ttl)
 
-local result = {}
+local result, next_due = {}, math.huge
 for i, schedule in ipairs(KEYS) do
     local is_skipped = refreshes == '0' and schedule == promoted
         or has_mysql == '0' and schedule == invalidated
-    result[i] = is_skipped and {}
+    local first = not is_skipped and redis.call('ZRANGE', schedule, 0, 0, 'WITHSCORES')[2]
+    first = first and tonumber(first) or math.huge
+    next_due = math.min(next_due, first)
+    result[i] = first > tonumber(now) and {}
         or redis.call('ZRANGEBYSCORE', schedule, 0, now, 'LIMIT', 0, batch)
     for _, id in ipairs(result[i]) do
         -- An invalidated id is removed at once instead of claimed. If it were removed after its
@@ -49,5 +52,6 @@ for i, schedule in ipairs(KEYS) do
     end
 end
 result[#result + 1] = admitted
-result[#result + 1] = {redis.call('ZCARD', pinned), redis.call('ZCARD', cooling)}
+result[#result + 1] = {redis.call('ZCARD', pinned), redis.call('ZCARD', cooling),
+    next_due < math.huge and math.max(next_due, 0) or -1}
 return result

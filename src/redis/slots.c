@@ -15,33 +15,12 @@ bool slots_has(const struct slots *slots, size_t slot)
     return slots->words[slot / 64] & BIT(slot);
 }
 
-bool slots_are_empty(const struct slots *slots)
-{
-    static const struct slots none;
-    return memcmp(slots, &none, sizeof none) == 0;
-}
-
-void slots_remove(struct slots *slots, size_t slot)
-{
-    slots->words[slot / 64] &= ~BIT(slot);
-}
-
-void slots_add_all(struct slots *slots, const struct slots *others)
+bool slots_have_all(const struct slots *slots, const struct slots *others)
 {
     for (size_t i = 0; i < COUNT_OF(slots->words); i++)
-        slots->words[i] |= others->words[i];
-}
-
-void slots_remove_all(struct slots *slots, const struct slots *others)
-{
-    for (size_t i = 0; i < COUNT_OF(slots->words); i++)
-        slots->words[i] &= ~others->words[i];
-}
-
-void slots_keep_only(struct slots *slots, const struct slots *others)
-{
-    for (size_t i = 0; i < COUNT_OF(slots->words); i++)
-        slots->words[i] &= others->words[i];
+        if (others->words[i] & ~slots->words[i])
+            return false;
+    return true;
 }
 
 /* Returns the first slot from `slot` on whose membership equals `is_in`, or TOPOLOGY_SLOTS. */

@@ -11,11 +11,9 @@ struct slots {
 void slots_of(struct slots *slots, const struct topology *topology, size_t primary);
 
 bool slots_has(const struct slots *slots, size_t slot);
-bool slots_are_empty(const struct slots *slots);
-void slots_remove(struct slots *slots, size_t slot);
-void slots_add_all(struct slots *slots, const struct slots *others);
-void slots_remove_all(struct slots *slots, const struct slots *others);
-void slots_keep_only(struct slots *slots, const struct slots *others);
+
+/* Is each of `others` in `slots`? */
+bool slots_have_all(const struct slots *slots, const struct slots *others);
 
 /* Appends the set as ascending ranges, such as "0-5460,7000-7000,". The empty set has no text. */
 void slots_write(const struct slots *slots, struct buf *out);

@@ -1,6 +1,7 @@
 #include "redis/topology.h"
 
 #include <stdio.h>
+#include <xxhash.h>
 
 static bool read_address(struct span host, struct span port, struct address *address)
 {
@@ -80,21 +81,39 @@ static bool read_names(struct span names, const struct address *asked, enum endp
     return read_address(host, span_of(port), &primary->address);
 }
 
-/*
- * Parses a line of CLUSTER NODES, "id names flags primary ping pong epoch link slot...", and leaves
- * the slots in `line`. Returns false unless the node is a primary.
- */
+/* A line of CLUSTER NODES is "id names flags primary ping pong epoch link slot...". */
+#define NODE_FIELDS 8
+
+static void cut_fields(struct span *line, struct span fields[static NODE_FIELDS])
+{
+    for (size_t i = 0; i < NODE_FIELDS; i++)
+        fields[i] = span_cut(line, ' ');
+}
+
+/* Parses a node's line, and leaves the slots in `line`. Returns false unless it is a primary. */
 static bool read_primary(struct span *line, const struct address *asked, enum endpoint_type type,
                          struct topology_primary *primary)
 {
-    struct span fields[8];
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        fields[i] = span_cut(line, ' ');
+    struct span fields[NODE_FIELDS];
+    cut_fields(line, fields);
     /* A primary that has failed over is listed as "master", with no slots, until it returns. */
     bool is_live =
         span_equals(fields[2], SPAN("master")) || span_equals(fields[2], SPAN("myself,master"));
     return span_has(fields[2], SPAN("master")) && (is_live || line->length) &&
            read_names(fields[1], asked, type, primary);
+}
+
+struct topology_self topology_self(struct span lines)
+{
+    while (lines.length) {
+        struct span line = span_cut(&lines, '\n');
+        struct span fields[NODE_FIELDS];
+        cut_fields(&line, fields);
+        if (span_take(&fields[2], SPAN("myself,")))
+            return (struct topology_self){XXH3_64bits(fields[0].data, fields[0].length),
+                                          XXH3_64bits(line.data, line.length)};
+    }
+    return (struct topology_self){0};
 }
 
 static void read_slots(struct topology *topology, struct span slots, size_t owner)
@@ -142,11 +161,11 @@ static enum endpoint_type usable_type(struct span lines, const struct address *a
 
 /*
  * With `places_known`, puts each primary of `lines` that `before` has at its old index. Without it,
- * puts each new primary at the first free index, and returns false if there is none.
+ * puts each new primary at the first free index, and fails if there is none.
  */
 static bool place_primaries(struct topology *topology, struct span lines,
                             const struct address *asked, const struct topology *before,
-                            bool places_known)
+                            bool places_known, struct error *error)
 {
     struct topology_primary primary;
     while (lines.length) {
@@ -156,9 +175,14 @@ static bool place_primaries(struct topology *topology, struct span lines,
         size_t index = index_of(before, primary.address.text, before->count);
         if (places_known != (index != TOPOLOGY_NOWHERE))
             continue;
+        size_t twin = index_of(topology, primary.address.text, topology->count);
+        if (line.length && twin != TOPOLOGY_NOWHERE &&
+            memchr(topology->owners, (int)twin, TOPOLOGY_SLOTS))
+            return failure(error, "two primaries are at %s. " TOPOLOGY_HIDDEN_SHARDS,
+                           primary.address.text);
         index = places_known ? index : index_of(topology, "", TOPOLOGY_MAX_PRIMARIES);
         if (index == TOPOLOGY_NOWHERE)
-            return false;
+            return failure(error, "the cluster has more than %d primaries", TOPOLOGY_MAX_PRIMARIES);
         memcpy(&topology->primaries[index], &primary, sizeof primary);
         topology->count = MAX(topology->count, index + 1);
         read_slots(topology, line, index);
@@ -196,12 +220,10 @@ bool topology_from_cluster(struct topology *topology, const redisReply *reply,
     found->is_cluster = true;
     found->endpoint_type = usable_type(lines, asked, topology->endpoint_type);
     memset(found->owners, TOPOLOGY_NOWHERE, sizeof found->owners);
-    bool is_read =
-        ((place_primaries(found, lines, asked, topology, true) &&
-          place_primaries(found, lines, asked, topology, false)) ||
-         failure(error, "the cluster has more than %d primaries", TOPOLOGY_MAX_PRIMARIES)) &&
-        (choose_tags(found) ||
-         failure(error, "it knows of no slots, so it is not part of a working cluster"));
+    bool is_read = place_primaries(found, lines, asked, topology, true, error) &&
+                   place_primaries(found, lines, asked, topology, false, error) &&
+                   (choose_tags(found) ||
+                    failure(error, "it knows of no slots, so it is not part of a working cluster"));
     if (is_read)
         memcpy(topology, found, topology_size(found));
     free(found);

@@ -12,6 +12,12 @@
 #define TOPOLOGY_MAX_PRIMARIES 255
 #define TOPOLOGY_NOWHERE TOPOLOGY_MAX_PRIMARIES
 
+/* Follows the sign that what a cluster calls one primary is a proxy. */
+#define TOPOLOGY_HIDDEN_SHARDS                                                                     \
+    "So the address may hide several shards, and one of them could lose an invalidation "          \
+    "unnoticed. Set mode = standalone and prefix = {name}: in [redis], which keeps all keys on "   \
+    "one shard"
+
 /* How a cluster wants its nodes to be reached: its cluster-preferred-endpoint-type. */
 enum endpoint_type {
     ENDPOINT_IP,
@@ -61,10 +67,19 @@ enum endpoint_type topology_endpoint_type(const redisReply *reply);
 /*
  * Replaces `topology` from a reply to CLUSTER NODES by the server `asked`. On failure, `topology`
  * is unchanged. CLUSTER SLOTS is not used for this, because it leaves out a primary that is
- * importing its first slot.
+ * importing its first slot. Two primaries with slots at one address are a failure.
  */
 MUST_CHECK bool topology_from_cluster(struct topology *topology, const redisReply *reply,
                                       const struct address *asked, struct error *error);
+
+/* Hashes of what a node says about itself. They are only for comparing. */
+struct topology_self {
+    uint64_t id;
+    uint64_t slots; /* with those that are moving */
+};
+
+/* Reads the line marked "myself" in a reply to CLUSTER NODES. Returns zeros if there is none. */
+struct topology_self topology_self(struct span lines);
 
 /* Returns the key's cluster slot, honouring a hash tag, or 0 outside a cluster. */
 size_t topology_slot(const struct topology *topology, const char *key);

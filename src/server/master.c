@@ -224,7 +224,7 @@ static bool check_start(const struct health *health, struct error *error)
 {
     if (health->server_bypass == BYPASS_REPLICA)
         return failure(error, "cannot start: %s", bypass_explain(BYPASS_REPLICA));
-    return health->feed != FEED_TOO_NEW || failure(error, "cannot start: " FEED_LATER);
+    return health->feed_bypass != BYPASS_NEW_FORMAT || failure(error, "cannot start: " FEED_LATER);
 }
 
 /* The main loop. Returns after the last child has exited: false if the node refused to start. */

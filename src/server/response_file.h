@@ -1,6 +1,6 @@
 /*
- * The master's side of a worker generation's response cache: the file, and the deadline until which
- * nginx may serve from it.
+ * The master's side of a worker generation's response cache: the file, the hits file beside it,
+ * and the deadline until which nginx may serve.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ enum response_file_result {
 
 /*
  * Atomically replaces [local] file with an empty, disabled response cache, which children forked
- * later share. `config` must outlive `*made`.
+ * later share. A file that a killed master has left is truncated first, to free its space.
  *
  * `previous` is this node's current file, or NULL. If both files do not fit, `previous` is disabled
  * and truncated, and stays unusable even if this call then fails. A file that another instance uses
@@ -30,7 +30,7 @@ enum response_file_result response_file_new(struct response_file **made,
                                             const struct local_config *config,
                                             struct response_file *previous, struct error *error);
 
-/* Unlinks the file unless it has been replaced, releases its space, and frees `file`. */
+/* Unlinks the files unless they have been replaced, releases their space, and frees `file`. */
 void response_file_free(struct response_file *file);
 
 /* The mapped cache, which is valid until response_file_free. */

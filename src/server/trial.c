@@ -2,13 +2,12 @@
 
 #include "cache/backends.h"
 #include "cache/lease.h"
+#include "cache/rival.h"
 #include "db/describe.h"
 #include "db/primacy.h"
-#include "db/schema.h"
 #include "db/select.h"
-#include "db/stream.h"
 #include "entity/id.h"
-#include "feed/feed.h"
+#include "feed/choice.h"
 #include "hmdp/cache/java_layout.h"
 
 #include <errmsg.h>
@@ -124,7 +123,7 @@ static bool try_redis(struct backends *backends, const struct config *config,
                         !is_redis_refusal(&backends->error);
     return (works || is_transient || health_lacks_redis(health)) &&
            java_layout_check(config, &backends->error) != LAYOUT_CLASHES &&
-           lease_check(config, 0, running->mysql.database, &backends->error);
+           rival_check(config, 0, running->mysql.database, &backends->error);
 }
 
 /* Is MySQL unreachable for a reason that is not the new file's fault? */
@@ -155,17 +154,16 @@ static bool try_table(struct db *db, struct entity *entity, const struct config 
            failure(error, "table %s has no column \"%s\"", table->sql_name, table->missing);
 }
 
-/* Passes if the running node cannot use the binlog either, since the reload then loses nothing. */
-static bool try_binlog(struct db *db, const struct health *health, struct error *error)
+/* A feed that the running node has, or lacks too, needs no trial: the reload loses nothing. */
+static bool try_feed(struct db *db, enum feed_kind feed, const struct config *running,
+                     const struct health *health, struct error *error)
 {
-    unsigned faults = 0;
-    if (health->sync_states[0].bypass == BYPASS_BINLOG || !binlog_find_faults(db, false, &faults))
+    if (feed == health->feed &&
+        (is_same_mysql(db_config(db), &running->mysql) || health->feed_bypass) &&
+        health->feed_bypass != BYPASS_NEW_FORMAT)
         return true;
-    if (faults & BINLOG_UNUSABLE)
-        failure(error, "%s", binlog_explain((enum binlog_fault)__builtin_ctz(faults)));
-    else if (stream_try(db, error) == STREAM_OPEN)
-        return true;
-    return failure(error, "feed = binlog: %s; run \"shopcache check\"", error->text);
+    return feed ? choice_ops(feed)->try_out(db, error)
+                : failure(error, "%s", bypass_explain(BYPASS_NO_FEED));
 }
 
 static bool try_relations_and_pins(const struct entities *entities, const struct entity *entity,
@@ -188,21 +186,12 @@ static bool try_mysql(struct backends *backends, struct entities *entities,
         if (!try_relations_and_pins(entities, &entities->items[i], running, &backends->error))
             return false;
     struct primacy primacy = {0};
-    if (primacy_read(backends->db, &primacy) && primacy.bypass == BYPASS_REPLICA &&
-        !health->server_bypass)
-        return failure(&backends->error, "%s", bypass_explain(BYPASS_REPLICA));
-    if (config_has_binlog(db_config(backends->db)))
-        return (config_has_binlog(&running->mysql) &&
-                is_same_mysql(db_config(backends->db), &running->mysql)) ||
-               try_binlog(backends->db, health, &backends->error);
-    int64_t format = 0;
-    if (!schema_read_format(backends->db, &format))
+    enum feed_kind feed = FEED_AUTO;
+    if (!choice_read_server(backends->db, &feed, &primacy))
         return true;
-    if (format == SCHEMA_NO_TABLE && config_has_binlog(&running->mysql))
-        return failure(&backends->error,
-                       "feed = triggers would see no changes; first run \"shopcache migrate\", and "
-                       "give this account its privileges on the change table");
-    return format <= SCHEMA_FORMAT || failure(&backends->error, FEED_LATER);
+    if (primacy.bypass == BYPASS_REPLICA && !health->server_bypass)
+        return failure(&backends->error, "%s", bypass_explain(BYPASS_REPLICA));
+    return try_feed(backends->db, feed, running, health, &backends->error);
 }
 
 pid_t trial_start(const struct config *config, const struct config *running,

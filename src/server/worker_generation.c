@@ -82,8 +82,8 @@ struct worker_generation *worker_generation_new(struct config *config, struct no
         config->local.file ? response_file_new(&response_file, &config->local,
                                                previous ? previous->response_file : NULL, error)
                            : RESPONSE_FILE_MADE;
-    /* The file only makes reads faster, so a full disk does not hold up a reload. */
-    if (result == RESPONSE_FILE_NO_ROOM && previous)
+    /* The file only makes reads faster, so a full disk does not hold up a start or a reload. */
+    if (result == RESPONSE_FILE_NO_ROOM)
         log_warning("%s; nginx passes every read on until a reload finds room", error->text);
     else if (result != RESPONSE_FILE_MADE)
         return NULL;

@@ -19,8 +19,8 @@ struct worker_generation;
  *
  * `previous` is the serving worker generation during a reload, and otherwise NULL. The new response
  * file may take over its path. Returns NULL with `error` if the file cannot be made, except that a
- * reload which only lacks space goes on without a response cache. After NULL the caller still owns
- * `config`, and `previous` may have lost its response cache (see response_file_new).
+ * worker generation which only lacks space goes on without a response cache. After NULL the caller
+ * still owns `config`, and `previous` may have lost its response cache (see response_file_new).
  */
 struct worker_generation *worker_generation_new(struct config *config, struct node *node,
                                                 int listener,

@@ -59,6 +59,12 @@ void health_close(struct health *health, size_t breaker, uint64_t ticket)
         log_info("%s is back", is_mysql ? "MySQL" : "Redis");
 }
 
+bool health_trusts(const struct health *health, size_t primary)
+{
+    return !health_is_open(health, primary) &&
+           (health->scope ? health->lineages[primary] != 0 : health_is_open(health, BREAKER_MYSQL));
+}
+
 bool health_lacks_redis(const struct health *health)
 {
     for (size_t i = 0; i < health->primary_count; i++)
@@ -85,12 +91,8 @@ enum bypass_reason health_bypass_reason(const struct health *health, size_t enti
     if (!bypass && now - sync_state->followed_at > health->max_lag &&
         !health_is_open(health, BREAKER_MYSQL))
         bypass = BYPASS_LAG;
-    for (size_t i = 0; !bypass && i < health->primary_count; i++) {
-        enum service service = sync_state->services[i];
-        if (health->has_slots[i] && !health_is_open(health, i) && service != SERVICE_ON)
-            bypass = service == SERVICE_OTHER_DATABASE ? BYPASS_OTHER_DATABASE
-                     : service == SERVICE_OTHER_SCHEMA ? BYPASS_OTHER_SCHEMA
-                                                       : BYPASS_RECOVERY;
-    }
+    for (size_t i = 0; !bypass && i < health->primary_count; i++)
+        if (health->has_slots[i] && !health_is_open(health, i) && !health_trusts(health, i))
+            bypass = BYPASS_RECOVERY;
     return bypass;
 }

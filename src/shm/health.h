@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/feed_kind.h"
 #include "shm/local.h"
 #include "shm/response_cache.h"
 #include "shm/sync_state.h"
@@ -17,13 +18,6 @@
 
 /* MySQL's breaker. Each lower index is the breaker of the Redis primary with that index. */
 #define BREAKER_MYSQL SYNC_MAX_PRIMARIES
-
-enum feed_state {
-    FEED_ON,
-    FEED_NO_TABLE, /* there is no change table that this node may read */
-    FEED_TOO_OLD,  /* the change table's format is older than this node's */
-    FEED_TOO_NEW,
-};
 
 struct health {
     bool has_keeper; /* false in a command, which prints its own errors */
@@ -57,7 +51,15 @@ struct health {
     /* The index of the entity that a sync last waited for, or a value past the last index. */
     _Atomic size_t unsynced_entity;
 
-    _Atomic enum feed_state feed;
+    _Atomic enum feed_kind feed;            /* the one in use; FEED_AUTO while there is none */
+    _Atomic enum bypass_reason feed_bypass; /* why that has no log to follow, if it has none */
+    /*
+     * The scope of this worker generation's checkpoints, or 0 until the keeper has reached MySQL.
+     * For each primary, the lineage of the checkpoint that the keeper has last found in the log, or
+     * 0 if the primary must not be read. See cache/checkpoint.h.
+     */
+    _Atomic uint64_t scope;
+    _Atomic uint64_t lineages[SYNC_MAX_PRIMARIES];
     struct sync_state sync_states[HEALTH_MAX_ENTITIES]; /* by the entity's index */
 };
 
@@ -86,6 +88,12 @@ bool health_is_open(const struct health *health, size_t breaker);
  */
 uint64_t health_ticket(const struct health *health, size_t breaker);
 void health_close(struct health *health, size_t breaker, uint64_t ticket);
+
+/*
+ * May the primary's entries be read? A node that has never reached MySQL takes them on trust, and
+ * its responses say that they may be stale.
+ */
+bool health_trusts(const struct health *health, size_t primary);
 
 /* Is the breaker open for any Redis primary that owns slots? */
 bool health_lacks_redis(const struct health *health);

@@ -19,6 +19,7 @@ struct local_stamp {
     int64_t taken_at;      /* when the fetch began */
     int64_t valid_at;      /* when the row was known to be current, or SYNC_NEVER */
     int64_t expires_at;    /* a hot entry's logical expiry, or 0 */
+    int64_t ends_at;       /* the end of max_age or of the entry's TTL, by clock_steady */
     uint64_t is_too_large; /* the row is too large to serve, and no bytes are stored */
     uint64_t hash;         /* XXH3 of the bytes. local_get sets it. */
 };

@@ -1,7 +1,6 @@
 #include "shm/mapping.h"
 
 #include <signal.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 static LIST_HEAD(, mapping) mappings;
@@ -22,14 +21,14 @@ static void on_bus_error(int number, siginfo_t *info, UNUSED void *context)
     raise(number);
 }
 
-bool mapping_open(struct mapping *mapping, int file, size_t size)
+bool mapping_open(struct mapping *mapping, int file, size_t size, int protection)
 {
     if (!page_size) {
         page_size = (size_t)sysconf(_SC_PAGESIZE);
         sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
                   &usual_action);
     }
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *memory = mmap(NULL, size, protection, MAP_SHARED, file, 0);
     if (memory == MAP_FAILED)
         return false;
     *mapping = (struct mapping){memory, .size = size};
@@ -39,6 +38,8 @@ bool mapping_open(struct mapping *mapping, int file, size_t size)
 
 void mapping_close(struct mapping *mapping)
 {
+    if (!mapping->memory)
+        return;
     LIST_REMOVE(mapping, all);
     munmap(mapping->memory, mapping->size);
     *mapping = (struct mapping){0};

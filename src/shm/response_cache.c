@@ -1,6 +1,6 @@
 #include "shm/response_cache.h"
 
-/* If `hit_count` grows by more than this between two takes, it is assumed to be corrupt. */
+/* If the count of hits grows by more than this between two takes, it is assumed to be corrupt. */
 #define MOST_HITS (1 << 30)
 
 static struct response_cache_signature signature_for(size_t size)
@@ -11,7 +11,8 @@ static struct response_cache_signature signature_for(size_t size)
 struct response_cache response_cache_over(void *memory, size_t size)
 {
     struct response_cache_header *header = memory;
-    return (struct response_cache){header, size, ring_over(header + 1, size - sizeof *header)};
+    return (struct response_cache){header, size,
+                                   .ring = ring_over(header + 1, size - sizeof *header)};
 }
 
 void response_cache_format(const struct response_cache *cache)
@@ -171,11 +172,13 @@ static uint64_t seal_of(uint64_t place, uint64_t number)
 void response_cache_add_hits(const struct response_cache *cache,
                              const struct cached_response *response)
 {
-    uint64_t place = atomic_fetch_add_explicit(&cache->header->hit_count, response->part_count,
-                                               memory_order_relaxed);
+    if (!cache->hits)
+        return;
+    uint64_t place =
+        atomic_fetch_add_explicit(&cache->hits->count, response->part_count, memory_order_relaxed);
     for (size_t i = 0; i < response->part_count; i++, place++) {
         const struct response_part *part = &response->label->parts[i];
-        struct response_cache_hit *hit = &cache->header->hits[place % RESPONSE_CACHE_HITS];
+        struct response_cache_hit *hit = &cache->hits->ring[place % RESPONSE_CACHE_HITS];
         if (!part->is_counted)
             continue;
         atomic_store_explicit(&hit->number, part->number, memory_order_relaxed);
@@ -188,13 +191,15 @@ uint64_t response_cache_take_hits(const struct response_cache *cache, _Atomic ui
                                   void (*count)(void *context, size_t entity, uint64_t number),
                                   void *context)
 {
+    if (!cache->hits)
+        return 0;
     uint64_t first = *taken;
-    uint64_t end = cache->header->hit_count;
+    uint64_t end = cache->hits->count;
     while (!atomic_compare_exchange_weak(taken, &first, end))
-        end = cache->header->hit_count;
+        end = cache->hits->count;
     uint64_t total = end - first > MOST_HITS ? 0 : end - first;
     for (uint64_t place = end - MIN(total, RESPONSE_CACHE_HITS); place != end; place++) {
-        const struct response_cache_hit *hit = &cache->header->hits[place % RESPONSE_CACHE_HITS];
+        const struct response_cache_hit *hit = &cache->hits->ring[place % RESPONSE_CACHE_HITS];
         uint64_t number = hit->number;
         uint64_t entity = hit->seal ^ seal_of(place, number);
         if (entity <= UINT16_MAX)

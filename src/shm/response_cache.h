@@ -10,15 +10,16 @@
  *     one sum of all these values. Generations only grow, so any move changes the sum.
  *   - The response's own `lasts_until` has not passed.
  *
- * The response cache has its own generations, apart from the node's (shm/node.h). An invalidation
- * moves the node's generation first and the response cache's second. A worker that stores a
- * response reads them in the opposite order (worker/responses.c). So if the two race, either the
- * worker sees that the node's generation has moved and stores nothing, or it stores the response
- * under a generation that the invalidation then moves.
+ * nginx maps the file read-only, so no program of nginx's user can forge a response. nginx records
+ * its hits in a second file, which decides nothing but read rates and one counter.
  *
- * nginx can write to the file, so the memory may hold anything. Both programs check every offset
- * and length that they read from it, and no worker serves a response from it. Any thread may call
- * these functions; none locks or allocates. All times are from clock_steady().
+ * A file can still be truncated or overwritten, by an administrator or by a restore. So either file
+ * may hold anything, both programs check every offset and length that they read, and no worker
+ * relies on a file for a response. That is why the response cache has its own generations, apart
+ * from the node's (shm/node.h): a generation that went back would make an old local copy valid
+ * again. responses_note_part in worker/responses.c explains how the two stay in step.
+ *
+ * Any thread may call these functions; none locks or allocates. All times are from clock_steady().
  */
 #pragma once
 
@@ -26,8 +27,11 @@
 
 #define RESPONSE_CACHE_NAME "shopcache shelf"
 
-/* Increase this when the file's layout changes, or the headers that a response is sent with. */
-#define RESPONSE_CACHE_VERSION 1
+/* The hits file's path is the response cache's, followed by this. */
+#define RESPONSE_CACHE_HITS_SUFFIX ".shopcache-hits"
+
+/* Increase this when either file's layout changes, or the headers that a response is sent with. */
+#define RESPONSE_CACHE_VERSION 2
 
 #define RESPONSE_CACHE_ENTITIES 1028
 #define RESPONSE_CACHE_GENERATIONS (1 << 17)
@@ -57,11 +61,15 @@ struct response_cache_header {
         _Atomic int64_t confirmed_until;
     } entities[RESPONSE_CACHE_ENTITIES];
     _Alignas(64) _Atomic uint32_t generations[RESPONSE_CACHE_GENERATIONS];
-    _Alignas(64) _Atomic uint64_t hit_count;
+};
+
+/* The hits file: a ring that nginx's workers add to. All zeros is an empty ring. */
+struct response_cache_hits {
+    _Atomic uint64_t count;
     _Alignas(64) struct response_cache_hit {
         _Atomic uint64_t number;
         _Atomic uint64_t seal; /* the entity, in the low 16 bits of a checksum of the hit */
-    } hits[RESPONSE_CACHE_HITS];
+    } ring[RESPONSE_CACHE_HITS];
 };
 
 /* A process's own view of the memory. */
@@ -69,6 +77,7 @@ struct response_cache {
     struct response_cache_header *header;
     size_t size;
     struct ring ring;
+    struct response_cache_hits *hits; /* or NULL, and no hits are counted */
 };
 
 /* One row or list in a response. */
@@ -102,8 +111,8 @@ struct response_url {
 #define RESPONSE_CACHE_LEAST_SIZE (sizeof(struct response_cache_header) + RING_LEAST_SIZE)
 
 /*
- * Returns a view of `memory`, without reading or writing it. The caller owns `memory`, which must
- * be aligned to 64 bytes and have at least RESPONSE_CACHE_LEAST_SIZE bytes.
+ * Returns a view of `memory`, without reading or writing it, and with no `hits`. The caller owns
+ * `memory`, which must be aligned to 64 bytes and have at least RESPONSE_CACHE_LEAST_SIZE bytes.
  */
 struct response_cache response_cache_over(void *memory, size_t size);
 
@@ -119,7 +128,7 @@ bool response_cache_is_enabled(const struct response_cache *cache, int64_t now);
 /*
  * These invalidate every stored response that contains an id, every one that contains a row of an
  * entity, and all responses. Call them after the change shows in the node's own memory, for the
- * reason at the top of this file. They do nothing if `cache` is NULL.
+ * reason given at responses_note_part. They do nothing if `cache` is NULL.
  */
 void response_cache_invalidate_id(const struct response_cache *cache, size_t generation_index);
 void response_cache_invalidate_entity(const struct response_cache *cache, size_t entity);
@@ -148,8 +157,9 @@ void response_cache_put(const struct response_cache *cache, const struct respons
                         const struct cached_response *response, int64_t now);
 
 /*
- * Looks up `url`, and returns true if its response is valid at `now`. `response` then points into a
- * copy in memory from `room`, which the caller owns. `room` may be called on a miss too.
+ * Looks up `url`, without writing to the cache, and returns true if its response is valid at `now`.
+ * `response` then points into a copy in memory from `room`, which the caller owns. `room` may be
+ * called on a miss too.
  */
 MUST_CHECK bool response_cache_get(const struct response_cache *cache,
                                    const struct response_url *url, int64_t now, ring_room *room,

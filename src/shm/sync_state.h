@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "shm/bypass.h"
 
 #include <stdatomic.h>
 
@@ -20,60 +21,20 @@
  */
 #define SYNC_UNCONFIRMED_TTL 1000
 
-/* Why reads of an entity bypass the cache and go to MySQL. */
-enum bypass_reason {
-    BYPASS_NONE,
-    /* The log cannot confirm the entity as current. The keeper stores these in `bypass`. */
-    BYPASS_READ_ONLY,
-    BYPASS_REPLICA,
-    BYPASS_OLD_FORMAT,
-    BYPASS_NEW_FORMAT,
-    BYPASS_TABLE,
-    BYPASS_NO_LOG,
-    BYPASS_NO_HEAD,
-    BYPASS_TRIGGERS,
-    BYPASS_HIDDEN_TRIGGERS,
-    BYPASS_LIST_TRIGGERS,
-    BYPASS_ENGINE,
-    BYPASS_BINLOG,
-    BYPASS_BINLOG_TABLE,
-    BYPASS_BACKLOG,
-    /* These are never stored. health_bypass_reason computes them. */
-    BYPASS_LAG,
-    BYPASS_OTHER_DATABASE,
-    BYPASS_OTHER_SCHEMA,
-    BYPASS_RECOVERY,
-};
-
-/* With feed = binlog, the server may be a replica that logs its own updates. It takes no writes. */
-enum replica {
-    REPLICA_NONE,
-    REPLICA_CURRENT,
-    REPLICA_BEHIND
-};
-
-#define REPLICA_IS_BEHIND                                                                          \
-    "the replica has stopped, or is not known to be within max_lag of its source, so every "       \
-    "response says that it may be stale (if it is the primary, run RESET REPLICA ALL or set "      \
-    "is_primary = on)"
-
-/* Whether one Redis primary may serve an entity, as the keeper last found. */
-enum service {
-    SERVICE_OFF, /* it did not reply, or its checkpoint confirms nothing as current yet */
-    SERVICE_ON,
-    SERVICE_OTHER_DATABASE, /* another database holds the lease */
-    SERVICE_OTHER_SCHEMA,   /* this database holds the lease, with another schema version */
-};
+#define SYNC_MAX_PARENTS 16
 
 struct sync_state {
-    /* See struct schema_version in cache/checkpoint.h. 0 until it is known. */
+    /* See struct schema_version in cache/lease.h. 0 until it is known. */
     _Atomic uint64_t table_hash;
     /*
-     * How far this node has followed the log. The keeper moves the position before the generations,
-     * so a reader that sees a new generation also rejects a checkpoint from before the change.
+     * A checkpoint at this position or later has every change to the entity that this node has
+     * followed. The keeper moves the position before the generations, so a reader that sees a new
+     * generation also rejects a checkpoint from before the change.
      */
     _Atomic int64_t position;
-    /* Every change that had committed by this time is at or below `position`. */
+    /* The entity's latest purge that this node knows of. See struct lease in cache/lease.h. */
+    _Atomic int64_t purged_at;
+    /* This node has followed every change that had committed by this time. */
     _Atomic int64_t followed_at;
     /* At most `followed_at`. Up to this time, no trigger can have been lost unnoticed either. */
     _Atomic int64_t recorded_at;
@@ -82,13 +43,22 @@ struct sync_state {
     _Atomic int64_t described_at; /* when the shared description was last known to be right */
     _Atomic uint64_t generation;  /* added to the generation of each of the entity's ids */
     _Atomic enum bypass_reason bypass;
-    atomic_bool has_triggers; /* triggers record each write to the table */
+    atomic_bool is_ttl_only;  /* the feed does not see other programs' writes to the table */
+    atomic_bool has_due_work; /* this node has put something on one of the entity's schedules */
     _Atomic size_t row_bytes; /* about the size of the largest recent row, or 0 for the default */
-    _Atomic enum service services[SYNC_MAX_PRIMARIES];
+    /*
+     * What starts a cascade into the table, as from sync_state_hash_parent. If the count is above
+     * SYNC_MAX_PARENTS, any write may.
+     */
+    _Atomic size_t parent_count;
+    _Atomic uint64_t parents[SYNC_MAX_PARENTS];
 };
 
+/* Hashes a deletion from a table or, with a `column`, an update of that column. */
+uint64_t sync_state_hash_parent(const char *table, const char *column);
+
 /*
- * Returns static text that gives the cause and the fix. The text for BYPASS_NONE is empty. The
- * others are worded to follow "tea is read from MySQL:".
+ * Flushes the entity or list, as a purge would, but with no I/O: this node's readers stop using its
+ * entries at once, and the keeper gives it a new epoch on each primary as soon as that replies.
  */
-const char *bypass_explain(enum bypass_reason bypass);
+void sync_state_request_flush(struct sync_state *sync_state);

@@ -101,8 +101,7 @@ bool query_is_current(const struct worker *worker, const struct entity *entity,
                       const struct local_stamp *stamp, uint64_t generation, int64_t now)
 {
     int64_t followed_at = worker->health->sync_states[entity->index].followed_at;
-    return stamp->generation == generation &&
-           now - stamp->taken_at < worker->config->local.max_age &&
+    return stamp->generation == generation && now < stamp->ends_at &&
            now - MAX(stamp->taken_at, followed_at) < SYNC_UNCONFIRMED_TTL &&
            (!may_be_stale(worker, entity, stamp, now) ||
             health_is_open(worker->health, BREAKER_MYSQL));
@@ -119,7 +118,7 @@ static struct read_result make_result(struct worker *worker, struct entity *enti
     if (stamp->is_too_large)
         return (struct read_result){.kind = READ_TOO_LARGE};
     bool is_cached = source != SOURCE_LOADED;
-    int64_t ttl = stamp->taken_at + worker->config->local.max_age - now;
+    int64_t ttl = stamp->ends_at - now;
     if (stamp->expires_at) {
         int64_t wall = clock_wall();
         ttl = MIN(ttl, MAX(stamp->expires_at, wall) - wall);
@@ -170,7 +169,8 @@ static void finish_flight(struct flight *flight, struct read_result result)
 }
 
 /*
- * Finishes the flight with an entry, and stores a local copy if `keeps_copy`.
+ * Finishes the flight with an entry, and stores a local copy if `keeps_copy`. The copy lasts no
+ * longer than a plain entry's `ttl`. A hot entry has its logical expiry instead.
  *
  * The copy is stamped with the generation from before the fetch, which prevents a stale set:
  *
@@ -181,8 +181,8 @@ static void finish_flight(struct flight *flight, struct read_result result)
  * Stamped 7, the copy is never served. Stamped with the generation at step 3, it would be served
  * after the write had been acknowledged.
  */
-static void finish_with_entry(struct flight *flight, const struct entry *entry, enum source source,
-                              bool keeps_copy)
+static void finish_with_entry(struct flight *flight, const struct entry *entry, int64_t ttl,
+                              enum source source, bool keeps_copy)
 {
     struct entity *entity = flight->miss.entity;
     const char *id = flight->miss.id;
@@ -190,8 +190,11 @@ static void finish_with_entry(struct flight *flight, const struct entry *entry, 
     struct local_stamp *stamp = &flight->stamp;
     stamp->valid_at = source == SOURCE_LOADED ? stamp->taken_at : SYNC_NEVER;
     stamp->expires_at = entry->expires_at;
-    /* A list that waits for its triggers is not cached at all. */
-    keeps_copy &= flight->worker->health->sync_states[entity->index].bypass != BYPASS_LIST_TRIGGERS;
+    if (!entry->expires_at)
+        stamp->ends_at = MIN(stamp->ends_at, stamp->taken_at + ttl);
+    /* What waits for its triggers, or for any feed, is not cached at all. */
+    enum bypass_reason bypass = flight->worker->health->sync_states[entity->index].bypass;
+    keeps_copy &= bypass != BYPASS_LIST_TRIGGERS && bypass != BYPASS_NO_FEED;
     /*
      * If the description changed during the flight, the row may not match the output hash in the
      * stamp's generation. That generation would be current again if the ALTER were undone.
@@ -205,9 +208,10 @@ static void finish_with_entry(struct flight *flight, const struct entry *entry, 
     finish_flight(flight, result);
 }
 
-static struct local_stamp stamp_of(uint64_t generation, int64_t now)
+static struct local_stamp stamp_of(const struct worker *worker, uint64_t generation, int64_t now)
 {
-    return (struct local_stamp){generation, now, .valid_at = now};
+    return (struct local_stamp){generation, now, now,
+                                .ends_at = now + worker->config->local.max_age};
 }
 
 void query_by_id(struct worker *worker, struct entity *entity, const char *id,
@@ -245,7 +249,7 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
     flight = must_have(malloc(sizeof *flight + strlen(id) + 1));
     *flight = (struct flight){.miss = {entity, flight->id, reader->is_part, .done = on_loaded},
                               .worker = worker,
-                              .stamp = stamp_of(generation, now),
+                              .stamp = stamp_of(worker, generation, now),
                               .table = table,
                               .waiting_since = now};
     memcpy(flight->id, id, strlen(id) + 1);
@@ -326,7 +330,7 @@ static void on_fetched(struct fetch *fetched, const redisReply *entries)
         load(flight, !entries || fetched->verdict == VERDICT_FOREIGN);
         return;
     }
-    policy_choose_entry(entry, fetched->table, flight->miss.id, entries);
+    policy_choose_entry(entry, fetched->table, flight->miss.id, entries, fetched->epoch);
     load_note_size(flight->worker->health, fetched->entity,
                    entry->state == ENTRY_ROW ? entry->row.length : 0);
     if (!entry_is_hit(entry)) {
@@ -334,7 +338,7 @@ static void on_fetched(struct fetch *fetched, const redisReply *entries)
         return;
     }
     follow_up_hit(flight, entry);
-    finish_with_entry(flight, entry, SOURCE_REDIS, true);
+    finish_with_entry(flight, entry, fetched->ttl, SOURCE_REDIS, true);
 }
 
 /*
@@ -395,7 +399,7 @@ static void on_loaded(struct miss *miss, const struct load *load)
         wait_for_other_loader(flight);
         break;
     case LOAD_FOUND:
-        finish_with_entry(flight, &load->entry, SOURCE_REDIS, true);
+        finish_with_entry(flight, &load->entry, load->ttl, SOURCE_REDIS, true);
         break;
     case LOAD_STORED:
     case LOAD_UNSTORED:
@@ -406,12 +410,14 @@ static void on_loaded(struct miss *miss, const struct load *load)
          * LOAD_REFUSED means that the lock was lost, perhaps to a write, so the row must not be
          * cached. It is still right for these readers, who asked before that write had finished.
          */
-        finish_with_entry(flight, &load->entry, SOURCE_LOADED, load->result != LOAD_REFUSED);
+        finish_with_entry(flight, &load->entry, load->ttl, SOURCE_LOADED,
+                          load->result != LOAD_REFUSED);
         break;
     case LOAD_TOO_LARGE:
         /* Cache this outcome locally, or every read would make MySQL send the whole row. */
         flight->stamp.is_too_large = true;
-        finish_with_entry(flight, &(struct entry){.state = ENTRY_NO_ROW}, SOURCE_LOADED, true);
+        finish_with_entry(flight, &(struct entry){.state = ENTRY_NO_ROW}, load->ttl, SOURCE_LOADED,
+                          true);
         break;
     case LOAD_TIMED_OUT:
         finish_without_mysql(flight, READ_OVERLOADED);
@@ -441,7 +447,8 @@ static void on_pause_over(UNUSED evutil_socket_t none, UNUSED short what, void *
         flight_free(flight);
         return;
     }
-    flight->stamp = stamp_of(query_generation(flight->worker, flight->miss.entity, flight->miss.id),
+    flight->stamp = stamp_of(flight->worker,
+                             query_generation(flight->worker, flight->miss.entity, flight->miss.id),
                              clock_steady());
     fetch(flight);
 }

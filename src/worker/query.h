@@ -51,7 +51,7 @@ uint64_t query_generation(const struct worker *worker, const struct entity *enti
  * is the id's query_generation. Any thread may call it. True if all of these hold:
  *
  *   - The stamp has `generation`.
- *   - The copy is younger than [local] max_age.
+ *   - The copy is younger than [local] max_age, and its entry's TTL has not run out.
  *   - The copy was taken, or the feed followed, less than SYNC_UNCONFIRMED_TTL ago.
  *   - The copy is known to be within max_lag of MySQL, or MySQL is down.
  */

@@ -17,12 +17,6 @@ struct touched {
 /* Adds an entry, with a copy of `id`, unless the set has it already. */
 void touched_add(struct touched *touched, struct entity *entity, const char *id);
 
-/*
- * Do both entities read the same MySQL table? Names are compared as the server compares them. Until
- * both entities have been described, the comparison ignores case.
- */
-bool touched_shares_table(const struct entity *a, const struct entity *b);
-
 /* Does any other entity, list or lookup read this entity's table? */
 bool touched_has_others(const struct entities *entities, const struct entity *entity);
 
@@ -39,7 +33,7 @@ MUST_CHECK bool touched_look(struct touched *touched, struct backends *backends,
 
 /*
  * Inserts a change record for each touched [entity] that has no triggers to do so, so that other
- * nodes learn of the write. Call it inside the write's transaction. Does nothing with the binlog
+ * nodes learn of the write. Call it inside the write's transaction. Does nothing with another
  * feed. Returns false if MySQL fails.
  */
 MUST_CHECK bool touched_record(const struct touched *touched, struct backends *backends);
@@ -47,7 +41,7 @@ MUST_CHECK bool touched_record(const struct touched *touched, struct backends *b
 /*
  * Invalidates every entry, in Redis and on this node, and notes which were hot. Returns false if
  * Redis failed. This node then still serves none of the old entries, and the feed invalidates them
- * in Redis later.
+ * in Redis later. With no feed to do that, their entities are flushed.
  */
 MUST_CHECK bool touched_invalidate(struct touched *touched, struct backends *backends);
 

@@ -1,10 +1,10 @@
 #include "worker/write.h"
 
 #include "base/etag.h"
-#include "db/changes.h"
 #include "db/fit.h"
 #include "entity/row.h"
 #include "shm/counters.h"
+#include "worker/children.h"
 
 #include <stdio.h>
 #include <xxhash.h>
@@ -29,10 +29,6 @@ static enum write_result explain_failure(struct write *write, struct backends *b
         return refuse(write, WRITE_UNAVAILABLE, READ_ONLY);
     if (fault == DB_BUSY)
         return refuse(write, WRITE_UNAVAILABLE, "the row is locked; nothing was changed");
-    if (changes_are_out_of_reach(backends->db))
-        return refuse(write, WRITE_UNAVAILABLE,
-                      "writes need the change table, and the privileges to use it: run \"shopcache "
-                      "migrate\"");
     backends_mysql_failed(backends);
     return refuse(write, WRITE_UNAVAILABLE,
                   db_is_unreachable(fault)
@@ -190,8 +186,7 @@ static bool change(struct write *write, struct backends *backends, const struct 
     struct fit fit = {0};
     bool is_found = false;
     uint64_t number = 0;
-    if ((backends->health->feed == FEED_NO_TABLE && !changes_try_privileges(db)) || !db_begin(db) ||
-        !lock_row(write, backends, table, body, result) ||
+    if (!db_begin(db) || !lock_row(write, backends, table, body, result) ||
         (*result == WRITE_DONE && !check_values(write, db, table, body, &fit, result)))
         return false;
     if (*result != WRITE_DONE)
@@ -244,7 +239,7 @@ static void describe_others(const struct write *write, struct backends *backends
     const struct entities *entities = write->worker->entities;
     for (struct entity *each = entities->items; each < entities->items + entities->source_count;
          each++)
-        if (touched_shares_table(each, write->entity) && !backends_describe(backends, each))
+        if (entity_shares_table(each, write->entity) && !backends_describe(backends, each))
             continue; /* an entity that cannot be described has no entries in use */
 }
 
@@ -270,7 +265,7 @@ static void run_write(struct job *job, struct backends *backends)
         write->result = refuse(write, WRITE_UNAVAILABLE, UNAVAILABLE);
     else if (backends->health->server_bypass || backends->health->replica)
         write->result = refuse(write, WRITE_UNAVAILABLE, READ_ONLY);
-    else if (backends->health->feed == FEED_TOO_NEW)
+    else if (backends->health->feed_bypass == BYPASS_NEW_FORMAT)
         write->result =
             refuse(write, WRITE_UNAVAILABLE,
                    "the change table is from a later version of shopcache; nothing was changed");
@@ -297,6 +292,9 @@ static void run_write(struct job *job, struct backends *backends)
     /* Invalidate even if the COMMIT's outcome is unknown. If Redis fails, the feed does it. */
     if (!touched_invalidate(&write->touched, backends))
         counter_add(COUNT_INVALIDATIONS_DEFERRED, 1);
+    if (write->kind != MODIFY_INSERT)
+        children_await(backends, write->worker->entities, write->entity->table,
+                       write->kind == MODIFY_DELETE);
 }
 
 static void finish_write(struct job *job)

@@ -2,11 +2,11 @@
 #include "base/json_scan.h"
 #include "cache/checkpoint.h"
 #include "config/idset.h"
-#include "db/record.h"
 #include "entity/body.h"
 #include "entity/entity.h"
 #include "entity/entry.h"
 #include "entity/row.h"
+#include "feed/triggers/record.h"
 #include "hmdp/http/search.h"
 #include "http/url.h"
 
@@ -50,10 +50,10 @@ static void fuzz_entry(struct span text)
     const struct table *table = entities()->items[0].table;
     struct entry first = {0};
     struct entry second = {0};
-    entry_read(&first, table, "1", text, text.length % 2);
+    entry_read(&first, table, "1", text, text.length % 2, (struct epoch){0});
     if (first.state == ENTRY_ROW) {
         assert(json_scan_is_value(buf_span(&first.row), ROW_MAX_DEPTH + 1));
-        entry_read(&second, table, "1", buf_span(&first.row), false);
+        entry_read(&second, table, "1", buf_span(&first.row), false, (struct epoch){0});
         assert(second.state == ENTRY_ROW &&
                span_equals(buf_span(&first.row), buf_span(&second.row)));
     }
@@ -117,7 +117,7 @@ static void fuzz_list(struct span text, const struct entity *list)
     buf_free(&id);
 
     struct entry entry = {0};
-    entry_read(&entry, table, "1", text, text.length % 2);
+    entry_read(&entry, table, "1", text, text.length % 2, (struct epoch){0});
     if (entry.state == ENTRY_ROW)
         for (struct rows rows = row_read_list(buf_span(&entry.row), 2); rows.count;)
             assert(row_take(&rows).data[0] == '{');
@@ -181,8 +181,7 @@ static void fuzz_checkpoint(struct span text)
         checkpoint_write(&first, &written);
         assert(checkpoint_read(&second, buf_span(&written)) &&
                !memcmp(&first, &second, sizeof first));
-        assert(checkpoint_judge(text, first.version, 0, 70) != VERDICT_CURRENT ||
-               slots_has(&first.covered, 70));
+        assert(!checkpoint_confirms(text, first.lineage, 0, 70) || slots_has(&first.slots, 70));
     }
     buf_free(&written);
 }

@@ -42,7 +42,7 @@ static void reset(const struct response_cache *cache)
     memset(cache->header + 1, 0, RING_SIZE);
     cache->header->signature = signature;
     cache->header->generations[0] = 0;
-    cache->header->hit_count = 0;
+    cache->hits->count = 0;
     cache->header->enabled_until = NOW + 1;
     response_cache_confirm(cache, 0, 0, NOW + 1);
     response_cache_put(cache, URL, &(struct cached_response){(const void *)&good, 1, BODY}, NOW);
@@ -73,6 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         size_t file_size = sizeof(struct response_cache_header) + RING_SIZE;
         cache = response_cache_over(memset(must_have(aligned_alloc(64, file_size)), 0, file_size),
                                     file_size);
+        static struct response_cache_hits hits;
+        cache.hits = &hits;
     }
     reset(&cache);
     assert(look_up(&cache, URL));
@@ -82,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (head[0] % 8 == 0)
             overwrite(cache.header, START_SIZE, head[1] * 2, bytes);
         else if (head[0] % 8 == 1)
-            overwrite(&cache.header->hit_count, 64, head[1], bytes);
+            overwrite(cache.hits, 256, head[1], bytes);
         else if (head[0] % 8 == 2)
             ring_put(&cache.ring, KEY, &(struct ring_record){bytes, .bytes = BODY});
         else if (head[0] % 8 == 3)

@@ -1,9 +1,11 @@
 /*
  * Models one id, the keepers of two nodes, a reader on the first node whose local copies never
- * expire, and a Redis that goes back to a snapshot once. The id changes once, and the log then has:
- *   -DRECORD   a record of the change
- *   -DGAP      a gap, so Redis has to be flushed. The other node goes on loading and promoting.
- *   -DRESTORE  a record, after which MySQL is restored to an earlier state and written again
+ * expire, a load on the other node, and a Redis that goes back to a snapshot once. The id changes:
+ *   -DRECORD   once, and the log names the id
+ *   -DFLUSH    twice, and the log does not name the id, so each change needs a new epoch
+ *   -DRESTORE  once; then MySQL is restored and written again, which uses a position twice
+ *   -DPURGE    once, with nothing in the log, and an operator purges it
+ *   -DJAVA     once, as in FLUSH, but Redis starts with an entry that has no epoch
  *
  * Claim: a read returns nothing older than what its node had followed when the read began.
  *
@@ -11,44 +13,64 @@
  * claim fail.
  */
 #define NONE 9
-#ifdef RECORD
+#define NO_EPOCH 9
+#if defined(RECORD) || defined(PURGE)
 #define READS 2 /* the second read may find a local copy */
 #else
 #define READS 1
 #endif
-#define OLD_HISTORY (position == 1 && nonce != head_nonce)
 
 /* MySQL */
 byte row, head, head_nonce;
 
 /* Redis */
 typedef Data {
-    byte plain = NONE, hot = NONE, lock;
-    byte position, nonce;
-    byte flush /* the token of the flush that is still to be done, or 0 */
+    byte entry = NONE, entry_epoch, lock;
+    byte position, nonce, lineage; /* the checkpoint */
+    byte epoch, purged_at;         /* the lease */
+    bool needs_scan
 }
 Data redis;
 byte link = 1; /* a restart ends every connection */
-byte tokens;
+byte drawn;    /* the last random number */
 
 /* The first node */
-byte followed, owed_row;
-bool serves = true; /* the keeper found the checkpoint's position in the log, or moved it there */
+byte followed, followed_nonce, owed_row, lineage, purged_at;
 byte generation, copy = NONE, copy_generation;
 
 inline copy_data(to, source) {
-    to.plain = source.plain; to.hot = source.hot; to.lock = source.lock;
-    to.position = source.position; to.nonce = source.nonce; to.flush = source.flush
+    to.entry = source.entry; to.entry_epoch = source.entry_epoch; to.lock = source.lock;
+    to.position = source.position; to.nonce = source.nonce; to.lineage = source.lineage;
+    to.epoch = source.epoch; to.purged_at = source.purged_at; to.needs_scan = source.needs_scan
 }
 
-active proctype mysql() {
+inline flush() {
+    drawn++;
+#ifdef WITHOUT_RANDOM_EPOCH
+    redis.epoch++;
+#else
+    redis.epoch = drawn;
+#endif
+#ifdef JAVA
+    redis.needs_scan = true
+#endif
+}
+
+proctype mysql() {
+#ifdef PURGE
+    row = 1;
+    atomic { flush(); redis.purged_at = 1 }
+#else
     atomic { row = 1; head = 1; head_nonce = 1 }
-#ifdef RESTORE
+#endif
+#ifdef FLUSH
+    atomic { row = 2; head = 2 }
+#elif defined(RESTORE)
     atomic { row = 2; head_nonce = 2 } /* position 1 again, in another history */
 #endif
 }
 
-active proctype restart() {
+proctype restart() {
     Data snapshot, empty_data;
     atomic { copy_data(snapshot, redis) }
     atomic { copy_data(redis, snapshot); copy_data(snapshot, empty_data); link++ }
@@ -59,120 +81,120 @@ active proctype restart() {
 #else
 #define ON_LINK (on == link)
 #endif
-#define UNCHANGED (redis.position == position && redis.nonce == nonce && redis.flush == flush)
+#define UNCHANGED (redis.position == position && redis.nonce == nonce && redis.epoch == epoch && \
+                   redis.purged_at == found_purge)
 
 /* A pass that finds nothing to do changes nothing, and is left out. */
-#define HAS_WORK (redis.position != head || redis.nonce != head_nonce || redis.flush || \
-                  (is_first && (!serves || followed != head || owed_row != row)))
-
-inline move_node() {
-    if
-    :: is_first && (followed != to || owed_row != version) ->
-#ifdef WITHOUT_POSITION_FIRST
-       generation++;
-       atomic { followed = to; owed_row = version }
-#else
-       followed = to;
-       atomic { generation++; owed_row = version }
-#endif
-    :: else
-    fi
-}
+#define HAS_WORK (redis.position != head || redis.nonce != head_nonce || redis.needs_scan || \
+                  (is_first && (lineage != redis.lineage || followed != head || \
+                                followed_nonce != head_nonce || purged_at != redis.purged_at)))
 
 proctype keeper(bool is_first) {
-    byte on, position, nonce, flush, to, to_nonce, version;
-    bool has_gap, has_failed;
+    byte on, position, nonce, found_lineage, epoch, found_purge, to, to_nonce, version;
+    bool is_other_history, needs_flush, has_failed;
 end:
     do
-    :: atomic { tokens < 3 && HAS_WORK -> on = link; position = redis.position; nonce = redis.nonce; flush = redis.flush }
+    :: atomic {
+           drawn < 5 && HAS_WORK -> on = link; position = redis.position; nonce = redis.nonce;
+           found_lineage = redis.lineage; epoch = redis.epoch; found_purge = redis.purged_at
+       }
        atomic {
-#if defined(RESTORE) && !defined(WITHOUT_NONCE)
-           /* The log lacks the position, so the head jumps past it, which leaves a gap. */
-           if
-           :: head == 1 && head_nonce == 2 && (OLD_HISTORY || (is_first && followed == 1 && owed_row == 1)) -> head = 2
-           :: else
-           fi;
-           has_gap = head == 2 && position < 2;
-#elif defined(GAP) && !defined(WITHOUT_GAP_CHECK)
-           has_gap = position < head;
+           to = head; to_nonce = head_nonce;
+#ifdef PURGE
+           version = found_purge;
+#ifndef WITHOUT_FLUSH_AGAIN
+           needs_flush = is_first && found_purge < purged_at;
 #endif
-           to = head; to_nonce = head_nonce; version = row
+#else
+           version = row;
+#endif
+#if defined(RESTORE) && !defined(WITHOUT_NONCE)
+           is_other_history = position == 1 && nonce != head_nonce;
+           needs_flush = is_other_history
+#elif (defined(FLUSH) || defined(JAVA)) && !defined(WITHOUT_NEW_EPOCH)
+           needs_flush = position < head
+#endif
        }
        if
        :: is_first && position < to -> has_failed = true /* Redis does not reply */
-       :: has_gap ->
-          atomic {
-              if
-              :: ON_LINK && UNCHANGED -> tokens++; redis.position = to; redis.nonce = to_nonce; redis.flush = tokens
-              :: else -> has_failed = true
-              fi
-          }
-       :: !has_gap && position < to ->
-#ifndef GAP
-          atomic { if :: on == link -> redis.lock = 0; redis.plain = NONE; redis.hot = NONE :: else fi }
+       :: true ->
+#if defined(RECORD) || defined(RESTORE)
+          /* In a cluster, the ids are invalidated before the script runs. */
+          atomic { if :: position < to && on == link -> redis.lock = 0; redis.entry = NONE :: else fi }
 #endif
           atomic {
               if
-              :: ON_LINK && UNCHANGED -> redis.position = to; redis.nonce = to_nonce
+              :: ON_LINK && UNCHANGED ->
+                 if :: needs_flush -> flush() :: else fi;
+                 if :: is_other_history -> redis.lineage = drawn; found_lineage = drawn :: else fi;
+                 if :: is_first && found_purge < purged_at -> redis.purged_at = purged_at :: else fi;
+                 redis.position = to; redis.nonce = to_nonce; epoch = redis.epoch
               :: else -> has_failed = true
               fi
           }
-       :: !has_gap && position >= to && flush ->
-#ifndef WITHOUT_LOCKS_FIRST
-          atomic { if :: on == link -> redis.lock = 0 :: else fi }
+       fi;
+#ifdef WITHOUT_VERDICT
+       if :: is_first && !has_failed -> lineage = found_lineage :: else fi;
+#else
+       if :: is_first -> lineage = (has_failed -> NONE : found_lineage) :: else fi;
 #endif
-#ifdef WITHOUT_HOT_LAST
-          atomic { if :: on == link -> redis.hot = NONE :: else fi }
+       if
+       :: is_first && (followed != to || followed_nonce != to_nonce || found_purge > purged_at) ->
+#ifdef WITHOUT_POSITION_FIRST
+          generation++;
+          atomic { followed = to; followed_nonce = to_nonce; purged_at = found_purge; owed_row = version }
+#else
+          atomic { followed = to; followed_nonce = to_nonce; purged_at = found_purge }
+          atomic { generation++; owed_row = version }
 #endif
-          atomic { if :: on == link -> redis.plain = NONE :: else fi }
-#ifndef WITHOUT_HOT_LAST
-          atomic { if :: on == link -> redis.hot = NONE :: else fi }
-#endif
-#ifdef WITHOUT_LOCKS_FIRST
-          atomic { if :: on == link -> redis.lock = 0 :: else fi }
-#endif
-          atomic { if :: ON_LINK && UNCHANGED -> redis.flush = 0 :: else fi }
        :: else
        fi;
+#ifdef JAVA
+       if
+       :: !has_failed && redis.needs_scan ->
+          atomic { if :: on == link && redis.entry_epoch != epoch -> redis.entry = NONE :: else fi }
+          atomic { if :: ON_LINK && redis.epoch == epoch -> redis.needs_scan = false :: else fi }
+       :: else
+       fi;
+#endif
        atomic {
-#ifndef WITHOUT_VERDICT
-           serves = serves && !(is_first && has_failed);
-#endif
-           on = 0; position = 0; nonce = 0; flush = 0; to_nonce = 0; has_gap = false
+           on = 0; position = 0; nonce = 0; found_lineage = 0; epoch = 0; found_purge = 0; to = 0;
+           to_nonce = 0; version = 0; is_other_history = false; needs_flush = false; has_failed = false
        }
-#ifdef WITHOUT_VERDICT_LAST
-       serves = serves || (is_first && !has_failed);
-#endif
-       move_node();
-       atomic { serves = serves || (is_first && !has_failed); has_failed = false; to = 0; version = 0 }
     od
 }
 
-/* A load on the other node, and a promotion of what it stored. */
-active proctype loader() {
-#ifdef RESTORE
-    redis.plain = row /* only the other scenarios model a load's separate steps */
+proctype loader() {
+#ifdef RESTORE /* only the other scenarios model a load's separate steps */
+    atomic { redis.entry = row; redis.entry_epoch = redis.epoch }
 #else
-    byte loaded;
+    byte loaded, epoch;
     redis.lock = 1;
+#ifdef WITHOUT_EPOCH_BEFORE_SELECT
     loaded = row;
-    atomic { if :: redis.lock == 1 -> redis.plain = loaded; redis.lock = 0 :: else fi; loaded = 0 }
-#ifdef GAP
-    atomic { redis.hot = redis.plain; redis.plain = NONE }
+    epoch = redis.epoch;
+#else
+    epoch = redis.epoch;
+    loaded = row;
 #endif
+    /* In a cluster, the store cannot look at the lease. */
+    atomic {
+        if :: redis.lock == 1 -> redis.entry = loaded; redis.entry_epoch = epoch; redis.lock = 0 :: else fi;
+        loaded = 0; epoch = 0
+    }
 #endif
 }
 
-#if defined(WITHOUT_READ_CHECK)
-#define CONFIRMS true
-#elif defined(WITHOUT_FLUSH_CHECK)
-#define CONFIRMS (position >= followed)
+#ifdef WITHOUT_EPOCH_CHECK
+#define HAS_EPOCH true
+#elif defined(WITHOUT_SCAN_CHECK)
+#define HAS_EPOCH (redis.entry_epoch == redis.epoch || redis.entry_epoch == NO_EPOCH)
 #else
-#define CONFIRMS (position >= followed && !flush)
+#define HAS_EPOCH (redis.entry_epoch == redis.epoch || (redis.entry_epoch == NO_EPOCH && !redis.needs_scan))
 #endif
 
-active proctype reader() {
-    byte turn, owed, began_under, result, position, flush;
+proctype reader() {
+    byte turn, owed, began_under, result, approved, position, found_lineage, found_purge;
     do
     :: atomic {
            turn < READS -> turn++;
@@ -182,12 +204,31 @@ active proctype reader() {
        }
        if
        :: result == NONE ->
+          approved = lineage;
           atomic {
-              result = (!serves -> NONE : (redis.hot != NONE -> redis.hot : redis.plain));
-              position = redis.position;
-              flush = redis.flush
+              result = (HAS_EPOCH -> redis.entry : NONE);
+              position = redis.position; found_lineage = redis.lineage; found_purge = redis.purged_at
           }
-          atomic { result = (result != NONE && CONFIRMS -> result : row); position = 0; flush = 0 }
+          atomic {
+#ifdef WITHOUT_LINEAGE_FIRST
+              approved = lineage;
+#endif
+              if
+              :: result == NONE -> result = row
+              :: approved == NONE -> result = row
+#ifndef WITHOUT_POSITION_CHECK
+              :: position < followed -> result = row
+#endif
+#ifndef WITHOUT_LINEAGE_CHECK
+              :: found_lineage != approved -> result = row
+#endif
+#ifndef WITHOUT_PURGE_CHECK
+              :: found_purge < purged_at -> result = row
+#endif
+              :: else
+              fi;
+              position = 0; found_lineage = 0; found_purge = 0; approved = 0
+          }
           atomic { copy = result; copy_generation = began_under }
        :: else
        fi;
@@ -196,4 +237,14 @@ active proctype reader() {
     od
 }
 
-init { atomic { run keeper(true); run keeper(false) } }
+init {
+    atomic {
+#ifdef JAVA
+        redis.entry = 0; redis.entry_epoch = NO_EPOCH;
+#endif
+        run mysql(); run restart(); run loader(); run reader(); run keeper(true);
+#ifndef FLUSH /* two changes and two keepers are too many states; JAVA has a flush with two keepers */
+        run keeper(false)
+#endif
+    }
+}

@@ -1,7 +1,9 @@
 """Whatever happens to [local] file, or to shopcache, nginx stays up and gives no old response."""
 
 import fcntl
+import grp
 import os
+import pwd
 import random
 import re
 import shutil
@@ -9,6 +11,7 @@ import signal
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +23,10 @@ from module_hits import hit
 pytestmark = pytest.mark.module
 
 ABANDONED = "has been removed, replaced or damaged"
+NGINX_HITS = 'reads_total{source="nginx"}'
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can run programs as two users")
+SERVICE, WEB = pwd.getpwnam("daemon"), pwd.getpwnam("nobody")
 
 
 def nginx_workers(node):
@@ -32,15 +39,19 @@ def overwrite(path, at, content):
         file.write(content)
 
 
+def hits_file(node):
+    return node.response_file.with_name(node.response_file.name + ".shopcache-hits")
+
+
 def replace_with_copy(path):
     shutil.copy(path, path.with_name("copy"))
     path.with_name("copy").rename(path)
 
 
 DAMAGE = dict(removed=os.unlink, emptied=lambda path: os.truncate(path, 0),
-              cut=lambda path: os.truncate(path, 1_700_000), grown=lambda path: os.truncate(path, 9 << 20),
-              older=lambda path: overwrite(path, 16, struct.pack("Q", 0)),
-              newer=lambda path: overwrite(path, 16, struct.pack("Q", 2)), copied=replace_with_copy,
+              cut=lambda path: os.truncate(path, 700_000), grown=lambda path: os.truncate(path, 9 << 20),
+              older=lambda path: overwrite(path, 16, struct.pack("Q", 1)),
+              newer=lambda path: overwrite(path, 16, struct.pack("Q", 3)), copied=replace_with_copy,
               garbage=lambda path: overwrite(path, 0, random.Random(1).randbytes(path.stat().st_size)))
 
 
@@ -70,7 +81,98 @@ def test_garbage_behind_a_good_start_gives_no_wrong_response(start_node):
         node.rename(1, f"name {round}")
         overwrite(node.response_file, 64, chance.randbytes(size - 64) if round % 2 else bytes(size - 64))
         assert [node.shop(1).name for _ in range(3)] == [f"name {round}"] * 3
-    assert "signal" not in node.nginx.log and node.metric('reads_total{source="nginx"}') < 1000
+    assert "signal" not in node.nginx.log and node.metric(NGINX_HITS) < 1000
+
+
+def test_a_file_that_goes_back_in_time_revives_no_local_copy(start_node):
+    """This is why the workers keep their own generations."""
+    node = start_node(local=dict(max_age="1h", size="64K"))
+    hit(node, "/shop/1")
+    before, keeper = node.response_file.read_bytes(), node.pause("keeper")  # or it would invalidate the id again
+    node.rename(1, "new")
+    overwrite(node.response_file, 64, before[64:])
+    response = node.connect().get("/shop/1")
+    keeper.resume()
+    assert response.name == "new"
+
+
+def test_a_damaged_hits_file_costs_only_counts(start_node):
+    node = start_node(shop=dict(hot_rate=10))
+    hit(node, "/shop/1")
+    workers, path = nginx_workers(node), hits_file(node)
+    for name in ("garbage", "grown", "cut", "emptied", "copied", "removed"):
+        DAMAGE[name](path)
+        node.rename(1, name)
+        assert node.shop(1).name == hit(node, "/shop/1").name == name and node.metric(NGINX_HITS) >= 0
+    assert nginx_workers(node) == workers and node.metric("restarts_total") == 0
+    node.nginx.stop()
+    node.nginx.start()
+    assert hit(node, "/shop/1").name == "removed" and not path.exists()
+    node.run("reload")
+    before = node.metric(NGINX_HITS)
+    assert hit(node, "/shop/1") and node.metric(NGINX_HITS) == before + 1
+
+
+@pytest.fixture
+def two_users(new_node):
+    """A node as the systemd unit runs it: in nginx's group, with a folder of its own. It is not started."""
+    node = new_node(server=dict(user=SERVICE.pw_name))
+    (folder := node.folder / "run/shopcache").mkdir(parents=True)
+    os.chown(folder, SERVICE.pw_uid, SERVICE.pw_gid)
+    for each in (folder, folder.parent, node.folder, node.nginx.folder):
+        each.chmod(0o755)
+    node.use_response_file(folder / "local")
+    node.nginx.edit("nginx.conf", "user root;", f"user {WEB.pw_name} {grp.getgrgid(SERVICE.pw_gid).gr_name};")
+    return node.prepare()
+
+
+@needs_root
+def test_nginxs_user_can_change_only_the_hits(two_users):
+    def is_allowed(command):
+        return not subprocess.run(command, shell=True, cwd=node.response_file.parent, capture_output=True,
+                                  user=WEB.pw_uid, group=SERVICE.pw_gid, extra_groups=[]).returncode
+
+    node = two_users.start()
+    assert hit(node, "/shop/1") and node.metric(NGINX_HITS) == 1
+    maps = Path(f"/proc/{int(nginx_workers(node))}/maps").read_text()
+    assert sorted(re.findall(r" (r..s) .*/(local.*)", maps)) == [("r--s", "local"), ("rw-s", hits_file(node).name)]
+    refused = ["echo >>local", "chmod g+w local", "mv local other", "rm -f local", "rm -f local.*", "touch other"]
+    assert list(filter(is_allowed, refused)) == []
+    assert is_allowed(f"cat local && truncate -s 0 {hits_file(node).name}")
+    node.rename(1, "new")
+    assert hit(node, "/shop/1").name == "new"
+
+
+@needs_root
+def test_nginx_uses_no_file_that_another_user_could_have_written_or_put_there(two_users):
+    node, web = two_users.start(), WEB.pw_name
+    folder = node.response_file.parent
+    hit(node, "/shop/1")
+
+    def refusal_after(command):
+        """nginx judges a file when it opens it."""
+        subprocess.run(f"chown {SERVICE.pw_name} . local && chown root .. && chmod 640 local && chmod 00755 . .. && "
+                       + command, shell=True, cwd=folder, check=True)
+        node.nginx.stop()
+        start = len(node.nginx.log)
+        node.nginx.start()
+        wait_until(lambda: node.shop(1).detail == "nginx" or "passed on" in node.nginx.log[start:])
+        refusal = re.search(r'passed on, because shopcache_file ".*?" (\w+ \w+ \w+)', node.nginx.log[start:])
+        assert not refusal or "nginx" not in {node.shop(1).detail for _ in range(3)}
+        return refusal and refusal[1]
+
+    written, placed = "can be written", "could have been"
+    cases = {"chmod g+w local": written, "chmod o+w local": written,
+             "chmod g+w .": placed, "chmod 1777 .": placed, f"chown {web} .": placed, f"chown {web} local": placed,
+             "chmod g+w ..": placed, f"chown {web} ..": placed, f"chown {web} . local && chmod 1777 ..": placed,
+             "chmod 1777 ..": None, f"chown {web} . local": None}  # The last is one user for both programs.
+    assert {command: refusal_after(command) for command in cases} == cases
+
+    # Both the folder of a link and the folders of its target count.
+    (links := node.folder / "links").mkdir(0o755)
+    (links / "run").symlink_to(folder)
+    node.nginx.edit("shopcache/pass.conf", str(folder), str(links / "run"))
+    assert list(map(refusal_after, ["true", "chmod g+w ..", f"chmod g+w {links}"])) == [None, placed, placed]
 
 
 def test_nginx_says_once_what_is_wrong_with_a_file(new_node):
@@ -87,6 +189,7 @@ def test_nginx_says_once_what_is_wrong_with_a_file(new_node):
     is_passed_on_with("is not shopcache's")
     other = node.folder / "other"
     other.write_bytes(bytes(2 << 20))
+    other.chmod(0o640)
     other.rename(node.response_file)
     is_passed_on_with("belongs to no running shopcache")
     with node.response_file.open() as file:
@@ -102,7 +205,7 @@ def test_a_file_that_is_named_by_mistake_is_kept(new_node):
     node = new_node().prepare()
     node.response_file.write_text("precious")
     hit(node.start(), "/shop/1")
-    kept, = node.nginx.folder.glob(node.response_file.name + ".*")
+    kept, = node.nginx.folder.glob(node.response_file.name + ".[0-9]*")
     node.wait_for_log(f"was not shopcache's, or was damaged; it is now {kept}")
     assert kept.read_text() == "precious"
 
@@ -121,6 +224,25 @@ def test_nginx_can_start_first_and_soon_stops_serving_for_a_killed_shopcache(new
     kill_master(node)
     clock.advance(0.25)
     assert node.shop(1).refusal(503)
+
+
+def test_a_start_frees_the_space_of_a_killed_masters_files_that_nginx_still_maps(node):
+    hit(node, "/shop/1")
+    kill_master(node)
+    with node.response_file.open() as responses, hits_file(node).open() as hits:
+        node.start()
+        assert [os.fstat(file.fileno()).st_blocks for file in (responses, hits)] == [0, 0]
+    node.rename(1, "new")
+    assert hit(node, "/shop/1").name == "new" and "signal" not in node.nginx.log
+
+
+def test_a_node_starts_with_no_room_for_the_file(new_node):
+    node = new_node(local=dict(size="16M", max_age="1h")).prepare()
+    node.start(env=node.preload("small_disk")).wait_for_log("No space left on device; nginx passes every read on")
+    assert node.shop(1).data and not list(node.nginx.folder.glob(node.response_file.name + "*"))
+    node.configure(local=dict(size="8M"))
+    node.run("reload")
+    hit(node, "/shop/1")
 
 
 @pytest.mark.parametrize("file, change", [("left", "write"), ("removed", "write"), ("unset", "write"),
@@ -169,7 +291,8 @@ def test_a_stop_ends_the_responses_at_once(node, clock):
     response = node.shop(1)
     keeper.resume()
     assert response.refusal(503)
-    assert node.process.wait(20) == 0 and node.shop(1).refusal(503) and not node.response_file.exists()
+    assert node.process.wait(20) == 0 and node.shop(1).refusal(503)
+    assert not node.response_file.exists() and not hits_file(node).exists()
 
 
 def test_writes_through_both_worker_generations_of_a_reload_show(start_node):

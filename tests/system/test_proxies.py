@@ -1,4 +1,4 @@
-"""Redis behind a proxy that shards keys, checks scripts or lacks a command."""
+"""Redis behind a proxy that shards keys, poses as a cluster, checks scripts or lacks a command."""
 
 import contextlib
 import re
@@ -6,11 +6,13 @@ import re
 import pytest
 
 from entries import NEW_SHOP
-from middleboxes import CommandProxy
-from servers import Redis, wait_until
-from topologies import addresses, start_cluster_of_one
+from middleboxes import CommandProxy, HiddenCluster
+from proxy import Proxy
+from servers import Redis, free_port, wait_until
+from topologies import Cluster, addresses, start_cluster_of_one
 
 FIX = re.escape("set prefix = {name}: in [redis]")
+HIDES = "may hide several shards.*" + re.escape("Set mode = standalone and prefix = {name}: in [redis]")
 
 
 @pytest.fixture
@@ -23,6 +25,33 @@ def stack():
 @pytest.fixture
 def proxy_to(stack):
     return lambda *servers, **options: stack.enter_context(contextlib.closing(CommandProxy(*servers, **options)))
+
+
+@pytest.fixture
+def hide(stack):
+    return lambda *servers, **options: stack.enter_context(contextlib.closing(HiddenCluster(*servers, **options)))
+
+
+@pytest.fixture
+def new_redis(scratch, stack):
+    def start(*options):
+        stack.callback((server := Redis(scratch("redis"), *options)).stop)
+        return server.start()
+    return start
+
+
+def assert_leaves_redis(node, cause):
+    """A running node stops using Redis, and says why."""
+    node.wait_for_log("leaving Redis alone: .*" + cause)
+    wait_until(lambda: node.shop(1).source == "loaded")
+    node.stop()
+
+
+def start_on_redis(start_node, settings):
+    node = start_node(redis=settings, local=dict(size=0))
+    node.allow_log("Redis is down")
+    wait_until(lambda: node.shop(1).source == "redis")
+    return node
 
 
 def assert_refused(node, sql, cause):
@@ -87,14 +116,81 @@ def test_a_proxy_that_refuses_keys_of_several_slots_needs_a_hash_tag(scratch, st
     new_node(redis=dict(address=addresses([server]), prefix="{app}:")).run("check")
 
 
-def test_a_proxy_that_shards_without_a_word_needs_a_hash_tag(scratch, stack, redis_server, proxy_to, new_node, sql):
-    stack.callback((other := Redis(scratch("redis")).start()).stop)
+def test_a_proxy_that_shards_without_a_word_needs_a_hash_tag(new_redis, redis_server, proxy_to, new_node, sql):
+    other = new_redis()
     node = new_node(redis=proxy_to(redis_server, other).settings, local=dict(size=0))
     assert_refused(node, sql, "a script does not see all of its keys.*" + FIX)
     for server in (redis_server, other):
         server.client.flushall()
     assert_all_works(node, sql, other.client)
     assert redis_server.client.keys() == []
+
+
+@pytest.mark.slow
+def test_a_proxy_that_gains_a_shard_is_left(new_redis, proxy_to, start_node):
+    node = start_on_redis(start_node, (proxy := proxy_to(new_redis())).settings)
+    proxy.servers.append(new_redis())
+    assert_leaves_redis(node, "a script does not see all of its keys.*" + FIX)
+
+
+def test_a_cluster_that_hides_its_shards_needs_a_hash_tag(new_redis, hide, new_node, sql):
+    hidden, ids = hide(new_redis(), new_redis()), range(1, 21)
+    node = new_node(redis=hidden.settings, local=dict(size=0), shop=dict(audit_every="off"))
+    assert_refused(node, sql, "cannot tell which node it runs on .*cluster support disabled.*" + HIDES)
+    assert [server.client.keys() for server in hidden.servers] == [[], []]
+
+    node.configure(redis=dict(mode="standalone", prefix="{app}:"))
+    node.run("check")
+    node.start()
+    for n, server in enumerate(hidden.servers):
+        wait_until(lambda: {node.shop(id).source for id in ids} == {"redis"})
+        server.client.save()
+        sql("UPDATE tb_shop SET name = %s", name := f"name {n}")
+        sql.sync()
+        hidden.restart(server)
+        assert {node.shop(id).name for id in ids} == {name}
+    node.stop()
+
+
+def test_a_reload_to_a_hidden_cluster_is_refused_though_it_has_one_shard_so_far(new_redis, hide, node):
+    node.configure(redis=hide(new_redis()).settings)
+    node.allow_log("the reload is refused")
+    assert re.search(HIDES, node.run("reload", status=1))
+
+
+def test_two_primaries_at_one_address_are_refused(redis_server, hide, new_node, sql):
+    hidden = hide(redis_server)
+    hidden.nodes = hidden.nodes.replace("16383", "16382") + \
+        f"{'e' * 40} 127.0.0.1:{hidden.port}@1 master - 0 0 0 connected 16383\n"
+    assert_refused(new_node(redis=hidden.settings, local=dict(size=0)), sql, "two primaries are at.*" + HIDES)
+
+
+@pytest.mark.slow
+def test_an_address_that_comes_to_lead_to_a_hidden_cluster_is_left(scratch, stack, hide, start_node):
+    server = start_cluster_of_one(scratch, stack)
+    address, hidden = stack.enter_context(contextlib.closing(Proxy(server.port))), hide(server)
+    server.client.config_set("cluster-announce-port", address.port)
+    hidden.nodes = hidden.nodes.replace(f":{hidden.port}@", f":{address.port}@")
+    node = start_on_redis(start_node, dict(mode="cluster", address=addresses([address])))
+    address.switch(hidden.port)
+    assert_leaves_redis(node, "passes commands on to another node than it claims to be.*" + HIDES)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how, cause", [("by a slot", "claims other slots"), ("in half", "to another node")])
+def test_a_hidden_cluster_with_its_only_shards_id_is_left_when_it_splits(
+        scratch, stack, new_redis, hide, start_node, how, cause):
+    first = start_cluster_of_one(scratch, stack)
+    node = start_on_redis(start_node, (hidden := hide(first, name=Cluster.command(first, "MYID"))).settings)
+    if how == "in half":
+        hidden.servers.append(start_cluster_of_one(scratch, stack))
+    else:
+        second = new_redis("--cluster-enabled", "yes", "--cluster-port", bus := free_port())
+        name = Cluster.command(second, "MYID")
+        Cluster.command(first, "MEET", "127.0.0.1", second.port, bus)
+        wait_until(lambda: name in Cluster.command(first, "NODES"))
+        Cluster.command(first, "SETSLOT", 16383, "MIGRATING", name)
+    assert_leaves_redis(node, f"{cause}.*{HIDES}")
 
 
 def test_a_proxy_that_wants_literal_keys_is_named_with_the_way_out(redis_server, proxy_to, new_node, sql):
@@ -109,8 +205,8 @@ def test_a_proxy_that_wants_literal_keys_is_named_with_the_way_out(redis_server,
 
 def test_check_names_a_command_that_is_missing_and_leaves_no_key(new_node, redis):
     node = new_node(redis=dict(user="limited", password="secret"))
-    for command in ("info scan subscribe publish script|load evalsha get mget set exists pttl pexpire "
-                    "zadd zrem zscore zcard zrangebyscore").split():
+    for command in ("info scan script|load evalsha get mget set exists pttl pexpire "
+                    "zadd zrem zscore zcard zrange zrangebyscore").split():
         redis.execute_command(*f"ACL SETUSER limited on >secret ~* &* +@all -{command}".split())
         assert re.search(f"FAILED  Redis: .*'{re.escape(command)}'", node.run("check", status=1))
         assert redis.keys() == []

@@ -1,7 +1,7 @@
 # Included by tests/Makefile.inc.
 
 tests_unit_unit_SOURCES = tests/unit/main.c tests/unit/unit.h tests/unit/events.h \
-	tests/unit/test_binlog.c tests/unit/test_checkpoint.c \
+	tests/unit/test_binlog.c tests/unit/test_change.c tests/unit/test_checkpoint.c \
 	tests/unit/test_config.c tests/unit/test_entry.c tests/unit/test_json_scan.c \
 	tests/unit/test_link.c tests/unit/test_local.c tests/unit/test_policy.c \
 	tests/unit/test_response_cache.c tests/unit/test_sketch.c tests/unit/test_values.c
@@ -16,11 +16,16 @@ tests_unit_core_SOURCES = tests/unit/core.c tests/unit/core.h tests/unit/unit.h 
 	tests/unit/fakes/trace.c tests/unit/fakes/unused.c
 tests_unit_core_LDADD = $(tests_unit_unit_LDADD)
 
+tests_unit_follower_SOURCES = tests/unit/follower.c tests/unit/unit.h tests/unit/fakes/clock.c \
+	tests/unit/fakes/store.c tests/unit/fakes/store.h tests/unit/fakes/unused.c
+tests_unit_follower_LDADD = $(tests_unit_unit_LDADD)
+
 if HAVE_CMOCKA
-check_PROGRAMS = tests/unit/unit tests/unit/core
-check-unit: tests/unit/unit tests/unit/core
+check_PROGRAMS = tests/unit/unit tests/unit/core tests/unit/follower
+check-unit: tests/unit/unit tests/unit/core tests/unit/follower
 	tests/unit/unit
 	tests/unit/core
+	tests/unit/follower
 else
 check-unit:
 	@skipped='the unit tests, because cmocka is not installed'; $(skip)

@@ -2,13 +2,15 @@
 
 #include "../clock/offset.h"
 
+#include "cache/checkpoint.h"
+
 #include <sodium.h>
 #include <stdio.h>
 #include <unistd.h>
 
 static const char configuration[] =
     "[server]\nworkers = 1\nread_token = a-token-for-readers\n"
-    "[mysql]\nconnections = 5\nmax_lag = 5s\ntimeout = 3s\n"
+    "[mysql]\nconnections = 7\nmax_lag = 5s\ntimeout = 3s\n"
     "[local]\nsize = 1M\nmax_age = 10s\n"
     "[entity product]\ntable = product\ncolumns = *\n"
     "ttl = 30m\nnull_ttl = 2m\nhot_ttl = 20s\njitter = 0%\nlock_ttl = 10s\nlock_wait = 500ms\n"
@@ -66,8 +68,7 @@ static struct entity *serve(const char *name)
 {
     struct entity *entity = must_have(entities_find(world.worker.entities, span_of(name)));
     describe(entity, "[{}," COLUMNS "]");
-    set_checkpoint(entity, entity->table->output_hash, 0);
-    sync_state_of(entity)->services[0] = SERVICE_ON;
+    set_lease(entity, entity->table->output_hash, EPOCH);
     return entity;
 }
 
@@ -95,6 +96,8 @@ int world_open(UNUSED void **state)
     TAILQ_INIT(&worker->held_back);
     backends_open(&world.backends, config, worker->node, worker->health);
 
+    worker->health->scope = worker->health->lineages[0] = 1;
+    set_checkpoint(0);
     product = serve("product");
     brand = serve("brand");
     cost = serve("cost");
@@ -194,7 +197,7 @@ void set_plain(const struct entity *entity, const char *id, const char *row)
     struct keys keys;
     struct buf value = {0};
     keys_for(&keys, entity->config, id);
-    entry_write(&value, entity->table, id, span_of(row));
+    entry_write(&value, entity->table, id, span_of(row), EPOCH);
     map_put(&fake_redis.keys, keys.plain, buf_text(&value), TTL);
     buf_free(&value);
 }
@@ -204,20 +207,27 @@ void set_hot(const struct entity *entity, const char *id, const char *row, int64
     struct keys keys;
     struct buf value = {0};
     keys_for(&keys, entity->config, id);
-    entry_write(&value, entity->table, id, span_of(row));
+    entry_write(&value, entity->table, id, span_of(row), EPOCH);
     fake_redis_set_hot(&keys, buf_text(&value), clock_wall() + expires_in);
     buf_free(&value);
 }
 
-void set_checkpoint(const struct entity *entity, uint64_t output_hash, int64_t position)
+void set_checkpoint(int64_t position)
 {
-    const struct topology *topology = redis_topology(world.worker.redis);
-    struct checkpoint checkpoint = {.version.output_hash = output_hash,
-                                    .position.number = position,
-                                    .covered.words = {1}}; /* outside a cluster, only slot 0 */
+    struct key key = checkpoint_key(&world.config->redis, redis_topology(world.worker.redis), 0, 1);
     struct buf text = {0};
-    checkpoint_write(&checkpoint, &text);
-    map_put(&fake_redis.keys, checkpoint_key(entity, topology, 0).text, buf_text(&text), 0);
+    /* Outside a cluster there is only slot 0. */
+    checkpoint_write(&(struct checkpoint){1, {position, 0}, {{1}}}, &text);
+    map_put(&fake_redis.keys, key.text, buf_text(&text), 0);
+    buf_free(&text);
+}
+
+void set_lease(const struct entity *entity, uint64_t output_hash, uint64_t epoch)
+{
+    struct key key = lease_key(entity->config, redis_topology(world.worker.redis), 0);
+    struct buf text = {0};
+    lease_write(&(struct lease){{epoch, false}, 0, {output_hash, 0}, 1}, &text);
+    map_put(&fake_redis.keys, key.text, buf_text(&text), 0);
     buf_free(&text);
 }
 

@@ -21,6 +21,7 @@
 #define LOCK_WAIT 500
 
 #define BREAKER_REDIS 0
+#define EPOCH 77 /* of each lease at first, and of the entries that a test sets */
 
 extern struct world {
     struct config *config; /* a test may change it */
@@ -63,7 +64,8 @@ void alter_product(bool has_column);
 /* Each sets a key in Redis. An empty `row` makes a negative entry. */
 void set_plain(const struct entity *entity, const char *id, const char *row);
 void set_hot(const struct entity *entity, const char *id, const char *row, int64_t expires_in);
-void set_checkpoint(const struct entity *entity, uint64_t output_hash, int64_t position);
+void set_checkpoint(int64_t position);
+void set_lease(const struct entity *entity, uint64_t output_hash, uint64_t epoch);
 
 /* The key in Redis, or NULL. */
 struct item *redis_key(const char *key);

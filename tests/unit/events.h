@@ -1,7 +1,7 @@
 /* Makes binlog events, for the decoder's tests and its fuzzer. */
 #pragma once
 
-#include "binlog/decoder.h"
+#include "feed/binlog/decoder.h"
 
 #define EVENTS_START ((INT64_C(1) << PLACE_OFFSET_BITS) + 4)
 

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "entity/entry.h"
+#include "hmdp/entity/java_entry.h"
 
 #include <time.h>
 
@@ -19,7 +20,7 @@ static void expect(const char *value, bool is_hot, enum entry_state state, int64
     struct entry entry = {0};
     setenv("TZ", "CST-8", true);
     tzset();
-    entry_read(&entry, table, "7", span_of(value), is_hot);
+    entry_read(&entry, table, "7", span_of(value), is_hot, (struct epoch){0});
     assert_int_equal(entry.state, state);
     if (entry_is_hit(&entry))
         assert_int_equal(entry.expires_at, expires_at);
@@ -69,7 +70,37 @@ TEST(negative_entries_and_invalidated_flags_are_told_apart)
            NULL);
 }
 
-GROUP(entry, cmocka_unit_test(a_row_is_put_in_order_and_cut_to_the_published_columns),
+/* Stores a row in epoch 5, or as Java would, and reads it in `epoch`. */
+static enum entry_state read_in(int64_t dialect, bool is_javas, struct epoch epoch)
+{
+    struct entity_config config = {.table = "t", .dialect = dialect};
+    struct table *table =
+        table_new(&config, SPAN("[{},[\"id\",\"int\",\"PRI\"]]"), &(struct error){0});
+    struct entry entry = {0};
+    struct buf value = {0};
+    entry_write(&value, table, "7", SPAN("{\"id\":7}"), 5);
+    if (dialect == DIALECT_HMDP && !is_javas)
+        buf_add(&value, span_of(java_entry_trailer(5).text));
+    entry_read(&entry, table, "7", buf_span(&value), false, epoch);
+    assert_int_equal(entry.lacks_epoch, is_javas);
+    buf_free(&value);
+    buf_free(&entry.row);
+    table_free(table);
+    return entry.state;
+}
+
+TEST(an_entry_counts_only_in_its_epoch_and_javas_only_after_the_scan)
+{
+    for (int64_t dialect = DIALECT_STANDARD; dialect <= DIALECT_HMDP; dialect++) {
+        assert_int_equal(read_in(dialect, false, (struct epoch){5, true}), ENTRY_ROW);
+        assert_int_equal(read_in(dialect, false, (struct epoch){6, false}), ENTRY_INVALIDATED);
+    }
+    assert_int_equal(read_in(DIALECT_HMDP, true, (struct epoch){6, true}), ENTRY_INVALIDATED);
+    assert_int_equal(read_in(DIALECT_HMDP, true, (struct epoch){6, false}), ENTRY_ROW);
+}
+
+GROUP(entry, cmocka_unit_test(an_entry_counts_only_in_its_epoch_and_javas_only_after_the_scan),
+      cmocka_unit_test(a_row_is_put_in_order_and_cut_to_the_published_columns),
       cmocka_unit_test(a_row_with_a_column_named_data_is_not_a_wrapper),
       cmocka_unit_test(every_encoding_of_the_expiry_is_read),
       cmocka_unit_test(negative_entries_and_invalidated_flags_are_told_apart))

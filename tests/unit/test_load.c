@@ -312,7 +312,7 @@ TEST(under_a_checkpoint_that_is_behind_an_entry_is_replaced_and_nobody_waits)
 
 TEST(under_another_schema_version_nothing_is_stored)
 {
-    set_checkpoint(product, product->table->output_hash + 1, 0);
+    set_lease(product, product->table->output_hash + 1, EPOCH);
     assert_int_equal(load(LOAD_FOR_MISS), LOAD_UNSTORED);
     assert_trace("SET MGET SELECT unlock");
     assert_int_equal(load(LOAD_FOR_PIN), LOAD_FOREIGN);

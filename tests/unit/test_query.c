@@ -293,20 +293,57 @@ TEST(an_entry_under_a_checkpoint_that_is_behind_is_loaded_again)
     set_plain(product, "1", OLD);
     fake_mysql_set(product, "1", NEWER);
     sync_state_of(product)->position = 7;
-    set_checkpoint(product, product->table->output_hash, 6);
+    set_checkpoint(6);
     assert_read("loaded " NEWER);
     assert_trace(MISS);
 
     pass_time(MAX_AGE);
-    set_checkpoint(product, product->table->output_hash, 7);
+    set_checkpoint(7);
     assert_read("redis " NEWER);
 }
 
-TEST(a_checkpoint_of_another_schema_version_leaves_redis_out)
+TEST(an_entry_of_another_epoch_is_loaded_once_and_a_hot_one_stays_hot)
+{
+    set_hot(product, "1", OLD, HOT_TTL);
+    fake_mysql_set(product, "1", NEWER);
+    set_lease(product, product->table->output_hash, EPOCH + 1);
+    assert_read("loaded " NEWER);
+    pass_time(MAX_AGE);
+    assert_read("redis " NEWER);
+    assert_int_equal(fake_mysql.selects, 1);
+    assert_null(redis_key(PLAIN));
+}
+
+TEST(an_entry_under_a_lease_that_lacks_a_purge_is_loaded_again)
 {
     set_plain(product, "1", OLD);
     fake_mysql_set(product, "1", NEWER);
-    set_checkpoint(product, product->table->output_hash + 1, 0);
+    sync_state_request_flush(sync_state_of(product));
+    assert_read("loaded " NEWER);
+}
+
+TEST(a_local_copy_ends_with_its_entry)
+{
+    set_plain(product, "1", OLD);
+    redis_key(PLAIN)->ttl = SECOND;
+    assert_read("redis " OLD);
+    pass_time(SECOND - 1);
+    assert_read("local " OLD);
+    pass_time(1);
+    assert_read("redis " OLD);
+
+    world.config->entities[product->index].ttl = SECOND;
+    write_row(product, "1", NEWER);
+    assert_read("loaded " NEWER);
+    pass_time(SECOND);
+    assert_read("redis " NEWER);
+}
+
+TEST(a_lease_of_another_schema_version_leaves_redis_out)
+{
+    set_plain(product, "1", OLD);
+    fake_mysql_set(product, "1", NEWER);
+    set_lease(product, product->table->output_hash + 1, EPOCH);
     assert_read("loaded " NEWER);
     assert_trace("MGET SELECT");
 }
@@ -638,7 +675,10 @@ GROUP(query, STORY(a_local_copy_serves_until_exactly_max_age),
       STORY(a_row_that_has_just_been_loaded_is_never_served_as_expired),
       STORY(a_negative_entry_saves_the_next_select), STORY(a_damaged_entry_is_a_miss),
       STORY(an_entry_under_a_checkpoint_that_is_behind_is_loaded_again),
-      STORY(a_checkpoint_of_another_schema_version_leaves_redis_out),
+      STORY(an_entry_of_another_epoch_is_loaded_once_and_a_hot_one_stays_hot),
+      STORY(an_entry_under_a_lease_that_lacks_a_purge_is_loaded_again),
+      STORY(a_local_copy_ends_with_its_entry),
+      STORY(a_lease_of_another_schema_version_leaves_redis_out),
       STORY(when_redis_fails_the_row_comes_from_mysql),
       STORY(an_entry_that_was_stored_while_the_miss_waited_is_served),
       STORY(a_reader_that_lost_the_lock_looks_again_until_the_entry_is_there),

@@ -134,6 +134,9 @@ TEST(each_hit_is_taken_once_and_a_flood_loses_only_its_ids)
 {
     struct response_cache cache = stocked(shared_new(SIZE));
     _Atomic uint64_t taken = 0;
+    cache.hits = shared_new(sizeof *cache.hits);
+    /* As in nginx. */
+    assert_int_equal(mprotect(cache.header, SIZE, PROT_READ), 0);
     const size_t rounds[] = {3, 0, RESPONSE_CACHE_HITS, 1};
     for (size_t i = 0; i < COUNT_OF(rounds); i++) {
         size_t counted = 0;
@@ -143,8 +146,9 @@ TEST(each_hit_is_taken_once_and_a_flood_loses_only_its_ids)
                          2 * rounds[i]);
         assert_int_equal(counted, MIN(rounds[i], RESPONSE_CACHE_HITS / 2));
     }
-    cache.header->hit_count = UINT64_MAX / 3;
+    cache.hits->count = UINT64_MAX / 3;
     assert_int_equal(response_cache_take_hits(&cache, &taken, count_hit, NULL), 0);
+    shared_free(cache.hits, sizeof *cache.hits);
     shared_free(cache.header, SIZE);
 }
 
@@ -156,7 +160,7 @@ static int touch_a_cut_file(bool strays)
         struct mapping mapping;
         int file = memfd_create("responses", 0);
         signal(SIGBUS, SIG_DFL);
-        if (ftruncate(file, SIZE) || !mapping_open(&mapping, file, SIZE))
+        if (ftruncate(file, SIZE) || !mapping_open(&mapping, file, SIZE, PROT_READ | PROT_WRITE))
             _exit(1);
         struct response_cache cache = stocked(mapping.memory);
         volatile char *other = mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0);

@@ -24,6 +24,7 @@
     } while (0)
 
 int run_binlog(void);
+int run_change(void);
 int run_checkpoint(void);
 int run_config(void);
 int run_entry(void);

@@ -52,7 +52,7 @@ static void choose(struct redis *redis, const struct config *config, struct samp
     }
     if (!shared)
         return;
-    struct key pattern = keys_pattern(shared, KEY_PLAIN, unfilled > 1);
+    struct key pattern = keys_pattern(shared, unfilled > 1);
     struct scan scan = {0};
     for (int scans = 0; scans < MAX_SCANS && !scan.is_over && unfilled; scans++) {
         const redisReply *names = scan_all(redis, &scan, pattern.text);

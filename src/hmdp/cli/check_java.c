@@ -1,6 +1,6 @@
 #include "hmdp/cli/check_java.h"
 
-#include "cli/finding.h"
+#include "base/finding.h"
 
 void check_java_settings(const struct entity_config *entity)
 {

@@ -72,32 +72,10 @@ static bool is_row(const struct members *members, const struct table *table, con
         return span_equals(values[0], span_of(id));
     struct buf found = {0};
     struct error error;
-    bool is_same = table->config->kind == KIND_ENTITY &&
-                   id_from_json(&found, table, &table->key, values, &error) == ID_MADE &&
+    bool is_same = id_from_json(&found, table, &table->key, values, &error) == ID_MADE &&
                    strcmp(buf_text(&found), id) == 0;
     buf_free(&found);
     return is_same;
-}
-
-/* Checks that untrusted text is a well-formed list, which row_read_list takes for granted. */
-static bool is_list_value(struct span value, size_t size)
-{
-    size_t rows = 0;
-    uint64_t count = 0;
-    struct json_scan scan = json_scan_array(value, ROW_MAX_DEPTH + 1);
-    while (json_scan_next(&scan) && scan.value.data[0] == '{')
-        rows++;
-    return !scan.problem && rows && value.data[0] == '[' &&
-           span_to_unsigned(scan.value, size + 1, &count) && MIN(count, size) == rows &&
-           !json_scan_next(&scan) && !scan.problem;
-}
-
-static enum entry_state read_list(struct buf *out, const struct table *table, struct span value)
-{
-    if (!is_list_value(value, (size_t)table->config->limit))
-        return ENTRY_DAMAGED;
-    buf_add(out, value);
-    return ENTRY_ROW;
 }
 
 /* Appends, as ISO text, a date that Java wrote as milliseconds since the epoch. */
@@ -141,18 +119,37 @@ static enum entry_state assemble(struct buf *row, const struct table *table,
     return ENTRY_ROW;
 }
 
-enum entry_state java_entry_read(struct entry *entry, const struct table *table, const char *id,
-                                 struct span value)
+struct trailer java_entry_trailer(uint64_t epoch)
 {
+    struct trailer trailer = {""};
+    for (size_t i = 0; i < JAVA_ENTRY_TRAILER_LENGTH; i++)
+        trailer.text[i] = epoch >> i & 1 ? '\t' : ' ';
+    return trailer;
+}
+
+/* Removes the value's trailer, if it has one. Returns whether the value counts in this epoch. */
+static bool take_trailer(struct entry *entry, struct span *value, struct epoch epoch)
+{
+    struct trailer trailer = java_entry_trailer(epoch.number);
+    if (span_take_end(value, (struct span){trailer.text, JAVA_ENTRY_TRAILER_LENGTH}))
+        return true;
+    struct span end = *value;
+    span_take_front(&end, end.length - MIN(end.length, JAVA_ENTRY_TRAILER_LENGTH));
+    entry->lacks_epoch = span_take_any(&end, " \t").length < JAVA_ENTRY_TRAILER_LENGTH;
+    return entry->lacks_epoch && !epoch.needs_scan;
+}
+
+enum entry_state java_entry_read(struct entry *entry, const struct table *table, const char *id,
+                                 struct span value, struct epoch epoch)
+{
+    if (!take_trailer(entry, &value, epoch))
+        return ENTRY_INVALIDATED;
     struct span values[table->column_count];
     struct members members = {.values = values};
     /* Under a hot key, a value with no expiry of its own would never be rebuilt. */
     entry->expires_at = entry->is_hot ? LONG_AGO : 0;
     if (!value.length)
         return ENTRY_NO_ROW;
-    bool is_list = table->config->kind != KIND_ENTITY;
-    if (is_list && value.data[0] == '[')
-        return read_list(&entry->row, table, value);
     if (value.length > 2 * ROW_MAX_BYTES || !read_members(&members, table, value))
         return ENTRY_DAMAGED;
     if (is_row(&members, table, id))
@@ -165,8 +162,6 @@ enum entry_state java_entry_read(struct entry *entry, const struct table *table,
         return ENTRY_DAMAGED;
     if (!members.data.length || span_equals(members.data, SPAN("null")))
         return ENTRY_NO_ROW;
-    if (is_list)
-        return read_list(&entry->row, table, members.data);
     if (!read_members(&members, table, members.data) || !is_row(&members, table, id))
         return ENTRY_DAMAGED;
     return assemble(&entry->row, table, values);
@@ -190,8 +185,6 @@ static bool value_equals(struct span a, struct span b)
 
 bool java_entry_rows_equal(struct span a, struct span b)
 {
-    if (a.length && a.data[0] == '[') /* only shopcache writes a list */
-        return span_equals(a, b);
     struct json_scan left = json_scan_object(a, ROW_MAX_DEPTH);
     struct json_scan right = json_scan_object(b, ROW_MAX_DEPTH);
     while (json_scan_next(&left))

@@ -2,10 +2,22 @@
  * Entries of the hm-dianping dialect, which Java also reads and writes. A value is a bare row, a
  * wrapper with an expiry, or the empty string as a negative entry. Hutool, the app's JSON library,
  * writes members in any order, 120.0 as 120, and dates as milliseconds.
+ *
+ * A value that shopcache stores ends with its epoch, written in spaces and tabs: the trailer. To
+ * every JSON parser that is white space, whereas a strict one would refuse an extra member. Java's
+ * values have no trailer, and neither has the empty string.
  */
 #pragma once
 
 #include "entity/entry.h"
+
+#define JAVA_ENTRY_TRAILER_LENGTH 32
+
+struct trailer {
+    char text[JAVA_ENTRY_TRAILER_LENGTH + 1];
+};
+
+struct trailer java_entry_trailer(uint64_t epoch);
 
 /*
  * The hm-dianping part of entry_read. `entry->is_hot` has to be set, and `entry->row` empty. Sets
@@ -15,7 +27,7 @@
  * row. A field that `value` lacks is left out, and is not damage.
  */
 enum entry_state java_entry_read(struct entry *entry, const struct table *table, const char *id,
-                                 struct span value);
+                                 struct span value, struct epoch epoch);
 
 /*
  * Do two rows from java_entry_read have the same values, however numbers and escapes are written?

@@ -15,8 +15,8 @@ struct call {
     void *argument;
     bool has_failed;
     redisReply reply;
-    redisReply values[3]; /* of an MGET */
-    redisReply *elements[3];
+    redisReply values[4]; /* of an MGET */
+    redisReply *elements[4];
 };
 
 struct redis {
@@ -72,21 +72,22 @@ static bool unlock(const char *lock, const char *token)
     return true;
 }
 
-/* EVALSHA sha 3 lock plain hot channel notice token value ttl expire_time promoted_ttl mode */
+/* EVALSHA sha 4 lock plain hot lease token epoch value trailer ttl expire_time promoted_ttl mode */
 static int store(char **words)
 {
     const char *plain = words[4];
     const char *hot = words[5];
     const char *value = words[9];
-    int64_t ttl = number(words[10]);
-    bool pins = strcmp(words[13], "pin") == 0;
-    fake_redis.promoted_ttl = number(words[12]);
-    if (!unlock(words[3], words[8]))
+    int64_t ttl = number(words[11]);
+    const struct item *lease = find(words[6]);
+    bool pins = strcmp(words[14], "pin") == 0;
+    fake_redis.promoted_ttl = number(words[13]);
+    if (!unlock(words[3], words[7]) || (lease ? number(lease->value) : 0) != number(words[8]))
         return 0;
     if (pins || !ttl)
         map_delete(&fake_redis.keys, plain);
     if (pins || find(hot)) {
-        set_hot(hot, value, number(words[11]));
+        set_hot(hot, value, number(words[12]));
         return 2;
     }
     if (ttl)
@@ -138,15 +139,20 @@ static const char *name_of(char **words)
 static void run(struct call *call, char **words, size_t count)
 {
     const char *name = name_of(words);
-    trace_add(name);
     call->reply.type = REDIS_REPLY_INTEGER;
+    if (strcmp(name, "PTTL") == 0) { /* it goes with each MGET, and is left out of the trace */
+        const struct item *item = find(words[1]);
+        call->reply.integer = !item ? -2 : item->ttl ? item->ttl : -1;
+        return;
+    }
+    trace_add(name);
     if (fake_redis.failing && strstr(fake_redis.failing, name))
         call->has_failed = true;
     else if (strcmp(name, "MGET") == 0)
         mget(call, words + 1, count - 1);
     else if (strcmp(name, "SET") == 0 && count == 6)
         set(call, words);
-    else if (strcmp(name, "store") == 0 && count == 14)
+    else if (strcmp(name, "store") == 0 && count == 15)
         call->reply.integer = store(words);
     else if (strcmp(name, "unlock") == 0 && count == 5)
         call->reply.integer = unlock(words[3], words[4]);
