@@ -143,7 +143,7 @@ static bool check_keys(const struct invocation *invocation, const struct entity 
     if (choice_read_server(invocation->backends->db, &feed, &primacy))
         health->sync_states[entity->index].table_hash =
             lease_database_bits(primacy.server, entity->config->mysql);
-    health->feed = feed;
+    health->feed = feed ? feed : (enum feed_kind)entity->config->mysql->feed;
     health->server = primacy.server;
     health->server_bypass = primacy.bypass;
     return java_layout_check(invocation->config, error) != LAYOUT_CLASHES &&

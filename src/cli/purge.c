@@ -1,8 +1,12 @@
 #include "feed/purge.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/ids.h"
 
 #include <stdio.h>
+
+/* A keeper looks at Redis every 50 ms, and then drops its node's local copies. */
+#define TIME_FOR_NODES 120
 
 static bool apply(struct backends *backends, struct entity *entity, const char *const *ids,
                   size_t count, const void *argument, size_t *hot)
@@ -36,11 +40,12 @@ static enum exit_status purge_everything(const struct invocation *invocation)
 static enum exit_status purge(const struct invocation *invocation)
 {
     bool *logs = &(bool){true};
-    if (invocation->options[OPTION_ALL])
-        return purge_everything(invocation);
-    return ids_run(
-        invocation,
-        &(struct ids_action){"purged", apply, &logs, {"hot, and still so"}, .drops_entries = true});
+    struct ids_action action = {"purged", apply, &logs, {"hot, and still so"}, .drops_entries = true};
+    enum exit_status status =
+        invocation->options[OPTION_ALL] ? purge_everything(invocation) : ids_run(invocation, &action);
+    if (status == EXIT_DONE)
+        clock_sleep(TIME_FOR_NODES);
+    return status;
 }
 
 const struct command purge_command = {

@@ -57,7 +57,8 @@ def test_cool_makes_an_id_ordinary(start_node, redis):
     node.run("warm", "shop", 1)
     assert node.shop(1).source == "redis"
     assert node.run("cool", "shop", 1) == "cooled 1 shop id\n"
-    wait_until(lambda: node.shop(1).source == "loaded")  # A notice ends the local copy, and no sync waits for those.
+    node.sync()
+    assert node.shop(1).source == "loaded"
     assert redis.keys("cache:*") == ["cache:shop:1"]
 
 
@@ -65,7 +66,8 @@ def test_cool_counts_only_what_it_has_cooled(new_node, redis):
     node = new_node(shop=dict(pin=2), old=dict(table="tb_shop", columns="*", layout="logical"))
     node.run("warm", "shop", "1-2", "--until", "+1h")
     assert node.run("cool", "shop", "1-2").startswith("cooled 1 shop id; 1 still hot: the pin setting has it")
-    assert sorted(redis.keys()) == ["cache:shop:hot:2", "shopcache:{shop}:pinned"]
+    assert sorted(redis.keys()) == ["cache:shop:hot:2", "shopcache:token", "shopcache:{shop}:lease",
+                                    "shopcache:{shop}:pinned"]
     node.run("warm", "old", 1)
     assert node.run("cool", "old", 1).startswith("cooled 0 old ids; 1 still hot: with layout = logical")
     assert redis.keys("*old*") == ["cache:old:1"]

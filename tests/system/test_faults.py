@@ -108,7 +108,7 @@ def test_redis_that_is_full_serves_what_it_holds_and_takes_invalidations(start_n
     node.run("purge", "shop", "1-2")
     assert not redis.exists("cache:shop:1") and read_hot(redis, 2)["revoked"]
 
-    redis.delete("shopcache:{shop}:lease")
+    redis.delete(*redis.keys("shopcache:heartbeat:*"))
     sql.rename(3, "new")
     sql.sync()
     assert node.shop(3).name == "new" and node.shop(4).source == "redis"
@@ -138,8 +138,8 @@ def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, 
     node.allow_log("Redis is down")
     node.shop(3)
     redis.client_kill_filter(_type="normal", skipme=True)
-    # Until the proxy has passed the closing on. The link for notices stays.
-    wait_until(lambda: len(to_redis.links) == 1)
+    # Until the proxy has passed the closing on.
+    wait_until(lambda: not to_redis.links)
     assert [node.shop(id).source for id in (3, 4, 4)] == ["redis", "loaded", "redis"]
     keeper.resume()
 
@@ -380,15 +380,3 @@ def test_200_updates_a_second_on_a_hot_id_under_reads(start_node, redis, to_mysq
             reader.result()
     assert to_mysql.selects - selects <= 2 * writes
     wait_until(lambda: hot_name(redis, 1) == str(writes))
-
-
-def test_a_node_whose_link_for_notices_hangs_lags_by_max_age(start_node, to_redis, redis, clock):
-    """test_links.py has the link made again."""
-    node = start_node(local=dict(max_age="1m"), mysql=dict(max_lag="1h"), shop=dict(audit_every="off"))
-    node.shop(1)
-    to_redis.hold("SUBSCRIBE", times=1).wait()
-    redis.set("cache:shop:1", '{"id":1,"name":"new"}')
-    redis.publish("shopcache:revoked", "shop:1")
-    clock.advance(60)
-    node.sync()  # A copy that the log has not confirmed for a second would end anyway.
-    assert node.shop(1).name == "new"

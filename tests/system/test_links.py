@@ -51,7 +51,7 @@ def test_a_name_lookup_with_no_response_falls_back_on_the_last_one(node, redis, 
     wait_until(lambda: node.shop(1).source == "redis")
     spoil(node.hold)
     worker_link, = (link for link in list(to_redis.links) if b"cache:shop:1\r\n" in link.last_request
-                    and link.last_request.startswith(b"*4\r\n$4\r\nMGET"))
+                    and link.last_request.startswith(b"*2\r\n$4\r\nPTTL"))
     redis.client_kill(f"127.0.0.1:{worker_link.ends[1].getsockname()[1]}")
     wait_until(lambda: worker_link not in to_redis.links)
     wait_until(lambda: node.shop(1).source == "redis")
@@ -64,7 +64,7 @@ def firewall(redis_server):
 
 
 def test_a_connection_that_a_firewall_may_have_dropped_is_not_used(firewall, start_node, redis, clock):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=5, timeout="1m", max_lag="1m"), local=dict(size=0),
+    node = start_node(server=dict(workers=1), mysql=dict(connections=6, timeout="1m", max_lag="1m"), local=dict(size=0),
                       redis=dict(address=f"127.0.0.1:{firewall.port}", timeout="1m"), shop=dict(audit_every="off"))
     assert [node.shop(id).source for id in (1, 1, 2)] == ["loaded", "redis", "loaded"]
 
@@ -73,17 +73,10 @@ def test_a_connection_that_a_firewall_may_have_dropped_is_not_used(firewall, sta
         firewall.now += seconds
         clock.advance(seconds)
         firewall.requests.clear()
-        wait_until(lambda: all(map(firewall.count, ["SUBSCRIBE", "DEL.*:probe", ":lease", ":cooling"])))
+        wait_until(lambda: all(map(firewall.count, ["DEL.*:probe", ":token", ":cooling"])))
 
     pass_time(16)
     pass_time(16)
     assert node.shop(1).source == "redis"
     node.rename(2, "new")
     assert not redis.exists("cache:shop:2") and node.shop(2).name == "new"
-
-
-def test_a_subscription_that_is_dropped_silently_is_made_again(start_node, to_redis):
-    node = start_node(redis=dict(timeout="500ms"))
-    node.allow_log("Redis is down")
-    dropped = wait_until(lambda: to_redis.forget_links_that_sent(b"SUBSCRIBE"))
-    wait_until(lambda: any(b"SUBSCRIBE" in link.last_request for link in set(to_redis.links) - set(dropped)))

@@ -136,24 +136,14 @@ def test_after_a_put_every_worker_gives_the_new_row(start_alone):
             assert {worker.get(f"/shop/{id}").name for worker in workers} == {f"v{version}"}
 
 
-def test_a_put_publishes_its_invalidation(start_alone, redis):
-    node, _ = start_alone()
-    with redis.pubsub() as notices:
-        notices.subscribe("shopcache:revoked")
-        assert notices.get_message(timeout=20)["type"] == "subscribe"
-        node.rename(1, "new")
-        redis.publish("shopcache:revoked", "the end")
-        assert notices.get_message(timeout=20)["data"] == "shop:1"
-
-
-def test_a_node_drops_its_copy_when_an_invalidation_is_published(start_node, redis):
+def test_a_node_drops_its_copy_when_another_process_has_warmed_the_id(start_node, redis):
     """MySQL has no change, so the feed cannot end the copy."""
     node = start_node(local=LASTING, shop=dict(hot_rate="off", audit_every="off"))
-    assert [node.shop(1).source, node.shop(1).source] == ["loaded", "local"]
-    redis.set("cache:shop:1", '{"id":1,"name":"new"}')
-    redis.publish("shopcache:revoked", "shop:1")
-    wait_until(lambda: node.shop(1).source != "local")
-    assert node.shop(1).name == "new"
+    redis.set("cache:shop:1", '{"id":1,"name":"wrong"}')
+    assert [node.shop(1).name, node.shop(1).source] == ["wrong", "local"]
+    node.run("warm", "shop", 1)
+    node.sync()
+    assert node.shop(1).name != "wrong"
 
 
 def test_a_warm_up_that_a_put_interrupts_tries_again(start_alone, redis, to_mysql):

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from entries import hot_entry, hot_name
+from entries import hot_name
 from proxy import RestartHidingProxy
 from servers import Redis, wait_until
 from topologies import has_synced
@@ -41,7 +41,7 @@ def values_until_cached(node, id, field="name"):
 
 
 def lose_checkpoint(redis):
-    assert redis.delete("shopcache:{shop}:checkpoint", "shopcache:{shop}:binlog") == 1
+    assert redis.delete(*redis.keys("shopcache:checkpoint:*")) == 1
 
 
 def truncate_unseen(sql):
@@ -143,9 +143,10 @@ def test_a_snapshot_from_before_ttl_was_shortened_brings_no_old_row_back(node, s
     assert_all_new(node)
 
 
-@pytest.mark.triggers
+@pytest.mark.each_feed
 @pytest.mark.parametrize("purge", [["purge", "shop", "1-2", 61], ["purge", "shop", "--all"], None])
-def test_a_snapshot_from_before_a_purge_does_not_undo_it(node, sql, redis_server, redis, purge):
+def test_a_snapshot_from_before_a_purge_does_not_undo_it(node, sql, redis_server, redis, purge, feed):
+    """The change table remembers a purge. With the binlog, the running nodes do."""
     redis.mset({"cache:shop:1": '{"id":1,"name":"wrong"}', "cache:shop:61": '{"id":61,"name":"wrong"}'})
     redis.save()
     if purge:
@@ -153,9 +154,17 @@ def test_a_snapshot_from_before_a_purge_does_not_undo_it(node, sql, redis_server
     else:
         assert [node.request("POST", f"/admin/api/shop/{id}/purge").status for id in (1, 61)] == [200] * 2
     assert node.shop(1).name != "wrong"
-    node.stop()
-    redis_server.restart()
-    node.start().wait_for_health()
+    node.sync()
+    if feed == "triggers":
+        node.stop()
+        redis_server.restart()
+        node.start()
+    else:
+        keeper = node.pause("keeper")
+        redis_server.restart()
+        assert node.shop(61).status == 404
+        keeper.resume()
+    node.wait_for_health()
     assert node.shop(1).name != "wrong" and node.shop(61).status == 404
     wait_until(lambda: hot_name(redis, 2))
 
@@ -163,11 +172,12 @@ def test_a_snapshot_from_before_a_purge_does_not_undo_it(node, sql, redis_server
 @pytest.mark.triggers
 def test_a_purge_that_cannot_be_logged_works_and_warns(node, redis, to_mysql):
     node.allow_log("MySQL is down")
+    node.configure(mysql=dict(feed="triggers"))
     to_mysql.refuse()
-    assert node.run("purge", "shop", "1-300").count("an older snapshot of Redis could undo it") == 1
+    assert node.run("purge", "shop", "1-300").count("the purge is not in the change table") == 1
     assert not redis.exists("cache:shop:1")
     redis.set("cache:shop:3", '{"id":3}')
-    assert "could undo it" in node.run("purge", "shop", "--all") and not redis.exists("cache:shop:3")
+    assert "not in the change table" in node.run("purge", "shop", "--all") and not redis.exists("cache:shop:3")
 
 
 @pytest.mark.each_feed
@@ -193,7 +203,7 @@ def test_a_snapshot_from_before_a_column_was_published_does_not_lack_it(start_no
     wait_until(lambda: len(node.pids("keeper")) == 1)
     redis_server.restart()
     assert node.shop(1).data["area"]
-    redis.delete("shopcache:{shop}:lease")  # The snapshot's, which would expire in 5 s.
+    redis.delete(*redis.keys("shopcache:heartbeat:*"))  # The snapshot's, which would expire in 5 s.
     assert None not in values_until_cached(node, 1, "area")
 
 
@@ -232,20 +242,23 @@ def test_a_restart_that_lost_nothing_needs_no_mysql(node, redis_server, redis, t
 
 
 @pytest.mark.parametrize("fault", ["the keeper dies", "Redis goes back"])
-def test_a_flush_that_is_cut_short_is_begun_again(node, redis_server, redis, to_redis, fault):
-    redis.set("cache:shop:1", '{"id":1,"name":"wrong"}')
-    locks, hot = to_redis.hold(r"SCAN.*lock:shop:\*", times=1), to_redis.hold(r"SCAN.*shop:\*hot:\*", times=1)
+def test_a_scan_that_is_cut_short_is_begun_again(node, redis_server, redis, to_redis, fault):
+    redis.set("cache:shop:3", '{"id":3,"name":"wrong"}')
+    scan, end = to_redis.hold("SCAN", times=1), to_redis.hold(r"EVALSHA(?s:.*)\n\d+ 0 \d+ \d+ \d+ \d+\r", times=0)
     lose_checkpoint(redis)
-    locks.wait()
+    scan.wait()
     redis.save()
     if fault == "the keeper dies":
         node.kill("keeper")
     else:
-        locks.release()
-        hot.wait()
+        end.times = 1  # The commit that would note the end of the scan.
+        scan.release()
+        end.wait()
         redis_server.restart()
-    hot.release()
-    assert "wrong" not in values_until_cached(node, 1)
+    scan.release()
+    end.release()
+    wait_until(lambda: not redis.exists("cache:shop:3"))
+    assert "wrong" not in values_until_cached(node, 3)
 
 
 def test_a_load_from_before_a_flush_is_not_stored_after_it(node, sql, redis, to_mysql):
@@ -257,37 +270,15 @@ def test_a_load_from_before_a_flush_is_not_stored_after_it(node, sql, redis, to_
     node.sync()
     assert node.metric("sweeps_total") == 2
     hold.release()
-    assert early.result().status == 200 and node.shop(3).status == 404
+    assert early.result().status == 200 and not redis.exists("cache:shop:3") and node.shop(3).status == 404
 
 
-def test_a_plain_entry_that_is_promoted_during_a_flush_is_flushed(node, redis, to_redis):
-    hold = to_redis.hold(r"SCAN.*cache:shop:\*", times=1)
+def test_entities_that_are_due_together_share_their_scan(start_node, redis, to_redis):
+    node = start_node(**{name: dict(table="tb_shop_type", columns="*", dialect="hm-dianping") for name in "abc"})
+    before = to_redis.count("SCAN")
     lose_checkpoint(redis)
-    hold.wait()
-    redis.delete("cache:shop:1")
-    redis.set("cache:shop:hot:1", hot_entry(1, "wrong", 600_000))
-    hold.release()
     node.sync()
-    assert node.metric("sweeps_total") == 2 and node.shop(1).name != "wrong"
-
-
-def test_a_flush_goes_on_through_a_pass_that_runs_out_of_time(node, sql, redis, to_redis):
-    sql.add_shops(1200)
-    sql.sync()
-    slow = to_redis.slow(r"SCAN|EVALSHA.*lock:shop:", 0.15)
-    hold = to_redis.hold(r"SCAN.*lock:shop:\*", times=1)
-    lose_checkpoint(redis)
-    hold.wait()
-    sql("UPDATE tb_shop SET sold = 0")
-    hold.release()
-    node.sync()
-    assert node.metric("sweeps_total") == 2
-    assert to_redis.count(r"SCAN.*lock:shop:\*") == 2 and slow.matched > 3
-
-
-def test_entities_that_are_due_together_share_their_scans(start_node, to_redis):
-    start_node(**{name: dict(table="tb_shop_type", columns="*") for name in "abc"}).wait_for_health()
-    assert to_redis.count(r"SCAN.*lock:") == 1
+    assert to_redis.count("SCAN") == before + 1 and node.metric("sweeps_total") == 8
 
 
 def test_a_restart_behind_a_proxy_that_hides_it_and_run_id_brings_no_old_row_back(start_node, sql, redis_server, redis):
@@ -335,7 +326,7 @@ def test_a_step_of_the_nodes_clock_or_of_mysqls_changes_nothing(start_node, sql,
         sql.rename(2, name := str(clock.now_ms()))
         sql.sync()
         assert node.shop(2).name == name
-        # The keeper has a turn at pruning whenever it saves the table's description.
+        # The keeper's slower tasks have had a turn when it has saved the table's description again.
         redis.delete("shopcache:{shop}:table")
         wait_until(lambda: clock.advance(0.5) or redis.exists("shopcache:{shop}:table"))
     node.sync()
