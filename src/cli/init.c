@@ -8,7 +8,7 @@
 #include "cli/init_servers.h"
 #include "config/secrets.h"
 #include "config/settings.h"
-#include "feed/triggers/changes.h"
+#include "feed/triggers/schema.h"
 #include "hmdp/cli/init_java.h"
 
 #include <stdio.h>
@@ -44,7 +44,7 @@ static bool add_tables(struct buf *out, struct db *db, const struct invocation *
         char *table = invocation->arguments[i];
         if (draft->table_count == CONFIG_MAX_SECTIONS) {
             leave_out(out, table, "a file has room for no more entities");
-        } else if (strcasecmp(table, CHANGES_TABLE) == 0) {
+        } else if (!strcasecmp(table, CHANGES_TABLE) || !strcasecmp(table, HEADS_TABLE)) {
             leave_out(out, table, "it is shopcache's own");
         } else if (!draft_add_table(draft, db, table, i + 1)) {
             if (db_is_unreachable(db_fault(db)))

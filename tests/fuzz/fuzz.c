@@ -108,8 +108,12 @@ static void fuzz_list(struct span text, const struct entity *list)
         texts_add(&parameters.ids, buf_span(&id));
     if (!url_read_query(&parameters, table, text, true, &error))
         assert(*error.text);
-    if (!record_read(list, (struct span[]){{0}, {0}, text, {0}, {0}}, &parameters.ids))
-        assert(!record_covers(text, table));
+    struct invalidations changed = {0};
+    record_invalidate(text, list, &changed);
+    for (const char *each = NULL;
+         (each = invalidations_next_id(invalidations_of(&changed, list->index), each));)
+        texts_add(&parameters.ids, span_of(each));
+    invalidations_free(&changed);
     for (size_t i = 0; i < parameters.ids.count; i++)
         assert(id_is_valid(table, span_of(parameters.ids.items[i])) &&
                !strpbrk(parameters.ids.items[i], " \n:*{}@'\\"));

@@ -8,12 +8,13 @@ import time
 import pytest
 
 import faults
+import outsiders
 from clock import Clock
 from servers import SERVER_OPTIONS, Database, Redis
 from traffic import BUSY, MAX_AGE, Traffic, prepare, wait_for_recovery
 
 SEED = int(os.environ.get("CHAOS_SEED", 1))
-DECKS = "servers snapshots tables"
+DECKS = "servers snapshots tables outsiders"
 
 
 @pytest.fixture
@@ -27,21 +28,25 @@ def start_chaos(new_node, sql, redis_server, to_redis, to_mysql, scratch, reques
     def start(decks, node_settings, max_age=MAX_AGE, program=None, preloads=()):
         prepare(sql)
         faults.prepare(sql, needs_bulk="tables" in decks)
+        more = outsiders.ENTITIES if "outsiders" in decks else {}
+        if more:
+            outsiders.prepare(sql)
         spare = Redis(scratch("redis")).start()
         request.addfinalizer(spare.stop)
         redis_server.options = ("--repl-diskless-sync-delay", 0)
         redis_server.restart()
-        nodes = [new_node(clock=Clock(scratch("clock")), **BUSY | faults.ENTITIES | settings)
+        nodes = [new_node(clock=Clock(scratch("clock")), **BUSY | faults.ENTITIES | more | settings)
                  for settings in node_settings]
         for node in nodes:
             node.program = program or node.program
+            node.configure(mysql=dict(feed=None))
             # A timeout is short only where a fault needs it to run out.
             if decks != "snapshots":
                 node.configure(redis=dict(timeout="250ms"))
             if "servers" in decks:
                 node.configure(mysql=dict(timeout="1s"))
             node.allow_log("is down", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
-                           "shopcache migrate", "cannot read the binlog", "no reply in time",
+                           "shopcache migrate", "cannot read the binlog", "no reply in time", 'has no column "box"',
                            "differed from MySQL" if "servers" != decks else "^$")
             node.migrate().start(env=node.preload(*preloads) if preloads else os.environ)
         rival = new_node(mysql=dict(database=Database(sql.server).name))
@@ -57,8 +62,9 @@ class Chaos:
     def play(self, decks, without=()):
         """Each fault of those decks once, and some of them together with another."""
         chance = self.breaker.chance
-        deck = {kind: each for name in decks.split() for kind, each in getattr(self.breaker, "of_" + name)().items()
-                if kind[1] not in without}
+        makers = dict(servers=self.breaker.of_servers, snapshots=self.breaker.of_snapshots,
+                      tables=self.breaker.of_tables, outsiders=outsiders.Outsiders(self.breaker).deck)
+        deck = {kind: each for name in decks.split() for kind, each in makers[name]().items() if kind[1] not in without}
         for first in chance.sample(list(deck), len(deck)):
             # A restart of Redis goes back to this.
             self.breaker.redis.client.save()

@@ -24,10 +24,7 @@ QUIET_ID = 50
 # What each feed asks MySQL in every pass. A keeper that waits for the reply applies no change.
 FEED_POLL = "position IS NULL|Binlog._snapshot|SHOW (MASTER|BINARY LOG) STATUS"
 
-# How long after the loss of its triggers the checker begins to hold a table's reads to later writes.
-UNRECORDED = RECOVERY + FEED_DELAY + MAX_AGE + 0.5
-
-ENTITIES = dict(bulk=dict(table="bulk", columns="id, v", hot_rate="off", audit_every="off"),
+ENTITIES = dict(bulk=dict(table="bulk", columns="id, v", dialect="hm-dianping", hot_rate="off", audit_every="off"),
                 docs=dict(table="docs", columns="*", pin="1-4", hot_ttl="2s", hot_rate="off", audit_every="off"))
 
 
@@ -194,8 +191,8 @@ class Faults:
             self.redis.client.set("cache:bulk:2", '{"id":2,"v":-1}')
             self.redis.client.save()
             insist(self.nodes[0].run, "purge", "bulk", *what)
-            if self.has_triggers:  # The binlog has no record of a purge, so a snapshot can undo it.
-                self.go_back()
+            self.expect("/bulk/2", "v", self.sql.value("SELECT v FROM bulk WHERE id = 2"), FEED_DELAY)
+            self.go_back()
             self.expect("/bulk/2", "v", self.sql.value("SELECT v FROM bulk WHERE id = 2"), FEED_DELAY)
         insist(self.nodes[0].run, "purge", "fed", "--all")
         yield
@@ -214,7 +211,7 @@ class Faults:
     @fault()
     def restore_dump(self):
         """The change table goes back. The rows go forward, since the checker knows no other way."""
-        old_log = self.sql.dump("shopcache_changes") if self.has_triggers else "DO 0"
+        old_log = self.sql.dump("shopcache_changes", "shopcache_heads") if self.has_triggers else "DO 0"
         self.traffic.wait_for_writes(10)
         with self.traffic.replacing_all():
             began = now()
@@ -231,9 +228,7 @@ class Faults:
     def swap_table(self):
         with self.traffic.replacing_all():
             self.sql("RENAME TABLE tb_shop TO tb_old, tb_new TO tb_shop")
-            if self.has_triggers:
-                self.moment_of("schema")
-        time.sleep(UNRECORDED * self.has_triggers)
+        time.sleep((FEED_DELAY + MAX_AGE) * self.has_triggers)
         yield
         self.nodes[0].migrate()
         self.sql("DROP TABLE tb_old")
@@ -241,8 +236,7 @@ class Faults:
     @fault()
     def lose_trigger(self):
         self.sql("DROP TRIGGER shopcache_fed_update; DROP TRIGGER shopcache_shop_update")
-        self.moment_of("schema")
-        time.sleep(UNRECORDED)
+        time.sleep(FEED_DELAY + MAX_AGE)  # Until the writes that have no record are owed.
         yield
         self.nodes[0].migrate()
 

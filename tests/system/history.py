@@ -15,8 +15,8 @@ Write = collections.namedtuple("Write", "id version node began ended is_invalida
 Read = collections.namedtuple("Read", "id version node began ended is_stale list", defaults=[None])
 REFUSED = "refused"
 
-# What the test did to a part: "MySQL", "Redis", "keeper" or "worker". A fault of the "schema" is the
-# moment from which changes go unrecorded. During a "restore" the table itself lacks rows.
+# What the test did to a part: "MySQL", "Redis", "keeper" or "worker".
+# During a "restore" the table itself lacks rows.
 Fault = collections.namedtuple("Fault", "part began ended")
 
 IDS = range(1, 25)
@@ -100,9 +100,9 @@ def entries_changed(write, previous):
 
 def violations(writes, reads, faults, max_age):
     """Judges by the clients' own clocks and the faults that the test made. The feed's own state plays no part."""
-    no_feed, no_mysql = Outages(faults, "MySQL", "keeper", "schema", "restore"), Outages(faults, "MySQL")
+    no_feed, no_mysql = Outages(faults, "MySQL", "keeper", "restore"), Outages(faults, "MySQL")
     no_response, no_redis = Outages(faults, "MySQL", "worker"), Outages(faults, "Redis")
-    no_record, no_table = Outages(faults, "schema", "restore"), Outages(faults, "restore")
+    no_table = Outages(faults, "restore")
     owed, begun = collections.defaultdict(list), collections.defaultdict(list)
     latest = {id: Write(id, 0, None, -2, -1, False) for id in IDS}
     for write in writes:
@@ -117,7 +117,7 @@ def violations(writes, reads, faults, max_age):
             if write.is_invalidated and no_redis.end_of_last_before(due) < write.began + RECOVERY:
                 owed["another node's write", write.id, entry].append((write.ended + max_age, write.version))
         owed["a committed change", write.id].append((due, write.version))
-        owed["max_lag", write.id].append((no_record.calm_for(0, write.ended) + MAX_LAG, write.version))
+        owed["max_lag", write.id].append((no_table.calm_for(0, write.ended) + MAX_LAG, write.version))
     floors = collections.defaultdict(lambda: Floor([]), {key: Floor(owed[key]) for key in owed})
     ceilings = collections.defaultdict(lambda: Floor([]), {id: Floor(begun[id]) for id in begun})
 

@@ -28,7 +28,7 @@ def test_wrong_entries_of_each_kind_are_repaired_and_counted(node, redis):
     keeper.resume()
     assert copied.name == "late"
     wait_until(lambda: node.metric("audit_wrong_total") >= 4)
-    wait_until(lambda: node.shop(1).source != "local")  # The repair's notice ends the copy.
+    wait_until(lambda: node.shop(1).source != "local")
     assert node.shop(1).name != "late"
     assert [node.shop(id).status for id in (2, 999)] == [200, 404] and hot_name(redis, 3) == node.shop(3).name
     wait_for_checks(node, 20)

@@ -52,9 +52,9 @@ def test_the_checker_catches_each_kind_of_violation():
     assert "refused while" in check(REFUSED, 1, 23, mysql) and "refused while" in check(REFUSED, 1, 15, redis)
     assert "marked stale" in check(2, 1, 15, redis, is_stale=True)
 
-    schema, restore = Fault("schema", 10, 10), Fault("restore", 10, 11)
-    assert check(1, 1, 15, schema) == check(None, 1, 12, restore) == check(0, 1, 3.5, Fault("Redis", 2.1, 3)) == ""
-    assert "version 2" in check(1, 1, 16, schema) and "false absence" in check(None, 1, 14, restore)
+    restore = Fault("restore", 10, 11)
+    assert check(None, 1, 12, restore) == check(0, 1, 3.5, Fault("Redis", 2.1, 3)) == ""
+    assert "false absence" in check(None, 1, 14, restore)
 
 
 def test_the_checker_judges_each_part_of_the_first_and_last_response_of_a_series():

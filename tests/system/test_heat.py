@@ -92,7 +92,7 @@ def test_pins_and_another_programs_hot_keys_are_never_demoted(start_node, redis,
     assert hot_name(redis, 2) == "theirs" and redis.ttl("cache:shop:hot:3") == -1
 
 
-def test_a_promoted_entry_survives_a_write_and_each_rebuild_renews_its_ttl(start_node, redis, feed):
+def test_a_promoted_entry_survives_a_write_and_each_rebuild_renews_its_ttl(start_node, redis):
     node = start_node(shop=dict(hot_rate=10))
     read_until(node, [1], lambda: hot_name(redis, 1))
     redis.expire("cache:shop:hot:1", 100)
@@ -100,8 +100,8 @@ def test_a_promoted_entry_survives_a_write_and_each_rebuild_renews_its_ttl(start
     node.sync()
     assert wait_until(lambda: hot_name(redis, 1)) == "new"
     assert read_hot(redis, 1)["promoted"] and redis.ttl("cache:shop:hot:1") > 1700
-    checkpoint = "binlog" if feed == "binlog" else "checkpoint"
-    wait_until(lambda: {key.rpartition(":")[2] for key in redis.keys() if redis.ttl(key) == -1} == {checkpoint})
+    lasting = "shopcache:(token|checkpoint:.*|.*:lease)"
+    wait_until(lambda: all(re.fullmatch(lasting, key) for key in redis.keys() if redis.ttl(key) == -1))
 
 
 def test_no_more_than_1000_ids_are_promoted(sql, start_node, redis):
@@ -246,7 +246,7 @@ def test_a_new_plan_replaces_the_old_and_cool_drops_it(new_node, redis):
     assert "1 had another plan" in node.run("warm", "shop", 1)
     assert redis.zrange("shopcache:{shop}:starts", 0, -1) == ["2"]
     node.run("cool", "shop", "1-2")
-    assert redis.keys() == []
+    assert sorted(redis.keys()) == ["shopcache:token", "shopcache:{shop}:lease"]
 
 
 def test_a_bad_plan_is_refused(new_node, redis):

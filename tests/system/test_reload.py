@@ -244,7 +244,7 @@ def test_rows_of_the_old_database_are_not_served_after_a_move_to_another(start_n
     assert node.shop(1).name == "other"
 
     wait_until(lambda: len(node.pids("keeper")) == 1)
-    redis.delete("shopcache:{shop}:lease")
+    redis.delete(*redis.keys("shopcache:heartbeat:*"))
     node.wait_for_health()
     assert node.shop(1).name == "other"
 

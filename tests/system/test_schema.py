@@ -17,7 +17,7 @@ DROP_ALL = "".join(f"DROP TRIGGER shopcache_shop_{event}; " for event in ("inser
 LOSSES = {"a swap": SWAP, "a swap and a drop": SWAP + "; DROP TABLE tb_old",
           "one trigger": "DROP TRIGGER shopcache_shop_update; " + UNRECORDED, "all triggers": DROP_ALL + UNRECORDED}
 TYPE = dict(table="tb_shop_type", columns="*")
-LEASE = "shopcache:{shop}:lease"  # Tests delete it instead of waiting for its TTL.
+HEARTBEATS = "shopcache:heartbeat:*"  # Tests delete them instead of waiting for their TTL.
 
 
 def in_redis(node, path):
@@ -204,22 +204,6 @@ def test_a_log_that_has_gone_back_is_noticed_by_its_nonces_alone(start_node, sql
 
 
 @pytest.mark.triggers
-def test_a_log_that_has_gone_back_uses_no_position_twice_even_if_redis_has_no_checkpoint(node, sql, redis):
-    """Otherwise the checkpoint in a snapshot from before the restore would look current."""
-    head = "SELECT position, nonce FROM shopcache_changes WHERE seq <= 0"
-    restored, = sql(head)
-    sql.rename(1, "undone")
-    node.sync()
-    undone, keeper = sql.value(head), node.pause("keeper")
-    sql("BEGIN; DELETE FROM shopcache_changes WHERE seq > 0; "
-        "UPDATE shopcache_changes SET position = %s, nonce = %s; COMMIT", *restored)
-    redis.flushall()
-    keeper.resume()
-    node.sync()
-    assert sql.value(head) > undone
-
-
-@pytest.mark.triggers
 def test_a_keeper_does_not_take_the_row_that_a_dump_is_about_to_insert(node, sql):
     node.allow_log("has no log for it")
     head = sql("SELECT * FROM shopcache_changes")[0]
@@ -234,7 +218,7 @@ def test_two_databases_may_not_share_keys(node, new_node, mysql_server):
     other = Database(mysql_server)
     other.rename(1, "other")
     second = new_node(mysql=dict(database=other.name)).prepare()
-    with ThreadPoolExecutor() as pool:  # Each waits up to a second, to see the lease renewed.
+    with ThreadPoolExecutor() as pool:  # Each waits up to a second, to see the heartbeat renewed.
         runs = [pool.submit(second.run, *command.split(), status=status) for command, status in (
             ("serve", 2), ("check", 1), ("warm shop 1", 2), ("purge shop --all", 2))]
     for run in runs:
@@ -271,7 +255,7 @@ def test_nodes_that_publish_different_columns_do_not_serve_each_others_entries(s
         assert old.shop(id).data.keys() == {"id", "name"} and "area" in in_redis(new, f"/shop/{id}").data
     assert new.metric("sweeps_total") == 1
     new.stop()
-    redis.delete(LEASE)
+    redis.delete(*redis.keys(HEARTBEATS))
     old.wait_for_health()
     assert in_redis(old, "/shop/1").data.keys() == {"id", "name"}
 
@@ -291,7 +275,7 @@ def test_a_database_of_the_same_name_on_another_server_cannot_warm_its_rows_in(
     assert "of another MySQL server" in other.run("warm", "shop", 1, status=2)
     assert node.shop(1).name == name
     node.stop()
-    redis.delete(LEASE)
+    redis.delete(*redis.keys(HEARTBEATS))
     other.run("warm", "shop", 1)
     assert node.start().shop(1).name == name
 

@@ -119,23 +119,20 @@ def test_a_sync_says_which_entity_has_no_triggers(new_node):
     assert "shop has no triggers" in node.start().sync(409).refusal(409)
 
 
-@pytest.mark.slow
-@pytest.mark.binlog
-def test_an_entity_that_is_flushed_again_and_again_does_not_hold_up_a_sync(start_node, sql, to_redis):
-    if sql.logs_cascades():
+@pytest.mark.each_feed
+def test_an_entity_that_is_flushed_again_and_again_does_not_hold_up_a_sync(start_node, sql):
+    if sql.feed == "binlog" and sql.logs_cascades():
         pytest.skip("this server logs the rows of a cascade, so a cascade costs no flush")
     sql("CREATE TABLE box (id INT PRIMARY KEY); "
         "CREATE TABLE item (id INT PRIMARY KEY, box INT, FOREIGN KEY (box) REFERENCES box (id) ON DELETE CASCADE)")
     node = start_node(local=LASTING, item=dict(table="item", columns="*"))
-    node.allow_log("item is read from MySQL")
     node.shop(1)
-    scans = to_redis.slow("SCAN", 0.1)  # So the next cascade comes before a flush has ended.
     sql(cascade := "INSERT INTO box VALUES (1); DELETE FROM box; DO SLEEP(0.01)")
     sql.rename(1, "new")
     pending = node.send("POST", "/admin/api/sync")
     while not has_responded(pending):
         sql(cascade)
-    assert pending.result().status == 200 and node.shop(1).name == "new" and scans.matched
+    assert pending.result().status == 200 and node.shop(1).name == "new" and node.metric("sweeps_total") > 2
 
 
 @pytest.mark.slow
