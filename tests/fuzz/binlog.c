@@ -52,7 +52,9 @@ static void send_payload(struct decoder *decoder, uint8_t type, struct span byte
     events_add(&events, 0, type, SPAN(""), bytes);
     buf_add(&events, bytes);
     size_t length = ZSTD_compress(packed, sizeof packed, events.data, events.length, 1);
-    events_send(decoder, PAYLOAD, SPAN("\2\1\0\0"), (struct span){packed, length});
+    buf_clear(&events);
+    events_add(&events, decoder->at, PAYLOAD, SPAN("\2\1\0\0"), (struct span){packed, length});
+    events_send_pieces(decoder, buf_span(&events), 1 + type % 64);
     buf_free(&events);
 }
 
@@ -65,19 +67,67 @@ static void send_compressed_rows(struct decoder *decoder, struct span bytes)
                 (struct span){packed, 2 + length});
 }
 
+/* Scanning finds no table that a search for its name does not, and DML reaches only mysql's. */
+static void check_statement(struct span sql)
+{
+    struct statement statement = statement_read(SPAN("db"), sql);
+    const uint64_t *hashes = (const uint64_t *)statement.tables.data;
+    for (size_t i = 0; i < statement.tables.length / sizeof *hashes; i++)
+        assert(hashes[i] != subject_hash(SPAN("db"), SPAN("t")) ||
+               (statement.kind != STATEMENT_ROWS &&
+                statement_may_name(&statement, &(struct watched){"db", .table = "t"})));
+    assert(statement.kind != STATEMENT_ROWS ||
+           (span_has(sql, SPAN("mysql")) && statement.tables.length == sizeof *hashes));
+    buf_free(&statement.tables);
+}
+
+/* Each byte stands for a token, so that the fuzzer finds its way deep into a statement. */
+static void send_tokens(struct decoder *decoder, struct span bytes)
+{
+    static const char *const tokens[] = {"ALTER ",    "CREATE ",
+                                         "DROP ",     "RENAME ",
+                                         "TRUNCATE ", "INSERT INTO ",
+                                         "UPDATE ",   "DELETE FROM ",
+                                         "TABLE ",    "TO ",
+                                         "LIKE ",     "VIEW ",
+                                         "SET ",      "STATEMENT ",
+                                         "FOR ",      "VALUES ",
+                                         "SELECT ",   "WHERE ",
+                                         "NOW",       "mysql.",
+                                         "db",        "t",
+                                         "p",         ".",
+                                         ",",         "(",
+                                         ")",         "`",
+                                         "'",         "\"",
+                                         "\\",        " ",
+                                         "/*",        "/*!50000",
+                                         "*/",        "-- ",
+                                         "\n",        "1",
+                                         "\x81"};
+    struct buf sql = {0};
+    for (size_t i = 0; i < bytes.length; i++)
+        buf_add(&sql, span_of(tokens[(uint8_t)bytes.data[i] % COUNT_OF(tokens)]));
+    check_statement(buf_span(&sql));
+    events_send_query(decoder, buf_span(&sql));
+    buf_free(&sql);
+}
+
 static void send_piece(struct decoder *decoder, uint64_t way, uint8_t type, struct span bytes)
 {
-    if (way == 0 && !decoder_take(decoder, bytes))
+    if (way == 0 && (!decoder_take(decoder, bytes) || decoder->missing))
         decoder_resume(decoder, 0);
     else if (way < 32)
         events_send(decoder, type, SPAN(""), bytes);
-    else if (way < 64)
+    else if (way < 48)
         events_send_query(decoder, bytes);
+    else if (way < 64)
+        send_tokens(decoder, bytes);
     else if (way < 96)
         events_send(decoder, TABLE_MAP, SPAN(EVENTS_TABLE EVENTS_NAMES),
                     type % 2 ? bytes : SPAN(COLUMNS));
     else if (way < 112)
-        events_send(decoder, TABLE_MAP, SPAN(EVENTS_TABLE "\2db\0\1p\0"), bytes);
+        events_send(decoder, TABLE_MAP, SPAN(EVENTS_TABLE "\2db\0\1p\0"),
+                    type % 2 ? bytes : SPAN("\1\3\0"));
     else if (way < 160)
         events_send(decoder, type, SPAN(EVENTS_TABLE), bytes);
     else if (way < 254)
@@ -103,17 +153,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         uint64_t length = bytes_little(&input, 1);
         send_piece(decoder, way, type, bytes_take(&input, MIN(length, input.rest.length)));
         if (!decoder_has_subject(decoder, 0))
-            events_set_subject(decoder);
+            events_set_subjects(decoder, "i", type % 2 ? RULE_CASCADE : RULE_SET);
         assert(journal->end >= before);
     }
     events_send(decoder, XID, SPAN(""), SPAN(""));
-    for (const struct entity *entity = entities()->items; entity; entity = entity->next_list) {
-        struct records records = {.from = {EVENTS_START, 0}};
-        journal_read(journal, entity, journal_position(journal, journal->end), &records);
-        for (size_t i = 0; i < records.ids.count; i++)
-            assert(id_is_valid(entity->table, span_of(records.ids.items[i])));
-        texts_free(&records.ids);
+    struct page page = {.from = {EVENTS_START, 0}};
+    decoder_read(decoder, journal_position(journal, journal->end), &page);
+    for (size_t i = 0; i < page.invalidations.count; i++) {
+        const struct invalidation *share = &page.invalidations.items[i];
+        for (const char *id = NULL; (id = invalidations_next_id(share, id));)
+            assert(id_is_valid(entities()->items[share->entity].table, span_of(id)));
     }
+    invalidations_free(&page.invalidations);
     decoder_free(decoder);
     return 0;
 }

@@ -242,12 +242,9 @@ def test_a_large_transaction(follow, sql, count, causes):
     assert node.metric("sweeps_total") == flushes + len(causes) and node.get("/item/1").source != "loaded"
 
 
-def test_a_purge_reaches_a_node_that_misses_its_notice(follow, sql, to_redis):
+def test_a_purge_reaches_every_node(follow, sql):
     nodes = follow(), follow()
-    for node in nodes:
-        node.allow_log("Redis is down")  # Once the silent link has timed out.
     for n, what in enumerate((["item", 1], ["item", "--all"]), 1):
-        to_redis.forget_links_that_sent(b"SUBSCRIBE")
         sql(f"SET sql_log_bin = 0; UPDATE items SET v = {n} WHERE id = 1")
         assert "warning" not in nodes[0].run("purge", *what)
         assert_right(sql, *nodes)
@@ -277,16 +274,18 @@ def test_check_and_the_node_name_each_missing_privilege_and_setting(new_node, sq
     assert_right(sql, node)
 
 
-def test_init_chooses_the_binlog_where_it_can(new_node, sql, set_global):
+def test_auto_chooses_the_binlog_only_where_it_can_be_read(new_node, sql, set_global):
     node = new_node(mysql=dict(feed=None))
 
     def chooses(user="root"):
         node.configure(mysql=dict(user=user))
-        return "feed = binlog" in node.run("init", "tb_shop")
+        return "there is no feed" not in shopcache("check", "-c", node.config).stdout
 
     user = sql.add_user(f"SELECT ON {sql.name}.*", "REPLICATION CLIENT ON *.*")
     assert chooses() and not chooses(**user)
     set_global(binlog_row_image="MINIMAL")
+    assert chooses()
+    set_global(binlog_format="MIXED")
     assert not chooses()
 
 

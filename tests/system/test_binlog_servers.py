@@ -1,16 +1,21 @@
 """feed = binlog, and what happens to its server: commits that wait, restarts, restores and replicas."""
 
 import contextlib
+import re
+import resource
 import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 import items
 from items import assert_right, settle
-from servers import GTID_OPTIONS, MYSQL8, SERVER_OPTIONS, Database, mysql_tls_options, wait_until
+from node import BULK, shopcache
+from proxy import Proxy
+from servers import GTID_OPTIONS, IS_SANITIZED, MYSQL8, SERVER_OPTIONS, Database, mysql_tls_options, wait_until
 from test_primary import REPLICA, catch_up, may_be_stale, replicate
 
 pytestmark = pytest.mark.binlog
@@ -46,8 +51,8 @@ def node(follow):
 
 
 def wait_for_passes(to_redis):
-    """Each of the keeper's passes renews the lease. A sync will not do: on MySQL, it waits for a held commit."""
-    to_redis.wait_for("shopcache:{item}:lease", 3)
+    """Each of the keeper's passes reads the checkpoint. A sync will not do: on MySQL, it waits for a held commit."""
+    to_redis.wait_for("shopcache:checkpoint", 4)
 
 
 def change(sql, id=1):
@@ -163,11 +168,13 @@ def test_a_clean_restart_of_mysql_costs_no_flush(node, sql):
         assert_right(sql, node)
 
 
-def test_an_idle_entitys_checkpoint_leaves_a_file_that_is_then_purged(node, sql, redis):
+def test_an_idle_checkpoint_leaves_a_file_that_is_then_purged(node, sql, redis):
+    def file_of_checkpoint():
+        return int(redis.get(*redis.keys("shopcache:checkpoint:*")).split()[1]) >> 36
+
     with flushes(node, 0):
-        before = redis.get("shopcache:{item}:binlog")
         purge_old_files(sql)
-        wait_until(lambda: redis.get("shopcache:{item}:binlog") != before)
+        wait_until(lambda: file_of_checkpoint() == int(files(sql)[-1].partition(".")[2]))
         node.stop()
         assert_right(sql, node.start())
 
@@ -225,7 +232,7 @@ def test_a_restore_of_the_data_folder(node, sql, how, is_node_down):
 
 
 @pytest.mark.slow
-def test_a_crash_is_a_gap_since_the_binlog_may_lack_its_last_changes(node, sql):
+def test_a_crash_flushes_since_the_binlog_may_lack_its_last_changes(node, sql):
     sql("SET GLOBAL innodb_flush_log_at_trx_commit = 1; SET sql_log_bin = 0; UPDATE items SET v = 1")
     sql.server.stop(signal.SIGKILL)
     sql.server.start()
@@ -233,7 +240,7 @@ def test_a_crash_is_a_gap_since_the_binlog_may_lack_its_last_changes(node, sql):
 
 
 @pytest.mark.slow
-def test_a_reset_binlog_and_a_period_with_none(node, sql, redis, to_mysql, to_redis):
+def test_a_reset_binlog_and_a_period_with_none(node, sql, redis):
     is_new = MYSQL8 and sql.value("SELECT VERSION()") >= "8.2"
     for _ in range(2):
         paused = node.pause("keeper")
@@ -244,7 +251,7 @@ def test_a_reset_binlog_and_a_period_with_none(node, sql, redis, to_mysql, to_re
         change(sql, 2)
         assert_right(sql, node)
 
-    logging, checkpoint = sql.server.options, redis.get("shopcache:{item}:binlog")
+    logging, lease = sql.server.options, redis.get("shopcache:{item}:lease")
     for sql.server.options in ([], logging):
         sql.server.stop(signal.SIGTERM)
         sql.server.start()
@@ -255,17 +262,8 @@ def test_a_reset_binlog_and_a_period_with_none(node, sql, redis, to_mysql, to_re
             assert "log_bin = binlog" in node.run("check", status=1)
             wait_until(lambda: "binlog cannot be followed" in node.bypass_reason("item"))
             change(sql)
-            wait_until(lambda: not redis.exists("shopcache:{item}:binlog", "shopcache:{coded}:binlog"))
-
-            # Cut off, it leaves alone what other nodes write once the binlog is back.
-            to_mysql.refuse()
-            wait_until(lambda: node.get("/readyz").status == 503)
-            to_redis.wait_for("shopcache:{item}:lease")
-            redis.set("shopcache:{item}:binlog", checkpoint)
-            wait_for_passes(to_redis)
-            assert redis.delete("shopcache:{item}:binlog") == 1
+            wait_until(lambda: redis.get("shopcache:{item}:lease") != lease)
             node.stop()
-            to_mysql.restore()
     assert_right(sql, node.start())
 
 
@@ -307,6 +305,58 @@ def test_a_server_that_requires_tls_and_ignores_the_case_of_names(new_mysql, new
         assert node.shop(1).json.get("data") == wanted
 
 
+@pytest.mark.parametrize("has_tls", [False, True], ids=["plain", "tls"])
+@pytest.mark.slow
+def test_a_row_of_150_mb_costs_little_memory_and_flushes_only_its_own_table(new_mysql, new_node, certificates, has_tls):
+    def start():
+        keeper, = node.start().pids("keeper")
+        if not IS_SANITIZED:  # A sanitizer reserves terabytes.
+            resource.prlimit(keeper, resource.RLIMIT_DATA, (256 << 20, 256 << 20))
+        return keeper
+
+    def peak(keeper):
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{keeper}/status").read_text())[1]) << 10
+
+    server = new_mysql(*SERVER_OPTIONS["binlog"], "--max-allowed-packet=200M",
+                       *mysql_tls_options(certificates, "own") * has_tls)
+    sql, other = Database(server, feed="binlog"), Database(server)
+    items.create(sql, ", picture LONGBLOB")
+    other("CREATE TABLE files (id INT PRIMARY KEY, body LONGBLOB) ENGINE = MyISAM")
+    tls = dict(tls="required" if has_tls else "off")
+    node = new_node(**items.SECTIONS, shop=None, mysql=sql.settings | tls | BULK)
+    keeper = start()
+    assert_right(sql, node)
+    with flushes(node, 0):
+        other("INSERT INTO files VALUES (1, REPEAT('x', 150000000))")
+        change(sql)
+        node.catch_up()
+        assert_right(sql, node)
+        assert IS_SANITIZED or peak(keeper) < 100 << 20
+
+        node.stop()
+        other("UPDATE files SET id = 2")  # The event has the row twice.
+        change(sql)
+        keeper = start()
+        node.catch_up()
+        assert_right(sql, node)
+    with flushes(node, 1):
+        sql("UPDATE items SET v = 9, picture = REPEAT('x', 20000000) WHERE id = 1")
+        node.catch_up()
+        assert_right(sql, node)
+    assert node.pids("keeper") == [keeper] and (IS_SANITIZED or peak(keeper) < 100 << 20)
+
+
+def follow_advice(node, sql):
+    """Runs the statements that `check` gives, until it passes. Returns them."""
+    advice = ""
+    while (result := shopcache("check", "-c", node.config)).returncode:
+        found = re.search(r"Run (.*;)", result.stdout)
+        assert found and found[1] not in advice, result.stdout
+        sql(found[1])
+        advice += found[1]
+    return advice
+
+
 @pytest.fixture
 def replica(sql, new_mysql, request):
     updates = f"--log-{REPLICA.lower()}-updates={getattr(request, 'param', 'ON')}"
@@ -322,9 +372,8 @@ def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, ne
     user = sql.add_user(f"SELECT ON {sql.name}.*", "REPLICATION SLAVE, REPLICATION CLIENT ON *.*")
     catch_up(replica, sql)
     nodes = [new_node(**items.SECTIONS, mysql=replica.settings | user) for _ in range(2)]
-    if not MYSQL8:
-        assert "GRANT SLAVE MONITOR" in nodes[0].run("check", status=1)
-        replica(f"GRANT SLAVE MONITOR ON *.* TO {sql.name}@localhost")
+    advice = follow_advice(nodes[0], replica)
+    assert ("performance_schema" if MYSQL8 else "GRANT SLAVE MONITOR") in advice and "_HEARTBEAT_PERIOD = 1;" in advice
     assert "a replica that logs its own updates" in nodes[0].run("check")
     assert_right(sql, *(node.start() for node in nodes), status=409)
     assert "replica" in nodes[0].request("PATCH", "/item/1", {"v": 9}).refusal(503)
@@ -338,8 +387,47 @@ def test_nodes_serve_from_one_replica_and_say_when_it_is_behind(replica, sql, ne
         assert node.request("PATCH", "/item/1", {"v": 9}).status == 503
     replica(f"START {REPLICA}")
     catch_up(replica, sql)
+    for node in nodes:
+        node.wait_for_log("the replica has caught up")
     assert_right(sql, *nodes, status=409)
     assert not may_be_stale(nodes[0].get("/item/1"))
+
+
+@pytest.mark.slow
+def test_a_replica_whose_link_goes_silent_is_behind_within_max_lag(sql, new_mysql, new_node, clock):
+    server = new_mysql(*sql.server.options, "--server-id=2", "--read-only", f"--log-{REPLICA.lower()}-updates=ON")
+    replica = Database(server, sql.name)
+    with contextlib.closing(Proxy(sql.server.port)) as link:
+        replicate(replica, sql)
+        port = "REPLICATION SOURCE TO SOURCE" if MYSQL8 else "MASTER TO MASTER"
+        name = port.split()[-1]
+        file, offset = replica(f"SHOW {REPLICA} STATUS")[0][5:7]
+        replica(f"""STOP {REPLICA}; CHANGE {port}_PORT = {link.port}, {name}_LOG_FILE = '{file}',
+                    {name}_LOG_POS = {offset}, {name}_HEARTBEAT_PERIOD = 0.2; START {REPLICA}""")
+        items.create(sql)
+        catch_up(replica, sql)
+        node = new_node(**items.SECTIONS, shop=None, mysql=replica.settings | dict(max_lag="1m")).start()
+        node.allow_log("the replica has stopped")
+        assert_right(sql, node, status=409)
+
+        # With no writes, heartbeats alone show that the link is alive.
+        clock.advance(70)
+        node.sync(409)
+        wait_until(lambda: not may_be_stale(node.get("/item/1")))
+
+        link.freeze()
+        change(sql)
+        time.sleep(0.5)  # What had passed the proxy has arrived by then.
+        node.sync(409)
+        clock.advance(59)
+        node.sync(409)
+        assert replica(f"SHOW {REPLICA} STATUS")[0][32] == 0  # The server itself reports no lag.
+        assert may_be_stale(node.get("/item/1")) and node.metric("replica_behind") == 1
+
+        link.restore()
+        wait_until(lambda: not node.metric("replica_behind"))
+        catch_up(replica, sql)
+        assert_right(sql, node, status=409)
 
 
 @pytest.mark.parametrize("replica", ["OFF"], indirect=True)
@@ -361,7 +449,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(replica, node, sql, t
     to_mysql.target_port = replica.server.port
     node.wait_for_log("now leads to another server")
     node.sync()
-    redis.delete(*redis.keys("shopcache:*:lease"))  # They name the old server, and would last for 5 s more.
+    redis.delete(*redis.keys("shopcache:*:lease"))  # They name the old server, whose heartbeat lasts for 5 s more.
     settle(node)
     assert node.request("PATCH", "/item/2", {"v": 9}).status == 200
     assert_right(replica, node)

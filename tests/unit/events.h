@@ -15,7 +15,10 @@ enum {
     XID = 16,
     TABLE_MAP = 19,
     INSERTED = 23,
+    UPDATED = 24,
+    DELETED = 25,
     GTID = 34,
+    PARTIAL_UPDATE = 39,
     PAYLOAD = 40,
     COMPRESSED_INSERTED = 166,
 };
@@ -41,15 +44,27 @@ static inline void events_add(struct buf *out, int64_t at, uint8_t type, struct 
     buf_add(out, rest);
 }
 
+/* Sends an event in pieces of `size` bytes, but for a first that is long enough for its fields. */
+static inline bool events_send_pieces(struct decoder *decoder, struct span event, size_t size)
+{
+    bool is_taken = true;
+    for (size_t length = MAX(size, 64); is_taken && event.length; length = size) {
+        struct span piece = span_take_front(&event, MIN(length, event.length));
+        /* With no room behind it, so that a sanitizer sees a read past its end. */
+        char *exact = memcpy(must_have(malloc(piece.length)), piece.data, piece.length);
+        is_taken = decoder_take(decoder, (struct span){exact, piece.length});
+        free(exact);
+    }
+    return is_taken;
+}
+
 static inline bool events_send(struct decoder *decoder, uint8_t type, struct span start,
                                struct span rest)
 {
     struct buf event = {0};
     events_add(&event, decoder->at, type, start, rest);
-    /* With no room behind it, so that a sanitizer sees a read past its end. */
-    char *exact = must_have(realloc(event.data, event.length));
-    bool is_taken = decoder_take(decoder, (struct span){exact, event.length});
-    free(exact);
+    bool is_taken = events_send_pieces(decoder, buf_span(&event), 1 << 16);
+    buf_free(&event);
     return is_taken;
 }
 
@@ -58,15 +73,27 @@ static inline bool events_send_query(struct decoder *decoder, struct span sql)
     return events_send(decoder, QUERY, SPAN("\0\0\0\0\0\0\0\0\2\0\0\0\0db\0"), sql);
 }
 
-/* Has the first source be db.t, which a cascade from db.p's deletions and first column reaches. */
-static inline void events_set_subject(struct decoder *decoder)
+/*
+ * Has each source be the table of its name in db. The first is the child of db.p, whose one column
+ * is referenced by the child's column `child`, with `rule` on deletion and on update.
+ */
+static inline void events_set_subjects(struct decoder *decoder, const char *child, enum rule rule)
 {
-    struct subject subject = {0};
-    subject_add(&subject, "db", "t", &(struct watched){0});
-    subject_add(&subject, "db", "p",
-                &(struct watched){
-                    .has_deletes = true, .has_updates = true, .column_count = 1, .columns = {1}});
-    decoder_set_subject(decoder, 0, subject);
+    const struct entities *entities = decoder->toucher.entities;
+    for (size_t i = 0; i < entities->source_count; i++) {
+        struct subject subject = {0};
+        struct watched parent = {.has_deletes = true,
+                                 .has_updates = true,
+                                 .column_count = 1,
+                                 .columns = {1},
+                                 .link = {.on_delete = rule, .on_update = rule}};
+        subject_add(&subject, "db", entities->items[i].config->table, &(struct watched){0});
+        if (!i) {
+            texts_add(&parent.link.child_columns, span_of(child));
+            subject_add(&subject, "db", "p", &parent);
+        }
+        decoder_set_subject(decoder, i, subject);
+    }
 }
 
 /* A decoder at the start of a file whose events have no checksums. */
@@ -74,7 +101,7 @@ static inline struct decoder *events_start(const struct entities *entities)
 {
     struct decoder *decoder = decoder_new(entities);
     decoder_restart(decoder, EVENTS_START);
-    events_set_subject(decoder);
+    events_set_subjects(decoder, "i", RULE_CASCADE);
     if (!events_send(decoder, FORMAT, SPAN("\0sum."), SPAN("")))
         abort();
     return decoder;

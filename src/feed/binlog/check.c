@@ -1,5 +1,6 @@
 #include "feed/binlog/check.h"
 
+#include "base/clock.h"
 #include "base/finding.h"
 #include "feed/binlog/obstacle.h"
 #include "feed/binlog/stream.h"
@@ -81,6 +82,19 @@ static bool check_server(struct db *db, const char *account)
     return check_stream(db, account) && is_healthy;
 }
 
+static bool lacks_heartbeats(const struct db *db)
+{
+    bool is_new = !db_is_mariadb(db) && db_version(db) >= 80023;
+    const char *replica = is_new ? "REPLICA" : "SLAVE";
+    return finding_report(
+        FAILED,
+        "the replica gets heartbeats too seldom to tell a quiet source from a silent link, so "
+        "responses say that they may be stale whenever the source is quiet." ADVICE
+        "Run STOP %s; CHANGE %s_HEARTBEAT_PERIOD = %g; START %s; on the replica, for each source.",
+        replica, is_new ? "REPLICATION SOURCE TO SOURCE" : "MASTER TO MASTER",
+        (double)primacy_period(db_config(db)) / (double)SECOND, replica);
+}
+
 static bool check_replica(const struct db *db, const struct primacy *primacy, const char *account)
 {
     if (primacy->bypass == BYPASS_REPLICA)
@@ -93,6 +107,16 @@ static bool check_replica(const struct db *db, const struct primacy *primacy, co
             "this user may not see how far behind the replica is, so every response "
             "says that it may be stale",
             "SLAVE MONITOR ON *.*", account);
+    if (primacy->hides_heartbeats)
+        return finding_report(
+            FAILED,
+            "this user may not see the replica's heartbeats, so responses say that they may be "
+            "stale whenever the source is quiet." ADVICE
+            "Run GRANT SELECT ON performance_schema.replication_connection_status TO %s; "
+            "GRANT SELECT ON performance_schema.replication_connection_configuration TO %s;",
+            account, account);
+    if (primacy->lacks_heartbeats)
+        return lacks_heartbeats(db);
     return primacy->replica != REPLICA_BEHIND || finding_report(WARNING, REPLICA_IS_BEHIND);
 }
 
@@ -131,9 +155,9 @@ static bool check_subject(struct db *db, const struct entity *entity, const char
         column_quote(&text, parent->table);
     }
     if (subject.count > 1 && (db_is_mariadb(db) || db_version(db) < 90600))
-        finding_report(WARNING,
-                       "%s: this server logs no rows for a foreign key's cascade, so all its "
-                       "entries are invalidated at each %s",
+        finding_report(OK,
+                       "%s: this server logs no rows for a foreign key's cascade, so it is "
+                       "flushed at each %s",
                        name, buf_text(&text));
     subject_free(&subject);
     buf_free(&obstacle.table);

@@ -1,6 +1,5 @@
 #include "feed/binlog/decoder.h"
 
-#include "feed/binlog/unpack.h"
 #include "query/change.h"
 
 #include <xxhash.h>
@@ -53,20 +52,17 @@ enum {
 #define MARIADB_STANDALONE 1
 #define CHECKSUM_SIZE 4
 
-struct event {
-    uint64_t time;
-    uint64_t type;
-    uint64_t server;
-    uint32_t end; /* the low 32 bits of the offset at which the event ends, or 0 */
-    uint64_t flags;
-    struct bytes body;
-};
+/* The CRC-32 of any bytes that end with their own CRC-32. */
+#define CHECKSUM_RESIDUE 0x2144DF1C
+
+static void take_unpacked(void *decoder, struct span text);
 
 struct decoder *decoder_new(const struct entities *entities)
 {
     struct decoder *decoder = NEW(struct decoder, 1);
     decoder->journal = journal_new(entities);
     decoder->toucher.entities = entities;
+    decoder->payload = (struct payload){take_unpacked, .argument = decoder};
     watchers_init(&decoder->toucher.watchers, entities->source_count);
     return decoder;
 }
@@ -74,6 +70,8 @@ struct decoder *decoder_new(const struct entities *entities)
 void decoder_free(struct decoder *decoder)
 {
     touch_free(&decoder->toucher);
+    unpack_end(&decoder->payload);
+    buf_free(&decoder->body);
     xa_free(&decoder->xa);
     journal_free(decoder->journal);
     free(decoder);
@@ -107,6 +105,9 @@ void decoder_restart(struct decoder *decoder, int64_t from)
 void decoder_resume(struct decoder *decoder, int64_t nonce)
 {
     touch_reset(&decoder->toucher);
+    unpack_end(&decoder->payload);
+    buf_clear(&decoder->body);
+    decoder->missing = 0;
     decoder->at = decoder->journal->end;
     decoder->nonce = nonce;
     decoder->has_file = decoder->has_checksums = decoder->has_stopped = false;
@@ -119,7 +120,7 @@ void decoder_set_subject(struct decoder *decoder, size_t source, struct subject 
     if (subject.count && !decoder_has_subject(decoder, source))
         journal_add_flush(decoder->journal, &toucher->entities->items[source], CAUSE_SCHEMA);
     watchers_set(&toucher->watchers, source, subject);
-    if (decoder->state != BETWEEN_TRANSACTIONS)
+    if (decoder->state != BETWEEN_TRANSACTIONS || decoder->payload.stream)
         touch_source(toucher, source, CAUSE_SCHEMA);
 }
 
@@ -143,7 +144,7 @@ static struct event read_header(struct span text)
     event.time = bytes_little(&event.body, 4);
     event.type = bytes_little(&event.body, 1);
     event.server = bytes_little(&event.body, 4);
-    event.body.is_short |= bytes_little(&event.body, 4) != text.length;
+    event.length = (uint32_t)bytes_little(&event.body, 4);
     event.end = (uint32_t)bytes_little(&event.body, 4);
     event.flags = bytes_little(&event.body, 2);
     return event;
@@ -184,22 +185,25 @@ static void take_query(struct decoder *decoder, struct event event)
         body->rest =
             unpack_event(&toucher->unpacked, *body) ? buf_span(&toucher->unpacked) : SPAN("");
     struct statement statement = statement_read(database, body->rest);
+    if (event.is_cut) {
+        statement.kind = STATEMENT_ANYTHING;
+        statement.is_vague = true;
+    }
     switch (statement.kind) {
     case STATEMENT_BEGIN:
         decoder->state = IN_TRANSACTION;
-        return;
+        break;
     case STATEMENT_XA_COMMIT:
     case STATEMENT_XA_ROLLBACK:
         end_xa(decoder, &statement);
         /* fall through */
     case STATEMENT_END:
         decoder->state = BETWEEN_TRANSACTIONS;
-        return;
-    case STATEMENT_NOTHING:
         break;
     default:
         touch_statement(toucher, &statement);
     }
+    buf_free(&statement.tables);
     if (decoder->state == IN_STATEMENT)
         decoder->state = BETWEEN_TRANSACTIONS;
 }
@@ -230,6 +234,7 @@ static bool take_rows(struct decoder *decoder, struct event event)
         if (event.type - families[i].first <= ROWS_DELETED) {
             struct rows_type type = families[i].type;
             type.kind = (enum rows_kind)(event.type - families[i].first);
+            type.is_cut = event.is_cut;
             touch_rows(&decoder->toucher, type, event.body);
             return true;
         }
@@ -261,7 +266,9 @@ static void take_content(struct decoder *decoder, struct event event)
         touch_map(toucher, event.body);
         break;
     case EVENT_PARTIAL_UPDATE:
-        touch_rows(toucher, (struct rows_type){ROWS_UPDATED, true, .has_partial_json = true},
+        touch_rows(toucher,
+                   (struct rows_type){ROWS_UPDATED, true, .has_partial_json = true,
+                                      .is_cut = event.is_cut},
                    event.body);
         break;
     case EVENT_XID:
@@ -297,12 +304,14 @@ static void take_content(struct decoder *decoder, struct event event)
 
 static void take_unpacked(void *decoder, struct span text)
 {
-    take_content(decoder, read_header(text));
+    struct event event = read_header(text);
+    event.is_cut = text.length < event.length;
+    take_content(decoder, event);
 }
 
-static void take_payload(struct decoder *decoder, struct bytes body)
+static void end_payload(struct decoder *decoder)
 {
-    if (!unpack_transaction(body, take_unpacked, decoder) || decoder->state != BETWEEN_TRANSACTIONS)
+    if (!unpack_end(&decoder->payload) || decoder->state != BETWEEN_TRANSACTIONS)
         touch_everything(&decoder->toucher, CAUSE_OTHER);
     decoder->state = BETWEEN_TRANSACTIONS;
 }
@@ -345,16 +354,6 @@ static bool take_format(struct decoder *decoder, struct event event)
     return true;
 }
 
-static bool take_checksum(struct event *event, struct span text)
-{
-    if (event->body.rest.length < CHECKSUM_SIZE)
-        return false;
-    event->body.rest.length -= CHECKSUM_SIZE;
-    struct span covered = span_take_front(&text, text.length - CHECKSUM_SIZE);
-    return crc32_z(0, (const Bytef *)covered.data, covered.length) ==
-           bytes_little(&(struct bytes){text, false}, CHECKSUM_SIZE);
-}
-
 static void end_transaction(struct decoder *decoder, bool has_content)
 {
     struct journal *journal = decoder->journal;
@@ -366,21 +365,21 @@ static void end_transaction(struct decoder *decoder, bool has_content)
     touch_reset(&decoder->toucher);
 }
 
+static bool is_ignored(uint64_t type)
+{
+    return type == EVENT_HEARTBEAT || type == EVENT_HEARTBEAT_V2 ||
+           type == MARIADB_START_ENCRYPTION;
+}
+
 /*
  * A Stop event does not move the journal's end, so that a stream which resumes from that end
  * receives the Stop again, and does not mistake the shutdown for a crash.
  */
-bool decoder_take(struct decoder *decoder, struct span text)
+static bool take_event(struct decoder *decoder, struct event event)
 {
-    struct event event = read_header(text);
-    bool was_inside = decoder->state != BETWEEN_TRANSACTIONS;
-    if (event.body.is_short)
-        return false;
-    if (event.type == EVENT_HEARTBEAT || event.type == EVENT_HEARTBEAT_V2 ||
-        event.type == MARIADB_START_ENCRYPTION)
+    if (is_ignored(event.type))
         return true;
-    if (event.type == EVENT_FORMAT ? !take_format(decoder, event)
-                                   : decoder->has_checksums && !take_checksum(&event, text))
+    if (event.type == EVENT_FORMAT && !take_format(decoder, event))
         return false;
     if (event.type == EVENT_ROTATE)
         return take_rotation(decoder, event);
@@ -388,14 +387,61 @@ bool decoder_take(struct decoder *decoder, struct span text)
     if (!decoder->has_file || decoder->has_stopped)
         return decoder->has_file;
     if (event.type == EVENT_PAYLOAD)
-        take_payload(decoder, event.body);
+        end_payload(decoder);
     else if (event.type != EVENT_FORMAT)
         take_content(decoder, event);
     if (event.flags & ARTIFICIAL || (event.type == EVENT_FORMAT && !event.end))
         return true;
     /* Since 11.4, MariaDB gives most events no end offset, so their lengths are added up. */
-    decoder->at += event.end ? (uint32_t)(event.end - (uint32_t)decoder->at) : (int64_t)text.length;
+    decoder->at += event.end ? (uint32_t)(event.end - (uint32_t)decoder->at) : event.length;
     if (decoder->state == BETWEEN_TRANSACTIONS)
-        end_transaction(decoder, was_inside);
+        end_transaction(decoder, decoder->was_inside);
     return true;
+}
+
+/* Adds a piece to the event's body. An event that comes in one piece is not copied. */
+static void gather(struct decoder *decoder, struct span part, bool is_whole)
+{
+    struct event *event = &decoder->event;
+    if (event->type == EVENT_PAYLOAD) {
+        unpack_payload(&decoder->payload, (struct bytes){part, false});
+    } else if (!is_whole) {
+        size_t room = EVENT_MAX_BYTES - decoder->body.length;
+        event->is_cut |= part.length > room;
+        buf_add(&decoder->body, (struct span){part.data, MIN(part.length, room)});
+    }
+    event->body.rest = is_whole ? part : buf_span(&decoder->body);
+}
+
+bool decoder_take(struct decoder *decoder, struct span piece)
+{
+    struct event *event = &decoder->event;
+    struct span part = piece;
+    bool is_first = !decoder->missing;
+    if (is_first) {
+        *event = read_header(piece);
+        part = event->body.rest;
+        decoder->missing = event->length;
+        decoder->checksum = 0;
+        decoder->was_inside = decoder->state != BETWEEN_TRANSACTIONS;
+    }
+    size_t trailer =
+        decoder->has_checksums && event->type != EVENT_FORMAT && !is_ignored(event->type)
+            ? CHECKSUM_SIZE
+            : 0;
+    if (event->body.is_short || piece.length > decoder->missing ||
+        event->length < EVENT_HEADER_SIZE + trailer)
+        return false;
+    decoder->missing -= piece.length;
+    if (trailer)
+        decoder->checksum = crc32_z(decoder->checksum, (const Bytef *)piece.data, piece.length);
+    if (decoder->missing < trailer)
+        part.length -= MIN(part.length, trailer - decoder->missing);
+    gather(decoder, part, is_first && !decoder->missing);
+    if (decoder->missing)
+        return true;
+    bool is_taken =
+        (!trailer || decoder->checksum == CHECKSUM_RESIDUE) && take_event(decoder, *event);
+    buf_clear(&decoder->body);
+    return is_taken;
 }

@@ -12,6 +12,7 @@
 
 #include "feed/binlog/journal.h"
 #include "feed/binlog/touch.h"
+#include "feed/binlog/unpack.h"
 #include "feed/binlog/xa.h"
 
 /* What ends at a position. */
@@ -19,6 +20,17 @@ enum ending {
     ENDING_UNKNOWN,
     ENDING_TRANSACTION,
     ENDING_OTHER, /* an event of the server's own, or whatever came before the journal */
+};
+
+struct event {
+    uint64_t time;
+    uint64_t type;
+    uint64_t server;
+    uint32_t length;
+    uint32_t end; /* the low 32 bits of the offset at which the event ends, or 0 */
+    uint64_t flags;
+    struct bytes body;
+    bool is_cut; /* `body` is only the start; see EVENT_MAX_BYTES */
 };
 
 struct decoder {
@@ -30,6 +42,14 @@ struct decoder {
 
     int64_t ends[4096]; /* a ring of the latest values of journal->end; negated for ENDING_OTHER */
     size_t end_count;
+
+    /* The event that is being read, which may come in pieces. */
+    struct event event;
+    uint64_t missing; /* how many of its bytes have yet to come */
+    unsigned long checksum;
+    struct buf body;
+    struct payload payload;
+    bool was_inside; /* it began inside a transaction */
 
     int64_t at;    /* the end of the last event */
     int64_t nonce; /* the nonce that the stream's first file must have; 0 accepts any */
@@ -85,9 +105,10 @@ void decoder_read(const struct decoder *decoder, struct position head, struct pa
 enum ending decoder_ending(const struct decoder *decoder, int64_t number);
 
 /*
- * Decodes one event, and keeps no pointer into it. An event that completes a transaction adds the
- * transaction's records to the journal and moves the journal's end. Returns false if the event is
- * damaged, or if the stream cannot be the continuation of the journal (it is another file, or goes
- * backwards). The caller must then abandon the stream.
+ * Decodes an event, or the next piece of one, and keeps no pointer into it. The first piece has to
+ * hold the event's header and the fields that follow it. An event that completes a transaction adds
+ * that to the journal and moves the journal's end. Returns false if the event is damaged, or if the
+ * stream cannot be the continuation of the journal (it is another file, or goes backwards). The
+ * caller must then abandon the stream.
  */
-MUST_CHECK bool decoder_take(struct decoder *decoder, struct span event);
+MUST_CHECK bool decoder_take(struct decoder *decoder, struct span piece);

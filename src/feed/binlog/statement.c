@@ -1,17 +1,15 @@
 #include "feed/binlog/statement.h"
 
-#include "base/buf.h"
+#include "feed/binlog/lexer.h"
 
 #include <ctype.h>
 #include <strings.h>
 #include <xxhash.h>
 
-#define FILLS_TABLE (STATEMENT_DATABASE + 1)
-
-/* A statement's kind, by its first words. The first match wins. */
+/* The statements whose first words say all. The first match wins. */
 static const struct {
     const char *words;
-    int kind;
+    enum statement_kind kind;
 } openings[] = {
     {"BEGIN", STATEMENT_BEGIN},
     {"COMMIT", STATEMENT_END},
@@ -29,81 +27,33 @@ static const struct {
     {"REVOKE", STATEMENT_NOTHING},
     {"SET PASSWORD", STATEMENT_NOTHING},
     {"SET DEFAULT ROLE", STATEMENT_NOTHING},
-    {"DROP DATABASE", STATEMENT_DATABASE},
-    {"DROP SCHEMA", STATEMENT_DATABASE},
-    {"CREATE OR REPLACE DATABASE", STATEMENT_DATABASE},
-    {"CREATE OR REPLACE SCHEMA", STATEMENT_DATABASE},
-    {"CREATE TABLE", FILLS_TABLE},
-    {"CREATE TEMPORARY TABLE", FILLS_TABLE},
-    {"CREATE OR REPLACE TABLE", FILLS_TABLE},
-    {"CREATE OR REPLACE TEMPORARY TABLE", FILLS_TABLE},
-    {"ALTER", STATEMENT_TABLES},
-    {"CREATE", STATEMENT_TABLES},
-    {"DROP", STATEMENT_TABLES},
-    {"OPTIMIZE", STATEMENT_TABLES},
-    {"RENAME", STATEMENT_TABLES},
-    {"REPAIR", STATEMENT_TABLES},
-    {"TRUNCATE", STATEMENT_TABLES},
 };
 
-static bool is_letter(char c)
-{
-    return isalnum((unsigned char)c) || c == '_' || c == '$';
-}
-
-/* Two dashes start a comment only before a space or a control character: 1--1 is 2. */
-static bool take_dashes(struct span *sql)
-{
-    return sql->length > 2 && (unsigned char)sql->data[2] <= ' ' && span_take(sql, SPAN("--"));
-}
+/* After CREATE, ALTER or DROP, these words begin an object that holds no rows. */
+#define NO_TABLE "VIEW TRIGGER FUNCTION PROCEDURE EVENT USER ROLE DEFINER ALGORITHM SQL AGGREGATE"
 
 /*
- * Takes the next word, skipping white space and comments. The server executes a versioned comment
- * as SQL, so only the delimiters and version of such a comment are skipped.
+ * In DDL, the name of a table that the statement changes follows one of these, outside parentheses.
+ * LIKE and REFERENCES are not among them.
  */
-static struct span take_word(struct span *sql)
-{
-    for (;;) {
-        span_take_any(sql, " \t\r\n\f\v");
-        if (span_take(sql, SPAN("/*!")) || span_take(sql, SPAN("/*M!"))) {
-            span_take_digits(sql);
-        } else if (span_take(sql, SPAN("/*"))) {
-            const char *end = memmem(sql->data, sql->length, "*/", 2);
-            span_take_front(sql, end ? (size_t)(end - sql->data) : sql->length);
-        } else if (span_take(sql, SPAN("#")) || take_dashes(sql)) {
-            span_cut(sql, '\n');
-        } else if (!span_take(sql, SPAN("*/"))) {
-            break;
-        }
-    }
-    size_t length = 0;
-    while (length < sql->length && is_letter(sql->data[length]))
-        length++;
-    return span_take_front(sql, length);
-}
+#define BEFORE_TABLE "TABLE TABLES SEQUENCE EXISTS TRUNCATE RENAME TO AS ON , ="
+
+/* These may stand before a "(" without calling a stored function. */
+#define NO_CALL                                                                                    \
+    "VALUES IN AND OR NOT WHERE CONCAT IFNULL NAME_CONST ROUND UNIX_TIMESTAMP CURRENT_TIMESTAMP "  \
+    "UTC_TIMESTAMP"
 
 static bool starts_with(struct span text, struct span start)
 {
     return text.length >= start.length && strncasecmp(text.data, start.data, start.length) == 0;
 }
 
-/* Takes everything up to and including `keyword`, where that is outside quotes and comments. */
-static bool take_through(struct span *sql, const char *keyword)
+/* Takes every token up to and including `keyword`. */
+static bool take_through(struct lexer *lexer, const char *keyword)
 {
-    while (sql->length) {
-        struct span word = take_word(sql);
-        if (span_is_word(word, keyword))
+    for (struct token token; (token = lexer_next(lexer)).kind;)
+        if (lexer_is_any(token, keyword))
             return true;
-        if (word.length || !sql->length)
-            continue;
-        char quote = *span_take_front(sql, 1).data;
-        for (bool is_quoted = quote == '\'' || quote == '"' || quote == '`';
-             is_quoted && sql->length;) {
-            char c = *span_take_front(sql, 1).data;
-            is_quoted = c != quote;
-            span_take_front(sql, c == '\\' && quote != '`' && sql->length);
-        }
-    }
     return false;
 }
 
@@ -113,7 +63,7 @@ static bool starts_word(struct span sql, size_t at)
     size_t digits = at;
     while (digits && at - digits < strlen("100100") && isdigit((unsigned char)sql.data[digits - 1]))
         digits--;
-    return !at || !is_letter(sql.data[at - 1]) || (digits && sql.data[digits - 1] == '!');
+    return !at || !lexer_is_letter(sql.data[at - 1]) || (digits && sql.data[digits - 1] == '!');
 }
 
 /*
@@ -128,7 +78,7 @@ static bool has_name(struct span sql, const char *name)
             return true;
     for (size_t at = 0; at + word.length <= sql.length; at++)
         if (starts_with((struct span){sql.data + at, word.length}, word) && starts_word(sql, at) &&
-            (at + word.length == sql.length || !is_letter(sql.data[at + word.length])))
+            (at + word.length == sql.length || !lexer_is_letter(sql.data[at + word.length])))
             return true;
     return false;
 }
@@ -136,20 +86,16 @@ static bool has_name(struct span sql, const char *name)
 /*
  * Does a CREATE TABLE fill the table from a query? In row format the server removes the query
  * before logging, so one that remains was logged as a statement, and may call a function that
- * changes any table. If the SQL has a backslash or a non-ASCII byte, where a quoted string ends
- * depends on sql_mode and the character set. A SELECT then counts even if it seems to be quoted.
+ * changes any table. In doubtful SQL, a SELECT counts even if it seems to be quoted.
  */
 static bool has_query(struct span sql)
 {
-    for (struct span rest = sql; take_through(&rest, "VALUES");) {
-        struct span next = take_word(&rest);
-        if (!span_is_word(next, "LESS") && !span_is_word(next, "IN")) /* not a partition's */
+    struct lexer lexer = {.rest = sql};
+    for (struct token token; (token = lexer_next(&lexer)).kind;)
+        if (lexer_is_any(token, "SELECT") ||
+            (lexer_is_any(token, "VALUES") && !lexer_take_any(&lexer, "LESS IN"))) /* partitions */
             return true;
-    }
-    for (size_t i = 0; i < sql.length; i++)
-        if (sql.data[i] == '\\' || (unsigned char)sql.data[i] >= 0x80)
-            return has_name(sql, "SELECT");
-    return take_through(&sql, "SELECT");
+    return lexer.is_doubtful && has_name(sql, "SELECT");
 }
 
 uint64_t statement_hash_xid(struct span data, uint64_t first_length)
@@ -172,36 +118,149 @@ static uint64_t read_xid(struct span rest)
     return xid;
 }
 
+static bool is_name(struct token token)
+{
+    return token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED;
+}
+
+/* Takes `table` or `database`.`table`, and adds it. Returns its database, or an empty span. */
+static struct span take_table(struct statement *statement, struct lexer *lexer)
+{
+    struct span database = statement->database;
+    struct token name = lexer_next(lexer);
+    /* MariaDB reads TABLE .product as product, in the default database. */
+    lexer->is_doubtful |= lexer_is_any(name, ".");
+    if (is_name(name) && lexer_take_any(lexer, ".")) {
+        database = name.text;
+        name = lexer_next(lexer);
+    }
+    if (!is_name(name))
+        return SPAN("");
+    uint64_t hash = subject_hash(database, name.text);
+    buf_add(&statement->tables, (struct span){(const char *)&hash, sizeof hash});
+    return database;
+}
+
+/* Adds whatever stands where DDL has a table that it changes, up to any of the tokens `ends`. */
+static void find_tables(struct statement *statement, struct lexer lexer, const char *ends)
+{
+    size_t depth = 0;
+    for (struct token token; (token = lexer_next(&lexer)).kind;) {
+        if (lexer_is_any(token, ends))
+            break;
+        depth += lexer_is_any(token, "(");
+        depth -= depth && lexer_is_any(token, ")");
+        if (depth || !lexer_is_any(token, BEFORE_TABLE))
+            continue;
+        struct lexer ahead = lexer;
+        take_table(statement, &ahead);
+        statement->is_vague |= ahead.is_doubtful;
+    }
+    statement->is_vague |= lexer.is_doubtful;
+}
+
+static enum statement_kind read_ddl(struct statement *statement, struct lexer *lexer)
+{
+    struct lexer start = *lexer;
+    struct token verb = lexer_next(lexer);
+    bool creates = lexer_is_any(verb, "CREATE");
+    bool replaces = creates && lexer_take_all(lexer, "OR REPLACE");
+    if (lexer_is_any(verb, "CREATE ALTER DROP")) {
+        if (lexer_take_any(lexer, NO_TABLE))
+            return STATEMENT_NOTHING;
+        if (lexer_take_any(lexer, "DATABASE SCHEMA")) {
+            statement->is_vague = replaces || lexer_is_any(verb, "DROP");
+            return statement->is_vague ? STATEMENT_DATABASE : STATEMENT_NOTHING;
+        }
+    }
+    bool makes_table =
+        creates && (lexer_take_all(lexer, "TABLE") || lexer_take_all(lexer, "TEMPORARY TABLE"));
+    find_tables(statement, start, makes_table ? "( LIKE" : "");
+    if (creates && (makes_table || statement->is_vague) && has_query(statement->sql))
+        return STATEMENT_ANYTHING;
+    return lexer_is_any(verb, "TRUNCATE") ? STATEMENT_TRUNCATE : STATEMENT_TABLES;
+}
+
+/* May the rest of some DML call a stored function, or use another table, which may be a view? */
+static bool reaches_further(struct lexer *lexer)
+{
+    struct token earlier = {0};
+    struct token previous = {0};
+    for (struct token token; (token = lexer_next(lexer)).kind;
+         earlier = previous, previous = token) {
+        if (lexer_is_any(token, "SELECT TABLE FROM USING JOIN ;"))
+            return true;
+        if (!lexer_is_any(token, "(") || !is_name(previous))
+            continue;
+        /* With a space before its "(", NOW is the name of a stored function. */
+        bool is_now = lexer_is_any(previous, "NOW") &&
+                      previous.text.data + previous.text.length == token.text.data;
+        if (lexer_is_any(earlier, ".") || !(is_now || lexer_is_any(previous, NO_CALL)))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * DML runs its table's triggers, which this user may be unable to see. So its reach is known only
+ * in the schema `mysql`, where the server allows no triggers. Amazon RDS writes its heartbeat
+ * there.
+ */
+static enum statement_kind read_dml(struct statement *statement, struct token verb,
+                                    struct lexer *lexer)
+{
+    while (lexer_take_any(lexer, "LOW_PRIORITY HIGH_PRIORITY DELAYED IGNORE"))
+        continue;
+    bool is_insertion = lexer_is_any(verb, "INSERT REPLACE");
+    bool is_update = lexer_is_any(verb, "UPDATE");
+    bool is_simple = (is_update || lexer_take_any(lexer, is_insertion ? "INTO" : "FROM")) &&
+                     span_equals(take_table(statement, lexer), SPAN("mysql"));
+    struct lexer ahead = *lexer;
+    struct token next = lexer_next(&ahead);
+    is_simple &=
+        is_insertion || (is_update ? lexer_is_any(next, "SET")
+                                   : !next.kind || lexer_is_any(next, "WHERE ORDER LIMIT"));
+    if (is_simple && !reaches_further(lexer) && !lexer->is_doubtful)
+        return STATEMENT_ROWS;
+    buf_free(&statement->tables);
+    return STATEMENT_ANYTHING;
+}
+
+/* Leaves `lexer` after the tokens that have decided the kind. */
+static enum statement_kind read_kind(struct statement *statement, struct lexer *lexer)
+{
+    if (lexer_take_all(lexer, "SET STATEMENT"))
+        take_through(lexer, "FOR");
+    for (size_t i = 0; i < COUNT_OF(openings); i++)
+        if (lexer_take_all(lexer, openings[i].words))
+            return openings[i].kind;
+    struct lexer ahead = *lexer;
+    struct token verb = lexer_next(&ahead);
+    if (lexer_is_any(verb, "INSERT REPLACE UPDATE DELETE")) {
+        *lexer = ahead;
+        return read_dml(statement, verb, &ahead);
+    }
+    if (lexer_is_any(verb, "ALTER CREATE DROP OPTIMIZE RENAME REPAIR TRUNCATE"))
+        return read_ddl(statement, lexer);
+    statement->is_vague = true;
+    return STATEMENT_ANYTHING;
+}
+
 struct statement statement_read(struct span database, struct span sql)
 {
-    struct statement statement = {STATEMENT_ANYTHING, database, sql, 0};
-    struct span words[5];
-    struct span rest = sql;
-    if (!span_is_word(take_word(&rest), "SET") || !span_is_word(take_word(&rest), "STATEMENT") ||
-        !take_through(&rest, "FOR"))
-        rest = sql;
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        words[i] = take_word(&rest);
-    for (size_t i = 0; i < COUNT_OF(openings); i++) {
-        struct span wanted = span_of(openings[i].words);
-        bool fits = true;
-        for (const struct span *word = words; fits && wanted.length; word++) {
-            struct span next = span_cut(&wanted, ' ');
-            fits = word->length == next.length && starts_with(*word, next);
-        }
-        if (!fits)
-            continue;
-        statement.kind = openings[i].kind != FILLS_TABLE ? (enum statement_kind)openings[i].kind
-                         : has_query(sql)                ? STATEMENT_ANYTHING
-                                                         : STATEMENT_TABLES;
-        break;
+    struct statement statement = {.database = database, .sql = sql};
+    struct lexer lexer = {.rest = sql};
+    statement.kind = read_kind(&statement, &lexer);
+    if (lexer.is_doubtful) {
+        statement.kind = STATEMENT_ANYTHING;
+        statement.is_vague = true;
     }
     if (statement.kind == STATEMENT_XA_COMMIT || statement.kind == STATEMENT_XA_ROLLBACK)
-        statement.xid = read_xid(statement.sql);
+        statement.xid = read_xid(lexer.rest);
     return statement;
 }
 
-bool statement_names(const struct statement *statement, const struct watched *table)
+bool statement_may_name(const struct statement *statement, const struct watched *table)
 {
     return (span_is_word(statement->database, table->database) ||
             has_name(statement->sql, table->database)) &&

@@ -1,22 +1,18 @@
 #include "feed/binlog/stream.h"
 
 #include "base/clock.h"
-#include "db/session.h"
 #include "feed/binlog/place.h"
+#include "feed/binlog/wire.h"
 
+#include <errmsg.h>
 #include <fcntl.h>
 #include <mysqld_error.h>
 #include <pthread.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#ifdef MARIADB_PACKAGE_VERSION
-#include <mariadb_rpl.h>
-#endif
-
-/* The thread stops reading while this many bytes are queued. One event may be larger. */
+/* The thread stops reading while this many bytes are queued. */
 #define QUEUE_SIZE (1 << 20)
 
 /*
@@ -39,13 +35,10 @@ struct stream {
     pthread_t thread;
     int64_t woke_at;
     int64_t close_wakes; /* consecutive wakes that were less than FLOOD apart */
-#ifndef MARIADB_PACKAGE_VERSION
-    MYSQL_RPL request;
-#endif
 
     pthread_mutex_t lock; /* guards the next five */
     pthread_cond_t has_changed;
-    struct buf queue; /* events, each preceded by its length */
+    struct buf queue; /* pieces of events, each preceded by its length */
     int socket; /* a dup of the connection's socket, since the library may close its own; or -1 */
     bool is_closing;
     enum stream_state end;
@@ -56,51 +49,6 @@ struct stream {
     struct span rest;
     enum stream_state state;
 };
-
-/*
- * The server disconnects a binlog reader when another uses the same server id. So the id is random,
- * with the top bit set, which real servers seldom have.
- */
-static unsigned new_server_id(void)
-{
-    return randombytes_random() | 1U << 31;
-}
-
-#ifdef MARIADB_PACKAGE_VERSION
-static bool request_events(struct stream *stream, MYSQL *mysql)
-{
-    MARIADB_RPL *request = must_have(mariadb_rpl_init(mysql));
-    mariadb_rpl_optionsv(request, MARIADB_RPL_FILENAME, stream->file, strlen(stream->file));
-    mariadb_rpl_optionsv(request, MARIADB_RPL_START, (unsigned long)stream->offset);
-    mariadb_rpl_optionsv(request, MARIADB_RPL_SERVER_ID, new_server_id());
-    bool is_sent = mariadb_rpl_open(request) == 0;
-    mariadb_rpl_close(request);
-    return is_sent;
-}
-
-/* mariadb_rpl_fetch would also decode each event, and it misreads some of MySQL's. */
-static struct span fetch_packet(UNUSED struct stream *stream, MYSQL *mysql)
-{
-    unsigned long length = mysql_net_read_packet(mysql);
-    return mysql_errno(mysql) || length > UINT32_MAX - 1
-               ? SPAN("")
-               : (struct span){(const char *)mysql->net.read_pos, length};
-}
-#else
-static bool request_events(struct stream *stream, MYSQL *mysql)
-{
-    stream->request = (MYSQL_RPL){
-        .file_name = stream->file, .start_position = stream->offset, .server_id = new_server_id()};
-    return mysql_binlog_open(mysql, &stream->request) == 0;
-}
-
-static struct span fetch_packet(struct stream *stream, MYSQL *mysql)
-{
-    return mysql_binlog_fetch(mysql, &stream->request)
-               ? SPAN("")
-               : (struct span){(const char *)stream->request.buffer, stream->request.size};
-}
-#endif
 
 /*
  * Asks for heartbeats, so that an idle stream stays open and only a dead one times out. The
@@ -146,23 +94,24 @@ static bool offer_socket(struct stream *stream, const struct session *session)
  * Waking this thread for every commit of a flood also costs the server. So in a flood, sleep for 1
  * ms and let the events gather.
  */
-static struct span fetch_sparingly(struct stream *stream, MYSQL *mysql)
+static struct span fetch_sparingly(struct stream *stream, struct wire *wire)
 {
     int64_t began = clock_micros();
-    struct span packet = fetch_packet(stream, mysql);
+    struct span piece = wire_read(wire);
     int64_t now = clock_micros();
-    if (now - began >= WAITED && packet.length <= SMALL_EVENT) {
+    if (now - began >= WAITED && piece.length <= SMALL_EVENT) {
         stream->close_wakes = now - stream->woke_at < FLOOD ? stream->close_wakes + 1 : 0;
         if (stream->close_wakes >= FLOOD_WAKES)
             clock_sleep(1);
         stream->woke_at = clock_micros();
     }
-    return packet;
+    return piece;
 }
 
 static enum stream_state read_events(struct stream *stream, struct session *session,
                                      struct error *error)
 {
+    wire_prepare();
     if (!session_open(session, stream->config, false, &(unsigned){0}, error))
         return STREAM_BROKEN;
     MYSQL *mysql = session->mysql;
@@ -174,15 +123,18 @@ static enum stream_state read_events(struct stream *stream, struct session *sess
         failure(error, "no stream can start beyond 4 GiB into a file");
         return STREAM_REFUSED;
     }
-    bool goes_on = offer_socket(stream, session) && introduce(mysql, stream->config->timeout) &&
-                   request_events(stream, mysql);
-    while (goes_on) {
-        struct span packet = fetch_sparingly(stream, mysql);
-        goes_on = span_take(&packet, (struct span){"", 1}) && enqueue(stream, packet);
+    if (!offer_socket(stream, session) || !introduce(mysql, stream->config->timeout)) {
+        failure(error, "%s", mysql_error(mysql));
+        return STREAM_BROKEN;
     }
-    unsigned code = mysql_errno(mysql);
-    failure(error, "%s", code ? mysql_error(mysql) : "the server has ended the stream");
-    return code == CANNOT_READ_BINLOG || code == MARIADB_NO_SUCH_FILE ? STREAM_REFUSED
+    struct wire *wire = wire_open(session, stream->file, stream->offset, stream->config->timeout);
+    for (struct span piece;
+         (piece = fetch_sparingly(stream, wire)).length && enqueue(stream, piece);)
+        continue;
+    unsigned code = wire_close(wire, error);
+    return code == CANNOT_READ_BINLOG || code == MARIADB_NO_SUCH_FILE ||
+                   code == CR_NET_PACKET_TOO_LARGE
+               ? STREAM_REFUSED
            : code == ER_SPECIFIC_ACCESS_DENIED_ERROR || code == ER_ACCESS_DENIED_ERROR
                ? STREAM_DENIED
                : STREAM_BROKEN;

@@ -34,8 +34,8 @@ void stream_close(struct stream *stream);
 bool stream_wait(struct stream *stream, int64_t patience);
 
 /*
- * Takes the next event. Call it once after each stream_wait that returned true. The stream owns the
- * bytes, which are valid until the next stream_wait.
+ * Takes the next event, or the next piece of a large one. Call it once after each stream_wait that
+ * returned true. The stream owns the bytes, which are valid until the next stream_wait.
  */
 struct span stream_take(struct stream *stream);
 

@@ -68,6 +68,7 @@ static void note_subject(struct feed *feed, size_t source)
     const struct tail *tail = feed->state;
     bool is_known = decoder_has_subject(tail->decoder, source);
     feed->coverage[source].bypass = is_known ? BYPASS_NONE : BYPASS_BINLOG_TABLE;
+    feed->examinations[source].needs_examining |= !is_known;
 }
 
 /*
@@ -139,8 +140,6 @@ bool tail_watch(struct feed *feed, UNUSED int64_t began)
             log_warning("%s; \"shopcache check\" has the fix", server_explain(fault));
     tail->faults = faults;
     note_bypass(feed);
-    for (size_t i = 0; i < feed->entities->source_count; i++)
-        feed->examinations[i].needs_examining |= !decoder_has_subject(tail->decoder, i);
     if (faults & 1U << BINLOG_NO_CLIENT_PRIVILEGE) /* a GRANT of it reaches only new connections */
         db_disconnect(feed->backends->db);
     if (tail->server != feed->primacy.server)
@@ -291,6 +290,24 @@ static void note_dropped_subjects(struct feed *feed)
     decoder->toucher.has_dropped_subject = false;
 }
 
+/*
+ * A watch reads a replica's status every second, which is too seldom for a short max_lag. Only a
+ * watch acts on a new status.
+ */
+static void watch_replica(struct feed *feed, int64_t now)
+{
+    struct db *db = feed->backends->db;
+    int64_t period = primacy_period(db_config(db));
+    if (!feed->primacy.replica || period == SECOND || now - feed->primacy.read_at < period)
+        return;
+    struct primacy primacy = feed->primacy;
+    if (primacy_read(db, FEED_BINLOG, &primacy) && primacy.server == feed->primacy.server &&
+        primacy.replica == feed->primacy.replica)
+        feed->primacy = primacy;
+    else
+        feed->needs_watch = true;
+}
+
 bool tail_poll(struct feed *feed)
 {
     struct tail *tail = feed->state;
@@ -298,6 +315,8 @@ bool tail_poll(struct feed *feed)
     struct db *db = feed->backends->db;
     int64_t now = clock_steady();
     int64_t before = decoder->at;
+    uint64_t missing = decoder->missing;
+    watch_replica(feed, now);
     if (!tail->end.number || tail->faults & BINLOG_UNUSABLE || feed->primacy.bypass ||
         !open_stream(tail, db_config(db)) || !ask_end(feed))
         return false;
@@ -325,7 +344,7 @@ bool tail_poll(struct feed *feed)
      * With no progress at all, the stream may be on a file that a reset has deleted. Reopening the
      * stream reveals that.
      */
-    if (decoder->at == before)
+    if (decoder->at == before && decoder->missing == missing)
         close_stream(tail);
     else
         skip_to_end(feed, "reading it takes longer than a flush would");
@@ -337,8 +356,6 @@ void tail_pause(struct feed *feed, int64_t most)
     struct tail *tail = feed->state;
     struct decoder *decoder = tail->decoder;
     int64_t now = clock_steady();
-    if (tail->wanted.number && tail->stream && !backends_mysql_is_down(feed->backends))
-        return;
     if (tail->hidden_since)
         most = MIN(most, 1 + (now - tail->hidden_since) / 4);
     int64_t deadline = now + most;
@@ -365,6 +382,14 @@ static enum page_result flush_everything(struct feed *feed, struct page *page, e
     return PAGE_READ;
 }
 
+/* Asks for the next pass to follow at once, if that can help. */
+static enum page_result wait_for_binlog(struct feed *feed)
+{
+    const struct tail *tail = feed->state;
+    feed->has_more |= tail->stream && !backends_mysql_is_down(feed->backends);
+    return PAGE_LATER;
+}
+
 /* Each keeper reads the binlog at its own pace, so a checkpoint may be beyond this one's head. */
 static enum page_result read_beyond(struct feed *feed, struct page *page)
 {
@@ -381,7 +406,7 @@ static enum page_result read_beyond(struct feed *feed, struct page *page)
     if (from.number > MAX(end.number, tail->decoder->journal->end) ||
         (nonce && nonce != from.nonce))
         return flush_everything(feed, page, CAUSE_REPLACED);
-    return nonce ? PAGE_AHEAD : PAGE_LATER;
+    return nonce ? PAGE_AHEAD : wait_for_binlog(feed);
 }
 
 enum page_result tail_read(struct feed *feed, struct page *page)
@@ -399,10 +424,10 @@ enum page_result tail_read(struct feed *feed, struct page *page)
             return flush_everything(feed, page, CAUSE_GAP);
         if (!tail->wanted.number || from.number < tail->wanted.number)
             tail->wanted = from;
-        return PAGE_LATER;
+        return wait_for_binlog(feed);
     }
     if (journal->end < feed->head.number)
-        return PAGE_LATER;
+        return wait_for_binlog(feed);
     if (!position_equals(journal_position(journal, from.number), from))
         return flush_everything(feed, page, CAUSE_REPLACED);
     decoder_read(tail->decoder, feed->head, page);

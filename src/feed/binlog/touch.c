@@ -45,20 +45,35 @@ void touch_source(struct toucher *toucher, size_t source, enum cause cause)
     change_flush(&toucher->entities->items[source], cause, &toucher->transaction);
 }
 
+/* Handles a statement that names table number `place` of a source's subject. */
+static void touch_named(struct toucher *toucher, enum statement_kind kind, size_t source,
+                        size_t place)
+{
+    if (kind == STATEMENT_TRUNCATE && place)
+        return;
+    touch_source(toucher, source, kind == STATEMENT_ROWS ? CAUSE_STATEMENT : CAUSE_SCHEMA);
+    if (kind == STATEMENT_TRUNCATE || kind == STATEMENT_ROWS)
+        return;
+    watchers_set(&toucher->watchers, source, (struct subject){0});
+    toucher->has_dropped_subject = true;
+}
+
 void touch_statement(struct toucher *toucher, const struct statement *statement)
 {
+    struct watchers *watchers = &toucher->watchers;
     if (statement->kind == STATEMENT_ANYTHING)
         touch_everything(toucher, CAUSE_STATEMENT);
-    for (size_t source = 0; source < toucher->entities->source_count; source++) {
-        struct subject *subject = &toucher->watchers.subjects[source];
-        for (size_t i = 0; i < subject->count; i++) {
-            if (statement_names(statement, &subject->tables[i])) {
-                touch_source(toucher, source, CAUSE_SCHEMA);
-                watchers_set(&toucher->watchers, source, (struct subject){0});
-                toucher->has_dropped_subject = true;
-            }
-        }
+    const uint64_t *hashes = (const uint64_t *)statement->tables.data;
+    for (size_t i = 0; i < statement->tables.length / sizeof *hashes; i++) {
+        size_t count = 0;
+        const struct watcher *found = watchers_find(watchers, hashes[i], &count);
+        for (const struct watcher *each = found; each < found + count; each++)
+            touch_named(toucher, statement->kind, each->source, each->place);
     }
+    for (size_t source = 0; statement->is_vague && source < watchers->source_count; source++)
+        for (size_t i = 0; i < watchers->subjects[source].count; i++)
+            if (statement_may_name(statement, &watchers->subjects[source].tables[i]))
+                touch_named(toucher, statement->kind, source, i);
 }
 
 static struct span take_name(struct bytes *body)
@@ -93,7 +108,7 @@ static struct rows open_rows(struct toucher *toucher, const struct map *map, str
                         .images = {toucher->images[0], toucher->images[1]}};
     if (type.has_extra_data)
         bytes_take(&body, bytes_little(&body, 2) - 2);
-    if (bytes_packed(&body) != map->count || !map->columns)
+    if (bytes_packed(&body) != map->count || !map->columns || type.is_cut)
         return rows;
     for (size_t i = 0; i < (type.kind == ROWS_UPDATED ? 2 : 1); i++)
         rows.present[i] = bytes_take(&body, howmany(map->count, 8));

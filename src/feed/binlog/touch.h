@@ -29,6 +29,7 @@ struct rows_type {
     bool has_extra_data;
     bool is_compressed;
     bool has_partial_json;
+    bool is_cut; /* the event is too large, and only its start is at hand */
 };
 
 /* Remembers the table in the body of a Table_map event, until the statement ends. */
@@ -41,9 +42,8 @@ void touch_map(struct toucher *toucher, struct bytes body);
 void touch_rows(struct toucher *toucher, struct rows_type type, struct bytes body);
 
 /*
- * Records a statement that was logged as SQL. STATEMENT_ANYTHING flushes every entity. If the
- * statement names a table in a source's subject, it may have redefined the table: the source is
- * flushed, its subject is freed, and `has_dropped_subject` is set.
+ * Records a statement that was logged as SQL. If the statement may have redefined a table in a
+ * source's subject, the source is flushed, its subject is freed, and `has_dropped_subject` is set.
  */
 void touch_statement(struct toucher *toucher, const struct statement *statement);
 
