@@ -202,6 +202,18 @@ static enum bypass_reason learn_leases(struct follower *follower, size_t index, 
     return bypass;
 }
 
+/* Returns the lowest position among the checkpoints that readers may use. */
+static int64_t find_hindmost(const struct follower *follower, size_t width)
+{
+    int64_t hindmost = INT64_MAX;
+    struct checkpoint checkpoint;
+    for (size_t i = 0; i < width; i++)
+        if (follower->feed->backends->health->lineages[i] &&
+            checkpoint_read(&checkpoint, buf_span(&follower->primaries[i]->view.checkpoint)))
+            hindmost = MIN(hindmost, checkpoint.position.number);
+    return hindmost;
+}
+
 static void publish(struct follower *follower, const struct entity *entity, bool is_at_head,
                     size_t width)
 {
@@ -266,8 +278,11 @@ bool follow_pass(struct follower *follower)
             advance->is_visited ? advance_primary(advance, &pass, health->lineages[i]) : 0;
     }
     bool is_at_head = move_node(follower, &pass);
-    for (size_t i = 0; i < feed->entities->count; i++)
+    int64_t hindmost = find_hindmost(follower, width);
+    for (size_t i = 0; i < feed->entities->count; i++) {
+        health->sync_states[i].is_behind = health->sync_states[i].position > hindmost;
         publish(follower, &entities[i], is_at_head, width);
+    }
     invalidations_free(&pass.page.invalidations);
     return pass.has_more || feed->has_more;
 }

@@ -28,6 +28,7 @@ static struct summary summarize(const struct worker *worker)
             summary.feed = "behind";
         for (size_t primary = 0; primary < health->primary_count; primary++)
             summary.serves_any |=
+                !health->sync_states[i].is_behind &&
                 fetch_is_allowed(health, &worker->entities->items[i], primary, now);
     }
     summary.redis = health_lacks_redis(health) ? "away" : summary.redis;

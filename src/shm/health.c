@@ -94,5 +94,5 @@ enum bypass_reason health_bypass_reason(const struct health *health, size_t enti
     for (size_t i = 0; !bypass && i < health->primary_count; i++)
         if (health->has_slots[i] && !health_is_open(health, i) && !health_trusts(health, i))
             bypass = BYPASS_RECOVERY;
-    return bypass;
+    return !bypass && sync_state->is_behind ? BYPASS_RECOVERY : bypass;
 }

@@ -43,6 +43,7 @@ struct sync_state {
     _Atomic int64_t described_at; /* when the shared description was last known to be right */
     _Atomic uint64_t generation;  /* added to the generation of each of the entity's ids */
     _Atomic enum bypass_reason bypass;
+    atomic_bool is_behind;    /* some primary's checkpoint has not reached `position` */
     atomic_bool is_ttl_only;  /* the feed does not see other programs' writes to the table */
     atomic_bool has_due_work; /* this node has put something on one of the entity's schedules */
     _Atomic size_t row_bytes; /* about the size of the largest recent row, or 0 for the default */

@@ -70,7 +70,7 @@ def test_cool_counts_only_what_it_has_cooled(new_node, redis):
                                     "shopcache:{shop}:pinned"]
     node.run("warm", "old", 1)
     assert node.run("cool", "old", 1).startswith("cooled 0 old ids; 1 still hot: with layout = logical")
-    assert redis.keys("*old*") == ["cache:old:1"]
+    assert sorted(redis.keys("*old*")) == ["cache:old:1", "shopcache:{old}:lease"]
 
 
 @pytest.mark.each_feed
@@ -102,7 +102,7 @@ def test_check_warns_of_a_user_that_serve_would_refuse(new_node):
 
 @pytest.mark.each_feed
 def test_check_passes_a_working_setup(new_node):
-    assert "shop: table `tb_shop`, key `id`, 15 of 15 columns" in new_node().run("check")
+    assert "shop: table `tb_shop`, key `id`, 15 of 15 columns" in new_node().prepare().run("check")
 
 
 @pytest.mark.parametrize("sections, cause", [

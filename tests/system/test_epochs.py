@@ -134,7 +134,7 @@ def test_the_audit_flushes_the_table_of_a_wrong_entry(start_node, sql):
     sql(FAMILY.format("CASCADE"))
     node = start_node(item=dict(table="item", columns="*", audit_every="20ms"), shop=QUIET, local=dict(max_age="1h"),
                       twin=dict(table="item", columns="*", **QUIET),
-                      **{"list items": dict(entity="item", by="box", audit_every="off")})
+                      **{"list items": dict(entity="item", by="box")})
     node.allow_log("the feed has missed a change, so its table is flushed")
     assert {node.get(path).status for path in ("/item/1", "/twin/2", "/items/4", "/shop/1")} == {200}
     sql("SET sql_log_bin = 0; UPDATE item SET box = 4")

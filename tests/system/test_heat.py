@@ -5,6 +5,7 @@ The schedules go by the wall clock. So these tests step only that clock, and the
 
 import collections
 import datetime
+import re
 
 import pytest
 

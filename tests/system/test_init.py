@@ -130,10 +130,11 @@ def test_tables_that_cannot_be_served_are_named_and_the_rest_is_printed(new_node
     for more, status in (([], 0), (["absent\n[entity x]"], 1)):
         result = shopcache("init", "--public", "-c", node.config, *tables, *more)
         reasons = dict(re.findall(r'(?m)^# Left out: table "(\w+).*?": (.+)', result.stdout))
-        assert reasons.keys() - {"absent"} == {"quoted", "ticks", "heap", "names", "shopcache_changes"}
+        assert reasons.keys() - {"absent"} == {"quoted", "ticks", "heap", "names", "shopcache_changes",
+                                               "shopcache_heads"}
         assert "`at`" in reasons["ticks"] and "no exact text form" in reasons["ticks"]
         assert "is a view" in reasons["names"]
-        assert result.stderr.count("Left out") == len(reasons) == 5 + status
+        assert result.stderr.count("Left out") == len(reasons) == 6 + status
         assert re.findall(r"(?m)^\[entity (.*)]", result.stdout) == ["shop", "shop-type"]
         assert result.returncode == status
     node.use(result.stdout)

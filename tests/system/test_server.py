@@ -93,7 +93,7 @@ def test_privileges_are_dropped(new_node):
         assert "0" not in re.search(r"Groups:(.*)", status)[1].split()
     assert (node.socket.stat().st_uid, stat.S_IMODE(node.socket.stat().st_mode)) == (nobody, 0o600)
     file = (node.folder / "run/local").stat()
-    assert (file.st_uid, file.st_gid, stat.S_IMODE(file.st_mode)) == (nobody, node.socket.stat().st_gid, 0o660)
+    assert (file.st_uid, file.st_gid, stat.S_IMODE(file.st_mode)) == (nobody, node.socket.stat().st_gid, 0o640)
     assert node.connect().get("/shop/1").status == 200
     assert node.stop(signal.SIGINT) == 0 and not list(node.socket.parent.iterdir())
 
