@@ -92,16 +92,20 @@ static enum layout_verdict check_standalone(struct redis *redis, const struct en
     return verdict;
 }
 
-/* Does a script that is sent to a random id's shard see the entity's lease, if there is one? */
-static bool is_lease_seen(struct redis *redis, const struct entity_config *entity)
+/*
+ * Do a plain read and a script on a random id's shard find the same lease? If a proxy has begun to
+ * shard, the lease is on one shard only, or differs between them. A flush between the two reads
+ * only costs a whole check.
+ */
+static bool is_lease_seen_alike(struct redis *redis, const struct entity_config *entity)
 {
     struct key lease = lease_key(entity, redis_topology(redis), 0);
     struct keys keys;
     make_trial_keys(&keys, entity, randombytes_random());
-    redis_queue(redis, lease.text, "EXISTS %s", lease.text);
+    redis_queue(redis, lease.text, "MGET %s", lease.text);
     redis_queue(redis, keys.lock, "EVALSHA %s 2 %s %s", script_probe.sha, keys.lock, lease.text);
-    return redis_wait(redis) &&
-           (!redis_reply(redis, 0)->integer || redis_reply(redis, 1)->element[1]->len);
+    return redis_wait(redis) && span_equals(redis_text(redis_reply(redis, 0)->element[0]),
+                                            redis_text(redis_reply(redis, 1)->element[1]));
 }
 
 static enum layout_verdict give_up(const struct redis *redis, struct error *error)
@@ -198,7 +202,8 @@ enum layout_verdict layout_recheck_primary(struct redis *redis, const struct ent
 {
     if (entity->redis->mode == MODE_CLUSTER)
         return check_cluster(redis, entity, primary, RECHECK_KEYS, error);
-    return is_lease_seen(redis, entity) ? LAYOUT_AGREES : check_standalone(redis, entity, error);
+    return is_lease_seen_alike(redis, entity) ? LAYOUT_AGREES
+                                              : check_standalone(redis, entity, error);
 }
 
 enum layout_verdict layout_check_proxy(struct redis *redis, const struct entity_config *entity,

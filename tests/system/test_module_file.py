@@ -323,6 +323,10 @@ def test_a_file_that_cannot_be_made_is_refused_by_name(start_node, new_node):
         assert path == node.response_file or message in other.run("check", "--offline", status=2 * (status == 2))
     other.configure(server=dict(listen=other.folder / "run/socket"), local=dict(file=other.folder / "run/f", size=0))
     assert re.findall(r".*\[local\] (.*)", other.run("check", "--offline")) == ["file holds nothing while size is 0"]
+    (other.folder / "open").mkdir()
+    (other.folder / "open").chmod(0o1777)
+    other.configure(local=dict(file=other.folder / "open/local", size="1M"))
+    assert "give shopcache a folder of its own" in other.run("check", "--offline")
     node.configure(local=dict(file=node.folder / "none/local"))
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log(r"the reload is refused.*\[local\] file: cannot make .*none/local: No such file")

@@ -96,10 +96,11 @@ def assert_all_works(node, sql, redis):
     assert redis.exists("{app}:cache:shop:5")
     node.run("purge", "shop", "--all")
     assert not redis.exists("{app}:cache:shop:5") and "revoked" in redis.get("{app}:cache:shop:hot:2")
-    redis.set("{app}:cache:kind:1", "old")
-    assert redis.delete("{app}:shopcache:{kind}:checkpoint", "{app}:shopcache:{kind}:binlog") == 1
+    lease = redis.get("{app}:shopcache:{kind}:lease")
+    assert redis.delete(*redis.keys("{app}:shopcache:checkpoint:*")) == 1
     node.start().wait_for_health()
-    assert not redis.exists("{app}:cache:kind:1") and all(key.startswith("{app}:") for key in redis.keys())
+    assert redis.get("{app}:shopcache:{kind}:lease").split()[0] != lease.split()[0]
+    assert all(key.startswith("{app}:") for key in redis.keys())
 
 
 @pytest.mark.slow
