@@ -10,6 +10,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from change_table import without_delimiters
 from client import TOKEN
 from entries import NEW_SHOP, now_ms
 from release import Site
@@ -105,10 +106,9 @@ def save(site, schema):
 
     (site.release / "database.sql").write_text(
         schema + rows("tb_shop_type") + rows("tb_shop")
-        + site.node.run("migrate", "--print") + "DELETE FROM shopcache_changes;\n" + rows("shopcache_changes"))
-    # A lease names this MySQL server, and lasts only seconds.
-    keys = {key: [value(key), site.redis.pttl(key)] for key in sorted(site.redis.keys())
-            if not key.endswith(":lease")}
+        + without_delimiters(site.node.run("migrate", "--print"))
+        + "".join(f"DELETE FROM shopcache_{table};\n" + rows("shopcache_" + table) for table in ("changes", "heads")))
+    keys = {key: [value(key), site.redis.pttl(key)] for key in sorted(site.redis.keys())}
     (site.release / "redis.json").write_text('{"saved_at": %d, "keys": {\n%s\n}}\n' % (now_ms(), ",\n".join(
         f'"{key}": {json.dumps(each, ensure_ascii=False)}' for key, each in keys.items())))
 

@@ -74,8 +74,6 @@ class Site:
         stored, keys = self.read("redis.json"), {}
         age = now_ms() - stored["saved_at"]
         self.sql((self.release / "database.sql").read_text())
-        self.sql("UPDATE shopcache_changes SET changed_at = changed_at + INTERVAL %s SECOND, "
-                 "done_at = done_at + INTERVAL %s SECOND", age // 1000, age // 1000)
         for key, (value, ttl) in stored["keys"].items():
             if isinstance(value, dict):
                 keys[key] = {id: due + age for id, due in value.items()}
@@ -88,13 +86,13 @@ class Site:
         return keys
 
     def upgrade(self):
-        """The one step that follows `restore`. Only a change table of format 1 needs it."""
-        if self.release.name == "0.1.0":
+        """The one step that follows `restore`. Only a change table of an old format needs it."""
+        if self.release.name in ("0.1.0", "0.2.0"):
             self.node.migrate()
 
     def start_for_questions(self):
         # The last question removes the change table under the running node.
-        self.node.allow_log("shopcache migrate", "shopcache_changes' doesn't exist")
+        self.node.allow_log("shopcache migrate", "shopcache_(changes|heads)' doesn't exist")
         self.node.start().wait_for_health()
 
     def ask(self, question):

@@ -7,27 +7,24 @@ from concurrent.futures import ThreadPoolExecutor
 import pymysql
 import pytest
 
+from change_table import GRANTS, client, triggers
 from node import shopcache
 from servers import MYSQL8, Database, wait_until
 
 pytestmark = pytest.mark.triggers
 
 
-def triggers(sql):
-    return sorted(row[0] for row in sql("SHOW TRIGGERS"))
-
-
 def has_table(sql):
-    return bool(sql("SHOW TABLES LIKE 'shopcache_changes'"))
+    return bool(sql("SHOW TABLES LIKE 'shopcache%'") or sql("SHOW PROCEDURE STATUS WHERE db = DATABASE()"))
 
 
 def test_migrate_is_safe_to_repeat_and_to_undo(new_node, sql, to_mysql):
     node = new_node(shop=dict(columns="name", lock_ttl="1m"))  # Or `check` warns of the tests' long timeouts.
     sql("CREATE TRIGGER theirs AFTER UPDATE ON tb_shop FOR EACH ROW SET @seen = 1")
-    assert node.run("migrate").count("created") == 4
+    assert node.run("migrate").count("created") == (made := 5 if MYSQL8 else 6)
     assert node.run("migrate") == "the database is up to date\n"
-    assert to_mysql.count("^CREATE") == 4 and to_mysql.count("^DROP") == 0
-    assert not re.search("warning(?!.*LOCK TABLES)", node.run("check"))  # Other tests share the server.
+    assert to_mysql.count("^CREATE") == made and to_mysql.count("^DROP") == 0
+    assert "warning" not in node.run("check")
     for _ in range(2):
         node.run("migrate", "--remove")
     assert triggers(sql) == ["theirs"] and not has_table(sql)
@@ -57,7 +54,7 @@ def test_remove_spares_the_triggers_of_a_namesake_on_another_table(new_node, sql
 
 def test_remove_keeps_the_table_for_triggers_that_it_cannot_see(new_node, sql):
     new_node(type=dict(table="tb_shop_type", columns="*")).migrate()
-    node = new_node(mysql=sql.add_user("ALL ON tb_shop", "ALL ON shopcache_changes"))
+    node = new_node(mysql=sql.add_user("ALL ON tb_shop", "ALL ON shopcache_changes", "ALL ON shopcache_heads"))
     assert "also used by: type" in node.run("migrate", "--remove")
     assert "TRIGGER" in node.run("migrate", "--remove", "--all", status=1)
     sql("UPDATE tb_shop_type SET sort = 0")
@@ -77,7 +74,7 @@ def test_the_printed_sql_does_the_same(new_node, sql):
     node = new_node()
     script = node.run("migrate", "--print")
     assert not has_table(sql)
-    sql(script)
+    client(sql, input=script)
     assert node.run("migrate") == "the database is up to date\n"
 
 
@@ -104,7 +101,8 @@ def test_a_missing_privilege_is_explained_and_leaves_the_table_writable(new_node
         sql(f"GRANT {privileges} ON {sql.name}.* TO {sql.name}@localhost")
         assert "migrate needs CREATE and INSERT" in node.run("migrate", status=1), privileges
         assert triggers(sql) == [], privileges
-        sql(f"REVOKE ALL ON {sql.name}.* FROM {sql.name}@localhost; DROP TABLE IF EXISTS shopcache_changes")
+        sql(f"REVOKE ALL ON {sql.name}.* FROM {sql.name}@localhost; "
+            "DROP TABLE IF EXISTS shopcache_changes, shopcache_heads")
 
 
 def test_remove_keeps_the_table_if_it_may_not_drop_the_triggers(new_node, sql):
@@ -136,6 +134,7 @@ def test_a_table_without_transactions_gets_no_triggers(new_node, sql, engine):
     assert f"plain gets no triggers, because {engine} has no transactions" in refusal
     assert "ALTER TABLE `plain` ENGINE = InnoDB" in refusal and "--no-triggers" in refusal
     assert len(triggers(sql)) == 3 and f"warning plain: {engine} has no transactions" in node.run("check")
+    node.allow_log("plain is read from MySQL")
     assert node.start().get("/plain/1").data["v"] == 1
     sql("ALTER TABLE `plain` ENGINE = InnoDB")
     node.migrate()
@@ -166,18 +165,6 @@ def test_triggers_on_a_table_that_has_lost_its_transactions_are_not_trusted(star
     assert [node.get("/type/1").source for _ in range(2)] == ["loaded", "redis"]
 
 
-def test_check_warns_of_each_foreign_key_that_changes_rows(new_node, sql):
-    actions = dict(a="ON DELETE CASCADE", b="ON UPDATE CASCADE", c="ON DELETE SET NULL", d="ON DELETE RESTRICT", e="")
-    sql("CREATE TABLE parent (id INT PRIMARY KEY); CREATE TABLE child (id INT PRIMARY KEY, " + ", ".join(
-        f"{key} INT, CONSTRAINT key_{key} FOREIGN KEY ({key}) REFERENCES parent (id) {action}"
-        for key, action in actions.items()) + ")")
-    entities = {name: dict(table=name, columns="id") for name in ("parent", "child")}
-    new_node(**entities).migrate()
-    user = sql.add_user(f"SELECT ON {sql.name}.*", "ALL ON shopcache_changes")
-    report = new_node(mysql=user, **entities).run("check")
-    assert re.findall(r"warning (\w+): a foreign key's cascade.*`key_(.)`", report) == [("child", key) for key in "abc"]
-
-
 def test_check_finds_a_lost_definer_and_migrate_fixes_it(new_node, sql):
     new_node(mysql=sql.add_user(f"ALL ON {sql.name}.*")).run("migrate")
     sql(f"DROP USER {sql.name}@localhost")
@@ -188,24 +175,25 @@ def test_check_finds_a_lost_definer_and_migrate_fixes_it(new_node, sql):
     node.run("check")
 
 
-def test_check_finds_triggers_without_their_table_and_a_backlog(new_node, sql):
+def test_check_finds_a_backlog_and_a_missing_table(new_node, sql):
     node = new_node()
     node.run("migrate")
     sql("UPDATE tb_shop SET sold = 1")
     assert "a backlog of 60 changes" in node.run("check")
-    sql("DROP TABLE shopcache_changes")
-    assert "every write to the table fails" in node.run("check", status=1)
+    sql("DROP TABLE shopcache_heads")
+    assert "shopcache_heads' doesn't exist" in node.run("check", status=1)
+    node.migrate().run("check")
 
 
 def test_a_table_of_a_later_format_is_left_alone(new_node, sql):
     node = new_node().migrate()
     sql.rename(1, "new")
-    for format in ("3", "1.1", "2 (sweep)"):
+    for format in ("4", "1.1", "3 (sweep)"):
         sql(f"ALTER TABLE shopcache_changes COMMENT 'shopcache format {format}'")
         assert "later version" in node.run("migrate", status=1) and "later version" in node.run("check", status=1)
         output = node.run("serve", status=1)
         assert "cannot start: the change table is from a later version" in output and "ready on" not in output
-        assert sql("SELECT position FROM shopcache_changes WHERE seq > 0") == ((None,),) and not node.socket.exists()
+        assert sql("SELECT position FROM shopcache_changes") == ((None,),) and not node.socket.exists()
 
 
 @pytest.mark.parametrize("when", ["while it runs", "while MySQL is down at its start"])
@@ -221,14 +209,13 @@ def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_no
                       "WHERE table_schema = DATABASE() AND table_name = 'shopcache_changes'")
     sql("ALTER TABLE shopcache_changes COMMENT 'shopcache format 999'")
     to_mysql.restore()
-    node.wait_for_log("later version.*takes no writes")
+    wait_until(lambda: "later version" in node.bypass_reason("shop"))
     node.wait_for_health(redis="recovering")
     sql.rename(1, "new")
     assert node.shop(1).name == "new" and node.get("/readyz").data["feed"] == "off"
-    assert "later version" in node.put(id=2, name="new").refusal(503)
     node.process.send_signal(signal.SIGHUP)
     node.wait_for_log("the reload is refused.*later version")
-    assert sql("SELECT new_id, position FROM shopcache_changes WHERE seq > 0") == ((1, None),)
+    assert sql("SELECT position FROM shopcache_changes WHERE body IS NOT NULL") == ((None,),)
 
     sql("ALTER TABLE shopcache_changes COMMENT %s", comment)
     node.wait_for_health()
@@ -236,20 +223,25 @@ def test_a_node_that_meets_a_later_format_leaves_it_alone_and_reads_mysql(new_no
     assert [node.shop(id).name for id in (1, 2)] == ["new", "new"]
 
 
-def test_a_node_that_may_not_stamp_changes_stops_trusting_redis(new_node, sql, clock):
+@pytest.mark.parametrize("missing", GRANTS)
+def test_a_node_that_lacks_a_privilege_reads_mysql_until_it_is_granted(new_node, sql, missing):
     new_node().migrate()
-    node = new_node(mysql=sql.add_user(f"SELECT, INSERT, TRIGGER ON {sql.name}.*"), shop=dict(audit_every="off"))
-    node.allow_log("denied", "max_lag")
-    assert "UPDATE command denied" in node.run("check", status=1)
-    node.start().shop(1)
-    sql.rename(1, "new")
-    clock.advance(5.1)
-    node.wait_for_log("UPDATE command denied")
-    assert node.shop(1).name == "new" and node.get("/readyz").data["feed"] == "behind"
+    user = sql.add_user("SELECT, UPDATE, TRIGGER ON tb_shop", *(grant for grant in GRANTS if grant != missing),
+                        *[missing.replace("UPDATE, ", "")] * ("UPDATE" in missing))
+    node = new_node(mysql=user, local=dict(size=0)).start()
+    node.allow_log("closed to this user")
+    assert re.search("Grant .* shopcache_heads|grant EXECUTE", node.run("check", status=int("UPDATE" in missing)))
+    node.sync()
+    assert "closed to this user" in node.bypass_reason("shop")
+    node.rename(1, "new")
+    assert [(response.name, response.source) for response in map(node.shop, (1, 1))] == [("new", "loaded")] * 2
+    sql(f"GRANT {missing} TO {sql.name}@localhost")
+    node.sync()
+    assert [node.shop(1).source for _ in range(2)] == ["loaded", "redis"]
 
 
 def test_a_first_migration_needs_no_update_privilege(new_node, sql):
-    node = new_node(mysql=sql.add_user(f"CREATE, INSERT, SELECT, TRIGGER ON {sql.name}.*"))
+    node = new_node(mysql=sql.add_user(f"CREATE, CREATE ROUTINE, INSERT, SELECT, TRIGGER ON {sql.name}.*"))
     assert "warning" not in node.run("migrate") + node.run("migrate")
 
 
@@ -265,25 +257,16 @@ def test_check_explains_lock_tables_where_it_holds_up_other_tables(new_node, sql
     assert ("holds up writes" in node.run("check")) == is_held_up
 
 
-@pytest.mark.slow
-def test_writes_that_would_fail_under_lock_tables_are_warned_of(new_node, new_mysql):
-    sql = Database(new_mysql())
-    node = new_node(mysql=sql.settings)
-    assert ("error 1442" in node.run("migrate")) != MYSQL8
-    assert "LOCK TABLES" not in node.run("migrate") + node.run("check")
-    with sql.connect() as other, other.cursor() as cursor:
-        cursor.execute("LOCK TABLES tb_shop WRITE")
-        if MYSQL8:
-            cursor.execute("UPDATE tb_shop SET name = 'new'")
-    assert ("error 1442" in node.run("check")) != MYSQL8
-
-
-def test_writes_are_refused_if_their_changes_could_not_be_read(new_node, sql):
-    new_node().migrate()
-    node = new_node(mysql=sql.add_user("SELECT, UPDATE ON tb_shop", "INSERT ON shopcache_changes")).start()
-    node.allow_log("closed to this user")
-    node.wait_for_log("writes are off")
-    assert "shopcache migrate" in node.put(id=1, name="new").refusal(503)
+@pytest.mark.parametrize("setting", ["auto", "binlog", "none"])
+def test_migrate_makes_nothing_that_the_feed_does_not_need(new_node, shared_mysql, setting):
+    sql = Database(shared_mysql("binlog"))
+    node = new_node(mysql=dict(sql.settings, feed=setting))
+    assert "nothing to create" in (output := node.run("migrate")) and ("feed = triggers" in output) == (setting == "auto")
+    assert node.run("migrate", "--print").startswith("-- ") and not has_table(sql)
+    if setting == "auto":
+        new_node(mysql=dict(sql.settings, feed="triggers")).migrate()
+        sql("DROP TRIGGER shopcache_shop_update")
+        assert "created trigger shopcache_shop_update" in node.run("migrate")
 
 
 def test_check_names_the_triggers_of_an_entity_that_is_gone(new_node):
@@ -293,7 +276,7 @@ def test_check_names_the_triggers_of_an_entity_that_is_gone(new_node):
 
 def test_a_server_with_too_few_connections_is_not_taken_for_down(new_node, sql):
     user = sql.add_user(f"ALL ON {sql.name}.*")
-    sql(f"ALTER USER {sql.name}@localhost WITH MAX_USER_CONNECTIONS 2")
+    sql(f"ALTER USER {sql.name}@localhost WITH MAX_USER_CONNECTIONS 4")
     new_node().migrate()
     node = new_node(server=dict(workers=1), mysql=user).start()
     node.allow_log("max_user_connections")

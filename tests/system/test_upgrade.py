@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from change_table import client, triggers
 from record_release import record
 from release import RELEASES, Site
 from servers import Database, wait_until
@@ -81,8 +82,10 @@ def test_the_old_routes_commands_and_flags_respond_as_before(site):
 @pytest.mark.slow
 def test_nothing_that_was_stored_is_lost(site):
     stored, node, redis = site.restore(), site.node, site.redis
-    changes = "SELECT seq, entity, CAST(old_id AS CHAR), CAST(new_id AS CHAR) FROM shopcache_changes"
-    before = site.sql(changes), site.sql("SELECT * FROM tb_shop")
+    changes = "SELECT seq, entity FROM shopcache_changes WHERE position IS NULL AND seq > 0"
+    if site.release.name == "0.1.0":
+        changes = changes.replace("position", "done_at")
+    pending, shops = site.sql(changes), site.sql("SELECT * FROM tb_shop")
     site.upgrade()
     node.start().wait_for_health()
 
@@ -97,9 +100,10 @@ def test_nothing_that_was_stored_is_lost(site):
     assert {redis.ttl(f"hmdp:cache:shop:hot:{id}") for id in schedule("pinned")} == {-1}
     for key in (key for key in stored if key.endswith((":pinned", ":ends"))):
         assert set(redis.zrange(key, 0, -1)) >= set(stored[key]), key
-    assert set(before[0]) <= set(site.sql(changes)) and site.sql("SELECT * FROM tb_shop") == before[1]
+    assert set() < set(pending) <= set(site.sql("SELECT seq, entity FROM shopcache_changes WHERE position > 1e15"))
+    assert site.sql("SELECT * FROM tb_shop") == shops
 
-    # The pending rows have been followed, and the old triggers still report to this build.
+    # The pending rows have been followed, and the triggers report to this build.
     assert {node.shop(id).name for id in (2, 7)} == {"Changed while no node ran"}
     assert [node.shop(id).status for id in (12, 61)] == [404, 200] and node.get("/kind/2").name == "Changed too"
     site.sql("UPDATE tb_shop SET name = 'after the upgrade' WHERE id IN (2, 3)")
@@ -127,22 +131,31 @@ def test_each_kind_of_entry_is_still_read(site):
         assert node.get("/of-type/" + key[-1]).data[0]["name"].startswith("cached "), key
 
 
-@pytest.fixture
-def format_1(sql):
-    """The change table and the shops' triggers, as release 0.1.0 makes them."""
-    script = (RELEASES / "0.1.0/database.sql").read_text()
-    sql(script[script.index("CREATE TABLE IF NOT EXISTS shopcache_changes"):
-               script.index("DROP TRIGGER IF EXISTS `shopcache_kind_insert`")])
+@pytest.fixture(params=[1, 2])
+def old_format(request, sql):
+    """The change table and the triggers of `shop` and `kind`, as releases 0.1.0 and 0.2.0 make them."""
+    script = (RELEASES / f"0.{request.param}.0/database.sql").read_text()
+    end = "INSERT INTO shopcache_changes VALUES" if request.param == 1 else "DROP TRIGGER IF EXISTS `shopcache_rated"
+    sql(script[script.index("CREATE TABLE IF NOT EXISTS shopcache_changes"):script.index(end)])
+    return request.param
+
+
+KIND = dict(table="tb_shop_type", columns="*")
+
+
+def definition(sql):
+    return [re.sub(r"AUTO_INCREMENT=\d+ ", "", sql(f"SHOW CREATE TABLE shopcache_{table}")[0][1])
+            for table in ("changes", "heads")]
 
 
 @pytest.mark.triggers
-def test_a_node_that_meets_format_1_reads_mysql_takes_writes_and_says_what_to_run(format_1, new_node, sql):
+def test_a_node_that_meets_an_old_format_reads_mysql_takes_writes_and_says_what_to_run(old_format, new_node, sql):
     sql("CREATE TABLE coupon (code VARCHAR(9) PRIMARY KEY, off INT); INSERT INTO coupon VALUES ('tea', 1)")
     node = new_node(coupon=dict(table="coupon", columns="*", writable="on"), local=dict(size=0)).start()
     node.allow_log("is read from MySQL")
-    advice = 'the change table has format 1; run "shopcache migrate"'
+    advice = 'the change table has an old format; run "shopcache migrate"'
     node.wait_for_log("shop is read from MySQL: " + advice)
-    assert re.search(r"(?s)format 1.*shopcache migrate", node.run("check"))
+    assert re.search(f"(?s)format {old_format}.*shopcache migrate", node.run("check"))
     assert advice in node.run("purge", "shop", "--all")
     assert node.get("/readyz").data["bypassed"].items() >= {("shop", advice), ("coupon", advice)}
     assert node.shop(2).status == 200 and node.get("/coupon/tea").data["off"] == 1
@@ -154,8 +167,8 @@ def test_a_node_that_meets_format_1_reads_mysql_takes_writes_and_says_what_to_ru
     assert node.request("POST", "/coupon", dict(code="cake", off=3)).status == 200
     assert sql("SELECT code, off FROM coupon ORDER BY code") == (("cake", 3), ("tea", 2))
     assert [node.get(f"/coupon/{code}").data["off"] for code in ("tea", "cake")] == [2, 3]
-    assert "shopcache format 1" in sql("SHOW CREATE TABLE shopcache_changes")[0][1]
-    assert node.run("migrate").startswith("upgraded table shopcache_changes to format 2\n")
+    assert f"shopcache format {old_format}" in sql("SHOW CREATE TABLE shopcache_changes")[0][1]
+    assert "upgraded table shopcache_changes to format 3\n" in node.run("migrate")
     node.wait_for_health()
     assert [(response.name, response.source) for response in map(node.shop, (2, 2))] == [
         ("by SQL", "loaded"), ("by SQL", "redis")]
@@ -164,20 +177,24 @@ def test_a_node_that_meets_format_1_reads_mysql_takes_writes_and_says_what_to_ru
 
 @pytest.mark.triggers
 @pytest.mark.parametrize("how", ["migrate", "its printed SQL"])
-def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(format_1, new_node, sql, to_mysql, how):
-    def definition(database):
-        return sorted(re.sub(r"AUTO_INCREMENT=\d+ |,$", "", line)
-                      for line in database("SHOW CREATE TABLE shopcache_changes")[0][1].splitlines())
-
-    node, is_over = new_node(), threading.Event()
+def test_the_upgrade_gives_the_same_tables_as_a_new_install_and_loses_no_write(old_format, new_node, sql, to_mysql, how):
+    node, is_over = new_node(kind=KIND), threading.Event()
 
     def write():
-        """Moves the last shop from id to id, so that each write has a record of its own."""
+        """Moves the last shop from id to id, so that each write has a record of its own, or two."""
+        last = 0
         with sql.connect() as writer:
             for id in itertools.count(61):
-                writer.cursor().execute("UPDATE tb_shop SET id = %s WHERE id = %s", (id, id - 1))
+                cursor = writer.cursor()
+                cursor.execute("BEGIN")
+                cursor.execute("UPDATE tb_shop SET id = %s WHERE id = %s", (id, id - 1))
+                cursor.execute("SELECT COUNT(*) FROM shopcache_changes WHERE seq > %s AND entity = 'shop'", last)
+                assert cursor.fetchone()[0], id
+                cursor.execute("SELECT MAX(seq) FROM shopcache_changes")
+                last, = cursor.fetchone()
+                writer.commit()
                 if is_over.is_set():
-                    return {*range(61, id + 1)}
+                    return
 
     def let_a_write_pass():
         last = sql.value("SELECT MAX(id) FROM tb_shop")
@@ -195,11 +212,51 @@ def test_the_upgrade_gives_the_same_table_as_a_new_install_and_loses_no_write(fo
                 drop.release()
                 migration.result()
             else:
-                sql(node.run("migrate", "--print").partition("DROP TRIGGER")[0])
+                client(sql, input=node.run("migrate", "--print"))
         finally:
             is_over.set()
-    assert {int(id) for id, in sql("SELECT new_id FROM shopcache_changes WHERE seq > 0")} == writes.result()
-    assert len(sql("SHOW TRIGGERS")) == 3
+    writes.result()
+    assert len(triggers(sql)) == 6 and node.run("migrate") == "the database is up to date\n"
     fresh = Database(sql.server)
     new_node(mysql=dict(database=fresh.name)).migrate()
     assert definition(sql) == definition(fresh)
+
+
+@pytest.mark.triggers
+@pytest.mark.parametrize("sees_them", [True, False])
+def test_the_upgrade_leaves_another_files_old_triggers_working(old_format, new_node, sql, sees_them):
+    user = {} if sees_them else sql.add_user(f"CREATE, CREATE ROUTINE, SELECT, INSERT, UPDATE, ALTER ON {sql.name}.*",
+                                             "TRIGGER ON tb_shop")
+    assert "kept the old columns" in new_node(mysql=user).run("migrate")
+    sql("UPDATE tb_shop_type SET sort = 0 WHERE id = 1")
+    other = new_node(shop=None, kind=KIND).start()
+    other.allow_log("kind is read from MySQL")
+    assert "shopcache migrate" in other.bypass_reason("kind")
+    assert "dropped the old columns" in other.run("migrate")
+    other.wait_for_health()
+    assert "old_id" not in definition(sql)[0]
+
+
+@pytest.mark.triggers
+@pytest.mark.slow
+def test_an_upgrade_can_be_cut_off_after_any_statement(old_format, new_node, sql):
+    node, fresh = new_node(kind=KIND), Database(sql.server)
+    new_node(mysql=dict(database=fresh.name), kind=KIND).migrate()
+    start, script = sql.dump(), node.run("migrate", "--print")
+    ends = [match.end() for match in re.finditer(r"(?m)^DELIMITER ;\n|;\n(?=[A-Z]{3}(?<!END))(?<!;;\n)", script)]
+    for n, end in enumerate(ends[:len(ends) // 2] + ends[-4:]):
+        node.run("migrate", "--remove")
+        sql(start)
+        client(sql, input=script[:end])
+        sql.rename(1, str(n))
+        assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'shop'"), script[:end]
+        node.migrate()
+        assert definition(sql) == definition(fresh) and triggers(sql) == triggers(fresh), script[:end]
+
+
+@pytest.mark.triggers
+def test_remove_works_on_an_old_format(old_format, new_node, sql):
+    assert "also used by" in new_node().run("migrate", "--remove")
+    sql("UPDATE tb_shop_type SET sort = 0")
+    new_node(shop=None, kind=KIND).run("migrate", "--remove")
+    assert not triggers(sql) and not sql("SHOW TABLES LIKE 'shopcache%'")

@@ -7,8 +7,7 @@
     "INSERT IGNORE INTO " HEADS_TABLE " (name) VALUES (CONCAT_WS(' ', '!', " entity                \
     ", CONNECTION_ID(), NOW(6)))"
 
-/* A table is missing, or was missing when LOCK TABLES ran. */
-#define NO_TABLE "1146, 1100"
+#define NO_TABLE "1146"
 
 /* A column has been dropped or renamed, or has a type that the trigger's SQL cannot take. */
 #define NO_COLUMN "1054, 1210, 4078, 4079"
