@@ -148,7 +148,7 @@ def test_changes_behind_pages_of_uncommitted_rows_are_seen(sql, start_node):
 def test_a_large_backlog_collapses_into_flushes_of_its_own_entity(sql, start_node, redis):
     sql.add_shops(52_000)
     node = start_node(local=LASTING, mysql=BULK, type=dict(table="tb_shop_type", columns="*"))
-    node.allow_log("a large backlog")
+    node.allow_log("a backlog of its changes")
     node.run("warm", "shop", 2)
     assert read_all([node], 1, 52_000) == [200] * 2 and node.get("/type/1").status == 200
     start = len(node.log)

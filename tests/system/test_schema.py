@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from change_table import GRANTS, HEAD, SET_HEAD
 from entries import read_hot
 from proxy import Proxy
 from servers import Database, wait_until
@@ -51,8 +52,7 @@ def outlast_creation_second(sql):
 @pytest.mark.parametrize("sees_triggers", [True, False])
 def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_fixed(new_node, sql, loss, sees_triggers):
     admin = new_node(type=TYPE).migrate()
-    user = {} if sees_triggers else sql.add_user("SELECT ON tb_shop", "SELECT ON tb_shop_type",
-                                                 "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
+    user = {} if sees_triggers else sql.add_user("SELECT ON tb_shop", "SELECT ON tb_shop_type", *GRANTS)
     node = new_node(type=TYPE, mysql=user, local=dict(size=0)).start()
     node.allow_log("shop is read from MySQL: .*trigger")
     for path in ("/shop/1", "/type/1"):
@@ -82,8 +82,7 @@ def test_a_table_that_has_lost_its_triggers_is_read_from_mysql_until_it_is_fixed
 def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
         new_node, sql, to_mysql, to_redis, redis_server, sees_triggers, mishap):
     new_node().migrate()
-    user = {} if sees_triggers else sql.add_user("SELECT, UPDATE ON tb_shop",
-                                                 "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
+    user = {} if sees_triggers else sql.add_user("SELECT, UPDATE ON tb_shop", *GRANTS)
     node = new_node(server=dict(workers=1), mysql=dict(user, max_lag="1h"), local=dict(size=0)).start()
     node.allow_log("is down", "is read from MySQL: .*trigger")
     for n in range(20):  # A thread's first link to Redis would have the keeper look early.
@@ -110,7 +109,7 @@ def test_a_write_that_a_lost_trigger_did_not_record_is_not_undone_by_redis(
 def test_after_a_missed_invalidation_the_written_tables_triggers_are_checked_at_once(new_node, sql, to_mysql, to_redis):
     entities = {f"e{n}": dict(table="tb_shop_type", columns="*") for n in range(20)}
     new_node(**entities).migrate()
-    node = new_node(**entities, mysql=sql.add_user(f"SELECT, INSERT, UPDATE, DELETE ON {sql.name}.*")).start()
+    node = new_node(**entities, mysql=sql.add_user(f"SELECT, INSERT, UPDATE, DELETE, EXECUTE ON {sql.name}.*")).start()
     node.allow_log("is down", "is read from MySQL: .*trigger")
     node.wait_for_health()
     polls = to_mysql.hold("position IS NULL")
@@ -188,14 +187,14 @@ def test_a_restored_dump_brings_its_rows_back(start_node, sql, node_runs):
 def test_a_log_that_has_gone_back_is_noticed_by_its_nonces_alone(start_node, sql, later_changes, node_runs):
     """As after a restore of the files, which leaves the tables looking as they did."""
     node = start_node(local=dict(max_age="1h"))
-    old, head = node.shop(1).name, sql("SELECT position, nonce FROM shopcache_changes")[0]
+    old, head = node.shop(1).name, sql(HEAD)[0]
     sql.rename(1, "undone")
     sql.sync()
     assert node.shop(1).name == "undone"
     if not node_runs:
         node.stop()
-    sql("BEGIN; UPDATE tb_shop SET name = %s WHERE id = 1; DELETE FROM shopcache_changes WHERE seq > 0; "
-        "UPDATE shopcache_changes SET position = %s, nonce = %s", old, *head)
+    sql("BEGIN; UPDATE tb_shop SET name = %s WHERE id = 1; DELETE FROM shopcache_changes WHERE position > %s; "
+        + SET_HEAD, old, head[0], *head)
     for n in range(later_changes):
         sql.rename(2, str(n))
     sql("COMMIT")
@@ -282,7 +281,7 @@ def test_a_database_of_the_same_name_on_another_server_cannot_warm_its_rows_in(
 
 @pytest.mark.triggers
 def test_a_node_that_loses_its_privilege_on_the_change_table_reads_mysql_and_leaves_the_others_be(node, new_node, sql):
-    user = sql.add_user("SELECT ON tb_shop", "SELECT, INSERT, UPDATE, DELETE ON shopcache_changes")
+    user = sql.add_user("SELECT ON tb_shop", *GRANTS)
     loser = new_node(mysql=user, local=dict(size=0)).start()
     loser.allow_log("writes are off", "closed to this user")
     in_redis(loser, "/shop/1")

@@ -154,6 +154,10 @@ static void adopt(struct vigil *vigil, const struct entity *entity,
     source->is_patrolled =
         inspection->is_by_note || reason || vigil->targets[entity->index].partitions.count;
     source->examined_at = vigil->watched_at;
+    /* Once the fault is fixed, only its flush is left to apply, and a sync has to wait for that. */
+    struct coverage *coverage = &vigil->feed->coverage[entity->index];
+    coverage->bypass = reason ? reason : coverage->bypass ? BYPASS_BACKLOG : BYPASS_NONE;
+    coverage->is_ttl_only = source->is_ttl_only;
     cover_lists(vigil->feed, entity, inspection);
     census_note_subject(vigil->census, entity, &inspection->subject);
     feed_note_subject(vigil->feed, entity, &inspection->subject);
@@ -329,12 +333,10 @@ static void publish_one(struct vigil *vigil, size_t i)
     int64_t complete_at =
         stamp_complete_at(vigil->stamp, &feed->entities->items[i], &is_collapsing);
     int64_t watched_at = source->is_by_note ? source->examined_at : vigil->watched_at;
-    if (!source->is_inspected)
+    if (!source->is_inspected || source->reason)
         return;
-    coverage->is_ttl_only = source->is_ttl_only;
-    if (source->reason || is_collapsing) {
-        coverage->bypass = source->reason ? source->reason : BYPASS_BACKLOG;
-        coverage->verified_at = source->reason ? watched_at : coverage->verified_at;
+    if (is_collapsing) {
+        coverage->bypass = BYPASS_BACKLOG;
     } else if (!is_watched(source)) {
         if (source->probed_at != SYNC_NEVER)
             coverage->complete_at = MIN(coverage->complete_at, source->probed_at);
