@@ -1,21 +1,15 @@
 """What a file with many entities costs."""
 
-import os
 import statistics
 import time
-from pathlib import Path
 from time import monotonic as now
 
-from scene import Scene, peak_megabytes, until_cached
+from scene import Scene, cpu_seconds, peak_megabytes, until_cached
+from servers import FEEDS
 
 
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def with_entities(stack, count):
-    scene = Scene(stack)
+def with_entities(stack, count, feed):
+    scene = Scene(stack, feed=feed)
     tables = scene.tables(count)
     for name in tables:
         scene.sql(f"ALTER TABLE {name} " + ", ".join(f"ADD column_{n} VARCHAR(40)" for n in range(13)))
@@ -23,7 +17,8 @@ def with_entities(stack, count):
     node = scene.node(shop=None, **tables)
     migrated = now()
     node.run("check")
-    print(f"{count:,} entities: migrate takes {migrated - began:.1f} s, and check {now() - migrated:.1f} s")
+    print(f"{count:,} entities with {feed}: migrate takes {migrated - began:.1f} s, "
+          f"and check {now() - migrated:.1f} s")
 
     node.allow_log("max_lag")
     began = now()
@@ -31,9 +26,13 @@ def with_entities(stack, count):
     print(f"  From the start until the last is cached: {now() - began:.1f} s")
     until_cached(node, *tables)
     pids = dict(keeper=node.pids("keeper")[0], MySQL=scene.sql.server.process.pid, Redis=scene.server.process.pid)
+    time.sleep(12)  # Until the audits have begun.
     before = {name: cpu_seconds(pid) for name, pid in pids.items()}
+    scene.redis.config_resetstat()
     time.sleep(20)
-    print("  Idle, of a core:", *(f"{name} {(cpu_seconds(pid) - before[name]) / 20:.0%}" for name, pid in pids.items()))
+    commands = sum(stats["calls"] for stats in scene.redis.info("commandstats").values())
+    print("  Idle, of a core:", *(f"{name} {(cpu_seconds(pid) - before[name]) / 20:.1%}" for name, pid in pids.items()),
+          f"and {commands / 20:.0f} Redis commands a second")
 
     delays = []
     for n in range(40):
@@ -44,6 +43,7 @@ def with_entities(stack, count):
 
 
 def entities(stack):
-    for count in (100, 1000):
-        with stack.scope():
-            with_entities(stack, count)
+    for feed in FEEDS:
+        for count in (1, 1000):
+            with stack.scope():
+                with_entities(stack, count, feed)

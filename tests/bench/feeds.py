@@ -7,23 +7,27 @@ import struct
 import subprocess
 import threading
 import time
-from pathlib import Path
 
 from pymysql.constants import COMMAND
 
 from latency import timed
-from scene import peak_megabytes, until
-from servers import FEEDS, SERVER_OPTIONS, Database, MySQL
+from scene import cpu_seconds, peak_megabytes, until
+from servers import FEEDS, Database
 
-ROWS, BULK, SAMPLES = 1_000_000, 100_000, 500
-BARE = "a bare stream"
+ROWS, BULK, SAMPLES, ROUNDS = 1_000_000, 100_000, 500, 5
+BARE, BASELINE = "a bare stream", "the baseline's "
+
+
+def catch_up(node):
+    """An earlier release may have no sync route."""
+    goal = time.monotonic() + 0.002
+    until(lambda: time.monotonic() - node.metric("feed_lag_seconds") > goal and not node.bypassed())
 
 
 class Bench:
     def __init__(self, stack):
-        server = MySQL(stack.folder("mysql"), *stack.mysql.options, *SERVER_OPTIONS["binlog"])
-        stack.callback(server.stop)
-        self.stack, self.sql = stack, Database(server.start(), "feeds")
+        self.stack, self.sql = stack, Database(stack.with_binlog(), "feeds")
+        self.feeds = FEEDS + [BASELINE + feed for feed in FEEDS if stack.options.baseline]
         self.sql.add_shops(ROWS)
         self.sql(f"CREATE TABLE unserved (PRIMARY KEY (id)) SELECT * FROM tb_shop WHERE id <= {BULK}")
         # A loop inside the server writes faster than any client can.
@@ -39,10 +43,12 @@ class Bench:
         with self.stack.scope():
             if feed == BARE:
                 self.discard_binlog()
-            node = feed in FEEDS and self.stack.node(self.sql.server.port, redis=dict(prefix="feeds:"),
-                                                     mysql=dict(database=self.sql.name, feed=feed))
+            node = feed in self.feeds and self.stack.node(
+                self.sql.server.port, migrates=False, redis=dict(prefix=f"feeds{self.feeds.index(feed)}:"),
+                mysql=dict(database=self.sql.name, feed=feed.removeprefix(BASELINE)))
             if node:
-                node.start().wait_for_health()
+                node.program = node.program if feed in FEEDS else self.stack.options.baseline
+                catch_up(node.migrate().start(awaits_keeper=False))
             yield node
             if node:
                 node.stop()
@@ -70,26 +76,22 @@ class Bench:
         return until(lambda: node.shop(id).data["sold"] == sold)
 
 
-def cpu_seconds(pid):
-    return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-
-
 def cost_to_writers(bench):
     writers = {f"One UPDATE of {BULK:,} rows": lambda: bench.sql(f"CALL change_tb_shop(1, {BULK})"),
                "1,000 commits of one row, each synced to disk": lambda: bench.durably(1000),
                "5,000 commits of one row, not synced": lambda: bench.one_by_one(5000),
                "30,000 such from a loop inside the server": lambda: bench.sql("CALL change_tb_shop(30000, 1)"),
                "The same in a table that is not served": lambda: bench.sql("CALL change_unserved(30000, 1)")}
-    contenders = [None, *FEEDS, BARE]
+    contenders = [None, *bench.feeds, BARE]
     times = {(name, feed): [] for name in writers for feed in contenders}
-    for run in range(2 * len(contenders)):
-        for feed in contenders[run % 4:] + contenders[:run % 4]:
+    for run in range(max(len(contenders), 8)):
+        for feed in contenders[run % len(contenders):] + contenders[:run % len(contenders)]:
             with bench.following(feed) as node:
                 for name, write in writers.items():
                     time.sleep(0.5)
                     times[name, feed].append(timed(write))
                     if node:
-                        node.catch_up()
+                        catch_up(node)
     print("| Writer | No shopcache | " + " | ".join(contenders[1:]) + " |")
     for name in writers:
         ratios = [statistics.quantiles((own / base for own, base in zip(times[name, feed], times[name, None])), n=4)
@@ -98,18 +100,26 @@ def cost_to_writers(bench):
               + " | ".join(f"{middle:.2f} ({low:.2f} to {high:.2f})" for low, middle, high in ratios) + " |")
 
 
-def delay(bench, node):
-    chance, times = random.Random(1), []
-    for new in map(str, range(SAMPLES)):
+def delays(bench, node, chance):
+    for _ in range(SAMPLES // ROUNDS):
         node.shop(7)
         time.sleep(chance.uniform(0, 0.05))
-        bench.sql.rename(7, new)
+        bench.sql.rename(7, new := str(chance.random()))
         began = time.perf_counter()
         while node.shop(7).name != new:
             time.sleep(0.0005)
-        times.append((time.perf_counter() - began) * 1000)
-    percentiles = statistics.quantiles(times, n=100)
-    return f"{percentiles[49]:.1f} ms at the median and {percentiles[98]:.1f} ms at the 99th percentile"
+        yield (time.perf_counter() - began) * 1000
+
+
+def delay(bench):
+    chance, times = random.Random(1), {feed: [] for feed in bench.feeds}
+    for feed in bench.feeds * ROUNDS:
+        with bench.following(feed) as node:
+            times[feed] += delays(bench, node, chance)
+    for feed in bench.feeds:
+        percentiles = statistics.quantiles(times[feed], n=100)
+        print(f"With {feed}, a plain SQL change shows after {percentiles[49]:.1f} ms at the median and "
+              f"{percentiles[98]:.1f} ms at the 99th percentile")
 
 
 def flat_out(bench, node, table, commits, size):
@@ -133,10 +143,11 @@ def flat_out(bench, node, table, commits, size):
 
 def feeds(stack):
     bench = Bench(stack)
+    delay(bench)
     cost_to_writers(bench)
     for feed in FEEDS:
         with bench.following(feed) as node:
-            print(f"With feed = {feed}, a plain SQL change shows after {delay(bench, node)}")
+            print(f"With feed = {feed}:")
             keeper = node.pids("keeper")[0]
             cpu = cpu_seconds(keeper)
             time.sleep(5)

@@ -1,12 +1,13 @@
 """What a restart, a backup or a stall of Redis costs."""
 
 import contextlib
+import itertools
 import subprocess
 import time
 from time import monotonic as now
 
-from scene import Scene, bypassed_within, until_cached
-from servers import Redis, free_port, program, wait_until
+from scene import Scene, bypassed_within, cpu_seconds, until, until_cached
+from servers import FEEDS, Redis, free_port, program, wait_until
 from topologies import QUICK_SYNC, Cluster, has_synced
 
 UNRELATED = 2_000_000
@@ -26,7 +27,7 @@ def with_history(stack):
     for _ in range(50):
         scene.sql("UPDATE t SET v = v + 1")
         scene.sql.sync()
-    restart(scene, node, f"{scene.sql.value('SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0'):,} records", "t")
+    restart(scene, node, f"{scene.sql.value('SELECT COUNT(*) FROM shopcache_changes'):,} records", "t")
 
 
 def with_entities(stack):
@@ -115,6 +116,33 @@ def with_a_backlog(stack):
             until_cached(node, "big")
             print(f"A 300 ms Redis stall during a backlog of {rows:,}: another entity is bypassed for {other:.2f} s; "
                   f"the backlog's own is back after {now() - began:.1f} s")
+
+
+def flushes(stack):
+    """A parent without children is deleted once a second, which flushes the child table each time."""
+    for feed, dialect in itertools.product(FEEDS, ("standard", "hm-dianping")):
+        with stack.scope():
+            scene = Scene(stack, feed=feed)
+            scene.redis.execute_command("DEBUG POPULATE", 1_000_000)
+            scene.table("parent", 30)
+            child = dict(scene.table("child"), dialect=dialect, audit_every="off")
+            scene.sql("UPDATE child SET v = 30; ALTER TABLE child ADD FOREIGN KEY (v) REFERENCES parent (id) "
+                      "ON DELETE CASCADE")
+            node = scene.node(shop=None, child=child).start()
+            node.run("warm", "child", 1)
+            until_cached(node, "child")
+            scene.redis.config_resetstat()
+            cpu, loads, began, times = cpu_seconds(scene.server.process.pid), node.metric("loads_total"), now(), []
+            for id in range(1, 21):
+                scene.sql("DELETE FROM parent WHERE id = %s", id)
+                times.append(until(lambda: node.get("/child/1") and node.metric("loads_total") >= loads + id)
+                             + until_cached(node, "child"))
+                time.sleep(max(began + id - now(), 0))
+            scans = scene.redis.info("commandstats").get("cmdstat_scan", {}).get("calls", 0)
+            share = (cpu_seconds(scene.server.process.pid) - cpu) / (now() - began)
+            print(f"20 flushes with {feed}, {dialect} dialect, beside 1,000,000 keys: cached again {max(times):.3f} s "
+                  f"after the DELETE at most, {node.metric('loads_total') - loads:.0f} loads of a hot id, "
+                  f"{scans} SCANs, Redis at {share:.0%} of a core")
 
 
 def recovery(stack):

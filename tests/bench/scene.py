@@ -10,8 +10,9 @@ from servers import Database, Redis, wait_until
 
 
 class Scene:
-    def __init__(self, stack, *redis_options):
-        self.stack, self.sql, self.versions = stack, Database(stack.mysql), itertools.count()
+    def __init__(self, stack, *redis_options, feed="triggers"):
+        mysql = stack.with_binlog() if feed == "binlog" else stack.mysql
+        self.stack, self.sql, self.versions = stack, Database(mysql), itertools.count()
         self.server = Redis(stack.folder("redis"), "--enable-debug-command", "yes", *redis_options).start()
         self.redis = self.server.connect(socket_connect_timeout=20)
         stack.callback(self.sql, f"DROP DATABASE {self.sql.name}")
@@ -28,7 +29,7 @@ class Scene:
     def node(self, redis=(), **sections):
         """It keeps no local copies, so each response shows whether Redis is in use."""
         node = self.stack.node(migrates=False, local=dict(size=0), **sections)
-        node.configure(mysql=dict(database=self.sql.name),
+        node.configure(mysql=self.sql.settings,
                        redis={"address": f"127.0.0.1:{self.server.port}", **dict(redis)})
         self.sql.nodes.append(node)
         return node.migrate()
@@ -74,6 +75,10 @@ def bypassed_within(node, path, seconds):
         time.sleep(0.005)
         total += (now() - before) * is_bypassed
     return total
+
+
+def cpu_seconds(pid):
+    return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 def peak_megabytes(pid):

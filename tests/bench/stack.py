@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from node import Node
-from servers import Database, MySQL, Redis
+from servers import SERVER_OPTIONS, Database, MySQL, Redis
 
 
 class Stack:
@@ -36,6 +36,12 @@ class Stack:
             self.callback(server.stop)
             server.start()
         self.sql = Database(self.mysql)
+
+    def with_binlog(self):
+        """Another MySQL server, whose binlog is on."""
+        server = MySQL(self.folder("mysql"), *self.mysql.options, *SERVER_OPTIONS["binlog"])
+        self.callback(server.stop)
+        return server.start()
 
     def folder(self, name):
         return self.top / f"{name}{next(self.numbers)}"
