@@ -70,6 +70,23 @@ def test_a_cascade_spares_the_lists_of_other_parents(follow, sql, rule):
         ["/items/2", "/items/4"][:1 + (rule == "CASCADE")]
 
 
+@pytest.mark.parametrize("kind, first, second, spelled", [
+    ("BINARY(3)", "X'610000'", "X'62'", "X'610000'"), ("VARCHAR(3)", "'a'", "'b'", "'A'")])
+def test_a_cascade_finds_the_list_by_the_childs_own_spelling(new_node, sql, kind, first, second, spelled):
+    sql(f"""CREATE TABLE kinds (id {kind} PRIMARY KEY); INSERT INTO kinds VALUES ({first}), ({second});
+            CREATE TABLE items (id INT PRIMARY KEY, kind {kind}, FOREIGN KEY (kind) REFERENCES kinds (id)
+                                ON DELETE CASCADE);
+            INSERT INTO items VALUES (1, {spelled})""")
+    sections = {"item": dict(table="items", columns="*"), "list items": dict(entity="item", by="kind")}
+    node = new_node(**sections, shop=None, local=dict(max_age="1h")).start()
+    path = "/items/610000" if "BINARY" in kind else "/items/A"
+    settle(node)
+    assert len(node.get(path).data) == 1 and node.get(path).source != "loaded"
+    sql(f"DELETE FROM kinds WHERE id = {first}")
+    settle(node)
+    assert node.get(path).data == []
+
+
 def test_a_cascade_that_goes_on_within_the_table_reaches_every_list(follow, sql):
     sql("CREATE TABLE kinds (id INT PRIMARY KEY); INSERT INTO kinds VALUES (1), (2), (3)")
     items.create(sql, """, parent INT, FOREIGN KEY (parent) REFERENCES items (id) ON DELETE CASCADE,

@@ -305,9 +305,9 @@ def test_a_server_that_requires_tls_and_ignores_the_case_of_names(new_mysql, new
         assert node.shop(1).json.get("data") == wanted
 
 
-@pytest.mark.parametrize("has_tls", [False, True], ids=["plain", "tls"])
 @pytest.mark.slow
-def test_a_row_of_150_mb_costs_little_memory_and_flushes_only_its_own_table(new_mysql, new_node, certificates, has_tls):
+def test_a_row_of_150_mb_costs_little_memory_and_flushes_only_its_own_table(new_mysql, new_node, certificates):
+    """It uses TLS, since the keeper then has to find the client library's connection to read it in pieces."""
     def start():
         keeper, = node.start().pids("keeper")
         if not IS_SANITIZED:  # A sanitizer reserves terabytes.
@@ -317,13 +317,11 @@ def test_a_row_of_150_mb_costs_little_memory_and_flushes_only_its_own_table(new_
     def peak(keeper):
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{keeper}/status").read_text())[1]) << 10
 
-    server = new_mysql(*SERVER_OPTIONS["binlog"], "--max-allowed-packet=200M",
-                       *mysql_tls_options(certificates, "own") * has_tls)
+    server = new_mysql(*SERVER_OPTIONS["binlog"], "--max-allowed-packet=200M", *mysql_tls_options(certificates, "own"))
     sql, other = Database(server, feed="binlog"), Database(server)
     items.create(sql, ", picture LONGBLOB")
     other("CREATE TABLE files (id INT PRIMARY KEY, body LONGBLOB) ENGINE = MyISAM")
-    tls = dict(tls="required" if has_tls else "off")
-    node = new_node(**items.SECTIONS, shop=None, mysql=sql.settings | tls | BULK)
+    node = new_node(**items.SECTIONS, shop=None, mysql=dict(sql.settings | BULK, tls="required"))
     keeper = start()
     assert_right(sql, node)
     with flushes(node, 0):
@@ -417,7 +415,6 @@ def test_a_replica_whose_link_goes_silent_is_behind_within_max_lag(sql, new_mysq
 
         link.freeze()
         change(sql)
-        time.sleep(0.5)  # What had passed the proxy has arrived by then.
         node.sync(409)
         clock.advance(59)
         node.sync(409)
@@ -450,7 +447,7 @@ def test_a_switchover_that_leaves_the_old_connections_open(replica, node, sql, t
     node.wait_for_log("now leads to another server")
     node.sync()
     redis.delete(*redis.keys("shopcache:*:lease"))  # They name the old server, whose heartbeat lasts for 5 s more.
-    settle(node)
+    node.wait_for_health()
     assert node.request("PATCH", "/item/2", {"v": 9}).status == 200
     assert_right(replica, node)
     change(replica, 3)

@@ -94,7 +94,8 @@ class Table:
         self.key = [column for column in self.exact
                     if not any(word in self.types[column] for word in ("TEXT", "BLOB", "300"))][:2]
         self.columns = chance.sample(list(self.types), len(self.types))
-        sql(f"CREATE TABLE {name} ({', '.join(f'{column} {self.types[column]}' for column in self.columns)}, v INT)")
+        sql(f"CREATE TABLE {name} ({', '.join(f'{column} {self.types[column]}' for column in self.columns)}, v INT, "
+            "unused INT DEFAULT 0)")
         for n in range(3):
             sql(f"INSERT INTO {name} SET " + ", ".join(f"{each} = {self.values[each][n]}" for each in self.exact))
         ids = {column: self.encode(column) for column in self.exact}
@@ -151,3 +152,9 @@ def test_every_column_type_names_the_entries_that_mysql_would(sql, start_node):
                 before[path] = response.body
     print(f"seed {SEED}: {10 * len(before)} responses compared, {changed} of them changed")
     assert changed > 40 * TABLES and not undecoded(node) and node.metric("sweeps_total") == flushes
+
+    changes = node.metric("changes_total")
+    for table in tables:
+        sql(f"UPDATE {table.name} SET unused = 1")
+    settle(node)
+    assert node.metric("changes_total") == changes and not undecoded(node)

@@ -4,6 +4,7 @@
 #include "base/finding.h"
 #include "feed/binlog/obstacle.h"
 #include "feed/binlog/stream.h"
+#include "feed/feed.h"
 
 #define AT_START "Restart the server with these lines under [mysqld]: "
 
@@ -157,7 +158,7 @@ static bool check_subject(struct db *db, const struct entity *entity, const char
     if (subject.count > 1 && (db_is_mariadb(db) || db_version(db) < 90600))
         finding_report(OK,
                        "%s: this server logs no rows for a foreign key's cascade, so it is "
-                       "flushed at each %s",
+                       "flushed at each %s. A list by that foreign key may be spared.",
                        name, buf_text(&text));
     subject_free(&subject);
     buf_free(&obstacle.table);
@@ -167,12 +168,8 @@ static bool check_subject(struct db *db, const struct entity *entity, const char
 
 static void check_leftovers(struct db *db)
 {
-    int64_t count = 0;
-    if (db_number(db,
-                  "SELECT COUNT(*) FROM information_schema.tables "
-                  "WHERE table_schema = DATABASE() AND table_name = ?",
-                  "shopcache_changes", &count) &&
-        count)
+    bool has_table = false;
+    if (triggers_feed.is_available(db, &has_table) && has_table)
         finding_report(WARNING,
                        "the change table is still there. This feed does not prune it, so any "
                        "triggers make it grow." ADVICE
