@@ -16,6 +16,7 @@ struct follower *follow_new(struct feed *feed)
 {
     struct follower *follower = NEW(struct follower, 1);
     follower->feed = feed;
+    follower->scope = feed->backends->health->scope; /* a dead keeper's, in case MySQL is down */
     follower->claims = NEW(struct claim, feed->entities->count);
     return follower;
 }

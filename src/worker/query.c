@@ -190,7 +190,7 @@ static void finish_with_entry(struct flight *flight, const struct entry *entry, 
     struct local_stamp *stamp = &flight->stamp;
     stamp->valid_at = source == SOURCE_LOADED ? stamp->taken_at : SYNC_NEVER;
     stamp->expires_at = entry->expires_at;
-    if (!entry->expires_at)
+    if (!entry->is_hot || !entry->expires_at)
         stamp->ends_at = MIN(stamp->ends_at, stamp->taken_at + ttl);
     /* What waits for its triggers, or for any feed, is not cached at all. */
     enum bypass_reason bypass = flight->worker->health->sync_states[entity->index].bypass;

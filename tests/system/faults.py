@@ -176,14 +176,16 @@ class Faults:
 
     @fault()
     def shorten_ttl(self):
-        self.reload_all(fed=dict(ttl="1s", null_ttl="1s"))
+        """The log is kept for the longest TTL of any entity."""
+        usual = {name: dict(ttl=settings.get("ttl"), null_ttl=settings.get("null_ttl"))
+                 for name, settings in self.nodes[0].sections.items() if "table" in settings}
+        self.reload_all(**dict.fromkeys(usual, dict(ttl="1s", null_ttl="1s")))
         if self.has_triggers:
-            first = "SELECT MIN(seq) FROM shopcache_changes WHERE entity = 'fed'"
             last = self.sql.value("SELECT MAX(seq) FROM shopcache_changes")
-            wait_until(lambda: (self.sql.value(first) or 0) > last, 60)
+            wait_until(lambda: (self.sql.value("SELECT MIN(seq) FROM shopcache_changes") or 0) > last, 60)
         self.go_back()
         yield
-        self.reload_all(fed=dict(ttl=None, null_ttl=None))
+        self.reload_all(**usual)
 
     @fault()
     def purge(self):

@@ -22,7 +22,7 @@ TEST(defaults_apply)
     struct config *config = load("[server]\nworkers = 2\n" SHOP, &error);
     assert_int_equal(config->server.socket_mode, 0660);
     assert_int_equal(config->redis.address.items[0].port, 6379);
-    assert_int_equal(config->mysql.connections, 12);
+    assert_int_equal(config->mysql.connections, 14);
     assert_int_equal(config_loader_threads(config), 4);
     assert_int_equal(config->local.size, 64 << 20);
     assert_int_equal(config->entities[0].ttl, 1800000);
@@ -105,8 +105,8 @@ TEST(a_fault_is_named_with_its_line)
         {"[server]\rworkers = 1\r", ":1: lines end in a bare carriage return"},
         {"workers = 1\n", ":1: a setting needs a section"},
         {"[server]\nworkers = 257\n", "from 1 to 256, or auto"},
-        {"[server]\nworkers = 2\n[mysql]\nconnections = 4\n" SHOP, "2 workers need 6 at least"},
-        {"[mysql]\nconnections = 3\n" SHOP, "1 worker needs 4 at least"},
+        {"[server]\nworkers = 2\n[mysql]\nconnections = 4\n" SHOP, "2 workers need 8 at least"},
+        {"[mysql]\nconnections = 3\n" SHOP, "1 worker needs 6 at least"},
         {"[server]\nworkers = 1\n[mysql]\nfeed = binlog\nconnections = 4\n" SHOP,
          "1 worker needs 5 at least"},
         {SHOP "dialect = standard\nlayout = logical\n",
