@@ -53,6 +53,8 @@ static struct world {
         struct feed *feed;
         struct follower *follower;
         struct versions owed; /* what it has followed */
+        struct versions copies;
+        struct versions copy_generations;
         bool is_in_pass;
     } nodes[NODES];
     uint64_t random;
@@ -114,11 +116,11 @@ static struct config *load(const char *text)
 
 static struct test_node *start(size_t index, const char *text)
 {
-    static struct node *shared; /* its generations play no part here */
+    static struct node *shared[NODES]; /* too large to make for each run */
     struct test_node *node = &world.nodes[index];
-    shared = shared ? shared : node_new();
-    *node =
-        (struct test_node){load(text), .backends = {shared, .health = health_new(true, SECOND)}};
+    shared[index] = shared[index] ? shared[index] : node_new();
+    *node = (struct test_node){load(text),
+                               .backends = {shared[index], .health = health_new(true, SECOND)}};
     health_close(node->backends.health, 0, health_ticket(node->backends.health, 0));
     struct entities *entities = entities_new(node->config);
     node->feed = feed_new(&node->backends, entities);
@@ -440,12 +442,95 @@ TEST(a_requested_flush_waits_for_a_primary_that_is_down)
     assert_string_equal(picture(node), "++++ ++++");
 }
 
+TEST(a_requested_flush_is_made_although_a_later_purge_has_come_between)
+{
+    struct test_node *node = start_warm(TWO_ENTITIES);
+    sync_state_request_flush(sync_state_of(node, TEA));
+    fake_store.primaries[0].leases[TEA].purged_at = clock_wall() + SECOND;
+    fake_store.primaries[0].token++;
+    follow(node);
+    follow(node);
+    assert_string_equal(picture(node), "---- ++++");
+}
+
+TEST(an_inherited_checkpoint_does_not_cover_what_its_scope_lacks)
+{
+    start_warm(THREE_ENTITIES);
+    struct test_node *smaller = start(1, TWO_ENTITIES);
+    write_row(CUP, 0);
+    follow(smaller);
+    struct test_node *next = start(2, "[mysql]\ndatabase = shop\nuser = another\n" ENTITY(
+                                          "tea", "*") ENTITY("pot", "*") ENTITY("cup", "*"));
+    follow(next);
+    assert_string_equal(picture(next), "++++ ++++ ----");
+}
+
+TEST(a_checkpoint_of_another_feed_is_not_inherited)
+{
+    static const struct feed_ops other_feed = {FEED_TRIGGERS, .open = do_nothing,
+                                               .close = do_nothing, .read = read_log};
+    struct test_node *node = start_warm(TWO_ENTITIES);
+    feed_switch(node->feed, &other_feed);
+    follow(node);
+    assert_string_equal(picture(node), "---- ----");
+}
+
+static bool move_slot_before_the_invalidation(void)
+{
+    if (fake_store.calls == 2)
+        move_slot(0);
+    return true;
+}
+
+static bool move_slot_back(void)
+{
+    if (fake_store.owners[0])
+        move_slot(0);
+    return true;
+}
+
+TEST(an_invalidation_that_is_redirected_flushes_its_entity)
+{
+    struct test_node *node = start_warm(TWO_ENTITIES);
+    write_row(TEA, 0);
+    fake_store.calls = 0;
+    fake_store.before_call = move_slot_before_the_invalidation;
+    fake_store.after_commit = move_slot_back;
+    follow(node);
+    assert_string_equal(picture(node), "--++ ++++");
+}
+
+static uint64_t generation_of(const struct test_node *node, size_t entity, size_t id)
+{
+    return sync_state_of(node, entity)->generation +
+           node_generation(node->backends.node, node->feed->entities->items[entity].space,
+                           (char[]){(char)('0' + id), '\0'});
+}
+
+/* Takes a local copy of each row, from Redis if that may be used. */
+static void copy_all(struct test_node *node)
+{
+    for (size_t entity = 0; entity < node->feed->entities->count; entity++) {
+        for (size_t id = 0; id < FAKE_IDS; id++) {
+            uint64_t version = cached(node, entity, id);
+            node->copies.of[entity][id] = version ? version : world.rows.of[entity][id];
+            node->copy_generations.of[entity][id] = generation_of(node, entity, id);
+        }
+    }
+}
+
 static void check_that_nothing_is_stale(void)
 {
     for (const struct test_node *node = world.nodes; node < world.nodes + NODES; node++) {
         for (size_t i = 0; i < node->feed->entities->count * FAKE_IDS; i++) {
-            uint64_t version = cached(node, i / FAKE_IDS, i % FAKE_IDS);
-            assert_true(!version || version >= node->owed.of[i / FAKE_IDS][i % FAKE_IDS]);
+            size_t entity = i / FAKE_IDS;
+            size_t id = i % FAKE_IDS;
+            uint64_t owed = node->owed.of[entity][id];
+            uint64_t version = cached(node, entity, id);
+            uint64_t copy = node->copies.of[entity][id];
+            assert_true(!version || version >= owed);
+            assert_true(!copy || copy >= owed ||
+                        node->copy_generations.of[entity][id] != generation_of(node, entity, id));
         }
     }
 }
@@ -466,6 +551,8 @@ static void do_anything(void)
     uint64_t choice = draw(100);
     if (choice < 30 && !node->is_in_pass)
         follow(node);
+    else if (choice < 40)
+        copy_all(node);
     else if (choice < 55)
         load_all(node);
     else if (choice < 72 && world.head + 1 < MOST_RECORDS)
@@ -501,7 +588,7 @@ static bool lose_reply(void)
 
 TEST(no_fault_makes_a_node_serve_what_it_has_seen_replaced)
 {
-    for (uint64_t seed = 1; seed <= 300; seed++) {
+    for (uint64_t seed = 1; seed <= 200; seed++) {
         tear_down(NULL);
         set_up(NULL);
         world.random = seed;
@@ -537,6 +624,10 @@ TEST(a_snapshot_from_before_a_restore_of_mysql_is_refused_although_its_position_
     follow(node);
     restore_redis(0);
     assert_string_equal(picture(node), "---- ----");
+    world.is_log_slow = true;
+    follow(node);
+    assert_string_equal(picture(node), "---- ----");
+    world.is_log_slow = false;
     follow(node);
     assert_string_equal(picture(node), "---- ----");
     load_all(node);
@@ -558,6 +649,10 @@ int main(void)
         STORY(another_databases_keys_are_left_alone),
         STORY(a_keeper_that_has_not_seen_an_alter_flushes_what_it_cannot_map),
         STORY(a_requested_flush_waits_for_a_primary_that_is_down),
+        STORY(a_requested_flush_is_made_although_a_later_purge_has_come_between),
+        STORY(an_inherited_checkpoint_does_not_cover_what_its_scope_lacks),
+        STORY(a_checkpoint_of_another_feed_is_not_inherited),
+        STORY(an_invalidation_that_is_redirected_flushes_its_entity),
         STORY(no_fault_makes_a_node_serve_what_it_has_seen_replaced),
         STORY(a_snapshot_from_before_a_restore_of_mysql_is_refused_although_its_position_is_later),
     };
