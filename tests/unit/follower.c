@@ -475,6 +475,19 @@ TEST(a_checkpoint_of_another_feed_is_not_inherited)
     assert_string_equal(picture(node), "---- ----");
 }
 
+TEST(a_slot_that_comes_back_flushes_its_primary)
+{
+    struct test_node *node = start_warm(TWO_ENTITIES);
+    move_slot(0);
+    health_open(node->backends.health, 1, "the test says so");
+    write_row(TEA, 0);
+    follow(node);
+    move_slot(0);
+    assert_string_equal(picture(node), "-+-- -+--");
+    follow(node);
+    assert_string_equal(picture(node), "---- ----");
+}
+
 static bool move_slot_before_the_invalidation(void)
 {
     if (fake_store.calls == 2)
@@ -653,6 +666,7 @@ int main(void)
         STORY(an_inherited_checkpoint_does_not_cover_what_its_scope_lacks),
         STORY(a_checkpoint_of_another_feed_is_not_inherited),
         STORY(an_invalidation_that_is_redirected_flushes_its_entity),
+        STORY(a_slot_that_comes_back_flushes_its_primary),
         STORY(no_fault_makes_a_node_serve_what_it_has_seen_replaced),
         STORY(a_snapshot_from_before_a_restore_of_mysql_is_refused_although_its_position_is_later),
     };
