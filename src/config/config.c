@@ -349,6 +349,8 @@ static bool settle_counts(struct config *config, struct error *error)
     }
     if (!*connections)
         *connections = keeper + *workers * (1 + AUTO_LOADER_THREADS);
+    /* What feed = auto or triggers adds to these two comes on top, if the setting has no room. */
+    keeper = config->mysql.feed == FEED_BINLOG ? keeper : 2;
     if (*connections < keeper + 2 * *workers)
         return failure(error,
                        "[mysql] connections is %" PRId64 ", but %" PRId64 " worker%s %" PRId64
@@ -361,7 +363,7 @@ static bool settle_counts(struct config *config, struct error *error)
 size_t config_loader_threads(const struct config *config)
 {
     int64_t shared = config->mysql.connections - config_keeper_connections(config);
-    return (size_t)(shared / config->server.workers - 1);
+    return (size_t)MAX(shared / config->server.workers - 1, 1);
 }
 
 /* Opens the file, and gives the parser a default configuration. NULL if it cannot be opened. */
