@@ -205,11 +205,11 @@ def test_a_log_that_has_gone_back_is_noticed_by_its_nonces_alone(start_node, sql
 @pytest.mark.triggers
 def test_a_keeper_does_not_take_the_row_that_a_dump_is_about_to_insert(node, sql):
     node.allow_log("has no log for it")
-    head = sql("SELECT * FROM shopcache_changes")[0]
-    sql("DELETE FROM shopcache_changes")
+    rows = sql("SELECT * FROM shopcache_heads")
+    sql("DELETE FROM shopcache_heads")
     wait_for_bypass(node, "has no log for it")
     node.sync()  # One more pass, in which the keeper could take the row.
-    sql("INSERT INTO shopcache_changes VALUES %s", head)
+    sql("INSERT INTO shopcache_heads VALUES %s, %s", *rows)
     node.wait_for_health()
 
 
@@ -307,11 +307,11 @@ def test_triggers_that_were_made_anew_by_hand_while_no_node_ran_are_noticed(node
     [f"DROP a, ADD a CHAR(1) DEFAULT '{letter}'" for letter in "xy"],
     [f"MODIFY a CHAR(1) COLLATE utf8mb4_{name}" for name in ("bin", "general_ci")],
     ["MODIFY a CHAR(1) FIRST", "MODIFY a CHAR(1) AFTER id"]], ids=["default", "collation", "order"])
-def test_each_of_several_alters_in_one_second_costs_a_flush(start_node, sql, redis, alters):
+def test_each_of_several_alters_in_one_second_costs_a_flush(start_node, sql, alters):
     sql("CREATE TABLE item (id INT PRIMARY KEY, a CHAR(1)) CHARSET utf8mb4; INSERT INTO item VALUES (1, 'a')")
     node = start_node(shop=None, item=dict(table="item", columns="a"), local=dict(size=0))
     for alter in alters * 3:
         assert in_redis(node, "/item/1").data["a"] == sql.value("SELECT a FROM item")
         sql("ALTER TABLE item " + alter)
         node.sync()
-        assert not redis.exists("cache:item:1")
+        assert node.get("/item/1").source == "loaded"

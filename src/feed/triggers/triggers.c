@@ -125,10 +125,9 @@ static bool poll_log(struct feed *feed)
     bool has_more = false;
     if (feed->bypass)
         return false;
-    if (!vigil_verify(state->vigil) || !stamp_run(state->stamp, &has_more))
-        return fail(feed);
+    bool done = (vigil_verify(state->vigil) && stamp_run(state->stamp, &has_more)) || fail(feed);
     vigil_publish(state->vigil);
-    return has_more || prune_step(&state->pruning, feed);
+    return done && (has_more || prune_step(&state->pruning, feed));
 }
 
 static enum page_result flush_all(const struct feed *feed, struct page *page, enum cause cause)
