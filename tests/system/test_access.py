@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from entries import NEW_SHOP, hot_entry, hot_name
-from servers import (CLOSED_PORT, HAS_REDIS_TLS, ROOT, SERVER_OPTIONS, Database, Redis, free_port, make_certificate,
-                     mysql_tls_options, wait_until)
+from servers import (CLOSED_PORT, HAS_REDIS_TLS, MYSQL8, ROOT, SERVER_OPTIONS, Database, Redis, free_port,
+                     make_certificate, mysql_tls_options, wait_until)
 from topologies import BY_NAME, start_cluster_of_one
 
 MANUAL = (ROOT / "docs/install.md").read_text()
@@ -22,6 +22,8 @@ def test_the_privileges_in_the_manual_are_enough(new_node, sql, redis, clock):
     types = {"shop-type": dict(table="tb_shop_type", columns="*")}
     new_node(**types).prepare()
     grants = re.search(r"```sql\n(.*?)```", MANUAL, re.S)[1]
+    if MYSQL8:
+        grants = re.sub(r".*-- only on MariaDB\n", "", grants)
     sql(grants.replace("hmdp.", f"{sql.name}.").replace("shopcache@", f"{sql.name}@"))
     for line in re.findall(r"(?m)^ACL SETUSER.*", MANUAL):
         redis.execute_command(*line.split())

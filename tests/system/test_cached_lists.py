@@ -100,7 +100,7 @@ def test_every_kind_of_change_shows(start_store, sql, feed, through):
                 "ORDER BY price, id LIMIT 2")),
             [sql.value("SELECT MAX(id) FROM sku WHERE on_sale AND code = %s", code) for code in "az"]], statement
     if feed == "triggers":
-        assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'sku'") == len(CHANGES)
+        assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'sku' AND body > ''") == len(CHANGES)
     assert node.metric("sweeps_total") == flushes
 
 
@@ -245,7 +245,8 @@ def test_purging_an_entity_covers_its_lists_and_purging_a_list_only_that(store, 
     sql.sync()
     assert [store.get(path).source == "loaded" for path in ("/skus/1", "/cheapest", "/skus/2", "/sku/1")] == [
         True, True, False, False]
-    sql("SET sql_log_bin = 0; TRUNCATE sku")  # Neither feed sees it.
+    sql("SET sql_log_bin = 0; BEGIN; DELETE FROM sku; "  # Neither feed sees it.
+        + "DELETE FROM shopcache_changes WHERE position IS NULL; " * (sql.feed == "triggers") + "COMMIT")
     store.run("purge", "sku", "--all")
     sql.sync()
     assert state(store) == ([], [], [], [None, None])
@@ -255,7 +256,7 @@ def test_purging_an_entity_covers_its_lists_and_purging_a_list_only_that(store, 
 @pytest.mark.triggers
 def test_a_new_list_is_read_from_mysql_and_says_so_until_migrate(skus, new_node, sql, privileges):
     admin = new_node(sku=SKU).migrate()
-    grants = "SELECT, INSERT, UPDATE, DELETE ON *", "REPLICATION CLIENT ON *.*"
+    grants = "SELECT, INSERT, UPDATE, DELETE, EXECUTE ON *", "REPLICATION CLIENT ON *.*"
     user = sql.add_user(*grants) if privileges != "all" else {}
     node = new_node(local=dict(max_age="1h"), mysql=user, sku=SKU, **LISTS).start()
     node.allow_log("is read from MySQL")

@@ -213,7 +213,7 @@ def test_last_copies_outlive_a_record_that_mysql_did_not_hand_over(start_node, s
     name = node.shop(1).name
     to_redis.refuse()
     node.wait_for_health(redis="away")
-    hold = to_mysql.hold("prior_nonce, old_id")
+    hold = to_mysql.hold("prior_nonce, entity")
     sql("UPDATE tb_shop SET name = 'new' WHERE id = 2")
     hold.wait()
     to_mysql.refuse()

@@ -29,7 +29,7 @@ def test_writes_to_a_locked_row_hold_up_no_other_write_and_no_list(start_node, s
 def test_a_table_that_an_alter_waits_for_holds_up_no_other_entity(start_node, sql):
     node = start_node(server=dict(workers=1), shop=dict(pin="1-8", hot_ttl="100ms"), type=TYPE,
                       local=dict(max_age="1h"))
-    node.allow_log("MySQL: Lock wait")
+    node.allow_log("MySQL: Lock wait", "shop is read from MySQL: the feed is more than max_lag")
     with ThreadPoolExecutor() as pool, sql.connect() as altering, sql.connect() as reader:
         reader.cursor().execute("BEGIN")
         reader.cursor().execute("SELECT * FROM tb_shop")
@@ -44,8 +44,11 @@ def test_a_table_that_an_alter_waits_for_holds_up_no_other_entity(start_node, sq
         assert node.get("/type/1").source == "loaded"
         assert node.request("PUT", "/type", {"id": 2, "name": "by the API"}).status == 200
         sql("UPDATE tb_shop_type SET name = 'by SQL' WHERE id = 1")
-        sql.sync()
-        assert node.get("/type/1").name == "by SQL" and not alter.done()
+        if sql.feed == "triggers":  # A sync would wait until the keeper can look for a TRUNCATE of the shops.
+            wait_until(lambda: node.get("/admin/api/type/1").data["local"]["state"] == "revoked")
+        else:
+            sql.sync()
+        assert node.get("/type/1").name == "by SQL" and not alter.done() and "type" not in node.bypassed()
         reader.commit()
     assert {each.result().status for each in pending} == {200}
 
@@ -64,15 +67,20 @@ def test_a_table_that_is_gone_costs_only_its_entity(start_node, sql):
 
 
 @pytest.mark.triggers
-def test_idle_entities_share_one_statement_for_each_poll(start_node, to_mysql):
+@pytest.mark.slow
+def test_idle_entities_share_one_statement_for_each_poll(start_node, sql, to_mysql):
     node = start_node(**{f"e{n}": dict(table="tb_shop_type", columns="*") for n in range(8)})
+    wait_until(lambda: sql.value("SELECT MAX(create_time) < SYSDATE() - INTERVAL 1 SECOND "  # New tables cost more.
+                                 "FROM information_schema.tables WHERE table_schema = DATABASE()"))
     node.wait_for_health()
     before = len(to_mysql.requests)
     to_mysql.wait_for("position IS NULL", 30)
     requests = to_mysql.requests[before:]
-    assert {request.count(b"position IS NULL") for request in requests} == {0, 9}
+    assert {request.count(b"position IS NULL") for request in requests} == {0, 1}
     others = [request for request in requests if b"position IS NULL" not in request]
-    assert all(re.search(rb"information_schema|@@hostname|STATUS|ISOLATION", request) for request in others)
+    assert not [request for request in others if not re.search(
+        rb"information_schema|@@hostname|STATUS|ISOLATION|SNAPSHOT|ROLLBACK|shopcache_heads|position > ", request)]
+    assert {request.count(b"EXISTS (SELECT 1 FROM `") for request in others} == {0, 9}
     assert not [request for request in others if b"table_name = ?" in request]
 
 

@@ -218,7 +218,7 @@ def test_text_that_has_no_encoding_in_utf8_does_not_fail_the_applications_write(
     sql("CREATE TABLE odd (k VARCHAR(9) CHARACTER SET gbk PRIMARY KEY)")
     start_node(odd=dict(table="odd", columns="*"))
     sql("INSERT INTO odd VALUES (_gbk x'a140'); DELETE FROM odd")
-    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'odd'") == 2
+    assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'odd' AND body IS NOT NULL") == 2
 
 
 @pytest.mark.slow

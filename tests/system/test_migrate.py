@@ -146,7 +146,8 @@ def test_the_application_can_write_to_myisam_under_gtid_consistency(new_node, ne
     options = ["--gtid-mode=ON", "--enforce-gtid-consistency"] if MYSQL8 else ["--gtid-strict-mode"]
     sql = Database(new_mysql("--log-bin", *options))
     sql("ALTER TABLE tb_shop_type ENGINE MyISAM")
-    new_node(mysql=sql.settings, type=dict(table="tb_shop_type", columns="*")).run("migrate", status=1)
+    node = new_node(mysql=dict(sql.settings, feed="triggers"), type=dict(table="tb_shop_type", columns="*"))
+    node.run("migrate", status=1)
     sql("UPDATE tb_shop_type SET sort = 0")
     assert not sql("SHOW WARNINGS") and len(triggers(sql)) == 3
 

@@ -44,9 +44,12 @@ def lose_checkpoint(redis):
     assert redis.delete(*redis.keys("shopcache:checkpoint:*")) == 1
 
 
-def truncate_unseen(sql):
-    """Neither triggers nor the binlog report it."""
-    sql("SET sql_log_bin = 0; TRUNCATE tb_shop")
+def empty_unseen(sql):
+    """Deletes every shop, and leaves no trace for the feed."""
+    sql("SET sql_log_bin = 0; BEGIN; DELETE FROM tb_shop")
+    if sql.feed == "triggers":
+        sql("DELETE FROM shopcache_changes WHERE position IS NULL AND body LIKE ' -%' AND body NOT LIKE '% +%'")
+    sql("COMMIT")
 
 
 @pytest.mark.each_feed
@@ -64,7 +67,8 @@ def test_an_older_snapshot_brings_no_old_row_back(node, sql, redis_server, redis
     assert_all_new(node)
     assert values_until_cached(node, 1) == {"new"}
     assert_all_new(node)
-    assert node.shop(3).source == "redis" and node.log.count("flushing") == 1
+    if sql.feed == "binlog" or not node_restarts_too:  # Triggers would not have seen a TRUNCATE meanwhile.
+        assert node.shop(3).source == "redis" and node.log.count("flushing") == 1
     wait_until(lambda: hot_name(redis, 2) == "new")
 
 
@@ -113,9 +117,8 @@ def test_a_backup_or_a_new_replica_costs_nothing(node, redis, replica):
 
 
 @pytest.mark.triggers
-@pytest.mark.parametrize("gone", ["new_id = 2", "seq > 0", "TRUE"])
+@pytest.mark.parametrize("gone", ["body LIKE '%=2 %'", "TRUE"])
 def test_a_snapshot_from_before_records_that_are_gone_is_flushed(node, sql, redis_server, redis, gone):
-    node.allow_log("has no log for it")
     redis.mset({"cache:shop:hot:types": "someone else's", "cache:shop:types": "too", "cache:shopping:1": "and this"})
     redis.save()
     change_all(node, sql)
@@ -136,7 +139,7 @@ def test_a_snapshot_from_before_ttl_was_shortened_brings_no_old_row_back(node, s
     wait_until(lambda: len(node.pids("keeper")) == 1 and len(node.pids("worker")) == 2)
     change_all(node, sql)
     # Until the records are pruned. The clock moves by minutes at most, far less than the old ttl.
-    wait_until(lambda: clock.advance(1) or not sql("SELECT 1 FROM shopcache_changes WHERE seq > 0"))
+    wait_until(lambda: clock.advance(1) or not sql("SELECT 1 FROM shopcache_changes"))
     redis_server.restart()
     assert_all_new(node)
     node.wait_for_health()
@@ -184,7 +187,7 @@ def test_a_purge_that_cannot_be_logged_works_and_warns(node, redis, to_mysql):
 def test_purge_all_ends_every_nodes_copies_and_spares_other_entities(start_node, sql, redis):
     nodes = [start_node(local=dict(max_age="1h"), type=dict(table="tb_shop_type", columns="*")) for _ in range(2)]
     assert {node.get(path).status for node in nodes for path in ("/shop/1", "/type/1")} == {200}
-    truncate_unseen(sql)
+    empty_unseen(sql)
     sql.sync()
     assert [node.shop(1).status for node in nodes] == [200] * 2
     assert nodes[0].run("purge", "shop", "--all") == "purged every shop id\n" and not redis.keys("cache:shop:*")
@@ -265,7 +268,7 @@ def test_a_load_from_before_a_flush_is_not_stored_after_it(node, sql, redis, to_
     hold = to_mysql.hold_selects(times=1)
     early = node.send("GET", "/shop/3")
     hold.wait()
-    truncate_unseen(sql)
+    empty_unseen(sql)
     lose_checkpoint(redis)
     node.sync()
     assert node.metric("sweeps_total") == 2
@@ -332,7 +335,7 @@ def test_a_step_of_the_nodes_clock_or_of_mysqls_changes_nothing(start_node, sql,
     node.sync()
     assert node.shop(1).source == "redis" and node.metric("sweeps_total") == 1
     if feed == "triggers":
-        assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE seq > 0") == 4
+        assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE body IS NOT NULL") == 4
 
 
 def test_entries_without_a_newly_published_column_are_not_served(start_node):

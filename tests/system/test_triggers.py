@@ -102,6 +102,30 @@ def test_writes_under_lock_tables_succeed_and_show(start, sql, autocommit):
     assert sql.value("SELECT COUNT(*) FROM shopcache_heads") == 4
 
 
+def test_the_keeper_does_not_deadlock_with_lock_tables(start, sql, to_mysql):
+    """Without autocommit, InnoDB locks the change table and then the table of heads. The keeper needs both."""
+    node = start(type=TYPE)
+    poll = to_mysql.hold("position <=> NULL")
+    sql.rename(1, "to be stamped")
+    poll.wait()
+    with sql.connect() as writer, sql.connect() as locker, ThreadPoolExecutor() as pool:
+        writer.cursor().execute("BEGIN")
+        writer.cursor().execute("UPDATE tb_shop_type SET sort = 0")
+        locker.autocommit(False)
+        lock = pool.submit(locker.cursor().execute, "LOCK TABLES tb_shop WRITE")
+
+        def waiting(statement):
+            return sql("SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE %s "
+                       "AND id <> CONNECTION_ID()", statement)
+        wait_until(lambda: waiting("LOCK%"))
+        poll.release()
+        wait_until(lambda: waiting("%STRAIGHT_JOIN%") or to_mysql.count("STRAIGHT_JOIN") > 2)
+        writer.commit()
+        lock.result()
+    node.sync()
+    assert node.shop(1).name == "to be stamped"
+
+
 @pytest.mark.skipif(MYSQL8, reason="MySQL locks the change table too")
 def test_a_locked_table_is_not_confirmed_and_costs_the_others_nothing(start, sql, clock):
     node = start(type=TYPE)
@@ -168,7 +192,7 @@ def test_a_full_dump_loads_in_place_and_into_another_database(start, new_node, s
 
 
 @pytest.mark.parametrize("alter", ["RENAME COLUMN type_id TO kind", "DROP type_id", "CHANGE id id2 BIGINT",
-                                   "DROP type_id, ADD type_id POINT", "MODIFY type_id VARCHAR(9)"])
+                                   "RENAME COLUMN type_id TO kind, ADD type_id POINT", "MODIFY type_id VARCHAR(9)"])
 def test_ddl_on_a_recorded_column_fails_no_write(start, sql, alter):
     node = start()
     node.allow_log("is read from MySQL", "no column", "trigger")

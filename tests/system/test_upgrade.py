@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from change_table import client, triggers
+from change_table import client, dump, triggers
 from record_release import record
 from release import RELEASES, Site
 from servers import Database, wait_until
@@ -113,7 +113,8 @@ def test_nothing_that_was_stored_is_lost(site):
 
 @pytest.mark.slow
 def test_each_kind_of_entry_is_still_read(site):
-    """The entries are put back once the node is up, since a first start may drop what it cannot confirm as current."""
+    """The entries are put back once the node is up, since a first start flushes. A row with no epoch is read, as
+    Java's is. A list with no epoch is shopcache's own, and is loaded again."""
     stored, node = site.restore(), site.node
     site.upgrade()
     node.start().wait_for_health()
@@ -121,14 +122,14 @@ def test_each_kind_of_entry_is_still_read(site):
     node.sync()
     for key, status in (("shop:10", 200), ("shop:999", 404), ("shop:hot:3", 200), ("shop:hot:9", 200),
                         ("shop:hot:998", 404), ("kind:1", 200)):
-        value = stored["hmdp:cache:" + key].replace('"name":"', '"name":"cached ')
+        value = stored["hmdp:cache:" + key].replace('"name":"', '"name":"cached ').rstrip()
         site.redis.set("hmdp:cache:" + key, value)
         response = node.get("/" + key.replace(":hot", "").replace(":", "/"))
         assert response.status == status and response.source in ("redis", "stale"), key
         assert status == 404 or response.data == json.loads(value).get("data", json.loads(value))
     for key in (key for key in stored if re.fullmatch(r"hmdp:cache:shop:of-type@\w+:(hot:)?[12]", key)):
         assert site.redis.set(key, stored[key].replace('"name":"', '"name":"cached '))
-        assert node.get("/of-type/" + key[-1]).data[0]["name"].startswith("cached "), key
+        assert not node.get("/of-type/" + key[-1]).data[0]["name"].startswith("cached "), key
 
 
 @pytest.fixture(params=[1, 2])
@@ -136,7 +137,7 @@ def old_format(request, sql):
     """The change table and the triggers of `shop` and `kind`, as releases 0.1.0 and 0.2.0 make them."""
     script = (RELEASES / f"0.{request.param}.0/database.sql").read_text()
     end = "INSERT INTO shopcache_changes VALUES" if request.param == 1 else "DROP TRIGGER IF EXISTS `shopcache_rated"
-    sql(script[script.index("CREATE TABLE IF NOT EXISTS shopcache_changes"):script.index(end)])
+    client(sql, input=script[script.index("CREATE TABLE IF NOT EXISTS shopcache_changes"):script.index(end)])
     return request.param
 
 
@@ -242,16 +243,22 @@ def test_the_upgrade_leaves_another_files_old_triggers_working(old_format, new_n
 def test_an_upgrade_can_be_cut_off_after_any_statement(old_format, new_node, sql):
     node, fresh = new_node(kind=KIND), Database(sql.server)
     new_node(mysql=dict(database=fresh.name), kind=KIND).migrate()
-    start, script = sql.dump(), node.run("migrate", "--print")
+    start, script = dump(sql), node.run("migrate", "--print")
     ends = [match.end() for match in re.finditer(r"(?m)^DELIMITER ;\n|;\n(?=[A-Z]{3}(?<!END))(?<!;;\n)", script)]
     for n, end in enumerate(ends[:len(ends) // 2] + ends[-4:]):
         node.run("migrate", "--remove")
-        sql(start)
-        client(sql, input=script[:end])
+        client(sql, input=start + script[:end])
         sql.rename(1, str(n))
         assert sql.value("SELECT COUNT(*) FROM shopcache_changes WHERE entity = 'shop'"), script[:end]
         node.migrate()
         assert definition(sql) == definition(fresh) and triggers(sql) == triggers(fresh), script[:end]
+
+
+@pytest.mark.triggers
+def test_the_logical_layout_gets_a_row_whose_insertion_was_pending(old_format, new_node, sql, redis):
+    sql.add_shops(62)
+    new_node(shop=dict(layout="logical")).migrate().start()
+    wait_until(lambda: redis.exists("cache:shop:61", "cache:shop:62") == 2)
 
 
 @pytest.mark.triggers

@@ -96,13 +96,14 @@ bool changes_record_flushes(struct db *db, const struct texts *names)
 
 /*
  * The log starts at the time in microseconds. That is above any position that the table may hold
- * from an old format or a lost head, so those rows are never read, and are pruned.
+ * from an old format or a lost head, so those rows are never read, and are pruned. The count of
+ * questions starts there too, above any old answer.
  */
 void changes_add_head(struct buf *sql)
 {
     buf_printf(sql,
-               "INSERT IGNORE INTO " HEADS_TABLE
-               " (name, position, nonce) VALUES ('', UNIX_TIMESTAMP() * 1000000, %" PRId64 ")",
+               "INSERT IGNORE INTO " HEADS_TABLE " (name, position, asked, nonce)\n"
+               "  VALUES ('', UNIX_TIMESTAMP() * 1000000, UNIX_TIMESTAMP() * 1000000, %" PRId64 ")",
                new_nonce());
 }
 
@@ -207,8 +208,15 @@ static void take_committed(const struct span *cells, void *argument)
         return;
     }
     page->sequences[page->count++] = schema_number(cells[1]);
-    if (keeping->entities)
-        invalidate(keeping->entities, &keeping->last, cells[4], cells[5], keeping->out);
+    if (!keeping->entities)
+        return;
+    struct invalidations one = {0};
+    invalidate(keeping->entities, &keeping->last, cells[4], cells[5], &one);
+    for (size_t i = 0; i < one.count; i++)
+        for (const char *id = NULL; (id = invalidations_next_id(&one.items[i], id));)
+            invalidations_add_id(keeping->out, invalidations_of(keeping->out, one.items[i].entity),
+                                 span_of(id));
+    invalidations_free(&one);
 }
 
 bool changes_keep_committed(struct db *db, struct pending *page, const struct entities *entities,
@@ -247,6 +255,9 @@ bool changes_read_head(struct db *db, struct head *head)
 /*
  * This is one statement, so that a keeper which is stopped or cut off holds no lock. The test of
  * the head's nonce makes it a compare-and-swap: of two keepers, only one matches.
+ *
+ * On MariaDB it waits for no lock. Without autocommit, LOCK TABLES has InnoDB lock the two tables
+ * in the other order, and the application would be the victim of the deadlock.
  */
 bool changes_stamp(struct db *db, struct pending *page, bool collapses, bool *is_stamped)
 {
@@ -256,6 +267,8 @@ bool changes_stamp(struct db *db, struct pending *page, bool collapses, bool *is
     struct buf list = {0};
     struct buf sql = {0};
     add_sequences(&list, page);
+    if (db_is_mariadb(db))
+        buf_add(&sql, SPAN("SET STATEMENT innodb_lock_wait_timeout = 0 FOR "));
     buf_printf(&sql,
                "UPDATE " HEADS_TABLE " h STRAIGHT_JOIN " CHANGES_TABLE " c" BY_KEY
                " SET h.position = %" PRId64 ", h.nonce = %" PRId64 ", c.nonce = %" PRId64

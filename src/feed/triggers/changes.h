@@ -85,8 +85,8 @@ MUST_CHECK bool changes_poll_one(struct db *db, const struct name *name, int64_t
 
 /*
  * Reduces a polled page to the rows that have committed and are still unstamped, and reads the
- * committed head in the same statement. Unless `entities` is NULL, it adds to `out` what those rows
- * invalidate.
+ * committed head in the same statement. Unless `entities` is NULL, it adds to `out` the ids that
+ * those rows name, and no flush.
  */
 MUST_CHECK bool changes_keep_committed(struct db *db, struct pending *page,
                                        const struct entities *entities, struct invalidations *out);

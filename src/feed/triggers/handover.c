@@ -41,13 +41,18 @@ static void take_answer(const struct span *cells, void *argument)
         answers->is_answered[entity->index] = true;
 }
 
+static bool read_asked(struct db *db, int64_t *asked)
+{
+    return db_number(db, "SELECT asked FROM " HEADS_TABLE " WHERE name = ''", NULL, asked);
+}
+
 /* In the head, `answered` counts the keepers that have answered the latest question. */
 static bool ask(struct db *db, int64_t keepers, int64_t *asked, struct answers *answers)
 {
     int64_t count = 0;
     bool done =
         db_run(db, "UPDATE " HEADS_TABLE " SET asked = asked + 1, answered = 0 WHERE name = ''") &&
-        db_number(db, "SELECT asked FROM " HEADS_TABLE " WHERE name = ''", NULL, asked);
+        read_asked(db, asked);
     for (int64_t deadline = clock_steady() + PATIENCE;
          done && count < keepers && clock_steady() < deadline;) {
         clock_sleep(PAUSE);
@@ -66,7 +71,8 @@ bool handover_ask(struct db *db, struct probe *probe, const struct entities *ent
 {
     int64_t keepers = 0;
     if (!count_keepers(db, &keepers) ||
-        (keepers && !ask(db, keepers, asked, &(struct answers){entities, is_answered})))
+        !(keepers ? ask(db, keepers, asked, &(struct answers){entities, is_answered})
+                  : read_asked(db, asked)))
         return false;
     struct buf sql = {0};
     buf_add(&sql, SPAN("DO 0"));

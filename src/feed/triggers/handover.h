@@ -21,7 +21,7 @@
 /*
  * Asks, waits briefly for the answers, and sets `is_answered[i]` for each source i that got one.
  * Then it makes this keeper known as one that can answer. `probe` must have just been opened.
- * `*asked` gets the number of the question, if there was anyone to ask.
+ * `*asked` gets the number of the latest question, which this keeper need not answer.
  */
 MUST_CHECK bool handover_ask(struct db *db, struct probe *probe, const struct entities *entities,
                              bool *is_answered, int64_t *asked);

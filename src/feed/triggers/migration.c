@@ -267,7 +267,7 @@ static bool do_without_triggers(const struct migration *migration, const struct 
            write_note(migration, entity, "0", "", note.exists);
 }
 
-/* Runs an ALTER of the change table, which can take far longer than [mysql] timeout. */
+/* Applies statements that go through the whole change table, which can outlast [mysql] timeout. */
 static bool apply_patiently(const struct migration *migration, const char *const *statements,
                             size_t count)
 {
@@ -322,6 +322,30 @@ static bool has_column(struct db *db, const char *name, int64_t *count)
            explain(db);
 }
 
+/*
+ * A record of an old trigger has no body, so it flushes its entity. With the logical layout that is
+ * not enough: a new row has to be loaded, and a flush does not know of it. So the pending
+ * insertions are recorded again. INSERT ... SELECT would hold up the triggers.
+ */
+static bool record_old_insertions(const struct migration *migration, const struct entity *entity)
+{
+    const char *name = entity->config->name;
+    struct buf sql = {0};
+    buf_printf(&sql,
+               "SELECT IFNULL(CONCAT('INSERT INTO " CHANGES_TABLE " (entity, body) VALUES ',\n"
+               "    GROUP_CONCAT('(''%s'', '' #', new_id, ''')')), 'DO 0') INTO @shopcache\n"
+               "  FROM (SELECT new_id FROM " CHANGES_TABLE
+               " WHERE entity = '%s' AND old_id IS NULL\n"
+               "    AND new_id IS NOT NULL AND done_at IS NULL AND IFNULL(position > 1e15, TRUE)\n"
+               "    LIMIT 100000) pending",
+               name, name);
+    const char *statements[] = {"SET group_concat_max_len = 8000000", buf_text(&sql),
+                                "PREPARE shopcache FROM @shopcache", "EXECUTE shopcache"};
+    bool done = apply_patiently(migration, statements, COUNT_OF(statements));
+    buf_free(&sql);
+    return done;
+}
+
 /* Is it certain that no trigger of formats 1 and 2 is left? The user has to see all triggers. */
 #define IS_OWN_GRANT "privilege_type = 'TRIGGER' AND REPLACE(grantee, '''', '') = CURRENT_USER()"
 #define NO_OLD_TRIGGER_IS_LEFT                                                                     \
@@ -344,6 +368,11 @@ static bool drop_old_columns(const struct migration *migration)
         return false;
     if (!has_old)
         return true;
+    for (size_t i = 0; i < migration->entities->source_count; i++) {
+        const struct entity *entity = &migration->entities->items[i];
+        if (config_is_always_hot(entity->config) && !record_old_insertions(migration, entity))
+            return false;
+    }
     struct buf choice = {0};
     buf_add(&choice, SPAN("SET @shopcache = IF(@shopcache AND NOT @@warning_count, '"));
     schema_add_drop_old_columns(&choice, has_format_2);

@@ -156,7 +156,7 @@ bool probe_run(struct probe *probe, struct probe_target *targets, size_t count, 
     *has_moved_on =
         !has[PROBE_BUSY] || has[PROBE_CHANGED] || now - probe->taken_at > LONGEST_SNAPSHOT;
     if (done && *has_moved_on) {
-        done = !send(probe, probe->current, "COMMIT");
+        done = !send(probe, probe->current, "ROLLBACK");
         probe->current = !probe->current;
         probe->taken_at = now;
     }

@@ -17,6 +17,9 @@
 /* While a sync waits for a busy table, the probe runs this often. */
 #define PROBE_RETRY 50
 
+/* A probe follows each watch. If the watches fail, a table stays confirmed for only this long. */
+#define PROBE_LASTS (2 * SECOND)
+
 struct source {
     /* What the last examination found. */
     bool is_inspected;
@@ -24,7 +27,7 @@ struct source {
     bool is_patrolled;
     bool is_by_note;
     enum bypass_reason reason;
-    uint64_t hash; /* of the triggers and the parent tables; 0 before the first examination */
+    uint64_t hash; /* of the triggers, the parents and the partitions; 0 at first */
     int64_t examined_at;
 
     int64_t altered_until; /* see alters.h */
@@ -136,7 +139,10 @@ static void cover_lists(struct feed *feed, const struct entity *entity,
     }
 }
 
-/* A parent that has been altered may have had another foreign key for a moment. */
+/*
+ * A trigger that is new may have been missing for a while, a parent that has been altered may have
+ * had another foreign key, and a partition that is gone has taken its rows.
+ */
 static void adopt(struct vigil *vigil, const struct entity *entity,
                   const struct inspection *inspection, struct fingerprint fingerprint)
 {
@@ -144,15 +150,18 @@ static void adopt(struct vigil *vigil, const struct entity *entity,
     enum bypass_reason reason = inspection_judge(inspection, entity);
     bool has_parents = inspection->triggers.count > EVENT_COUNT;
     uint64_t parents = has_parents ? (uint64_t)(inspection->created - fingerprint.created_at) : 0;
-    uint64_t hash = (inspection->hash + 2 * parents) | 1;
+    const struct texts *partitions = &vigil->targets[entity->index].partitions;
+    uint64_t hash = inspection->hash + parents;
+    for (size_t i = 0; i < partitions->count; i++)
+        hash += span_hash_caseless(span_of(partitions->items[i]));
+    hash = hash << 1 | 1;
     source->needs_flush |= reason || (source->hash && source->hash != hash);
     source->hash = hash;
     source->reason = reason;
     source->is_inspected = true;
     source->is_ttl_only = inspection_is_ttl_only(inspection);
     source->is_by_note = inspection->is_by_note;
-    source->is_patrolled =
-        inspection->is_by_note || reason || vigil->targets[entity->index].partitions.count;
+    source->is_patrolled = inspection->is_by_note || reason || partitions->count;
     source->examined_at = vigil->watched_at;
     /* Once the fault is fixed, only its flush is left to apply, and a sync has to wait for that. */
     struct coverage *coverage = &vigil->feed->coverage[entity->index];
@@ -198,6 +207,7 @@ static bool open_probe(struct vigil *vigil)
         probe_close(&vigil->probe);
         return false;
     }
+    vigil->heard = vigil->answered;
     for (size_t i = 0; i < feed->entities->source_count; i++)
         vigil->sources[i].needs_flush |= !is_answered[i] && !vigil->sources[i].is_ttl_only;
     return true;
@@ -296,13 +306,7 @@ bool vigil_verify(struct vigil *vigil)
 {
     if (!vigil->is_probe_due)
         return record_flushes(vigil);
-    /* A question that was asked before this keeper could answer is not for this keeper. */
-    bool could_answer = probe_is_open(&vigil->probe, vigil->feed->primacy.server);
-    if (!probe_tables(vigil) || !record_flushes(vigil))
-        return false;
-    if (!could_answer)
-        vigil->heard = vigil->answered = MAX(vigil->heard, vigil->answered);
-    return answer(vigil);
+    return probe_tables(vigil) && record_flushes(vigil) && answer(vigil);
 }
 
 /*
@@ -332,7 +336,8 @@ static void publish_one(struct vigil *vigil, size_t i)
     bool is_collapsing = false;
     int64_t complete_at =
         stamp_complete_at(vigil->stamp, &feed->entities->items[i], &is_collapsing);
-    int64_t watched_at = source->is_by_note ? source->examined_at : vigil->watched_at;
+    int64_t watched_at =
+        source->is_by_note ? source->examined_at : feed->examinations[i].watched_at;
     if (!source->is_inspected || source->reason)
         return;
     if (is_collapsing) {
@@ -343,7 +348,8 @@ static void publish_one(struct vigil *vigil, size_t i)
         vigil->is_probe_due |= feed->sync_goal && clock_steady() - vigil->probed_at >= PROBE_RETRY;
     } else if (!source->needs_flush && complete_at >= source->flushed_at) {
         coverage->bypass = BYPASS_NONE;
-        coverage->complete_at = complete_at;
+        coverage->complete_at =
+            source->is_ttl_only ? complete_at : MIN(complete_at, source->probed_at + PROBE_LASTS);
         coverage->verified_at = watched_at;
         hasten_watch(vigil, i, watched_at);
     }
