@@ -39,10 +39,11 @@ RULES = {
         r"older than its own node's write.* list=\d", "src/worker/write.c",
         "write->kind == MODIFY_INSERT || look_at_row(write, backends, &look);", "look.is_found = true;"),
     "the_feed_invalidates_the_list_that_a_row_joins": (
-        r"false absence.* list=\d", "src/binlog/touch.c", "add_id(toucher, &rows, 1, table, part)", "true"),
-    "the_feed_ends_copies_whose_notice_was_lost": (
-        r"older than (a committed change|max_lag)", "src/feed/follow.c",
-        "i < records->ids.count; i++)\n            node_move_generation", "false;)\n            node_move_generation"),
+        r"false absence.* list=\d", "src/query/change.c", "if (!change->has_row[side])",
+        "if (!change->has_row[side] || (side && change->keeps && change->has_row[SIDE_BEFORE]))"),
+    "the_feed_ends_local_copies": (
+        r"older than (a committed change|max_lag|another node's write)", "src/feed/follow.c",
+        "            node_move_generation(backends", "            if (false) node_move_generation(backends"),
     "a_response_past_max_lag_says_so": (
         r"older than max_lag", "src/worker/query.c",
         "(is_cached && may_be_stale(worker, entity, stamp, now))", "false"),
