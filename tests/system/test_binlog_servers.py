@@ -193,6 +193,20 @@ def test_a_position_that_has_been_purged_costs_a_flush(node, sql, to_mysql):
         assert_right(sql, node)
 
 
+def test_a_transaction_that_always_breaks_the_stream_costs_a_flush(node, sql, to_mysql):
+    def break_large_streams(link, data):
+        read_reply(link, data)
+        link.passed = getattr(link, "passed", 0) + len(data)
+        if link.last_request == b"BINLOG DUMP" and link.passed > 200_000:
+            raise ConnectionError
+
+    read_reply, to_mysql.read_reply = to_mysql.read_reply, break_large_streams
+    with flushes(node, 1):
+        sql("UPDATE items SET v = 1, note = REPEAT('x', 60000)")
+        assert_right(sql, node)
+    assert "skipping to the end" in node.log
+
+
 @pytest.mark.slow
 def test_a_silent_stream_is_replaced_and_an_idle_one_is_kept(follow, sql, to_mysql, clock):
     node = follow(mysql=dict(timeout="2s"))

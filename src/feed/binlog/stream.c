@@ -4,7 +4,6 @@
 #include "feed/binlog/place.h"
 #include "feed/binlog/wire.h"
 
-#include <errmsg.h>
 #include <fcntl.h>
 #include <mysqld_error.h>
 #include <pthread.h>
@@ -132,9 +131,7 @@ static enum stream_state read_events(struct stream *stream, struct session *sess
          (piece = fetch_sparingly(stream, wire)).length && enqueue(stream, piece);)
         continue;
     unsigned code = wire_close(wire, error);
-    return code == CANNOT_READ_BINLOG || code == MARIADB_NO_SUCH_FILE ||
-                   code == CR_NET_PACKET_TOO_LARGE
-               ? STREAM_REFUSED
+    return code == CANNOT_READ_BINLOG || code == MARIADB_NO_SUCH_FILE ? STREAM_REFUSED
            : code == ER_SPECIFIC_ACCESS_DENIED_ERROR || code == ER_ACCESS_DENIED_ERROR
                ? STREAM_DENIED
                : STREAM_BROKEN;

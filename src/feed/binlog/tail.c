@@ -16,6 +16,9 @@
 /* A keeper that is behind for longer than max(CATCH_UP_TIME, max_lag) skips ahead and flushes. */
 #define CATCH_UP_TIME (10 * SECOND)
 
+/* So does one whose stream breaks this often at one place, as at an event too large for a proxy. */
+#define MOST_BREAKS 5
+
 /*
  * After a pass with changes, the feed sleeps min(REST_FOR_EACH * transactions, LONGEST_REST) ms.
  * The next pass then takes many changes together, which spares MySQL and Redis.
@@ -199,6 +202,16 @@ static bool open_stream(struct tail *tail, const struct mysql_config *config)
     return true;
 }
 
+static bool keeps_breaking(struct tail *tail)
+{
+    int64_t end = tail->decoder->journal->end;
+    if (!tail->decoder->has_file || end >= tail->end.number)
+        return false;
+    tail->breaks = end == tail->broke_at ? tail->breaks + 1 : 1;
+    tail->broke_at = end;
+    return tail->breaks >= MOST_BREAKS;
+}
+
 static void close_if_ended(struct feed *feed)
 {
     struct tail *tail = feed->state;
@@ -206,7 +219,7 @@ static void close_if_ended(struct feed *feed)
     enum stream_state state = stream_state(tail->stream, &why);
     if (!state)
         return;
-    if (state == STREAM_REFUSED && tail->visible.number) {
+    if ((state == STREAM_REFUSED && tail->visible.number) || keeps_breaking(tail)) {
         skip_to_end(feed, why);
         return;
     }

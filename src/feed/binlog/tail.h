@@ -23,6 +23,8 @@ struct tail {
     uint64_t server;
     unsigned faults;         /* from server_find_faults */
     bool is_refused;         /* the server gives no stream, even from the binlog's end */
+    int64_t broke_at;        /* the journal's end when a stream last broke with events unread */
+    size_t breaks;           /* how many streams have broken there */
     bool is_missing_changes; /* some never reach the binlog, as when it is off or filtered */
     bool has_obstacle[CONFIG_MAX_ENTITIES]; /* by the source's index; see obstacle.h */
 
