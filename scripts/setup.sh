@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 PATH=$PATH:/usr/sbin:/sbin
 
 build_packages=(build-essential autoconf automake pkg-config libfcgi-dev libhiredis-dev
-    default-libmysqlclient-dev libjson-c-dev libevent-dev libxxhash-dev libsodium-dev
+    default-libmysqlclient-dev libjson-c-dev libevent-dev libxxhash-dev libsodium-dev libssl-dev
     liburiparser-dev libzstd-dev zlib1g-dev tzdata)
 # shellcheck disable=SC2034
 server_packages=(nginx redis-server mariadb-server-core mariadb-client-core curl libjs-chart.js)

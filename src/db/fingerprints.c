@@ -28,7 +28,23 @@ struct reading {
     struct fingerprints *fingerprints;
     enum part part;
     uint64_t names[CONFIG_MAX_ENTITIES]; /* a hash of each table's name, ignoring case */
+    /* The latest rows, which have one name. A table's rows mostly come together. */
+    uint64_t name;
+    struct fingerprint sum;
 };
+
+/* The hashes are added up, because the rows come in no particular order. */
+static void add_up(struct reading *reading)
+{
+    for (size_t i = 0, count = reading->entities->source_count; i < count; i++) {
+        struct fingerprint *fingerprint = &reading->fingerprints->tables[i];
+        if (reading->names[i] != reading->name)
+            continue;
+        fingerprint->hash += reading->sum.hash;
+        fingerprint->created_at = MAX(fingerprint->created_at, reading->sum.created_at);
+    }
+    reading->sum = (struct fingerprint){0};
+}
 
 static void take_row(const struct span *cells, void *argument)
 {
@@ -37,16 +53,13 @@ static void take_row(const struct span *cells, void *argument)
     for (size_t i = 0; i < 8; i++)
         hash = XXH3_64bits_withSeed(cells[i].data, cells[i].length, hash);
     uint64_t name = span_hash_caseless(cells[0]);
-    for (size_t i = 0, count = reading->entities->source_count; i < count; i++) {
-        struct fingerprint *fingerprint = &reading->fingerprints->tables[i];
-        if (reading->names[i] != name)
-            continue;
-        /* The hashes are added up, because the rows come in no particular order. */
-        fingerprint->hash += hash;
-        int64_t time = 0;
-        if (reading->part == PART_TABLES && span_to_id(cells[1], &time))
-            fingerprint->created_at = MAX(fingerprint->created_at, time);
-    }
+    if (name != reading->name)
+        add_up(reading);
+    reading->name = name;
+    reading->sum.hash += hash;
+    int64_t time = 0;
+    if (reading->part == PART_TABLES && span_to_id(cells[1], &time))
+        reading->sum.created_at = MAX(reading->sum.created_at, time);
 }
 
 bool fingerprints_read(struct db *db, const struct entities *entities,
@@ -71,5 +84,6 @@ bool fingerprints_read(struct db *db, const struct entities *entities,
                                                   take_row, &reading, .reads_uncommitted = true});
         buf_free(&sql);
     }
+    add_up(&reading);
     return done;
 }

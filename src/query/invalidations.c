@@ -10,8 +10,8 @@ const char *invalidations_explain(enum cause cause)
         [CAUSE_ROW] = "a row in the binlog lacks a key or by column, or cannot be decoded",
         [CAUSE_SIZE] = "a transaction has changed too many of its rows to invalidate each",
         [CAUSE_OTHER] = "MySQL has crashed, or the binlog has an event that cannot be decoded",
-        [CAUSE_UNNAMED] = "the change table has a change that does not name its ids, such as a "
-                          "cascade, a TRUNCATE or a purge",
+        [CAUSE_UNNAMED] =
+            "a cascade, a TRUNCATE or a purge, or a time when changes went unrecorded",
         [CAUSE_BACKLOG] = "its checkpoint is too many changes behind to invalidate each",
         [CAUSE_GAP] = "the log cannot be read from its checkpoint on",
         [CAUSE_REPLACED] = "its checkpoint is from a log that has been replaced",

@@ -33,5 +33,5 @@ enum replica {
 
 #define REPLICA_IS_BEHIND                                                                          \
     "the replica has stopped, or is not known to be within max_lag of its source, so every "       \
-    "response says that it may be stale (if it is the primary, run RESET REPLICA ALL or set "      \
-    "is_primary = on)"
+    "response says that it may be stale; \"shopcache check\" has the fix (if it is the primary, "  \
+    "run RESET REPLICA ALL or set is_primary = on)"

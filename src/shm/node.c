@@ -110,9 +110,15 @@ static uint64_t register_id(struct node *node, const char *id)
     return number;
 }
 
+static void sight(struct node *node, size_t entity, enum sighting kind, uint64_t number)
+{
+    sketch_sight(&node->sketches[entity], kind, number);
+    atomic_store_explicit(&node->has_sightings[entity][kind], true, memory_order_release);
+}
+
 void node_sight(struct node *node, size_t entity, enum sighting kind, const char *id)
 {
-    sketch_sight(&node->sketches[entity], kind, register_id(node, id));
+    sight(node, entity, kind, register_id(node, id));
 }
 
 struct response_part node_response_part(struct node *node, size_t entity, uint64_t space,
@@ -128,7 +134,7 @@ void node_count_hit(struct node *node, size_t entity, uint64_t number, int64_t h
 {
     enum sighting kind = sketch_count(&node->sketches[entity], number, hot_rate, now);
     if (kind != SIGHTING_KINDS)
-        sketch_sight(&node->sketches[entity], kind, number);
+        sight(node, entity, kind, number);
 }
 
 void node_count_read(struct node *node, size_t entity, const char *id, int64_t hot_rate,
@@ -150,7 +156,12 @@ void node_take_sightings(struct node *node, size_t entity, enum sighting kind, s
     uint64_t numbers[SKETCH_SIGHTINGS];
     struct buf text = {0};
     struct span id;
+    atomic_bool *has_sightings = &node->has_sightings[entity][kind];
+    if (!*has_sightings || !atomic_exchange(has_sightings, false))
+        return;
     size_t count = sketch_take(&node->sketches[entity], kind, numbers, most);
+    if (count == most)
+        *has_sightings = true;
     for (size_t i = 0; i < count; i++) {
         if (!(numbers[i] & HASHED)) {
             buf_clear(&text);

@@ -46,8 +46,10 @@ struct node {
     _Atomic uint64_t negative_entries[HEALTH_MAX_ENTITIES]; /* period << 16 | count */
     _Atomic uint32_t generations[NODE_GENERATIONS];
     _Atomic int64_t written_at[NODE_GENERATIONS];
-    _Atomic uint64_t epoch;                      /* moves whenever any generation does */
-    struct local *sighted;                       /* the text of recently sighted non-numeric ids */
+    _Atomic uint64_t epoch; /* moves whenever any generation does */
+    struct local *sighted;  /* the text of recently sighted non-numeric ids */
+    atomic_bool has_sightings[HEALTH_MAX_ENTITIES]
+                             [SIGHTING_KINDS];   /* so that an idle sketch is not read */
     struct sketch sketches[HEALTH_MAX_ENTITIES]; /* an unused sketch takes no memory */
 };
 

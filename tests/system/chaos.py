@@ -24,7 +24,7 @@ def mysql_server(request, new_mysql, shared_mysql, feed):
 
 
 @pytest.fixture
-def start_chaos(new_node, sql, redis_server, to_redis, to_mysql, scratch, request):
+def start_chaos(new_node, new_mysql, sql, redis_server, to_redis, to_mysql, scratch, request):
     def start(decks, node_settings, max_age=MAX_AGE, program=None, preloads=()):
         prepare(sql)
         faults.prepare(sql, needs_bulk="tables" in decks)
@@ -51,20 +51,23 @@ def start_chaos(new_node, sql, redis_server, to_redis, to_mysql, scratch, reques
             node.migrate().start(env=node.preload(*preloads) if preloads else os.environ)
         rival = new_node(mysql=dict(database=Database(sql.server).name))
         traffic = Traffic(nodes, sql, SEED, max_age)
-        return Chaos(faults.Faults(traffic, next(traffic.chances), redis_server, to_redis, to_mysql, spare, rival))
+        breaker = faults.Faults(traffic, next(traffic.chances), redis_server, to_redis, to_mysql, spare, rival)
+        return Chaos(breaker, outsiders.Outsiders(breaker, new_mysql, new_node))
     return start
 
 
 class Chaos:
-    def __init__(self, breaker):
+    def __init__(self, breaker, others):
+        self.others = others
         self.breaker, self.traffic, self.played = breaker, breaker.traffic, collections.Counter()
 
     def play(self, decks, without=()):
         """Each fault of those decks once, and some of them together with another."""
         chance = self.breaker.chance
         makers = dict(servers=self.breaker.of_servers, snapshots=self.breaker.of_snapshots,
-                      tables=self.breaker.of_tables, outsiders=outsiders.Outsiders(self.breaker).deck)
-        deck = {kind: each for name in decks.split() for kind, each in makers[name]().items() if kind[1] not in without}
+                      tables=self.breaker.of_tables, outsiders=self.others.deck)
+        deck = {kind: each for name in decks.split() for kind, each in makers[name]().items()
+                if kind[1] not in without}
         for first in chance.sample(list(deck), len(deck)):
             # A restart of Redis goes back to this.
             self.breaker.redis.client.save()

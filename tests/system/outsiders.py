@@ -3,10 +3,13 @@
 import contextlib
 import itertools
 import os
+import time
 
 from faults import fault
 from history import MAX_LAG
-from servers import wait_until
+from proxy import Proxy
+from servers import Database, wait_until
+from test_primary import REPLICA, may_be_stale, replicate
 
 QUIET = dict(columns="*", hot_rate="off", audit_every="off")
 ENTITIES = {"box": dict(table="box", writable="on", **QUIET), "item": dict(QUIET, table="item", columns="id, box, v"),
@@ -28,13 +31,14 @@ def prepare(sql):
 
 
 class Outsiders:
-    def __init__(self, faults):
+    def __init__(self, faults, new_mysql, new_node):
+        self.new_mysql, self.new_node = new_mysql, new_node
         self.faults, self.nodes, self.sql, self.expect = faults, faults.nodes, faults.sql, faults.expect
 
     def deck(self):
         return {("data", each.__name__): each for each in (
             self.cascade, self.truncate, self.write_under_lock, self.rename_by_column, self.touch_nothing,
-            *[self.drop_change_table] * self.faults.has_triggers)}
+            self.drop_change_table if self.faults.has_triggers else self.silence_replica)}
 
     def change_item(self, statement="UPDATE item SET v = %s WHERE id = 1"):
         self.sql(statement, value := next(numbers))
@@ -95,6 +99,32 @@ class Outsiders:
             wait_until(lambda: node.get("/item/1").data["v"] == value, MAX_LAG)
         yield
         self.nodes[0].migrate()
+
+    @fault()
+    def silence_replica(self):
+        """A third node serves one table from a replica of its own."""
+        name = f"beacon{next(numbers)}"
+        server = self.new_mysql(*self.sql.server.options, "--server-id=2", f"--log-{REPLICA.lower()}-updates=ON",
+                                f"--replicate-wild-do-table={self.sql.name}.{name}")
+        replica = Database(server, self.sql.name)
+        with contextlib.closing(Proxy(self.sql.server.port)) as link:
+            replicate(replica, self.sql, link.port, ", @_HEARTBEAT_PERIOD = 0.2")
+            self.sql(f"CREATE TABLE {name} (id INT PRIMARY KEY); INSERT INTO {name} VALUES (1)")
+            wait_until(lambda: replica(f"SHOW TABLES LIKE '{name}'") and replica(f"SELECT * FROM {name}"))
+            node = self.new_node(shop=None, beacon=dict(table=name, **QUIET), redis=dict(prefix=f"{name}:"),
+                                 mysql=replica.settings | dict(max_lag=f"{MAX_LAG}s"))
+            node.allow_log("the replica has stopped")
+            node.start()
+            wait_until(lambda: not may_be_stale(node.get("/beacon/1")))
+            link.freeze()
+            self.sql(f"DELETE FROM {name}")
+            time.sleep(MAX_LAG)
+            assert may_be_stale(node.get("/beacon/1"))
+            yield
+            link.restore()
+            wait_until(lambda: node.get("/beacon/1").status == 404)
+            node.stop()
+            server.stop()
 
     @contextlib.contextmanager
     def sparing_items(self):

@@ -410,12 +410,7 @@ def test_a_replica_whose_link_goes_silent_is_behind_within_max_lag(sql, new_mysq
     server = new_mysql(*sql.server.options, "--server-id=2", "--read-only", f"--log-{REPLICA.lower()}-updates=ON")
     replica = Database(server, sql.name)
     with contextlib.closing(Proxy(sql.server.port)) as link:
-        replicate(replica, sql)
-        port = "REPLICATION SOURCE TO SOURCE" if MYSQL8 else "MASTER TO MASTER"
-        name = port.split()[-1]
-        file, offset = replica(f"SHOW {REPLICA} STATUS")[0][5:7]
-        replica(f"""STOP {REPLICA}; CHANGE {port}_PORT = {link.port}, {name}_LOG_FILE = '{file}',
-                    {name}_LOG_POS = {offset}, {name}_HEARTBEAT_PERIOD = 0.2; START {REPLICA}""")
+        replicate(replica, sql, link.port, ", @_HEARTBEAT_PERIOD = 0.2")
         items.create(sql)
         catch_up(replica, sql)
         node = new_node(**items.SECTIONS, shop=None, mysql=replica.settings | dict(max_lag="1m")).start()

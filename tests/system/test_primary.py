@@ -12,12 +12,12 @@ pytestmark = pytest.mark.triggers  # test_binlog_servers.py has the binlog's rep
 REPLICA = "REPLICA" if MYSQL8 else "SLAVE"
 
 
-def replicate(sql, source):
-    """From where `source` is now."""
+def replicate(sql, source, port=None, more=""):
+    """From where `source` is now. `port` may be a proxy's, and `more` has further options."""
     is_new = MYSQL8 and source.value("SELECT VERSION()") >= "8.2"
     file, position, *_ = source("SHOW BINARY LOG STATUS" if is_new else "SHOW MASTER STATUS")[0]
-    options = f"@_HOST = '127.0.0.1', @_PORT = {source.server.port}, @_USER = 'root', @_LOG_FILE = '{file}', " \
-              f"@_LOG_POS = {position}"
+    options = f"@_HOST = '127.0.0.1', @_PORT = {port or source.server.port}, @_USER = 'root', " \
+              f"@_LOG_FILE = '{file}', @_LOG_POS = {position}{more}"
     sql("CHANGE REPLICATION SOURCE TO SOURCE_SSL = 0, " + options.replace("@", "SOURCE") if MYSQL8 else
         "CHANGE MASTER TO " + options.replace("@", "MASTER"))
     sql(f"START {REPLICA}")
