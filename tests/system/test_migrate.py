@@ -262,7 +262,8 @@ def test_check_explains_lock_tables_where_it_holds_up_other_tables(new_node, sql
 def test_migrate_makes_nothing_that_the_feed_does_not_need(new_node, shared_mysql, setting):
     sql = Database(shared_mysql("binlog"))
     node = new_node(mysql=dict(sql.settings, feed=setting))
-    assert "nothing to create" in (output := node.run("migrate")) and ("feed = triggers" in output) == (setting == "auto")
+    output = node.run("migrate")
+    assert "nothing to create" in output and ("feed = triggers" in output) == (setting == "auto")
     assert node.run("migrate", "--print").startswith("-- ") and not has_table(sql)
     if setting == "auto":
         new_node(mysql=dict(sql.settings, feed="triggers")).migrate()

@@ -303,7 +303,7 @@ def test_a_restart_behind_a_proxy_that_hides_it_and_run_id_brings_no_old_row_bac
 
 
 @pytest.mark.each_feed
-def test_a_node_that_restarts_beside_a_healthy_redis_needs_no_mysql(node, redis, to_mysql):
+def test_a_node_that_restarts_beside_a_healthy_redis_needs_no_mysql(node, redis, to_mysql, feed):
     node.allow_log("MySQL is down")
     node.stop(signal.SIGINT)
     to_mysql.refuse()
@@ -312,8 +312,10 @@ def test_a_node_that_restarts_beside_a_healthy_redis_needs_no_mysql(node, redis,
     assert "fwd=stale" in node.shop(1).headers["Cache-Status"]
     to_mysql.restore()
     node.wait_for_health()
-    assert node.shop(1).headers["Cache-Status"] == "shopcache; hit; detail=redis"
-    assert node.log.count("flushing") == 1
+    if feed == "triggers":  # They would not have seen a TRUNCATE meanwhile.
+        assert node.shop(1).source == "loaded"
+    assert node.shop(1).headers["Cache-Status"].startswith("shopcache; hit; detail=" + "redis" * (feed == "binlog"))
+    assert node.log.count("flushing") == (2 if feed == "triggers" else 1)
 
 
 @pytest.mark.each_feed

@@ -70,7 +70,7 @@ def test_values_that_sql_finds_equal_still_count_as_changes(start, sql):
              ("BLOB", "x'00'", "x'0000'"), ("ENUM('a', 'b')", "'a'", "'b'"), ("BIT(3)", "1", "NULL"),
              ("BIGINT", "9007199254740992", "9007199254740993"), ("POINT", "POINT(1, 1)", "POINT(1, 2)"),
              ("TIMESTAMP(6) NULL", "'2021-01-01 00:00:00.000001'", "'2021-01-01 00:00:00.000002'"),
-             *([] if MYSQL8 else [("UUID", "NULL", "UUID()"), ("INET6", "'::1'", "'::2'")])]
+             *([("DOUBLE", "0", "-0e0")] if MYSQL8 else [("UUID", "NULL", "UUID()"), ("INET6", "'::1'", "'::2'")])]
     names = [f"c{n}" for n in range(len(pairs))]
     sql(f"""CREATE TABLE item (id INT PRIMARY KEY, views INT, source INT, doubled INT AS (2 * source),
                                {", ".join(f"{name} {pair[0]}" for name, pair in zip(names, pairs))});
@@ -81,7 +81,7 @@ def test_values_that_sql_finds_equal_still_count_as_changes(start, sql):
         cache(node, "/item/1")
         sql("UPDATE item SET views = views + 1")
         assert cached(node, "/item/1"), change
-        sql("UPDATE item SET " + change)
+        sql("UPDATE item SET views = views + 1, " + change)
         assert not cached(node, "/item/1"), change
     assert node.metric("sweeps_total") == 1
 

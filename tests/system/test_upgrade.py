@@ -178,7 +178,7 @@ def test_a_node_that_meets_an_old_format_reads_mysql_takes_writes_and_says_what_
 
 @pytest.mark.triggers
 @pytest.mark.parametrize("how", ["migrate", "its printed SQL"])
-def test_the_upgrade_gives_the_same_tables_as_a_new_install_and_loses_no_write(old_format, new_node, sql, to_mysql, how):
+def test_the_upgrade_gives_the_tables_of_a_new_install_and_loses_no_write(old_format, new_node, sql, to_mysql, how):
     node, is_over = new_node(kind=KIND), threading.Event()
 
     def write():

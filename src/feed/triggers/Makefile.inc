@@ -12,4 +12,5 @@ libshopcache_a_SOURCES += \
 	src/feed/triggers/record.c src/feed/triggers/record.h src/feed/triggers/schema.c \
 	src/feed/triggers/schema.h src/feed/triggers/stamp.c src/feed/triggers/stamp.h \
 	src/feed/triggers/trigger.c src/feed/triggers/trigger.h src/feed/triggers/triggers.c \
-	src/feed/triggers/vigil.c src/feed/triggers/vigil.h
+	src/feed/triggers/vigil.c src/feed/triggers/vigil.h \
+	src/hmdp/feed/java_triggers.c src/hmdp/feed/java_triggers.h

@@ -6,7 +6,7 @@
 #include "feed/triggers/inspection.h"
 #include "feed/triggers/lapses.h"
 #include "feed/triggers/record.h"
-#include "hmdp/cli/check_java.h"
+#include "hmdp/feed/java_triggers.h"
 
 #define MIGRATE "." ADVICE "Run \"shopcache migrate\"."
 #define UNCACHED ", so every read goes to MySQL"
@@ -135,7 +135,7 @@ static void check_coverage(const struct entity *entity, const struct inspection 
                 "%s: it is read from MySQL until the triggers of %s record its by columns" MIGRATE,
                 list->config->name, entity->config->name);
         else if (has_triggers && !has_warned)
-            check_java_triggers(entity->config);
+            java_triggers_warn(entity->config);
         has_warned = true;
     }
     if (has_triggers && update->differs && !has_warned)

@@ -7,8 +7,7 @@
 #define PATIENCE 1500
 #define PAUSE 5
 
-/* Appends a call for each lock. A lock belongs to the whole server, so its name has the database.
- */
+/* Appends a call for each lock. Locks are server-wide, so their names have the database. */
 static void add_calls(struct buf *sql, struct db *db, const char *before, const char *after)
 {
     uint64_t database = span_hash_caseless(span_of(db_config(db)->database));

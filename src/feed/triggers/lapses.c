@@ -9,9 +9,6 @@
 
 #define NO_TABLE "1146"
 
-/* A column has been dropped or renamed, or has a type that the trigger's SQL cannot take. */
-#define NO_COLUMN "1054, 1210, 4078, 4079"
-
 #define ALREADY_IN_USE "1442"
 #define NO_PROCEDURE "1305"
 
@@ -27,7 +24,7 @@ const char lapses_create_procedure[] =
 void lapses_add_handler(struct buf *sql, const char *entity, bool is_mariadb)
 {
     buf_add(sql,
-            SPAN("  DECLARE EXIT HANDLER FOR " NO_TABLE ", " NO_COLUMN ", " ALREADY_IN_USE
+            SPAN("  DECLARE EXIT HANDLER FOR " NO_TABLE ", " LAPSES_NO_COLUMN ", " ALREADY_IN_USE
                  " BEGIN\n"
                  "    DECLARE EXIT HANDLER FOR " NO_TABLE ", " NO_PROCEDURE " BEGIN END;\n    "));
     buf_printf(sql, is_mariadb ? "CALL " LAPSES_PROCEDURE "('%s')" : LEAVE("'%s'"), entity);

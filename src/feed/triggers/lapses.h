@@ -17,6 +17,9 @@
 
 #define LAPSES_PROCEDURE "shopcache_lapse"
 
+/* The errors for a column that is gone, or has a type that the trigger's SQL cannot take. */
+#define LAPSES_NO_COLUMN "1054, 1210, 4078, 4079"
+
 /* The end of a query that finds the procedure, if this user has any privilege on it. */
 #define LAPSES_FROM_PROCEDURE                                                                      \
     " FROM information_schema.routines WHERE routine_schema = DATABASE() "                         \

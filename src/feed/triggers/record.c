@@ -102,53 +102,55 @@ void record_add_row(struct buf *sql, const struct entity *entity, enum side side
             add_value(sql, &table->columns[i], side);
 }
 
+static void add_equality(struct buf *sql, const char *before, const struct column *column,
+                         const char *after)
+{
+    buf_printf(sql, "%sOLD.%s%s <=> %sNEW.%s%s", before, column->sql_name, after, before,
+               column->sql_name, after);
+}
+
 /*
  * Appends a condition that holds only if the column has kept its bytes. SQL's own equality is too
  * weak for text, for the two zeros of a DOUBLE, and for a TIMESTAMP in the hour that a change of
- * the clocks repeats. A cast alone is too weak for a FLOAT, which it rounds, and for a value above
- * max_allowed_packet, which it turns into NULL.
+ * the clocks repeats. A cast turns a value above max_allowed_packet into NULL. Each mention of a
+ * column costs every write, so the conditions are as short as they can be.
  */
 static void add_comparison(struct buf *sql, const struct column *column)
 {
     const char *name = column->sql_name;
     bool is_text = column->kind == COLUMN_TEXT || column->kind == COLUMN_JSON;
-    if (column->is_long)
-        buf_printf(sql, "(OLD.%s IS NULL) = (NEW.%s IS NULL) AND ", name, name);
+    if (is_text && column->is_long) {
+        add_equality(sql, "ISNULL(", column, ")");
+        buf_add(sql, SPAN(" AND "));
+    }
     if (column->kind == COLUMN_TEXT && column->collation)
         buf_printf(sql, "OLD.%s <=> CAST(NEW.%s AS BINARY)", name, name);
-    else if (is_text)
-        buf_printf(sql,
-                   "IFNULL(CAST(OLD.%s AS BINARY) = CAST(NEW.%s AS BINARY), OLD.%s IS NULL AND "
-                   "NEW.%s IS NULL)",
-                   name, name, name, name);
-    else
-        buf_printf(sql, "OLD.%s <=> NEW.%s", name, name);
-    if (column->kind == COLUMN_REAL)
-        buf_printf(sql, " AND (OLD.%s <> 0 OR CAST(OLD.%s AS BINARY) <=> CAST(NEW.%s AS BINARY))",
+    else if (is_text && column->is_long)
+        buf_printf(sql, "IFNULL(CAST(OLD.%s AS BINARY) = CAST(NEW.%s AS BINARY), ISNULL(OLD.%s))",
                    name, name, name);
-    if (column->is_timestamp)
-        buf_printf(sql, " AND UNIX_TIMESTAMP(OLD.%s) <=> UNIX_TIMESTAMP(NEW.%s)", name, name);
+    else
+        add_equality(sql, is_text ? "CAST(" : "", column, is_text ? " AS BINARY)" : "");
+    if (column->kind == COLUMN_REAL || column->is_timestamp) {
+        buf_add(sql, SPAN(" AND "));
+        add_equality(sql, column->is_timestamp ? "UNIX_TIMESTAMP(" : "ATAN2(", column,
+                     column->is_timestamp ? ")" : ", -1)");
+    }
 }
 
-static bool watches_all(const struct table *table)
+static bool is_unwatched(const struct column *column)
 {
-    for (size_t i = 0; i < table->column_count; i++)
-        if (!table->columns[i].is_watched && !table->columns[i].expression)
-            return false;
-    return true;
+    return !column->is_watched && !column->expression;
 }
 
 void record_add_kept(struct buf *sql, const struct entity *entity)
 {
-    struct buf tags = {0};
     for (const struct entity *each = entity; each; each = each->next_list) {
         const struct table *table = each->table;
-        if (!entity_fits_source(each) || watches_all(table))
+        bool has_unwatched = false;
+        for (size_t i = 0; entity_fits_source(each) && i < table->column_count; i++)
+            has_unwatched |= is_unwatched(&table->columns[i]);
+        if (!has_unwatched || strstr(buf_text(sql), tag_watched(table).text))
             continue;
-        struct tag tag = tag_watched(table);
-        if (strstr(buf_text(&tags), tag.text))
-            continue;
-        buf_add(&tags, span_of(tag.text));
         const char *joint = ",\n      IF(";
         for (size_t i = 0; i < table->column_count; i++) {
             if (table->columns[i].is_watched) {
@@ -157,9 +159,24 @@ void record_add_kept(struct buf *sql, const struct entity *entity)
                 joint = " AND ";
             }
         }
-        buf_printf(sql, ", '%s', '')", tag.text);
+        buf_printf(sql, ", '%s', '')", tag_watched(table).text);
     }
-    buf_free(&tags);
+}
+
+void record_add_shortcut(struct buf *sql, const struct entity *entity)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < entity->table->column_count; i++) {
+        bool is_spare = false;
+        for (const struct entity *each = entity; each; each = each->next_list)
+            is_spare |= entity_fits_source(each) && is_unwatched(&each->table->columns[i]);
+        if (is_spare) {
+            buf_add(sql, count++ ? SPAN(" AND ") : SPAN(""));
+            add_equality(sql, "", &entity->table->columns[i], "");
+        }
+    }
+    if (3 * count > entity->table->column_count)
+        buf_clear(sql);
 }
 
 void record_add_link(struct buf *sql, const struct table *child, const struct link_to_child *link,

@@ -29,13 +29,19 @@ void record_add_tags(struct buf *out, const struct entity *entity);
 bool record_covers(struct span text, const struct table *table);
 
 /*
- * The next three functions append arguments of SQL's CONCAT, each after ", ". This one appends
- * those that give the values of a trigger's old or new row.
+ * Appends the arguments of SQL's CONCAT, each after ", ", that give the values of a trigger's old
+ * or new row.
  */
 void record_add_row(struct buf *sql, const struct entity *entity, enum side side);
 
 /* Appends the arguments that give an update's =TAGs. A set of all the columns gets none. */
 void record_add_kept(struct buf *sql, const struct entity *entity);
+
+/*
+ * Fills an empty buffer with the condition that an update has changed no unwatched column, so that
+ * its =TAGs are not worth working out. It stays empty unless that is much the cheaper test.
+ */
+void record_add_shortcut(struct buf *sql, const struct entity *entity);
 
 /*
  * For a trigger on a parent table, appends the arguments that give what is known of the rows of

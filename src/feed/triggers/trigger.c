@@ -46,9 +46,27 @@ static void add_insert(struct buf *sql, const struct entity *entity, struct buf 
 }
 
 /*
- * An update's comparisons name every watched column. If one of those is dropped, the record is
- * inserted without the comparisons, so that the write costs no flush.
+ * An update's comparisons name many columns. If one of those is dropped, the record is inserted
+ * without the comparisons, so that the write costs no flush.
  */
+static void write_comparing(struct buf *sql, const struct entity *entity, struct buf *parts,
+                            struct span kept)
+{
+    struct buf shortcut = {0};
+    record_add_shortcut(&shortcut, entity);
+    buf_add(sql, SPAN("BEGIN\n    DECLARE EXIT HANDLER FOR " LAPSES_NO_COLUMN "\n      "));
+    add_insert(sql, entity, parts);
+    if (shortcut.length) {
+        buf_printf(sql, "    IF %s THEN\n      ", buf_text(&shortcut));
+        add_insert(sql, entity, parts);
+    }
+    buf_add(sql, shortcut.length ? SPAN("    ELSE ") : SPAN("    "));
+    buf_add(parts, kept);
+    add_insert(sql, entity, parts);
+    buf_add(sql, shortcut.length ? SPAN("    END IF;\n  END;\n") : SPAN("  END;\n"));
+    buf_free(&shortcut);
+}
+
 static void write_own(struct buf *sql, const struct entity *entity, enum trigger_event event)
 {
     struct buf parts = {0};
@@ -59,20 +77,15 @@ static void write_own(struct buf *sql, const struct entity *entity, enum trigger
         record_add_row(&parts, entity, SIDE_AFTER);
     if (event == EVENT_UPDATE)
         record_add_kept(&kept, entity);
-    if (kept.length) {
-        buf_printf(sql, "BEGIN\n    DECLARE EXIT HANDLER FOR %d\n      ", ER_BAD_FIELD_ERROR);
+    if (kept.length)
+        write_comparing(sql, entity, &parts, buf_span(&kept));
+    else
         add_insert(sql, entity, &parts);
-        buf_add(sql, SPAN("    "));
-        buf_add(&parts, buf_span(&kept));
-    }
-    add_insert(sql, entity, &parts);
-    buf_add(sql, kept.length ? SPAN("  END;\n") : SPAN(""));
     buf_free(&parts);
     buf_free(&kept);
 }
 
-/* InnoDB cascades an update if the bytes differ, even where the collation finds the values equal.
- */
+/* InnoDB cascades an update if the bytes differ, whatever the collation says. */
 static void write_cascade(struct buf *sql, const struct entity *entity,
                           const struct watched *parent, enum trigger_event event)
 {

@@ -33,6 +33,7 @@ struct source {
     int64_t altered_until; /* see alters.h */
     int64_t probed_at;     /* when the last probe began that could read the table */
     bool is_probed;        /* the latest probe could */
+    bool was_unwatched;    /* before the probe was opened, as far as this keeper knows */
     bool needs_flush;
     int64_t flushed_at; /* a round that begins at this time or later finds the last flush */
 };
@@ -60,6 +61,7 @@ struct vigil *vigil_new(struct feed *feed, const struct stamp *stamp)
                             stamp,
                             census_new(feed),
                             .watched_at = SYNC_NEVER,
+                            .probed_at = SYNC_NEVER,
                             .sources = NEW(struct source, count),
                             .targets = NEW(struct probe_target, count + 1)};
     for (size_t i = 0; i < count; i++)
@@ -88,6 +90,24 @@ void vigil_suspend(struct vigil *vigil, enum bypass_reason reason)
     }
 }
 
+/* Returns false only if the feed's own connection fails. */
+static bool open_probe(struct vigil *vigil)
+{
+    struct feed *feed = vigil->feed;
+    struct db *db = feed->backends->db;
+    bool is_answered[CONFIG_MAX_ENTITIES] = {0};
+    if (!probe_open(&vigil->probe, db_config(db), feed->primacy.server))
+        return true;
+    if (!handover_ask(db, &vigil->probe, feed->entities, is_answered, &vigil->answered)) {
+        probe_close(&vigil->probe);
+        return false;
+    }
+    vigil->heard = vigil->answered;
+    for (size_t i = 0; i < feed->entities->source_count; i++)
+        vigil->sources[i].was_unwatched |= !is_answered[i];
+    return true;
+}
+
 static void choose_patrolled(struct vigil *vigil)
 {
     size_t count = vigil->feed->entities->source_count;
@@ -101,8 +121,10 @@ static void choose_patrolled(struct vigil *vigil)
 bool vigil_watch(struct vigil *vigil, int64_t began)
 {
     struct feed *feed = vigil->feed;
-    int64_t asked = stamp_asked(vigil->stamp);
-    if (!census_watch(vigil->census))
+    /* At a reload, the old keeper may be gone by the time that many tables have been examined. */
+    bool can_probe = !feed->primacy.bypass && vigil->probed_at == SYNC_NEVER;
+    if (!census_watch(vigil->census) ||
+        (can_probe && !probe_is_open(&vigil->probe, feed->primacy.server) && !open_probe(vigil)))
         return false;
     choose_patrolled(vigil);
     for (size_t i = 0; i < feed->entities->source_count; i++) {
@@ -119,7 +141,7 @@ bool vigil_watch(struct vigil *vigil, int64_t began)
             return false;
     }
     vigil->watched_at = began;
-    vigil->heard = asked;
+    vigil->heard = feed->has_head ? stamp_asked(vigil->stamp) : vigil->answered;
     vigil->is_probe_due = true;
     return true;
 }
@@ -195,24 +217,6 @@ static bool is_followed(const struct vigil *vigil, size_t i)
            vigil->feed->examinations[i].is_readable;
 }
 
-/* Returns false only if the feed's own connection fails. */
-static bool open_probe(struct vigil *vigil)
-{
-    struct feed *feed = vigil->feed;
-    struct db *db = feed->backends->db;
-    bool is_answered[CONFIG_MAX_ENTITIES] = {0};
-    if (!probe_open(&vigil->probe, db_config(db), feed->primacy.server))
-        return true;
-    if (!handover_ask(db, &vigil->probe, feed->entities, is_answered, &vigil->answered)) {
-        probe_close(&vigil->probe);
-        return false;
-    }
-    vigil->heard = vigil->answered;
-    for (size_t i = 0; i < feed->entities->source_count; i++)
-        vigil->sources[i].needs_flush |= !is_answered[i] && !vigil->sources[i].is_ttl_only;
-    return true;
-}
-
 static bool is_lost(const struct probe_target *target, bool has_moved_on)
 {
     return target->result == PROBE_CHANGED || (target->result != PROBE_INTACT && has_moved_on);
@@ -235,7 +239,9 @@ static bool run_probe(struct vigil *vigil)
         struct source *source = &vigil->sources[i];
         const struct probe_target *target = &vigil->targets[i];
         source->needs_flush |=
-            is_log_lost || (!source->is_ttl_only && is_lost(target, has_moved_on));
+            is_log_lost ||
+            (!source->is_ttl_only && (source->was_unwatched || is_lost(target, has_moved_on)));
+        source->was_unwatched = false;
         source->is_probed = target->result >= PROBE_INTACT;
         source->probed_at = source->is_probed ? vigil->probed_at : source->probed_at;
         feed->examinations[i].needs_examining |= target->result == PROBE_CHANGED;
@@ -360,6 +366,6 @@ void vigil_publish(struct vigil *vigil)
     struct feed *feed = vigil->feed;
     for (size_t i = 0; i < feed->entities->source_count; i++)
         publish_one(vigil, i);
-    feed->needs_watch |= stamp_asked(vigil->stamp) != vigil->answered ||
+    feed->needs_watch |= (feed->has_head && stamp_asked(vigil->stamp) != vigil->answered) ||
                          (feed->sync_goal && feed->sync_goal > vigil->watched_at);
 }

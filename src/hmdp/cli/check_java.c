@@ -21,11 +21,3 @@ void check_java_table(const struct table *table, size_t published)
             "%s: Java will find only the published fields in these entries, and expects them all",
             table->config->name);
 }
-
-void check_java_triggers(const struct entity_config *entity)
-{
-    finding_report(WARNING,
-                   "%s: /shop/of/type is read from MySQL until the triggers record type_id." ADVICE
-                   "Run \"shopcache migrate\".",
-                   entity->name);
-}

@@ -8,6 +8,3 @@ void check_java_settings(const struct entity_config *entity);
 
 /* With the logical layout, warns if the table has more columns than the `published` count. */
 void check_java_table(const struct table *table, size_t published);
-
-/* Warns that an entity's built-in lists are not cached, because its triggers lack their column. */
-void check_java_triggers(const struct entity_config *entity);
