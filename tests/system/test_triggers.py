@@ -126,7 +126,7 @@ def test_the_keeper_does_not_deadlock_with_lock_tables(start, sql, to_mysql):
     assert node.shop(1).name == "to be stamped"
 
 
-@pytest.mark.skipif(MYSQL8, reason="MySQL locks the change table too")
+@pytest.mark.skipif(bool(MYSQL8), reason="MySQL locks the change table too")
 def test_a_locked_table_is_not_confirmed_and_costs_the_others_nothing(start, sql, clock):
     node = start(type=TYPE)
     cache(node, "/shop/1", "/type/1")
