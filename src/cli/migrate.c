@@ -20,7 +20,7 @@ static const char *excuse(enum feed_kind configured, enum feed_kind chosen)
 static enum exit_status migrate(const struct invocation *invocation)
 {
     if (invocation->options[OPTION_REMOVE] && invocation->options[OPTION_NO_TRIGGERS]) {
-        log_error("--remove cannot leave the triggers: without the table, they make writes fail");
+        log_error("--remove cannot leave the triggers: without their tables, they record nothing");
         return EXIT_USAGE;
     }
     if (invocation->options[OPTION_ALL] && !invocation->options[OPTION_REMOVE]) {

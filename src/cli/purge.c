@@ -40,9 +40,10 @@ static enum exit_status purge_everything(const struct invocation *invocation)
 static enum exit_status purge(const struct invocation *invocation)
 {
     bool *logs = &(bool){true};
-    struct ids_action action = {"purged", apply, &logs, {"hot, and still so"}, .drops_entries = true};
-    enum exit_status status =
-        invocation->options[OPTION_ALL] ? purge_everything(invocation) : ids_run(invocation, &action);
+    struct ids_action action = {
+        "purged", apply, &logs, {"hot, and still so"}, .drops_entries = true};
+    enum exit_status status = invocation->options[OPTION_ALL] ? purge_everything(invocation)
+                                                              : ids_run(invocation, &action);
     if (status == EXIT_DONE)
         clock_sleep(TIME_FOR_NODES);
     return status;
