@@ -80,6 +80,7 @@ struct feed {
 
     /* The fields from here on are the feed's. Each starts as zero, or as SYNC_NEVER. */
     const struct feed_ops *ops;
+    bool was_missing; /* The last watch found a server that has no feed. */
     void *state;
     enum bypass_reason bypass; /* why there is no log to follow, for any entity */
     bool has_head;

@@ -59,6 +59,14 @@ static void adopt_server(struct feed *feed)
     health->server_bypass = BYPASS_NONE;
 }
 
+/* A binlog that is turned on again shows no gap, so a checkpoint must not outlive the feed. */
+static void note_missing_feed(struct feed *feed, bool is_missing)
+{
+    for (size_t i = 0; is_missing != feed->was_missing && i < feed->entities->count; i++)
+        sync_state_request_flush(&feed->backends->health->sync_states[i]);
+    feed->was_missing = is_missing;
+}
+
 /*
  * Finds out which server MySQL's address leads to. After a switchover, only a new connection
  * reaches the new primary, so reconnect unless the current server takes writes. Once
@@ -81,6 +89,7 @@ static bool find_server(struct feed *feed)
         return backends_mysql_failed(feed->backends);
     if (health->server && health->server != feed->primacy.server)
         log_info("MySQL's address now leads to another server");
+    note_missing_feed(feed, kind == FEED_AUTO);
     if (choice_ops(kind) != feed->ops) {
         feed_switch(feed, choice_ops(kind));
         if (kind == FEED_TRIGGERS || kind == FEED_BINLOG)

@@ -50,7 +50,7 @@ def test_a_redis_password_from_a_file(new_node, redis):
     assert "NOAUTH" in node.run("check", status=1)
     (node.folder / "password").write_text("p;a ss\n")
     node.configure(redis=dict(password_file=node.folder / "password"))
-    node.run("check")
+    node.prepare().run("check")
 
 
 def test_a_server_that_quotes_the_login_gets_no_password_into_the_report(new_node, redis_server):
@@ -77,7 +77,7 @@ def sentinel(scratch, redis_server):
 @pytest.mark.slow
 def test_sentinels_have_no_account_or_that_of_redis_or_their_own(sentinel, new_node):
     def check(status=0, **account):
-        return new_node(redis=dict(sentinel.settings, **account)).run("check", status=status)
+        return new_node(redis=dict(sentinel.settings, **account)).prepare().run("check", status=status)
 
     check()
     sentinel.client.execute_command("ACL SETUSER default >hunter2-redis")

@@ -14,7 +14,7 @@ LISTS = {"lookup named": dict(entity="post", by="name"), "list written": dict(en
 def test_indexes_are_advised_for_large_tables_and_are_never_unique(new_node, sql):
     sql.add_shops(1100)
     sql(POSTS)
-    node = new_node(shop=None, post=POST, **LISTS)
+    node = new_node(shop=None, post=POST, **LISTS).prepare()
     report = node.run("check")
     assert re.findall(r"warning (\w+): (it has no usable index|no index gives its order)", report) == [
         ("named", "it has no usable index"), ("latest", "no index gives its order"),
@@ -33,7 +33,7 @@ def test_indexes_are_advised_for_large_tables_and_are_never_unique(new_node, sql
 def test_advice_fits_long_columns_and_a_where_that_fixes_nothing(new_node, sql):
     sql.add_shops(1100)
     sql(POSTS + "; ALTER TABLE post MODIFY name VARCHAR(2000), ADD KEY (status, made)")
-    node = new_node(shop=None, post=POST, **{name: LISTS[name] for name in ("lookup named", "list dated")})
+    node = new_node(shop=None, post=POST, **{name: LISTS[name] for name in ("lookup named", "list dated")}).prepare()
     advice, = re.findall(r"Run (ALTER TABLE .*)\.", node.run("check"))
     sql(advice)
     node.configure(post=dict(where="status IN ('publish', 'future')"))
@@ -50,7 +50,7 @@ def test_a_relation_to_a_binary_key_of_another_length_is_caught(new_node, sql):
 
 def test_a_relation_whose_types_never_match_is_caught(new_node, sql):
     sql(POSTS)
-    node = new_node(post=POST, **LISTS, **{"list day": dict(entity="post", by="made")})
+    node = new_node(post=POST, **LISTS, **{"list day": dict(entity="post", by="made")}).prepare()
     for relation, meta, status, finding in [
             ("post(made)", "", 1, "can never match: `made` is a date and time, and `id` of post is a number"),
             ("day(author)", "", 1, "can never match: `author` is a number, and `made` of day is a date and time"),

@@ -1,8 +1,10 @@
 """Which feed a node takes with feed = auto, and what it does with none."""
 
+import signal
+
 import pytest
 
-from servers import wait_until
+from servers import SERVER_OPTIONS, Database, wait_until
 
 AUTO = dict(mysql=dict(feed=None), local=dict(max_age="1h"))
 
@@ -71,3 +73,32 @@ def test_none_caches_by_expiry_alone_and_says_so(new_node, sql, redis, to_redis)
     to_redis.restore()
     node.wait_for_health()
     assert {node.shop(1).name for _ in range(3)} == {"new"} and node.shop(1).source == "redis"
+
+
+@pytest.mark.slow
+@pytest.mark.triggers  # so that the node's file names no feed
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_run_without_the_binlog_is_not_forgotten(new_mysql, new_node, restarts):
+    def restart_mysql(options):
+        server.stop(signal.SIGTERM)
+        server.options = options
+        server.start()
+
+    server = new_mysql(*SERVER_OPTIONS["binlog"])
+    sql = Database(server)
+    node = new_node(mysql=sql.settings, shop=dict(audit_every="off")).start()
+    node.allow_log("is read from MySQL", "MySQL is down", "cannot read the binlog", "warning: MySQL: ")
+    node.sync()
+    wait_until(lambda: node.shop(1).source != "loaded")
+    node.stop()
+    restart_mysql(["--server-id=1"])
+    node.start()
+    wait_until(node.bypassed)
+    sql.rename(1, "unlogged")
+    if restarts:
+        node.stop()
+    restart_mysql(SERVER_OPTIONS["binlog"])
+    if restarts:
+        node.start()
+    node.wait_for_health()
+    assert node.shop(1).name == "unlogged"

@@ -97,7 +97,7 @@ def test_a_hot_entry_gets_the_invalidated_flag_once_and_long_ids_keep_their_digi
 
 
 def test_check_warns_of_a_user_that_serve_would_refuse(new_node):
-    assert 'there is no user "nobody-at-all"' in new_node(server=dict(user="nobody-at-all")).run("check")
+    assert 'there is no user "nobody-at-all"' in new_node(server=dict(user="nobody-at-all")).prepare().run("check")
 
 
 @pytest.mark.each_feed

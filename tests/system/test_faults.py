@@ -257,7 +257,7 @@ def test_a_write_that_the_log_lacks_yet_is_not_undone_by_redis(start_node, to_re
     assert redis_server.client.exists("cache:shop:1") and node.shop(1).name == "new"
 
 
-def test_responses_say_so_once_mysql_has_been_down_for_max_lag(start_node, to_mysql, clock):
+def test_responses_say_so_once_mysql_has_been_down_for_max_lag(start_node, to_mysql, clock, feed):
     def statuses():
         return {node.shop(id).headers["Cache-Status"].split("; ")[1] for id in (1, 999)}
 
@@ -274,6 +274,8 @@ def test_responses_say_so_once_mysql_has_been_down_for_max_lag(start_node, to_my
     assert node.metric('entity_lag_seconds{entity="shop"}') > 60
     to_mysql.restore()
     node.wait_for_health()
+    if feed == "triggers":  # They would not have seen a TRUNCATE meanwhile.
+        assert statuses() == {"fwd=miss"}
     assert statuses() == {"hit"}
 
 

@@ -130,7 +130,8 @@ def test_a_bad_key_is_refused_with_its_cause(tags, to_mysql):
         assert cause in tags.get(path).refusal(400), path
     assert "too long" in tags.request("POST", "/tag", {"name": "🍵" * 300}).refusal(400)
     assert "c is required" in tags.request("POST", "/pair", {"a": "x"}).refusal(400)
-    assert to_mysql.count("^(SELECT .* FROM|INSERT INTO) `(tag|pair)`") == 0
+    # The keeper's own statements select 1 or *.
+    assert to_mysql.count("^(SELECT (?![1*] ).* FROM|INSERT INTO) `(tag|pair)`") == 0
 
 
 def test_any_whole_number_that_has_no_row_is_not_found(sql, start_node):

@@ -53,7 +53,7 @@ def test_the_demo_serves_the_walkthroughs_and_stops_cleanly(scratch):
             exports = next(line for line in demo.stdout if "export DEMO" in line)
             wait_until(lambda: Pending(port, "GET", "/shop/1").result().source == "redis")
             wait_until(lambda: Pending(port, "GET", "/shop/1").result().detail == hit)
-            assert "feed = binlog" in (folder / "shopcache.conf").read_text()
+            assert "feed =" not in (folder / "shopcache.conf").read_text()
 
             def run(script):
                 return subprocess.run(["bash", "-ec", exports + script], check=True, cwd=ROOT, capture_output=True,

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from change_table import GRANTS
 from entries import NEW_SHOP
 from node import shopcache
 from servers import MYSQL8, Database, mysql_tls_options
@@ -83,7 +84,7 @@ def test_a_table_is_found_in_any_case_where_the_server_ignores_case(new_node, ne
     go_through_everything(new_node(mysql=settings, shop=dict(table="Tb_Shop")), sql)
 
     new_node(mysql=settings, shop=dict(table="Tb_Shop")).migrate()
-    user = sql.add_user("SELECT ON tb_shop", "ALL ON shopcache_changes")
+    user = sql.add_user("SELECT ON tb_shop", *GRANTS)
     node = new_node(mysql=settings | user, shop=dict(table="TB_SHOP")).start()
     node.allow_log("is read from MySQL")
     node.wait_for_health()
@@ -135,7 +136,7 @@ def test_tls_needs_no_authority(new_node, new_mysql, certificates):
     sql("SET GLOBAL require_secure_transport = ON")
     settings = dict(sql.settings, user="app", password="pw")
     go_through_everything(new_node(mysql=settings), sql)
-    new_node(mysql=dict(settings, tls="required")).run("check")
+    new_node(mysql=dict(settings, tls="required")).migrate().run("check")
     assert "tls in [mysql]" in new_node(mysql=dict(settings, tls="off")).run("check", status=1)
 
 

@@ -25,6 +25,12 @@ def replicate(sql, source, port=None, more=""):
 
 
 @pytest.fixture
+def new_node(new_node):
+    """The pair's servers write a binlog, which feed = auto would take."""
+    return lambda mysql=(), **sections: new_node(mysql=dict(mysql, feed="triggers"), **sections)
+
+
+@pytest.fixture
 def pair(new_mysql, to_mysql):
     """A primary, to which the address leads, and its replica."""
     first, second = (Database(new_mysql("--log-bin", f"--server-id={id}"), "app") for id in (1, 2))

@@ -78,7 +78,7 @@ def test_a_reload_applies_the_new_file_and_lets_old_requests_finish(start_node, 
     hold.wait()
     node.configure(server=dict(workers=1), shop=dict(columns="name, area"),
                    type=dict(table="tb_shop_type", columns="*"))
-    node.reload()
+    node.prepare().reload()
     hold.release()
     assert pending.result().data.keys() == {"id", "name"}
     wait_until(lambda: len(node.pids("worker")) == 1)

@@ -163,7 +163,7 @@ def test_primaries_with_one_port_and_no_endpoint_are_reached_by_ip_address(scrat
 
 def test_a_cluster_is_reached_in_the_way_that_it_prefers(scratch, stack, new_node):
     server = start_cluster_of_one(scratch, stack)
-    node = new_node(redis=dict(mode="cluster", address=addresses([server])))
+    node = new_node(redis=dict(mode="cluster", address=addresses([server]))).prepare()
     # The server listens on 127.0.0.1 alone.
     for endpoint_type, ip, hostname in [("ip", "127.0.0.1", "127.0.0.2"),
                                         ("hostname", "127.0.0.2", "localhost"),
@@ -217,11 +217,12 @@ def test_a_cluster_needs_its_mode(cluster, new_node):
 def test_a_node_that_has_left_the_cluster_is_passed_over(scratch, stack, new_node):
     cluster = Cluster(scratch, stack)
     cluster.command(cluster.replicas[0], "RESET")
-    new_node(redis=dict(mode="cluster", address=addresses([cluster.replicas[0], *cluster.primaries]))).run("check")
+    node = new_node(redis=dict(mode="cluster", address=addresses([cluster.replicas[0], *cluster.primaries])))
+    node.prepare().run("check")
 
 
 def test_check_explains_a_sentinel_that_is_misused(sentinels, new_node):
     first = f"127.0.0.1:{sentinels.sentinels[0].port}"
     assert "set mode = sentinel" in new_node(redis=dict(address=first)).run("check", status=1)
     assert "knows no primary" in new_node(redis=dict(sentinels.settings, primary_name="x")).run("check", status=1)
-    new_node(redis=dict(sentinels.settings, address=f"127.0.0.1:{CLOSED_PORT}, {first}")).run("check")
+    new_node(redis=dict(sentinels.settings, address=f"127.0.0.1:{CLOSED_PORT}, {first}")).prepare().run("check")

@@ -512,3 +512,18 @@ def test_a_second_alter_in_one_second_that_leaves_the_definitions_is_noticed(sta
         sql("ALTER TABLE item DROP a, ADD a INT")
         node.sync()
         assert node.get("/item/1").data.get("a") is None
+
+
+def test_a_cascade_added_by_a_parents_second_alter_in_one_second_is_noticed(start_node, sql):
+    sql("""CREATE TABLE brand (id INT PRIMARY KEY); CREATE TABLE product (id INT PRIMARY KEY, brand INT, KEY (brand));
+           CREATE TABLE review (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES product (id) ON DELETE CASCADE);
+           INSERT INTO brand VALUES (1); INSERT INTO product VALUES (1, 1); INSERT INTO review VALUES (1, 1)""")
+    node = start_node(shop=None, review=dict(table="review", columns="*", audit_every="off"))
+    node.allow_log("is read from MySQL")
+    assert node.get("/review/1").status == 200
+    sql("DO SLEEP(1.05 - MICROSECOND(NOW(6)) / 1e6); ALTER TABLE product ADD extra INT")
+    node.sync()
+    sql("ALTER TABLE product ADD FOREIGN KEY (brand) REFERENCES brand (id) ON DELETE CASCADE")
+    wait_until(lambda: "review" in node.bypassed())
+    sql("DELETE FROM brand")
+    wait_until(lambda: node.get("/review/1").status == 404)

@@ -227,7 +227,7 @@ def test_a_column_that_does_not_depend_on_its_row_alone_is_refused_by_name(new_n
             refusal = f"the VIRTUAL column `{column}` of table `{table}` depends on "
             assert any(refusal in line and cause in line for line in lines), (table, entity, its_list, lines)
     configure({}, None)
-    node.run("check")
+    node.prepare().run("check")
     text = node.run("init", *causes)
     assert text.count("columns = id, n, ends, made, 创建, opens, opening, unset, words\n") == len(causes)
     assert "where =" not in text

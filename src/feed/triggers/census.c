@@ -9,6 +9,11 @@
 #define FOR_ALL "*"
 #define FOR_CHILDREN "^"
 
+/* create_time counts seconds, so it hides a second ALTER. While it is recent, it keeps changing. */
+#define CREATE_TIME                                                                                \
+    "IF(ABS(UNIX_TIMESTAMP(create_time) - UNIX_TIMESTAMP()) <= 2, NOW(6), "                        \
+    "UNIX_TIMESTAMP(create_time))"
+
 struct census {
     struct feed *feed;
     struct texts parents;
@@ -67,7 +72,7 @@ static void write_queries(struct census *census)
     if (tables.length)
         buf_printf(&census->rows,
                    " UNION ALL SELECT '" FOR_CHILDREN
-                   "', CRC32(CONCAT_WS(' ', table_name, UNIX_TIMESTAMP(create_time))) "
+                   "', CRC32(CONCAT_WS(' ', table_name, " CREATE_TIME ")) "
                    "FROM information_schema.tables "
                    "WHERE table_schema = DATABASE() AND table_name IN (%s)",
                    buf_text(&tables) + 1);
