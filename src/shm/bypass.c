@@ -4,7 +4,7 @@ const char *bypass_explain(enum bypass_reason bypass)
 {
     static const char *const texts[] = {
         [BYPASS_NONE] = "",
-#define BYPASS(name, text) [BYPASS_##name] = text,
+#define BYPASS(name, text) [BYPASS_##name] = (text),
 #include "shm/bypass_binlog.def"
 #include "shm/bypass_triggers.def"
 #undef BYPASS
