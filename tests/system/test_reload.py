@@ -219,7 +219,7 @@ def test_a_reload_whose_workers_never_become_ready_is_undone_and_the_next_one_wo
     assert node.shop(1).status == 200
 
     node.configure(mysql=dict(connections=None), type=dict(table="tb_shop_type", columns="*"))
-    reload_at_once(node, clock)
+    reload_at_once(node.prepare(), clock)
     assert node.get("/type/4").status == 200
 
 
