@@ -209,10 +209,12 @@ static size_t queue_store(struct backends *backends, const struct load_batch *ba
     const struct topology *topology = redis_topology(backends->redis);
     struct key lease = lease_key(config, topology, load->fetch.primary);
     bool pins = batch->purpose == LOAD_FOR_PIN || batch->purpose == LOAD_FOR_KEEPING_PIN;
+    bool skips_lease = topology->is_cluster && !config_is_shared(config);
     size_t place = redis_queue(
-        backends->redis, keys->lock, "EVALSHA %s 4 %s %s %s %s %s %llu %b %s %lld %lld %lld %s",
-        SCRIPT_VALUES(script_store, *keys), topology->is_cluster ? keys->lock : lease.text,
-        batch->token, (unsigned long long)epoch, buf_text(&value), value.length, trailer.text,
+        backends->redis, keys->lock, "EVALSHA %s %d %s %s %s %s %s %llu %b %s %lld %lld %lld %s",
+        script_store.sha, topology->is_cluster ? 3 : 4, keys->lock, keys->plain, keys->hot,
+        skips_lease ? keys->lock : lease.text, batch->token, (unsigned long long)epoch,
+        buf_text(&value), value.length, trailer.text,
         (long long)policy_jitter(ttl, config->jitter, random), (long long)load->entry.expires_at,
         (long long)policy_promoted_ttl(config, random), pins ? "pin" : "keep");
     buf_free(&value);

@@ -1,17 +1,24 @@
 -- Stores a loaded row and releases the lock. The lock is the permit to store: an invalidation
 -- deletes it, so a row that was selected before a write is refused here. cache/load.h shows the
 -- race.
--- KEYS[4] is the entity's lease. In a cluster that is in another slot, so the lock stands in its
--- place. Otherwise a row from before a flush is refused too: to shopcache it would be a miss anyway,
--- but Java knows no epochs.
+-- The entity's lease follows the id's keys. A row from before a flush is refused too: to shopcache it
+-- would be a miss anyway, but Java knows no epochs. In a cluster the lease is in another slot of the
+-- same primary, which a script may read but not declare, so it comes as the first argument. Keys
+-- that Java does not share spare the cluster that read: the lock stands in the lease's place.
 -- Returns 0 if refused, 1 if stored as a plain entry, 2 if stored as a hot entry.
-local lease = KEYS[4]
+local lease = KEYS[4] or table.remove(ARGV, 1)
 local token, epoch, row, trailer, ttl, expire_time, promoted_ttl, mode = unpack(ARGV)
+
+-- The read fails if the id's slot or the lease's has moved to another primary.
+local function is_in_epoch()
+    local found = redis.pcall('MGET', lease)
+    return not found.err and (found[1] or '0'):match('^%d*') == epoch
+end
 
 if redis.call('GET', lock) ~= token then
     return 0
 end
-if lease ~= lock and (read(lease) or '0'):match('^%d*') ~= epoch then
+if lease ~= lock and not is_in_epoch() then
     redis.call('DEL', lock)
     return 0
 end

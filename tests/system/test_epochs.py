@@ -1,5 +1,6 @@
 """Flushes: what they cost, what they spare, and the scan that only Java needs."""
 
+import contextlib
 import json
 import time
 
@@ -7,6 +8,7 @@ import pytest
 
 from entries import hot_name
 from servers import wait_until
+from topologies import start_cluster_of_one
 
 QUIET = dict(hot_rate="off", audit_every="off")
 
@@ -107,6 +109,25 @@ def test_a_shops_entry_is_the_same_json_to_java_and_its_reads_do_not_wait_for_th
     wait_until(lambda: not redis.exists("cache:shop:3"))
     wait_until(lambda: redis.set("cache:shop:4", '{"id":4,"name":"from Java"}') and node.shop(4).name == "from Java")
     assert node.shop(1).source == "redis"
+
+
+@pytest.mark.parametrize("mode", ["standalone", "cluster"])
+def test_a_load_from_before_a_flush_leaves_nothing_that_java_would_trust(scratch, redis_server, start_node, to_mysql,
+                                                                         mode):
+    with contextlib.ExitStack() as stack:
+        server = start_cluster_of_one(scratch, stack) if mode == "cluster" else redis_server
+        node = start_node(redis=dict(mode=mode, address=f"127.0.0.1:{server.port}"), local=dict(size=0), shop=QUIET)
+        stack.callback(node.stop)
+        for id, status in (777, 404), (1, 200):
+            node.sync()
+            hold = to_mysql.hold_selects(1)
+            pending = node.send("GET", f"/shop/{id}")
+            hold.wait()
+            node.run("purge", "shop", "--all")
+            hold.release()
+            assert pending.result().status == status and not server.client.keys("cache:*")
+        node.sync()
+        assert [node.shop(1).source, node.shop(1).source] == ["loaded", "redis"]
 
 
 def test_flushes_that_keep_coming_do_not_keep_a_scan_from_its_end(start_node, redis):
