@@ -438,6 +438,65 @@ def test_a_partition_that_loses_its_rows_is_noticed(start, sql, change):
     cache(node, "/item/1")
 
 
+def test_a_truncate_is_noticed_whatever_the_key(start, sql):
+    keys = dict(number=("k BIGINT UNSIGNED PRIMARY KEY", "1"), text=("k VARCHAR(9) CHARSET latin1 PRIMARY KEY", "'a'"),
+                padded=("k CHAR(3) PRIMARY KEY", "'a'"), fixed=("k BINARY(16) PRIMARY KEY", "'a'"),
+                bytes=("k VARBINARY(9) PRIMARY KEY", "'a'"), day=("k DATE PRIMARY KEY", "'2020-02-02'"),
+                label=("k ENUM('a') PRIMARY KEY", "'a'"), pair=("k INT, j CHAR(1), PRIMARY KEY (j, k)", "1, 'a'"))
+    sql("".join(f"CREATE TABLE `{name}` ({key}); INSERT INTO `{name}` VALUES ({row}); " for name, (key, row) in keys.items()))
+    node = start(shop=None, **{name: dict(table=name, columns="*") for name in keys})
+    wait_until(lambda: sql.value("SELECT MAX(create_time) < SYSDATE() - INTERVAL 2 SECOND "
+                                 "FROM information_schema.tables WHERE table_schema = DATABASE()"))
+    node.sync()
+    before = len(node.log)
+    sql("".join(f"TRUNCATE `{name}`; INSERT INTO `{name}` VALUES ({row}); " for name, (_, row) in keys.items()))
+    node.sync()
+    assert {*re.findall(r"flushing (\w+)", node.log[before:])} == {*keys}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(bool(MYSQL8), reason="MySQL stores the age of a table's storage")
+@pytest.mark.parametrize("change", ["TRUNCATE plain", "ALTER TABLE parted TRUNCATE PARTITION high"])
+def test_a_truncate_is_noticed_after_the_server_has_evicted_the_table(start, sql, change):
+    sql("""CREATE TABLE plain (id INT PRIMARY KEY);
+           CREATE TABLE parted (id INT PRIMARY KEY)
+               PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (5), PARTITION high VALUES LESS THAN (9));
+           CREATE TABLE crowd (id INT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 450;
+           INSERT INTO plain VALUES (6); INSERT INTO parted VALUES (1), (6); SELECT * FROM crowd""")
+    node = start(shop=None, **{name: dict(table=name, columns="*") for name in ("plain", "parted")})
+    node.allow_log("max_lag")
+    cache(node, *(paths := {"/plain/6", "/parted/6"}))
+    name = "plain" if "plain" in change else "parted"
+
+    def is_evicted():
+        with sql.connect() as connection, connection.cursor() as cursor:
+            cursor.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+            sql(change + "; DO SLEEP(1.2)")
+            with contextlib.suppress(pymysql.OperationalError):
+                return not cursor.execute(f"SELECT * FROM {name} WHERE id = 6")
+
+    keeper = node.pause("keeper")
+    wait_until(is_evicted)
+    keeper.resume()
+    assert paths - cached(node, *paths) == {f"/{name}/6"} and node.get(f"/{name}/6").status == 404
+
+
+def test_the_probe_does_not_walk_the_deleted_rows_that_a_backup_keeps(start, sql):
+    def pages_of_a_sync():
+        before = int(sql("SHOW GLOBAL STATUS LIKE 'Innodb_buffer_pool_read_requests'")[0][1])
+        node.sync()
+        return int(sql("SHOW GLOBAL STATUS LIKE 'Innodb_buffer_pool_read_requests'")[0][1]) - before
+
+    sql.add_shops(2000)
+    sql("CREATE TABLE item (id INT PRIMARY KEY, v CHAR(255) CHARSET latin1 DEFAULT '');"
+        "INSERT INTO item (id) SELECT a.id * 20 + b.id FROM tb_shop a, tb_shop b WHERE b.id <= 20")
+    with sql.connect() as backup:
+        backup.cursor().execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        sql("DELETE FROM item")
+        node = start(shop=None, item=dict(table="item", columns="*"))
+        wait_until(lambda: pages_of_a_sync() < 600)  # The deleted rows fill 700 pages.
+
+
 def test_a_restored_redis_replays_the_flush_of_a_truncate(start, sql, redis_server):
     node = start()
     node.allow_log("Redis is down")

@@ -1,7 +1,7 @@
 #include "feed/triggers/probe.h"
 
 #include "base/clock.h"
-#include "entity/column.h"
+#include "feed/triggers/schema.h"
 #include "shm/counters.h"
 
 #include <errmsg.h>
@@ -24,19 +24,58 @@
 /* This keeps the snapshot. It fails if the snapshot has been lost. */
 #define RELEASE_LOCKS "ROLLBACK TO unlocked"
 
-/* Runs statements in one trip, and discards their rows. Returns the first error's code, or 0. */
-static unsigned send(struct probe *probe, size_t session, const char *sql)
+#define READ_COUNTERS                                                                              \
+    "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_truncate', 'Com_alter_table')"
+
+/* A statement is counted just before it asks for its lock, so the first probe may be too early. */
+#define DOUBTING_PROBES 2
+
+typedef void pair_handler(struct span first, struct span second, void *argument);
+
+/*
+ * Runs statements in one trip, and gives their rows of two columns to `on_pair`, which may be NULL
+ * if there are none. Returns the first error's code, or 0.
+ */
+static unsigned ask(struct probe *probe, size_t session, const char *sql, pair_handler *on_pair,
+                    void *argument)
 {
     MYSQL *mysql = probe->sessions[session].mysql;
     counter_add(COUNT_QUERIES, 1);
     for (int status = mysql_query(mysql, sql); !status; status = mysql_next_result(mysql)) {
-        mysql_free_result(mysql_store_result(mysql));
+        MYSQL_RES *result = mysql_store_result(mysql);
+        bool has_pairs = on_pair && result && mysql_num_fields(result) == 2;
+        for (MYSQL_ROW row; has_pairs && (row = mysql_fetch_row(result));)
+            on_pair(span_of(row[0]), span_of(row[1]), argument);
+        mysql_free_result(result);
         if (mysql_errno(mysql))
             break;
     }
     if (mysql_errno(mysql))
         failure(&probe->error, "%s", mysql_error(mysql));
     return mysql_errno(mysql);
+}
+
+static unsigned send(struct probe *probe, size_t session, const char *sql)
+{
+    return ask(probe, session, sql, NULL, NULL);
+}
+
+static void take_counter(struct span name, struct span value, void *argument)
+{
+    struct probe *probe = argument;
+    struct probe_doubt *doubt =
+        span_equals(name, SPAN("Com_truncate")) ? &probe->truncates : &probe->alters;
+    int64_t count = schema_number(value);
+    doubt->probes_left = count == doubt->count ? doubt->probes_left : DOUBTING_PROBES;
+    doubt->count = count;
+}
+
+static bool take_snapshot(struct probe *probe, size_t session)
+{
+    return !ask(probe, session,
+                probe->sessions[session].is_mariadb ? TAKE_SNAPSHOT "; " READ_COUNTERS
+                                                    : TAKE_SNAPSHOT,
+                take_counter, probe);
 }
 
 void probe_close(struct probe *probe)
@@ -75,8 +114,10 @@ bool probe_open(struct probe *probe, const struct mysql_config *config, uint64_t
     probe->current = 0;
     probe->taken_at = clock_steady();
     if (connect_one(probe, 0, config, server) && connect_one(probe, 1, config, server) &&
-        !send(probe, 0, TAKE_SNAPSHOT))
+        take_snapshot(probe, 0)) {
+        probe->truncates.probes_left = probe->alters.probes_left = 0;
         return true;
+    }
     probe_close(probe);
     return false;
 }
@@ -86,28 +127,47 @@ void probe_send(struct probe *probe, const char *sql)
     send(probe, 0, sql);
 }
 
-/* A read stops at its first row, so each partition needs a read of its own. */
-static void write_reads(struct buf *sql, const struct probe_target *targets, size_t count)
+/* Appends a statement that gives (index, counts) if the table, or its partition, has no rows. */
+static void add_scan(struct buf *sql, size_t index, bool counts, const struct probe_target *target,
+                     const char *partition)
 {
-    const struct probe_target *end = targets + count;
+    buf_printf(sql, "; SELECT %zu, %d FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM %s", index, counts,
+               target->sql_name);
+    if (partition) {
+        buf_add(sql, SPAN(" PARTITION ("));
+        column_quote(sql, partition);
+    }
+    buf_add(sql, partition ? SPAN("))") : SPAN(")"));
+}
+
+/* A read stops at its first row, so each partition needs a read of its own. */
+static void write_reads(struct buf *sql, const struct probe *probe,
+                        const struct probe_target *targets, size_t count)
+{
     buf_add(sql, SPAN("SELECT 1"));
-    for (const struct probe_target *target = targets; target < end; target++)
+    for (const struct probe_target *target = targets; target < targets + count; target++)
         if (target->sql_name && !target->partitions.count)
-            buf_printf(sql, " + EXISTS (SELECT 1 FROM %s)", target->sql_name);
-    for (const struct probe_target *target = targets; target < end; target++) {
-        for (size_t i = 0; target->sql_name && i < target->partitions.count; i++) {
-            buf_printf(sql, "; SELECT 1 FROM %s PARTITION (", target->sql_name);
-            column_quote(sql, target->partitions.items[i]);
-            buf_add(sql, SPAN(") LIMIT 1"));
-        }
+            buf_printf(sql, " + EXISTS (SELECT 1 FROM %s%s)", target->sql_name,
+                       buf_text(&target->where));
+    for (size_t i = 0; i < count; i++) {
+        const struct probe_target *target = &targets[i];
+        if (target->sql_name && !target->is_log && probe->truncates.probes_left)
+            add_scan(sql, i, true, target, NULL);
+        for (size_t at = 0; target->sql_name && at < target->partitions.count; at++)
+            add_scan(sql, i, probe->alters.probes_left, target, target->partitions.items[at]);
     }
     buf_add(sql, SPAN("; " RELEASE_LOCKS));
 }
 
+static void take_empty(struct span index, struct span counts, void *targets)
+{
+    if (schema_number(counts))
+        ((struct probe_target *)targets)[schema_number(index)].result = PROBE_EMPTY;
+}
+
 static enum probe_result judge(unsigned code)
 {
-    return !code ? PROBE_INTACT
-           : code == ER_LOCK_WAIT_TIMEOUT || code == MARIADB_STATEMENT_TIMEOUT ||
+    return code == ER_LOCK_WAIT_TIMEOUT || code == MARIADB_STATEMENT_TIMEOUT ||
                    code == MYSQL_STATEMENT_TIMEOUT
                ? PROBE_BUSY
                : PROBE_CHANGED;
@@ -118,10 +178,12 @@ static bool read_some(struct probe *probe, struct probe_target *targets, size_t 
                       bool *are_intact)
 {
     struct buf sql = {0};
-    write_reads(&sql, targets, count);
-    unsigned code = send(probe, probe->current, buf_text(&sql));
-    buf_free(&sql);
+    write_reads(&sql, probe, targets, count);
     for (size_t i = 0; i < count; i++)
+        targets[i].result = targets[i].sql_name ? PROBE_INTACT : PROBE_SKIPPED;
+    unsigned code = ask(probe, probe->current, buf_text(&sql), take_empty, targets);
+    buf_free(&sql);
+    for (size_t i = 0; code && i < count; i++)
         targets[i].result = targets[i].sql_name ? judge(code) : PROBE_SKIPPED;
     *are_intact = !code;
     return !code || ((code < CR_MIN_ERROR || code > CR_MAX_ERROR) &&
@@ -149,7 +211,7 @@ static bool read_all(struct probe *probe, struct probe_target *targets, size_t c
 bool probe_run(struct probe *probe, struct probe_target *targets, size_t count, bool *has_moved_on)
 {
     int64_t now = clock_steady();
-    bool done = !send(probe, !probe->current, TAKE_SNAPSHOT) && read_all(probe, targets, count);
+    bool done = take_snapshot(probe, !probe->current) && read_all(probe, targets, count);
     bool has[PROBE_CHANGED + 1] = {0};
     for (size_t i = 0; done && i < count; i++)
         has[targets[i].result] = true;
@@ -159,6 +221,8 @@ bool probe_run(struct probe *probe, struct probe_target *targets, size_t count, 
         done = !send(probe, probe->current, "ROLLBACK");
         probe->current = !probe->current;
         probe->taken_at = now;
+        probe->truncates.probes_left -= probe->truncates.probes_left > 0;
+        probe->alters.probes_left -= probe->alters.probes_left > 0;
     }
     if (!done)
         probe_close(probe);
@@ -171,15 +235,46 @@ static void take_partition(const struct span *cells, void *partitions)
         texts_add(partitions, cells[0]);
 }
 
-bool probe_find_partitions(struct db *db, const char *table, struct probe_target *target)
+/* Can the column hold '0'? Otherwise the server might answer a lookup without asking InnoDB. */
+static bool holds_zero(const struct column *column)
 {
+    return column->kind == COLUMN_BINARY || (column->kind == COLUMN_TEXT && column->length) ||
+           (column->kind == COLUMN_INTEGER && !column->is_year);
+}
+
+static void write_lookup(struct buf *where, const struct parts *key)
+{
+    bool can_look_up = true;
+    buf_clear(where);
+    for (size_t i = 0; i < key->count; i++)
+        can_look_up &= key->columns[i]->is_primary && holds_zero(key->columns[i]);
+    for (size_t i = 0; can_look_up && i < key->count; i++)
+        buf_printf(where, " %s %s = '0'", i ? "AND" : "WHERE", key->columns[i]->sql_name);
+}
+
+void probe_aim_at_log(struct probe_target *target)
+{
+    *target = (struct probe_target){CHANGES_TABLE, .is_log = true};
+    buf_add(&target->where, SPAN(" WHERE seq = 0"));
+}
+
+void probe_free_target(struct probe_target *target)
+{
+    buf_free(&target->where);
+    texts_free(&target->partitions);
+}
+
+bool probe_aim(struct db *db, const struct table *table, struct probe_target *target)
+{
+    struct span name = span_of(table->config->table);
+    write_lookup(&target->where, &table->key);
     struct texts partitions = {0};
     bool done =
         db_execute(db, &(struct db_statement){"SELECT IFNULL(subpartition_name, partition_name) "
                                               "FROM information_schema.partitions "
                                               "WHERE table_schema = DATABASE() AND table_name = ?",
-                                              &(struct db_value){DB_TEXT, .text = span_of(table)},
-                                              1, take_partition, .argument = &partitions});
+                                              &(struct db_value){DB_TEXT, .text = name}, 1,
+                                              take_partition, .argument = &partitions});
     texts_free(done ? &target->partitions : &partitions);
     if (done)
         target->partitions = partitions;

@@ -1,8 +1,14 @@
 /*
  * Sees TRUNCATE, which fires no trigger, even if the table has been filled again. InnoDB refuses to
  * read a table under a snapshot that is older than the table's storage. So the probe keeps a
- * snapshot open, and later reads one row of each table under it. A second connection takes the next
- * snapshot first, so that the snapshots overlap.
+ * snapshot open, and later reads each table under it. A second connection takes the next snapshot
+ * first, so that the snapshots overlap. The read is a lookup of one key where it can be: a search
+ * for the first row has to pass every deleted row that an old snapshot, such as a backup's, keeps.
+ *
+ * MariaDB forgets the age of the storage when it evicts the table from its cache, which takes a
+ * second on a server with more open tables than table_definition_cache. The snapshot then finds the
+ * table empty. So an empty table counts as truncated if the server has just run any TRUNCATE, and
+ * an empty partition if it has just run any ALTER TABLE.
  *
  * An open snapshot locks nothing, but a read holds its table's metadata lock. DDL would wait for
  * that lock, and the application's writes would wait for the DDL. So the probe does not wait for a
@@ -16,14 +22,18 @@
 #include "base/texts.h"
 #include "db/db.h"
 #include "db/session.h"
+#include "entity/table.h"
 
 struct probe_target {
     const char *sql_name; /* NULL to leave the table out */
+    struct buf where;     /* of the lookup, or empty */
     struct texts partitions;
+    bool is_log; /* which is often empty, and which the polls keep in MariaDB's cache */
     enum probe_result {
         PROBE_SKIPPED,
         PROBE_BUSY, /* it is locked, or took too long to read */
         PROBE_INTACT,
+        PROBE_EMPTY,  /* it may have been truncated */
         PROBE_CHANGED /* it has been truncated, rebuilt or dropped, or cannot be read */
     } result;
 };
@@ -33,6 +43,10 @@ struct probe {
     struct session sessions[2];
     size_t current; /* the session that has the snapshot */
     int64_t taken_at;
+    struct probe_doubt {
+        int64_t count; /* of the server's statements of this kind */
+        int probes_left;
+    } truncates, alters;
     struct error error;
 };
 
@@ -52,6 +66,10 @@ MUST_CHECK bool probe_run(struct probe *probe, struct probe_target *targets, siz
 /* Runs SQL on a connection that lasts while the probe is open. It may fail unnoticed. */
 void probe_send(struct probe *probe, const char *sql);
 
-/* Replaces the target's partitions by those of this unquoted table. False if MySQL fails. */
-MUST_CHECK bool probe_find_partitions(struct db *db, const char *table,
-                                      struct probe_target *target);
+/* Sets how the table is to be read, but not `sql_name`. Returns false if MySQL fails. */
+MUST_CHECK bool probe_aim(struct db *db, const struct table *table, struct probe_target *target);
+
+/* Makes a target for the change table. */
+void probe_aim_at_log(struct probe_target *target);
+
+void probe_free_target(struct probe_target *target);

@@ -66,7 +66,7 @@ struct vigil *vigil_new(struct feed *feed, const struct stamp *stamp)
                             .targets = NEW(struct probe_target, count + 1)};
     for (size_t i = 0; i < count; i++)
         vigil->sources[i].probed_at = vigil->sources[i].flushed_at = SYNC_NEVER;
-    vigil->targets[count].sql_name = CHANGES_TABLE;
+    probe_aim_at_log(&vigil->targets[count]);
     return vigil;
 }
 
@@ -74,8 +74,8 @@ void vigil_free(struct vigil *vigil)
 {
     probe_close(&vigil->probe);
     census_free(vigil->census);
-    for (size_t i = 0; i < vigil->feed->entities->source_count; i++)
-        texts_free(&vigil->targets[i].partitions);
+    for (size_t i = 0; i <= vigil->feed->entities->source_count; i++)
+        probe_free_target(&vigil->targets[i]);
     free(vigil->targets);
     free(vigil->sources);
     free(vigil);
@@ -199,7 +199,7 @@ bool vigil_examine(struct vigil *vigil, const struct entity *source, struct fing
     struct db *db = vigil->feed->backends->db;
     struct inspection inspection;
     bool done = inspection_make(db, source, &inspection) &&
-                probe_find_partitions(db, source->config->table, &vigil->targets[source->index]) &&
+                probe_aim(db, source->table, &vigil->targets[source->index]) &&
                 (inspection_is_ttl_only(&inspection) ||
                  alters_begin(db, source, fingerprint.created_at,
                               &vigil->sources[source->index].altered_until));
@@ -219,7 +219,7 @@ static bool is_followed(const struct vigil *vigil, size_t i)
 
 static bool is_lost(const struct probe_target *target, bool has_moved_on)
 {
-    return target->result == PROBE_CHANGED || (target->result != PROBE_INTACT && has_moved_on);
+    return target->result > PROBE_INTACT || (target->result < PROBE_INTACT && has_moved_on);
 }
 
 /* A change table that has been truncated or made anew has lost its unstamped rows. */
