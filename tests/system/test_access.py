@@ -242,7 +242,7 @@ def test_redis_over_tls_carries_small_and_large_rows(start_tls_redis, start_node
 def test_redis_over_tls_connects_again_without_reading_the_authorities(start_tls_redis, new_node, certificates, feed):
     server, node = start_tls_redis("own"), new_node()
     (authorities := node.folder / "ca.pem").write_bytes((certificates / "own.pem").read_bytes())
-    node.configure(server=dict(workers=1), mysql=dict(connections=5 if feed == "binlog" else 4), local=dict(size=0),
+    node.configure(server=dict(workers=1), mysql=dict(connections=5 if feed == "binlog" else 6), local=dict(size=0),
                    shop=dict(hot_rate="off"), redis=dict(address=server.tls_address, tls_ca=authorities))
     node.migrate().start().allow_log("Redis is down")
     server.client.set("cache:shop:hot:1", hot_entry(1, "old", -1))

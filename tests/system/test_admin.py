@@ -17,7 +17,7 @@ def test_metrics_pass_promtool_and_outlive_a_worker(node):
 
 
 def test_gauges_show_queues_breakers_and_the_feeds_lag(start_node, to_mysql, clock, feed):
-    one_loader = dict(connections=5 if feed == "binlog" else 4)
+    one_loader = dict(connections=5 if feed == "binlog" else 6)
     node = start_node(server=dict(workers=1), mysql=one_loader)
     node.allow_log("MySQL is down")
     hold = to_mysql.hold_selects()

@@ -160,9 +160,11 @@ def test_every_kind_of_difference_is_highlighted(open_dashboard, start_node, sql
         "VALUES (1, 1.00000000000000000001)")
     node = start_node(shop=dict(columns="name, area", audit_every="off"),
                       coin=dict(table="coin", columns="*", audit_every="off", dialect="hm-dianping"),
-                      **{"list few": dict(entity="shop", limit=2)})
+                      mysql=dict(feed="none"), local=dict(size=0), **{"list few": dict(entity="shop", limit=2)})
     page = open_dashboard(node)
+    sql("CREATE TABLE kept SELECT * FROM tb_shop WHERE id = 2; DELETE FROM tb_shop WHERE id > 1")
     node.get("/few")
+    sql("INSERT INTO tb_shop SELECT * FROM kept")
     for key, entry, verdict, lines in (
             ("shop:1", '{"id":1,"name":"n"}', "Same as MySQL", []),
             ("shop:1", '{"id":1,"name":"<img src=x>"}', "Differs from MySQL", ['name: "<img src=x>"']),
@@ -172,9 +174,10 @@ def test_every_kind_of_difference_is_highlighted(open_dashboard, start_node, sql
             ("shop:2", "", "Differs: a negative entry, but MySQL has the row", []),
             ("shop:99", "", "Same as MySQL", []),
             ("coin:1", '{"id":1,"v":1.00000000000000000002}', "Differs from MySQL", ['v: "1.00000000000000000002"']),
-            ("few:all", '[{"id":1,"name":"n"},1]', "Differs from MySQL", ["2: no row"])):
+            ("few:all", None, "Differs from MySQL", ["2: no row"])):
         name, id = key.split(":")
-        redis.set(redis.keys("cache:shop:few@*")[0] if name == "few" else f"cache:{key}", entry)
+        if entry is not None:
+            redis.set(f"cache:{key}", entry)
         page.look_up(id, name)
         assert (page.texts(".verdict")[1], page.texts(".lines .differs")) == (verdict, lines), key
     page.assert_sound()

@@ -170,7 +170,7 @@ def test_mysql_out_of_reach(start_node, redis, to_mysql, fault):
 
 
 def test_mysql_that_closed_idle_connections(start_node, sql, feed):
-    node = start_node(server=dict(workers=1), mysql=dict(connections=5 if feed == "binlog" else 4))  # the fewest
+    node = start_node(server=dict(workers=1), mysql=dict(connections=5 if feed == "binlog" else 6))  # the fewest
     node.rename(1, "before")
     keeper = node.pause("keeper")
     node.allow_log("MySQL is down")

@@ -21,7 +21,7 @@ def many_descriptors():
 @pytest.fixture
 def few_connections(feed):
     """The setting that leaves a single worker one loader thread, beside its rebuild thread and the keeper."""
-    return 5 if feed == "binlog" else 4
+    return 5 if feed == "binlog" else 6
 
 
 def has_response(connection, seconds=0):

@@ -141,7 +141,7 @@ def test_a_part_that_is_written_while_its_compound_response_is_loaded_is_not_sen
 
 def test_a_row_that_is_written_while_it_comes_from_redis_is_not_sent_again(start_node, to_redis, redis, feed):
     """One loader thread makes both writes. A new link to Redis would invalidate the late reply."""
-    node = start_node(server=dict(workers=1), mysql=dict(connections=5 if feed == "binlog" else 4))
+    node = start_node(server=dict(workers=1), mysql=dict(connections=5 if feed == "binlog" else 6))
     hit(node, "/shop/5")
     node.rename(4, "first")
     node.sync()

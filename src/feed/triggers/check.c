@@ -263,8 +263,10 @@ bool check_feed(struct db *db, const struct entities *entities, const struct pri
     is_healthy &= check_strays(db, entities);
     if (format != SCHEMA_FORMAT)
         return is_healthy;
+    if (!primacy->bypass && !check_backlog(db)) /* the entities' notes are out of reach too */
+        return false;
     for (size_t i = 0; i < entities->source_count; i++)
         if (entities->items[i].table)
             is_healthy &= check_entity(db, &entities->items[i]);
-    return (primacy->bypass || check_backlog(db)) && is_healthy;
+    return is_healthy;
 }
