@@ -47,6 +47,12 @@ static void check_file(const struct invocation *invocation)
         finding_report(WARNING, "serve would refuse to start: %s", error.text);
     if (config->local.file)
         check_response_cache(config);
+    int64_t needed = config_keeper_connections(config) + 2 * config->server.workers;
+    if (config->mysql.connections < needed)
+        finding_report(WARNING,
+                       "[mysql] connections is %" PRId64 ", but the node may open %" PRId64
+                       "." ADVICE "Raise it to that number, or lower [server] workers.",
+                       config->mysql.connections, needed);
 
     for (size_t i = 0; i < config->source_count; i++) {
         const struct entity_config *entity = &config->entities[i];

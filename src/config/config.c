@@ -349,6 +349,8 @@ static bool settle_counts(struct config *config, struct error *error)
     }
     if (!*connections)
         *connections = keeper + *workers * (1 + AUTO_LOADER_THREADS);
+    /* What feed = auto or triggers adds to these two comes on top, if the setting has no room. */
+    keeper = config->mysql.feed == FEED_BINLOG ? keeper : 2;
     if (*connections < keeper + 2 * *workers)
         return failure(error,
                        "[mysql] connections is %" PRId64 ", but %" PRId64 " worker%s %" PRId64

@@ -64,7 +64,7 @@ def until(condition):
 
 def until_cached(node, *names):
     """Seconds until row 1 of each entity comes from Redis."""
-    return until(lambda: all(node.get(f"/{name}/1").source == "redis" for name in names))
+    return until(lambda: {node.get(f"/{name}/1").source for name in names} == {"redis"})
 
 
 def bypassed_within(node, path, seconds):

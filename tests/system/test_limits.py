@@ -24,6 +24,14 @@ def few_connections(feed):
     return 5 if feed == "binlog" else 6
 
 
+@pytest.mark.triggers
+def test_check_warns_of_more_connections_than_the_file_allows(new_node):
+    node = new_node(server=dict(workers=1), mysql=dict(connections=5))
+    assert "connections is 5, but the node may open 6" in node.run("check")
+    node.configure(mysql=dict(connections=6))
+    assert "may open" not in node.run("check")
+
+
 def has_response(connection, seconds=0):
     poller = select.poll()
     poller.register(connection.socket, select.POLLIN)
