@@ -26,7 +26,7 @@ def few_connections(feed):
 
 @pytest.mark.triggers
 def test_check_warns_of_more_connections_than_the_file_allows(new_node):
-    node = new_node(server=dict(workers=1), mysql=dict(connections=5))
+    node = new_node(server=dict(workers=1), mysql=dict(connections=5)).prepare()
     assert "connections is 5, but the node may open 6" in node.run("check")
     node.configure(mysql=dict(connections=6))
     assert "may open" not in node.run("check")
