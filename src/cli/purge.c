@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* A keeper looks at Redis every 50 ms, and then drops its node's local copies. */
+/* A keeper looks at Redis every 45 ms, and then drops its node's local copies. */
 #define TIME_FOR_NODES 120
 
 static bool apply(struct backends *backends, struct entity *entity, const char *const *ids,

@@ -14,7 +14,7 @@
 #include "keeper/survey.h"
 #include "shm/counters.h"
 
-#define PASS_PAUSE 50
+#define PASS_PAUSE 45
 #define EACH_PASS 0
 
 /* An entity whose table was locked is skipped for this long, so that others get a turn. */

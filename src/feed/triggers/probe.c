@@ -147,8 +147,8 @@ static void write_reads(struct buf *sql, const struct probe *probe,
     buf_add(sql, SPAN("SELECT 1"));
     for (const struct probe_target *target = targets; target < targets + count; target++)
         if (target->sql_name && !target->partitions.count)
-            buf_printf(sql, " + EXISTS (SELECT 1 FROM %s%s)", target->sql_name,
-                       buf_text(&target->where));
+            buf_printf(sql, " + EXISTS (SELECT 1 FROM %s%.*s)", target->sql_name,
+                       SPAN_FORMAT(buf_span(&target->where)));
     for (size_t i = 0; i < count; i++) {
         const struct probe_target *target = &targets[i];
         if (target->sql_name && !target->is_log && probe->truncates.probes_left)
