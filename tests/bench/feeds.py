@@ -1,6 +1,7 @@
 """The two feeds side by side, on a server whose binlog is on: what they cost writers, and how soon a change shows."""
 
 import contextlib
+import itertools
 import random
 import statistics
 import struct
@@ -14,7 +15,7 @@ from latency import timed
 from scene import cpu_seconds, peak_megabytes, until
 from servers import FEEDS, Database
 
-ROWS, BULK, SAMPLES, ROUNDS = 1_000_000, 100_000, 500, 5
+ROWS, BULK, SAMPLES, ROUNDS = 1_000_000, 100_000, 1000, 5
 BARE, BASELINE = "a bare stream", "the baseline's "
 
 
@@ -101,9 +102,12 @@ def cost_to_writers(bench):
 
 
 def delays(bench, node, chance):
+    """The writes keep to a timetable. A pause after the last change has shown would be in step with the polls."""
+    due = time.monotonic()
     for _ in range(SAMPLES // ROUNDS):
         node.shop(7)
-        time.sleep(chance.uniform(0, 0.05))
+        due += chance.uniform(0.07, 0.12)
+        time.sleep(max(due - time.monotonic(), 0))
         bench.sql.rename(7, new := str(chance.random()))
         began = time.perf_counter()
         while node.shop(7).name != new:
@@ -112,10 +116,10 @@ def delays(bench, node, chance):
 
 
 def delay(bench):
-    chance, times = random.Random(1), {feed: [] for feed in bench.feeds}
-    for feed in bench.feeds * ROUNDS:
+    times = {feed: [] for feed in bench.feeds}
+    for run, feed in itertools.product(range(ROUNDS), bench.feeds):
         with bench.following(feed) as node:
-            times[feed] += delays(bench, node, chance)
+            times[feed] += delays(bench, node, random.Random(run))
     for feed in bench.feeds:
         percentiles = statistics.quantiles(times[feed], n=100)
         print(f"With {feed}, a plain SQL change shows after {percentiles[49]:.1f} ms at the median and "
