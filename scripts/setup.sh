@@ -12,7 +12,7 @@ server_packages=(nginx redis-server mariadb-server-core mariadb-client-core curl
 # shellcheck disable=SC2034
 test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-pymysql python3-redis
     python3-selenium spin prometheus procps openssl python3-cryptography python3-jsonschema nodejs
-    percona-toolkit)
+    mariadb-client percona-toolkit)
 # shellcheck disable=SC2034
 lint_packages=(clang-format clang-tidy eslint flake8 libcmocka-dev nginx-dev shellcheck)
 
