@@ -555,6 +555,29 @@ def test_a_truncate_just_before_a_second_node_starts_is_not_lost(start, new_node
     assert second.start().shop(1).status == 404
 
 
+def test_a_trigger_that_is_lost_between_a_handover_and_the_first_inspection_is_noticed(start, new_node, sql, to_mysql):
+    first = start()
+    second = new_node(local=UNCOPIED, shop=dict(columns="*", audit_every="off"))
+    cache(first, "/shop/1")
+    handover = to_mysql.hold("GET_LOCK", 1)
+
+    def lose_trigger():
+        handover.wait()
+        first.stop()
+        name, = (row[0] for row in sql("SHOW TRIGGERS") if row[1:3] == ("UPDATE", "tb_shop"))
+        definition = sql(f"SHOW CREATE TRIGGER {name}")[0][2]
+        sql(f"DROP TRIGGER {name}; UPDATE tb_shop SET name = 'new' WHERE id = 1")
+        sql(definition)
+        handover.release()
+
+    with ThreadPoolExecutor() as pool:
+        losing = pool.submit(lose_trigger)
+        second.start()
+        losing.result()
+    second.sync()
+    assert second.shop(1).name == "new"
+
+
 def test_an_idle_keeper_writes_nothing(start, to_mysql):
     start().sync()
     before = to_mysql.count("^(INSERT|UPDATE|DELETE)")

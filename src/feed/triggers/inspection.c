@@ -27,6 +27,7 @@ static void take_trigger(const struct span *cells, void *argument)
     struct inspection *inspection = looking->inspection;
     struct trigger *trigger = looking->trigger;
     add_to_hash(inspection, cells[3]);
+    inspection->newest = MAX(inspection->newest, schema_number(cells[3]));
     /* A user who may only write to the table sees just the trigger's name and table on MariaDB. */
     if (!cells[0].data || !cells[1].data) {
         trigger->state = TRIGGER_UNVERIFIED;
@@ -88,7 +89,7 @@ static bool look_at(struct db *db, const struct entity *entity, struct inspectio
                                {DB_TEXT, .text = span_of(trigger->name)}};
     struct looking looking = {entity, inspection, .trigger = trigger};
     struct db_statement statement = {
-        "SELECT action_statement, definer, CURRENT_USER(), UNIX_TIMESTAMP(created) "
+        "SELECT action_statement, definer, CURRENT_USER(), FLOOR(100 * UNIX_TIMESTAMP(created)) "
         "FROM information_schema.triggers "
         "WHERE event_object_schema = DATABASE() AND event_object_table = ? AND trigger_name = ?",
         names, COUNT_OF(names), take_trigger, .argument = &looking};
@@ -130,6 +131,7 @@ static bool find_procedure(struct db *db, struct inspection *inspection)
                           &created);
     inspection->lacks_procedure = !created;
     inspection->hash += (uint64_t)created;
+    inspection->newest = MAX(inspection->newest, 100 * created);
     return done;
 }
 

@@ -21,6 +21,7 @@ struct inspection {
     struct note note;
     int64_t created; /* the value of inspection_add_creation_times */
     uint64_t hash;   /* changes if a trigger, or the procedure, is dropped or created again */
+    int64_t newest;  /* when the last of those was created, in Unix centiseconds */
 };
 
 /* `entity` must be a described source. Call inspection_free whatever the result. */

@@ -45,6 +45,7 @@ struct vigil {
     struct probe probe;
     int64_t watched_at; /* when the last watch began */
     int64_t probed_at;
+    int64_t asked_at; /* by MySQL's clock, in Unix centiseconds; 0 before the handover */
     bool is_probe_due;
     size_t next_patrolled;
     /* The latest question (handover.h) that was seen before the last watch, and answered. */
@@ -98,7 +99,8 @@ static bool open_probe(struct vigil *vigil)
     bool is_answered[CONFIG_MAX_ENTITIES] = {0};
     if (!probe_open(&vigil->probe, db_config(db), feed->primacy.server))
         return true;
-    if (!handover_ask(db, &vigil->probe, feed->entities, is_answered, &vigil->answered)) {
+    if (!db_number(db, "SELECT FLOOR(100 * UNIX_TIMESTAMP(NOW(2)))", NULL, &vigil->asked_at) ||
+        !handover_ask(db, &vigil->probe, feed->entities, is_answered, &vigil->answered)) {
         probe_close(&vigil->probe);
         return false;
     }
@@ -163,7 +165,8 @@ static void cover_lists(struct feed *feed, const struct entity *entity,
 
 /*
  * A trigger that is new may have been missing for a while, a parent that has been altered may have
- * had another foreign key, and a partition that is gone has taken its rows.
+ * had another foreign key, and a partition that is gone has taken its rows. A first inspection has
+ * nothing to compare with, and other keepers have answered only for the time up to the handover.
  */
 static void adopt(struct vigil *vigil, const struct entity *entity,
                   const struct inspection *inspection, struct fingerprint fingerprint)
@@ -177,7 +180,9 @@ static void adopt(struct vigil *vigil, const struct entity *entity,
     for (size_t i = 0; i < partitions->count; i++)
         hash += span_hash_caseless(span_of(partitions->items[i]));
     hash = hash << 1 | 1;
-    source->needs_flush |= reason || (source->hash && source->hash != hash);
+    bool is_new = source->hash ? source->hash != hash
+                               : vigil->asked_at && inspection->newest >= vigil->asked_at;
+    source->needs_flush |= reason || is_new;
     source->hash = hash;
     source->reason = reason;
     source->is_inspected = true;
