@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import peers
-from proxy import MySQLProxy
+from proxy import FROM, MySQLProxy
 from throughput import MANY_SHOPS, MODULE, RETURN, WORKERS
 from wrk import Entrant, compare, versus
 
@@ -77,9 +77,9 @@ def count_warm_queries(stack, path):
     node = stack.node(proxy.port, shop=None, redis=dict(prefix="quiet:"), **quiet).start()
     node.wait_for_health()
     node.get(path)
-    before = proxy.count("FROM `(product|brand|sku)`")
+    before = proxy.count(reads := FROM + " `(product|brand|sku)`")
     assert all(node.get(path).data for _ in range(5000))
-    print(f"5,000 warm pages make {proxy.count('FROM `(product|brand|sku)`') - before} queries")
+    print(f"5,000 warm pages make {proxy.count(reads) - before} queries")
 
 
 def home(stack):

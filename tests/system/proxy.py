@@ -171,6 +171,10 @@ class Link:
                 end.shutdown(socket.SHUT_RDWR)
 
 
+# Starts a pattern for the reads of a table's rows. It leaves out the keeper's probe for TRUNCATE.
+FROM = r"(?<!SELECT 1 )FROM"
+
+
 class MySQLProxy(Proxy):
     """Its requests are the SQL of each query and of each prepared statement that is executed."""
 

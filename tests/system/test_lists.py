@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from node import SHOP_TYPES
+from proxy import FROM
 from servers import MYSQL8, wait_until
 
 LIST = "^SELECT .* LIMIT [?]"
@@ -166,10 +167,10 @@ def test_the_home_page_comes_from_the_cache_and_follows_changes(start_node, sql,
     paths = ["/shop-type/list", *(f"/shop/of/type?typeId=1&current={page}&sortBy={order}"
                                   for page in (1, 2, 9) for order in ("", "score", "comments"))]
     assert {tuple(node.get(path).json) for path in paths} == {("success", "data")}
-    selects = to_mysql.count("FROM `tb_shop")
+    selects = to_mysql.count(FROM + " `tb_shop")
     assert {node.get(path).source for path in paths} == {"local"}
     assert node.get(paths[0]).data[0].keys() == {"id", "name"}
-    assert to_mysql.count("FROM `tb_shop") == selects
+    assert to_mysql.count(FROM + " `tb_shop") == selects
     node.put(id=2, typeId=1, score=99)
     assert ids(node, "type?typeId=1&sortBy=score")[0] == 2 == ids(node, "type?typeId=1")[1]
     sql("UPDATE tb_shop_type SET sort = 0 WHERE id = 4; DELETE FROM tb_shop WHERE id = 1")

@@ -10,6 +10,7 @@ from client import TOKEN, Pending
 from entries import hot_entry, hot_name, set_expired
 from nginx import Nginx
 from pages import Page
+from proxy import FROM
 from servers import program, wait_until
 from module_hits import hit, never_hit
 
@@ -132,7 +133,7 @@ def write_during_read(node, id, path, hold):
 
 def test_a_part_that_is_written_while_its_compound_response_is_loaded_is_not_sent_again(start_node, to_mysql):
     node = start_node(**SECTIONS)
-    for id, path, query in ((1, "/shop/1?include=type", "FROM `tb_shop_type` WHERE"),
+    for id, path, query in ((1, "/shop/1?include=type", FROM + " `tb_shop_type` WHERE"),
                             (2, "/shop/2", "^SELECT .*`name`.* FROM `tb_shop` WHERE")):
         node.sync()
         hit(node, "/shop/5")

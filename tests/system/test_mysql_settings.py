@@ -7,6 +7,7 @@ import pytest
 from change_table import GRANTS
 from entries import NEW_SHOP
 from node import shopcache
+from proxy import FROM
 from servers import MYSQL8, Database, mysql_tls_options
 from test_schema import outlast_creation_second
 
@@ -153,5 +154,5 @@ def test_nothing_fails_because_a_firewall_has_dropped_an_idle_connection(start_n
                     lambda id: node.get(f"/shop/of/type?typeId={id}")):
         assert request(1).status == 200
         clock.advance(1.2)
-        assert to_mysql.forget_links_that_sent(rb"FROM `tb_shop` WHERE|^COMMIT")
+        assert to_mysql.forget_links_that_sent(f"{FROM} `tb_shop` WHERE|^COMMIT".encode())
         assert request(2).status == 200

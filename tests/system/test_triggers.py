@@ -443,7 +443,8 @@ def test_a_truncate_is_noticed_whatever_the_key(start, sql):
                 padded=("k CHAR(3) PRIMARY KEY", "'a'"), fixed=("k BINARY(16) PRIMARY KEY", "'a'"),
                 bytes=("k VARBINARY(9) PRIMARY KEY", "'a'"), day=("k DATE PRIMARY KEY", "'2020-02-02'"),
                 label=("k ENUM('a') PRIMARY KEY", "'a'"), pair=("k INT, j CHAR(1), PRIMARY KEY (j, k)", "1, 'a'"))
-    sql("".join(f"CREATE TABLE `{name}` ({key}); INSERT INTO `{name}` VALUES ({row}); " for name, (key, row) in keys.items()))
+    sql("".join(f"CREATE TABLE `{name}` ({key}); INSERT INTO `{name}` VALUES ({row}); "
+                for name, (key, row) in keys.items()))
     node = start(shop=None, **{name: dict(table=name, columns="*") for name in keys})
     wait_until(lambda: sql.value("SELECT MAX(create_time) < SYSDATE() - INTERVAL 2 SECOND "
                                  "FROM information_schema.tables WHERE table_schema = DATABASE()"))
