@@ -5,6 +5,7 @@
 #include "base/signals.h"
 #include "keeper/tasks.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -14,6 +15,12 @@
 
 /* Each thread starts when the previous thread has caught up, or after this long. */
 #define HEAD_START (2 * SECOND)
+
+/*
+ * A block of this size goes back to the kernel when it is freed. malloc would raise its own limit
+ * after one large event in the binlog, and then keep 30 MiB.
+ */
+#define LARGE_BLOCK (1 << 20)
 
 /* The threads, in starting order. Each needs what the previous thread finds out. */
 static const enum role roles[] = {ROLE_SURVEY, ROLE_FEED, ROLE_MAINTENANCE};
@@ -99,6 +106,7 @@ void keeper_run(const struct config *config, struct node *node, struct health *h
 {
     struct keeper keeper = {config, node, health, heartbeat, .entities = entities_new(config)};
     int signals = signals_open();
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
     start_next(&keeper, clock_steady());
     while (!keeper.is_stopping) {
         int64_t now = clock_steady();
