@@ -47,7 +47,6 @@ def start_chaos(new_node, new_mysql, sql, redis_server, to_redis, to_mysql, scra
                 node.configure(mysql=dict(timeout="1s"))
             node.allow_log("is down", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
                            "shopcache migrate", "cannot read the binlog", "no reply in time", 'has no column "box"',
-                           "cannot watch for TRUNCATE: (Lost connection|Can't connect)",
                            "differed from MySQL" if "servers" != decks else "^$")
             node.migrate().start(env=node.preload(*preloads) if preloads else os.environ)
         rival = new_node(mysql=dict(database=Database(sql.server).name))

@@ -133,9 +133,9 @@ class Node(Server):
 
     def allow_log(self, *patterns):
         self.allowed += patterns
-        # The binlog's stream has a connection of its own, and may try to open it again during any outage.
+        # The binlog's stream and the probe have connections of their own, and may be the first to meet an outage.
         if any(re.search(pattern, "MySQL is down") for pattern in patterns):
-            self.allowed.append("cannot read the binlog")
+            self.allowed += ["cannot read the binlog", "cannot watch for TRUNCATE: .*([Cc]onnect|gone away|shutdown)"]
 
     def wait_for_log(self, pattern, count=1):
         self.allow_log(pattern)
