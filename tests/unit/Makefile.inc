@@ -30,3 +30,5 @@ else
 check-unit:
 	@skipped='the unit tests, because cmocka is not installed'; $(skip)
 endif
+
+EXTRA_DIST += tests/unit/config_text.h

@@ -1,12 +1,12 @@
 #include "core.h"
 
 #include "../clock/offset.h"
+#include "config_text.h"
 
 #include "cache/checkpoint.h"
 
 #include <sodium.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static const char configuration[] =
     "[server]\nworkers = 1\nread_token = a-token-for-readers\n"
@@ -31,20 +31,6 @@ struct world world;
 struct entity *product, *brand, *cost, *sku, *skus, *stock, *barcode;
 
 static struct texts kept;
-
-static struct config *load_configuration(void)
-{
-    char path[] = "/tmp/shopcache-test-XXXXXX";
-    FILE *file = must_have(fdopen(mkstemp(path), "w"));
-    fputs(configuration, file);
-    fclose(file);
-    struct error error;
-    struct config *config = config_load(path, true, &error);
-    unlink(path);
-    if (!config)
-        fail_msg("%s", error.text);
-    return must_have(config);
-}
 
 /* The environment could make libevent read another clock than the one that fakes/clock.c moves. */
 static struct event_base *new_loop(void)
@@ -82,7 +68,7 @@ int world_open(UNUSED void **state)
     fake_fastcgi = (struct fake_fastcgi){0};
     trace_take();
 
-    struct config *config = load_configuration();
+    struct config *config = config_of_text(configuration);
     struct worker *worker = &world.worker;
     world = (struct world){.config = config};
     worker->config = config;

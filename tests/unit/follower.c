@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "../clock/offset.h"
+#include "config_text.h"
 #include "fakes/store.h"
 
 #include "base/clock.h"
@@ -10,7 +11,6 @@
 
 #include <sodium.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define NODES 3
 #define MOST_RECORDS 512
@@ -100,26 +100,12 @@ static void do_nothing(UNUSED struct feed *feed)
 static const struct feed_ops fake_feed = {FEED_BINLOG, .open = do_nothing, .close = do_nothing,
                                           .read = read_log};
 
-static struct config *load(const char *text)
-{
-    char path[] = "/tmp/shopcache-test-XXXXXX";
-    FILE *file = must_have(fdopen(mkstemp(path), "w"));
-    fputs(text, file);
-    fclose(file);
-    struct error error;
-    struct config *config = config_load(path, true, &error);
-    unlink(path);
-    if (!config)
-        fail_msg("%s", error.text);
-    return must_have(config);
-}
-
 static struct test_node *start(size_t index, const char *text)
 {
     static struct node *shared[NODES]; /* too large to make for each run */
     struct test_node *node = &world.nodes[index];
     shared[index] = shared[index] ? shared[index] : node_new();
-    *node = (struct test_node){load(text),
+    *node = (struct test_node){config_of_text(text),
                                .backends = {shared[index], .health = health_new(true, SECOND)}};
     health_close(node->backends.health, 0, health_ticket(node->backends.health, 0));
     struct entities *entities = entities_new(node->config);

@@ -1,25 +1,14 @@
-#include "unit.h"
+#include "config_text.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 #define SHOP "[entity shop]\ntable = t\ncolumns = *\n"
 
-static struct config *load(const char *text, struct error *error)
-{
-    char path[] = "/tmp/shopcache-test-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
-    fputs(text, file);
-    fclose(file);
-    struct config *config = config_load(path, true, error);
-    unlink(path);
-    return config;
-}
-
 TEST(defaults_apply)
 {
     struct error error;
-    struct config *config = load("[server]\nworkers = 2\n" SHOP, &error);
+    struct config *config = try_config("[server]\nworkers = 2\n" SHOP, &error);
     assert_int_equal(config->server.socket_mode, 0660);
     assert_int_equal(config->redis.address.items[0].port, 6379);
     assert_int_equal(config->mysql.connections, 14);
@@ -33,11 +22,12 @@ TEST(defaults_apply)
 TEST(a_file_as_people_save_it_reads_the_same)
 {
     struct error error;
-    struct config *config = load("\uFEFF[ MySQL ] ; main\r\n  User: 'app'\r\n\r\n"
-                                 "\tpassword = a;b#c\r\n[Server]\r\ntoken = \"# x ;\"\r\n"
-                                 "[Entity Shop]\r\nTABLE=t\r\ncolumns = \"a\", `b c`, \"d\"\r\n"
-                                 "writable = YES\n\rttl = 1.5 H\r\npin = \"3, 1-2\"",
-                                 &error);
+    struct config *config =
+        try_config("\uFEFF[ MySQL ] ; main\r\n  User: 'app'\r\n\r\n"
+                   "\tpassword = a;b#c\r\n[Server]\r\ntoken = \"# x ;\"\r\n"
+                   "[Entity Shop]\r\nTABLE=t\r\ncolumns = \"a\", `b c`, \"d\"\r\n"
+                   "writable = YES\n\rttl = 1.5 H\r\npin = \"3, 1-2\"",
+                   &error);
     assert_string_equal(config->mysql.user, "app");
     assert_string_equal(config->mysql.password, "a;b#c");
     assert_string_equal(config->server.token, "# x ;");
@@ -56,10 +46,10 @@ TEST(a_list_takes_its_entitys_settings_wherever_it_stands)
 {
     struct error error;
     struct config *config =
-        load("[List Skus]\nentity = SKU\nby = `a b`,\norder = c DESC,`d e` asc,\n"
-             "[entity sku]\ntable = t\ncolumns = *\nttl = 1s\n"
-             "relations = Mine : Skus (`a b`) ,\nwhere = 'x' = lower (f) or 1g\n",
-             &error);
+        try_config("[List Skus]\nentity = SKU\nby = `a b`,\norder = c DESC,`d e` asc,\n"
+                   "[entity sku]\ntable = t\ncolumns = *\nttl = 1s\n"
+                   "relations = Mine : Skus (`a b`) ,\nwhere = 'x' = lower (f) or 1g\n",
+                   &error);
     const struct entity_config *sku = &config->entities[0];
     const struct entity_config *skus = &config->entities[1];
     assert_true(skus->source == sku && skus->ttl == 1000 && skus->order.descending == 1);
@@ -150,7 +140,7 @@ TEST(a_fault_is_named_with_its_line)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error;
-        assert_null(load(cases[i][0], &error));
+        assert_null(try_config(cases[i][0], &error));
         assert_contains(error.text, cases[i][1]);
         assert_null(strstr(error.text, "hunter2"));
     }
@@ -162,7 +152,7 @@ TEST(a_long_line_is_read_whole_or_refused)
         struct buf text = {0};
         struct error error;
         buf_printf(&text, SHOP "not_found=%0*d\n", length - 10, 0);
-        struct config *config = load(buf_text(&text), &error);
+        struct config *config = try_config(buf_text(&text), &error);
         if (length == 65535)
             assert_int_equal(strlen(config->entities[0].not_found), length - 10);
         else
@@ -182,7 +172,7 @@ TEST(a_secret_comes_from_a_file_or_the_environment)
     struct error error;
     buf_printf(&text, "[server]\ntoken_file = %s\n[mysql]\npassword = old\n" SHOP, path);
     setenv("SHOPCACHE_MYSQL_PASSWORD", "from environment", true);
-    struct config *config = load(buf_text(&text), &error);
+    struct config *config = try_config(buf_text(&text), &error);
     unsetenv("SHOPCACHE_MYSQL_PASSWORD");
     unlink(path);
     assert_string_equal(config->server.token, "from file");
