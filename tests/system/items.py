@@ -37,7 +37,7 @@ def assert_right(sql, *nodes, status=200):
             if response.source == "loaded":
                 loaded.append(path)
         for path in loaded:
-            assert node.get(path).source in ("local", "redis"), path
+            assert (response := node.get(path)).source in ("local", "redis"), (path, response, node.log[-1500:])
 
 
 def undecoded(node):

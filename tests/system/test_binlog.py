@@ -93,6 +93,19 @@ def test_ddl_invalidates_its_own_entity(follow, sql):
     assert node.shop(1).source == "local"
 
 
+def test_a_sync_waits_for_the_flush_of_a_table_that_has_come_back(follow, sql):
+    node = follow()
+    node.allow_log("items' doesn't exist", "its table cannot be read")
+    for _ in range(3):
+        sql("RENAME TABLE items TO away")
+        wait_until(lambda: node.bypass_reason("item"))
+        sql("UPDATE away SET v = v + 1; RENAME TABLE away TO items")
+        settle(node)
+        flushes = node.metric("sweeps_total")
+        assert_right(sql, node)
+        assert node.metric("sweeps_total") == flushes
+
+
 def test_ddl_that_is_not_logged_is_noticed_too(follow, sql):
     node = follow()
     flushes = node.metric("sweeps_total")

@@ -72,7 +72,8 @@ static bool confirm_on_mysql(struct tail *tail, struct db *db, struct timed_posi
 
 /*
  * An entity with no record beyond the visible position is complete as of `goal.at`, even while
- * other entities' changes are still waiting to become visible.
+ * other entities' changes are still waiting to become visible. That is not so for one without a
+ * subject: its changes leave no record until it is examined, which adds a flush.
  */
 bool heads_move(struct feed *feed, struct timed_position goal, int64_t now)
 {
@@ -96,7 +97,9 @@ bool heads_move(struct feed *feed, struct timed_position goal, int64_t now)
     for (size_t i = 0; visible.number && i < feed->entities->source_count; i++) {
         bool is_hidden = MAX(journal->logs[i].last, journal->flush.until) > visible.number;
         struct coverage *coverage = &feed->coverage[i];
-        coverage->complete_at = MAX(coverage->complete_at, is_hidden ? tail->visible.at : goal.at);
+        if (decoder_has_subject(tail->decoder, i))
+            coverage->complete_at =
+                MAX(coverage->complete_at, is_hidden ? tail->visible.at : goal.at);
     }
     bool is_any_hidden = !visible.number || journal->last > visible.number;
     tail->hidden_since = !is_any_hidden ? 0 : tail->hidden_since ? tail->hidden_since : now;
