@@ -235,9 +235,14 @@ static void publish(struct follower *follower, const struct entity *entity, bool
         log_info("%s has no %s, so another program's change shows only when its entry expires",
                  entity->config->name, follower->kind == FEED_NONE ? "feed" : "triggers");
     sync_state->is_ttl_only = coverage->is_ttl_only;
-    /* A bypass ends only once the flush that the feed has asked for has been followed. */
+    /*
+     * A bypass ends only once the flush that the feed has asked for has been followed. A sync does
+     * not wait for a bypassed entity, so a bypass also lasts until the feed reaches the last sync.
+     */
+    bool owes_sync = sync_state->bypass && sync_state->bypass < BYPASS_LAG &&
+                     sync_state->recorded_at < feed->backends->node->synced_at[health->sync_slot];
     if (!bypass && (is_at_head || sync_state->bypass > BYPASS_LAG))
-        sync_state->bypass = lease_bypass;
+        sync_state->bypass = owes_sync ? BYPASS_BACKLOG : lease_bypass;
 }
 
 /* A bypass begins before anything that may block. */

@@ -20,6 +20,7 @@ const char *bypass_explain(enum bypass_reason bypass)
             "what "
             "the binlog lacks",
         [BYPASS_TABLE] = "its table cannot be read; run \"shopcache check\"",
+        [BYPASS_BACKLOG] = "a backlog of its changes is being cleared",
         [BYPASS_LAG] = "the feed is more than max_lag behind its changes",
         [BYPASS_OTHER_DATABASE] = "another database uses its keys in Redis; give each database a "
                                   "[redis] prefix of its own",

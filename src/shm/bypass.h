@@ -11,6 +11,7 @@ enum bypass_reason {
     BYPASS_REPLICA,
     BYPASS_NO_FEED,
     BYPASS_TABLE,
+    BYPASS_BACKLOG,
     BYPASS_LAG, /* never stored: health_bypass_reason computes it */
     /* With the reasons from here on, the feed is in order. */
     BYPASS_OTHER_DATABASE,

@@ -112,6 +112,23 @@ def test_an_entity_that_bypasses_redis_loses_its_local_copies(start_node, sql):
     assert node.shop(1).name == "not recorded"
 
 
+@pytest.mark.binlog
+def test_a_bypass_does_not_end_with_rows_from_before_a_sync(start_node, sql, to_mysql):
+    """Taking a privilege away, unlike DDL, leaves the schema version and so the entries as they were."""
+    user = sql.add_user(f"SELECT ON {sql.name}.tb_shop", f"SELECT ON {sql.name}.tb_shop_type",
+                        "REPLICATION SLAVE, REPLICATION CLIENT ON *.*")
+    node = start_node(mysql=dict(user, max_lag="1h"), local=LASTING)
+    node.allow_log("denied", "is read from MySQL")
+    node.shop(1)
+    assert to_mysql.forget_links_that_sent(b"BINLOG DUMP")
+    sql.rename(1, "new")
+    sql(f"REVOKE SELECT ON tb_shop FROM {sql.name}@localhost")
+    node.sync()
+    sql(f"GRANT SELECT ON tb_shop TO {sql.name}@localhost")
+    wait_until(lambda: "cannot be read" not in node.bypass_reason("shop"))
+    assert node.shop(1).name == "new"
+
+
 @pytest.mark.triggers
 def test_a_sync_says_which_entity_has_no_triggers(new_node):
     node = new_node()

@@ -107,6 +107,7 @@ static struct test_node *start(size_t index, const char *text)
     shared[index] = shared[index] ? shared[index] : node_new();
     *node = (struct test_node){config_of_text(text),
                                .backends = {shared[index], .health = health_new(true, SECOND)}};
+    shared[index]->synced_at[node->backends.health->sync_slot] = 0;
     health_close(node->backends.health, 0, health_ticket(node->backends.health, 0));
     struct entities *entities = entities_new(node->config);
     node->feed = feed_new(&node->backends, entities);
@@ -177,7 +178,7 @@ static void follow(struct test_node *node)
     feed->has_head = true;
     feed->head = (struct position){world.head, world.log[world.head].nonce};
     for (size_t i = 0; i < feed->entities->count; i++)
-        feed->coverage[i].complete_at = now;
+        feed->coverage[i].complete_at = feed->coverage[i].verified_at = now;
     node->is_in_pass = true;
     follow_pass(node->follower);
     node->is_in_pass = false;
@@ -439,6 +440,21 @@ TEST(a_requested_flush_is_made_although_a_later_purge_has_come_between)
     assert_string_equal(picture(node), "---- ++++");
 }
 
+TEST(a_bypass_lasts_until_the_feed_has_reached_the_last_sync)
+{
+    struct test_node *node = start_warm(TWO_ENTITIES);
+    node->feed->examinations[TEA].is_readable = false;
+    follow(node);
+    write_row(TEA, 0);
+    pass_time(1);
+    node->backends.node->synced_at[node->backends.health->sync_slot] = clock_steady();
+    node->feed->examinations[TEA].is_readable = true;
+    follow_pass(node->follower); /* the feed does not have the write yet */
+    assert_string_equal(picture(node), "---- ++++");
+    follow(node);
+    assert_string_equal(picture(node), "-+++ ++++");
+}
+
 TEST(an_inherited_checkpoint_does_not_cover_what_its_scope_lacks)
 {
     start_warm(THREE_ENTITIES);
@@ -649,6 +665,7 @@ int main(void)
         STORY(a_keeper_that_has_not_seen_an_alter_flushes_what_it_cannot_map),
         STORY(a_requested_flush_waits_for_a_primary_that_is_down),
         STORY(a_requested_flush_is_made_although_a_later_purge_has_come_between),
+        STORY(a_bypass_lasts_until_the_feed_has_reached_the_last_sync),
         STORY(an_inherited_checkpoint_does_not_cover_what_its_scope_lacks),
         STORY(a_checkpoint_of_another_feed_is_not_inherited),
         STORY(an_invalidation_that_is_redirected_flushes_its_entity),
