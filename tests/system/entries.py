@@ -3,6 +3,8 @@
 import json
 import time
 
+HEARTBEATS = "shopcache:heartbeat:*"
+
 
 def now_ms():
     return int(time.time() * 1000)
@@ -23,6 +25,12 @@ def overwrite(redis, key, value):
         redis.rpush(key, *value)
     else:
         redis.set(key, value)
+
+
+def expire_heartbeats(redis):
+    """Spares a test their 5 s. On a busy machine they may have expired already."""
+    for key in redis.keys(HEARTBEATS):
+        redis.delete(key)
 
 
 def read_hot(redis, id):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from entries import NEW_SHOP, hot_name, read_hot, set_expired
+from entries import HEARTBEATS, NEW_SHOP, expire_heartbeats, hot_name, read_hot, set_expired
 from faults import FEED_POLL
 from servers import CLOSED_PORT, wait_until
 
@@ -101,14 +101,14 @@ def test_redis_that_takes_no_writes(start_with_copy, redis, to_mysql, spoil, fix
 def test_redis_that_is_full_serves_what_it_holds_and_takes_invalidations(start_node, redis, sql):
     node = start_node(local=NO_LOCAL)
     node.run("warm", "shop", 2)
-    assert [node.shop(id).status for id in (1, 3, 4)] == [200] * 3
+    assert [node.shop(id).status for id in (1, 3, 4)] == [200] * 3 and redis.keys(HEARTBEATS)
     redis.config_set("maxmemory", 1)
     assert [node.shop(id).source for id in (5, 5, 4)] == ["loaded", "loaded", "redis"]
     node.wait_for_log("Redis refuses a command.*OOM")
     node.run("purge", "shop", "1-2")
     assert not redis.exists("cache:shop:1") and read_hot(redis, 2)["revoked"]
 
-    redis.delete(*redis.keys("shopcache:heartbeat:*"))
+    expire_heartbeats(redis)
     sql.rename(3, "new")
     sql.sync()
     assert node.shop(3).name == "new" and node.shop(4).source == "redis"

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from entries import hot_name
+from entries import expire_heartbeats, hot_name
 from proxy import RestartHidingProxy
 from servers import Redis, wait_until
 from topologies import has_synced
@@ -206,7 +206,7 @@ def test_a_snapshot_from_before_a_column_was_published_does_not_lack_it(start_no
     wait_until(lambda: len(node.pids("keeper")) == 1)
     redis_server.restart()
     assert node.shop(1).data["area"]
-    redis.delete(*redis.keys("shopcache:heartbeat:*"))  # The snapshot's, which would expire in 5 s.
+    expire_heartbeats(redis)  # The snapshot has one.
     assert None not in values_until_cached(node, 1, "area")
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from client import TOKEN
-from entries import NEW_SHOP
+from entries import NEW_SHOP, expire_heartbeats
 from node import is_running, shopcache, state_of
 from servers import CLOSED_PORT, Database, wait_until
 from module_hits import hit
@@ -244,7 +244,7 @@ def test_rows_of_the_old_database_are_not_served_after_a_move_to_another(start_n
     assert node.shop(1).name == "other"
 
     wait_until(lambda: len(node.pids("keeper")) == 1)
-    redis.delete(*redis.keys("shopcache:heartbeat:*"))
+    expire_heartbeats(redis)
     node.wait_for_health()
     assert node.shop(1).name == "other"
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from change_table import GRANTS, HEAD, SET_HEAD
-from entries import read_hot
+from entries import expire_heartbeats, read_hot
 from proxy import Proxy
 from servers import Database, wait_until
 
@@ -18,7 +18,6 @@ DROP_ALL = "".join(f"DROP TRIGGER shopcache_shop_{event}; " for event in ("inser
 LOSSES = {"a swap": SWAP, "a swap and a drop": SWAP + "; DROP TABLE tb_old",
           "one trigger": "DROP TRIGGER shopcache_shop_update; " + UNRECORDED, "all triggers": DROP_ALL + UNRECORDED}
 TYPE = dict(table="tb_shop_type", columns="*")
-HEARTBEATS = "shopcache:heartbeat:*"  # Tests delete them instead of waiting for their TTL.
 
 
 def in_redis(node, path):
@@ -254,7 +253,7 @@ def test_nodes_that_publish_different_columns_do_not_serve_each_others_entries(s
         assert old.shop(id).data.keys() == {"id", "name"} and "area" in in_redis(new, f"/shop/{id}").data
     assert new.metric("sweeps_total") == 1
     new.stop()
-    redis.delete(*redis.keys(HEARTBEATS))
+    expire_heartbeats(redis)
     old.wait_for_health()
     assert in_redis(old, "/shop/1").data.keys() == {"id", "name"}
 
@@ -274,7 +273,7 @@ def test_a_database_of_the_same_name_on_another_server_cannot_warm_its_rows_in(
     assert "of another MySQL server" in other.run("warm", "shop", 1, status=2)
     assert node.shop(1).name == name
     node.stop()
-    redis.delete(*redis.keys(HEARTBEATS))
+    expire_heartbeats(redis)
     other.run("warm", "shop", 1)
     assert node.start().shop(1).name == name
 
