@@ -274,7 +274,10 @@ def state_of(pid):
 
 
 def is_running(pid):
-    return state_of(pid) not in (None, "Z")
+    """A killed process shows as a zombie once its first thread is gone. The others still hold its files."""
+    with contextlib.suppress(OSError):
+        return state_of(pid) not in (None, "Z") or len(os.listdir(f"/proc/{pid}/task")) > 1
+    return False
 
 
 def signal_all(pids, number):
