@@ -7,6 +7,7 @@ import time
 import pytest
 
 from entries import hot_name
+from node import BULK
 from servers import wait_until
 from topologies import start_cluster_of_one
 
@@ -181,8 +182,9 @@ def test_idle_tables_cost_redis_next_to_nothing(start_node, sql, redis):
     """A slow machine only lowers the rate."""
     tables = {f"t{n}": dict(table=f"t{n}", columns="*") for n in range(100)}
     sql(";".join(f"CREATE TABLE {name} (id INT PRIMARY KEY)" for name in tables))
-    node = start_node(**tables)
+    node = start_node(mysql=BULK, **tables)
     node.sync()
+    wait_until(lambda: calls(redis, "evalsha") > len(tables))  # A start looks at each entity's schedules once.
     began, before = time.monotonic(), calls(redis)
     time.sleep(3)
     assert 0 < (calls(redis) - before) / (time.monotonic() - began) < 300

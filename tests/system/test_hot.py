@@ -3,7 +3,7 @@
 import json
 
 from entries import hot_entry, hot_name, now_ms, overwrite, read_hot, set_expired
-from servers import wait_until
+from servers import wait_until, wait_until_none_left
 
 
 def read_when_rebuilt(node, id):
@@ -78,7 +78,8 @@ def test_a_bare_row_under_the_hot_key_is_served_and_rewritten(node, redis):
 def test_a_full_rebuild_queue_drops_jobs_and_readers_still_get_the_old_value(
         start_node, redis, sql, to_mysql):
     sql.add_shops(1030)
-    node = start_node(server=dict(workers=1), shop=dict(audit_every="off"))
+    # The first rebuild is held for as long as 2,000 reads take, and has to keep its lock.
+    node = start_node(server=dict(workers=1), mysql=dict(timeout="1m"), shop=dict(audit_every="off", lock_ttl="2m"))
     redis.mset({f"cache:shop:hot:{id}": hot_entry(id, "old", -1) for id in range(1, 1031)})
     hold = to_mysql.hold_selects()
     connection = node.connect()
@@ -88,7 +89,7 @@ def test_a_full_rebuild_queue_drops_jobs_and_readers_still_get_the_old_value(
     assert {connection.get(f"/shop/{id}").name for id in range(1025, 1031)} == {"old"}
     assert node.metric('rebuilds_total{result="dropped"}') == 6
     hold.release()
-    wait_until(lambda: node.metric('rebuilds_total{result="done"}') == 1024)
+    wait_until_none_left(lambda: 1024 - node.metric('rebuilds_total{result="done"}'))
     assert (hot_name(redis, 1024), hot_name(redis, 1025)) == ("Shop 1024", "old")
 
 

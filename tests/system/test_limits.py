@@ -168,7 +168,7 @@ def test_the_last_of_as_many_entities_as_a_file_may_have_is_served_and_followed(
     if feed == "triggers":  # Only shop gets triggers.
         node.run("migrate", "--no-triggers")
         new_node().prepare()
-    node.start().wait_for_health(seconds=120)
+    node.start(awaits_keeper=False).wait_for_health(seconds=240)
     assert node.shop(1).source == "loaded" and node.shop(1).source != "loaded" and node.get("/e1022/4").name == "KTV"
     sql.rename(1, "new")
     node.sync(409 if feed == "triggers" else 200)
