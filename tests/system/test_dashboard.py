@@ -225,8 +225,8 @@ def test_figures_that_have_stopped_are_flagged_and_the_charts_keep_the_gap(open_
 
     wait_for(lambda: any(point["y"] for point in page.points("queries", "all")))
     node.stop()
-    page.wait_for_problem("shopcache is not answering")
-    assert page.text("#problem").startswith("These figures are old, from") and page.texts(".old #health")
+    page.wait_for_problem("These figures are old, from")  # The hot ids may fail first, and are then named alone.
+    assert "shopcache is not answering" in page.text("#problem") and page.texts(".old #health")
     node.nginx.stop(signal.SIGTERM)
     page.wait_for_problem("nginx cannot be reached")
     wait_for(lambda: page.points("queries", "all")[-1]["x"] < -4)
