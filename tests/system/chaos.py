@@ -48,7 +48,9 @@ def start_chaos(new_node, new_mysql, sql, redis_server, to_redis, to_mysql, scra
             node.allow_log("is down", "killed by signal 9", "warning: MySQL: ", "is read from MySQL", "OOM",
                            "shopcache migrate", "cannot read the binlog", "no reply in time", 'has no column "box"',
                            "differed from MySQL" if "servers" != decks else "^$")
-            node.migrate().start(env=node.preload(*preloads) if preloads else os.environ)
+            if sql.feed == "triggers":  # With a binlog, feed = auto has to work with no migration.
+                node.migrate()
+            node.start(env=node.preload(*preloads) if preloads else os.environ)
         rival = new_node(mysql=dict(database=Database(sql.server).name))
         traffic = Traffic(nodes, sql, SEED, max_age)
         breaker = faults.Faults(traffic, next(traffic.chances), redis_server, to_redis, to_mysql, spare, rival)
