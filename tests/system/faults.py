@@ -289,6 +289,8 @@ class Faults:
                 node.get(f"/bulk/{BULK_ROWS}")
             yield
             writer.commit()
+        if not self.has_triggers:  # The binlog is one stream, so later writes wait until this one is decoded.
+            self.moment_of("keeper")
         with self.stop_server("Redis", self.to_redis.freeze, self.to_redis.restore):
             time.sleep(0.3)
         self.expect(f"/bulk/{BULK_ROWS}", "v", value, MAX_LAG)
