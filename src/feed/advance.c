@@ -351,7 +351,7 @@ uint64_t advance_primary(struct advance *advance, struct pass *pass, uint64_t ap
 {
     struct view *view = &advance->view;
     for (;;) {
-        bool is_due = pass->now >= advance->beats_at;
+        bool is_due = pass->now >= advance->beats_at || (pass->has_log && !advance->had_log);
         view->is_valid &= !is_due;
         if (!store_read(view, pass->scope))
             return 0;
@@ -368,7 +368,10 @@ uint64_t advance_primary(struct advance *advance, struct pass *pass, uint64_t ap
         if (result == STORE_FAILED)
             return 0;
         if (result == STORE_DONE) {
-            advance->beats_at = step.is_beating ? pass->now + BEAT_PERIOD : advance->beats_at;
+            if (step.is_beating) {
+                advance->beats_at = pass->now + BEAT_PERIOD;
+                advance->had_log = pass->has_log;
+            }
             advance->serial = view->line.serial;
             if (!step.has_checkpoint)
                 return judge_unverified(view, pass, approved);

@@ -35,6 +35,7 @@ struct advance {
     struct view view;
     bool is_visited; /* in the latest pass */
     int64_t beats_at;
+    bool had_log;    /* at the last beat; without one, a beat writes no heartbeat */
     uint64_t serial; /* of the connection on which it was last in order */
     /* An entity's standing on this primary. */
     struct tenure {

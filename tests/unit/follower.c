@@ -390,6 +390,18 @@ TEST(the_newest_columns_win_until_their_node_stops)
     assert_string_equal(picture(old), "++++ ++++");
 }
 
+TEST(a_lease_is_not_taken_without_a_heartbeat_although_the_log_comes_late)
+{
+    struct test_node *old = start_warm(TWO_ENTITIES);
+    struct test_node *new =
+        start(1, "[mysql]\ndatabase = shop\n" ENTITY("tea", "id") ENTITY("pot", "*"));
+    pass_time(SECOND);
+    follow_pass(new->follower); /* the feed has no head yet */
+    follow(new);
+    follow(old);
+    assert_int_equal(sync_state_of(old, TEA)->bypass, BYPASS_OTHER_SCHEMA);
+}
+
 TEST(another_databases_keys_are_left_alone)
 {
     struct test_node *first = start_warm(TWO_ENTITIES);
@@ -661,6 +673,7 @@ int main(void)
         STORY(a_later_purge_of_one_id_does_not_hide_a_lost_one),
         STORY(a_new_configuration_inherits_the_cache_and_does_not_disturb_the_old),
         STORY(the_newest_columns_win_until_their_node_stops),
+        STORY(a_lease_is_not_taken_without_a_heartbeat_although_the_log_comes_late),
         STORY(another_databases_keys_are_left_alone),
         STORY(a_keeper_that_has_not_seen_an_alter_flushes_what_it_cannot_map),
         STORY(a_requested_flush_waits_for_a_primary_that_is_down),
