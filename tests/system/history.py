@@ -98,6 +98,12 @@ def entries_changed(write, previous):
     return {None, *(list_of(write.id, each) for each in versions if not is_deletion(write.id, each))}
 
 
+def may_outlast_max_lag(read, faults):
+    """A read that went to Redis just before a keeper's lag reached max_lag is rightly marked when it comes back."""
+    return any(fault.part == "keeper" and read.began <= fault.began + MAX_LAG and fault.began <= read.ended
+               for fault in faults)
+
+
 def violations(writes, reads, faults, max_age):
     """Judges by the clients' own clocks and the faults that the test made. The feed's own state plays no part."""
     no_feed, no_mysql = Outages(faults, "MySQL", "keeper", "restore"), Outages(faults, "MySQL")
@@ -128,7 +134,7 @@ def violations(writes, reads, faults, max_age):
             if not no_response.touch(read):
                 yield f"refused while MySQL and the workers were well: {read}"
             continue
-        if read.is_stale and not no_mysql.touch(read):
+        if read.is_stale and not no_mysql.touch(read) and not may_outlast_max_lag(read, faults):
             yield f"marked stale while MySQL was well: {read}"
         keys = [("its own node's write", read.id, read.list, read.node), ("a committed change", read.id)]
         if not read.is_stale:

@@ -51,6 +51,9 @@ def test_the_checker_catches_each_kind_of_violation():
     assert "max_lag" in check(1, 1, 14.5, mysql) and "version 2" in check(1, 1, 15, redis)
     assert "refused while" in check(REFUSED, 1, 23, mysql) and "refused while" in check(REFUSED, 1, 15, redis)
     assert "marked stale" in check(2, 1, 15, redis, is_stale=True)
+    keeper = Fault("keeper", 12, 20)
+    assert check(2, 1, 14.95, keeper, is_stale=True) == ""
+    assert "marked stale" in check(2, 1, 15.1, keeper, is_stale=True)
 
     restore = Fault("restore", 10, 11)
     assert check(None, 1, 12, restore) == check(0, 1, 3.5, Fault("Redis", 2.1, 3)) == ""
