@@ -286,10 +286,13 @@ def test_a_node_that_loses_its_privilege_on_the_change_table_reads_mysql_and_lea
     in_redis(loser, "/shop/1")
     sql(f"REVOKE SELECT ON shopcache_changes FROM {sql.name}@localhost")
     wait_for_bypass(loser, "the change table is missing, or closed to this user")
-    sql.rename(1, "new")
-    assert loser.shop(1).name == "new" and not node.bypassed()
     sql.sync()
-    assert node.metric("sweeps_total") == 1 and loser.metric("sweeps_total") == 0
+    flushes = node.metric("sweeps_total")  # If the probe met the closed table before the poll, it asked for one.
+    sql.rename(1, "new")
+    assert loser.shop(1).name == "new"
+    sql.sync()
+    assert not node.bypassed()
+    assert node.metric("sweeps_total") == flushes <= 2 and loser.metric("sweeps_total") == 0
 
 
 @pytest.mark.triggers
