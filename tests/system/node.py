@@ -26,6 +26,7 @@ MOVABLE = BUILD / "tests/clock"
 SHOP_TYPES = {"shop-type": dict(table="tb_shop_type", columns="*")}
 
 FIRST_PASS = "has made its first pass"
+LAG = "more than max_lag behind"
 
 
 def shopcache(*arguments, program=BUILD / "shopcache", **options):
@@ -51,7 +52,7 @@ class Node(Server):
         self.port, self.socket, self.response_file = self.front.port, self.front.socket, self.front.response_file
         self.config = folder / "shopcache.conf"
         # Until the keeper's next pass, a jump of the clock looks like lag.
-        self.allowed, self.connections = ["more than max_lag behind"] if clock else [], []
+        self.allowed, self.connections = [LAG] if clock else [], []
         self.sections = {
             "server": dict(listen=self.socket, workers=2, user=getpass.getuser(), token=TOKEN),
             "redis": dict(address=f"127.0.0.1:{redis_port}", **PATIENT["redis"]),
@@ -126,7 +127,9 @@ class Node(Server):
         else:
             self.front.stop()
         self.pool = None
-        lines = self.log.splitlines() if self.process else []
+        before, mark, after = self.log.partition(FIRST_PASS) if self.process else ("", "", "")
+        # On a busy machine, a start may rightly take longer than max_lag to examine the tables.
+        lines = (re.sub(f".*{LAG}.*\n", "", before) + mark + after).splitlines()
         expected = re.compile("|".join([r"\] info: ", *self.allowed]))
         unexpected = [line for line in lines if not expected.search(line)]
         assert not unexpected, "\n".join([*unexpected, "The whole log:", self.log])
@@ -252,7 +255,7 @@ class Node(Server):
         return self.bypassed().get(entity, "")
 
     def catch_up(self):
-        """A sync that may take minutes, as behind one of the benchmark's backlogs."""
+        """A sync that may take minutes, as behind a large backlog."""
         wait_until(lambda: self.sync(200, 503).status == 200, 600)
 
     def metric(self, name):

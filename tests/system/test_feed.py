@@ -154,10 +154,10 @@ def test_a_large_backlog_collapses_into_flushes_of_its_own_entity(sql, start_nod
     start = len(node.log)
     sql("BEGIN; UPDATE tb_shop SET name = 'all'")
     # A poll from before the last row was written would find part of a page, which is stamped.
-    node.sync()
+    node.catch_up()
     sql("COMMIT")
     sql.wait_for_backlog("shop")
-    sql.sync()
+    node.catch_up()
     assert {node.shop(id).name for id in (1, 2, 52_000)} == {"all"}
     assert "bypassed" not in node.get("/readyz").data
     assert wait_until(lambda: hot_name(redis, 2)) == "all"

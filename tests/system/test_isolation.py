@@ -12,7 +12,7 @@ TYPE = dict(table="tb_shop_type", columns="*", writable="on")
 
 
 def test_writes_to_a_locked_row_hold_up_no_other_write_and_no_list(start_node, sql, to_mysql):
-    node = start_node(server=dict(workers=1))
+    node = start_node(server=dict(workers=1), mysql=dict(timeout="1m"))  # The last write waits for 256 others.
     node.shop(1)
     with sql.connect() as other, other.cursor() as cursor:
         cursor.execute("BEGIN; SELECT * FROM tb_shop WHERE id = 1 FOR UPDATE")

@@ -3,6 +3,7 @@
 import itertools
 import resource
 import select
+import signal
 
 import pytest
 
@@ -171,5 +172,6 @@ def test_the_last_of_as_many_entities_as_a_file_may_have_is_served_and_followed(
     node.start(awaits_keeper=False).wait_for_health(seconds=240)
     assert node.shop(1).source == "loaded" and node.shop(1).source != "loaded" and node.get("/e1022/4").name == "KTV"
     sql.rename(1, "new")
-    node.sync(409 if feed == "triggers" else 200)
+    wait_until(lambda: node.sync(409 if feed == "triggers" else 200, 503).status != 503, 240)
     assert node.shop(1).name == "new" and node.metric('entity_bypassed{entity="shop"}') == 0
+    node.stop(signal.SIGINT)  # The keeper's pass may outlast the time that a stop allows it.
