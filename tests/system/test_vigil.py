@@ -89,6 +89,46 @@ def test_a_truncate_is_noticed_after_the_server_has_evicted_the_table(start, sql
     assert paths - cached(node, *paths) == {f"/{name}/6"} and node.get(f"/{name}/6").status == 404
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(bool(MYSQL8), reason="MySQL stores the age of a table's storage")
+def test_a_truncate_of_the_change_table_is_noticed_after_the_server_has_evicted_it(start, sql):
+    sql("CREATE TABLE crowd (id INT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 450; SELECT * FROM crowd")
+    node = start()
+    node.allow_log("max_lag")
+    cache(node, "/shop/1")
+
+    def is_evicted():
+        with sql.connect() as connection, connection.cursor() as cursor:
+            cursor.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+            sql("UPDATE tb_shop SET name = 'new'; TRUNCATE shopcache_changes; DO SLEEP(1.2)")
+            with contextlib.suppress(pymysql.OperationalError):
+                return not cursor.execute("SELECT * FROM shopcache_changes")
+
+    keeper = node.pause("keeper")
+    wait_until(is_evicted)
+    keeper.resume()
+    node.sync()
+    assert node.shop(1).name == "new"
+
+
+def test_a_sync_waits_for_a_probe_that_could_read_the_change_table(start, sql, to_mysql):
+    node = start(server=dict(workers=1))
+    node.allow_log("max_lag", "MySQL: ")
+    cache(node, "/shop/1")
+    (poll := to_mysql.hold("position IS NULL")).wait()
+    sql("UPDATE tb_shop SET name = 'new'; TRUNCATE shopcache_changes")
+    sync, snapshot = node.send("POST", "/admin/api/sync"), to_mysql.hold("START TRANSACTION WITH")
+    node.get("/healthz")
+    poll.release()
+    snapshot.wait()
+    sql("LOCK TABLES shopcache_changes WRITE")
+    polls = to_mysql.count("position IS NULL")
+    snapshot.release()
+    wait_until(lambda: to_mysql.count("position IS NULL") > polls)
+    sql("UNLOCK TABLES")
+    assert sync.result().status == 200 and node.shop(1).name == "new"
+
+
 def test_the_probe_does_not_walk_the_deleted_rows_that_a_backup_keeps(start, sql):
     def pages_of_a_sync():
         before = int(sql("SHOW GLOBAL STATUS LIKE 'Innodb_buffer_pool_read_requests'")[0][1])

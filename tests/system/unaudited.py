@@ -9,7 +9,8 @@ TYPE = dict(table="tb_shop_type", columns="*")
 def start_unaudited(start_node):
     """The audit is off, since it would find what the feed has missed."""
     def quiet(name, section):
-        return dict(section, audit_every="off") if section and not re.match("mysql|local|list ", name) else section
+        is_entity = section and not re.match("server|mysql|local|list ", name)
+        return dict(section, audit_every="off") if is_entity else section
     return lambda **sections: start_node(**{name: quiet(name, section) for name, section in
                                             (dict(shop=dict(columns="*"), local=UNCOPIED) | sections).items()})
 

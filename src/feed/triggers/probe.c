@@ -27,6 +27,10 @@
 #define READ_COUNTERS                                                                              \
     "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_truncate', 'Com_alter_table')"
 
+#define NEXT_SEQUENCE                                                                              \
+    "IFNULL(auto_increment, 0) FROM information_schema.tables "                                    \
+    "WHERE table_schema = DATABASE() AND table_name = '" CHANGES_TABLE "'"
+
 /* A statement is counted just before it asks for its lock, so the first probe may be too early. */
 #define DOUBTING_PROBES 2
 
@@ -155,14 +159,20 @@ static void write_reads(struct buf *sql, const struct probe *probe,
             add_scan(sql, i, true, target, NULL);
         for (size_t at = 0; target->sql_name && at < target->partitions.count; at++)
             add_scan(sql, i, probe->alters.probes_left, target, target->partitions.items[at]);
+        if (target->is_log && probe->sessions[0].is_mariadb)
+            buf_printf(sql, "; SELECT %zu, " NEXT_SEQUENCE, i);
     }
     buf_add(sql, SPAN("; " RELEASE_LOCKS));
 }
 
-static void take_empty(struct span index, struct span counts, void *targets)
+/* `value` is the log's next sequence number or, for another target, the `counts` of add_scan. */
+static void take_finding(struct span index, struct span value, void *targets)
 {
-    if (schema_number(counts))
-        ((struct probe_target *)targets)[schema_number(index)].result = PROBE_EMPTY;
+    struct probe_target *target = (struct probe_target *)targets + schema_number(index);
+    int64_t number = schema_number(value);
+    if (target->is_log ? number < target->next_sequence : number != 0)
+        target->result = PROBE_EMPTY;
+    target->next_sequence = number;
 }
 
 static enum probe_result judge(unsigned code)
@@ -181,7 +191,7 @@ static bool read_some(struct probe *probe, struct probe_target *targets, size_t 
     write_reads(&sql, probe, targets, count);
     for (size_t i = 0; i < count; i++)
         targets[i].result = targets[i].sql_name ? PROBE_INTACT : PROBE_SKIPPED;
-    unsigned code = ask(probe, probe->current, buf_text(&sql), take_empty, targets);
+    unsigned code = ask(probe, probe->current, buf_text(&sql), take_finding, targets);
     buf_free(&sql);
     for (size_t i = 0; code && i < count; i++)
         targets[i].result = targets[i].sql_name ? judge(code) : PROBE_SKIPPED;

@@ -8,7 +8,8 @@
  * MariaDB forgets the age of the storage when it evicts the table from its cache, which takes a
  * second on a server with more open tables than table_definition_cache. The snapshot then finds the
  * table empty. So an empty table counts as truncated if the server has just run any TRUNCATE, and
- * an empty partition if it has just run any ALTER TABLE.
+ * an empty partition if it has just run any ALTER TABLE. The change table is often empty, so it
+ * counts as truncated if its AUTO_INCREMENT has gone back.
  *
  * An open snapshot locks nothing, but a read holds its table's metadata lock. DDL would wait for
  * that lock, and the application's writes would wait for the DDL. So the probe does not wait for a
@@ -28,7 +29,8 @@ struct probe_target {
     const char *sql_name; /* NULL to leave the table out */
     struct buf where;     /* of the lookup, or empty */
     struct texts partitions;
-    bool is_log; /* which is often empty, and which the polls keep in MariaDB's cache */
+    bool is_log;
+    int64_t next_sequence; /* the log's AUTO_INCREMENT at the last probe, on MariaDB */
     enum probe_result {
         PROBE_SKIPPED,
         PROBE_BUSY, /* it is locked, or took too long to read */

@@ -227,7 +227,10 @@ static bool is_lost(const struct probe_target *target, bool has_moved_on)
     return target->result > PROBE_INTACT || (target->result < PROBE_INTACT && has_moved_on);
 }
 
-/* A change table that has been truncated or made anew has lost its unstamped rows. */
+/*
+ * A change table that has been truncated or made anew has lost its unstamped rows. So a source
+ * counts as probed only if the change table could be read too.
+ */
 static bool run_probe(struct vigil *vigil)
 {
     struct feed *feed = vigil->feed;
@@ -247,7 +250,7 @@ static bool run_probe(struct vigil *vigil)
             is_log_lost ||
             (!source->is_ttl_only && (source->was_unwatched || is_lost(target, has_moved_on)));
         source->was_unwatched = false;
-        source->is_probed = target->result >= PROBE_INTACT;
+        source->is_probed = MIN(target->result, vigil->targets[count].result) >= PROBE_INTACT;
         source->probed_at = source->is_probed ? vigil->probed_at : source->probed_at;
         feed->examinations[i].needs_examining |= target->result == PROBE_CHANGED;
     }
