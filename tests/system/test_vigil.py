@@ -62,6 +62,20 @@ def test_a_truncate_is_noticed_whatever_the_key(start, sql):
     assert {*re.findall(r"flushing (\w+)", node.log[before:])} == {*keys}
 
 
+def change_and_evict(node, sql, change, select):
+    """Repeats the change, with the keeper paused, until an older snapshot finds no row and gets no error."""
+    def is_evicted():
+        with sql.connect() as connection, connection.cursor() as cursor:
+            cursor.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+            sql(change + "; DO SLEEP(1.2)")
+            with contextlib.suppress(pymysql.OperationalError):
+                return not cursor.execute(select)
+
+    keeper = node.pause("keeper")
+    wait_until(is_evicted)
+    keeper.resume()
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(bool(MYSQL8), reason="MySQL stores the age of a table's storage")
 @pytest.mark.parametrize("change", ["TRUNCATE plain", "ALTER TABLE parted TRUNCATE PARTITION high"])
@@ -75,17 +89,7 @@ def test_a_truncate_is_noticed_after_the_server_has_evicted_the_table(start, sql
     node.allow_log("max_lag")
     cache(node, *(paths := {"/plain/6", "/parted/6"}))
     name = "plain" if "plain" in change else "parted"
-
-    def is_evicted():
-        with sql.connect() as connection, connection.cursor() as cursor:
-            cursor.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
-            sql(change + "; DO SLEEP(1.2)")
-            with contextlib.suppress(pymysql.OperationalError):
-                return not cursor.execute(f"SELECT * FROM {name} WHERE id = 6")
-
-    keeper = node.pause("keeper")
-    wait_until(is_evicted)
-    keeper.resume()
+    change_and_evict(node, sql, change, f"SELECT * FROM {name} WHERE id = 6")
     assert paths - cached(node, *paths) == {f"/{name}/6"} and node.get(f"/{name}/6").status == 404
 
 
@@ -96,17 +100,8 @@ def test_a_truncate_of_the_change_table_is_noticed_after_the_server_has_evicted_
     node = start()
     node.allow_log("max_lag")
     cache(node, "/shop/1")
-
-    def is_evicted():
-        with sql.connect() as connection, connection.cursor() as cursor:
-            cursor.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")
-            sql("UPDATE tb_shop SET name = 'new'; TRUNCATE shopcache_changes; DO SLEEP(1.2)")
-            with contextlib.suppress(pymysql.OperationalError):
-                return not cursor.execute("SELECT * FROM shopcache_changes")
-
-    keeper = node.pause("keeper")
-    wait_until(is_evicted)
-    keeper.resume()
+    change_and_evict(node, sql, "UPDATE tb_shop SET name = 'new'; TRUNCATE shopcache_changes",
+                     "SELECT * FROM shopcache_changes")
     node.sync()
     assert node.shop(1).name == "new"
 
