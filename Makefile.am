@@ -5,6 +5,7 @@ LDADD = libshopcache.a $(CORE_LIBS) $(SUPPORT_LIBS) $(TLS_LIBS) -lm
 bin_PROGRAMS = shopcache
 shopcache_SOURCES = \
 	src/cli/ask.c src/cli/ask.h src/cli/check.c src/cli/check_lists.c src/cli/check_lists.h \
+	src/cli/check_queries.c src/cli/check_queries.h \
 	src/cli/check_relations.c src/cli/check_relations.h src/cli/cli.h src/cli/cool.c \
 	src/cli/draft.c src/cli/draft.h src/cli/draft_links.c src/cli/draft_links.h \
 	src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c src/cli/draft_print.h \
@@ -20,7 +21,7 @@ ARFLAGS = cr
 noinst_LIBRARIES = libshopcache.a
 nodist_libshopcache_a_SOURCES = lua_scripts.c
 libshopcache_a_SOURCES = \
-	src/hmdp/http/find.c src/hmdp/http/find.h src/hmdp/http/name.c src/hmdp/http/name.h \
+	src/hmdp/db/find.c src/hmdp/db/find.h src/hmdp/db/name.c src/hmdp/db/name.h \
 	src/hmdp/http/routes.c src/hmdp/http/routes.h src/hmdp/http/search.c \
 	src/hmdp/http/search.h src/hmdp/http/spec.c src/hmdp/http/spec.h \
 	src/hmdp/feed/java_scan.c src/hmdp/feed/java_scan.h \
@@ -35,12 +36,13 @@ libshopcache_a_SOURCES = \
 	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/catalog.c \
 	src/http/catalog.h src/http/compound.c src/http/compound.h src/http/described.c \
 	src/http/described.h src/http/fragment.c src/http/fragment.h src/http/include.c \
+	src/http/flatten.c src/http/flatten.h \
 	src/http/include.h src/http/inspect.c src/http/inspect.h src/http/metrics.c \
 	src/http/metrics.h src/http/monitor.c src/http/monitor.h src/http/openapi.c \
 	src/http/openapi.h src/http/paths.c src/http/paths.h src/http/reply.c src/http/reply.h \
 	src/http/route.c src/http/route.h src/http/rows.c src/http/rows.h src/http/schemas.c \
 	src/http/schemas.h src/http/sync.c src/http/sync.h src/http/url.c src/http/url.h \
-	src/worker/children.c src/worker/children.h src/worker/direct.c src/worker/direct.h \
+	src/worker/children.c src/worker/children.h \
 	src/worker/fastcgi.c src/worker/fastcgi.h src/worker/loaders.c src/worker/loaders.h \
 	src/worker/misses.c src/worker/misses.h src/worker/query.c src/worker/query.h \
 	src/worker/rebuild.c src/worker/rebuild.h src/worker/responses.c src/worker/responses.h \
@@ -60,6 +62,7 @@ libshopcache_a_SOURCES = \
 	src/cache/invalidate.c src/cache/invalidate.h src/cache/layout.c src/cache/layout.h \
 	src/cache/lease.c src/cache/lease.h src/cache/load.c src/cache/load.h src/cache/policy.c \
 	src/cache/policy.h src/cache/rival.c src/cache/rival.h \
+	src/cache/generation.c src/cache/generation.h src/cache/versions.c src/cache/versions.h \
 	src/redis/guide.c src/redis/guide.h src/redis/keys.c src/redis/keys.h src/redis/link.c \
 	src/redis/link.h src/redis/lookup.c src/redis/lookup.h src/redis/primary.c \
 	src/redis/primary.h src/redis/redis.c src/redis/redis.h src/redis/scan.c \
@@ -72,8 +75,11 @@ libshopcache_a_SOURCES = \
 	src/db/login.h src/db/match.c src/db/match.h src/db/modify.c src/db/modify.h \
 	src/db/primacy.c src/db/primacy.h src/db/result.c src/db/result.h src/db/select.c \
 	src/db/select.h src/db/session.c src/db/session.h \
+	src/db/collate.c src/db/collate.h src/db/results.c src/db/results.h \
+	src/db/shape.c src/db/shape.h src/db/statement.c src/db/statement.h \
 	src/query/change.c src/query/change.h src/query/invalidations.c \
 	src/query/invalidations.h \
+	src/query/spelling.c src/query/spelling.h \
 	src/entity/body.c src/entity/body.h src/entity/column.c src/entity/column.h \
 	src/entity/datetime.c src/entity/datetime.h src/entity/document.c src/entity/document.h \
 	src/entity/entity.c src/entity/entity.h src/entity/entry.c src/entity/entry.h \
@@ -81,6 +87,8 @@ libshopcache_a_SOURCES = \
 	src/entity/number.c src/entity/number.h src/entity/position.h src/entity/row.c \
 	src/entity/row.h src/entity/table.c src/entity/table.h src/entity/virtual.c \
 	src/entity/virtual.h \
+	src/entity/arguments.c src/entity/arguments.h src/entity/input.c src/entity/input.h \
+	src/entity/relation.c src/entity/relation.h src/entity/version.c src/entity/version.h \
 	src/shm/bypass.c src/shm/bypass.h src/shm/bypass_binlog.def src/shm/bypass_triggers.def \
 	src/shm/counters.c src/shm/counters.def src/shm/counters.h src/shm/health.c \
 	src/shm/health.h src/shm/local.c src/shm/local.h src/shm/mapping.c src/shm/mapping.h \
@@ -91,6 +99,11 @@ libshopcache_a_SOURCES = \
 	src/config/idset.c src/config/idset.h src/config/lists.c src/config/lists.h \
 	src/config/secrets.c src/config/secrets.h src/config/settings.c src/config/settings.h \
 	src/config/value.c src/config/value.h src/config/where.c src/config/where.h \
+	src/config/calls.c src/config/calls.h src/config/link.c src/config/link.h \
+	src/config/params.c src/config/params.h src/config/queries.c src/config/queries.h \
+	src/config/relations.c src/config/relations.h src/config/sorts.c src/config/sorts.h \
+	src/config/sql.c src/config/sql.h src/config/sql_uses.c src/config/sql_uses.h \
+	src/config/sql_words.h src/config/token.c src/config/token.h \
 	src/base/base.c src/base/base.h src/base/buf.c src/base/buf.h src/base/clock.c \
 	src/base/clock.h src/base/etag.h src/base/feed_kind.h src/base/finding.c \
 	src/base/finding.h src/base/json.c src/base/json.h src/base/json_scan.c \

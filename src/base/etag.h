@@ -18,6 +18,17 @@ static inline struct span etag_write(char tag[static ETAG_SIZE], uint64_t hash)
 }
 
 /*
+ * A row that includes others by default takes the first half of its tag from the row alone, so that
+ * the tag also serves as the precondition of a write. This is that half's length, with its quote.
+ */
+#define ETAG_ROW_LENGTH (sizeof "\"01234567" - 1)
+
+static inline uint64_t etag_join(uint64_t row_hash, uint64_t response_hash)
+{
+    return (row_hash & UINT32_MAX) | response_hash << 32;
+}
+
+/*
  * Does an If-Match or If-None-Match header match this tag? "*" matches any tag. The search is for a
  * substring, so it also finds the tag in a list, or with the weak prefix W/.
  */

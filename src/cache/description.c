@@ -72,8 +72,9 @@ void description_recall(struct backends *backends, struct entity *entity)
         return;
     struct span text = span_of(redis_reply(backends->redis, 0)->element[0]->str);
     /* A description that lacks a configured column was saved before that column was published. */
-    struct table *table = table_new(entity->config, text, &backends->error);
-    if (table && !table->missing && entity_adopt(entity, text, &backends->error))
+    bool is_query = entity_is_query(entity);
+    struct table *table = is_query ? NULL : table_new(entity->config, text, &backends->error);
+    if ((is_query || (table && !table->missing)) && entity_adopt(entity, text, &backends->error))
         description_share(backends->health, entity, entity->table, 1); /* 1: the age is unknown */
     table_free(table);
 }

@@ -1,6 +1,7 @@
 /*
  * The keeper publishes each table's description (its columns) in shared memory, so that no worker
- * has to wait for MySQL to get it. These functions take an [entity], and cover its lists too.
+ * has to wait for MySQL to get it. These functions take an [entity], and cover its lists and inputs
+ * too; or a [query], whose sources have to come first.
  */
 #pragma once
 
@@ -32,8 +33,8 @@ void description_adopt(struct health *health, struct entity *entity);
 
 /*
  * Saves the entity's description to Redis for a day, for a node that starts while MySQL is down. It
- * includes only the columns that the entity or its lists publish, or name in `where`, `by` or
- * `order`. `entity->table` must be set. It blocks. A failure only sets `backends->error`.
+ * includes only the columns that the entity, its lists or its inputs publish, or name in `where`,
+ * `by` or `order`. `entity->table` must be set. It blocks. A failure only sets `backends->error`.
  */
 void description_save(struct backends *backends, const struct entity *entity);
 

@@ -91,7 +91,8 @@ static void rebuild_now(struct backends *backends, struct entity *entity, const 
                         size_t count)
 {
     struct load_batch batch = {entity, .purpose = LOAD_FOR_REBUILD};
-    load_add(&batch, ids, count);
+    for (size_t i = 0; i < count; i++)
+        load_add(&batch, &ids[i], !id_is_own(ids[i]));
     load_rows(backends, &batch);
     load_clear(&batch);
 }

@@ -1,7 +1,9 @@
 #include "cache/load.h"
 
 #include "base/clock.h"
+#include "cache/generation.h"
 #include "cache/policy.h"
+#include "cache/versions.h"
 #include "entity/row.h"
 #include "hmdp/entity/java_entry.h"
 #include "redis/scripts.h"
@@ -12,6 +14,9 @@
 /* What store.lua returns. */
 #define STORE_REFUSED 0
 #define STORE_HOT 2
+
+/* About what Redis needs for a key besides its id and its value. */
+#define KEY_BYTES 200
 
 #define SMALL_ROW (SELECT_MAX_BYTES / LOAD_MAX_IDS)
 
@@ -29,6 +34,24 @@ static size_t row_bytes(const struct health *health, const struct entity *entity
 size_t load_room(const struct health *health, const struct entity *entity)
 {
     return MAX(SELECT_MAX_BYTES / row_bytes(health, entity), 1);
+}
+
+size_t load_width(const struct health *health, const struct entity *entity)
+{
+    return config_loads_alone(entity->config) ? 1 : load_room(health, entity);
+}
+
+bool load_has_allowance(const struct node *node, const struct entity *entity)
+{
+    return node_may_spend(node, entity->index, policy_allowance(entity->config), clock_steady());
+}
+
+/* An entity's allowance counts entries, and any other's counts bytes. */
+static void spend(const struct load *load, size_t entries, size_t bytes)
+{
+    const struct entity *entity = load->batch->entity;
+    node_spend(load->fetch.node, entity->index, policy_allowance(entity->config),
+               entity_is_query(entity) ? bytes : entries, clock_steady());
 }
 
 void load_note_size(struct health *health, const struct entity *entity, size_t bytes)
@@ -63,7 +86,7 @@ static enum load_result judge(const struct load_batch *batch, const struct entry
     case LOAD_FOR_MISS:
         break;
     case LOAD_FOR_REBUILD:
-        is_usable &= !entry_is_expired(entry->expires_at, clock_wall());
+        is_usable &= !entry_is_expired(entry_expiry(entry), clock_wall());
         break;
     case LOAD_FOR_REFRESH:
     case LOAD_FOR_KEEPING_PIN:
@@ -71,7 +94,9 @@ static enum load_result judge(const struct load_batch *batch, const struct entry
             return batch->purpose == LOAD_FOR_REFRESH ? LOAD_NEEDLESS : LOAD_PENDING;
         if (!batch->entity->config->refresh_ahead)
             return LOAD_FOUND;
-        is_usable &= !policy_is_near_expiry(batch->entity->config, entry->expires_at, clock_wall());
+        is_usable &=
+            !policy_is_near_expiry(batch->entity->config, entry->expires_at, clock_wall()) &&
+            !entry_is_expired(entry->until, clock_wall());
         break;
     case LOAD_FOR_AUDIT:
         return is_usable ? LOAD_PENDING : LOAD_NEEDLESS;
@@ -104,7 +129,11 @@ static void on_fetched(struct fetch *fetch, const redisReply *entries)
         load->result = is_miss ? LOAD_PENDING : entries ? LOAD_FOREIGN : LOAD_FAILED;
         return;
     }
-    policy_choose_entry(&load->entry, fetch->table, load->id, entries, fetch->epoch);
+    fetch_choose_entry(fetch, entries, &load->entry);
+    load->is_new =
+        is_miss && load->holds_lock && fetch->versions && load->entry.state == ENTRY_MISSING;
+    if (load->is_new)
+        spend(load, 1, strlen(load->id) + (1 + fetch->versions->count) * KEY_BYTES);
     load->ttl = fetch->ttl;
     load->result = judge(batch, &load->entry, fetch->verdict);
     /*
@@ -125,6 +154,32 @@ static void on_fetched(struct fetch *fetch, const redisReply *entries)
         buf_free(&load->entry.row);
 }
 
+/* A load whose versions stay unknown is not cached anywhere. */
+static bool name_versions(struct backends *backends, struct load_batch *batch,
+                          const struct table *table)
+{
+    const char *ids[LOAD_MAX_IDS];
+    struct versions *versions[LOAD_MAX_IDS];
+    size_t count = 0;
+    for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
+        if (load->result == LOAD_PENDING && id_has_versions(table->config, load->id)) {
+            ids[count] = load->id;
+            versions[count++] = &load->versions;
+        }
+    }
+    bool done = versions_name(backends, table, ids, versions, count);
+    for (size_t i = 0; i < count; i++) {
+        struct load *load = CONTAINER_OF(versions[i], struct load, versions);
+        load->bypasses_redis |= !load->versions.output_hash;
+        load->generation =
+            generation_of(backends->node, backends->health, batch->entity, load->id, versions[i]);
+        if (!load->versions.output_hash &&
+            (batch->purpose != LOAD_FOR_MISS || backends_mysql_is_down(backends)))
+            load->result = LOAD_FAILED;
+    }
+    return done;
+}
+
 bool load_lock(struct backends *backends, struct load_batch *batch)
 {
     const struct entity *entity = batch->entity;
@@ -133,6 +188,8 @@ bool load_lock(struct backends *backends, struct load_batch *batch)
     randombytes_buf(random, sizeof random);
     sodium_bin2hex(batch->token, sizeof batch->token, random, sizeof random);
     batch->bytes = batch->largest = 0;
+    const struct table *table = entity->table;
+    bool is_named = name_versions(backends, batch, table);
 
     for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
         struct keys keys;
@@ -145,13 +202,30 @@ bool load_lock(struct backends *backends, struct load_batch *batch)
             !fetch_is_allowed(backends->health, entity, line.primary, clock_steady()))
             continue;
         load->batch = batch;
-        load->fetch = (struct fetch){backends->node, backends->health, entity,
-                                     entity->table,  load->id,         .done = on_fetched};
+        load->fetch = (struct fetch){backends->node,
+                                     backends->health,
+                                     entity,
+                                     table,
+                                     load->id,
+                                     load->versions.output_hash ? &load->versions : NULL,
+                                     policy_version_ttl(entity->config),
+                                     .done = on_fetched};
         redis_send_on(redis, on_locked, load, line, "SET %s %s NX PX %lld", keys.lock, batch->token,
                       (long long)entity->config->lock_ttl);
         fetch_start(&load->fetch, redis, line, &keys);
     }
-    return backends_wait(backends);
+    return backends_wait(backends) && is_named;
+}
+
+static bool select_counted(struct backends *backends, struct entity *entity, struct selected *rows,
+                           size_t count)
+{
+    struct usage *usage = &backends->health->usage[entity->index];
+    int64_t began = clock_micros();
+    bool done = select_rows(backends->db, entity, rows, count);
+    usage->loads += count;
+    usage->load_micros += (uint64_t)(clock_micros() - began);
+    return done;
 }
 
 bool load_select(struct backends *backends, struct load_batch *batch)
@@ -161,8 +235,12 @@ bool load_select(struct backends *backends, struct load_batch *batch)
     for (struct load *load = batch->loads; load < batch->loads + batch->count; load++)
         if (load->result == LOAD_PENDING)
             rows[count++] = (struct selected){.id = load->id, .row = &load->entry.row};
-    if (count && !select_rows(backends->db, batch->entity, rows, count))
+    if (count && !select_counted(backends, batch->entity, rows, count)) {
+        for (size_t i = 0;
+             entity_is_query(batch->entity) && db_fault(backends->db) == DB_BUSY && i < count; i++)
+            CONTAINER_OF(rows[i].row, struct load, entry.row)->result = LOAD_TOO_SLOW;
         return backends_mysql_failed(backends);
+    }
     for (size_t i = 0; i < count; i++) {
         struct load *load = CONTAINER_OF(rows[i].row, struct load, entry.row);
         load->result = rows[i].found == SELECTED_TOO_LARGE  ? LOAD_TOO_LARGE
@@ -171,22 +249,28 @@ bool load_select(struct backends *backends, struct load_batch *batch)
         batch->largest = MAX(batch->largest, load->entry.row.length);
         load->entry.state = rows[i].found == SELECTED_ROW ? ENTRY_ROW : ENTRY_NO_ROW;
         load->entry.expires_at = 0;
-        const struct entity_config *config = batch->entity->config;
-        load->ttl = load->entry.state == ENTRY_ROW ? config->ttl : config->null_ttl;
+        load->entry.until = rows[i].until;
+        load->entry.proof = load->fetch.proof;
+        load->entry.versions = load->versions;
+        load->ttl = policy_ttl(batch->entity->config, load->id, load->entry.state == ENTRY_ROW);
     }
     /* Absent rows count as small, or a flood of absent ids would be loaded one id at a time. */
     load_note_size(backends->health, batch->entity, MAX(batch->largest, count));
     return true;
 }
 
-/*
- * The budget renews after the longest TTL of a negative entry, so at most 2 * NODE_NEGATIVE_ENTRIES
- * of this node's negative entries for the entity exist at a time.
- */
-static bool may_store_negative_entry(struct node *node, const struct entity *entity)
+/* Charges the allowance, and returns false if a negative entry has to do without being stored. */
+static bool is_allowed(const struct load_batch *batch, const struct load *load)
 {
-    int64_t ttl = policy_jitter(entity->config->null_ttl, entity->config->jitter, UINT32_MAX);
-    return node_take_negative_entry(node, entity->index, (uint64_t)(clock_steady() / ttl));
+    if (load->is_new)
+        spend(load, 0, load->entry.row.length);
+    if (load->fetch.versions || load->entry.state != ENTRY_NO_ROW ||
+        batch->purpose != LOAD_FOR_MISS)
+        return true;
+    bool has_room = load_has_allowance(load->fetch.node, batch->entity);
+    if (has_room)
+        spend(load, 1, 0);
+    return has_room;
 }
 
 static size_t queue_store(struct backends *backends, const struct load_batch *batch,
@@ -194,20 +278,17 @@ static size_t queue_store(struct backends *backends, const struct load_batch *ba
 {
     const struct entity_config *config = batch->entity->config;
     uint32_t random = randombytes_random();
-    int64_t ttl = load->ttl;
-    if (load->entry.state == ENTRY_NO_ROW && batch->purpose == LOAD_FOR_MISS &&
-        !may_store_negative_entry(backends->node, batch->entity))
-        ttl = 0;
+    int64_t ttl = is_allowed(batch, load) ? load->ttl : 0;
     int64_t hot_ttl =
         batch->ttl ? batch->ttl : policy_jitter(config->hot_ttl, config->jitter, random);
     load->entry.expires_at = clock_wall() + hot_ttl;
     uint64_t epoch = load->fetch.epoch.number;
     struct buf value = {0};
-    entry_write(&value, load->fetch.table, load->id, buf_span(&load->entry.row), epoch);
+    entry_write(&value, load->fetch.table, load->id, &load->entry, epoch);
     struct trailer trailer =
-        config_is_shared(config) ? java_entry_trailer(epoch) : (struct trailer){""};
+        id_is_shared(config, load->id) ? java_entry_trailer(epoch) : (struct trailer){""};
     const struct topology *topology = redis_topology(backends->redis);
-    struct key lease = lease_key(config, topology, load->fetch.primary);
+    struct key lease = lease_key(config, topology, load->fetch.spot.primary);
     bool pins = batch->purpose == LOAD_FOR_PIN || batch->purpose == LOAD_FOR_KEEPING_PIN;
     bool skips_lease = topology->is_cluster && !config_is_shared(config);
     size_t place = redis_queue(
@@ -229,7 +310,7 @@ static bool may_store(const struct load_batch *batch, const struct load *load)
 {
     const struct table *table = batch->entity->table;
     return load->holds_lock && load->result == LOAD_UNSTORED &&
-           load->fetch.verdict != VERDICT_FOREIGN &&
+           load->fetch.verdict != VERDICT_FOREIGN && (!load->fetch.versions || load->fetch.proof) &&
            load->fetch.table->output_hash == table->output_hash;
 }
 
@@ -265,10 +346,10 @@ bool load_store(struct backends *backends, struct load_batch *batch)
     return healthy;
 }
 
-/* Locks, selects and stores as many of the pending or left-out loads as load_room allows. */
+/* Locks, selects and stores as many of the pending or left-out loads as load_width allows. */
 static bool run_steps(struct backends *backends, struct load_batch *batch, bool *has_more)
 {
-    size_t room = load_room(backends->health, batch->entity);
+    size_t room = load_width(backends->health, batch->entity);
     for (struct load *load = batch->loads; load < batch->loads + batch->count; load++)
         if (load->result == LOAD_PENDING || load->result == LOAD_LEFT_OUT)
             load->result = room && room-- ? LOAD_PENDING : LOAD_LEFT_OUT;
@@ -287,7 +368,8 @@ static void count_rebuild(enum load_result result)
         counter_add(COUNT_REBUILDS_DONE, 1);
     else if (result == LOAD_REFUSED)
         counter_add(COUNT_REBUILDS_REFUSED, 1);
-    else if (result == LOAD_FAILED || result == LOAD_TOO_LARGE || result == LOAD_UNSTORED)
+    else if (result == LOAD_FAILED || result == LOAD_TOO_SLOW || result == LOAD_TOO_LARGE ||
+             result == LOAD_UNSTORED)
         counter_add(COUNT_REBUILDS_FAILED, 1);
 }
 

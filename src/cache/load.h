@@ -12,7 +12,8 @@
  * The lock must be taken before the SELECT. Then any write that the SELECT misses commits after the
  * lock was taken, so its invalidation either deletes the lock or removes the stored row. A flush
  * deletes no lock, so the epoch is read before the SELECT too, and the row is stored under that
- * epoch.
+ * epoch. Nor does a change delete the lock of a query's result. It deletes a version, and the
+ * versions are also read before the SELECT (entity/version.h).
  *
  * The functions that take `backends` block, and leave the reason for a failure in
  * `backends->error`.
@@ -32,6 +33,7 @@ enum load_result {
     LOAD_FOREIGN,   /* Redis holds another schema version; never the result of a miss */
     LOAD_TIMED_OUT, /* a miss reached its deadline before a thread took it */
     LOAD_FAILED,    /* a backend failed; see backends->error */
+    LOAD_TOO_SLOW,  /* MySQL has stopped a list's or a query's SELECT at its time limit */
     LOAD_TOO_LARGE, /* the row is over ROW_MAX_BYTES */
     LOAD_LOCKED,    /* someone else is loading it */
     LOAD_NEEDLESS,  /* there is nothing to refresh or to repair */
@@ -48,11 +50,15 @@ struct load {
     enum load_result result;
     struct entry entry;
     int64_t ttl; /* about how long a plain entry has left, or would have, in ms */
+    /* If the id has versions: those, and generation_of from before they or the rows were read. */
+    struct versions versions;
+    uint64_t generation;
 
     struct load_batch *batch;
     struct fetch fetch;
     bool holds_lock;
     bool is_locked_out;
+    bool is_new;  /* Redis had no entry of it */
     size_t place; /* of its reply in the Redis batch */
 };
 
@@ -85,6 +91,12 @@ struct load_batch {
  */
 size_t load_room(const struct health *health, const struct entity *entity);
 
+/* Returns how many ids to load at once: as load_room, but one if each takes its own statement. */
+size_t load_width(const struct health *health, const struct entity *entity);
+
+/* May a miss put one more id that has versions, or one more negative entry, in Redis? */
+bool load_has_allowance(const struct node *node, const struct entity *entity);
+
 /*
  * Updates the shared estimate of row size that load_room uses. The estimate rises at once, and
  * falls by at most a quarter in each call. A size of 0 is ignored.
@@ -101,7 +113,7 @@ void load_add(struct load_batch *batch, const char *const *ids, size_t count);
 void load_clear(struct load_batch *batch);
 
 /*
- * Loads the whole batch: runs load_lock, load_select and load_store on load_room ids at a time.
+ * Loads the whole batch: runs load_lock, load_select and load_store on load_width ids at a time.
  * Afterwards no load is LOAD_PENDING. A miss or the audit gets only one such round, and its
  * remaining ids are LOAD_LEFT_OUT.
  *
@@ -116,8 +128,8 @@ bool load_rows(struct backends *backends, struct load_batch *batch);
 /*
  * Step 1. Tries once to take each pending load's lock, and reads the entry and its epoch
  * again, since another loader may just have stored the row. The loads that still need a SELECT stay
- * LOAD_PENDING. Returns false if Redis failed. Always call load_store afterwards, to release the
- * locks. `entity->table` must be set for all three steps.
+ * LOAD_PENDING. Returns false if a backend failed. Always call load_store afterwards, to release
+ * the locks. `entity->table` must be set for all three steps.
  */
 bool load_lock(struct backends *backends, struct load_batch *batch);
 
@@ -133,7 +145,7 @@ bool load_select(struct backends *backends, struct load_batch *batch);
  * is not the one in Redis, or if the MySQL server is not a usable primary. Returns false if Redis
  * failed; a lock that was not released then expires after lock_ttl.
  *
- * Once the node's budget of negative entries is spent, a miss with no row is LOAD_STORED although
- * nothing was stored.
+ * Once the node's allowance of negative entries is spent, a miss with no row is LOAD_STORED
+ * although nothing was stored.
  */
 bool load_store(struct backends *backends, struct load_batch *batch);

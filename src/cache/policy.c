@@ -1,5 +1,7 @@
 #include "cache/policy.h"
 
+#include "entity/id.h"
+
 #define LONGEST_LEAD 2000
 #define SHORTEST_PAUSE 2
 #define LONGEST_PAUSE 25
@@ -42,17 +44,23 @@ int64_t policy_promoted_ttl(const struct entity_config *config, uint32_t random)
                          random);
 }
 
-void policy_choose_entry(struct entry *entry, const struct table *table, const char *id,
-                         const redisReply *hot_and_plain, struct epoch epoch)
+int64_t policy_ttl(const struct entity_config *config, const char *id, bool has_row)
 {
-    entry->state = ENTRY_MISSING;
-    entry->is_hot = false;
-    for (size_t i = 0; i < 2 && entry->state == ENTRY_MISSING; i++) {
-        const redisReply *value = hot_and_plain->element[i];
-        /* A negative entry is never hot, although an always hot entity has one key for both. */
-        if (value->type == REDIS_REPLY_STRING && (i > 0 || value->len))
-            entry_read(entry, table, id, (struct span){value->str, value->len}, i == 0, epoch);
-    }
+    return config->kind != KIND_ENTITY || (has_row && !id_is_own(id)) ? config->ttl
+                                                                      : config->null_ttl;
+}
+
+int64_t policy_version_ttl(const struct entity_config *config)
+{
+    int64_t ttl = MAX(policy_ttl(config, "", false), 3 * config->hot_ttl + config->cool_after);
+    return policy_jitter(ttl, config->jitter, UINT32_MAX) + config->lock_ttl;
+}
+
+struct allowance policy_allowance(const struct entity_config *config)
+{
+    return (struct allowance){
+        config->kind == KIND_ENTITY ? POLICY_NEGATIVE_ENTRIES : config->quota,
+        policy_jitter(policy_ttl(config, "", false), config->jitter, UINT32_MAX)};
 }
 
 int64_t policy_retry_pause(int64_t waited, int64_t lock_wait)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "entity/entry.h"
-#include "redis/redis.h"
+#include "shm/node.h"
 
 /*
  * Returns `ttl * (1 + percent / 100 * random / UINT32_MAX)`, so that entries that are stored
@@ -31,16 +31,19 @@ bool policy_is_near_expiry(const struct entity_config *config, int64_t expires_a
  */
 int64_t policy_promoted_ttl(const struct entity_config *config, uint32_t random);
 
+/* Returns the TTL of a plain entry that has a row, or of a negative one, before its jitter. */
+int64_t policy_ttl(const struct entity_config *config, const char *id, bool has_row);
+
+/* Returns the TTL of a version, which outlasts each result that depends on it. */
+int64_t policy_version_ttl(const struct entity_config *config);
+
 /*
- * Fills `entry` from an MGET reply that starts with the hot and the plain value. If there is a hot
- * entry, the plain one is ignored, even if the hot entry is damaged or invalidated. An empty hot
- * value counts as no hot entry. With neither, the state is ENTRY_MISSING.
- *
- * `entry` must be zeroed or from an earlier call, because its `row` buffer is reused. The caller
- * frees `row`, whose contents mean something only with ENTRY_ROW.
+ * Clients can invent ids without end, so what those put in Redis is limited (see node_spend). A
+ * list or a query has its `quota` of bytes for each `ttl`. An entity has POLICY_NEGATIVE_ENTRIES
+ * for each `null_ttl`, which its ids in other spellings share.
  */
-void policy_choose_entry(struct entry *entry, const struct table *table, const char *id,
-                         const redisReply *hot_and_plain, struct epoch epoch);
+#define POLICY_NEGATIVE_ENTRIES 5000
+struct allowance policy_allowance(const struct entity_config *config);
 
 /*
  * Returns how long a reader that has waited `waited` for another loader pauses before it looks

@@ -62,7 +62,7 @@ static void check_file(const struct invocation *invocation)
             finding_report(WARNING,
                            "%s: nobody can read it until [server] has a read_token or a token",
                            entity->name);
-        if (!entity->columns.count)
+        if (!entity->columns.count && !entity->is_bare_table)
             finding_report(
                 WARNING,
                 "%s: columns = * also publishes any column that is added later; list them instead",
@@ -142,6 +142,11 @@ static bool check_primacy(struct db *db, const struct primacy *primacy)
 static bool check_table(struct backends *backends, struct entity *entity)
 {
     const char *name = entity->config->name;
+    if (entity->config->is_bare_table)
+        return select_try(backends->db, entity)
+                   ? finding_report(OK, "%s: table %s, for queries", name, entity->table->sql_name)
+                   : finding_report(FAILED, "%s: %s" ADVICE "Check from in the [query] on line %d.",
+                                    name, db_error(backends->db), entity->config->line);
     if (!select_try(backends->db, entity))
         return db_fault(backends->db) == DB_OTHER && !db_error_code(backends->db)
                    ? finding_report(FAILED, "%s: %s", name, db_error(backends->db))

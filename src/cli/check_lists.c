@@ -1,6 +1,7 @@
 #include "cli/check_lists.h"
 
 #include "base/finding.h"
+#include "cli/check_queries.h"
 #include "cli/check_relations.h"
 #include "db/indexes.h"
 #include "db/select.h"
@@ -214,12 +215,16 @@ bool check_lists(struct db *db, struct entities *entities)
     bool is_healthy = true;
     struct error error;
     for (size_t i = entities->source_count; i < entities->named_count; i++)
-        is_healthy &= !entities->items[i].source->table || check_list(db, &entities->items[i]);
+        is_healthy &=
+            entities->items[i].config->kind == KIND_QUERY
+                ? check_query(db, &entities->items[i])
+                : !entities->items[i].source->table || check_list(db, &entities->items[i]);
     for (const struct entity *entity = entities->items;
          entity < entities->items + entities->named_count; entity++)
         if (entity->table && !entities_check(entities, entity, &error))
             is_healthy = finding_report(FAILED, "%s: %s", entity->config->name, error.text);
-    for (size_t i = 0; i < entities->source_count; i++)
-        is_healthy &= check_relations(db, entities, &entities->items[i]);
+    for (size_t i = 0; i < entities->named_count; i++)
+        is_healthy &= entities->items[i].source != &entities->items[i] ||
+                      check_relations(db, entities, &entities->items[i]);
     return is_healthy;
 }

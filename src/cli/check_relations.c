@@ -2,6 +2,7 @@
 
 #include "base/finding.h"
 #include "db/match.h"
+#include "entity/relation.h"
 
 #define SAMPLE 1000
 
@@ -31,6 +32,7 @@ static bool has_room_for(const struct column *column, size_t length)
 
 struct sample {
     const struct table *target;
+    const struct column *other;
     size_t rows;
     size_t ids;
 };
@@ -40,10 +42,8 @@ static void take_row(const struct span *cells, void *argument)
     struct sample *sample = argument;
     struct buf id = {0};
     sample->rows++;
-    bool is_id = id_from_values(&id, sample->target, cells, &(struct error){0}) == ID_MADE;
-    for (size_t i = 0; i < sample->target->id.count; i++)
-        is_id &= has_room_for(sample->target->id.columns[i], cells[i].length);
-    sample->ids += is_id;
+    sample->ids += id_add_part(&id, sample->target, sample->other, cells[0], &(struct error){0}) &&
+                   has_room_for(sample->other, cells[0].length);
     buf_free(&id);
 }
 
@@ -51,28 +51,27 @@ static void take_row(const struct span *cells, void *argument)
  * A text column can hold any kind of key, as WordPress's meta_value holds ids. Only a sample of its
  * values can show whether the relation matches.
  */
-static bool take_sample(struct db *db, const struct table *table, const struct parts *from,
+static bool take_sample(struct db *db, const struct table *table, const struct column *own,
                         struct sample *sample)
 {
     struct match match = {0};
-    for (size_t i = 0; i < from->count; i++) {
-        buf_add(&match.sql, i ? SPAN(", ") : SPAN("SELECT "));
-        match_add_id_value(&match.sql, "", from->columns[i]);
-    }
-    buf_printf(&match.sql, " FROM %s WHERE TRUE", table->sql_name);
-    for (size_t i = 0; i < from->count; i++)
-        buf_printf(&match.sql, " AND LENGTH(%s)", from->columns[i]->sql_name);
+    buf_add(&match.sql, SPAN("SELECT "));
+    match_add_id_value(&match.sql, "", own);
+    buf_printf(&match.sql, " FROM %s WHERE LENGTH(%s)", table->sql_name, own->sql_name);
     match_add_where(&match.sql, table);
     buf_printf(&match.sql, " LIMIT %d", SAMPLE);
     return match_execute(db, &match,
                          &(struct db_statement){.on_row = take_row, sample, .zone = table->zone});
 }
 
-static bool check_part(struct db *db, const struct table *table, const struct relation *relation,
+static bool check_part(struct db *db, const struct table *table, const struct call *relation,
                        const struct table *target, const struct parts *from, size_t part)
 {
     const struct column *own = from->columns[part];
-    const struct column *other = target->id.columns[part];
+    const struct column *other = target->params.columns[relation->terms[part].place];
+    if (!own || (own->kind == COLUMN_INSTANT && other->kind == COLUMN_DATETIME &&
+                 target->config->kind == KIND_QUERY))
+        return true;
     bool is_free_form = (own->kind == COLUMN_TEXT && !own->is_uuid) || own->kind == COLUMN_JSON ||
                         (own->kind == COLUMN_BINARY && other->kind == COLUMN_TEXT);
     bool leads_to_text =
@@ -80,13 +79,15 @@ static bool check_part(struct db *db, const struct table *table, const struct re
     bool is_alike = strcmp(family_of(own), family_of(other)) == 0;
     if ((is_alike && (!own->size || has_room_for(other, own->size))) || leads_to_text)
         return true;
-    struct sample sample = {.target = target};
-    if (is_free_form && !take_sample(db, table, from, &sample))
+    if (is_free_form && table->config->kind == KIND_QUERY)
+        return true; /* it has no table to sample */
+    struct sample sample = {target, .other = other};
+    if (is_free_form && !take_sample(db, table, own, &sample))
         return finding_report(FAILED, "%s: %s", table->config->name, db_error(db));
     bool is_unknown = is_free_form && !sample.rows;
     return sample.ids ||
            finding_report(is_unknown ? WARNING : FAILED, MISMATCH "." MISMATCH_ADVICE,
-                          table->config->name, relation->field,
+                          table->config->name, relation->label,
                           is_unknown     ? "may never match"
                           : is_free_form ? "can never match the values that were sampled"
                                          : "can never match",
@@ -96,14 +97,14 @@ static bool check_part(struct db *db, const struct table *table, const struct re
 
 bool check_relations(struct db *db, const struct entities *entities, const struct entity *entity)
 {
-    const struct relations *relations = &entity->config->relations;
+    const struct calls *relations = &entity->config->relations;
     const struct table *table = entity->table;
     bool is_healthy = true;
     for (size_t i = 0; table && i < relations->count; i++) {
         const struct table *target = entities->items[relations->items[i].target].table;
         struct parts from = {0};
         if (!target ||
-            !table_relate(table, &relations->items[i], target, &from, &(struct error){0}))
+            !relation_bind(table, &relations->items[i], target, &from, &(struct error){0}))
             continue; /* check_table or check_lists has reported the cause */
         for (size_t part = 0; part < from.count; part++)
             is_healthy &= check_part(db, table, &relations->items[i], target, &from, part);

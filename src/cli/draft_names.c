@@ -1,6 +1,7 @@
 #include "cli/draft_names.h"
 
 #include "cli/words.h"
+#include "entity/relation.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -131,8 +132,8 @@ static bool clashes(const char *field, const char *other, bool is_relation)
     struct span longer = span_of(other);
     struct span own = span_of(field);
     return strcmp(field, other) == 0 ||
-           (span_take_end(&longer, SPAN(TABLE_MORE)) && span_equals(longer, own)) ||
-           (is_relation && span_take_end(&own, SPAN(TABLE_MORE)) &&
+           (span_take_end(&longer, SPAN(RELATION_MORE)) && span_equals(longer, own)) ||
+           (is_relation && span_take_end(&own, SPAN(RELATION_MORE)) &&
             span_equals(own, span_of(other)));
 }
 

@@ -81,8 +81,13 @@ static bool read_ids(const struct invocation *invocation, const struct entity *e
 /* If MySQL is down, Redis may hold the description. Without one, the ids have to be numbers. */
 static void describe(struct backends *backends, struct entity *entity)
 {
-    if (!describe_table(backends->db, entity) && !entity->source->table)
-        description_recall(backends, entity->source);
+    if (describe_table(backends->db, entity))
+        return;
+    for (size_t i = 0; i < entity->input_count; i++)
+        if (!entity->inputs[i].source->table)
+            description_recall(backends, entity->inputs[i].source);
+    if (entity->config->kind == KIND_QUERY)
+        description_recall(backends, entity);
 }
 
 static struct entity *read_entity(const struct invocation *invocation, struct entities *entities,

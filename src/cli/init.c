@@ -87,7 +87,8 @@ static bool take_options(const struct invocation *invocation, struct config *con
     for (size_t option = 0; option < OPTION_COUNT; option++) {
         const char *value = names[option] ? invocation->options[option] : NULL;
         for (const struct setting *setting = settings; value && setting->name; setting++)
-            if (setting->section == SECTION_MYSQL && strcmp(setting->name, names[option]) == 0 &&
+            if (setting_section(setting) == SECTION_MYSQL &&
+                strcmp(setting->name, names[option]) == 0 &&
                 !setting_store(setting, &config->mysql, span_of(value), error))
                 return failure(error, "--%s: %s", setting->name, error->text);
     }

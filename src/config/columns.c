@@ -2,10 +2,6 @@
 
 #include "config/value.h"
 
-#include <ctype.h>
-
-#define MAX_FIELD 64
-
 void columns_parse(struct texts *names, struct span text)
 {
     while (text.length) {
@@ -41,55 +37,4 @@ bool columns_parse_order(struct order *order, struct span text, struct error *er
         texts_add(&order->columns, name);
     }
     return true;
-}
-
-static struct span take_word(struct span *text)
-{
-    span_take_any(text, " \t");
-    struct span word = span_take_any(text, "abcdefghijklmnopqrstuvwxyz0123456789_-"
-                                           "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    span_take_any(text, " \t");
-    return word;
-}
-
-static bool take_relation(struct relation *relation, struct span *text, struct error *error)
-{
-    struct span field = take_word(text);
-    struct span name = span_take(text, SPAN(":")) ? take_word(text) : field;
-    *relation = (struct relation){span_copy(field), .name = span_copy(name)};
-    for (char *c = relation->name; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    if (!field.length || !name.length || !span_take(text, SPAN("(")) || !span_has(*text, SPAN(")")))
-        return failure(error, "write each as NAME(column, ...) or FIELD: NAME(column, ...), with "
-                              "commas between them");
-    columns_parse(&relation->columns, span_cut(text, ')'));
-    span_take_any(text, " \t,");
-    return field.length <= MAX_FIELD ||
-           failure(error, "a field's name can have %d characters at most", MAX_FIELD);
-}
-
-bool columns_parse_relations(struct relations *relations, struct span text, struct error *error)
-{
-    relations->items = NEW(struct relation, text.length / strlen("a()") + 1);
-    while (text.length) {
-        struct relation *relation = &relations->items[relations->count++];
-        if (!take_relation(relation, &text, error))
-            return false;
-        for (const struct relation *other = relations->items; other < relation; other++)
-            if (strcmp(other->field, relation->field) == 0)
-                return failure(error, "the name %s is used twice; write FIELD: %s(...) for one",
-                               relation->field, relation->name);
-    }
-    return true;
-}
-
-void columns_free_relations(struct relations *relations)
-{
-    for (size_t i = 0; i < relations->count; i++) {
-        free(relations->items[i].field);
-        free(relations->items[i].name);
-        texts_free(&relations->items[i].columns);
-    }
-    free(relations->items);
-    *relations = (struct relations){0};
 }

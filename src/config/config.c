@@ -1,6 +1,8 @@
 #include "config/config.h"
 
+#include "config/link.h"
 #include "config/lists.h"
+#include "config/queries.h"
 #include "config/secrets.h"
 #include "config/settings.h"
 #include "hmdp/config/dialect.h"
@@ -15,7 +17,7 @@
 #define AUTO_WORKERS_MOST 8
 #define AUTO_LOADER_THREADS 4
 
-/* Sections are numbered: the four fixed ones, then the entities, lists and lookups. */
+/* Sections are numbered: the four fixed ones, then those that have a name. */
 #define MAX_SECTIONS (SECTION_ENTITY + CONFIG_MAX_SECTIONS)
 #define NO_SECTION SIZE_MAX
 
@@ -26,6 +28,12 @@ struct parser {
     int set_on[MAX_SECTIONS][SETTINGS_MAX];
     struct error *error;
     bool skips_bad_lines;
+    /* A setting of a query, which is stored once no further line goes on with it. */
+    struct {
+        struct buf text; /* "key = value", with a newline for each line; empty if there is none */
+        int line;
+        size_t indent;
+    } pending;
 };
 
 static enum section kind_of(const struct config *config, size_t section)
@@ -48,28 +56,17 @@ const struct entity_config *config_find(const struct config *config, const char 
     return NULL;
 }
 
-static void store_defaults(struct config *config, size_t section)
-{
-    for (const struct setting *setting = settings; setting->name; setting++) {
-        struct error error;
-        if (setting->section == kind_of(config, section) && setting->initial &&
-            !setting_store(setting, settings_section(config, section), span_of(setting->initial),
-                           &error))
-            abort();
-    }
-}
-
 bool config_check_name(struct span name, struct error *error)
 {
     static const char *const routes[] = {"admin", "api", "assets", "healthz", "metrics", "readyz"};
     struct span rest = name;
     span_take_any(&rest, "abcdefghijklmnopqrstuvwxyz0123456789_-");
     if (!name.length || name.length > CONFIG_MAX_NAME || rest.length)
-        return failure(
-            error,
-            "an entity, list or lookup needs a name of up to %d letters, digits, - or _, as in "
-            "[entity product]",
-            CONFIG_MAX_NAME);
+        return failure(error,
+                       "an entity, list, lookup or query needs a name of up to %d letters, digits, "
+                       "- or _, as in "
+                       "[entity product]",
+                       CONFIG_MAX_NAME);
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         if (span_equals(name, span_of(routes[i])))
             return failure(error, "/%s is a route already; give the entity another name",
@@ -89,7 +86,8 @@ static bool open_entity(struct parser *parser, enum entity_kind kind, struct spa
                            config_kind_name(other), other->name, other->line,
                            other->kind == kind ? "" : ", and a name cannot be used twice");
     if (config->entity_count == CONFIG_MAX_SECTIONS)
-        return failure(parser->error, "there can be %d entities at most, with lists and lookups",
+        return failure(parser->error,
+                       "there can be %d entities at most, with lists, lookups and queries",
                        CONFIG_MAX_SECTIONS);
     struct entity_config *entity = &config->entities[config->entity_count];
     *entity = (struct entity_config){.kind = kind,
@@ -99,7 +97,7 @@ static bool open_entity(struct parser *parser, enum entity_kind kind, struct spa
                                      .mysql = &config->mysql};
     memcpy(entity->name, name.data, name.length);
     parser->section = SECTION_ENTITY + config->entity_count++;
-    store_defaults(config, parser->section);
+    settings_store_defaults(entity, kind_of(config, parser->section));
     return true;
 }
 
@@ -120,7 +118,7 @@ static bool open_section(struct parser *parser, char *line)
     for (parser->section = 0; parser->section < SECTION_ENTITY; parser->section++)
         if (span_equals(title, span_of(section_names[parser->section])))
             return true;
-    for (enum entity_kind kind = KIND_ENTITY; kind <= KIND_LOOKUP; kind++) {
+    for (enum entity_kind kind = KIND_ENTITY; kind <= KIND_QUERY; kind++) {
         struct span name = title;
         if (span_take(&name, span_of(section_names[SECTION_ENTITY + kind])) &&
             (!name.length || span_take_any(&name, " \t").length))
@@ -128,7 +126,7 @@ static bool open_section(struct parser *parser, char *line)
     }
     return failure(parser->error,
                    "unknown section [%.*s]; there are [server], [redis], [mysql], [local], "
-                   "[entity NAME], [list NAME] and [lookup NAME]",
+                   "[entity NAME], [list NAME], [lookup NAME] and [query NAME]",
                    SPAN_FORMAT(title));
 }
 
@@ -160,7 +158,7 @@ static const struct setting *find_setting(struct parser *parser, const char *key
     enum section section = kind_of(parser->config, parser->section);
     for (const struct setting *setting = settings; setting->name; setting++) {
         size_t length = strlen(setting->name);
-        if (setting->section != section)
+        if (!setting_is_in(setting, section))
             continue;
         if (strncasecmp(key, setting->name, length) == 0) {
             *from_file = setting->kind == SETTING_SECRET && strcasecmp(key + length, "_file") == 0;
@@ -187,7 +185,7 @@ static bool has_quoted_parts(const struct setting *setting)
 static bool check_value(const struct setting *setting, const char *value, struct error *error)
 {
     struct span text = span_of(value);
-    if (value_unquote(text).length != text.length)
+    if (value_unquote(text).length != text.length || setting->kind == SETTING_SQL)
         return true;
     if (is_comment(text) || strstr(value, " ;") || strstr(value, " #") || strstr(value, "\t;") ||
         strstr(value, "\t#"))
@@ -201,11 +199,29 @@ static bool check_value(const struct setting *setting, const char *value, struct
     return true;
 }
 
+/* Stores `order.NAME`, as the section would store its `order`. */
+static bool store_sort(struct parser *parser, const char *name, const char *value)
+{
+    struct entity_config *entity = settings_section(parser->config, parser->section);
+    struct sort *sort = sorts_add(&entity->sorts, name, parser->error);
+    if (!sort)
+        return false;
+    struct span text = value_unquote(span_of(value));
+    sort->sql = (struct sql_text){entity->kind == KIND_QUERY ? span_copy(text) : NULL,
+                                  .line = parser->line};
+    return ((text.length || failure(parser->error, "it cannot be empty")) &&
+            (sort->sql.written || columns_parse_order(&sort->order, text, parser->error))) ||
+           failure(parser->error, "order.%s: %s", name, parser->error->text);
+}
+
 static bool store_line(struct parser *parser, const char *key, const char *value)
 {
     struct error *error = parser->error;
     if (parser->section == NO_SECTION)
         return failure(error, "a setting needs a section above it, such as [server]");
+    enum section kind = kind_of(parser->config, parser->section);
+    if ((kind == SECTION_LIST || kind == SECTION_QUERY) && !strncasecmp(key, "order.", 6))
+        return store_sort(parser, key + strlen("order."), value);
     bool from_file = false;
     const struct setting *setting = find_setting(parser, key, &from_file);
     if (!setting)
@@ -221,14 +237,16 @@ static bool store_line(struct parser *parser, const char *key, const char *value
     if (has_quoted_parts(setting) && text.data != value && memchr(text.data, value[0], text.length))
         text = span_of(value);
 
-    if (check_value(setting, value, error) &&
-        (from_file ? secrets_store_file(parser->config, setting, text, error)
-                   : setting_store(setting, section, text, error)))
-        return true;
-    return failure(error, "%s: %s", key, error->text);
+    if (!check_value(setting, value, error) ||
+        !(from_file ? secrets_store_file(parser->config, setting, text, error)
+                    : setting_store(setting, section, text, error)))
+        return failure(error, "%s: %s", key, error->text);
+    if (setting->kind == SETTING_SQL)
+        ((struct sql_text *)((char *)section + setting->offset))->line = parser->line;
+    return true;
 }
 
-/* Trims `text` in place. */
+/* Trims `text` in place. Newlines at its start stay, so that its lines can be counted. */
 static char *trim(char *text)
 {
     char *end = strchr(text, '\0');
@@ -237,20 +255,83 @@ static char *trim(char *text)
     return text + strspn(text, " \t\v\f\r");
 }
 
+static bool parse_setting(struct parser *parser, char *line)
+{
+    char *value = line;
+    char *key = strsep(&value, "=:");
+    if (value)
+        return store_line(parser, trim(key), trim(value));
+    return failure(parser->error, "expected \"key = value\", a [section] or a comment%s",
+                   parser->pending.line ? ". To go on with a query's setting, indent the line"
+                                        : "");
+}
+
+static bool store_pending(struct parser *parser)
+{
+    int line = parser->line;
+    if (!parser->pending.text.length)
+        return true;
+    parser->line = parser->pending.line;
+    bool is_stored = parse_setting(parser, buf_text(&parser->pending.text));
+    buf_free(&parser->pending.text);
+    parser->line = is_stored ? line : parser->line;
+    return is_stored;
+}
+
+static size_t measure_indent(const char *line)
+{
+    size_t indent = 0;
+    for (; *line == ' ' || *line == '\t'; line++)
+        indent = *line == ' ' ? indent + 1 : roundup(indent + 1, (size_t)8);
+    return indent;
+}
+
+/* Is it the start of a query's setting? No line of SQL would start so, but in a condition. */
+static bool starts_setting(const char *line)
+{
+    struct span rest = span_of(line);
+    struct span key = span_trim(span_take_until(&rest, ".="));
+    for (const struct setting *setting = settings; rest.length && setting->name; setting++)
+        if (setting_is_in(setting, SECTION_QUERY) && span_is_word(key, setting->name))
+            return true;
+    return false;
+}
+
+/* A line that is indented more than the pending key goes on with it. */
+static bool goes_on(const struct parser *parser, const char *line, size_t indent)
+{
+    return parser->pending.text.length && indent > parser->pending.indent &&
+           (!strncasecmp(parser->pending.text.data, "sql", 3) ||
+            (*line != '[' && !starts_setting(line)));
+}
+
 static bool parse_line(struct parser *parser, char *line)
 {
-    line = trim(strncmp(line, "\uFEFF", 3) == 0 ? line + 3 : line);
-    if (!*line || is_comment(span_of(line)))
-        return true;
+    line = strncmp(line, "\uFEFF", 3) == 0 ? line + 3 : line;
+    size_t indent = measure_indent(line);
+    line = trim(line);
+    line += strspn(line, "\n");
+    bool is_blank = !*line || is_comment(span_of(line));
+    if (is_blank || goes_on(parser, line, indent)) {
+        if (parser->pending.text.length)
+            buf_printf(&parser->pending.text, "\n%s", is_blank ? "" : line);
+        return is_blank || parser->pending.text.length <= MAX_LINE ||
+               failure(parser->error, "the setting is longer than %d bytes", MAX_LINE);
+    }
+    if (!store_pending(parser) && !parser->skips_bad_lines)
+        return false;
     if (*line == '[') {
+        parser->pending.line = 0;
         if (!open_section(parser, line))
             parser->section = NO_SECTION;
         return parser->section != NO_SECTION;
     }
-    char *value = line;
-    char *key = strsep(&value, "=:");
-    return value ? store_line(parser, trim(key), trim(value))
-                 : failure(parser->error, "expected \"key = value\", a [section] or a comment");
+    if (parser->section == NO_SECTION || kind_of(parser->config, parser->section) != SECTION_QUERY)
+        return parse_setting(parser, line);
+    buf_add(&parser->pending.text, span_of(line));
+    parser->pending.line = parser->line;
+    parser->pending.indent = indent;
+    return true;
 }
 
 static bool parse_file(struct parser *parser, FILE *file)
@@ -268,7 +349,7 @@ static bool parse_file(struct parser *parser, FILE *file)
             !parser->skips_bad_lines)
             return false;
     }
-    return true;
+    return store_pending(parser) || parser->skips_bad_lines;
 }
 
 static bool is_set(const struct parser *parser, size_t section, const char *name)
@@ -287,15 +368,18 @@ static bool check_entities(struct parser *parser)
         size_t section = SECTION_ENTITY + i;
         parser->line = entity->line;
         for (const struct setting *setting = settings; setting->name; setting++)
-            if (setting->required && setting->section == kind_of(config, section) &&
+            if (setting->required && setting_is_in(setting, kind_of(config, section)) &&
                 !parser->set_on[section][setting - settings])
                 return failure(parser->error, "[%s %s] needs \"%s = ...\"",
                                config_kind_name(entity), entity->name, setting->name);
-        if (!dialect_settle(config, entity, is_set(parser, section, "dialect"),
-                            is_set(parser, section, "layout"), parser->error))
+        if (entity->kind == KIND_QUERY) {
+            if (!queries_settle(entity, is_set(parser, section, "rows"), parser->error))
+                return false;
+        } else if (!dialect_settle(config, entity, is_set(parser, section, "dialect"),
+                                   is_set(parser, section, "layout"), parser->error))
             return false;
     }
-    if (!lists_link(config, &parser->line, parser->error))
+    if (!link_sections(config, &parser->line, parser->error))
         return false;
     dialect_add_lists(config);
     return true;
@@ -378,7 +462,7 @@ static FILE *begin(struct parser *parser, const char *path, struct error *error)
     parser->section = NO_SECTION;
     parser->error = error;
     for (size_t section = 0; section < SECTION_ENTITY; section++)
-        store_defaults(parser->config, section);
+        settings_store_defaults(settings_section(parser->config, section), section);
     return file;
 }
 
@@ -391,6 +475,7 @@ bool config_read_listen(const char *path, struct address *listen, struct error *
     bool is_read = parse_file(&parser, file) || failure(error, "%s: %s", path, error->text);
     *listen = parser.config->server.listen;
     fclose(file);
+    buf_free(&parser.pending.text);
     config_free(parser.config);
     return is_read;
 }
@@ -408,9 +493,10 @@ struct config *config_load(const char *path, bool needs_entity, struct error *er
         parse_file(&parser, file) && check_entities(&parser) &&
         secrets_store_environment(config, error) && check_redis(&config->redis, error) &&
         check_mysql(&config->mysql, error) && settle_counts(config, error) &&
-        (config->entity_count || !needs_entity ||
+        (config->source_count || !needs_entity ||
          failure(error, "there is nothing to serve: add a section such as [entity product]"));
     fclose(file);
+    buf_free(&parser.pending.text);
     if (valid)
         return config;
     if (parser.line)
@@ -427,9 +513,13 @@ void config_free(struct config *config)
         return;
     while (config->entity_count && config->entities[config->entity_count - 1].is_built_in)
         config->entity_count--;
+    for (size_t i = 0; i < config->entity_count; i++) {
+        sorts_free(&config->entities[i].sorts);
+        queries_free(&config->entities[i]);
+    }
     for (size_t section = 0; section < SECTION_ENTITY + config->entity_count; section++)
         for (const struct setting *setting = settings; setting->name; setting++)
-            if (setting->section == kind_of(config, section))
+            if (setting_is_in(setting, kind_of(config, section)))
                 setting_free(setting, settings_section(config, section));
     texts_free(&config->secret_files);
     free(config->path);

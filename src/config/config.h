@@ -4,13 +4,16 @@
 #include "base/feed_kind.h"
 #include "config/columns.h"
 #include "config/idset.h"
+#include "config/sorts.h"
 #include "config/value.h"
 #include "config/where.h"
 
-#define CONFIG_MAX_SECTIONS 1024 /* entities, lists and lookups */
+#define CONFIG_MAX_SECTIONS 1024 /* entities, lists, lookups, queries and their tables */
 #define CONFIG_BUILT_IN_COUNT 4  /* lists that a dialect adds */
 #define CONFIG_MAX_ENTITIES (CONFIG_MAX_SECTIONS + CONFIG_BUILT_IN_COUNT)
 #define CONFIG_MAX_NAME 40
+/* How far into a list or a query a page may reach. MySQL steps over every row before the page. */
+#define CONFIG_MAX_ROW 10000
 #define CONFIG_MAX_PREFIX 64
 #define CONFIG_MAX_ADDRESSES 16
 
@@ -44,6 +47,10 @@ enum {
 enum {
     READERS_ANYONE,
     READERS_TOKEN
+};
+enum {
+    ROWS_MANY,
+    ROWS_ONE
 };
 
 struct addresses {
@@ -99,25 +106,32 @@ struct local_config {
     char *file;
 };
 
-/* An [entity], [list] or [lookup]. A list or lookup includes the settings it inherits. */
+/*
+ * An [entity], [list], [lookup] or [query], or one input of a [query]. A list, a lookup or an input
+ * includes the settings that it inherits from its entity.
+ */
 struct entity_config {
     char name[CONFIG_MAX_NAME + 1];
     enum entity_kind {
         KIND_ENTITY,
         KIND_LIST,
-        KIND_LOOKUP
+        KIND_LOOKUP,
+        KIND_QUERY,
+        KIND_INPUT
     } kind;
     /* a list that the dialect adds, with no section in the file */
     bool is_built_in;
+    /* an entity with no section, key or entries, which follows a `table` that a query reads */
+    bool is_bare_table;
     bool is_draft; /* a table that `init` is looking at */
     int line;      /* the line of the section's title */
-    /* the [entity] whose rows this holds; an [entity] points to itself */
+    /* the [entity] whose rows this holds; an [entity] or a [query] points to itself */
     const struct entity_config *source;
     /*
-     * The name in Redis keys: "tea" for an entity, "tea:@HASH" for an entity with a `where`, and
-     * "tea:NAME@HASH" for a list or lookup. HASH covers the settings that decide which rows an id
-     * gives: `where`, `by`, `order` and `limit`. A change to one of them therefore changes the
-     * keys, and no old worker or other program can fill an entry by different rules.
+     * The name in Redis keys: "tea" for an entity, "tea:@HASH" for a query or an entity with a
+     * `where`, and "tea:NAME@HASH" for a list or lookup. HASH covers the settings that decide which
+     * rows an id gives, such as `where`, `by` and `sql`. A change to one of them therefore changes
+     * the keys, and no old worker or other program can fill an entry by different rules.
      */
     char stored_name[2 * CONFIG_MAX_NAME + sizeof ":@0123456789ab"];
     const struct redis_config *redis;
@@ -126,7 +140,9 @@ struct entity_config {
     struct texts key;     /* empty for the primary key */
     struct texts columns; /* empty for "*" */
     struct where where;
-    struct relations relations;
+    struct calls relations;
+    char *include;            /* see config_default_include */
+    bool includes_by_default; /* it has an `include`, or a flattened relation */
     int64_t readers;
     int64_t route; /* whether it has URLs of its own */
     int64_t dialect;
@@ -145,19 +161,37 @@ struct entity_config {
     int64_t audit_every; /* 0 for off */
     int64_t lock_ttl;
     int64_t lock_wait;
+    int64_t quota;
 
     /* Only the hm-dianping dialect has these. See hmdp/config/dialect.h. */
     int64_t layout;
     int64_t page_size;
     char *time_zone; /* in the format of the TZ environment variable */
-    /* if not empty, a built-in list publishes only these of its entity's columns, and the key */
-    struct texts shown;
+    bool is_search;  /* a built-in list whose SQL is in hmdp/db/find.c */
 
-    /* Only a list or a lookup has these. */
+    /* Only a list, a lookup or an input has these. */
     char *entity;
-    struct texts by;
+    struct texts by; /* an input's are the columns of its conditions */
     struct order order;
+    /* unless NULL, it publishes only these of its entity's columns */
+    const struct texts *shown;
+    const struct call *input; /* an input's part of its query's `from` */
+    size_t input_number;      /* and its index there */
+    uint32_t optional;        /* a bit for each of an input's conditions that may be dropped */
+
+    /* Only a list, a lookup or a query has these. */
+    struct params params; /* a list's follow its `by`, and only a built-in one has any */
+    struct sorts sorts;
     int64_t limit;
+    int64_t rows;
+    int64_t total;
+
+    /* Only a query has these. */
+    struct calls from;
+    struct entity_config *inputs; /* one for each of `from` */
+    struct sql sql;
+    struct sql_text order_text;
+    int64_t clock;
 };
 
 /*
@@ -170,9 +204,9 @@ struct config {
     struct redis_config redis;
     struct mysql_config mysql;
     struct local_config local;
-    struct entity_config entities[CONFIG_MAX_ENTITIES]; /* lists and lookups come last */
+    struct entity_config entities[CONFIG_MAX_ENTITIES]; /* the [entity] sections come first */
     size_t entity_count;
-    size_t source_count;       /* how many of `entities` are [entity] sections */
+    size_t source_count;       /* how many of `entities` are of KIND_ENTITY */
     const char *time_zone;     /* the time_zone of the entities that set one, or NULL */
     struct texts secret_files; /* see secrets_find_file */
 };
@@ -195,18 +229,18 @@ void config_free(struct config *config);
  */
 MUST_CHECK bool config_read_listen(const char *path, struct address *listen, struct error *error);
 
-/* "entity", "list" or "lookup". */
+/* "entity", "list", "lookup" or "query". */
 const char *config_kind_name(const struct entity_config *entity);
 
 /*
- * Is this a valid name for an entity, list or lookup, and not that of a fixed route such as /admin?
+ * Is this a valid name for a section, and not that of a fixed route such as /admin?
  * If not, `error` says why. Upper-case letters are invalid. It does not check whether a section has
  * the name already.
  */
 bool config_check_name(struct span name, struct error *error);
 
 /*
- * The entity, list or lookup with this name in any letter case, or NULL. The built-in lists are
+ * The section with this name in any letter case, or NULL. The built-in lists are
  * searched too.
  */
 const struct entity_config *config_find(const struct config *config, const char *name);
@@ -214,6 +248,30 @@ const struct entity_config *config_find(const struct config *config, const char 
 static inline bool config_is_standard(const struct entity_config *entity)
 {
     return entity->dialect == DIALECT_STANDARD;
+}
+
+/* Does an id give an array of rows, which a client can page through? */
+static inline bool config_has_pages(const struct entity_config *entity)
+{
+    return entity->kind != KIND_ENTITY && entity->rows == ROWS_MANY;
+}
+
+/* Is it a query with no `sql`, whose result is always one empty row? */
+static inline bool config_is_empty_query(const struct entity_config *entity)
+{
+    return entity->kind == KIND_QUERY && !entity->sql.text.written;
+}
+
+/* Does each id take a statement of its own, which may be slow? */
+static inline bool config_loads_alone(const struct entity_config *entity)
+{
+    return entity->kind == KIND_QUERY || entity->is_search;
+}
+
+/* Returns the `include` setting, or NULL. A list that has none of its own takes its entity's. */
+static inline const char *config_default_include(const struct entity_config *entity)
+{
+    return entity->include ? entity->include : entity->source->include;
 }
 
 /* Are the entity's entries in Java's format, for other programs to read and write too? */

@@ -3,32 +3,49 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-static int by_kind_and_line(const void *left, const void *right)
+static uint64_t mix(uint64_t hash, const char *text)
 {
-    const struct entity_config *a = left;
-    const struct entity_config *b = right;
-    int order = (a->kind != KIND_ENTITY) - (b->kind != KIND_ENTITY);
-    return order ? order : a->line - b->line;
+    return XXH3_64bits_withSeed(text ? text : "", text ? strlen(text) : 0, hash);
 }
 
 static uint64_t hash_texts(const struct texts *texts, uint64_t hash)
 {
     for (size_t i = 0; i < texts->count; i++)
-        hash = XXH3_64bits_withSeed(texts->items[i], strlen(texts->items[i]), hash);
+        hash = mix(hash, texts->items[i]);
     return hash + texts->count;
 }
 
-/* The name starts with the entity's, so a Redis ACL for an entity's keys also covers its lists. */
-static void set_stored_name(struct entity_config *entity)
+/* Hashes what decides the result of an id, besides the tables' descriptions. */
+static uint64_t hash_query(const struct entity_config *query, uint64_t hash)
 {
-    const char *where = entity->where.sql ? entity->where.sql : "";
-    uint64_t numbers = (uint64_t)entity->limit << 32 | entity->order.descending;
-    uint64_t hash = XXH3_64bits_withSeed(where, strlen(where), numbers);
+    int64_t numbers[] = {query->limit, query->rows, query->total, query->clock};
+    hash = XXH3_64bits_withSeed(numbers, sizeof numbers, hash);
+    hash = mix(mix(hash, query->sql.text.rewritten), query->order_text.rewritten);
+    for (size_t i = 0; i < query->sorts.count; i++) {
+        const struct sort *sort = &query->sorts.items[i];
+        hash = mix(mix(hash, sort->name), sort->sql.rewritten);
+        hash = hash_texts(&sort->order.columns, hash + sort->order.descending);
+    }
+    for (size_t i = 0; i < query->params.count; i++) {
+        const struct param *param = &query->params.items[i];
+        hash = mix(mix(hash + param->type, param->name) + param->is_optional, param->initial);
+        hash += !param->initial;
+    }
+    for (size_t i = 0; i < query->from.count; i++)
+        hash = mix(mix(hash, query->inputs[i].table), query->inputs[i].where.sql);
+    return calls_hash(&query->from, hash);
+}
+
+/* A list's name starts with its entity's, so a Redis ACL for an entity's keys covers its lists. */
+void lists_name_keys(struct entity_config *entity)
+{
+    uint64_t hash = mix(entity->order.descending, entity->where.sql);
     hash = hash_texts(&entity->order.columns, hash_texts(&entity->by, hash));
     char *end = stpcpy(entity->stored_name, entity->source->name);
-    if (entity->kind != KIND_ENTITY || *where)
-        sprintf(end, ":%s@%012" PRIx64, entity->kind == KIND_ENTITY ? "" : entity->name,
-                hash >> 16);
+    if (entity->kind != KIND_ENTITY)
+        hash = hash_query(entity, hash);
+    if (entity->kind != KIND_ENTITY || entity->where.sql)
+        sprintf(end, ":%s@%012" PRIx64, entity->source == entity ? "" : entity->name, hash >> 16);
 }
 
 void lists_inherit(struct entity_config *list, const struct entity_config *source)
@@ -41,63 +58,18 @@ void lists_inherit(struct entity_config *list, const struct entity_config *sourc
     list->entity = own.entity;
     list->by = own.by;
     list->order = own.order;
+    list->sorts = own.sorts;
+    list->params = own.params;
+    list->shown = own.shown;
+    list->optional = own.optional;
+    list->is_search = own.is_search;
     list->limit = own.kind == KIND_LOOKUP ? 1 : own.limit;
+    list->rows = own.kind == KIND_LOOKUP ? ROWS_ONE : ROWS_MANY;
+    list->total = own.total;
+    list->include = own.include;
     list->pin = own.pin;
     list->writable = false;
     list->route = own.route == LISTS_INHERITED ? source->route : own.route;
     list->layout = LAYOUT_SPLIT;
-    set_stored_name(list);
-}
-
-static bool link_list(const struct config *config, struct entity_config *list, struct error *error)
-{
-    const struct entity_config *source = config_find(config, list->entity);
-    if (!source || source->kind != KIND_ENTITY)
-        return failure(error, "[%s %s] has entity = %s, but there is no [entity %s]",
-                       config_kind_name(list), list->name, list->entity, list->entity);
-    lists_inherit(list, source);
-    return true;
-}
-
-static bool link_relations(const struct config *config, const struct entity_config *entity,
-                           struct error *error)
-{
-    for (size_t i = 0; i < entity->relations.count; i++) {
-        struct relation *relation = &entity->relations.items[i];
-        const struct entity_config *target = config_find(config, relation->name);
-        if (!target)
-            return failure(error,
-                           "[entity %s] has a relation to %s, which is no entity, list or "
-                           "lookup of this file",
-                           entity->name, relation->name);
-        relation->target = (size_t)(target - config->entities);
-        /* Only MySQL knows how many columns a primary key has. */
-        size_t parts = target->kind == KIND_ENTITY ? target->key.count : target->by.count;
-        if (relation->columns.count != parts && (parts || target->kind != KIND_ENTITY))
-            return failure(error,
-                           "[entity %s] gives its relation %s %zu columns, but [%s %s] takes "
-                           "%zu",
-                           entity->name, relation->field, relation->columns.count,
-                           config_kind_name(target), target->name, parts);
-    }
-    return true;
-}
-
-bool lists_link(struct config *config, int *line, struct error *error)
-{
-    qsort(config->entities, config->entity_count, sizeof *config->entities, by_kind_and_line);
-    for (size_t i = 0; i < config->entity_count; i++) {
-        struct entity_config *entity = &config->entities[i];
-        *line = entity->line;
-        if (entity->kind == KIND_ENTITY) {
-            entity->source = entity;
-            config->source_count++;
-            set_stored_name(entity);
-        }
-        if (!(entity->kind == KIND_ENTITY ? link_relations(config, entity, error)
-                                          : link_list(config, entity, error)))
-            return false;
-    }
-    *line = 0;
-    return true;
+    lists_name_keys(list);
 }

@@ -9,7 +9,7 @@
 const struct setting *secrets_find(enum section section, const char *name)
 {
     const struct setting *setting = settings;
-    while (setting->section != section || strcmp(setting->name, name) != 0)
+    while (setting_section(setting) != section || strcmp(setting->name, name) != 0)
         setting++;
     return setting;
 }
@@ -37,7 +37,7 @@ bool secrets_store_file(struct config *config, const struct setting *setting, st
     texts_add(&config->secret_files, path_text);
     free(path);
     return stored &&
-           setting_store(setting, settings_section(config, setting->section), text, error);
+           setting_store(setting, settings_section(config, setting_section(setting)), text, error);
 }
 
 /* `secret_files` holds a pair for each file that was read: the variable's name, then the path. */
@@ -54,7 +54,7 @@ struct variable secrets_name_variable(const struct setting *setting)
 {
     struct variable variable;
     snprintf(variable.name, sizeof variable.name, "shopcache_%s_%s",
-             section_names[setting->section], setting->name);
+             section_names[setting_section(setting)], setting->name);
     for (char *c = variable.name; *c; c++)
         *c = (char)toupper((unsigned char)*c);
     return variable;
@@ -66,8 +66,8 @@ bool secrets_store_environment(struct config *config, struct error *error)
         const char *value =
             setting->kind == SETTING_SECRET ? getenv(secrets_name_variable(setting).name) : NULL;
         if (value && *value &&
-            !setting_store(setting, settings_section(config, setting->section), span_of(value),
-                           error))
+            !setting_store(setting, settings_section(config, setting_section(setting)),
+                           span_of(value), error))
             return false;
     }
     return true;

@@ -4,16 +4,20 @@
 #include <stdio.h>
 #include <unistd.h>
 
-const char *const section_names[] = {"server", "redis", "mysql", "local",
-                                     "entity", "list",  "lookup"};
+const char *const section_names[] = {"server", "redis", "mysql",  "local",
+                                     "entity", "list",  "lookup", "query"};
 
-#define SERVER(name) SECTION_SERVER, #name, offsetof(struct server_config, name)
-#define REDIS(name) SECTION_REDIS, #name, offsetof(struct redis_config, name)
-#define MYSQL(name) SECTION_MYSQL, #name, offsetof(struct mysql_config, name)
-#define LOCAL(name) SECTION_LOCAL, #name, offsetof(struct local_config, name)
-#define ENTITY(name) SECTION_ENTITY, #name, offsetof(struct entity_config, name)
-#define LIST(name) SECTION_LIST, #name, offsetof(struct entity_config, name)
-#define LOOKUP(name) SECTION_LOOKUP, #name, offsetof(struct entity_config, name)
+#define SERVER(name) 1U << SECTION_SERVER, #name, offsetof(struct server_config, name)
+#define REDIS(name) 1U << SECTION_REDIS, #name, offsetof(struct redis_config, name)
+#define MYSQL(name) 1U << SECTION_MYSQL, #name, offsetof(struct mysql_config, name)
+#define LOCAL(name) 1U << SECTION_LOCAL, #name, offsetof(struct local_config, name)
+#define ENTITY(name) 1U << SECTION_ENTITY, #name, offsetof(struct entity_config, name)
+#define LIST(name) 1U << SECTION_LIST, #name, offsetof(struct entity_config, name)
+#define LOOKUP(name) 1U << SECTION_LOOKUP, #name, offsetof(struct entity_config, name)
+#define QUERY(name) 1U << SECTION_QUERY, #name, offsetof(struct entity_config, name)
+/* A query has these settings too. */
+#define ENTITY_OR_QUERY(name) 1U << SECTION_QUERY | ENTITY(name)
+#define LIST_OR_QUERY(name) 1U << SECTION_QUERY | LIST(name)
 
 const struct setting settings[] = {
     {SERVER(listen), SETTING_ADDRESS, .initial = "/run/shopcache/shopcache.sock"},
@@ -59,33 +63,36 @@ const struct setting settings[] = {
     {ENTITY(columns), SETTING_COLUMNS, .required = true},
     {ENTITY(key), .kind = SETTING_PARTS},
     {ENTITY(where), .kind = SETTING_WHERE},
-    {ENTITY(relations), .kind = SETTING_RELATIONS},
-    {ENTITY(readers), SETTING_CHOICE, "anyone", .words = {"anyone", "token"}},
-    {ENTITY(route), SETTING_SWITCH, .initial = "on"},
-    {ENTITY(dialect), SETTING_CHOICE, .words = {"standard", "hm-dianping"}},
-    {ENTITY(names), SETTING_CHOICE, "camel", .words = {"camel", "column"}},
+    {ENTITY_OR_QUERY(relations), .kind = SETTING_RELATIONS},
+    {1U << SECTION_LIST | 1U << SECTION_LOOKUP | ENTITY_OR_QUERY(include), .kind = SETTING_TEXT},
+    {ENTITY_OR_QUERY(readers), SETTING_CHOICE, "anyone", .words = {"anyone", "token"}},
+    {ENTITY_OR_QUERY(route), SETTING_SWITCH, .initial = "on"},
+    {ENTITY_OR_QUERY(dialect), SETTING_CHOICE, .words = {"standard", "hm-dianping"}},
+    {ENTITY_OR_QUERY(names), SETTING_CHOICE, "camel", .words = {"camel", "column"}},
     {ENTITY(writable), SETTING_SWITCH, .initial = "off"},
-    {ENTITY(not_found), SETTING_TEXT, .initial = "not found"},
+    {ENTITY_OR_QUERY(not_found), SETTING_TEXT, .initial = "not found"},
     {ENTITY(page_size), SETTING_NUMBER, "5", "1", .most = "100"},
     {ENTITY(layout), SETTING_CHOICE, "split", .words = {"split", "logical"}},
     {ENTITY(time_zone), .kind = SETTING_ZONE},
-    {ENTITY(ttl), SETTING_DURATION, "30m", "1ms", .most = "30d"},
-    {ENTITY(null_ttl), SETTING_DURATION, "2m", "1ms", .most = "30d"},
-    {ENTITY(jitter), SETTING_PERCENT, "10%", "0%", .most = "100%"},
-    {ENTITY(hot_ttl), SETTING_DURATION, "20s", "1ms", .most = "30d"},
-    {ENTITY(refresh_ahead), SETTING_SWITCH, .initial = "on"},
-    {ENTITY(renew_on_read), SETTING_SWITCH, .initial = "off"},
-    {ENTITY(pin), .kind = SETTING_IDS},
-    {ENTITY(hot_rate), SETTING_NUMBER, "100", "1", "10000000", .zero = "off"},
-    {ENTITY(cool_after), SETTING_DURATION, "60s", "1ms", .most = "30d"},
-    {ENTITY(audit_every), SETTING_DURATION, "10s", "10ms", "1d", .zero = "off"},
-    {ENTITY(lock_ttl), SETTING_DURATION, "10s", "1ms", .most = "1h"},
-    {ENTITY(lock_wait), SETTING_DURATION, "500ms", "0ms", .most = "1m"},
+    {ENTITY_OR_QUERY(ttl), SETTING_DURATION, "30m", "1ms", .most = "30d"},
+    {ENTITY_OR_QUERY(null_ttl), SETTING_DURATION, "2m", "1ms", .most = "30d"},
+    {ENTITY_OR_QUERY(jitter), SETTING_PERCENT, "10%", "0%", .most = "100%"},
+    {ENTITY_OR_QUERY(hot_ttl), SETTING_DURATION, "20s", "1ms", .most = "30d"},
+    {ENTITY_OR_QUERY(refresh_ahead), SETTING_SWITCH, .initial = "on"},
+    {ENTITY_OR_QUERY(renew_on_read), SETTING_SWITCH, .initial = "off"},
+    {ENTITY_OR_QUERY(pin), .kind = SETTING_IDS},
+    {ENTITY_OR_QUERY(hot_rate), SETTING_NUMBER, "100", "1", "10000000", .zero = "off"},
+    {ENTITY_OR_QUERY(cool_after), SETTING_DURATION, "60s", "1ms", .most = "30d"},
+    {ENTITY_OR_QUERY(audit_every), SETTING_DURATION, "10s", "10ms", "1d", .zero = "off"},
+    {ENTITY_OR_QUERY(lock_ttl), SETTING_DURATION, "10s", "1ms", .most = "1h"},
+    {ENTITY_OR_QUERY(lock_wait), SETTING_DURATION, "500ms", "0ms", .most = "1m"},
+    {ENTITY_OR_QUERY(quota), SETTING_SIZE, "256M", "64K", .most = "64G"},
 
     {LIST(entity), SETTING_TEXT, .required = true},
     {LIST(by), .kind = SETTING_PARTS},
     {LIST(order), .kind = SETTING_ORDER},
-    {LIST(limit), SETTING_NUMBER, "100", "1", .most = "1000"},
+    {LIST_OR_QUERY(limit), SETTING_NUMBER, "100", "1", .most = "1000"},
+    {LIST_OR_QUERY(total), SETTING_SWITCH, .initial = "off"},
     {LIST(route), .kind = SETTING_SWITCH},
     {LIST(pin), .kind = SETTING_IDS},
 
@@ -93,6 +100,13 @@ const struct setting settings[] = {
     {LOOKUP(by), SETTING_PARTS, .required = true},
     {LOOKUP(route), .kind = SETTING_SWITCH},
     {LOOKUP(pin), .kind = SETTING_IDS},
+
+    {QUERY(params), .kind = SETTING_PARAMS},
+    {QUERY(from), .kind = SETTING_INPUTS},
+    {1U << SECTION_QUERY, "sql", offsetof(struct entity_config, sql.text), .kind = SETTING_SQL},
+    {1U << SECTION_QUERY, "order", offsetof(struct entity_config, order_text), .kind = SETTING_SQL},
+    {QUERY(rows), SETTING_CHOICE, "many", .words = {"many", "one"}},
+    {QUERY(clock), SETTING_DURATION, "1s", "1s", .most = "1d"},
     {0},
 };
 
@@ -273,7 +287,14 @@ bool setting_store(const struct setting *setting, void *section, struct span tex
     case SETTING_ORDER:
         return columns_parse_order(field, text, error);
     case SETTING_RELATIONS:
-        return columns_parse_relations(field, text, error);
+        return calls_parse_relations(field, text, error);
+    case SETTING_INPUTS:
+        return calls_parse_inputs(field, text, error);
+    case SETTING_PARAMS:
+        return params_parse(field, text, error);
+    case SETTING_SQL:
+        ((struct sql_text *)field)->written = span_copy(text);
+        return span_trim(text).length || failure(error, "it cannot be empty");
     case SETTING_WHERE:
         return where_parse(field, text, error);
     case SETTING_IDS:
@@ -293,6 +314,16 @@ bool setting_store(const struct setting *setting, void *section, struct span tex
     }
 }
 
+void settings_store_defaults(void *section, enum section kind)
+{
+    for (const struct setting *setting = settings; setting->name; setting++) {
+        struct error error;
+        if (setting_is_in(setting, kind) && setting->initial &&
+            !setting_store(setting, section, span_of(setting->initial), &error))
+            abort();
+    }
+}
+
 void setting_free(const struct setting *setting, void *section)
 {
     void *field = (char *)section + setting->offset;
@@ -305,8 +336,12 @@ void setting_free(const struct setting *setting, void *section)
         texts_free(field);
     } else if (setting->kind == SETTING_ORDER) {
         texts_free(&((struct order *)field)->columns);
-    } else if (setting->kind == SETTING_RELATIONS) {
-        columns_free_relations(field);
+    } else if (setting->kind == SETTING_RELATIONS || setting->kind == SETTING_INPUTS) {
+        calls_free(field);
+    } else if (setting->kind == SETTING_PARAMS) {
+        params_free(field);
+    } else if (setting->kind == SETTING_SQL) {
+        sql_free_text(field);
     } else if (setting->kind == SETTING_WHERE) {
         where_free(field);
     }

@@ -8,12 +8,13 @@ enum section {
     SECTION_REDIS,
     SECTION_MYSQL,
     SECTION_LOCAL,
-    SECTION_ENTITY, /* this and the next two are in the order of enum entity_kind */
+    SECTION_ENTITY, /* this and the next three are in the order of enum entity_kind */
     SECTION_LIST,
     SECTION_LOOKUP,
+    SECTION_QUERY,
 };
 
-extern const char *const section_names[SECTION_LOOKUP + 1];
+extern const char *const section_names[SECTION_QUERY + 1];
 
 enum setting_kind {
     SETTING_TEXT,
@@ -27,6 +28,9 @@ enum setting_kind {
     SETTING_PARTS,   /* the columns of an id */
     SETTING_ORDER,
     SETTING_RELATIONS,
+    SETTING_INPUTS,
+    SETTING_PARAMS,
+    SETTING_SQL,
     SETTING_WHERE,
     SETTING_IDS, /* the last kind whose value may have several quoted parts */
     SETTING_ADDRESS,
@@ -41,7 +45,7 @@ enum setting_kind {
 };
 
 struct setting {
-    enum section section;
+    unsigned sections; /* a bit for each enum section that has it */
     const char *name;
     size_t offset; /* in the section's struct */
     enum setting_kind kind;
@@ -54,10 +58,21 @@ struct setting {
     bool required;
 };
 
-#define SETTINGS_MAX 80
+#define SETTINGS_MAX 88
 
 /* Ends with a row that has no name. */
 extern const struct setting settings[];
+
+/* Returns the first section that has the setting. */
+static inline enum section setting_section(const struct setting *setting)
+{
+    return (enum section)__builtin_ctz(setting->sections);
+}
+
+static inline bool setting_is_in(const struct setting *setting, enum section section)
+{
+    return setting->sections >> section & 1;
+}
 
 /*
  * Returns the struct that holds a section's values. `section` is an enum section for the four fixed
@@ -72,6 +87,9 @@ void *settings_section(struct config *config, size_t section);
  */
 MUST_CHECK bool setting_store(const struct setting *setting, void *section, struct span text,
                               struct error *error);
+
+/* Gives each setting of a zeroed section its default. */
+void settings_store_defaults(void *section, enum section kind);
 
 /* Frees the value. It may be called again, or for a setting that was never stored. */
 void setting_free(const struct setting *setting, void *section);

@@ -103,6 +103,7 @@ static enum db_fault classify(unsigned code)
         return DB_CONFLICT;
     case ER_CANT_AGGREGATE_2COLLATIONS:
     case ER_CANT_AGGREGATE_3COLLATIONS:
+    case ER_CANT_AGGREGATE_NCOLLATIONS:
     case MYSQL8_CANNOT_CONVERT_STRING:
     case MYSQL8_CANNOT_CONVERT_VALUE:
         return DB_FOREIGN_TEXT;
@@ -159,6 +160,11 @@ void db_disconnect(struct db *db)
     db->in_transaction = false;
     for (size_t i = 0; i < STATEMENTS_KEPT; i++)
         forget(&db->prepared[i]);
+}
+
+bool db_reads_uncommitted(const struct db *db)
+{
+    return db->reads_uncommitted;
 }
 
 const struct mysql_config *db_config(const struct db *db)

@@ -48,6 +48,13 @@ struct db_value {
     struct span text;
 };
 
+/* A column of a statement's result. */
+struct db_column {
+    struct span name;
+    char type[32]; /* as SHOW COLUMNS would give it, but only as exact as JSON needs */
+    bool is_nullable;
+};
+
 struct db_statement {
     const char *sql;
     const struct db_value *values; /* one for each ? */
@@ -60,8 +67,10 @@ struct db_statement {
     void *argument;
     const char *zone;       /* the time zone to run in, with no quote in it; NULL if any will do */
     bool reads_uncommitted; /* run under READ UNCOMMITTED; only outside a transaction */
-    uint64_t matched;       /* out: rows written, changed or not */
-    uint64_t insert_id;     /* out; only db_execute sets it */
+    /* Unless NULL, db_execute calls it with each column of the result, before any row. */
+    void (*on_column)(const struct db_column *column, void *argument);
+    uint64_t matched;   /* out: rows written, changed or not */
+    uint64_t insert_id; /* out; only db_execute sets it */
 };
 
 /* Call db_library_start before the process starts threads, and db_library_stop after they end. */
@@ -136,6 +145,9 @@ MUST_CHECK bool db_begin(struct db *db);
 MUST_CHECK bool db_commit(struct db *db);
 /* Rolls back the transaction, if one is open. db_fault still reports the earlier failure. */
 void db_rollback(struct db *db);
+
+/* Is the session under READ UNCOMMITTED? A statement that reads no table need not switch that. */
+bool db_reads_uncommitted(const struct db *db);
 
 const struct mysql_config *db_config(const struct db *db);
 

@@ -4,6 +4,8 @@
 #include "base/json.h"
 #include "db/expressions.h"
 #include "db/indexes.h"
+#include "db/shape.h"
+#include "entity/input.h"
 
 #include <stdio.h>
 
@@ -157,7 +159,7 @@ static bool explain_refusal(struct db *db, const char *table, struct error *erro
     if (views)
         failure(error,
                 "`%s` is a view, whose changes no feed can follow. Serve the tables that it reads "
-                "instead: an entity's columns and where can filter, and relations can join",
+                "instead, or paste its SELECT into a [query], with those tables in from",
                 table);
     return db_fail(db, DB_OTHER, error->text);
 }
@@ -184,8 +186,40 @@ static bool explain_absence(struct db *db, const char *table)
     return db_fail(db, db_fault(db), error.text);
 }
 
+bool describe_result(struct db *db, struct entity *query)
+{
+    const struct table *inputs[SQL_MAX_INPUTS];
+    struct error error;
+    for (size_t i = 0; i < query->input_count; i++) {
+        struct entity *input = &query->inputs[i];
+        const struct table *source = input->source->table;
+        if (!source)
+            return db_fail(db, DB_OTHER, "a table of its inputs cannot be read");
+        if (!entity_adopt(input, span_of(source->description), &error))
+            return db_fail(db, DB_OTHER, error.text);
+        inputs[i] = input->table;
+    }
+    struct buf description = {0};
+    bool described =
+        (input_check_all(query->config, inputs, &error) || db_fail(db, DB_OTHER, error.text)) &&
+        db_connect(db) &&
+        read_head(db, table_name_result(inputs, query->input_count).text, &description) &&
+        shape_describe(db, query->config, inputs, &description) &&
+        (entity_adopt(query, buf_span(&description), &error) || db_fail(db, DB_OTHER, error.text));
+    if (described)
+        query->described_at = clock_steady();
+    buf_free(&description);
+    return described;
+}
+
 bool describe_table(struct db *db, struct entity *entity)
 {
+    if (entity->config->kind == KIND_QUERY) {
+        for (size_t i = 0; i < entity->input_count; i++)
+            if (!describe_table(db, entity->inputs[i].source))
+                return false;
+        return describe_result(db, entity);
+    }
     const char *table = entity->config->table;
     struct describing describing = {0};
     struct db_statement checks = {

@@ -10,5 +10,10 @@
  * the table cannot be served as configured; db_error says why. Another list that does not fit the
  * description keeps its old table, without failing the call. A success also sets the source's
  * `described_at`.
+ *
+ * For a [query], it describes the table of each input, and then the result.
  */
 MUST_CHECK bool describe_table(struct db *db, struct entity *entity);
+
+/* Describes only the result of a [query], for its sources as they have last been described. */
+MUST_CHECK bool describe_result(struct db *db, struct entity *query);

@@ -5,7 +5,7 @@
 /*
  * Each query selects a table's name and some values. The list of table names is appended to it.
  * Every ALTER changes create_time, but that has whole seconds. Only the columns' definitions show a
- * second ALTER in the same second.
+ * second ALTER in the same second. Another version of the server may weigh text otherwise.
  */
 enum part {
     PART_TABLES,
@@ -15,7 +15,7 @@ enum part {
 #define GLOBAL_OFFSETS DB_ZONE_OFFSETS("@@global.time_zone")
 static const char *const queries[PART_COUNT] = {
     "SELECT table_name, UNIX_TIMESTAMP(create_time), engine, @@global.time_zone, " GLOBAL_OFFSETS
-    ", '', '', '' "
+    ", @@version, '', '' "
     "FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name IN (",
     "SELECT table_name, column_name, "
     "CONCAT_WS(' ', ordinal_position, column_type, collation_name, column_default IS NULL), "

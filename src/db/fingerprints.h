@@ -8,7 +8,8 @@
 
 struct fingerprints {
     struct fingerprint {
-        uint64_t hash;      /* of the table's time of creation, engine, columns and time zone */
+        uint64_t hash; /* of the table's time of creation, engine and columns, and the server's zone
+                          and version */
         int64_t created_at; /* in Unix seconds; ALTER changes it too; 0 if unknown */
     } tables[CONFIG_MAX_ENTITIES];
 };

@@ -7,6 +7,34 @@ void match_bind(struct match *match, struct db_value value)
     buf_add(&match->values, (struct span){(const char *)&value, sizeof value});
 }
 
+static void hold(struct match *match, const char *allocation)
+{
+    buf_add(&match->held, (struct span){(const char *)&allocation, sizeof allocation});
+}
+
+static struct span hold_copy(struct match *match, struct span text)
+{
+    if (text.data) {
+        text.data = memcpy(NEW(char, text.length), text.data, text.length);
+        hold(match, text.data);
+    }
+    return text;
+}
+
+void match_bind_copy(struct match *match, struct db_value value)
+{
+    value.text = hold_copy(match, value.text);
+    match_bind(match, value);
+}
+
+void match_add_collated(struct buf *sql, const char *text, struct span collation)
+{
+    struct span rest = collation;
+    struct span charset = span_cut(&rest, '_');
+    buf_printf(sql, "CONVERT(%s USING %.*s) COLLATE %.*s", text, SPAN_FORMAT(charset),
+               SPAN_FORMAT(collation));
+}
+
 void match_add_text(struct buf *sql, struct span text)
 {
     buf_add(sql, SPAN("_utf8mb4 x'"));
@@ -37,30 +65,35 @@ void match_add_id_value(struct buf *sql, const char *row, const struct column *c
 }
 
 /*
- * Splits an id into its columns' values, which `match` then owns. If the id is NULL or not valid,
+ * Splits an id into its columns' values, which `match` then owns. If the id is not valid,
  * every value is SQL's NULL.
  */
 static void split(struct match *match, const struct table *table, const char *id,
                   struct span values[static COLUMNS_MAX_PARTS])
 {
     struct buf bytes = {0};
-    if (!id || !id_to_values(table, id, &bytes, values))
+    if (!id_to_values(table, id, &bytes, values))
         memset(values, 0, COLUMNS_MAX_PARTS * sizeof *values);
-    buf_add(&match->held, (struct span){(const char *)&bytes.data, sizeof bytes.data});
+    hold(match, bytes.data);
 }
 
-static struct db_value value_of(const struct column *column, struct span text)
+struct db_value match_integer(struct span text)
 {
     if (!text.data)
         return (struct db_value){.type = DB_NULL};
-    if (column->kind != COLUMN_INTEGER && column->kind != COLUMN_BIT)
-        return (struct db_value){column->kind == COLUMN_BINARY ? DB_BYTES : DB_TEXT, .text = text};
     uint64_t number = 0;
     bool is_negative = span_take(&text, SPAN("-"));
     bool is_number = span_to_unsigned(text, UINT64_MAX, &number);
     assert(is_number);
     return (struct db_value){!is_negative && number > INT64_MAX ? DB_UNSIGNED : DB_INTEGER,
                              .integer = (int64_t)(is_negative ? -number : number)};
+}
+
+static struct db_value value_of(const struct column *column, struct span text)
+{
+    if (!text.data || column->kind == COLUMN_INTEGER || column->kind == COLUMN_BIT)
+        return match_integer(text);
+    return (struct db_value){column->kind == COLUMN_BINARY ? DB_BYTES : DB_TEXT, .text = text};
 }
 
 /*
@@ -70,10 +103,8 @@ static struct db_value value_of(const struct column *column, struct span text)
  */
 static void add_value(struct match *match, const struct column *column, struct span text)
 {
-    const char *collation = column->collation;
-    if (column->kind == COLUMN_TEXT && collation)
-        buf_printf(&match->sql, "CONVERT(CONVERT(? USING utf8mb4) USING %.*s) COLLATE %s",
-                   (int)strcspn(collation, "_"), collation, collation);
+    if (column_is_collated(column))
+        match_add_collated(&match->sql, "CONVERT(? USING utf8mb4)", span_of(column->collation));
     else if (column->kind == COLUMN_DECIMAL)
         buf_printf(&match->sql, "CAST(? AS DECIMAL(65, %zu))", column->scale);
     else
@@ -123,37 +154,61 @@ static void add_instant(struct match *match, const struct column *column, struct
     }
 }
 
+static void add_equal(struct match *match, const struct column *column, struct span text)
+{
+    if (column->kind == COLUMN_INSTANT) {
+        add_instant(match, column, text);
+        return;
+    }
+    buf_printf(&match->sql, "%s = ", column->sql_name);
+    add_value(match, column, text);
+}
+
+/* Rules out the rows that MySQL finds for another value than their own. */
 static void add_exactness(struct match *match, const struct column *column, struct span text)
 {
     if (column->is_year) { /* a YEAR of 2005 equals both 5 and 2005 */
         buf_printf(&match->sql, " AND %s + 0 = ?", column->sql_name);
         match_bind(match, value_of(column, text));
-    } else if (column->kind == COLUMN_TEXT) {
-        buf_add(&match->sql, SPAN(" AND "));
-        match_add_id_value(&match->sql, "", column);
-        buf_add(&match->sql, SPAN(" = ?"));
-        match_bind(match, (struct db_value){text.data ? DB_BYTES : DB_NULL, .text = text});
     }
+    if (column->labels.count && column_is_collated(column)) { /* '2' can mean the second label */
+        buf_printf(&match->sql, " AND CONCAT(%s) = ", column->sql_name);
+        add_value(match, column, text);
+    }
+    if (column->kind != COLUMN_TEXT ||
+        (column->collation && !strncmp(column->collation, "utf8mb4", 7)))
+        return;
+    /* A character that the column's set lacks becomes "?", and an INET6 has many spellings. */
+    buf_add(&match->sql, SPAN(" AND CAST(CONVERT("));
+    if (column->collation)
+        add_value(match, column, text);
+    else
+        buf_add(&match->sql, span_of(column->sql_name));
+    buf_add(&match->sql, SPAN(" USING utf8mb4) AS BINARY) = ?"));
+    match_bind(match, (struct db_value){text.data ? DB_BYTES : DB_NULL, .text = text});
 }
 
-void match_add_id(struct match *match, const struct table *table, const char *id, bool is_exact)
+void match_add_equal(struct match *match, const struct column *column, struct span value)
+{
+    value = hold_copy(match, value);
+    add_equal(match, column, value);
+    add_exactness(match, column, value);
+}
+
+static void add_id(struct match *match, const struct table *table, const char *id,
+                   void (*add)(struct match *, const struct column *, struct span))
 {
     struct span values[COLUMNS_MAX_PARTS];
     split(match, table, id, values);
-    if (!table->id.count)
-        buf_add(&match->sql, id && strcmp(id, ID_OF_ALL) == 0 ? SPAN("TRUE") : SPAN("FALSE"));
     for (size_t i = 0; i < table->id.count; i++) {
-        const struct column *column = table->id.columns[i];
         buf_add(&match->sql, i ? SPAN(" AND ") : SPAN(""));
-        if (column->kind == COLUMN_INSTANT) {
-            add_instant(match, column, values[i]);
-            continue;
-        }
-        buf_printf(&match->sql, "%s = ", column->sql_name);
-        add_value(match, column, values[i]);
-        if (is_exact)
-            add_exactness(match, column, values[i]);
+        add(match, table->id.columns[i], values[i]);
     }
+}
+
+void match_add_id(struct match *match, const struct table *table, const char *id)
+{
+    add_id(match, table, id, match_add_equal);
 }
 
 void match_add_any(struct match *match, const struct table *table, const char *const *ids,
@@ -172,7 +227,7 @@ void match_add_any(struct match *match, const struct table *table, const char *c
         if (only)
             add_value(match, only, values[0]);
         else
-            match_add_id(match, table, ids[MIN(i, count - 1)], false);
+            add_id(match, table, ids[MIN(i, count - 1)], add_equal);
     }
     buf_add(&match->sql, SPAN(")"));
 }

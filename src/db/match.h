@@ -21,16 +21,27 @@ void match_add_text(struct buf *sql, struct span text);
 /* Appends an SQL expression for micros / 1000000 as an exact decimal, and binds `micros`. */
 void match_add_seconds(struct match *match, struct db_value micros);
 
-/*
- * Appends a condition for the rows that have `id`. No row matches an id that is NULL or not valid.
- * A collation may match "Tea " to "tea", but a change to the row would invalidate only one of those
- * two ids. So with `is_exact`, the bytes are compared too. The id is copied. The condition is a
- * chain of ANDs with no parentheses around it.
- */
-void match_add_id(struct match *match, const struct table *table, const char *id, bool is_exact);
+/* Binds `value` like match_bind, but copies its text. */
+void match_bind_copy(struct match *match, struct db_value value);
+
+/* Returns a whole number for match_bind. `text` must be one, or have no data for NULL. */
+struct db_value match_integer(struct span text);
+
+/* Appends SQL that turns `text`, an expression, into the given collation's character set. */
+void match_add_collated(struct buf *sql, const char *text, struct span collation);
 
 /*
- * Appends a condition for the rows that have any of `count` ids, compared by collation only. The
+ * Appends a condition for the rows whose column equals `value`, which is as id_to_values gives it,
+ * and is copied. Text is compared by its collation. A value that the column cannot hold matches no
+ * row. The condition is a chain of ANDs with no parentheses around it.
+ */
+void match_add_equal(struct match *match, const struct column *column, struct span value);
+
+/* The same for each part of an entity's id. No row matches an id that is not valid. */
+void match_add_id(struct match *match, const struct table *table, const char *id);
+
+/*
+ * Appends a condition for the rows that have any of `count` ids, and perhaps for others. The
  * last id is repeated to make `width` in all, so that few distinct statements need preparing. It
  * requires 1 <= count <= width.
  */

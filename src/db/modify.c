@@ -2,7 +2,7 @@
 
 #include "db/json_literal.h"
 #include "db/match.h"
-#include "db/select.h"
+#include "db/statement.h"
 #include "entity/datetime.h"
 #include "entity/row.h"
 
@@ -75,7 +75,7 @@ bool modify_row(struct db *db, const struct table *table, enum modify_kind kind,
     }
     if (kind != MODIFY_INSERT) {
         buf_add(&match.sql, SPAN(" WHERE "));
-        match_add_id(&match, table, id, true);
+        match_add_id(&match, table, id);
     }
     struct db_statement statement = {.zone = *zone ? zone : table->zone};
     bool done = match_execute(db, &match, &statement);
@@ -88,9 +88,8 @@ static void take_look(const struct span *cells, void *argument)
 {
     struct look *look = argument;
     look->is_found = true;
-    look->on_ids(++cells, look->argument);
-    for (size_t i = 0; i < look->view_count; i++)
-        cells += look->views[i]->id.count;
+    look->on_columns(++cells, look->argument);
+    cells += look->column_count;
     if (look->tag && row_encode(look->table, cells, look->row) == ROW_ENCODED)
         *look->tag = row_hash(buf_span(look->row));
     if (!look->row)
@@ -104,18 +103,19 @@ bool modify_look(struct db *db, struct look *look)
 {
     struct match match = {0};
     buf_add(&match.sql, SPAN("SELECT 1"));
-    for (size_t i = 0; i < look->view_count; i++) {
-        for (size_t part = 0; part < look->views[i]->id.count; part++) {
-            buf_add(&match.sql, SPAN(", "));
-            match_add_id_value(&match.sql, "", look->views[i]->id.columns[part]);
-        }
+    for (size_t i = 0; i < look->column_count; i++) {
+        buf_add(&match.sql, SPAN(", "));
+        if (look->columns[i]->kind == COLUMN_REAL) /* whose text would lose digits */
+            buf_add(&match.sql, span_of(look->columns[i]->sql_name));
+        else
+            match_add_id_value(&match.sql, "", look->columns[i]);
     }
     if (look->row) {
         buf_add(&match.sql, SPAN(", "));
-        select_add_columns(&match.sql, look->table);
+        statement_add_columns(&match.sql, look->table);
     }
     buf_printf(&match.sql, " FROM %s WHERE ", look->table->sql_name);
-    match_add_id(&match, look->table, look->id, look->is_before);
+    match_add_id(&match, look->table, look->id);
     buf_add(&match.sql, look->is_before ? SPAN(" FOR UPDATE") : SPAN(""));
     look->is_found = false;
     return match_execute(

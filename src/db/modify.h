@@ -15,7 +15,7 @@ enum modify_kind {
 };
 
 /*
- * Updates or deletes the row with exactly this `id`, or inserts a row. `zone` comes from fit_check.
+ * Updates or deletes the row with this `id`, or inserts a row. `zone` comes from fit_check.
  * Sets `*found` if a row matched, even if no value changed, and sets `*insert_id` to the
  * AUTO_INCREMENT value that MySQL reports. Neither `body` nor `zone` may be NULL. `body` must have
  * no fields for MODIFY_DELETE, and at least one for MODIFY_UPDATE.
@@ -28,16 +28,13 @@ MUST_CHECK bool modify_row(struct db *db, const struct table *table, enum modify
 struct look {
     const struct table *table;
     const char *id;
-    bool is_before;  /* read before the change: lock the row, and match its id exactly */
+    bool is_before;  /* read before the change: lock the row */
     struct buf *row; /* unless NULL, receives the row from row_encode_as_stored */
     uint64_t *tag;   /* unless NULL, receives the hash for the row's ETag; needs `row` */
-    /*
-     * Descriptions of the same table, for its lists and other entities. `on_ids` gets the values of
-     * the id columns of each, one after the other, in the form that id_from_values expects.
-     */
-    const struct table *const *views;
-    size_t view_count;
-    void (*on_ids)(const struct span *values, void *argument);
+    /* `on_columns` gets the value of each of these, in the form that id_from_values expects. */
+    const struct column *const *columns;
+    size_t column_count;
+    void (*on_columns)(const struct span *values, void *argument);
     void *argument;
     bool is_found;
 };

@@ -2,10 +2,14 @@
 
 #include "entity/number.h"
 
+#include <stdio.h>
+
 #define USUAL_CELL 256
 
 /* More decimals than this in a field's description mean that their number is not fixed. */
 #define MOST_DECIMALS 30
+
+#define BINARY_CHARSET 63
 
 #ifdef MARIADB_PACKAGE_VERSION
 typedef my_bool mysql_flag;
@@ -71,6 +75,40 @@ static bool read_cell(MYSQL_STMT *handle, unsigned index, const MYSQL_BIND *bind
     return true;
 }
 
+static const char *name_type(const MYSQL_FIELD *field)
+{
+    static const char *const names[UINT8_MAX + 1] = {
+        [MYSQL_TYPE_TINY] = "tinyint",      [MYSQL_TYPE_SHORT] = "smallint",
+        [MYSQL_TYPE_INT24] = "mediumint",   [MYSQL_TYPE_LONG] = "int",
+        [MYSQL_TYPE_LONGLONG] = "bigint",   [MYSQL_TYPE_YEAR] = "year",
+        [MYSQL_TYPE_BIT] = "bit",           [MYSQL_TYPE_NEWDECIMAL] = "decimal",
+        [MYSQL_TYPE_FLOAT] = "float",       [MYSQL_TYPE_DOUBLE] = "double",
+        [MYSQL_TYPE_DATE] = "date",         [MYSQL_TYPE_TIME] = "time",
+        [MYSQL_TYPE_DATETIME] = "datetime", [MYSQL_TYPE_TIMESTAMP] = "timestamp",
+        [MYSQL_TYPE_JSON] = "json",         [MYSQL_TYPE_NULL] = "varchar"};
+    bool is_long = field->flags & BLOB_FLAG;
+    if (names[field->type & UINT8_MAX])
+        return names[field->type & UINT8_MAX];
+    return field->charsetnr == BINARY_CHARSET ? (is_long ? "longblob" : "varbinary")
+                                              : (is_long ? "longtext" : "varchar");
+}
+
+static void report_column(const MYSQL_FIELD *field, const struct db_statement *statement)
+{
+    struct db_column column = {{field->name, field->name_length},
+                               .is_nullable = !(field->flags & NOT_NULL_FLAG)};
+    char digits[24] = "";
+    if (field->type == MYSQL_TYPE_BIT)
+        snprintf(digits, sizeof digits, "(%u)", (unsigned)field->length);
+    else if (field->type == MYSQL_TYPE_NEWDECIMAL)
+        snprintf(digits, sizeof digits, "(%u,%u)",
+                 (unsigned)field->length - !(field->flags & UNSIGNED_FLAG) - (field->decimals > 0),
+                 field->decimals);
+    snprintf(column.type, sizeof column.type, "%s%.10s%s", name_type(field), digits,
+             field->flags & UNSIGNED_FLAG ? " unsigned" : "");
+    statement->on_column(&column, statement->argument);
+}
+
 bool result_read(MYSQL_STMT *handle, const struct db_statement *statement)
 {
     MYSQL_RES *metadata = mysql_stmt_result_metadata(handle);
@@ -82,6 +120,8 @@ bool result_read(MYSQL_STMT *handle, const struct db_statement *statement)
     struct span *texts = NEW(struct span, count);
     for (unsigned i = 0; i < count; i++)
         bind_cell(&binds[i], &cells[i], mysql_fetch_field_direct(metadata, i));
+    for (unsigned i = 0; statement->on_column && i < count; i++)
+        report_column(mysql_fetch_field_direct(metadata, i), statement);
     mysql_free_result(metadata);
 
     int status = 0;

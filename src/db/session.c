@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "db/login.h"
+#include "entity/row.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -71,6 +72,8 @@ static bool set_up(struct session *session, unsigned timeout, bool never_waits_f
                lock_wait, never_waits_for_tables ? !is_mariadb : lock_wait,
                is_mariadb ? "max_statement_time" : "max_execution_time", timeout * 1000 - 200,
                is_mariadb ? " / 1000" : "");
+    /* A GROUP_CONCAT that is cut short gives only a warning. At this length its row is refused. */
+    buf_printf(&sql, ", group_concat_max_len = %d", ROW_MAX_BYTES + 8);
     /* MySQL fails a sort whose buffer cannot hold a row's JSON. It allocates only what it needs. */
     if (!is_mariadb)
         buf_add(&sql, SPAN(", sort_buffer_size = GREATEST(@@sort_buffer_size, 32 << 20)"));

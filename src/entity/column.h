@@ -57,6 +57,7 @@ struct column {
      * columns, and where SHOW COLUMNS alone identifies that index and its order.
      */
     unsigned index_place;
+    uint64_t type_hash; /* of its type, its collation and whether it takes NULL */
     bool is_published;
     bool is_used; /* published, or named by `where`, `by` or `order` */
     /* An entry can change only if a watched column does. A VIRTUAL one stands for its sources. */
@@ -71,6 +72,12 @@ struct column {
 void column_init(struct column *column, const char *name, const char *type, const char *extra,
                  const struct entity_config *config);
 void column_free(struct column *column);
+
+/* Is it text of which several spellings can be equal, such as "Tea" and "tea "? */
+static inline bool column_is_collated(const struct column *column)
+{
+    return column->kind == COLUMN_TEXT && column->collation;
+}
 
 bool column_is_number(const struct column *column);
 

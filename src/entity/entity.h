@@ -1,6 +1,9 @@
 /*
- * An [entity], [list] or [lookup] at run time. All three are cached by id in the same way, so the
- * code calls each of them an entity. Each process has its own structs, which its threads share.
+ * An [entity], [list], [lookup] or [query] at run time. All are cached by id, so the code calls
+ * each of them an entity. Each process has its own structs, which its threads share.
+ *
+ * An input of a [query] has such a struct too, which is not counted among the entities. It has its
+ * query's `index` and `space`, so whatever invalidates an input acts on the query.
  */
 #pragma once
 
@@ -10,25 +13,32 @@
 
 struct entity {
     const struct entity_config *config;
-    size_t index;          /* in entities.items, and in config.entities */
-    uint64_t space;        /* a hash of the name: the same in every process, and across reloads */
-    struct entity *source; /* the [entity] whose rows this holds; an [entity] points to itself */
-    struct entity *next_list; /* links a source to its lists and lookups; NULL at the end */
+    size_t index;   /* in entities.items, and in config.entities */
+    uint64_t space; /* a hash of the name: the same in every process, and across reloads */
+    size_t slot;    /* like `index`, but each input has one of its own */
+    /* the [entity] whose rows this holds; an [entity] or a [query] points to itself */
+    struct entity *source;
+    /* links a source to the lists, lookups and inputs that read it; NULL at the end */
+    struct entity *next_list;
+    struct entity *inputs; /* a [query]'s; anything else is its own one input */
+    size_t input_count;
     /*
      * NULL until the table has been described. entity_adopt may replace the pointer at any time,
      * but every table that it has pointed to stays valid until entities_free.
      */
     struct table *_Atomic table;
-    /* sources only: when the description was last known to be current, by clock_steady */
+    /* sources and queries only: when the description was last known to be current, by clock_steady
+     */
     _Atomic int64_t described_at;
 };
 
 struct entities {
-    struct entity
-        *items; /* the sources, then the file's lists and lookups, then the built-in lists */
+    /* The sources, the file's other sections, and the built-in lists. The inputs follow `count`. */
+    struct entity *items;
     size_t source_count;
     size_t named_count; /* all but the built-in lists */
     size_t count;
+    size_t slot_count; /* with the inputs */
 };
 
 /* Creates an entity for each one in `config`, which has to outlive them. None has a table yet. */
@@ -37,7 +47,7 @@ struct entities *entities_new(const struct config *config);
 /* Also frees every table that the entities have had. `entities` must not be NULL. */
 void entities_free(struct entities *entities);
 
-/* The entity, list or lookup with exactly this name, including the built-in lists; or NULL. */
+/* The entity with exactly this name, including the built-in lists; or NULL. */
 struct entity *entities_find(const struct entities *entities, struct span name);
 
 /*
@@ -47,10 +57,16 @@ struct entity *entities_find(const struct entities *entities, struct span name);
 MUST_CHECK bool entities_check(const struct entities *entities, const struct entity *entity,
                                struct error *error);
 
-/* Is it a list or a lookup? */
-static inline bool entity_is_list(const struct entity *entity)
+/* Is it a list, a lookup, a query or an input, and so no source? */
+static inline bool entity_is_query(const struct entity *entity)
 {
     return entity->config->kind != KIND_ENTITY;
+}
+
+/* Returns the query of an input, and any other entity itself. */
+static inline const struct entity *entity_owner(const struct entity *entity)
+{
+    return entity - (entity->slot - entity->index);
 }
 
 /*
@@ -59,7 +75,10 @@ static inline bool entity_is_list(const struct entity *entity)
  */
 bool entity_shares_table(const struct entity *a, const struct entity *b);
 
-/* Are the list and its source both described, and from the same description? */
+/*
+ * Are the list or the input and its source both described, and from the same description? For a
+ * [query]: has its result been described for its inputs as they are now?
+ */
 bool entity_fits_source(const struct entity *list);
 
 /*
@@ -67,8 +86,9 @@ bool entity_fits_source(const struct entity *list);
  * if the entity has that description already. If the description does not fit the configuration, it
  * fails and the entity keeps its old table.
  *
- * A source also passes the description to its lists. A list that does not fit keeps its old table
- * without failing the call; entity_fits_source detects that.
+ * A source also passes the description to its lists and inputs. One that does not fit keeps its old
+ * table without failing the call; entity_fits_source detects that. A [query] takes the description
+ * of its result, once its inputs have theirs.
  *
  * Any thread may call it. It contacts no server, and copies `description`.
  */

@@ -1,6 +1,7 @@
 #include "entity/id.h"
 
 #include "base/json.h"
+#include "entity/arguments.h"
 #include "entity/datetime.h"
 #include "entity/number.h"
 
@@ -11,7 +12,7 @@
 
 #define CHECKED_AT_ONCE 1024
 
-static void add_text(struct buf *id, struct span text)
+void id_add_text(struct buf *id, struct span text)
 {
     for (const unsigned char *c = (const unsigned char *)text.data;
          c < (const unsigned char *)text.data + text.length; c++) {
@@ -83,7 +84,7 @@ static bool add_time(struct buf *id, const struct column *column, struct span te
         buf_add(id, SPAN("T"));
         span_take_front(&whole, 1);
     }
-    add_text(id, whole);
+    id_add_text(id, whole);
     return (id->length > start && (column->kind != COLUMN_DATE || !text.length) &&
             add_decimals(id, column, text)) ||
            failure(error, "must be written like %s", datetime_example(column->kind));
@@ -125,7 +126,7 @@ static bool add_instant(struct buf *id, const struct column *column, struct span
     valid = valid && span_to_unsigned(span_take_digits(&text), UINT32_MAX, &seconds);
     if (seconds)
         datetime_add_utc(&utc, (int64_t)seconds);
-    add_text(id, seconds ? buf_span(&utc) : SPAN(DATETIME_ZERO));
+    id_add_text(id, seconds ? buf_span(&utc) : SPAN(DATETIME_ZERO));
     size_t whole_end = id->length;
     valid = valid && add_decimals(id, column, text) && (seconds || id->length == whole_end);
     buf_add(id, seconds ? SPAN("Z") : SPAN(""));
@@ -146,8 +147,8 @@ static bool add_uuid(struct buf *id, struct span text, struct error *error)
     return valid || failure(error, "must be a UUID, such as %s", form);
 }
 
-static bool add_part(struct buf *id, const struct table *table, const struct column *column,
-                     struct span value, struct error *error)
+bool id_add_part(struct buf *id, const struct table *table, const struct column *column,
+                 struct span value, struct error *error)
 {
     if (!value.data)
         return failure(error, "is required");
@@ -155,7 +156,8 @@ static bool add_part(struct buf *id, const struct table *table, const struct col
     case COLUMN_INTEGER:
     case COLUMN_BIT:
         return add_integer(id, column, value,
-                           column->kind == COLUMN_INTEGER && config_is_standard(table->config),
+                           column->kind == COLUMN_INTEGER && (config_is_standard(table->config) ||
+                                                              table->config->kind == KIND_QUERY),
                            error);
     case COLUMN_DECIMAL:
         return add_decimal(id, column, value, error);
@@ -167,7 +169,7 @@ static bool add_part(struct buf *id, const struct table *table, const struct col
     case COLUMN_TEXT:
         if (column->is_uuid)
             return add_uuid(id, value, error);
-        add_text(id, value);
+        id_add_text(id, value);
         return span_utf8_count(value) != SIZE_MAX || failure(error, "is not valid UTF-8");
     default:
         return add_time(id, column, value, error);
@@ -177,7 +179,9 @@ static bool add_part(struct buf *id, const struct table *table, const struct col
 /* Prefixes `error` with the part of the id that is at fault, and returns ID_INVALID. */
 static enum id_result blame(const struct table *table, size_t part, struct error *error)
 {
-    if (table->id.count > 1)
+    if (table->config->kind == KIND_QUERY)
+        arguments_blame(table, table->id.columns[part], error);
+    else if (table->id.count > 1)
         failure(error, "the key's part %zu, %s, %s", part + 1, table->id.columns[part]->field,
                 error->text);
     else
@@ -186,9 +190,11 @@ static enum id_result blame(const struct table *table, size_t part, struct error
     return ID_INVALID;
 }
 
-static enum id_result refuse_length(struct error *error)
+enum id_result id_refuse_length(struct error *error)
 {
-    failure(error, "the key is too long: it can have %d bytes, with each escape counted as three",
+    failure(error,
+            "the key is too long: with any parameters it can have %d bytes, with each escape "
+            "counted as three",
             ID_MAX_BYTES);
     return ID_TOO_LONG;
 }
@@ -199,15 +205,15 @@ enum id_result id_from_values(struct buf *id, const struct table *table, const s
     buf_clear(id);
     for (size_t i = 0; i < table->id.count; i++) {
         if (values[i].length > ID_MAX_BYTES && !column_is_number(table->id.columns[i]))
-            return refuse_length(error);
+            return id_refuse_length(error);
         if (i)
             buf_add(id, SPAN(","));
-        if (!add_part(id, table, table->id.columns[i], values[i], error))
+        if (!id_add_part(id, table, table->id.columns[i], values[i], error))
             return blame(table, i, error);
     }
     if (!id->length)
         buf_add(id, table->id.count ? SPAN(EMPTY) : SPAN(ID_OF_ALL));
-    return id->length > ID_MAX_BYTES ? refuse_length(error) : ID_MADE;
+    return id->length > ID_MAX_BYTES ? id_refuse_length(error) : ID_MADE;
 }
 
 static bool check_part_count(const struct table *table, struct span text, struct error *error)
@@ -267,17 +273,14 @@ static bool add_bytes(struct buf *bytes, const struct column *column, struct spa
     return is_decoded && (is_hex || is_base64);
 }
 
-/*
- * Decodes each part of `text` into `bytes`. Enough room is reserved first that the buffer never
- * moves, because `values` point into it.
- */
-static bool split(const struct table *table, struct span text, bool is_encoded, struct buf *bytes,
-                  struct span *values, struct error *error)
+/* Enough room is reserved first that the buffer never moves, because `values` point into it. */
+bool id_split(const struct table *table, struct span text, bool is_encoded, struct buf *bytes,
+              size_t extra, struct span *values, struct error *error)
 {
     if (!check_part_count(table, text, error))
         return false;
     buf_clear(bytes);
-    buf_reserve(bytes, 2 * text.length + 2);
+    buf_reserve(bytes, 2 * text.length + 2 + extra);
     if (is_encoded && span_equals(text, SPAN(EMPTY)))
         text.length = 0;
     for (size_t i = 0; i < table->id.count; i++) {
@@ -305,13 +308,32 @@ static bool split(const struct table *table, struct span text, bool is_encoded, 
 enum id_result id_from_url(struct buf *id, const struct table *table, struct span text,
                            bool is_encoded, struct error *error)
 {
-    struct buf bytes = {0};
-    struct span values[COLUMNS_MAX_PARTS];
-    enum id_result result = split(table, text, is_encoded, &bytes, values, error)
-                                ? id_from_values(id, table, values, error)
-                                : ID_INVALID;
-    buf_free(&bytes);
+    struct arguments arguments;
+    struct buf plain = {0};
+    bool is_any_spelling = is_encoded && table->config->kind == KIND_ENTITY && table->is_collated &&
+                           span_take(&text, SPAN(ID_ANY_SPELLING));
+    enum id_result result =
+        arguments_read(&arguments, table, text, is_encoded, error)
+            ? arguments_to_id(is_any_spelling ? &plain : id, table, &arguments, error)
+            : ID_INVALID;
+    if (is_any_spelling) {
+        buf_clear(id);
+        buf_printf(id, "%s%s", ID_ANY_SPELLING, buf_text(&plain));
+    }
+    arguments_free(&arguments);
+    buf_free(&plain);
     return result;
+}
+
+struct span id_unquote(const struct column *column, struct span value, struct buf *scratch)
+{
+    if (!value.length || value.data[0] != '"')
+        return !value.length || value.data[0] == 'n' ? (struct span){0} : value;
+    if (column->kind != COLUMN_BINARY)
+        json_unquote(scratch, value);
+    else if (!buf_add_from_base64(scratch, (struct span){value.data + 1, value.length - 2}))
+        buf_clear(scratch);
+    return buf_span(scratch);
 }
 
 enum id_result id_from_json(struct buf *id, const struct table *table, const struct parts *from,
@@ -320,16 +342,8 @@ enum id_result id_from_json(struct buf *id, const struct table *table, const str
     struct buf texts[COLUMNS_MAX_PARTS];
     struct span plain[COLUMNS_MAX_PARTS];
     for (size_t i = 0; i < from->count; i++) {
-        struct span value = values[i];
         texts[i] = (struct buf){0};
-        plain[i] = !value.length || value.data[0] == 'n' ? (struct span){0} : value;
-        if (!value.length || value.data[0] != '"')
-            continue;
-        if (from->columns[i]->kind != COLUMN_BINARY)
-            json_unquote(&texts[i], value);
-        else if (!buf_add_from_base64(&texts[i], (struct span){value.data + 1, value.length - 2}))
-            buf_clear(&texts[i]);
-        plain[i] = buf_span(&texts[i]);
+        plain[i] = id_unquote(from->columns[i], values[i], &texts[i]);
     }
     enum id_result result = id_from_values(id, table, plain, error);
     for (size_t i = 0; i < from->count; i++)
@@ -342,7 +356,7 @@ bool id_to_values(const struct table *table, const char *id, struct buf *bytes,
 {
     struct error error;
     struct buf again = {0};
-    bool valid = split(table, span_of(id), true, bytes, values, &error) &&
+    bool valid = id_split(table, span_of(id), true, bytes, 0, values, &error) &&
                  id_from_values(&again, table, values, &error) == ID_MADE &&
                  strcmp(buf_text(&again), id) == 0;
     buf_free(&again);

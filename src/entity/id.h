@@ -1,10 +1,12 @@
 /*
- * An id names one entry. It is a C string: the values of an entity's key, or of a list's `by`,
- * joined by commas.
+ * An id names one entry. It is a C string: the values of an entity's key, a list's `by` or a
+ * query's required parameters, joined by commas. entity/arguments.h adds a query's other
+ * parameters.
  *
- * Each value has exactly one encoding, so ids are compared as bytes. Invalidation depends on this.
- * If a read of /item/007 were cached under "007" while the change feed reported "7", that entry
- * would never be invalidated. So ids from URLs, rows and the feed are all normalized here:
+ * Each spelling of a value has exactly one encoding, so ids are compared as bytes. Invalidation
+ * depends on this. If a read of /item/007 were cached under "007" while the change feed reported
+ * "7", that entry would never be invalidated. So ids from URLs, rows and the feed are all
+ * normalized here:
  *
  *   integer 007                           7
  *   decimal 1.50                          1.5
@@ -22,8 +24,14 @@
 
 #define ID_MAX_BYTES 1024
 
-/* The id of a list that has no `by`. */
+/* The id of a list that has no `by`, and of a query that requires no parameter. */
 #define ID_OF_ALL "all"
+
+/*
+ * An entity's entry for "spring" is only of a row that is spelled so. The entry for "%~spring" is
+ * of the row that the key's collation finds, such as SPRING, and has versions as a lookup does.
+ */
+#define ID_ANY_SPELLING "%~"
 
 /* Not a valid id of any table, so a probe of Redis or MySQL can use it and touch no real row. */
 #define ID_OF_NONE "%none"
@@ -33,6 +41,50 @@ enum id_result {
     ID_INVALID, /* no row can have it */
     ID_TOO_LONG,
 };
+
+/* Is this an id whose entry has versions (entity/version.h)? */
+static inline bool id_has_versions(const struct entity_config *config, const char *id)
+{
+    return config->kind != KIND_ENTITY || (id[0] == '%' && id[1] == '~');
+}
+
+/* Is it an id that shopcache has made up, such as a version's, and that no row has? */
+static inline bool id_is_own(const char *id)
+{
+    return id[0] == '%' && (id[1] == '~' || id[1] == 'v' || id[1] == 'w');
+}
+
+/* Is the id's entry in Java's format? */
+static inline bool id_is_shared(const struct entity_config *config, const char *id)
+{
+    return config_is_shared(config) && !id_has_versions(config, id);
+}
+
+/* Appends text, percent-encoded as in an id. */
+void id_add_text(struct buf *id, struct span text);
+
+/*
+ * Appends one value of `column`, normalized. Fails if the column's type has no such value; `error`
+ * is then worded to follow the value's name.
+ */
+MUST_CHECK bool id_add_part(struct buf *id, const struct table *table, const struct column *column,
+                            struct span value, struct error *error);
+
+/* Fills `error` with the limit on an id's length, and returns ID_TOO_LONG. */
+enum id_result id_refuse_length(struct error *error);
+
+/*
+ * Decodes the comma-separated parts of `text`, as for id_from_url, without normalizing them. The
+ * spans point into `bytes`, which is overwritten, and which keeps room for `extra` more bytes.
+ */
+MUST_CHECK bool id_split(const struct table *table, struct span text, bool is_encoded,
+                         struct buf *bytes, size_t extra, struct span *values, struct error *error);
+
+/*
+ * Returns the JSON `value` of a column as MySQL prints it, in `scratch` if need be. An absent value
+ * and null give a span with no data.
+ */
+struct span id_unquote(const struct column *column, struct span value, struct buf *scratch);
 
 /*
  * The three id_from_ functions overwrite `id` with the normalized id. They take one value for each
@@ -46,15 +98,15 @@ enum id_result id_from_values(struct buf *id, const struct table *table, const s
 
 /*
  * Makes an id from a part of a URL, with commas between the values. If `is_encoded` is false, the
- * %XX escapes have been decoded already. A binary value may be hexadecimal or base64.
+ * %XX escapes have been decoded already. A binary value may be hexadecimal or base64. Encoded
+ * text may also be any other form of an id.
  */
 enum id_result id_from_url(struct buf *id, const struct table *table, struct span text,
                            bool is_encoded, struct error *error);
 
 /*
- * Makes an id from the JSON values of the columns `from`. Those may belong to another table, as
- * when a relation is followed. An absent value is an empty span; absent and null are both invalid.
- * `from` must have as many columns as `table->id`.
+ * Makes an id from the JSON values of the columns `from`. An absent value is an empty span; absent
+ * and null are both invalid. `from` must have as many columns as `table->id`.
  */
 enum id_result id_from_json(struct buf *id, const struct table *table, const struct parts *from,
                             const struct span *values, struct error *error);

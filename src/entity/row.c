@@ -91,11 +91,14 @@ enum row_result row_encode_as_stored(const struct table *table, const struct spa
 void row_find_values(struct span row, const struct parts *parts, struct span *values)
 {
     size_t found = 0;
-    memset(values, 0, parts->count * sizeof *values);
+    for (size_t i = 0; i < parts->count; i++) {
+        values[i] = (struct span){0};
+        found += !parts->columns[i];
+    }
     for (struct json_scan scan = json_scan_object(row, ROW_MAX_DEPTH);
          found < parts->count && json_scan_next(&scan);) {
         for (size_t i = 0; i < parts->count; i++) {
-            if (span_equals(scan.name, buf_span(&parts->columns[i]->member))) {
+            if (parts->columns[i] && span_equals(scan.name, buf_span(&parts->columns[i]->member))) {
                 values[i] = scan.value;
                 found++;
             }
@@ -103,14 +106,23 @@ void row_find_values(struct span row, const struct parts *parts, struct span *va
     }
 }
 
-struct rows row_read_list(struct span value, size_t size)
+void row_close_list(struct buf *value, struct rows rows)
 {
-    const char *comma = memrchr(value.data, ',', value.length);
-    if (!comma)
+    json_open(value, JSON_UNNAMED, "[");
+    buf_printf(value, "%zu,%d,%zu]]", rows.count, rows.has_more, rows.total);
+}
+
+struct rows row_read_list(struct span value)
+{
+    char *end = memrchr(value.data, '[', value.length);
+    if (!end)
         return (struct rows){.text = SPAN("")};
-    size_t count = strtoul(comma + 1, NULL, 10); /* which stops at the bracket */
-    return (struct rows){
-        {value.data + 1, (size_t)(comma - value.data - 1)}, MIN(count, size), count > size};
+    struct rows rows = {.text = {value.data + 1, (size_t)(end - value.data - 1)}};
+    rows.count = strtoul(end + 1, &end, 10);
+    rows.text.length -= rows.count ? strlen(",") : 0;
+    rows.has_more = end[1] == '1';
+    rows.total = strtoul(end + strlen(",1,"), NULL, 10);
+    return rows;
 }
 
 struct span row_take(struct rows *rows)

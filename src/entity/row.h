@@ -28,26 +28,27 @@ MUST_CHECK enum row_result row_encode_as_stored(const struct table *table, const
 
 /*
  * Sets values[i] to the JSON value of parts->columns[i] in `row`, or to an empty span if the row
- * lacks that field. The spans point into `row`.
+ * lacks that field. The spans point into `row`. A column may be NULL.
  */
 void row_find_values(struct span row, const struct parts *parts, struct span *values);
 
 /*
- * A list's value is a JSON array of its rows followed by a count: [{...},{...},2]. The count is the
- * number of rows, plus 1 if MySQL has more rows than were asked for. Since the count comes last, it
- * can be read from the end of the value without scanning the rows.
+ * The value of a list, a lookup or a query is a JSON array of its rows, followed by their count,
+ * whether more follow, and the total: [{...},{...},[2,1,57]]. Since those come last, they can be
+ * read without scanning the rows. The value of one that gives one row is empty if there is none.
  */
 struct rows {
     struct span text; /* the rows, with commas between them */
     size_t count;
     bool has_more;
+    size_t total; /* 0 unless the section has `total` */
 };
 
-/*
- * Reads a list's value, for which `size` rows were asked. An empty `value` is an empty list. The
- * value is not validated, and the result points into it.
- */
-struct rows row_read_list(struct span value, size_t size);
+/* Ends a value whose array is open, and has `rows.count` rows. `rows.text` is not used. */
+void row_close_list(struct buf *value, struct rows rows);
+
+/* The value is not validated, and the result points into it. */
+struct rows row_read_list(struct span value);
 
 /* Removes the first row from `rows`, and returns it. `rows->count` must not be 0. */
 struct span row_take(struct rows *rows);

@@ -1,9 +1,11 @@
 #include "entity/table.h"
 
 #include "base/json.h"
+#include "entity/arguments.h"
 #include "entity/virtual.h"
 
 #include <json.h>
+#include <stdio.h>
 #include <strings.h>
 #include <xxhash.h>
 
@@ -23,6 +25,11 @@ static struct span member_of(struct json_object *head, const char *name)
                                                          : SPAN("");
 }
 
+static uint64_t mix(uint64_t hash, const char *text)
+{
+    return XXH3_64bits_withSeed(text, strlen(text), hash);
+}
+
 static void read_column(struct column *column, struct json_object *line,
                         const struct entity_config *config)
 {
@@ -38,6 +45,8 @@ static void read_column(struct column *column, struct json_object *line,
     column->collation = collation.length ? span_copy(collation) : NULL;
     struct span expression = span_of(text_at(line, DESCRIPTION_EXPRESSION));
     column->expression = expression.length ? span_copy(expression) : NULL;
+    column->type_hash = mix(mix(column->is_nullable, text_at(line, DESCRIPTION_TYPE)),
+                            text_at(line, DESCRIPTION_COLLATION));
 }
 
 /*
@@ -150,6 +159,8 @@ static bool choose_key(struct table *table, struct error *error)
 {
     const struct texts *names = &table->config->key;
     struct parts primary = find_primary(table);
+    if (table->config->is_bare_table)
+        return true;
     if (!names->count && !primary.count)
         return failure(error,
                        "table %s has no primary key; set key to the columns of a unique index",
@@ -194,89 +205,72 @@ bool table_is_numbered(const struct table *table)
            table->key.columns[0]->kind == COLUMN_INTEGER;
 }
 
+/* A built-in list's orders are left out: its route checks the one that a client asks for. */
+static bool use_orders(struct table *table, struct error *error)
+{
+    const struct entity_config *config = table->config;
+    for (size_t i = 0; !config->is_built_in && i < config->sorts.count; i++)
+        if (!use_columns(table, "in an order", &config->sorts.items[i].order.columns, NULL, error))
+            return false;
+    return use_columns(table, "in order", &config->order.columns, &table->order, error);
+}
+
 static bool choose_rows(struct table *table, struct error *error)
 {
     const struct entity_config *config = table->config;
     if (config->kind == KIND_ENTITY)
-        table->id = table->key;
+        table->by = table->key;
     for (size_t i = 0; i < config->where.strings.count; i++)
         if (find_by_name(table, config->where.strings.items[i]))
             return failure(error,
                            "MySQL takes \"%s\" in where for text; put a column in backquotes, and "
                            "text in single quotes",
                            config->where.strings.items[i]);
-    return use_columns(table, "in where", &config->where.columns, NULL, error) &&
-           use_columns(table, "in by", &config->by, &table->id, error) &&
-           use_columns(table, "in order", &config->order.columns, &table->order, error) &&
-           check_exact(table, &table->id, "by", error);
+    const char *setting = config->input ? "from" : "by";
+    if (!use_columns(table, "in where", &config->where.columns, NULL, error) ||
+        !use_columns(table, config->input ? "in from" : "in by", &config->by, &table->by, error) ||
+        !use_orders(table, error) || !check_exact(table, &table->by, setting, error))
+        return false;
+    for (size_t i = 0; i < table->by.count; i++)
+        table->is_collated |= column_is_collated(table->by.columns[i]);
+    table->inputs[0] = table;
+    table->input_count = config->kind != KIND_ENTITY || table->is_collated;
+    return true;
 }
 
-/* Does the relation add `field` to a row? A relation to a list adds both NAME and NAMEMore. */
-static bool adds_field(const struct relation *relation, const struct table *target,
-                       const char *field)
+/* An input has only the columns that its query names. A bare table shows those to its inputs. */
+static bool is_published(const struct table *table, const struct column *column)
 {
-    struct span rest = span_of(field);
-    return span_take(&rest, span_of(relation->field)) &&
-           (!rest.length ||
-            (target->config->kind == KIND_LIST && span_equals(rest, SPAN(TABLE_MORE))));
+    const struct entity_config *config = table->config;
+    bool is_shown =
+        config->shown ? texts_place(config->shown, column->name) : !config->is_bare_table;
+    if (table_is_in_key(table, column))
+        return is_shown || !config->input;
+    return is_shown && (config->columns.count ? texts_place(&config->columns, column->name)
+                                              : !column->is_invisible || config->is_bare_table);
 }
 
-/* The field of a column or of another relation that clashes with this relation's; or NULL. */
-static const char *find_rival(const struct table *table, const struct relation *relation,
-                              const struct table *target)
+static bool publish(struct table *table, struct error *error)
 {
-    const struct relations *all = &table->config->relations;
-    for (size_t i = 0; i < table->column_count; i++)
-        if (table->columns[i].is_published && adds_field(relation, target, table->columns[i].field))
-            return table->columns[i].field;
-    for (size_t i = 0; i < all->count; i++)
-        if (&all->items[i] != relation && adds_field(relation, target, all->items[i].field))
-            return all->items[i].field;
-    return NULL;
-}
-
-bool table_relate(const struct table *table, const struct relation *relation,
-                  const struct table *target, struct parts *parts, struct error *error)
-{
-    const char *field = relation->field;
-    if (relation->columns.count != target->id.count)
-        return failure(error, "the relation %s has %zu columns, but %s takes %zu", field,
-                       relation->columns.count, relation->name, target->id.count);
-    for (parts->count = 0; parts->count < relation->columns.count; parts->count++) {
-        const char *name = relation->columns.items[parts->count];
-        if (!(parts->columns[parts->count] = table_published(table, name)))
-            return failure(error, "the relation %s needs the column \"%s\", which is not published",
-                           field, name);
-    }
-    const char *rival = find_rival(table, relation, target);
-    return !rival || failure(error,
-                             "the name %s is used twice, by the relation %s and by another field; "
-                             "write FIELD: %s(...) in relations",
-                             rival, field, relation->name);
-}
-
-static bool publish(struct table *table, const struct texts *names, struct error *error)
-{
-    const struct texts *shown = &table->config->shown;
-    for (size_t i = 0; i < names->count; i++) {
-        struct column *column = find_by_name(table, names->items[i]);
-        if (column)
-            column->is_published = true;
-        else
+    const struct texts *names = &table->config->columns;
+    for (size_t i = 0; i < names->count; i++)
+        if (!find_by_name(table, names->items[i]))
             table->missing = names->items[i];
-    }
     for (size_t i = 0; i < table->column_count; i++) {
         struct column *column = &table->columns[i];
-        column->is_published |= !names->count && !column->is_invisible;
-        column->is_published &= !shown->count || texts_place(shown, column->name);
-        column->is_published |= table_is_in_key(table, column);
-        column->is_used = column->is_published;
+        column->is_used = column->is_published = is_published(table, column);
         for (const struct column *other = table->columns; other < column; other++)
             if (column->is_published && other->is_published && !strcmp(column->field, other->field))
-                return failure(error,
-                               "columns %s and %s of table %s would both be \"%s\" in JSON; set "
-                               "names = column",
-                               other->sql_name, column->sql_name, table->sql_name, column->field);
+                return table->config->kind == KIND_QUERY
+                           ? failure(error,
+                                     "two of its columns would be \"%s\" in JSON; name one "
+                                     "otherwise, with AS",
+                                     column->field)
+                           : failure(
+                                 error,
+                                 "columns %s and %s of table %s would both be \"%s\" in JSON; set "
+                                 "names = column",
+                                 other->sql_name, column->sql_name, table->sql_name, column->field);
     }
     return true;
 }
@@ -295,35 +289,81 @@ static uint64_t output_hash_of(const struct table *table, const char *database)
             output_hash =
                 XXH3_64bits_withSeed(column->field, strlen(column->field),
                                      output_hash + column->kind + table_is_in_key(table, column));
-    /* Which row an id means depends on the order of its parts, and on their kinds. */
-    for (size_t i = 0; !table_is_numbered(table) && i < table->id.count; i++) {
-        const struct column *column = table->id.columns[i];
-        output_hash =
-            XXH3_64bits_withSeed(column->name, strlen(column->name), output_hash + column->kind);
+    /* Which row an id means depends on the order of its parts, their kinds and their collations. */
+    for (size_t i = 0; !table_is_numbered(table) && i < table->by.count; i++) {
+        const struct column *column = table->by.columns[i];
+        output_hash = mix(output_hash + column->kind, column->name);
+        output_hash = column->collation ? mix(output_hash, column->collation) : output_hash;
     }
-    return output_hash;
+    return table->config->kind == KIND_QUERY ? mix(output_hash, table->server_name) : output_hash;
+}
+
+static struct table *begin(const struct entity_config *config, const char *name,
+                           struct span description)
+{
+    struct table *table = NEW(struct table, 1);
+    struct buf quoted = {0};
+    column_quote(&quoted, name);
+    table->config = config;
+    table->sql_name = buf_text(&quoted);
+    table->description = span_copy(description);
+    read_description(table);
+    return table;
+}
+
+/* Returns the finished table, or frees it and returns NULL. */
+static struct table *finish(struct table *table, bool is_valid, struct error *error)
+{
+    const struct entity_config *config = table->config;
+    if (!is_valid || !arguments_add_params(table, error)) {
+        table_free(table);
+        return NULL;
+    }
+    virtual_find_watched(table);
+    table->output_hash = output_hash_of(table, config->mysql ? config->mysql->database : "");
+    for (size_t i = 0; i < table->column_count; i++)
+        table->has_long_rows |= table->columns[i].is_published && table->columns[i].is_long;
+    return table;
 }
 
 struct table *table_new(const struct entity_config *config, struct span description,
                         struct error *error)
 {
-    struct table *table = NEW(struct table, 1);
-    struct buf quoted = {0};
-    column_quote(&quoted, config->table);
-    table->config = config;
-    table->sql_name = buf_text(&quoted);
-    table->description = span_copy(description);
-    read_description(table);
-    if (choose_key(table, error) && publish(table, &config->columns, error) &&
-        choose_rows(table, error) && check_virtual(table, error)) {
-        virtual_find_watched(table);
-        table->output_hash = output_hash_of(table, config->mysql ? config->mysql->database : "");
-        for (size_t i = 0; i < table->column_count; i++)
-            table->has_long_rows |= table->columns[i].is_published && table->columns[i].is_long;
-        return table;
+    struct table *table = begin(config, config->table, description);
+    return finish(table,
+                  choose_key(table, error) && publish(table, error) && choose_rows(table, error) &&
+                      check_virtual(table, error),
+                  error);
+}
+
+struct result_name table_name_result(const struct table *const *inputs, size_t count)
+{
+    struct result_name name;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++) {
+        hash = XXH3_64bits_withSeed(&inputs[i]->output_hash, sizeof hash, hash);
+        for (const struct column *column = inputs[i]->columns;
+             column < inputs[i]->columns + inputs[i]->column_count; column++)
+            hash = column->is_used ? mix(hash + column->type_hash, column->name) : hash;
     }
-    table_free(table);
-    return NULL;
+    snprintf(name.text, sizeof name.text, "%016" PRIx64, hash);
+    return name;
+}
+
+struct table *table_new_result(const struct entity_config *config, struct span description,
+                               const struct table *const *inputs, struct error *error)
+{
+    struct table *table = begin(config, config->name, description);
+    for (; table->input_count < config->from.count; table->input_count++) {
+        table->inputs[table->input_count] = inputs[table->input_count];
+        table->is_collated |= inputs[table->input_count]->is_collated;
+    }
+    bool is_current =
+        !strcmp(table->server_name, table_name_result(inputs, table->input_count).text);
+    return finish(table,
+                  (is_current || failure(error, "a table of its inputs is being altered")) &&
+                      publish(table, error),
+                  error);
 }
 
 void table_free(struct table *table)
@@ -332,6 +372,9 @@ void table_free(struct table *table)
         struct table *replaced = table->replaced;
         for (size_t i = 0; i < table->column_count; i++)
             column_free(&table->columns[i]);
+        for (size_t i = 0; table->param_columns && i < table->config->params.count; i++)
+            column_free(&table->param_columns[i]);
+        free(table->param_columns);
         free(table->columns);
         free(table->sql_name);
         free(table->server_name);

@@ -1,6 +1,7 @@
 /*
  * A table as MySQL describes it and the configuration publishes it. A struct table is immutable:
- * when the table is altered, a new one replaces it.
+ * when the table is altered, a new one replaces it. A [query] has one too, whose columns are those
+ * of its result.
  */
 #pragma once
 
@@ -47,8 +48,19 @@ struct table {
     struct column *columns; /* all of them, in the table's order */
     size_t column_count;
     struct parts key; /* always published */
-    struct parts id;  /* what an id is made of: an entity's key, or a list's `by` */
+    /* What a change to a row is reported by: an entity's key, or a list's or an input's `by`. */
+    struct parts by;
+    struct parts params; /* `by`, and then a column that stands for each of the `params` setting */
+    struct parts id;     /* those of `params` that are required */
     struct parts order;
+    struct column *param_columns;
+    /*
+     * The tables whose rows decide an entry that has versions (entity/version.h). A list is its own
+     * one input, and so is an entity whose key is text, for the other spellings of its ids.
+     */
+    const struct table *inputs[SQL_MAX_INPUTS];
+    size_t input_count;
+    bool is_collated;    /* some input's `by` is text, so only MySQL can name the versions */
     const char *missing; /* a configured column that the table lacks, or NULL */
     /*
      * A hash of what decides an entry's contents: the names of the database and table, the dialect,
@@ -68,6 +80,21 @@ struct table {
 struct table *table_new(const struct entity_config *config, struct span description,
                         struct error *error);
 
+/*
+ * Makes a query's table from the description of its result. `inputs` has a table for each of its
+ * inputs, and those have to outlive it. It also fails if the description was made for other inputs.
+ */
+struct table *table_new_result(const struct entity_config *config, struct span description,
+                               const struct table *const *inputs, struct error *error);
+
+/*
+ * Returns the name in the HEAD of a result's description: a hash of all that the result's columns
+ * depend on in these inputs.
+ */
+struct result_name {
+    char text[17];
+} table_name_result(const struct table *const *inputs, size_t count);
+
 /* Frees the table and the whole chain of tables that it `replaced`. Accepts NULL. */
 void table_free(struct table *table);
 
@@ -77,25 +104,13 @@ const struct column *table_column(const struct table *table, const char *name);
 /* Like table_column, but also NULL if the column is not published. */
 const struct column *table_published(const struct table *table, const char *name);
 
-/* Is this the table of an [entity], not of a list or lookup, with one integer as its key? */
+/* Is this the table of an [entity], not of a list or a query, with one integer as its key? */
 bool table_is_numbered(const struct table *table);
 
 bool table_is_in_key(const struct table *table, const struct column *column);
 
 /* Appends the quoted names of the key's columns, with commas between them. */
 void table_add_key(struct buf *sql, const struct table *table);
-
-/* If an included list `skus` is cut short, the row also gets the field `skusMore`. */
-#define TABLE_MORE "More"
-
-/*
- * Fills `parts` with the columns of `table` that the relation names. `target` is the table that the
- * relation leads to. Fails if the number of columns differs from that of the target's id, if one of
- * them is not published, or if the relation's field has the name of another field. Types are not
- * compared.
- */
-MUST_CHECK bool table_relate(const struct table *table, const struct relation *relation,
-                             const struct table *target, struct parts *parts, struct error *error);
 
 /*
  * Starts a description in an empty buffer: appends "[" and the HEAD. The caller adds the columns

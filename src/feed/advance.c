@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cache/versions.h"
 #include "shm/counters.h"
 
 #include <sodium.h>
@@ -53,6 +54,8 @@ enum page_result advance_read(struct pass *pass, struct position from)
     invalidations_free(&pass->page.invalidations);
     pass->page = (struct page){.from = from};
     enum page_result result = feed->ops->read(feed, &pass->page);
+    if (result == PAGE_READ && !versions_resolve(feed->backends, &pass->page.invalidations))
+        result = PAGE_LATER;
     pass->has_page = result == PAGE_READ;
     pass->page_head = feed->head;
     return result;

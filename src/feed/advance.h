@@ -1,6 +1,7 @@
 /*
  * Brings one primary's checkpoint to the head of the log, and its leases in order. It reaches Redis
- * only through store.h, and the log only through the feed's operations.
+ * only through store.h, the log only through the feed's operations, and MySQL only to resolve the
+ * spellings in a page.
  */
 #pragma once
 

@@ -6,8 +6,8 @@ struct feed *feed_new(struct backends *backends, struct entities *entities)
     feed->backends = backends;
     feed->entities = entities;
     feed->examinations = NEW(struct examination, entities->source_count);
-    feed->is_unfit = NEW(bool, entities->count);
-    feed->coverage = NEW(struct coverage, entities->count);
+    feed->is_unfit = NEW(bool, entities->slot_count);
+    feed->coverage = NEW(struct coverage, entities->slot_count);
     feed_switch(feed, NULL);
     return feed;
 }
@@ -30,7 +30,7 @@ void feed_switch(struct feed *feed, const struct feed_ops *ops)
     feed->bypass = BYPASS_NONE;
     feed->has_head = false;
     feed->head = (struct position){0};
-    for (size_t i = 0; i < feed->entities->count; i++)
+    for (size_t i = 0; i < feed->entities->slot_count; i++)
         feed->coverage[i] = (struct coverage){.complete_at = SYNC_NEVER, .verified_at = SYNC_NEVER};
     for (size_t i = 0; i < feed->entities->source_count; i++)
         feed->examinations[i].needs_examining = true;

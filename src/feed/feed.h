@@ -48,8 +48,8 @@ struct examination {
 };
 
 /*
- * What the feed says of an entity. A list inherits its source's `bypass`, and has no other field
- * of its own.
+ * What the feed says of an entity. A list or an input inherits its source's `bypass`, and has no
+ * other field of its own.
  */
 struct coverage {
     /*
@@ -69,7 +69,7 @@ struct feed {
     struct entities *entities;
     struct primacy primacy;
     struct examination *examinations; /* by the source's index */
-    bool *is_unfit;   /* by the entity's index: a list that its table no longer suits */
+    bool *is_unfit;   /* by slot: a list, an input or a query that its tables no longer suit */
     bool needs_watch; /* a feed sets this to get a watch before the next page */
     bool has_more;    /* `read` sets this if a pass at once would get it further */
     /*
@@ -85,7 +85,7 @@ struct feed {
     enum bypass_reason bypass; /* why there is no log to follow, for any entity */
     bool has_head;
     struct position head;      /* every change up to here is visible to a SELECT */
-    struct coverage *coverage; /* by the entity's index */
+    struct coverage *coverage; /* by the entity's slot */
 };
 
 /*

@@ -53,17 +53,61 @@ static enum bypass_reason find_log_bypass(const struct feed *feed)
                                                 : feed->bypass;
 }
 
-/* Returns why the log cannot confirm the entity as current. */
-static enum bypass_reason find_bypass(const struct feed *feed, const struct entity *entity)
+static enum bypass_reason find_input_bypass(const struct feed *feed, const struct entity *input)
 {
-    size_t source = entity->source->index;
+    size_t source = input->source->index;
     const struct examination *examination = &feed->examinations[source];
-    if (find_log_bypass(feed) || !examination->is_examined)
-        return find_log_bypass(feed);
-    if (!examination->is_readable || feed->is_unfit[entity->index])
+    if (!examination->is_examined)
+        return BYPASS_NONE;
+    if (!examination->is_readable || feed->is_unfit[input->slot])
         return BYPASS_TABLE;
     return feed->coverage[source].bypass ? feed->coverage[source].bypass
-                                         : feed->coverage[entity->index].bypass;
+                                         : feed->coverage[input->slot].bypass;
+}
+
+/*
+ * Returns why the log cannot confirm the entity as current. A sync waits only for a backlog, so any
+ * other reason comes first.
+ */
+static enum bypass_reason find_bypass(const struct feed *feed, const struct entity *entity)
+{
+    enum bypass_reason bypass = find_log_bypass(feed);
+    for (size_t i = 0; i < entity->input_count && (!bypass || bypass == BYPASS_BACKLOG); i++) {
+        enum bypass_reason own = find_input_bypass(feed, &entity->inputs[i]);
+        bypass = own ? own : bypass;
+    }
+    return !bypass && feed->is_unfit[entity->slot] ? BYPASS_TABLE : bypass;
+}
+
+/* Returns the coverage of the entity's least covered input. With no input, nothing can change. */
+static struct coverage find_coverage(const struct feed *feed, const struct entity *entity,
+                                     int64_t now)
+{
+    struct coverage least = {.complete_at = now, .verified_at = INT64_MAX};
+    for (size_t i = 0; i < entity->input_count; i++) {
+        const struct coverage *own = &feed->coverage[entity->inputs[i].source->index];
+        least.complete_at = MIN(least.complete_at, own->complete_at);
+        least.verified_at = MIN(least.verified_at, own->verified_at);
+        least.is_ttl_only |= own->is_ttl_only;
+    }
+    return least;
+}
+
+/* Returns all zeros while the entity cannot be cached. */
+static struct schema_version find_version(const struct feed *feed, const struct entity *entity,
+                                          uint64_t database)
+{
+    const struct table *table = entity->table;
+    bool is_fit = table && !feed->is_unfit[entity->slot];
+    uint32_t hash = 0;
+    for (size_t i = 0; i < entity->input_count; i++) {
+        const struct examination *examination =
+            &feed->examinations[entity->inputs[i].source->index];
+        is_fit &= examination->is_readable && !feed->is_unfit[entity->inputs[i].slot];
+        hash = 31 * hash + (uint32_t)examination->fingerprint.hash;
+    }
+    return is_fit ? (struct schema_version){table->output_hash, database | hash | 1}
+                  : (struct schema_version){0};
 }
 
 /* A new scope has other checkpoints, and perhaps another log. */
@@ -92,14 +136,9 @@ static void settle_scope(struct follower *follower)
 /* Works out what the entity's leases should say. */
 static void settle_claim(struct follower *follower, const struct entity *entity, uint64_t database)
 {
-    const struct feed *feed = follower->feed;
-    const struct examination *examination = &feed->examinations[entity->source->index];
     struct sync_state *sync_state = sync_state_at(follower, entity->index);
     struct claim *claim = &follower->claims[entity->index];
-    struct schema_version version = {0};
-    if (examination->is_readable && !feed->is_unfit[entity->index])
-        version = (struct schema_version){entity->table->output_hash,
-                                          database | (uint32_t)examination->fingerprint.hash | 1};
+    struct schema_version version = find_version(follower->feed, entity, database);
     bool is_new = memcmp(&version, &claim->version, sizeof version) != 0;
     int64_t purged_at = sync_state->purged_at;
     bool is_requested = purged_at != claim->purged_at;
@@ -216,25 +255,25 @@ static int64_t find_hindmost(const struct follower *follower, size_t width)
 }
 
 static void publish(struct follower *follower, const struct entity *entity, bool is_at_head,
-                    size_t width)
+                    size_t width, int64_t now)
 {
     const struct feed *feed = follower->feed;
     const struct health *health = feed->backends->health;
-    const struct coverage *coverage = &feed->coverage[entity->source->index];
+    struct coverage coverage = find_coverage(feed, entity, now);
     struct sync_state *sync_state = sync_state_at(follower, entity->index);
     struct schema_version version = follower->claims[entity->index].version;
     enum bypass_reason bypass = find_bypass(feed, entity);
     enum bypass_reason lease_bypass = learn_leases(follower, entity->index, width);
-    if (is_at_head && !bypass && version.table_hash && coverage->complete_at != SYNC_NEVER) {
-        sync_state->followed_at = coverage->complete_at;
-        sync_state->recorded_at = MIN(coverage->complete_at, coverage->verified_at);
+    if (is_at_head && !bypass && version.table_hash && coverage.complete_at != SYNC_NEVER) {
+        sync_state->followed_at = coverage.complete_at;
+        sync_state->recorded_at = MIN(coverage.complete_at, coverage.verified_at);
         response_cache_confirm(health->response_cache, entity->index, version.output_hash,
-                               coverage->complete_at + MIN(health->max_lag, SYNC_UNCONFIRMED_TTL));
+                               coverage.complete_at + MIN(health->max_lag, SYNC_UNCONFIRMED_TTL));
     }
-    if (coverage->is_ttl_only && !sync_state->is_ttl_only && !entity_is_list(entity))
+    if (coverage.is_ttl_only && !sync_state->is_ttl_only && !entity_is_query(entity))
         log_info("%s has no %s, so another program's change shows only when its entry expires",
                  entity->config->name, follower->kind == FEED_NONE ? "feed" : "triggers");
-    sync_state->is_ttl_only = coverage->is_ttl_only;
+    sync_state->is_ttl_only = coverage.is_ttl_only;
     /*
      * A bypass ends only once the flush that the feed has asked for has been followed. A sync does
      * not wait for a bypassed entity, so a bypass also lasts until the feed reaches the last sync.
@@ -287,7 +326,7 @@ bool follow_pass(struct follower *follower)
     int64_t hindmost = find_hindmost(follower, width);
     for (size_t i = 0; i < feed->entities->count; i++) {
         health->sync_states[i].is_behind = health->sync_states[i].position > hindmost;
-        publish(follower, &entities[i], is_at_head, width);
+        publish(follower, &entities[i], is_at_head, width, now);
     }
     invalidations_free(&pass.page.invalidations);
     return pass.has_more || feed->has_more;

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cache/load.h"
+#include "cache/versions.h"
 #include "feed/choice.h"
 #include "feed/store.h"
 #include "hmdp/feed/java_scan.h"
@@ -11,14 +13,14 @@
 
 enum extent {
     EXTENT_NOTHING,
-    EXTENT_LISTS, /* an [entity]'s, which are flushed */
+    EXTENT_LISTS, /* the lists and queries that read an [entity], which are flushed */
     EXTENT_ALL,
 };
 
 struct purge {
     struct backends *backends;
     struct entities
-        entities; /* copies of the entity and of those of its lists that are concerned */
+        entities; /* copies of the entity and of those of its readers that are concerned */
     enum extent extent;
     bool scans;
     int64_t now;
@@ -88,9 +90,11 @@ static bool run(struct backends *backends, struct entity *entity, enum extent ex
 {
     struct purge purge = {
         backends, {.items = NEW(struct entity, CONFIG_MAX_ENTITIES)}, extent, scans, clock_wall()};
-    bool has_lists = extent && !entity_is_list(entity);
-    for (const struct entity *each = entity; each; each = has_lists ? each->next_list : NULL)
-        purge.entities.items[purge.entities.count++] = *each;
+    purge.entities.items[purge.entities.count++] = *entity;
+    for (const struct entity *each = entity;
+         extent && !entity_is_query(entity) && (each = each->next_list);)
+        if (each->index != purge.entities.items[purge.entities.count - 1].index) /* a self-join */
+            purge.entities.items[purge.entities.count++] = *entity_owner(each);
     bool done = run_on_each_primary(&purge);
     for (size_t i = 0; i < purge.entities.count; i++)
         node_move_all_generations(backends->node, backends->health, purge.entities.items[i].index);
@@ -98,12 +102,42 @@ static bool run(struct backends *backends, struct entity *entity, enum extent ex
     return done;
 }
 
+/*
+ * Invalidates the ids' versions, and with them the ids' other pages, orders and spellings. Returns
+ * false if some cannot be named.
+ */
+static bool purge_versions(struct backends *backends, struct entity *entity, const char *const *ids,
+                           size_t count, bool *done)
+{
+    const struct table *table = entity->table;
+    if (!table || !table->input_count)
+        return table || !entity_is_query(entity);
+    struct versions *versions = NEW(struct versions, count);
+    struct versions *pointers[LOAD_MAX_IDS];
+    struct texts names = {0};
+    for (size_t i = 0; i < count; i++)
+        pointers[i] = &versions[i];
+    bool are_named = versions_name(backends, table, ids, pointers, count);
+    for (size_t i = 0; i < count; i++) {
+        are_named &= versions[i].output_hash != 0;
+        for (size_t input = 0; input < versions[i].count; input++)
+            texts_add(&names, span_of(version_id(versions[i].names[input]).text));
+    }
+    *done &=
+        invalidate_by_script(backends, &script_invalidate, entity, names.items, names.count, NULL);
+    texts_free(&names);
+    free(versions);
+    return are_named;
+}
+
 bool purge_ids(struct backends *backends, struct entity *entity, const char *const *ids,
                size_t count, bool *were_hot, bool *logs)
 {
     bool done = invalidate_ids(backends, entity, ids, count, were_hot);
+    enum extent extent =
+        purge_versions(backends, entity, ids, count, &done) ? EXTENT_LISTS : EXTENT_ALL;
     *logs = *logs && record(backends, entity, ids, count);
-    return run(backends, entity, EXTENT_LISTS, false) && done;
+    return run(backends, entity, extent, false) && done;
 }
 
 bool purge_all(struct backends *backends, struct entity *entity, bool scans)

@@ -194,12 +194,12 @@ bool store_invalidate(struct view *view, struct store_step *step)
 }
 
 /* The keys and the values of advance.lua. */
-struct call {
+struct script_call {
     struct texts keys;
     struct texts values;
 };
 
-static void add_pair(struct call *call, struct key key, struct span value)
+static void add_pair(struct script_call *call, struct key key, struct span value)
 {
     add_word(&call->keys, key.text);
     texts_add(&call->values, value);
@@ -207,7 +207,7 @@ static void add_pair(struct call *call, struct key key, struct span value)
 
 /* Adds the dirty leases, and a new token with them. Leaves the view as it is once they are written.
  */
-static void add_leases(struct call *call, struct view *view)
+static void add_leases(struct script_call *call, struct view *view)
 {
     struct buf text = {0};
     for (size_t i = 0; i < view->entities->count; i++) {
@@ -227,7 +227,7 @@ static void add_leases(struct call *call, struct view *view)
     buf_free(&text);
 }
 
-static void add_ids(struct call *call, const struct store_ids *share)
+static void add_ids(struct script_call *call, const struct store_ids *share)
 {
     for (size_t i = 0; i < share->ids.count; i++) {
         struct keys keys;
@@ -238,7 +238,7 @@ static void add_ids(struct call *call, const struct store_ids *share)
     }
 }
 
-static const redisReply *run_script(struct view *view, const struct call *call)
+static const redisReply *run_script(struct view *view, const struct script_call *call)
 {
     size_t count = 3 + call->keys.count + call->values.count;
     const char **words = NEW(const char *, count);
@@ -269,7 +269,7 @@ static void rebuild_hot_ids(struct view *view, struct store_step *step, const re
 
 enum store_result store_commit(struct view *view, struct store_step *step)
 {
-    struct call call = {0};
+    struct script_call call = {0};
     add_pair(&call, token_key(view), buf_span(&view->token));
     add_pair(&call, checkpoint_of(view, view->scope), buf_span(&view->checkpoint));
     add_leases(&call, view);

@@ -21,9 +21,11 @@ static bool has_met_goal(const struct feed *feed, const struct entity *entity)
 {
     const struct sync_state *sync_state = &feed->backends->health->sync_states[entity->index];
     enum bypass_reason bypass = sync_state->bypass;
-    return feed->examinations[entity->source->index].watched_at >= feed->sync_goal &&
-           (bypass && bypass < BYPASS_LAG ? bypass != BYPASS_BACKLOG
-                                          : sync_state->recorded_at >= feed->sync_goal);
+    for (size_t i = 0; i < entity->input_count; i++)
+        if (feed->examinations[entity->inputs[i].source->index].watched_at < feed->sync_goal)
+            return false;
+    return bypass && bypass < BYPASS_LAG ? bypass != BYPASS_BACKLOG
+                                         : sync_state->recorded_at >= feed->sync_goal;
 }
 
 int64_t sync_finish(struct feed *feed, int64_t pause)

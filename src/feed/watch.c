@@ -28,7 +28,7 @@ static void examine(struct feed *feed, struct entity *source, struct fingerprint
     *examination = (struct examination){true,        is_readable, examination->needs_examining,
                                         fingerprint, after,       began};
     for (const struct entity *list = source; (list = list->next_list);)
-        feed->is_unfit[list->index] = !entity_fits_source(list);
+        feed->is_unfit[list->slot] = !entity_fits_source(list);
 }
 
 static bool takes_writes(const struct feed *feed)
@@ -112,6 +112,24 @@ static bool has_fingerprint(const struct examination *examination, struct finger
            examination->fingerprint.created_at == fingerprint.created_at;
 }
 
+/* Describes a query's result again if its inputs have changed, and tells the workers. */
+static void examine_query(struct feed *feed, struct entity *query, int64_t began)
+{
+    struct backends *backends = feed->backends;
+    bool is_readable = true;
+    for (size_t i = 0; i < query->input_count; i++)
+        is_readable &= feed->examinations[query->inputs[i].source->index].is_readable;
+    if (is_readable && !entity_fits_source(query) && !describe_result(backends->db, query)) {
+        if (db_fault(backends->db) == DB_BUSY || db_is_unreachable(db_fault(backends->db)))
+            backends_mysql_failed(backends);
+        else if (!feed->is_unfit[query->slot])
+            log_warning("the query %s cannot run: %s", query->config->name, db_error(backends->db));
+    }
+    feed->is_unfit[query->slot] = is_readable && !entity_fits_source(query);
+    if (entity_fits_source(query))
+        description_share(backends->health, query, query->table, began);
+}
+
 bool watch_run(struct feed *feed)
 {
     struct backends *backends = feed->backends;
@@ -137,5 +155,8 @@ bool watch_run(struct feed *feed)
         if (examination->is_readable && has_fingerprint(examination, fingerprints.tables[i]))
             description_share(backends->health, source, examination->table, began);
     }
+    for (size_t i = 0; i < feed->entities->count && db_fault(backends->db) != DB_DOWN; i++)
+        if (feed->entities->items[i].config->kind == KIND_QUERY)
+            examine_query(feed, &feed->entities->items[i], began);
     return true;
 }

@@ -22,7 +22,7 @@ static bool promote(struct backends *backends, const struct entity *entity, cons
                     (long long)clock_wall() +
                         policy_jitter(config->hot_ttl, config->jitter, random),
                     (long long)policy_promoted_ttl(config, random),
-                    config_is_shared(config) ? JAVA_ENTRY_TRAILER_LENGTH : 0);
+                    id_is_shared(config, due->items[i]) ? JAVA_ENTRY_TRAILER_LENGTH : 0);
     }
     if (!backends_wait(backends))
         return false;

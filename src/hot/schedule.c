@@ -45,6 +45,8 @@ void schedule_refresh(struct backends *backends, const struct entity *entity,
     int64_t time =
         policy_refresh_time(config, is_long ? now + config->hot_ttl : load->entry.expires_at, now,
                             randombytes_random());
+    if (load->entry.until) /* a refresh before :now moves would load the same result */
+        time = MIN(time, load->entry.until);
     if (!config->refresh_ahead) /* the keeper then only checks that a pin's entry exists */
         time = now + MAX(config->hot_ttl, SECOND);
     redis_queue(backends->redis, key.text, "ZADD %s %s %lld %s", key.text, adds ? "CH" : "XX",

@@ -1,5 +1,7 @@
 #include "http/catalog.h"
 
+#include "entity/relation.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <xxhash.h>
@@ -21,7 +23,7 @@ static void set_name(struct item *item)
     for (const char *c = name; *c; c++)
         if (!strchr("-_", *c))
             *end++ = (char)(c == name || strchr("-_", c[-1]) ? toupper((unsigned char)*c) : *c);
-    item->likeness = catalog_likeness(item->name);
+    item->likeness = item->config->is_bare_table ? 0 : catalog_likeness(item->name);
 }
 
 /*
@@ -102,12 +104,12 @@ bool catalog_may_write(const struct catalog *catalog, const struct item *item)
 }
 
 const struct item *catalog_follow(const struct catalog *catalog, const struct item *item,
-                                  const struct relation *relation)
+                                  const struct call *relation)
 {
     const struct item *target = &catalog->items[relation->target];
     struct parts from;
     struct error error;
-    return target->table && table_relate(item->table, relation, target->table, &from, &error)
+    return target->table && relation_bind(item->table, relation, target->table, &from, &error)
                ? target
                : NULL;
 }

@@ -4,13 +4,13 @@
 #include "entity/entity.h"
 #include "http/auth.h"
 
-/* One entity, list or lookup. */
+/* One entity, list, lookup or query. */
 struct item {
     const struct entity_config *config;
     const struct table *table; /* NULL if hidden from this client, or not described */
-    /* The [entity] whose rows the item holds, which may be the item itself. */
+    /* The [entity] whose rows the item holds, or the item itself for that and for a query. */
     const struct item *source;
-    bool is_reached; /* for an [entity]: some route returns its rows, so they need a schema */
+    bool is_reached; /* for a source: some route returns its rows, so they need a schema */
     /* Such as "FilmActor": letters and digits, starting with a letter, and unique ignoring case. */
     char name[CONFIG_MAX_NAME + sizeof "N01234567"];
     uint64_t likeness; /* catalog_likeness of the name before any suffix */
@@ -48,7 +48,7 @@ bool catalog_may_write(const struct catalog *catalog, const struct item *item);
  * `item->table` must not be NULL.
  */
 const struct item *catalog_follow(const struct catalog *catalog, const struct item *item,
-                                  const struct relation *relation);
+                                  const struct call *relation);
 
 /* A hash that is equal for names that a code generator may merge, such as a_b, a-b and aB. */
 uint64_t catalog_likeness(const char *name);

@@ -9,10 +9,13 @@
  */
 #include "http/compound.h"
 
+#include "base/etag.h"
 #include "base/json.h"
+#include "entity/relation.h"
 #include "entity/row.h"
 #include "http/auth.h"
 #include "http/described.h"
+#include "http/flatten.h"
 #include "http/include.h"
 #include "http/reply.h"
 #include "http/rows.h"
@@ -30,7 +33,8 @@ struct part {
     size_t at;      /* the offset of its rows in `compound->text` */
     size_t length;
     size_t count;
-    bool has_more; /* it is a list with rows past its limit */
+    bool has_more; /* it is a list with rows past its page */
+    size_t total;
 };
 
 struct level {
@@ -43,11 +47,15 @@ struct compound {
     struct request *request;
     bool is_batch;
     bool reports_more;
-    size_t offset; /* `offset` and `size` select the page of a list at the root */
-    size_t size;
-    bool is_direct; /* the root's page is read from MySQL, not from the cached list */
+    bool takes_defaults; /* the request has no `include` */
+    /*
+     * The page that the root asks for. It is cut from the first `limit` rows, which the pages among
+     * those share, unless `is_exact`: the root's id then names that very page.
+     */
+    size_t current, size;
+    bool is_exact;
     bool rereads_root;
-    bool has_more;
+    struct paging paging;
 
     struct texts ids;
     struct buf text;
@@ -67,47 +75,65 @@ static void advance(struct compound *compound);
 
 static struct rows rows_of(const struct compound *compound, const struct part *part)
 {
-    return (struct rows){
-        {buf_span(&compound->text).data + part->at, part->length}, part->count, false};
+    return (struct rows){{buf_span(&compound->text).data + part->at, part->length},
+                         .count = part->count};
 }
 
-/* Makes `advance` read the root again, selecting only the requested page from MySQL. */
-static void go_direct(struct compound *compound)
+/* Returns the root's id with these of `given` that are set, or NULL after a refusal. */
+static const char *amend_id(struct compound *compound, const char *id,
+                            const struct arguments *given)
 {
-    compound->is_direct = true;
-    compound->rereads_root = true;
-}
-
-/*
- * Picks the rows of a read's result that the part shows. If the requested page reaches past the
- * cached rows, it switches to a direct read and returns no rows.
- */
-static struct rows choose_rows(struct compound *compound, const struct part *part,
-                               struct span value)
-{
-    const struct entity_config *config = part->branch->entity->config;
-    if (config->kind == KIND_ENTITY)
-        return (struct rows){value, value.length > 0, false};
-    if (config->kind == KIND_LOOKUP || part->branch->depth || compound->is_batch)
-        return row_read_list(value, (size_t)config->limit);
-
-    struct rows rows =
-        row_read_list(value, compound->is_direct ? compound->size : (size_t)config->limit);
-    size_t skipped = compound->is_direct ? 0 : compound->offset;
-    if (rows.has_more && skipped + compound->size > rows.count) {
-        go_direct(compound);
-        return (struct rows){.text = SPAN("")};
+    const struct table *table = compound->include.branches->table;
+    struct arguments arguments = {0};
+    struct buf amended = {0};
+    bool valid = !id || arguments_read(&arguments, table, span_of(id), true, &compound->error);
+    for (size_t i = 0; valid && i < table->params.count; i++) {
+        if (given->values[i].data && arguments.values[i].data)
+            valid = failure(&compound->error, "the parameter %s is given twice",
+                            table->params.columns[i]->name);
+        else if (given->values[i].data)
+            arguments.values[i] = given->values[i];
     }
-    for (; skipped && rows.count; skipped--)
-        row_take(&rows);
-    compound->has_more = rows.has_more || rows.count > compound->size;
-    if (rows.count <= compound->size)
-        return rows;
-    struct rows rest = rows;
-    for (rows.count = 0; rows.count < compound->size; rows.count++)
+    arguments.sort = given->sort ? given->sort : arguments.sort;
+    arguments.current = compound->is_exact ? compound->current : arguments.current;
+    arguments.size = compound->is_exact ? compound->size : arguments.size;
+    valid = valid && arguments_to_id(&amended, table, &arguments, &compound->error) == ID_MADE;
+    id = valid ? texts_add(&compound->ids, buf_span(&amended)) : NULL;
+    compound->refusal = valid ? compound->refusal : STATUS_BAD_REQUEST;
+    arguments_free(&arguments);
+    buf_free(&amended);
+    return id;
+}
+
+/* Makes `advance` read the root again, by the id of its exact page. */
+static void reread_page(struct compound *compound, struct part *root)
+{
+    compound->is_exact = compound->rereads_root = true;
+    root->id = amend_id(compound, root->id, &(struct arguments){0});
+}
+
+static bool is_cut(const struct compound *compound)
+{
+    return !compound->depth && !compound->is_batch && !compound->is_exact &&
+           config_has_pages(compound->request->entity->config);
+}
+
+/* Cuts the root's page from its first rows. Returns false if the page reaches past them. */
+static bool cut_page(const struct compound *compound, struct rows *rows)
+{
+    size_t skipped = (compound->current - 1) * compound->size;
+    if (rows->has_more && skipped + compound->size > rows->count)
+        return false;
+    for (; skipped && rows->count; skipped--)
+        row_take(rows);
+    if (rows->count <= compound->size)
+        return true;
+    struct rows rest = *rows;
+    for (rows->count = 0; rows->count < compound->size; rows->count++)
         row_take(&rest);
-    rows.text.length -= rest.text.length + strlen(",");
-    return rows;
+    rows->text.length -= rest.text.length + strlen(",");
+    rows->has_more = true;
+    return true;
 }
 
 /* Accounts for memory about to be used. Past ALL_COMPOUNDS_BYTES, sets a refusal and fails. */
@@ -141,8 +167,9 @@ static void keep_rows(struct compound *compound, struct part *part, struct rows 
         part->at = compound->text.length;
         part->length = rows.text.length;
         part->count = rows.count;
-        part->has_more = rows.has_more && part->branch->entity->config->kind == KIND_LIST;
-        compound->has_more |= part->has_more && compound->is_batch && !part->branch->depth;
+        part->has_more = rows.has_more;
+        part->total = rows.total;
+        compound->paging.has_more |= rows.has_more && compound->reports_more && !compound->depth;
         buf_add(&compound->text, rows.text);
     }
 }
@@ -156,17 +183,23 @@ static void on_part_read(struct reader *reader, const struct read_result *result
 {
     struct part *part = CONTAINER_OF(reader, struct part, reader);
     struct compound *compound = part->compound;
-    if (result->kind == READ_TOO_LARGE && !compound->depth && !compound->is_batch &&
-        !compound->is_direct && compound->size < (size_t)part->branch->entity->config->limit) {
-        go_direct(compound);
+    const struct entity *entity = part->branch->entity;
+    struct rows rows = entity_is_query(entity)
+                           ? row_read_list(result->row.data ? result->row : SPAN(""))
+                           : (struct rows){result->row, .count = result->row.length > 0};
+    if (is_cut(compound) &&
+        (result->kind == READ_TOO_LARGE
+             ? compound->size < (size_t)entity->config->limit || compound->current > 1
+             : !cut_page(compound, &rows))) {
+        reread_page(compound, part);
     } else if (result->kind > READ_NO_ROW) {
         compound->result.kind = result->kind;
         compound->request->entity = part->branch->entity;
     } else if (!compound->refusal) {
         compound->result.source = MAX(compound->result.source, result->source);
         compound->result.may_be_stale |= result->may_be_stale;
-        responses_note_part(compound->request, part->branch->entity, part->id, result);
-        keep_rows(compound, part, choose_rows(compound, part, result->row));
+        responses_note_part(compound->request, entity, result);
+        keep_rows(compound, part, rows);
     }
     /*
      * Continue on a later turn of the loop, because a reader's callback must not call query_by_id:
@@ -177,39 +210,16 @@ static void on_part_read(struct reader *reader, const struct read_result *result
         abort();
 }
 
-/* A page of a list that is read from MySQL. */
-struct window {
-    size_t offset;
-    size_t size;
-    char id[ID_MAX_BYTES + 1];
-};
-
-static bool run_window(struct db *db, const struct table *table, struct span question,
-                       struct selected *list)
-{
-    const struct window *window = (const void *)question.data;
-    list->id = window->id;
-    return select_page(db, table, list, window->offset, window->size);
-}
-
+/* A query with no SQL needs neither backend. */
 static void read_part(struct compound *compound, struct part *part)
 {
-    struct worker *worker = compound->request->worker;
-    struct entity *entity = part->branch->entity;
-    part->reader = (struct reader){on_part_read, .is_part = compound->depth || compound->is_batch};
-    compound->pending++;
-    if (compound->depth || !compound->is_direct) {
-        query_by_id(worker, entity, part->id, &part->reader);
+    if (config_is_empty_query(part->branch->entity->config)) {
+        keep_rows(compound, part, (struct rows){SPAN("{}"), .count = 1});
         return;
     }
-    struct window window = {compound->offset, .size = compound->size};
-    size_t length = (size_t)(stpcpy(window.id, part->id) + 1 - (char *)&window);
-    bool is_deep = compound->offset + compound->size > (size_t)entity->config->limit;
-    direct_ask(
-        worker,
-        &(struct direct){
-            is_deep ? LANE_PAGE : LANE_LIST, entity, run_window, {(const char *)&window, length}},
-        &part->reader);
+    part->reader = (struct reader){on_part_read, .is_part = compound->depth || compound->is_batch};
+    compound->pending++;
+    query_by_id(compound->request->worker, part->branch->entity, part->id, &part->reader);
 }
 
 /*
@@ -227,17 +237,21 @@ static bool read_level(struct compound *compound)
 }
 
 /* Returns the id that the branch's relation leads to from `row`, or NULL. `id` is scratch space. */
-static const char *relate(struct compound *compound, const struct branch *branch, struct span row,
-                          struct buf *id)
+static const char *relate(struct compound *compound, const struct part *parent,
+                          const struct branch *branch, struct span row, struct buf *id)
 {
-    struct span values[COLUMNS_MAX_PARTS];
+    struct arguments own = {0};
     struct error error;
-    row_find_values(row, &branch->from, values);
-    enum id_result result = id_from_json(id, branch->table, &branch->from, values, &error);
+    enum id_result result = relation_passes_parameters(branch->relation) &&
+                                    !arguments_of_id(&own, parent->branch->table, parent->id)
+                                ? ID_INVALID
+                                : relation_follow(id, branch->relation, branch->table,
+                                                  &branch->from, row, &own, &error);
+    arguments_free(&own);
     if (result == ID_TOO_LONG) {
         compound->refusal = STATUS_BAD_REQUEST;
         failure(&compound->error, "include: for the relation %s of a row, %s",
-                branch->relation->field, error.text);
+                branch->relation->label, error.text);
     }
     return result == ID_MADE && reserve_memory(compound, id->length)
                ? texts_add(&compound->ids, buf_span(id))
@@ -270,33 +284,53 @@ static bool descend(struct compound *compound)
             struct span row = row_take(&rows);
             for (const struct branch *child = part->branch->first_child; child; child = child->next)
                 next->parts[next->count++] = (struct part){
-                    .compound = compound, child, .id = relate(compound, child, row, &id)};
+                    .compound = compound, child, .id = relate(compound, part, child, row, &id)};
         }
     }
     buf_free(&id);
     return true;
 }
 
+static const struct part *write_part(struct compound *compound, size_t depth, struct buf *out);
+
+/* Appends a relation's fields to the open row that starts at `row_start`. A label needs no escapes.
+ */
+static void write_relation(struct compound *compound, const struct branch *child, size_t row_start,
+                           struct buf *out)
+{
+    const char *label = child->relation->label;
+    if (child->relation->is_flat) {
+        struct buf related = {0};
+        write_part(compound, child->depth, &related);
+        flatten_add(out, row_start, child->parent, buf_span(&related));
+        buf_free(&related);
+        return;
+    }
+    json_add(out, JSON_UNNAMED, SPAN("\""));
+    buf_add(out, span_of(label));
+    buf_add(out, SPAN("\":"));
+    const struct part *part = write_part(compound, child->depth, out);
+    if (child->entity->config->total)
+        buf_printf(out, ",\"%s" RELATION_TOTAL "\":%zu", label, part->total);
+    if (part->has_more)
+        buf_printf(out, ",\"%s" RELATION_MORE "\":true", label);
+}
+
 /* Appends the next part of a level as a value, with the parts of the levels below in its rows. */
 static const struct part *write_part(struct compound *compound, size_t depth, struct buf *out)
 {
     const struct part *part = &compound->levels[depth].parts[compound->levels[depth].written++];
-    bool is_array = part->branch->entity->config->kind == KIND_LIST;
+    bool is_array = config_has_pages(part->branch->entity->config);
     struct rows rows = rows_of(compound, part);
     buf_add(out, is_array ? SPAN("[") : rows.count ? SPAN("") : SPAN("null"));
     if (!part->branch->first_child)
         buf_add(out, rows.text);
     while (part->branch->first_child && rows.count) {
         struct span row = row_take(&rows);
+        size_t row_start = out->length;
         buf_add(out, (struct span){row.data, row.length - strlen("}")});
-        for (const struct branch *child = part->branch->first_child; child; child = child->next) {
-            /* A relation's field needs no escapes. */
-            json_add(out, JSON_UNNAMED, SPAN("\""));
-            buf_add(out, span_of(child->relation->field));
-            buf_add(out, SPAN("\":"));
-            if (write_part(compound, depth + 1, out)->has_more)
-                buf_printf(out, ",\"%s" TABLE_MORE "\":true", child->relation->field);
-        }
+        for (const struct branch *child = part->branch->first_child; child; child = child->next)
+            write_relation(compound, child, row_start, out);
         buf_add(out, rows.count ? SPAN("},") : SPAN("}"));
     }
     buf_add(out, is_array ? SPAN("]") : SPAN(""));
@@ -311,6 +345,18 @@ static void compound_free(struct compound *compound, struct worker *worker)
     texts_free(&compound->ids);
     buf_free(&compound->text);
     free(compound);
+}
+
+static void describe_root(struct compound *compound, const struct part *root)
+{
+    const struct entity_config *config = root->branch->entity->config;
+    if (compound->is_batch)
+        return;
+    compound->paging.has_total = config->total;
+    compound->paging.total = root->total;
+    if (config->writable && compound->takes_defaults && config->includes_by_default)
+        compound->result.hash =
+            etag_join(row_hash(rows_of(compound, root).text), row_hash(compound->result.row));
 }
 
 static void finish(struct compound *compound)
@@ -329,11 +375,12 @@ static void finish(struct compound *compound)
         compound->result.row = buf_span(&data);
         if (span_equals(compound->result.row, SPAN("null")))
             compound->result.kind = READ_NO_ROW;
+        describe_root(compound, &compound->levels->parts[0]);
     }
     if (compound->refusal)
         reply_failure(request, compound->refusal, SPAN(""), compound->error.text);
     else
-        rows_reply(request, &compound->result, compound->has_more && compound->reports_more);
+        rows_reply(request, &compound->result, compound->paging);
     buf_free(&data);
     compound_free(compound, worker);
 }
@@ -361,53 +408,72 @@ static struct compound *compound_new(struct request *request)
     return compound;
 }
 
-/* Starts to read the root level, which has a part for each of `compound->ids`. */
-static void start(struct compound *compound)
+/*
+ * Starts to read the root level, which has a part for each of `ids`, or one for `given` alone if
+ * there are none.
+ */
+static void start(struct compound *compound, const char *const *ids, size_t count,
+                  const struct arguments *given, bool amends)
 {
     const struct entity *entity = compound->request->entity;
     struct level *level = &compound->levels[0];
-    level->parts = NEW(struct part, compound->ids.count);
-    for (; level->count < compound->ids.count; level->count++)
-        level->parts[level->count] = (struct part){.compound = compound,
-                                                   compound->include.branches,
-                                                   .id = compound->ids.items[level->count]};
-    /* If the list cannot be cached, loading all of it would be a waste. Select only the page. */
-    compound->is_direct = entity->config->kind == KIND_LIST && !compound->is_batch &&
-                          compound->request->worker->health->sync_states[entity->index].bypass ==
-                              BYPASS_LIST_TRIGGERS;
+    compound->current = MAX(given->current, 1);
+    compound->size = given->size ? given->size : (size_t)entity->config->limit;
+    /* If the result cannot be cached, loading all of its first rows would be a waste. */
+    compound->is_exact =
+        is_cut(compound) && (entity->config->is_search ||
+                             compound->request->worker->health->sync_states[entity->index].bypass ==
+                                 BYPASS_LIST_TRIGGERS);
+    level->parts = NEW(struct part, count);
+    for (; level->count < MAX(count, 1); level->count++) {
+        const char *id = count ? ids[level->count] : NULL;
+        level->parts[level->count] = (struct part){
+            .compound = compound,
+            compound->include.branches,
+            .id = !id || amends || compound->is_exact ? amend_id(compound, id, given)
+                                                      : texts_add(&compound->ids, span_of(id))};
+    }
     if (read_level(compound))
         advance(compound);
 }
 
-static bool check_window(struct compound *compound, const struct parameters *parameters,
-                         struct error *error)
+static bool check_page(const struct compound *compound, const struct parameters *parameters,
+                       struct error *error)
 {
     const struct entity_config *config = compound->request->entity->config;
-    compound->size = parameters->size ? parameters->size : (size_t)config->limit;
-    compound->offset = (MAX(parameters->current, 1) - 1) * compound->size;
+    const struct arguments *arguments = &parameters->arguments;
     if (compound->is_batch && !parameters->ids.count)
         return failure(error, "the id is missing: ask for /%s/{id}, or for /%s?id=...&id=...",
                        config->name, config->name);
-    if (compound->is_batch && (parameters->current || parameters->size))
+    if (compound->is_batch && (arguments->current || arguments->size))
         return failure(error, "current and size are for one list, not for a batch");
-    return compound->offset + compound->size <= COMPOUND_MAX_OFFSET ||
-           failure(error, "current is too high: a list can be read up to its row %d",
-                   COMPOUND_MAX_OFFSET);
+    return arguments_check_page(config, arguments, error);
+}
+
+static bool read_parameters(struct compound *compound, struct parameters *parameters, bool has_id)
+{
+    const struct request *request = compound->request;
+    const struct table *table = request->entity->table;
+    if (!url_read_query(parameters, table, request->query, !has_id && table->id.count,
+                        &compound->error))
+        return false;
+    compound->is_batch = !has_id && (table->config->kind != KIND_QUERY || parameters->ids.count);
+    compound->takes_defaults = !parameters->has_include;
+    return check_page(compound, parameters, &compound->error);
 }
 
 /*
  * Parses and authorizes the request. After false, the request has been refused or will be routed
  * again, and the caller must not use it.
  */
-static bool admit(struct compound *compound, struct parameters *parameters)
+static bool admit(struct compound *compound, struct parameters *parameters, bool has_id)
 {
     struct request *request = compound->request;
     struct include *include = &compound->include;
-    if (!url_read_query(parameters, request->entity->table, request->query, compound->is_batch,
-                        &compound->error) ||
-        !check_window(compound, parameters, &compound->error) ||
+    if (!read_parameters(compound, parameters, has_id) ||
         !include_parse(include, request->worker->entities, request->entity,
-                       buf_span(&parameters->include), &compound->error)) {
+                       (struct span){parameters->include.data, parameters->include.length},
+                       &compound->error)) {
         reply_failure(request, STATUS_BAD_REQUEST, SPAN(""), compound->error.text);
         return false;
     }
@@ -426,26 +492,21 @@ void compound_respond(struct request *request, bool has_id)
     struct worker *worker = request->worker;
     struct parameters parameters = {0};
     struct compound *compound = compound_new(request);
-    compound->is_batch = !has_id;
     compound->reports_more = true;
-    if (admit(compound, &parameters)) {
-        compound->ids = parameters.ids;
-        parameters.ids = (struct texts){0};
-        if (has_id)
-            texts_add(&compound->ids, buf_span(&request->id));
-        start(compound);
+    if (admit(compound, &parameters, has_id)) {
+        const char *id = has_id ? buf_text(&request->id) : NULL;
+        start(compound, has_id ? &id : parameters.ids.items, has_id ? 1 : parameters.ids.count,
+              &parameters.arguments, parameters.given || parameters.arguments.sort);
     } else {
         compound_free(compound, worker);
     }
     url_free(&parameters);
 }
 
-void compound_respond_rows(struct request *request, size_t offset, size_t size)
+void compound_respond_rows(struct request *request, const struct arguments *arguments)
 {
     struct compound *compound = compound_new(request);
-    compound->offset = offset;
-    compound->size = size;
-    compound->include.branches[0] = (struct branch){.entity = request->entity};
-    texts_add(&compound->ids, buf_span(&request->id));
-    start(compound);
+    compound->include.branches[0] =
+        (struct branch){request->entity, .table = request->entity->table};
+    start(compound, NULL, 0, arguments, true);
 }

@@ -17,7 +17,7 @@ static void on_described(struct job *job)
     else
         rows_reply(request,
                    &(struct read_result){.kind = job->has_run ? READ_UNAVAILABLE : READ_OVERLOADED},
-                   false);
+                   (struct paging){0});
 }
 
 bool described_or_later(struct request *request, struct entity *entity)

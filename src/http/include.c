@@ -1,19 +1,22 @@
 #include "http/include.h"
 
-static const struct relation *find_relation(const struct entities *entities,
-                                            const struct entity *entity, struct span field,
-                                            struct error *error)
+#include "config/relations.h"
+#include "entity/relation.h"
+
+static const struct call *find_relation(const struct entities *entities,
+                                        const struct entity *entity, struct span field,
+                                        struct error *error)
 {
-    const struct relations *relations = &entity->config->relations;
-    for (size_t i = 0; i < relations->count; i++)
-        if (span_equals(field, span_of(relations->items[i].field)))
-            return &relations->items[i];
+    const struct calls *relations = &entity->config->relations;
+    const struct call *found = relations_find(entity->config, field);
+    if (found)
+        return found;
     failure(error, "include: %s has no relation \"%.*s\"", entity->config->name,
             (int)MIN(field.length, 64), field.data);
     const char *separator = "; it has";
     for (size_t i = 0; entity->config->readers == READERS_ANYONE && i < relations->count; i++) {
         if (entities->items[relations->items[i].target].config->readers == READERS_ANYONE) {
-            failure(error, "%s%s %s", error->text, separator, relations->items[i].field);
+            failure(error, "%s%s %s", error->text, separator, relations->items[i].label);
             separator = ",";
         }
     }
@@ -24,7 +27,7 @@ static const struct relation *find_relation(const struct entities *entities,
 static struct branch *grow(struct include *include, const struct entities *entities,
                            struct branch *parent, struct span field, struct error *error)
 {
-    const struct relation *relation = find_relation(entities, parent->entity, field, error);
+    const struct call *relation = find_relation(entities, parent->entity, field, error);
     if (!relation)
         return NULL;
     struct branch **link = &parent->first_child;
@@ -40,8 +43,46 @@ static struct branch *grow(struct include *include, const struct entities *entit
                 INCLUDE_MAX_RELATIONS);
     else
         *(*link = &include->branches[include->count++]) = (struct branch){
-            &entities->items[relation->target], relation, .depth = parent->depth + 1};
+            &entities->items[relation->target], relation, parent, .depth = parent->depth + 1};
     return *link;
+}
+
+static bool grow_paths(struct include *include, const struct entities *entities,
+                       struct branch *start, struct span text, struct error *error)
+{
+    while (text.length) {
+        span_take_any(&text, " +");
+        struct span path = span_trim(span_cut(&text, ','));
+        for (struct branch *branch = start; path.length;)
+            if (!(branch = grow(include, entities, branch, span_cut(&path, '.'), error)))
+                return false;
+    }
+    return true;
+}
+
+static bool is_in_cycle(const struct branch *branch)
+{
+    for (const struct branch *above = branch->parent; above; above = above->parent)
+        if (above->entity == branch->entity)
+            return true;
+    return false;
+}
+
+/* With no `include` setting, the default is the flattened relations. */
+static bool grow_defaults(struct include *include, const struct entities *entities,
+                          struct branch *branch, struct error *error)
+{
+    const struct entity_config *config = branch->entity->config;
+    if (branch->first_child || !config->includes_by_default || is_in_cycle(branch))
+        return true;
+    if (config_default_include(config))
+        return grow_paths(include, entities, branch, span_of(config_default_include(config)),
+                          error);
+    for (const struct call *each = config->relations.items;
+         each < config->relations.items + config->relations.count; each++)
+        if (each->is_flat && !grow(include, entities, branch, span_of(each->label), error))
+            return false;
+    return true;
 }
 
 bool include_parse(struct include *include, const struct entities *entities, struct entity *root,
@@ -49,14 +90,10 @@ bool include_parse(struct include *include, const struct entities *entities, str
 {
     include->branches[0] = (struct branch){.entity = root};
     include->count = 1;
-    while (text.length) {
-        span_take_any(&text, " +");
-        struct span path = span_trim(span_cut(&text, ','));
-        for (struct branch *branch = include->branches; path.length;)
-            if (!(branch = grow(include, entities, branch, span_cut(&path, '.'), error)))
-                return false;
-    }
-    return true;
+    bool valid = grow_paths(include, entities, include->branches, text, error);
+    for (size_t i = text.data ? 1 : 0; valid && i < include->count; i++)
+        valid = grow_defaults(include, entities, &include->branches[i], error);
+    return valid;
 }
 
 bool include_bind(struct include *include, struct error *error)
@@ -66,7 +103,7 @@ bool include_bind(struct include *include, struct error *error)
     for (struct branch *parent = include->branches; parent < include->branches + include->count;
          parent++)
         for (struct branch *child = parent->first_child; child; child = child->next)
-            if (!table_relate(parent->table, child->relation, child->table, &child->from, error))
+            if (!relation_bind(parent->table, child->relation, child->table, &child->from, error))
                 return false;
     return true;
 }

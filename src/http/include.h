@@ -8,7 +8,8 @@
 
 struct branch {
     struct entity *entity;
-    const struct relation *relation; /* NULL for the root */
+    const struct call *relation; /* NULL for the root */
+    const struct branch *parent;
     size_t depth;
     struct branch *first_child; /* in the order asked */
     struct branch *next;
@@ -24,8 +25,9 @@ struct include {
 
 /*
  * Builds the tree from `text`: paths of relations joined by dots, with commas between paths. A
- * repeated relation shares one branch. `include` need not be initialized, and holds nothing to
- * free.
+ * repeated relation shares one branch. If `text` has no data, the root gets its default includes,
+ * and so does each branch at which a path ends, unless it has its own entity above it. `include`
+ * need not be initialized, and holds nothing to free.
  *
  * Returns false with `error` for an unknown relation, or past a limit above. The error suggests no
  * relation that needs a token. The caller has to authorize each branch.

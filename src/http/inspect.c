@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "cache/policy.h"
+#include "cache/versions.h"
 #include "entity/row.h"
 #include "hot/schedule.h"
 #include "worker/query.h"
@@ -53,13 +53,13 @@ static bool rank(struct backends *backends, const struct entity *entity, struct 
 struct found {
     struct fetch fetch;
     struct entry entry;
+    struct versions versions;
 };
 
 static void on_found(struct fetch *fetch, const redisReply *entries)
 {
     if (entries)
-        policy_choose_entry(&CONTAINER_OF(fetch, struct found, fetch)->entry, fetch->table,
-                            fetch->id, entries, fetch->epoch);
+        fetch_choose_entry(fetch, entries, &CONTAINER_OF(fetch, struct found, fetch)->entry);
 }
 
 static void queue_entry(struct backends *backends, const struct entity *entity, const char *id,
@@ -67,8 +67,17 @@ static void queue_entry(struct backends *backends, const struct entity *entity, 
 {
     struct redis *redis = backends->redis;
     struct keys keys;
+    const struct table *table = entity->table;
     keys_for(&keys, entity->config, id);
-    found->fetch = (struct fetch){backends->node,  backends->health, entity, entity->table, id,
+    versions_name(backends, table, &id, &(struct versions *){&found->versions},
+                  id_has_versions(entity->config, id));
+    bool has_versions = id_has_versions(entity->config, id) && found->versions.output_hash;
+    found->fetch = (struct fetch){backends->node,
+                                  backends->health,
+                                  entity,
+                                  table,
+                                  id,
+                                  has_versions ? &found->versions : NULL,
                                   .done = on_found};
     fetch_start(&found->fetch, redis,
                 redis_line(redis, topology_owner(redis_topology(redis), keys.hot)), &keys);
@@ -85,13 +94,13 @@ static void add_entry(struct buf *out, const struct entity *entity, const struct
                                          [ENTRY_ROW] = "row"};
     json_add_string(out, JSON_NAME("state"), span_of(states[entry->state]));
     if (entry_is_hit(entry) && entry->expires_at)
-        json_add_integer(out, JSON_NAME("expiresIn"), entry->expires_at - clock_wall());
+        json_add_integer(out, JSON_NAME("expiresIn"), entry_expiry(entry) - clock_wall());
     if (!with_row || entry->state != ENTRY_ROW)
         return;
     struct span value = buf_span(&entry->row);
-    bool is_array = entity->config->kind == KIND_LIST;
+    bool is_array = config_has_pages(entity->config);
     json_add(out, JSON_NAME("row"), is_array ? SPAN("[") : SPAN(""));
-    buf_add(out, entity_is_list(entity) ? row_read_list(value, 0).text : value);
+    buf_add(out, entity_is_query(entity) ? row_read_list(value).text : value);
     buf_add(out, is_array ? SPAN("]") : SPAN(""));
 }
 
@@ -140,26 +149,23 @@ static void add_local(struct buf *out, const struct worker *worker, const struct
                       const char *id)
 {
     struct entry entry = {0};
-    struct local_stamp stamp;
-    struct buf copy = {0};
-    struct span row;
-    if (local_get(worker->local, (struct ring_key){entity->space, span_of(id)}, &copy, &stamp,
-                  &row)) {
+    struct buf scratch = {0};
+    struct copy copy;
+    if (query_find_copy(worker, entity, id, &scratch, &copy)) {
         int64_t now = clock_steady();
-        uint64_t generation = query_generation(worker, entity, id);
-        buf_add(&entry.row, row);
-        entry.state = row.length ? ENTRY_ROW : ENTRY_NO_ROW;
-        if (stamp.is_too_large)
+        buf_add(&entry.row, copy.row);
+        entry.state = copy.row.length ? ENTRY_ROW : ENTRY_NO_ROW;
+        if (copy.stamp.is_too_large)
             entry.state = ENTRY_MISSING;
-        else if (stamp.generation != generation)
+        else if (copy.stamp.generation != copy.generation)
             entry.state = ENTRY_INVALIDATED;
-        json_add_integer(out, JSON_NAME("age"), now - stamp.taken_at);
+        json_add_integer(out, JSON_NAME("age"), now - copy.stamp.taken_at);
         json_add_boolean(out, JSON_NAME("current"),
-                         query_is_current(worker, entity, &stamp, generation, now));
+                         query_is_current(worker, entity, &copy.stamp, copy.generation, now));
     }
     add_entry(out, entity, &entry, true);
     buf_free(&entry.row);
-    buf_free(&copy);
+    buf_free(&scratch);
 }
 
 static size_t queue_score(struct backends *backends, const struct entity *entity,

@@ -82,6 +82,26 @@ static void add_entities(struct writer *writer, const struct health *health,
                   health_bypass_reason(health, i, now) != BYPASS_NONE);
 }
 
+static void add_queries(struct writer *writer, const struct health *health,
+                        const struct entities *entities)
+{
+    static const char *const metrics[][2] = {
+        {"query_hits_total", "Reads of a list, lookup or query that the cache has served"},
+        {"query_loads_total", "Its results that were asked of MySQL"},
+        {"query_load_seconds_total", "The time that those loads took"}};
+    for (size_t metric = 0; metric < COUNT_OF(metrics); metric++) {
+        for (size_t i = entities->source_count; i < entities->named_count; i++) {
+            const struct usage *usage = &health->usage[i];
+            double values[] = {(double)usage->hits, (double)usage->loads,
+                               (double)usage->load_micros / 1e6};
+            char label[CONFIG_MAX_NAME + sizeof "query=\"\""];
+            snprintf(label, sizeof label, "query=\"%s\"", entities->items[i].config->name);
+            add_value(writer, "counter", metrics[metric][0], label,
+                      i == entities->source_count ? metrics[metric][1] : "", values[metric]);
+        }
+    }
+}
+
 void metrics_write(struct buf *out, enum metrics_format format, const struct worker *worker)
 {
     const struct health *health = worker->health;
@@ -104,4 +124,5 @@ void metrics_write(struct buf *out, enum metrics_format format, const struct wor
     add_value(&writer, "gauge", "reload_failed", "", "1 while the last reload stands refused",
               worker->node->reloads.is_refused);
     add_entities(&writer, health, worker->entities);
+    add_queries(&writer, health, worker->entities);
 }

@@ -1,5 +1,6 @@
 #include "http/paths.h"
 
+#include "base/json_scan.h"
 #include "http/fragment.h"
 #include "http/include.h"
 #include "http/schemas.h"
@@ -93,7 +94,7 @@ void paths_close_read(struct buf *out, const char *name, const char *suffix)
 
 static void add_include(struct buf *out, const struct catalog *catalog, const struct item *item)
 {
-    const struct relations *relations = &item->config->relations;
+    const struct calls *relations = &item->config->relations;
     bool has_any = false;
     for (size_t i = 0; !has_any && i < relations->count; i++)
         has_any = catalog_follow(catalog, item, &relations->items[i]);
@@ -101,11 +102,39 @@ static void add_include(struct buf *out, const struct catalog *catalog, const st
         fragment_add(out, "{'$ref':'#/components/parameters/Include'}");
 }
 
-static void add_read(struct buf *out, const struct catalog *catalog, const struct item *item)
+/* Declares `sort` and a query's parameters, but the required ones only if they are in no path. */
+static void add_arguments(struct buf *out, const struct item *item, bool has_required)
 {
     const struct entity_config *config = item->config;
-    paths_open_read(out, item, "get", item->name, config->readers == READERS_TOKEN);
-    if (config->kind == KIND_LIST)
+    for (size_t i = 0; i < config->params.count; i++) {
+        const struct param *param = &config->params.items[i];
+        if (!param->is_optional && !has_required)
+            continue;
+        fragment_add(out, "{'name':'%s','in':'query','required':%s", param->name,
+                     param->is_optional ? "false" : "true");
+        json_open(out, JSON_NAME("schema"), "{");
+        schemas_add_type(out, item->table, &item->table->param_columns[i], true);
+        if (param->initial)
+            (param->type <= PARAM_DECIMAL && json_scan_is_number(span_of(param->initial))
+                 ? json_add
+                 : json_add_string)(out, JSON_NAME("default"), span_of(param->initial));
+        json_close(out, "}}");
+    }
+    if (!config->sorts.count)
+        return;
+    fragment_add(out, "{'name':'sort','in':'query','schema':{'type':'string','enum':[");
+    for (size_t i = 0; i < config->sorts.count; i++)
+        json_add_string(out, JSON_UNNAMED, span_of(config->sorts.items[i].name));
+    json_close(out, "]}}");
+}
+
+static void add_read(struct buf *out, const struct catalog *catalog, const struct item *item,
+                     const char *verb, bool has_required)
+{
+    const struct entity_config *config = item->config;
+    paths_open_read(out, item, verb, item->name, config->readers == READERS_TOKEN);
+    add_arguments(out, item, has_required);
+    if (config_has_pages(config))
         fragment_add(out,
                      "{'$ref':'#/components/parameters/Current'},{'name':'size','in':'query',"
                      "'schema':{'type':'integer','minimum':1,'maximum':%d,'default':%d}}",
@@ -131,6 +160,7 @@ static void add_batch(struct buf *out, const struct catalog *catalog, const stru
     else
         schemas_add_type(out, item->table, id->columns[0], true);
     json_close(out, "}}}");
+    add_arguments(out, item, false);
     add_include(out, catalog, item);
     paths_close_read(out, item->name, "Batch");
 }
@@ -166,7 +196,10 @@ void paths_add_item(struct buf *out, const struct catalog *catalog, const struct
     bool is_writable = catalog_may_write(catalog, item);
     fragment_add(out, "'/%s':{", item->config->name);
     if (item->table->id.count) {
-        add_batch(out, catalog, item);
+        if (item->config->kind == KIND_QUERY)
+            add_read(out, catalog, item, "find", true);
+        else
+            add_batch(out, catalog, item);
         if (is_writable) {
             add_write(out, item, "put", "update", "Update");
             add_write(out, item, "post", "create", "New");
@@ -174,7 +207,7 @@ void paths_add_item(struct buf *out, const struct catalog *catalog, const struct
         json_close(out, "}");
         open_keyed_path(out, item);
     }
-    add_read(out, catalog, item);
+    add_read(out, catalog, item, "get", false);
     if (is_writable) {
         add_write(out, item, "patch", "patch", "Patch");
         add_write(out, item, "delete", "delete", NULL);

@@ -92,12 +92,14 @@ static inline struct buf *open_envelope(struct request *request, struct span suc
     return body;
 }
 
-struct span reply_wrap(struct request *request, struct span data, bool has_more)
+struct span reply_wrap(struct request *request, struct span data, struct paging paging)
 {
     struct buf *body = open_envelope(request, SPAN("true"));
     if (data.length)
         json_add(body, JSON_NAME("data"), data);
-    if (has_more)
+    if (paging.has_total)
+        json_add_integer(body, JSON_NAME("total"), (int64_t)paging.total);
+    if (paging.has_more)
         json_add_boolean(body, JSON_NAME("more"), true);
     json_close(body, "}");
     return buf_span(body);
@@ -105,7 +107,7 @@ struct span reply_wrap(struct request *request, struct span data, bool has_more)
 
 void reply_success(struct request *request, struct span headers, struct span data)
 {
-    reply(request, STATUS_OK, headers, REPLY_JSON, reply_wrap(request, data, false));
+    reply(request, STATUS_OK, headers, REPLY_JSON, reply_wrap(request, data, (struct paging){0}));
 }
 
 void reply_failure(struct request *request, enum status status, struct span headers,

@@ -37,12 +37,19 @@ void reply_tagged(struct request *request, struct span tag, struct span headers,
 /* Sends 200 with {"success":true,"data":…}, or {"success":true} if the JSON `data` is empty. */
 void reply_success(struct request *request, struct span headers, struct span data);
 
+/* What stands beside a page's data. All zeros adds nothing. */
+struct paging {
+    bool has_more;
+    bool has_total;
+    size_t total;
+};
+
 /*
- * Builds the body that reply_success would send, with "more":true after the data if `has_more`, and
- * sends nothing. The result is in the worker's buffer, and is valid until the worker builds another
+ * Builds the body that reply_success would send, with "total" and "more" after the data, and sends
+ * nothing. The result is in the worker's buffer, and is valid until the worker builds another
  * envelope, for any request.
  */
-struct span reply_wrap(struct request *request, struct span data, bool has_more);
+struct span reply_wrap(struct request *request, struct span data, struct paging paging);
 
 /* Sends `status` with {"success":false,"errorMsg":"…"}. The message is escaped. */
 void reply_failure(struct request *request, enum status status, struct span headers,

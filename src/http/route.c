@@ -73,8 +73,10 @@ static bool admits_write(struct request *request)
     struct error error;
     if (!request->entity->config->writable) {
         reply_failure(request, STATUS_METHOD_NOT_ALLOWED, ALLOW_READS,
-                      entity_is_list(request->entity)
-                          ? "a list or lookup is read-only; write to its entity"
+                      entity_is_query(request->entity)
+                          ? request->entity->config->kind == KIND_QUERY
+                                ? "a query is read-only; write to an entity"
+                                : "a list or lookup is read-only; write to its entity"
                           : "this entity is read-only: it does not have writable = on");
         return false;
     }
@@ -97,7 +99,8 @@ static void route_row(struct request *request, struct span rest)
     if (is_read(request)) {
         if (!auth_admits_reader(request, request->entity) || !read_id(request, rest, SPAN("")))
             return;
-        if (request->query.length || entity_is_list(request->entity))
+        if (request->query.length || entity_is_query(request->entity) ||
+            request->entity->config->includes_by_default)
             compound_respond(request, true);
         else
             rows_read(request);
@@ -110,14 +113,16 @@ static void route_row(struct request *request, struct span rest)
     }
 }
 
-/* /tea, for a batch or a write; /types, for a list that has no `by` */
+/* /tea, for a batch or a write; /types, for a list that has no `by`; /rating?product=7 */
 static void route_collection(struct request *request)
 {
     const struct entity_config *config = request->entity->config;
     bool is_put = is_method(request, "PUT");
     if (config->kind == KIND_LIST && !config->by.count) {
         route_row(request, SPAN(ID_OF_ALL));
-    } else if (is_read(request) && request->query.length) {
+    } else if (config->kind == KIND_QUERY && !is_read(request)) {
+        refuse_method(request, ALLOW_READS);
+    } else if (is_read(request) && (request->query.length || config->kind == KIND_QUERY)) {
         if (auth_admits_reader(request, request->entity) &&
             described_or_later(request, request->entity))
             compound_respond(request, false);
@@ -154,7 +159,7 @@ static void route_admin_id(struct request *request, struct span rest)
 {
     request->entity = entities_find(request->worker->entities, span_cut(&rest, '/'));
     if (!request->entity) {
-        reply_refusal(request, STATUS_NOT_FOUND, "no entity, list or lookup has that name");
+        reply_refusal(request, STATUS_NOT_FOUND, "no entity, list, lookup or query has that name");
         return;
     }
     if (!described_or_later(request, request->entity))

@@ -26,17 +26,19 @@ static struct span cache_status(const struct read_result *result)
 }
 
 /* nginx's module sends the same headers for a stored response, so keep the two in step. */
-static void reply_row(struct request *request, const struct read_result *result, bool has_more)
+static void reply_row(struct request *request, const struct read_result *result,
+                      struct paging paging)
 {
     char lines[128] = "ETag: ";
-    uint64_t hash = (result->hash ? result->hash : row_hash(result->row)) + has_more;
+    uint64_t hash =
+        (result->hash ? result->hash : row_hash(result->row)) + paging.has_more + 2 * paging.total;
     struct span tag = etag_write(lines + strlen("ETag: "), hash);
     struct span status = cache_status(result);
     char *end =
         mempcpy(stpcpy(lines + strlen("ETag: ") + tag.length, "\r\n"), status.data, status.length);
 
     struct span headers = {lines, (size_t)(end - lines)};
-    struct span body = reply_wrap(request, result->row, has_more);
+    struct span body = reply_wrap(request, result->row, paging);
     responses_store(request, hash, body);
     reply_tagged(request, tag, headers, body);
 }
@@ -46,19 +48,19 @@ static void reply_no_row(struct request *request, struct span headers)
     reply_failure(request, STATUS_NOT_FOUND, headers, request->entity->config->not_found);
 }
 
-void rows_reply(struct request *request, const struct read_result *result, bool has_more)
+void rows_reply(struct request *request, const struct read_result *result, struct paging paging)
 {
     counter_time(COUNT_READ_TIME, request->arrived);
     switch (result->kind) {
     case READ_ROW:
-        reply_row(request, result, has_more);
+        reply_row(request, result, paging);
         break;
     case READ_NO_ROW:
         reply_no_row(request, cache_status(result));
         break;
     case READ_TOO_LARGE:
         reply_refusal(request, STATUS_UNAVAILABLE,
-                      request->entity->config->kind == KIND_LIST
+                      config_has_pages(request->entity->config)
                           ? "the list is larger than %d MiB as JSON; lower its limit, or publish "
                             "fewer columns"
                           : "the row is larger than %d MiB as JSON; publish fewer columns",
@@ -74,6 +76,8 @@ void rows_reply(struct request *request, const struct read_result *result, bool 
         reply_refusal(request, STATUS_UNAVAILABLE,
                       health_is_open(request->worker->health, BREAKER_MYSQL)
                           ? "the database is unavailable, and the cache cannot stand in for it"
+                      : request->entity->config->kind == KIND_QUERY
+                          ? "the query has failed; see the log, or run \"shopcache check\""
                           : "the row could not be read; see the log, or run \"shopcache check\"");
         break;
     }
@@ -82,8 +86,9 @@ void rows_reply(struct request *request, const struct read_result *result, bool 
 static void on_read(struct reader *reader, const struct read_result *result)
 {
     struct request *request = CONTAINER_OF(reader, struct request, reader);
-    responses_note_part(request, request->entity, request->id.data, result);
-    rows_reply(request, result, false);
+    if (result->kind <= READ_NO_ROW)
+        responses_note_part(request, request->entity, result);
+    rows_reply(request, result, (struct paging){0});
 }
 
 void rows_read(struct request *request)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "worker/fastcgi.h"
+#include "http/reply.h"
 
 /* Reads the row of `request->id`, without relations, and responds as rows_reply does. */
 void rows_read(struct request *request);
@@ -20,7 +20,7 @@ void rows_write(struct request *request, enum modify_kind kind);
 /*
  * Responds at once with a read's result. A row is sent with its ETag and Cache-Status, subject to
  * the request's preconditions (304, 412), and is offered to the response cache if
- * responses_note_part has been called. `has_more` adds "more":true. No row gives 404, and a failed
+ * responses_note_part has been called. No row gives 404, and a failed
  * read gives 503.
  */
-void rows_reply(struct request *request, const struct read_result *result, bool has_more);
+void rows_reply(struct request *request, const struct read_result *result, struct paging paging);

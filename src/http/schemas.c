@@ -1,6 +1,8 @@
 #include "http/schemas.h"
 
+#include "entity/relation.h"
 #include "http/fragment.h"
+#include "http/include.h"
 
 #include <float.h>
 
@@ -81,7 +83,7 @@ static void add_column(struct buf *out, const struct table *table, const struct 
 static void add_value(struct buf *out, const struct item *item, bool can_be_null)
 {
     const char *row = item->source->name;
-    if (item->config->kind == KIND_LIST)
+    if (config_has_pages(item->config))
         fragment_add(out, "'type':'array','items':{'$ref':'#/components/schemas/%sRow'}", row);
     else if (can_be_null)
         fragment_add(out,
@@ -92,21 +94,53 @@ static void add_value(struct buf *out, const struct item *item, bool can_be_null
         fragment_add(out, "'$ref':'#/components/schemas/%sRow'", row);
 }
 
-static void add_relations(struct buf *out, const struct catalog *catalog, const struct item *item)
+/* The fields of a row's schema so far. The first of two that have one name wins, as in the row. */
+struct fields {
+    struct buf *out;
+    const struct catalog *catalog;
+    struct texts names;
+};
+
+static bool is_new_field(struct fields *fields, const char *name)
 {
-    const struct relations *relations = &item->config->relations;
-    for (size_t i = 0; i < relations->count; i++) {
-        const struct item *target = catalog_follow(catalog, item, &relations->items[i]);
-        if (!target)
-            continue;
-        fragment_add(out, "'%s':{", relations->items[i].field);
-        add_value(out, target, true);
-        json_close(out, "}");
-        if (target->config->kind == KIND_LIST)
-            fragment_add(out,
-                         "'%s" TABLE_MORE
-                         "':{'type':'boolean','description':'True if rows were left out'}",
-                         relations->items[i].field);
+    for (size_t i = 0; i < fields->names.count; i++)
+        if (strcmp(fields->names.items[i], name) == 0)
+            return false;
+    return texts_add(&fields->names, span_of(name));
+}
+
+static void add_relation(struct buf *out, const struct item *target, const char *label)
+{
+    fragment_add(out, "'%s':{", label);
+    add_value(out, target, true);
+    json_close(out, "}");
+    if (target->config->total)
+        fragment_add(out, "'%s" RELATION_TOTAL "':{'type':'integer','format':'int64'}", label);
+    if (config_has_pages(target->config))
+        fragment_add(out,
+                     "'%s" RELATION_MORE
+                     "':{'type':'boolean','description':'True if rows were left out'}",
+                     label);
+}
+
+/* `depth` is how many flattened relations lead to the item, whose columns are then added too. */
+static void add_relations(struct fields *fields, const struct item *item, size_t depth)
+{
+    const struct calls *relations = &item->config->relations;
+    for (const struct column *column = item->table->columns;
+         column < item->table->columns + item->table->column_count; column++)
+        if (column->is_published && is_new_field(fields, column->field) && depth)
+            add_column(fields->out, item->table, column, USE_ROW);
+    for (int flat = 0; flat < 2 && depth < INCLUDE_MAX_DEPTH; flat++) {
+        for (const struct call *each = relations->items; each < relations->items + relations->count;
+             each++) {
+            const struct item *target =
+                each->is_flat == flat ? catalog_follow(fields->catalog, item, each) : NULL;
+            if (target && flat)
+                add_relations(fields, target, depth + 1);
+            else if (target && is_new_field(fields, each->label))
+                add_relation(fields->out, target, each->label);
+        }
     }
 }
 
@@ -159,8 +193,10 @@ static void add_row(struct buf *out, const struct catalog *catalog, const struct
     if (use == USE_PATCH)
         json_add_boolean(out, JSON_NAME("additionalProperties"), false);
     open_properties(out, table, use);
+    struct fields fields = {out, .catalog = catalog};
     if (use == USE_ROW)
-        add_relations(out, catalog, item);
+        add_relations(&fields, item, 0);
+    texts_free(&fields.names);
     json_close(out, "}}");
 }
 
@@ -198,15 +234,19 @@ void schemas_add_item(struct buf *out, const struct catalog *catalog, const stru
     }
     schemas_open_envelope(out, item->name, "Answer");
     add_value(out, item, false);
-    schemas_close_envelope(out, catalog, item->config->kind == KIND_LIST);
-    if (!item->table->id.count)
+    if (item->config->total) { /* which leaves its own braces open, in place of those of the data */
+        json_close(out, "}");
+        fragment_add(out, "'total':{'type':'integer','format':'int64'");
+    }
+    schemas_close_envelope(out, catalog, config_has_pages(item->config));
+    if (!item->table->id.count || item->config->kind == KIND_QUERY)
         return;
     schemas_open_envelope(out, item->name, "Batch");
     fragment_add(out, "'type':'array'");
     json_open(out, JSON_NAME("items"), "{");
     add_value(out, item, true);
     json_close(out, "}");
-    schemas_close_envelope(out, catalog, item->config->kind == KIND_LIST);
+    schemas_close_envelope(out, catalog, config_has_pages(item->config));
 }
 
 void schemas_add_shared(struct buf *out, const struct catalog *catalog)

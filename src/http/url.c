@@ -123,15 +123,6 @@ static bool read_id(struct texts *ids, const struct table *table, struct span va
                             has_commas ? "; write several ids as ?id=1&id=2" : "");
 }
 
-static bool read_count(size_t *count, const char *name, struct span value, int64_t most,
-                       struct error *error)
-{
-    uint64_t number = 0;
-    bool valid = span_to_unsigned(value, (uint64_t)most, &number) && number;
-    *count = number;
-    return valid || failure(error, "%s must be a whole number from 1 to %" PRId64, name, most);
-}
-
 /*
  * May an unknown parameter be ignored? The standard dialect refuses it as a possible typo, unless
  * its name starts with _ or utm_.
@@ -146,25 +137,67 @@ static bool may_ignore_parameter(const struct entity_config *config, struct span
                    (int)MIN(name.length, 64), name.data, known);
 }
 
+static bool may_ignore_in_read(const struct table *table, bool takes_ids, struct span name,
+                               struct error *error)
+{
+    const struct entity_config *config = table->config;
+    bool has_pages = config_has_pages(config) && (!takes_ids || config->kind == KIND_QUERY);
+    struct buf known = {0};
+    for (size_t i = 0; i < config->params.count; i++)
+        buf_printf(&known, "%s, ", config->params.items[i].name);
+    buf_printf(&known, "%s%s%sinclude", takes_ids ? "id, " : "", has_pages ? "current, size, " : "",
+               config->sorts.count ? "sort, " : "");
+    bool is_ignored = may_ignore_parameter(config, name, buf_text(&known), error);
+    buf_free(&known);
+    return is_ignored;
+}
+
+/* In a query, + is a space. url_read_query has made room, so the buffer does not move. */
+static bool decode(struct buf *bytes, struct span *value)
+{
+    size_t start = bytes->length;
+    for (bool goes_on = true; goes_on;) {
+        if (!buf_add_decoded(bytes, span_take_until(value, "+")))
+            return false;
+        goes_on = span_take(value, SPAN("+"));
+        buf_add(bytes, goes_on ? SPAN(" ") : SPAN(""));
+    }
+    *value = (struct span){bytes->data + start, bytes->length - start};
+    return true;
+}
+
+static bool read_argument(struct parameters *parameters, const struct param *param, size_t index,
+                          struct span value, struct error *error)
+{
+    if (parameters->given >> index & 1)
+        return failure(error, "the parameter %s is given twice", param->name);
+    if (!value.length && (param->is_optional || param->type != PARAM_TEXT))
+        return true;
+    parameters->given |= 1U << index;
+    parameters->arguments.values[index] = value;
+    return decode(&parameters->arguments.bytes, &parameters->arguments.values[index]) ||
+           failure(error,
+                   "the parameter %s, of type %s, is badly encoded: %% needs two hexadecimal "
+                   "digits after it",
+                   param->name, params_type_names[param->type]);
+}
+
 static bool read_parameter(struct parameters *parameters, const struct table *table, bool takes_ids,
                            struct span name, struct span value, struct error *error)
 {
-    bool is_list = table->config->kind == KIND_LIST;
+    const struct params *params = &table->config->params;
+    size_t index = params_find(params, name);
+    bool is_valid = false;
     /* An empty id is not skipped, or each later row would be one position too early. */
     if (takes_ids && span_equals(name, SPAN("id")))
         return read_id(&parameters->ids, table, value, error);
-    if (is_list && span_equals(name, SPAN("current")))
-        return !value.length ||
-               read_count(&parameters->current, "current", value, INT32_MAX, error);
-    if (is_list && span_equals(name, SPAN("size")))
-        return !value.length ||
-               read_count(&parameters->size, "size", value, table->config->limit, error);
+    if (index < params->count)
+        return read_argument(parameters, &params->items[index], index, value, error);
+    if (arguments_set_page(&parameters->arguments, table, name, value, &is_valid, error))
+        return is_valid;
     if (!span_equals(name, SPAN("include")))
-        return may_ignore_parameter(table->config, name,
-                                    takes_ids ? "id, include"
-                                    : is_list ? "current, size, include"
-                                              : "include",
-                                    error);
+        return may_ignore_in_read(table, takes_ids, name, error);
+    parameters->has_include = true;
     buf_add(&parameters->include, SPAN(","));
     return buf_add_decoded(&parameters->include, value) ||
            failure(error, "include is badly encoded: %% needs two hexadecimal digits after it");
@@ -173,6 +206,8 @@ static bool read_parameter(struct parameters *parameters, const struct table *ta
 bool url_read_query(struct parameters *parameters, const struct table *table, struct span query,
                     bool takes_ids, struct error *error)
 {
+    if (table->config->params.count && query.length)
+        buf_reserve(&parameters->arguments.bytes, 2 * query.length);
     while (query.length) {
         struct span value = span_cut(&query, '&');
         struct span name = span_cut(&value, '=');
@@ -196,4 +231,5 @@ void url_free(struct parameters *parameters)
 {
     texts_free(&parameters->ids);
     buf_free(&parameters->include);
+    arguments_free(&parameters->arguments);
 }

@@ -1,7 +1,7 @@
 /* What a URL says beyond its route: the id in its path, and the parameters of a read. */
 #pragma once
 
-#include "entity/id.h"
+#include "entity/arguments.h"
 
 #define URL_MAX_IDS 200
 
@@ -20,20 +20,22 @@ bool url_hides_dots(struct span raw_uri);
 MUST_CHECK bool url_read_id(struct buf *id, const struct table *table, struct span rest,
                             struct span raw_uri, struct span action, struct error *error);
 
-/* An empty include, current or size counts as absent. All zeros means no parameters. */
+/* An empty value counts as absent, but for `include` and required text. All zeros means none. */
 struct parameters {
-    struct texts ids;   /* of a batch, in the order asked */
+    struct texts ids; /* of a batch, in the order asked */
+    bool has_include;
     struct buf include; /* decoded; several are joined by commas */
-    size_t current;     /* the page of a list, from 1; 0 if it is not given */
-    size_t size;        /* the rows in a page; 0 if it is not given */
+    struct arguments arguments;
+    uint32_t given; /* a bit for each of a query's parameters that the URL has */
 };
 
 /*
  * Parses a read's query string into `parameters`, which must start as zeros. `id` is a known
- * parameter only if `takes_ids`, and `current` and `size` only for a list. Returns false with a
- * message for the client in `error` if a value is invalid, or, in the standard dialect, if a name
- * is unknown and does not start with _ or utm_. More than URL_MAX_IDS ids are refused too. Call
- * url_free whatever the result.
+ * parameter only if `takes_ids`, and `current`, `size` and `sort` only where the table has
+ * those. A query's own parameters are decoded, but not checked. Returns false with a message for
+ * the client in `error` if a value is invalid, or, in the standard dialect, if a name is unknown
+ * and does not start with _ or utm_. More than URL_MAX_IDS ids are refused too. Call url_free
+ * whatever the result.
  */
 MUST_CHECK bool url_read_query(struct parameters *parameters, const struct table *table,
                                struct span query, bool takes_ids, struct error *error);

@@ -9,8 +9,8 @@
  *   4. It stores the row, if it still holds the lock.
  *
  * If a recent write explains the difference, that write's invalidation has deleted the lock by the
- * end of step 3, or has started a new epoch, and the store is refused. Only a store that succeeds
- * counts as a wrong entry.
+ * end of step 3, or has started a new epoch or deleted a version, and nothing is stored. Only a
+ * store that succeeds counts as a wrong entry.
  */
 #include "keeper/audit.h"
 
@@ -75,7 +75,8 @@ static bool compare(struct backends *backends, struct load_batch *batch)
         struct load *load = &batch->loads[i];
         if (load->result == LOAD_UNSTORED) {
             counter_add(COUNT_AUDIT_CHECKED, 1);
-            if (entry_equals(load->fetch.table, &cached[i], &load->entry))
+            if (entry_equals(load->fetch.table, load->id, &cached[i], &load->entry) ||
+                entry_is_expired(cached[i].until, clock_wall() + SECOND))
                 load->result = LOAD_NEEDLESS;
             else
                 has_suspects = true;
@@ -113,7 +114,7 @@ static void on_rechecked(struct fetch *fetch, const redisReply *entries)
 {
     struct load *load = CONTAINER_OF(fetch, struct recheck, fetch)->load;
     if (!entries || fetch->verdict != VERDICT_CURRENT ||
-        fetch->epoch.number != load->fetch.epoch.number)
+        fetch->epoch.number != load->fetch.epoch.number || fetch->proof != load->fetch.proof)
         load->result = LOAD_FAILED;
 }
 
@@ -134,15 +135,19 @@ static bool drop_unconfirmed(struct backends *backends, struct load_batch *batch
         keys_for(&keys, batch->entity->config, load->id);
         rechecks[i] = (struct recheck){load->fetch, load};
         rechecks[i].fetch.done = on_rechecked;
+        rechecks[i].fetch.version_ttl = 0;
         fetch_start(&rechecks[i].fetch, redis,
                     redis_line(redis, topology_owner(redis_topology(redis), keys.lock)), &keys);
     }
     return backends_wait(backends);
 }
 
+/* A query may differ by itself, as GROUP_CONCAT with no order can. So its tables are left alone. */
 static bool flush_table(struct backends *backends, const struct entities *entities,
-                        const struct entity *entity)
+                        struct entity *entity)
 {
+    if (entity->config->kind == KIND_QUERY)
+        return purge_all(backends, entity, false);
     bool done = true;
     for (size_t i = 0; i < entities->source_count; i++)
         if (entity_shares_table(&entities->items[i], entity))
@@ -177,7 +182,7 @@ void audit_step(struct audit_progress *progress, struct backends *backends,
     struct texts ids = {0};
     struct load_batch batch = {entity, .purpose = LOAD_FOR_AUDIT};
     choose(&progress->scan, backends, entity, &ids);
-    load_add(&batch, ids.items, MIN(ids.count, load_room(backends->health, entity)));
+    load_add(&batch, ids.items, MIN(ids.count, load_width(backends->health, entity)));
     load_lock(backends, &batch);
     if (compare(backends, &batch) &&
         !(wait_for_feed(backends, entity) && drop_unconfirmed(backends, &batch)))
@@ -197,7 +202,11 @@ void audit_step(struct audit_progress *progress, struct backends *backends,
             !wrong->entry.lacks_epoch && !backends->health->sync_states[entity->index].is_ttl_only;
         log_seldom("the cached entry of %s %.200s differed from MySQL, and has been repaired%s",
                    entity->config->name, wrong->id,
-                   flushes ? "; the feed has missed a change, so its table is flushed" : "");
+                   !flushes ? ""
+                   : entity->config->kind == KIND_QUERY
+                       ? "; the feed has missed a change, or its SQL can give several results, so "
+                         "it is flushed"
+                       : "; the feed has missed a change, so its table is flushed");
         if (!(flushes ? flush_table(backends, entities, entity) : purge_announce(backends, entity)))
             sync_state_request_flush(&backends->health->sync_states[entity->index]);
         counter_add(COUNT_AUDIT_WRONG, count);

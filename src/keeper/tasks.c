@@ -54,7 +54,7 @@ static const struct {
     enum role thread;
     enum {
         NODE,
-        EACH,   /* entity, list and lookup that is served */
+        EACH,   /* entity, list, lookup and query that is served */
         IN_TURN /* one of those in each period */
     } once_for;
     int64_t period;
@@ -121,8 +121,8 @@ static void probe_redis(const struct turn *turn)
 static void recall_descriptions(const struct turn *turn)
 {
     const struct entities *entities = turn->tasks->entities;
-    for (size_t i = 0; i < entities->source_count && !turn->backends->health->scope; i++)
-        if (!entities->items[i].table)
+    for (size_t i = 0; i < entities->count && !turn->backends->health->scope; i++)
+        if (!entities->items[i].table && entities->items[i].source == &entities->items[i])
             description_recall(turn->backends, &entities->items[i]);
 }
 
@@ -172,7 +172,7 @@ static void refresh_entity(const struct turn *turn)
 
 static void save_description(const struct turn *turn)
 {
-    if (entity_is_list(turn->entity) || turn->state->saved == turn->entity->table)
+    if (turn->entity->source != turn->entity || turn->state->saved == turn->entity->table)
         return;
     turn->state->saved = turn->entity->table;
     description_save(turn->backends, turn->entity);

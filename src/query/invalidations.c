@@ -7,7 +7,7 @@ const char *invalidations_explain(enum cause cause)
         [CAUSE_SCHEMA] = "DDL or TRUNCATE has named its table",
         [CAUSE_STATEMENT] = "the binlog has a statement instead of its rows",
         [CAUSE_CASCADE] = "a foreign key may have cascaded into its table",
-        [CAUSE_ROW] = "a row in the binlog lacks a key or by column, or cannot be decoded",
+        [CAUSE_ROW] = "a changed row lacks a key or by column, or cannot be decoded",
         [CAUSE_SIZE] = "a transaction has changed too many of its rows to invalidate each",
         [CAUSE_OTHER] = "MySQL has crashed, or the binlog has an event that cannot be decoded",
         [CAUSE_UNNAMED] =
@@ -31,25 +31,33 @@ struct invalidation *invalidations_of(struct invalidations *all, size_t entity)
 
 void invalidations_add_id(struct invalidations *all, struct invalidation *share, struct span id)
 {
-    if (share->cause || (share->count && span_equals(id, span_of(share->ids.data + share->last))))
+    for (size_t i = 0; i < MIN(share->count, COUNT_OF(share->latest)); i++)
+        if (span_equals(id, span_of(share->ids.data + share->latest[i])))
+            return;
+    if (share->cause)
         return;
     if (share->count == INVALIDATIONS_MAX_IDS || all->bytes >= INVALIDATIONS_MAX_BYTES) {
         invalidations_add_flush(all, share, CAUSE_SIZE);
         return;
     }
-    share->last = share->ids.length;
-    share->count++;
+    share->latest[share->count++ % COUNT_OF(share->latest)] = share->ids.length;
     buf_add(&share->ids, id);
     buf_add(&share->ids, (struct span){"", 1});
     all->bytes += id.length + 1;
 }
 
-void invalidations_add_flush(struct invalidations *all, struct invalidation *share,
-                             enum cause cause)
+void invalidations_clear_ids(struct invalidations *all, struct invalidation *share)
 {
     all->bytes -= share->ids.length;
     buf_free(&share->ids);
-    *share = (struct invalidation){share->entity, .cause = share->cause ? share->cause : cause};
+    share->count = 0;
+}
+
+void invalidations_add_flush(struct invalidations *all, struct invalidation *share,
+                             enum cause cause)
+{
+    invalidations_clear_ids(all, share);
+    share->cause = share->cause ? share->cause : cause;
 }
 
 void invalidations_free(struct invalidations *all)

@@ -40,7 +40,7 @@ struct invalidations {
         enum cause cause; /* if set, the entity needs a flush, and `ids` is empty */
         struct buf ids;   /* each followed by a NUL; they may repeat */
         size_t count;
-        size_t last; /* where the last id starts */
+        size_t latest[4]; /* where the last few ids start */
     } * items;
     size_t count;
     size_t bytes; /* of the ids */
@@ -50,10 +50,12 @@ struct invalidations {
 struct invalidation *invalidations_of(struct invalidations *all, size_t entity);
 
 /*
- * Copies `id` into `share`, unless that needs a flush or has the same id last. At either limit
- * above, the entity needs a flush for CAUSE_SIZE instead.
+ * Copies `id` into `share`, unless that needs a flush or has the id among its last few. At either
+ * limit above, the entity needs a flush for CAUSE_SIZE instead.
  */
 void invalidations_add_id(struct invalidations *all, struct invalidation *share, struct span id);
+
+void invalidations_clear_ids(struct invalidations *all, struct invalidation *share);
 
 /* Replaces the share's ids by a flush. If it needs one already, the first cause stays. */
 void invalidations_add_flush(struct invalidations *all, struct invalidation *share,

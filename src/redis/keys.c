@@ -16,9 +16,11 @@ static char *start(char *key, const struct entity_config *entity, const char *ki
     return stpcpy(stpcpy(start_kind(key, entity, kind), entity->stored_name), rest);
 }
 
-static const char *hot_part(const struct entity_config *entity)
+/* The logical layout is only for the ids that Java knows, and not for versions and their results.
+ */
+static const char *hot_part(const struct entity_config *entity, const char *id)
 {
-    return config_is_always_hot(entity) ? ":" : ":hot:";
+    return config_is_always_hot(entity) && !id_is_own(id) ? ":" : ":hot:";
 }
 
 /* In a cluster the braces are a hash tag, which keeps an id's keys in one slot. */
@@ -32,10 +34,17 @@ static void finish(char *end, const struct entity_config *entity, const char *id
 
 void keys_for(struct keys *keys, const struct entity_config *entity, const char *id)
 {
-    assert(strlen(id) <= ID_MAX_BYTES);
+    assert(strlen(id) <= ID_MAX_BYTES + strlen(ID_ANY_SPELLING));
     finish(start(keys->plain, entity, "cache:", ":"), entity, id);
-    finish(start(keys->hot, entity, "cache:", hot_part(entity)), entity, id);
+    finish(start(keys->hot, entity, "cache:", hot_part(entity, id)), entity, id);
     finish(start(keys->lock, entity, "lock:", ":"), entity, id);
+}
+
+struct key keys_for_version(const struct entity_config *entity, uint64_t name)
+{
+    struct key key;
+    finish(start(key.text, entity, "cache:", ":"), entity, version_id(name).text);
+    return key;
 }
 
 struct key keys_for_entity(const struct entity_config *entity, const char *name)
@@ -119,7 +128,7 @@ bool keys_is_outdated(const struct entity_config *entity, const char *key)
     size_t shared = strlen(own.text) - strlen(entity->stored_name) + strlen(entity->source->name);
     if (!span_take(&rest, (struct span){own.text, shared}))
         return false;
-    const char *label = entity->kind == KIND_ENTITY ? "" : entity->name;
+    const char *label = entity->source == entity ? "" : entity->name;
     struct span hash = rest;
     if (span_take(&hash, span_of(label)) && span_take(&hash, SPAN("@")))
         span_cut(&rest, ':');

@@ -6,6 +6,7 @@
 
 #include "entity/entity.h"
 #include "entity/id.h"
+#include "entity/version.h"
 #include "redis/topology.h"
 
 #define KEY_SIZE 224
@@ -26,6 +27,9 @@ struct keys {
  * braces, so that all three keys are in one slot.
  */
 void keys_for(struct keys *keys, const struct entity_config *entity, const char *id);
+
+/* Returns the key of a version, which is the plain key of the version's id. */
+struct key keys_for_version(const struct entity_config *entity, uint64_t name);
 
 /*
  * Returns shopcache:{tea}:NAME, a key for the entity as a whole. The braces keep all such keys in

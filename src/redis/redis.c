@@ -21,7 +21,7 @@
 
 static_assert(TOPOLOGY_MAX_PRIMARIES == SYNC_MAX_PRIMARIES, "each has a breaker");
 
-struct call {
+struct redis_call {
     struct link_call link_call;
     struct redis *redis;
     redis_callback *callback; /* NULL if the reply goes to `place` in the batch */
@@ -72,7 +72,7 @@ static enum redis_outcome outcome_of(const redisReply *reply)
                                                                           : REDIS_DOWN;
 }
 
-static void finish(struct call *call, redisReply *reply)
+static void finish(struct redis_call *call, redisReply *reply)
 {
     struct redis *redis = call->redis;
     bool is_done = outcome_of(reply) == REDIS_DONE;
@@ -204,7 +204,7 @@ struct redis_line redis_line(struct redis *redis, size_t primary)
  * Returns why the call cannot be sent, or NULL. A call that is bound to a line skips the check for
  * an idle link, which would close the line that the caller has just been given.
  */
-static const char *find_obstacle(struct redis *redis, const struct call *call)
+static const char *find_obstacle(struct redis *redis, const struct redis_call *call)
 {
     struct redis_line line =
         call->serial ? current_line(redis, call->primary) : redis_line(redis, call->primary);
@@ -215,7 +215,7 @@ static const char *find_obstacle(struct redis *redis, const struct call *call)
     return call->serial && call->serial != line.serial ? "the connection was lost" : NULL;
 }
 
-static void dispatch(struct call *call)
+static void dispatch(struct redis_call *call)
 {
     struct redis *redis = call->redis;
     const char *obstacle = find_obstacle(redis, call);
@@ -236,7 +236,7 @@ static void end_rejected(UNUSED evutil_socket_t none, UNUSED short what, void *a
     struct redis *redis = argument;
     for (struct link_call *call; (call = TAILQ_FIRST(&redis->rejected));) {
         TAILQ_REMOVE(&redis->rejected, call, queue);
-        finish(CONTAINER_OF(call, struct call, link_call), NULL);
+        finish(CONTAINER_OF(call, struct redis_call, link_call), NULL);
     }
 }
 
@@ -245,7 +245,7 @@ static void send_deferred(UNUSED evutil_socket_t none, UNUSED short what, void *
     struct redis *redis = argument;
     for (struct link_call *call; (call = TAILQ_FIRST(&redis->deferred));) {
         TAILQ_REMOVE(&redis->deferred, call, queue);
-        dispatch(CONTAINER_OF(call, struct call, link_call));
+        dispatch(CONTAINER_OF(call, struct redis_call, link_call));
     }
 }
 
@@ -266,7 +266,7 @@ static void on_asked(UNUSED const redisReply *reply, UNUSED void *argument)
  * Sends the command again after NOSCRIPT, or after a redirection unless it is bound to a line.
  * Returns false if the error is final.
  */
-static bool resend(struct call *call, struct link *link, struct span error)
+static bool resend(struct redis_call *call, struct link *link, struct span error)
 {
     struct redis *redis = call->redis;
     struct span word = span_cut(&error, ' ');
@@ -296,7 +296,7 @@ static bool resend(struct call *call, struct link *link, struct span error)
 
 static void on_reply(struct link_call *link_call, struct link *link, redisReply *reply)
 {
-    struct call *call = CONTAINER_OF(link_call, struct call, link_call);
+    struct redis_call *call = CONTAINER_OF(link_call, struct redis_call, link_call);
     struct redis *redis = call->redis;
     size_t primary = call->primary;
     enum redis_outcome outcome = outcome_of(reply);
@@ -326,7 +326,7 @@ static void clear_batch(struct redis *redis)
     redis->batch.has_failed = false;
 }
 
-static size_t join_batch(struct redis *redis, const struct call *call)
+static size_t join_batch(struct redis *redis, const struct redis_call *call)
 {
     if (!redis->batch.is_open)
         clear_batch(redis);
@@ -347,13 +347,13 @@ static size_t start(struct redis *redis, redis_callback *callback, void *argumen
                     struct redis_line line, char *command, long long length)
 {
     assert(callback || redis->setup.may_block);
-    struct call *call = must_have(malloc(sizeof *call));
-    *call = (struct call){{.command = {must_have(command), (size_t)length}, .done = on_reply},
-                          redis,
-                          callback,
-                          argument,
-                          .primary = line.primary,
-                          .serial = line.serial};
+    struct redis_call *call = must_have(malloc(sizeof *call));
+    *call = (struct redis_call){{.command = {must_have(command), (size_t)length}, .done = on_reply},
+                                redis,
+                                callback,
+                                argument,
+                                .primary = line.primary,
+                                .serial = line.serial};
     size_t place = call->place = redis->setup.may_block ? join_batch(redis, call) : 0;
     dispatch(call);
     return place;
@@ -399,12 +399,24 @@ size_t redis_queue_on(struct redis *redis, struct redis_line line, const char *f
     return place;
 }
 
-size_t redis_queue_words(struct redis *redis, struct redis_line line, const char **words,
-                         size_t count)
+static size_t start_words(struct redis *redis, redis_callback *callback, void *argument,
+                          struct redis_line line, const char **words, size_t count)
 {
     char *command = NULL;
     long long length = redisFormatCommandArgv(&command, (int)count, words, NULL);
-    return start(redis, NULL, NULL, line, command, length);
+    return start(redis, callback, argument, line, command, length);
+}
+
+void redis_send_words(struct redis *redis, redis_callback *callback, void *argument,
+                      struct redis_line line, const char **words, size_t count)
+{
+    start_words(redis, callback, argument, line, words, count);
+}
+
+size_t redis_queue_words(struct redis *redis, struct redis_line line, const char **words,
+                         size_t count)
+{
+    return start_words(redis, NULL, NULL, line, words, count);
 }
 
 bool redis_wait(struct redis *redis)

@@ -89,6 +89,8 @@ void redis_send(struct redis *redis, redis_callback *callback, void *argument, c
                 const char *format, ...);
 
 /* Like redis_send, but the command runs on `line` or fails. */
+void redis_send_words(struct redis *redis, redis_callback *callback, void *argument,
+                      struct redis_line line, const char **words, size_t count);
 void redis_send_on(struct redis *redis, redis_callback *callback, void *argument,
                    struct redis_line line, const char *format, ...);
 

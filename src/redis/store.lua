@@ -38,7 +38,7 @@ elseif was_hot and is_promoted() then
     redis.call('SET', hot, wrap(expire_time, row, PROMOTED) .. trailer, 'PX', promoted_ttl)
 elseif was_hot then
     redis.call('SET', hot, wrap(expire_time, row) .. trailer, 'KEEPTTL')
-elseif ttl == '0' then -- the budget of negative entries is spent
+elseif ttl == '0' then -- the allowance of negative entries is spent
     redis.call('DEL', plain)
 else
     redis.call('SET', plain, row == '' and '' or row .. trailer, 'PX', ttl)

@@ -53,6 +53,9 @@ static bool is_same_mysql(const struct mysql_config *a, const struct mysql_confi
 static bool is_unchanged(const struct entity_config *entity, const struct config *running)
 {
     const struct entity_config *old = config_find(running, entity->name);
+    for (size_t i = 0; i < entity->from.count; i++)
+        if (!is_unchanged(entity->inputs[i].source, running))
+            return false;
     return old && is_same_mysql(entity->mysql, old->mysql) &&
            is_same_text(entity->table, old->table) &&
            is_same_text(entity->stored_name, old->stored_name) &&
@@ -60,24 +63,17 @@ static bool is_unchanged(const struct entity_config *entity, const struct config
            entity->names == old->names && entity->dialect == old->dialect;
 }
 
-static bool is_same_relation(const struct relation *a, const struct relation *b)
-{
-    return is_same_text(a->field, b->field) && is_same_text(a->name, b->name) &&
-           is_same_list(&a->columns, &b->columns);
-}
-
 /* Are the entity, its relations, and the entities that they lead to all unchanged? */
 static bool has_unchanged_relations(const struct entities *entities,
                                     const struct entity_config *entity,
                                     const struct config *running)
 {
-    const struct relations *own = &entity->relations;
-    const struct relations *old =
-        is_unchanged(entity, running) ? &config_find(running, entity->name)->relations : NULL;
-    bool is_same = old && old->count == own->count;
+    const struct calls *own = &entity->relations;
+    bool is_same =
+        is_unchanged(entity, running) &&
+        calls_hash(own, 0) == calls_hash(&config_find(running, entity->name)->relations, 0);
     for (size_t i = 0; is_same && i < own->count; i++)
-        is_same = is_same_relation(&own->items[i], &old->items[i]) &&
-                  is_unchanged(entities->items[own->items[i].target].config, running);
+        is_same = is_unchanged(entities->items[own->items[i].target].config, running);
     return is_same;
 }
 
@@ -148,7 +144,9 @@ static bool try_table(struct db *db, struct entity *entity, const struct config 
     bool is_new = !is_unchanged(entity->config, running);
     bool works = is_new ? select_try(db, entity) : describe_table(db, entity);
     if (!works && (db_is_unreachable(db_fault(db)) || (is_new && db_fault(db) != DB_BUSY)))
-        return failure(error, "MySQL: %s", db_error(db));
+        return entity->config->kind == KIND_QUERY
+                   ? failure(error, "[query %s]: %s", entity->config->name, db_error(db))
+                   : failure(error, "MySQL: %s", db_error(db));
     const struct table *table = entity->table;
     return !is_new || !table || !table->missing ||
            failure(error, "table %s has no column \"%s\"", table->sql_name, table->missing);

@@ -61,6 +61,13 @@ struct health {
     _Atomic uint64_t scope;
     _Atomic uint64_t lineages[SYNC_MAX_PRIMARIES];
     struct sync_state sync_states[HEALTH_MAX_ENTITIES]; /* by the entity's index */
+
+    /* The metrics of each list, lookup and query. */
+    struct usage {
+        _Alignas(64) _Atomic uint64_t hits;
+        _Atomic uint64_t loads;
+        _Atomic uint64_t load_micros;
+    } usage[HEALTH_MAX_ENTITIES];
 };
 
 /*

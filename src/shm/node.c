@@ -28,16 +28,17 @@ void node_free(struct node *node)
     shared_free(node, sizeof *node);
 }
 
-bool node_take_negative_entry(struct node *node, size_t entity_index, uint64_t period)
+bool node_may_spend(const struct node *node, size_t entity, struct allowance allowance, int64_t now)
 {
-    _Atomic uint64_t *counter = &node->negative_entries[entity_index];
-    for (uint64_t state = *counter;;) {
-        uint64_t used = state >> 16 == period ? state & 0xFFFF : 0;
-        if (used == NODE_NEGATIVE_ENTRIES)
-            return false;
-        if (atomic_compare_exchange_weak(counter, &state, period << 16 | (used + 1)))
-            return true;
-    }
+    return node->spent_until[entity] < (now + allowance.period) * 1000;
+}
+
+void node_spend(struct node *node, size_t entity, struct allowance allowance, size_t amount,
+                int64_t now)
+{
+    shared_raise(&node->spent_until[entity], now * 1000);
+    node->spent_until[entity] +=
+        1 + (int64_t)((double)amount * 1000 * (double)allowance.period / (double)allowance.quota);
 }
 
 /*
@@ -126,7 +127,13 @@ struct response_part node_response_part(struct node *node, size_t entity, uint64
 {
     return (struct response_part){is_counted ? register_id(node, id) : 0,
                                   (uint32_t)generation_index(space, id), (uint16_t)entity,
-                                  is_counted};
+                                  is_counted ? PART_COUNTED : PART_UNCOUNTED};
+}
+
+struct response_part node_response_version(size_t entity, uint64_t space, const char *id)
+{
+    return (struct response_part){0, (uint32_t)generation_index(space, id), (uint16_t)entity,
+                                  PART_VERSION};
 }
 
 void node_count_hit(struct node *node, size_t entity, uint64_t number, int64_t hot_rate,

@@ -13,7 +13,6 @@
 #include "shm/sketch.h"
 
 #define NODE_GENERATIONS RESPONSE_CACHE_GENERATIONS
-#define NODE_NEGATIVE_ENTRIES 5000
 
 /*
  * Each request for a reload, by HUP or through a worker, increments `asked`. The master handles all
@@ -43,7 +42,7 @@ struct node {
     _Atomic int64_t sync_wanted;
     _Atomic int64_t synced_at[2];
 
-    _Atomic uint64_t negative_entries[HEALTH_MAX_ENTITIES]; /* period << 16 | count */
+    _Atomic int64_t spent_until[HEALTH_MAX_ENTITIES]; /* see node_spend; in microseconds */
     _Atomic uint32_t generations[NODE_GENERATIONS];
     _Atomic int64_t written_at[NODE_GENERATIONS];
     _Atomic uint64_t epoch; /* moves whenever any generation does */
@@ -66,11 +65,19 @@ static inline int64_t node_synced_at(const struct node *node)
 }
 
 /*
- * Takes one negative entry from the entity's budget of NODE_NEGATIVE_ENTRIES for each `period`.
- * Returns false if the budget is spent. `period` is the number of the current period, not a
- * duration, and must be below 2^48. A call with another value starts a new budget.
+ * Each entity has an allowance for what ids that clients invent may put in Redis. It holds `quota`
+ * at most, and refills by that much in each `period`. So entries that last one period take twice
+ * the quota at most.
  */
-bool node_take_negative_entry(struct node *node, size_t entity_index, uint64_t period);
+struct allowance {
+    int64_t quota;
+    int64_t period;
+};
+
+bool node_may_spend(const struct node *node, size_t entity, struct allowance allowance,
+                    int64_t now);
+void node_spend(struct node *node, size_t entity, struct allowance allowance, size_t amount,
+                int64_t now);
 
 /*
  * Returns the id's generation, a counter that moves whenever this node learns that the id's row may
@@ -79,7 +86,7 @@ bool node_take_negative_entry(struct node *node, size_t entity_index, uint64_t p
  * generation may also move because of another id, which only costs a miss.
  *
  * This counter covers only changes to single ids. To decide whether a result can be reused, call
- * query_generation, which adds the entity's generation and its output hash.
+ * generation_of, which adds those of its versions and its entity, and its output hash.
  */
 uint64_t node_generation(const struct node *node, uint64_t space, const char *id);
 
@@ -132,6 +139,9 @@ void node_take_sightings(struct node *node, size_t entity, enum sighting kind, s
  */
 struct response_part node_response_part(struct node *node, size_t entity, uint64_t space,
                                         const char *id, bool is_counted);
+
+/* Describes a version as a part of a cached response. nginx counts no hit for it. */
+struct response_part node_response_version(size_t entity, uint64_t space, const char *id);
 
 /* Like node_count_read, for a read that nginx served. `number` is from struct response_part. */
 void node_count_hit(struct node *node, size_t entity, uint64_t number, int64_t hot_rate,

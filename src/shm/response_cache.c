@@ -174,12 +174,16 @@ void response_cache_add_hits(const struct response_cache *cache,
 {
     if (!cache->hits)
         return;
-    uint64_t place =
-        atomic_fetch_add_explicit(&cache->hits->count, response->part_count, memory_order_relaxed);
-    for (size_t i = 0; i < response->part_count; i++, place++) {
+    size_t count = 0;
+    for (size_t i = 0; i < response->part_count; i++)
+        count += response->label->parts[i].role != PART_VERSION;
+    uint64_t next = atomic_fetch_add_explicit(&cache->hits->count, count, memory_order_relaxed);
+    for (size_t i = 0; i < response->part_count; i++) {
         const struct response_part *part = &response->label->parts[i];
+        uint64_t place = next;
         struct response_cache_hit *hit = &cache->hits->ring[place % RESPONSE_CACHE_HITS];
-        if (!part->is_counted)
+        next += part->role != PART_VERSION;
+        if (part->role != PART_COUNTED)
             continue;
         atomic_store_explicit(&hit->number, part->number, memory_order_relaxed);
         atomic_store_explicit(&hit->seal, seal_of(place, part->number) | part->entity,

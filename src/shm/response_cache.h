@@ -1,7 +1,7 @@
 /*
  * The response cache: complete responses in `[local] file`, which workers store and nginx's module
- * sends. A response consists of parts, one for each row or list in it. It is valid only while all
- * of these hold:
+ * sends. A response consists of parts, one for each row, result and version in it. It is valid only
+ * while all of these hold:
  *
  *   - The cache is enabled. The master enables it for RESPONSE_CACHE_ENABLE_TIME at a time, so
  *     nginx stops using it soon after the master dies.
@@ -80,12 +80,18 @@ struct response_cache {
     struct response_cache_hits *hits; /* or NULL, and no hits are counted */
 };
 
-/* One row or list in a response. */
+enum {
+    PART_UNCOUNTED,
+    PART_COUNTED, /* a hit counts towards hot_rate */
+    PART_VERSION, /* a hit is no read of it */
+};
+
+/* One row or result in a response, or one of a result's versions. */
 struct response_part {
     uint64_t number; /* the id's number in the sketch; see shm/node.c */
     uint32_t generation_index;
     uint16_t entity;
-    uint16_t is_counted; /* whether a hit counts towards hot_rate */
+    uint16_t role;
 };
 
 struct response_label {
@@ -165,7 +171,8 @@ MUST_CHECK bool response_cache_get(const struct response_cache *cache,
                                    const struct response_url *url, int64_t now, ring_room *room,
                                    void *context, struct cached_response *response);
 
-/* Records one hit for each part of a response that nginx got from response_cache_get and sends. */
+/* Records one hit for each row and result of a response that nginx got from response_cache_get and
+ * sends. */
 void response_cache_add_hits(const struct response_cache *cache,
                              const struct cached_response *response);
 

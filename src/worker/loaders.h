@@ -29,8 +29,8 @@ struct loaders;
 enum lane {
     LANE_LOAD,
     LANE_WRITE,
-    LANE_LIST, /* loads of lists, which may have to sort */
-    LANE_PAGE, /* pages past a list's limit */
+    LANE_LIST, /* loads of lists and queries, which may have to sort */
+    LANE_PAGE, /* loads of a list's later pages */
     LANE_SEARCH,
     LANE_COUNT
 };

@@ -13,7 +13,7 @@ struct misses {
     size_t waiting_count;
     struct {
         size_t waiting_count;
-        size_t batches_out;
+        size_t batches_out[LANE_COUNT];
     } entities[CONFIG_MAX_ENTITIES];
     int64_t last_batch_at;
     struct flood flood;
@@ -56,13 +56,13 @@ static void finish_batch(struct job *job)
     struct misses *misses = batch->misses;
     size_t absent = 0;
     for (size_t i = 0; i < batch->rows.count; i++) {
-        absent += batch->rows.loads[i].entry.state == ENTRY_NO_ROW;
+        absent += batch->rows.loads[i].entry.state == ENTRY_NO_ROW && !entity_is_query(job->entity);
         if (job->has_run && batch->rows.loads[i].result != LOAD_LEFT_OUT)
             batch->members[i]->done(batch->members[i], &batch->rows.loads[i]);
         else
             enqueue(misses, batch->members[i]);
     }
-    misses->entities[job->entity->index].batches_out--;
+    misses->entities[job->entity->index].batches_out[job->lane]--;
     load_clear(&batch->rows);
     free(batch);
     policy_count_absent(&misses->flood, absent, clock_steady());
@@ -76,38 +76,39 @@ static void dequeue(struct misses *misses, struct miss *miss)
     misses->entities[miss->entity->index].waiting_count--;
 }
 
-/* Returns the oldest miss whose entity has fewer batches out than there are threads, or NULL. */
+/* Returns the oldest miss whose entity has fewer batches in its lane than there are threads, or
+ * NULL. */
 static struct miss *choose(const struct misses *misses)
 {
     struct miss *miss = NULL;
     TAILQ_FOREACH(miss, &misses->waiting, queue)
-        if (misses->entities[miss->entity->index].batches_out <
+        if (misses->entities[miss->entity->index].batches_out[miss->lane] <
             config_loader_threads(misses->config))
             break;
     return miss;
 }
 
-/* Submits one batch: `next`, and as many later misses of the same entity as fit. */
+/* Submits one batch: `next`, and as many later misses of the same entity and lane as fit. */
 static void submit_batch(struct misses *misses, struct miss *next)
 {
-    size_t room = load_room(misses->health, next->entity);
+    size_t room = load_width(misses->health, next->entity);
     struct batch *batch = NEW(struct batch, 1);
     struct load_batch *rows = &batch->rows;
-    batch->job = (struct job){next->entity->config->kind == KIND_LIST ? LANE_LIST : LANE_LOAD,
-                              run_batch, finish_batch, next->deadline, .entity = next->entity};
+    batch->job =
+        (struct job){next->lane, run_batch, finish_batch, next->deadline, .entity = next->entity};
     batch->misses = misses;
     rows->entity = next->entity;
     rows->purpose = LOAD_FOR_MISS;
     for (struct miss *miss = next; miss && rows->count < room; miss = next) {
         next = TAILQ_NEXT(miss, queue);
-        if (miss->entity != rows->entity)
+        if (miss->entity != rows->entity || miss->lane != batch->job.lane)
             continue;
         dequeue(misses, miss);
         batch->members[rows->count] = miss;
         rows->loads[rows->count++] =
             (struct load){miss->id, .bypasses_redis = miss->bypasses_redis};
     }
-    misses->entities[rows->entity->index].batches_out++;
+    misses->entities[rows->entity->index].batches_out[batch->job.lane]++;
     loaders_submit(misses->loaders, &batch->job);
 }
 
@@ -141,11 +142,21 @@ static void dispatch(UNUSED evutil_socket_t none, UNUSED short what, void *argum
     }
 }
 
+static enum lane lane_of(const struct entity_config *config, const char *id)
+{
+    if (config->is_search)
+        return LANE_SEARCH;
+    if (config->kind == KIND_LIST)
+        return strstr(id, ";current=") ? LANE_PAGE : LANE_LIST;
+    return config->kind == KIND_QUERY ? LANE_LIST : LANE_LOAD;
+}
+
 bool misses_add(struct misses *misses, struct miss *miss)
 {
     if (misses->entities[miss->entity->index].waiting_count >=
         (miss->is_part ? MISSES_MAX_PARTS : MISSES_MAX_WAITING))
         return false;
+    miss->lane = lane_of(miss->entity->config, miss->id);
     miss->deadline = clock_steady() + misses->config->mysql.timeout;
     enqueue(misses, miss);
     event_active(misses->dispatcher, EV_TIMEOUT, 0);

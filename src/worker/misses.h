@@ -26,6 +26,7 @@ struct miss {
      * LOAD_TIMED_OUT if no thread was free within mysql.timeout.
      */
     void (*done)(struct miss *miss, const struct load *load);
+    enum lane lane;
     int64_t deadline;
     TAILQ_ENTRY(miss) queue;
 };

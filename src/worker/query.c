@@ -7,11 +7,17 @@
  *                    ^                 -> plain or negative entry: serve
  *                    |                 -> neither: load -> on_loaded -> serve
  *                    +---------------- on_pause_over <------+ another loader holds the lock
+ *
+ * Only MySQL can name the versions of an id that has text. A flight takes those names from an old
+ * local copy, or else from the entry, which it then fetches again with its versions.
  */
 #include "worker/query.h"
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "cache/generation.h"
 #include "cache/policy.h"
+#include "query/spelling.h"
 #include "redis/scripts.h"
 #include "shm/counters.h"
 
@@ -27,8 +33,10 @@
 struct flight {
     struct miss miss; /* has the entity and the id */
     struct worker *worker;
-    struct local_stamp stamp;  /* taken when the flight, or its latest retry, began */
-    const struct table *table; /* the entity's description when the flight began */
+    struct local_stamp stamp;        /* taken when the flight, or its latest retry, began */
+    const struct table *table;       /* the entity's description when the flight began */
+    const struct versions *versions; /* NULL, or `names` if the id has versions */
+    struct versions names;
     struct fetch fetch;
     size_t share; /* how much of LARGE_SHARES the fetch takes */
     TAILQ_ENTRY(flight) held_back;
@@ -73,16 +81,40 @@ static void flight_free(struct flight *flight)
     free(flight);
 }
 
-/*
- * The output hash is part of the sum because a worker learns of a new table description a moment
- * after the keeper does. A copy that it makes in between must stop being current when it catches
- * up.
- */
-uint64_t query_generation(const struct worker *worker, const struct entity *entity, const char *id)
+static uint64_t generation_of_flight(const struct flight *flight)
 {
-    const struct table *table = entity->table;
-    return node_generation(worker->node, entity->space, id) +
-           worker->health->sync_states[entity->index].generation + (table ? table->output_hash : 0);
+    const struct worker *worker = flight->worker;
+    return generation_of(worker->node, worker->health, flight->miss.entity, flight->id,
+                         flight->versions);
+}
+
+/* The bytes of a copy that has versions start with those. */
+bool query_find_copy(const struct worker *worker, const struct entity *entity, const char *id,
+                     struct buf *scratch, struct copy *copy)
+{
+    if (!local_get(worker->local, key_of(entity, id), scratch, &copy->stamp, &copy->row))
+        return false;
+    copy->versions = id_has_versions(entity->config, id) ? &copy->room : NULL;
+    if (copy->versions) {
+        memcpy(&copy->room, copy->row.data, MIN(copy->row.length, sizeof copy->room));
+        span_take_front(&copy->row, version_size(&copy->room));
+        copy->stamp.hash = 0;
+    }
+    copy->generation = generation_of(worker->node, worker->health, entity, id, copy->versions);
+    return true;
+}
+
+static void keep_copy(struct flight *flight, struct span row)
+{
+    struct worker *worker = flight->worker;
+    if (flight->versions) {
+        buf_clear(&worker->copy);
+        buf_add(&worker->copy,
+                (struct span){(const char *)&flight->names, version_size(&flight->names)});
+        buf_add(&worker->copy, row);
+        row = buf_span(&worker->copy);
+    }
+    local_put(worker->local, key_of(flight->miss.entity, flight->id), &flight->stamp, row);
 }
 
 /*
@@ -113,7 +145,8 @@ bool query_is_current(const struct worker *worker, const struct entity *entity,
  */
 static struct read_result make_result(struct worker *worker, struct entity *entity, const char *id,
                                       struct span row, const struct local_stamp *stamp,
-                                      enum source source, int64_t now)
+                                      const struct versions *versions, enum source source,
+                                      int64_t now)
 {
     if (stamp->is_too_large)
         return (struct read_result){.kind = READ_TOO_LARGE};
@@ -134,16 +167,37 @@ static struct read_result make_result(struct worker *worker, struct entity *enti
                                     (is_cached && may_be_stale(worker, entity, stamp, now)),
                                 stamp->hash,
                                 stamp->generation,
-                                ttl > 0 ? now + ttl : 0};
+                                ttl > 0 ? now + ttl : 0,
+                                id,
+                                versions};
 }
 
-static void deliver(struct reader *reader, struct read_result result)
+/*
+ * No row is spelled as `id` is, but the key's collation may find one. That read's entry is right by
+ * itself, so it takes the place of this one.
+ */
+static void read_any_spelling(struct worker *worker, struct entity *entity, const char *id,
+                              struct reader *reader)
+{
+    char any[sizeof ID_ANY_SPELLING + ID_MAX_BYTES];
+    stpcpy(stpcpy(any, ID_ANY_SPELLING), id);
+    query_by_id(worker, entity, any, reader);
+}
+
+static void deliver(struct worker *worker, struct entity *entity, struct reader *reader,
+                    struct read_result result)
 {
     static const enum counter counters[] = {[SOURCE_LOCAL] = COUNT_READS_LOCAL,
                                             [SOURCE_REDIS] = COUNT_READS_REDIS,
                                             [SOURCE_EXPIRED] = COUNT_READS_STALE,
                                             [SOURCE_LAST_COPY] = COUNT_READS_STALE,
                                             [SOURCE_LOADED] = COUNT_READS_LOADED};
+    if (result.kind == READ_NO_ROW && !result.versions && entity->table->is_collated) {
+        read_any_spelling(worker, entity, result.id, reader);
+        return;
+    }
+    if (entity_is_query(entity) && result.kind <= READ_NO_ROW && result.source != SOURCE_LOADED)
+        worker->health->usage[entity->index].hits++;
     counter_add(result.kind <= READ_NO_ROW ? counters[result.source] : COUNT_READS_FAILED, 1);
     reader->done(reader, &result);
 }
@@ -163,14 +217,14 @@ static void finish_flight(struct flight *flight, struct read_result result)
     for (struct reader *reader; (reader = TAILQ_FIRST(&flight->readers));) {
         TAILQ_REMOVE(&flight->readers, reader, queue);
         count_read(flight->worker, flight->miss.entity, flight->miss.id, result.row, now);
-        deliver(reader, result);
+        deliver(flight->worker, flight->miss.entity, reader, result);
     }
     flight_free(flight);
 }
 
 /*
  * Finishes the flight with an entry, and stores a local copy if `keeps_copy`. The copy lasts no
- * longer than a plain entry's `ttl`. A hot entry has its logical expiry instead.
+ * longer than a plain entry's `ttl` and its :now. A hot entry has its logical expiry instead.
  *
  * The copy is stamped with the generation from before the fetch, which prevents a stale set:
  *
@@ -189,7 +243,9 @@ static void finish_with_entry(struct flight *flight, const struct entry *entry, 
     struct span row = entry->state == ENTRY_ROW ? buf_span(&entry->row) : SPAN("");
     struct local_stamp *stamp = &flight->stamp;
     stamp->valid_at = source == SOURCE_LOADED ? stamp->taken_at : SYNC_NEVER;
-    stamp->expires_at = entry->expires_at;
+    stamp->expires_at = entry_expiry(entry);
+    if (entry->until && !entry->is_hot)
+        stamp->ends_at = MIN(stamp->ends_at, clock_steady() + entry->until - clock_wall());
     if (!entry->is_hot || !entry->expires_at)
         stamp->ends_at = MIN(stamp->ends_at, stamp->taken_at + ttl);
     /* What waits for its triggers, or for any feed, is not cached at all. */
@@ -200,33 +256,34 @@ static void finish_with_entry(struct flight *flight, const struct entry *entry, 
      * stamp's generation. That generation would be current again if the ALTER were undone.
      */
     keeps_copy &= entity->table == flight->table;
+    keeps_copy &= !flight->versions || flight->versions->output_hash;
     if (keeps_copy)
-        local_put(flight->worker->local, key_of(entity, id), stamp, row);
-    struct read_result result =
-        make_result(flight->worker, entity, id, row, stamp, source, clock_steady());
+        keep_copy(flight, row);
+    struct read_result result = make_result(flight->worker, entity, id, row, stamp,
+                                            flight->versions, source, clock_steady());
     result.lasts_until = keeps_copy ? result.lasts_until : 0;
     finish_flight(flight, result);
 }
 
-static struct local_stamp stamp_of(const struct worker *worker, uint64_t generation, int64_t now)
+static void restamp(struct flight *flight, int64_t now)
 {
-    return (struct local_stamp){generation, now, now,
-                                .ends_at = now + worker->config->local.max_age};
+    flight->stamp = (struct local_stamp){generation_of_flight(flight), now, now,
+                                         .ends_at = now + flight->worker->config->local.max_age};
 }
 
 void query_by_id(struct worker *worker, struct entity *entity, const char *id,
                  struct reader *reader)
 {
     const struct table *table = entity->table;
-    uint64_t generation = query_generation(worker, entity, id);
     int64_t now = clock_steady();
 
-    struct local_stamp stamp;
-    struct span row;
-    if (local_get(worker->local, key_of(entity, id), &worker->copy, &stamp, &row) &&
-        query_is_current(worker, entity, &stamp, generation, now)) {
-        count_read(worker, entity, id, row, now);
-        deliver(reader, make_result(worker, entity, id, row, &stamp, SOURCE_LOCAL, now));
+    struct copy copy;
+    bool has_copy = query_find_copy(worker, entity, id, &worker->copy, &copy);
+    if (has_copy && query_is_current(worker, entity, &copy.stamp, copy.generation, now)) {
+        count_read(worker, entity, id, copy.row, now);
+        deliver(worker, entity, reader,
+                make_result(worker, entity, id, copy.row, &copy.stamp, copy.versions, SOURCE_LOCAL,
+                            now));
         return;
     }
 
@@ -241,18 +298,25 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
      * The reader at step 3 starts a new flight, so one id can have several at once.
      */
     struct flight *flight = newest_flight(worker, entity, id);
-    if (flight && query_is_current(worker, entity, &flight->stamp, generation, now)) {
+    if (flight &&
+        query_is_current(worker, entity, &flight->stamp, generation_of_flight(flight), now)) {
         TAILQ_INSERT_TAIL(&flight->readers, reader, queue);
         return;
     }
 
     flight = must_have(malloc(sizeof *flight + strlen(id) + 1));
-    *flight = (struct flight){.miss = {entity, flight->id, reader->is_part, .done = on_loaded},
-                              .worker = worker,
-                              .stamp = stamp_of(worker, generation, now),
-                              .table = table,
-                              .waiting_since = now};
+    *flight =
+        (struct flight){.miss = {entity, flight->id, reader->is_part, .done = on_loaded},
+                        .worker = worker,
+                        .table = table,
+                        .versions = id_has_versions(entity->config, id) ? &flight->names : NULL,
+                        .waiting_since = now};
     memcpy(flight->id, id, strlen(id) + 1);
+    if (flight->versions && has_copy && copy.room.output_hash == table->output_hash)
+        memcpy(&flight->names, &copy.room, version_size(&copy.room));
+    else if (flight->versions)
+        spelling_name_versions(table, id, &flight->names);
+    restamp(flight, now);
     TAILQ_INIT(&flight->readers);
     TAILQ_INSERT_TAIL(&flight->readers, reader, queue);
     LIST_INSERT_HEAD(bucket_of(worker, id), flight, bucket);
@@ -281,8 +345,10 @@ static void fetch(struct flight *flight)
         return;
     }
     worker->large_share += flight->share;
-    flight->fetch = (struct fetch){worker->node,  worker->health,  entity,
-                                   entity->table, flight->miss.id, .done = on_fetched};
+    flight->fetch = (struct fetch){
+        worker->node,      worker->health,  entity,
+        entity->table,     flight->miss.id, flight->names.output_hash ? &flight->names : NULL,
+        .done = on_fetched};
     fetch_start(&flight->fetch, worker->redis, redis_line(worker->redis, primary), &keys);
 }
 
@@ -302,19 +368,43 @@ static void on_renewed(UNUSED const redisReply *reply, UNUSED void *argument)
 {
 }
 
-/* After a Redis hit, offers the id to the audit, and renews the entry's TTL for renew_on_read. */
+/*
+ * After a Redis hit, offers the id to the audit, and renews the entry's TTL for renew_on_read. The
+ * versions are renewed with it, and for a hot entry that no load has refreshed, as without MySQL.
+ */
 static void follow_up_hit(struct flight *flight, const struct entry *entry)
 {
     const struct entity *entity = flight->miss.entity;
     const struct entity_config *config = entity->config;
+    bool renews = config->renew_on_read && !entry->is_hot && entry->state == ENTRY_ROW;
     node_sight(flight->worker->node, entity->index, SIGHTING_FETCHED, flight->miss.id);
-    if (!config->renew_on_read || entry->is_hot || entry->state != ENTRY_ROW)
+    for (size_t i = 0;
+         i < flight->names.count && (renews || entry_is_expired(entry->expires_at, clock_wall()));
+         i++) {
+        struct key key = keys_for_version(config, flight->names.names[i]);
+        redis_send(flight->worker->redis, on_renewed, NULL, key.text, "PEXPIRE %s %lld", key.text,
+                   (long long)policy_version_ttl(config));
+    }
+    if (!renews)
         return;
     struct keys keys;
     keys_for(&keys, config, flight->miss.id);
     redis_send(flight->worker->redis, on_renewed, NULL, keys.plain, "EVALSHA %s 1 %s %lld %lld",
                script_renew.sha, keys.plain, (long long)config->ttl / 2,
                (long long)policy_jitter(config->ttl, config->jitter, randombytes_random()));
+}
+
+/* Would a load put one more id that has versions in Redis, although its entity may not? */
+static bool is_over_allowance(const struct flight *flight, const struct entry *entry)
+{
+    const struct entity *entity = flight->miss.entity;
+    if (!flight->versions || entry->state != ENTRY_MISSING ||
+        load_has_allowance(flight->worker->node, entity))
+        return false;
+    if (entity_is_query(entity))
+        log_seldom("%s has used up its quota, so some of its results are not stored in Redis",
+                   entity->config->name);
+    return true;
 }
 
 /*
@@ -326,39 +416,41 @@ static void on_fetched(struct fetch *fetched, const redisReply *entries)
     struct flight *flight = CONTAINER_OF(fetched, struct flight, fetch);
     struct entry *entry = &flight->worker->entry;
     release_share(flight->worker, flight->share);
-    if (!entries || fetched->verdict != VERDICT_CURRENT) {
-        load(flight, !entries || fetched->verdict == VERDICT_FOREIGN);
+    if (!entries || fetched->verdict == VERDICT_FOREIGN) {
+        load(flight, true);
         return;
     }
-    policy_choose_entry(entry, fetched->table, flight->miss.id, entries, fetched->epoch);
+    fetch_choose_entry(fetched, entries, entry);
     load_note_size(flight->worker->health, fetched->entity,
                    entry->state == ENTRY_ROW ? entry->row.length : 0);
-    if (!entry_is_hit(entry)) {
-        load(flight, false);
-        return;
+    if (fetched->verdict == VERDICT_CURRENT && entry_is_hit(entry)) {
+        follow_up_hit(flight, entry);
+        finish_with_entry(flight, entry, fetched->ttl, SOURCE_REDIS, true);
+    } else if (entry->versions.output_hash && !fetched->versions) {
+        flight->names = entry->versions;
+        restamp(flight, clock_steady());
+        fetch(flight);
+    } else {
+        load(flight, is_over_allowance(flight, entry));
     }
-    follow_up_hit(flight, entry);
-    finish_with_entry(flight, entry, fetched->ttl, SOURCE_REDIS, true);
 }
 
 /*
  * Finishes a flight that MySQL cannot serve, normally with `refusal`. If Redis and MySQL are both
  * down, the last local copy is served instead, however old, unless it has been invalidated. An old
- * "not found" is not served, but an empty list is a result like any other.
+ * "not found" is not served.
  */
 static void finish_without_mysql(struct flight *flight, enum read_outcome refusal)
 {
     struct worker *worker = flight->worker;
     const struct entity *entity = flight->miss.entity;
-    struct local_stamp stamp;
-    struct span row;
+    struct copy copy;
     if (health_lacks_redis(worker->health) && health_is_open(worker->health, BREAKER_MYSQL) &&
-        local_get(worker->local, key_of(entity, flight->id), &worker->copy, &stamp, &row) &&
-        (row.length || (entity->config->kind == KIND_LIST && !stamp.is_too_large)) &&
-        stamp.generation == query_generation(worker, entity, flight->miss.id))
+        query_find_copy(worker, entity, flight->id, &worker->copy, &copy) && copy.row.length &&
+        copy.stamp.generation == copy.generation)
         finish_flight(flight,
-                      (struct read_result){row.length ? READ_ROW : READ_NO_ROW, SOURCE_LAST_COPY,
-                                           row, true, .hash = stamp.hash});
+                      (struct read_result){READ_ROW, SOURCE_LAST_COPY, copy.row, true,
+                                           copy.stamp.hash, .id = flight->id, copy.versions});
     else
         finish_flight(flight, (struct read_result){.kind = refusal});
 }
@@ -394,6 +486,10 @@ static void wait_for_other_loader(struct flight *flight)
 static void on_loaded(struct miss *miss, const struct load *load)
 {
     struct flight *flight = CONTAINER_OF(miss, struct flight, miss);
+    if (load->versions.output_hash && load->versions.output_hash != flight->names.output_hash) {
+        flight->names = load->versions;
+        flight->stamp.generation = load->generation;
+    }
     switch (load->result) {
     case LOAD_LOCKED:
         wait_for_other_loader(flight);
@@ -418,6 +514,9 @@ static void on_loaded(struct miss *miss, const struct load *load)
         flight->stamp.is_too_large = true;
         finish_with_entry(flight, &(struct entry){.state = ENTRY_NO_ROW}, load->ttl, SOURCE_LOADED,
                           true);
+        break;
+    case LOAD_TOO_SLOW:
+        finish_flight(flight, (struct read_result){.kind = READ_TOO_SLOW});
         break;
     case LOAD_TIMED_OUT:
         finish_without_mysql(flight, READ_OVERLOADED);
@@ -447,8 +546,6 @@ static void on_pause_over(UNUSED evutil_socket_t none, UNUSED short what, void *
         flight_free(flight);
         return;
     }
-    flight->stamp = stamp_of(flight->worker,
-                             query_generation(flight->worker, flight->miss.entity, flight->miss.id),
-                             clock_steady());
+    restamp(flight, clock_steady());
     fetch(flight);
 }

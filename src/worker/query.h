@@ -1,4 +1,4 @@
-/* Reading a row, or a list, by id: hm-dianping's queryById. */
+/* Reading a row, or the result of a list or a query, by id: hm-dianping's queryById. */
 #pragma once
 
 #include "worker/worker.h"
@@ -19,15 +19,18 @@ struct read_result {
         SOURCE_LAST_COPY,
         SOURCE_LOADED
     } source;
-    struct span row;   /* JSON; for a list or a lookup, in the format that row_read_list reads */
+    struct span
+        row; /* JSON; for a list, a lookup or a query, in the format that row_read_list reads */
     bool may_be_stale; /* the row may be more than max_lag behind the primary */
     uint64_t hash; /* row_hash of `row` if that is known, as it is for a local copy; otherwise 0 */
-    uint64_t generation; /* query_generation from before the row was fetched */
+    uint64_t generation; /* generation_of from before the row was fetched */
     /*
      * A cached copy may be served until this time (ms, by clock_steady), while the id still has
      * `generation`. 0 means that the result must not be cached.
      */
     int64_t lasts_until;
+    const char *id; /* that of the entry, which may be the asked one in any spelling */
+    const struct versions *versions; /* NULL if it has none */
 };
 
 /* The caller embeds this in its request. */
@@ -38,17 +41,22 @@ struct reader {
     TAILQ_ENTRY(reader) queue;
 };
 
-/*
- * Returns the generation that a local copy of the id would be stamped with now. The value changes
- * when the id or its whole entity is invalidated, or the table's output hash changes. Ids share
- * counters, so it may also change for no reason. Compare it only for equality. Any thread may call
- * it.
- */
-uint64_t query_generation(const struct worker *worker, const struct entity *entity, const char *id);
+/* A local copy. Its `row` is valid until the scratch buffer that it was read with changes. */
+struct copy {
+    struct local_stamp stamp;
+    struct span row;
+    const struct versions *versions; /* NULL if the id has none */
+    struct versions room;            /* what that points to */
+    uint64_t generation;             /* the id's, now */
+};
+
+/* Finds the id's local copy, whether or not it is current. Any thread may call it. */
+MUST_CHECK bool query_find_copy(const struct worker *worker, const struct entity *entity,
+                                const char *id, struct buf *scratch, struct copy *copy);
 
 /*
  * May a local copy, or a flight, with this stamp serve a reader who arrives at `now`? `generation`
- * is the id's query_generation. Any thread may call it. True if all of these hold:
+ * is the id's generation_of. Any thread may call it. True if all of these hold:
  *
  *   - The stamp has `generation`.
  *   - The copy is younger than [local] max_age, and its entry's TTL has not run out.
@@ -59,8 +67,8 @@ bool query_is_current(const struct worker *worker, const struct entity *entity,
                       const struct local_stamp *stamp, uint64_t generation, int64_t now);
 
 /*
- * Reads the row or list of `id` from the local cache, Redis or MySQL. Call it on the event loop; it
- * never blocks. The entity must have been described. `id` must be normalized (entity/id.h), or
+ * Reads the row or result of `id` from the local cache, Redis or MySQL. Call it on the event loop;
+ * it never blocks. The entity must have been described. `id` must be normalized (entity/id.h), or
  * writes will not invalidate its entries. It is copied, and `reader` must stay alive until its
  * `done` is called: exactly once, possibly before this returns. `done` must not call query_by_id.
  *

@@ -1,7 +1,17 @@
 #include "worker/responses.h"
 
 #include "base/clock.h"
+#include "cache/generation.h"
 #include "shm/counters.h"
+
+static void add_part(struct request *request, const struct entity *entity,
+                     struct response_part part)
+{
+    ((struct response_label *)request->label.data)->generation +=
+        response_cache_generation(request->worker->health->response_cache, &part) +
+        entity->table->output_hash;
+    buf_add(&request->label, (struct span){(char *)&part, sizeof part});
+}
 
 /*
  * nginx serves a stored response while the response cache's generations of its parts add up to the
@@ -15,7 +25,7 @@
  * If A comes before 2, the check fails and the response is not stored. Otherwise B comes after 1,
  * so the label has the old generation, and B invalidates the stored response.
  */
-void responses_note_part(struct request *request, const struct entity *entity, const char *id,
+void responses_note_part(struct request *request, const struct entity *entity,
                          const struct read_result *result)
 {
     const struct worker *worker = request->worker;
@@ -25,17 +35,21 @@ void responses_note_part(struct request *request, const struct entity *entity, c
     if (!request->label.length)
         buf_add(&request->label, (struct span){(char *)&(struct response_label){0, INT64_MAX, 0},
                                                sizeof(struct response_label)});
-    struct response_label *label = (void *)request->label.data;
-    if (!label->lasts_until)
+    if (!((struct response_label *)request->label.data)->lasts_until)
         return;
-    struct response_part part = node_response_part(worker->node, entity->index, entity->space, id,
-                                                   result->row.length && entity->config->hot_rate);
-    label->generation +=
-        response_cache_generation(response_cache, &part) + entity->table->output_hash;
-    bool may_keep = result->generation == query_generation(worker, entity, id) &&
+    bool is_counted = result->row.length && (entity->config->hot_rate || entity_is_query(entity));
+    add_part(
+        request, entity,
+        node_response_part(worker->node, entity->index, entity->space, result->id, is_counted));
+    for (size_t i = 0; result->versions && i < result->versions->count; i++)
+        add_part(request, entity,
+                 node_response_version(entity->index, entity->space,
+                                       version_id(result->versions->names[i]).text));
+    bool may_keep = result->generation == generation_of(worker->node, worker->health, entity,
+                                                        result->id, result->versions) &&
                     !health_doubts_server(worker->health);
+    struct response_label *label = (void *)request->label.data;
     label->lasts_until = may_keep ? MIN(label->lasts_until, result->lasts_until) : 0;
-    buf_add(&request->label, (struct span){(char *)&part, sizeof part});
 }
 
 void responses_store(struct request *request, uint64_t tag, struct span body)
@@ -67,7 +81,11 @@ static void count_hit(void *context, size_t entity, uint64_t number)
 {
     const struct counting *counting = context;
     const struct config *config = counting->worker->config;
-    if (entity < config->entity_count && config->entities[entity].hot_rate)
+    if (entity >= config->entity_count)
+        return;
+    if (config->entities[entity].kind != KIND_ENTITY)
+        counting->worker->health->usage[entity].hits++;
+    if (config->entities[entity].hot_rate)
         node_count_hit(counting->worker->node, entity, number, config->entities[entity].hot_rate,
                        counting->now);
 }

@@ -8,12 +8,12 @@
 #include "worker/fastcgi.h"
 
 /*
- * Records that the request's response will contain `result`, the read of `id`. Call it for every
- * part, and only after the request has been authorized, since a private request records nothing.
- * The entity must have been described. If the part has been invalidated since it was read, or may
- * not be cached, responses_store will not store the response.
+ * Records that the request's response will contain `result`, a read that has not failed. Call it
+ * for every part, and only after the request has been authorized, since a private request records
+ * nothing. The entity must have been described. If the part has been invalidated since it was read,
+ * or may not be cached, responses_store will not store the response.
  */
-void responses_note_part(struct request *request, const struct entity *entity, const char *id,
+void responses_note_part(struct request *request, const struct entity *entity,
                          const struct read_result *result);
 
 /*

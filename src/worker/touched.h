@@ -1,35 +1,47 @@
 /*
- * The set of cache entries that one write makes stale, across every entity, list and lookup of its
- * table. The functions that take `backends` block, and run on a loader thread.
+ * What one write makes stale, across everything that reads its table. The functions that take
+ * `backends` block, and run on a loader thread.
  */
 #pragma once
 
 #include "cache/invalidate.h"
 #include "db/modify.h"
+#include "query/change.h"
 #include "worker/worker.h"
 
 /* All zeros is the empty set. */
 struct touched {
     struct touch *items;
     size_t count;
+    struct invalidations all; /* the items' ids, and the entities to flush */
+
+    /* The row before and after the write: its values of the columns that its readers go by. */
+    const struct column **columns;
+    size_t column_count;
+    struct buf images[2];
+    struct span *values[2]; /* NULL while there is no row */
 };
 
-/* Adds an entry, with a copy of `id`, unless the set has it already. */
-void touched_add(struct touched *touched, struct entity *entity, const char *id);
-
-/* Does any other entity, list or lookup read this entity's table? */
+/* Does anything else read this entity's table? */
 bool touched_has_others(const struct entities *entities, const struct entity *entity);
 
 /*
- * Reads the row with modify_look, inside the write's transaction, and adds the id that the row now
- * has in each entity, list and lookup of the table. The caller sets the first five fields of
- * `look`. If the row is found, `stored_id` is replaced by its id in `entity`, as MySQL stores it. A
- * missing row is not a failure: check `look->is_found`. A list or entity that has not been
- * described, or whose id columns are gone, is skipped. Returns false if MySQL fails.
+ * Reads the row with modify_look, inside the write's transaction, and remembers it. The caller sets
+ * the first five fields of `look`. If the row is found, `stored_id` is replaced by its id, as MySQL
+ * spells it. A missing row is not a failure: check `look->is_found`. Returns false if MySQL fails.
  */
 MUST_CHECK bool touched_look(struct touched *touched, struct backends *backends,
                              const struct entities *entities, const struct entity *entity,
                              struct look *look, struct buf *stored_id);
+
+/*
+ * Works out the set from the rows that have been looked at, and always adds the entity's own `id`.
+ * A reader that has not been described, or whose columns are gone, is skipped. Call it once, before
+ * the transaction ends. Returns false if MySQL fails.
+ */
+MUST_CHECK bool touched_settle(struct touched *touched, struct backends *backends,
+                               const struct entities *entities, const struct entity *entity,
+                               const char *id);
 
 /*
  * Inserts a change record for each touched [entity] that has no triggers to do so, so that other

@@ -12,7 +12,7 @@
 
 static void adopt_descriptions(struct worker *worker)
 {
-    for (size_t i = 0; i < worker->entities->source_count; i++)
+    for (size_t i = 0; i < worker->entities->count; i++)
         description_adopt(worker->health, &worker->entities->items[i]);
 }
 

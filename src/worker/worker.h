@@ -38,8 +38,7 @@ struct worker {
     struct buf copy;
     struct entry entry;
 
-    LIST_HEAD(, question) questions; /* direct.c: the uncached SELECTs under way */
-    struct buf stored_response;      /* responses.c: scratch space */
+    struct buf stored_response; /* responses.c: scratch space */
 
     /* Used by the HTTP handlers. */
     size_t compound_bytes; /* the memory held by all unfinished compound responses */

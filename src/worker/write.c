@@ -54,7 +54,10 @@ static bool read_id(struct write *write, const struct table *table, const struct
     return id_from_values(write->id, table, values, &write->error) == ID_MADE;
 }
 
-/* A patch may repeat the key, as it does when a client sends back what it has read. */
+/*
+ * A patch may repeat the key, as it does when a client sends back what it has read. `write->id` is
+ * the URL's at first, and is spelled as the row is once that has been found.
+ */
 static bool check_key_stays(struct write *write, const struct table *table, const struct body *body)
 {
     struct buf bytes = {0};
@@ -96,12 +99,12 @@ static bool read_body(struct write *write, const struct table *table, struct bod
     if (!body_parse(body, table, write->body, kinds[write->kind], &write->error))
         return false;
     return write->kind == MODIFY_PATCH
-               ? check_key_stays(write, table, body)
+               ? table->is_collated || check_key_stays(write, table, body)
                : lacks_default_key(write, table, body) || read_id(write, table, body, 0);
 }
 
 /*
- * Adds the entries that contain the row to `write->touched`. The SELECT is skipped if the caller
+ * Has `write->touched` remember the row. The SELECT is skipped if the caller
  * does not want the row, the key is a number, and nothing else reads the table: then the id alone
  * names the only entry. Returns false if MySQL fails.
  */
@@ -124,6 +127,8 @@ static enum write_result check_conditions(struct write *write, const uint64_t *h
 {
     char text[ETAG_SIZE];
     struct span tag = etag_write(text, hash ? *hash : 0);
+    if (write->entity->config->includes_by_default)
+        tag.length = ETAG_ROW_LENGTH;
     if (write->if_match.length && !hash)
         return refuse(write, WRITE_OUTDATED, "If-Match was sent, but there is no such row");
     if (write->if_match.length && !etag_is_named(tag, write->if_match))
@@ -150,9 +155,15 @@ static bool lock_row(struct write *write, struct backends *backends, const struc
     struct look look = {table, .is_before = true,
                         .row = body->count || has_conditions ? &row : NULL,
                         .tag = has_conditions ? &hash : NULL};
+    bool stays = write->kind != MODIFY_PATCH || check_key_stays(write, table, body);
     bool done = write->kind == MODIFY_INSERT || look_at_row(write, backends, &look);
-    *result = check_conditions(write, look.is_found ? &hash : NULL);
+    *result = stays || check_key_stays(write, table, body)
+                  ? check_conditions(write, look.is_found ? &hash : NULL)
+                  : WRITE_INVALID;
     body_compare(body, table, buf_span(&row));
+    /* The key names the row, so a write in another spelling does not respell it. */
+    for (size_t i = 0; write->kind != MODIFY_INSERT && i < body->count; i++)
+        body->fields[i].is_unchanged |= table_is_in_key(table, body->fields[i].column);
     buf_free(&row);
     return done;
 }
@@ -175,6 +186,12 @@ static bool check_values(struct write *write, struct db *db, const struct table 
     return true;
 }
 
+static bool settle(struct write *write, struct backends *backends)
+{
+    return touched_settle(&write->touched, backends, write->worker->entities, write->entity,
+                          buf_text(write->id));
+}
+
 /*
  * Begins a transaction, changes the row and records the change, but does not commit. Returns false
  * if MySQL fails; otherwise it sets `*result`.
@@ -190,7 +207,7 @@ static bool change(struct write *write, struct backends *backends, const struct 
         (*result == WRITE_DONE && !check_values(write, db, table, body, &fit, result)))
         return false;
     if (*result != WRITE_DONE)
-        return true;
+        return *result != WRITE_OUTDATED || settle(write, backends);
     if (!modify_row(db, table, write->kind, buf_text(write->id), body, fit.zone, &is_found,
                     &number))
         return false;
@@ -207,8 +224,7 @@ static bool change(struct write *write, struct backends *backends, const struct 
                          "may; nothing was changed");
         return true;
     }
-    touched_add(&write->touched, write->entity, buf_text(write->id));
-    return touched_record(&write->touched, backends);
+    return settle(write, backends) && touched_record(&write->touched, backends);
 }
 
 /*

@@ -219,37 +219,6 @@ static void encode_instant(struct buf *out, struct bytes value)
         buf_printf(out, ".%0*" PRIu64, (int)(2 * decimals), bytes_big(&value, decimals));
 }
 
-static bool has_charset(const struct column *column, const char *start)
-{
-    return column->collation && strncmp(column->collation, start, strlen(start)) == 0;
-}
-
-/*
- * Converts text to UTF-8. Only UTF-8 itself, ASCII characters and latin1's 0xA0 to 0xFF are
- * accepted. For other characters the system's conversion tables differ from MySQL's in places, and
- * a wrongly converted id would miss its invalidation.
- */
-static bool encode_text(struct buf *out, const struct column *column, struct span value)
-{
-    if (has_charset(column, "utf8")) {
-        buf_add(out, value);
-        return true;
-    }
-    if (!column->collation || has_charset(column, "utf") || has_charset(column, "ucs2") ||
-        has_charset(column, "swe7"))
-        return false;
-    for (size_t i = 0; i < value.length; i++) {
-        uint8_t c = (uint8_t)value.data[i];
-        if (c < 0x80)
-            buf_add(out, (struct span){value.data + i, 1});
-        else if (c >= 0xA0 && has_charset(column, "latin1"))
-            buf_add(out, (struct span){(char[]){(char)(0xC0 | c >> 6), (char)(c & 0xBF)}, 2});
-        else
-            return false;
-    }
-    return true;
-}
-
 /* The binlog omits the trailing zero bytes of a BINARY and of MariaDB's UUID, so add them back. */
 static bool encode_string(struct buf *out, const struct storage *storage,
                           const struct column *column, struct span value)
@@ -260,8 +229,10 @@ static bool encode_string(struct buf *out, const struct storage *storage,
             buf_add(out, (struct span){"", 1});
         return true;
     }
-    if (!column->is_uuid)
-        return column->kind == COLUMN_TEXT && encode_text(out, column, value);
+    if (!column->is_uuid) {
+        buf_add(out, value);
+        return column_is_collated(column);
+    }
     for (size_t i = 0; i < 16; i++) {
         buf_add(out, i >= 4 && i <= 10 && i % 2 == 0 ? SPAN("-") : SPAN(""));
         buf_add_hex(out, (struct span){i < value.length ? value.data + i : "", 1});
@@ -295,8 +266,8 @@ static bool encode_set(struct buf *out, const struct column *column, uint64_t me
     return true;
 }
 
-bool cell_encode(struct buf *out, const struct storage *storage, const struct column *column,
-                 struct span value)
+static bool encode(struct buf *out, const struct storage *storage, const struct column *column,
+                   struct span value)
 {
     struct bytes bytes = {value, false};
     uint64_t number = bytes_little(&(struct bytes){value, false}, MIN(value.length, 8));
@@ -338,4 +309,17 @@ bool cell_encode(struct buf *out, const struct storage *storage, const struct co
     default:
         return false;
     }
+}
+
+/* The system's conversion tables differ from MySQL's in places, so only the server converts text.
+ */
+enum value cell_encode(struct buf *out, const struct storage *storage, const struct column *column,
+                       struct span value)
+{
+    if (!encode(out, storage, column, value))
+        return VALUE_UNKNOWN;
+    return column_is_collated(column) && !column->labels.count && value.length &&
+                   strncmp(column->collation, "utf8", strlen("utf8")) != 0
+               ? VALUE_RAW
+               : VALUE_KNOWN;
 }

@@ -1,8 +1,8 @@
 /* One column's value in a row image: how many bytes it takes, and how MySQL would print it. */
 #pragma once
 
-#include "entity/column.h"
 #include "feed/binlog/bytes.h"
+#include "query/change.h"
 
 #define CELL_JSON 245
 
@@ -31,8 +31,9 @@ static inline struct span cell_take(const struct storage *storage, struct bytes 
 bool cell_fits(const struct storage *storage, const struct column *column);
 
 /*
- * Appends `value` as the text that id_from_values expects. `storage` has to fit `column`. Returns
- * false unless the text is certain to be right. `out` may then hold a partial value.
+ * Appends `value` as the text that id_from_values expects. `storage` has to fit `column`. Text in
+ * another character set than UTF-8 is appended as it is, and gives VALUE_RAW. VALUE_UNKNOWN means
+ * that the text is not certain to be right; `out` may then hold a partial value.
  */
-MUST_CHECK bool cell_encode(struct buf *out, const struct storage *storage,
-                            const struct column *column, struct span value);
+enum value cell_encode(struct buf *out, const struct storage *storage, const struct column *column,
+                       struct span value);

@@ -2,6 +2,8 @@
 
 #include "entity/id.h"
 
+#define LONGEST_VALUE (4 * (size_t)ID_MAX_BYTES)
+
 struct row_change {
     struct change change;
     const struct rows *rows;
@@ -29,11 +31,12 @@ static enum value read_cell(const struct rows *rows, enum side side, size_t plac
     struct cell cell = rows->images[side == SIDE_AFTER && rows->kind == ROWS_UPDATED][place];
     if (!cell.is_present || !cell_fits(&rows->map->columns[place], column))
         return VALUE_UNKNOWN;
-    /* A value that is too long for an id is in no entry, like NULL. */
-    if (!cell.value.data || cell.value.length > 4 * ID_MAX_BYTES)
+    /* A value that is too long for an id is in no entry, like NULL, but text may equal a short one.
+     */
+    if (!cell.value.data || (cell.value.length > LONGEST_VALUE && !column_is_collated(column)))
         return VALUE_NULL;
-    return cell_encode(out, &rows->map->columns[place], column, cell.value) ? VALUE_KNOWN
-                                                                            : VALUE_UNKNOWN;
+    cell.value.length = MIN(cell.value.length, LONGEST_VALUE);
+    return cell_encode(out, &rows->map->columns[place], column, cell.value);
 }
 
 static enum value read_own(const struct change *change, enum side side, const struct table *table,

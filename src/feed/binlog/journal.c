@@ -108,8 +108,10 @@ static void add_share(struct journal *journal, const struct invalidation *share)
     log->touched = journal->end;
     if (!share->cause && !share->count)
         return;
-    size_t source = journal->entities->items[share->entity].source->index;
-    journal->last = journal->logs[source].last = journal->end;
+    const struct entity *entity = &journal->entities->items[share->entity];
+    journal->last = journal->end;
+    for (size_t i = 0; i < entity->input_count; i++)
+        journal->logs[entity->inputs[i].source->index].last = journal->end;
     if (share->cause) {
         clear(journal, log);
         log->flush = (struct flush){journal->end, share->cause};

@@ -36,7 +36,7 @@ struct journal {
         uint64_t count;     /* how many ids were ever added, including forgotten ones */
         struct flush flush;
         int64_t touched; /* the position of the table's latest change, even a harmless one */
-        int64_t last;    /* sources only: like the journal's, for the source and its lists */
+        int64_t last;    /* sources only: like the journal's, for the source and its readers */
     } logs[];            /* by the entity's index */
 };
 

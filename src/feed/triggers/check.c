@@ -131,9 +131,9 @@ static void check_coverage(const struct entity *entity, const struct inspection 
             continue;
         if (!list->config->is_built_in)
             finding_report(
-                WARNING,
-                "%s: it is read from MySQL until the triggers of %s record its by columns" MIGRATE,
-                list->config->name, entity->config->name);
+                WARNING, "%s: it is read from MySQL until the triggers of %s record its %s" MIGRATE,
+                list->config->name, entity->config->name,
+                list->config->input ? "conditions" : "by columns");
         else if (has_triggers && !has_warned)
             java_triggers_warn(entity->config);
         has_warned = true;

@@ -36,7 +36,7 @@ static void take_answer(const struct span *cells, void *argument)
 {
     struct answers *answers = argument;
     const struct entity *entity = entities_find(answers->entities, cells[0]);
-    if (entity && !entity_is_list(entity))
+    if (entity && !entity_is_query(entity))
         answers->is_answered[entity->index] = true;
 }
 

@@ -284,7 +284,7 @@ bool inspection_list_all(struct db *db, const struct entities *entities, struct 
     for (size_t i = 0; i < listing.all.count; i++) {
         struct span name = span_of(listing.all.items[i]);
         const struct entity *entity = entities_find(entities, trigger_owner(name));
-        texts_add(entity && !entity_is_list(entity) && !listing.is_elsewhere[entity->index]
+        texts_add(entity && !entity_is_query(entity) && !listing.is_elsewhere[entity->index]
                       ? own
                       : strays,
                   name);

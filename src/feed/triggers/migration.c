@@ -419,7 +419,8 @@ static bool check_lists(struct db *db, struct entities *entities)
     bool do_all_fit = true;
     for (struct entity *list = entities->items + entities->source_count;
          list < entities->items + entities->named_count; list++) {
-        if (list->source->table && !list->table && !describe_table(db, list)) {
+        if ((list->source == list || list->source->table) && !list->table &&
+            !describe_table(db, list)) {
             log_error("%s: %s", list->config->name, db_error(db));
             do_all_fit = false;
         }

@@ -64,7 +64,7 @@ static void take_other(const struct span *cells, void *argument)
     if (!cells[0].data || schema_number(cells[1]) == NOTES_REMOVED)
         return;
     const struct entity *own = entities_find(others->entities, cells[0]);
-    if (!own || entity_is_list(own))
+    if (!own || entity_is_query(own))
         texts_add(others->names, cells[0]);
 }
 

@@ -50,8 +50,8 @@ static bool is_needed(const struct entity *entity, const struct column *column)
 {
     for (const struct entity *each = entity; each; each = each->next_list) {
         const struct table *table = each->table;
-        for (size_t i = 0; table && i < table->id.count; i++)
-            if (strcmp(table->id.columns[i]->name, column->name) == 0 && entity_fits_source(each))
+        for (size_t i = 0; table && i < table->by.count; i++)
+            if (strcmp(table->by.columns[i]->name, column->name) == 0 && entity_fits_source(each))
                 return true;
     }
     return false;
@@ -69,8 +69,8 @@ void record_add_tags(struct buf *out, const struct entity *entity)
 
 bool record_covers(struct span text, const struct table *table)
 {
-    for (size_t i = 0; i < table->id.count; i++) {
-        struct tag tag = tag_value(table->id.columns[i], SIDE_BEFORE);
+    for (size_t i = 0; i < table->by.count; i++) {
+        struct tag tag = tag_value(table->by.columns[i], SIDE_BEFORE);
         if (!span_has(text, span_of(bare(&tag))))
             return false;
     }
@@ -97,6 +97,8 @@ static void add_value(struct buf *sql, const struct column *column, enum side si
 void record_add_row(struct buf *sql, const struct entity *entity, enum side side)
 {
     const struct table *table = entity->table;
+    if (entity->config->is_bare_table) /* which has no key, and so perhaps no value to record */
+        buf_printf(sql, ", ' %c'", signs[side]);
     for (size_t i = 0; i < table->column_count; i++)
         if (is_needed(entity, &table->columns[i]))
             add_value(sql, &table->columns[i], side);
@@ -151,7 +153,8 @@ void record_add_kept(struct buf *sql, const struct entity *entity)
             has_unwatched |= is_unwatched(&table->columns[i]);
         if (!has_unwatched || strstr(buf_text(sql), tag_watched(table).text))
             continue;
-        const char *joint = ",\n      IF(";
+        const char *joint = "";
+        buf_add(sql, SPAN(",\n      IF("));
         for (size_t i = 0; i < table->column_count; i++) {
             if (table->columns[i].is_watched) {
                 buf_add(sql, span_of(joint));
@@ -159,7 +162,7 @@ void record_add_kept(struct buf *sql, const struct entity *entity)
                 joint = " AND ";
             }
         }
-        buf_printf(sql, ", '%s', '')", tag_watched(table).text);
+        buf_printf(sql, "%s, '%s', '')", *joint ? "" : "TRUE", tag_watched(table).text);
     }
 }
 
@@ -235,15 +238,6 @@ static bool keeps(const struct change *change, const struct table *table)
     return span_has(body, SPAN(" =")) && span_has(body, span_of(tag_watched(table).text));
 }
 
-/* A row that is named only by its id may be in any list. */
-static void invalidate_id(struct span id, const struct entity *entity, struct invalidations *out)
-{
-    if (id_is_valid(entity->table, id))
-        invalidations_add_id(out, invalidations_of(out, entity->index), id);
-    for (const struct entity *list = entity; !entity_is_list(entity) && (list = list->next_list);)
-        change_flush(list, CAUSE_UNNAMED, out);
-}
-
 void record_invalidate(struct span body, const struct entity *entity, struct invalidations *out)
 {
     body = body.data ? body : SPAN("");
@@ -252,10 +246,14 @@ void record_invalidate(struct span body, const struct entity *entity, struct inv
                              read_value,
                              keeps},
                             body};
-    if (entity->table && span_take(&body, SPAN(" #")))
-        invalidate_id(body, entity, out);
-    else if (record.change.has_row[SIDE_BEFORE] || record.change.has_row[SIDE_AFTER])
+    bool has_row = record.change.has_row[SIDE_BEFORE] || record.change.has_row[SIDE_AFTER];
+    if (entity->table && span_take(&body, SPAN(" #")) && id_is_valid(entity->table, body)) {
+        char *id = span_copy(body);
+        change_invalidate_id(entity, id, out);
+        free(id);
+    } else if (has_row && !entity_is_query(entity)) {
         change_invalidate(&record.change, entity, out);
-    else
+    } else {
         change_flush(entity, CAUSE_UNNAMED, out);
+    }
 }

@@ -6,7 +6,7 @@
  *
  *   -TAG=VALUE   a column's value before the change; an integer is in decimal, all else in hex
  *   +TAG=VALUE   its value afterwards
- *   +            there is a row afterwards, even if no value of it follows
+ *   + or -       there is a row afterwards or before, even if no value of it follows
  *   =TAG         no column of some entity's or list's watched columns has changed
  *   #ID          the entry with this id has changed, in a purge or a write with no trigger
  *

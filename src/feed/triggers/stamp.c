@@ -71,7 +71,8 @@ static void rebuild(struct feed *feed, const struct invalidations *changed)
         struct texts ids = {0};
         for (const char *id = NULL; config_is_always_hot(entity->config) &&
                                     (id = invalidations_next_id(&changed->items[i], id));)
-            texts_add(&ids, span_of(id));
+            if (!id_is_own(id))
+                texts_add(&ids, span_of(id));
         texts_keep_distinct(&ids);
         if (ids.count)
             invalidate_rebuild_later(feed->backends, entity, ids.items, NULL, ids.count, 0);
@@ -277,6 +278,14 @@ int64_t stamp_asked(const struct stamp *stamp)
     return stamp->asked;
 }
 
+static bool reads(const struct entity *entity, const struct entity *source)
+{
+    for (size_t i = 0; i < entity->input_count; i++)
+        if (entity->inputs[i].source == source)
+            return true;
+    return false;
+}
+
 int64_t stamp_complete_at(const struct stamp *stamp, const struct entity *source,
                           bool *is_collapsing)
 {
@@ -284,7 +293,7 @@ int64_t stamp_complete_at(const struct stamp *stamp, const struct entity *source
     *is_collapsing = false;
     for (size_t i = 0; i < stamp->backlog_count; i++) {
         const struct backlog *backlog = &stamp->backlogs[i];
-        if (backlog->entity && backlog->entity->source == source) {
+        if (backlog->entity && reads(backlog->entity, source)) {
             complete_at = MIN(complete_at, backlog->complete_at);
             *is_collapsing |= backlog->is_collapsing;
         }

@@ -156,7 +156,7 @@ static void cover_lists(struct feed *feed, const struct entity *entity,
                         const struct inspection *inspection)
 {
     for (const struct entity *list = entity; (list = list->next_list);) {
-        struct coverage *coverage = &feed->coverage[list->index];
+        struct coverage *coverage = &feed->coverage[list->slot];
         bool is_covered = inspection_count_own(inspection) && list->table &&
                           record_covers(buf_span(&inspection->tags), list->table);
         coverage->bypass = is_covered ? BYPASS_NONE : BYPASS_LIST_TRIGGERS;

@@ -2,8 +2,9 @@
 
 #include "config/lists.h"
 
-/* The largest page_size, so that a first page is always cached. */
+/* The largest page_size, so that the first pages of a type share one entry. */
 #define BY_TYPE_LIMIT 100
+#define NAME_PAGE 10
 #define TYPES_LIMIT 1000
 
 #define TEXTS(...)                                                                                 \
@@ -11,17 +12,23 @@
         (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__}))                   \
     }
 
+/* In the order of enum search_order. */
+static struct sort sorts[] = {{"comments", .order = {TEXTS("comments"), 1}},
+                              {"score", .order = {TEXTS("score"), 1}}};
+static struct param name_params[] = {{"name", .type = PARAM_TEXT}};
+static struct param place_params[] = {{"x", .type = PARAM_DECIMAL}, {"y", .type = PARAM_DECIMAL}};
+
 static const struct entity_config shop_lists[] = {
     {DIALECT_BY_TYPE, .by = TEXTS("type_id"), .limit = BY_TYPE_LIMIT},
-    {DIALECT_BY_COMMENTS, .by = TEXTS("type_id"), .order = {TEXTS("comments"), 1},
-     .limit = BY_TYPE_LIMIT},
-    {DIALECT_BY_SCORE, .by = TEXTS("type_id"), .order = {TEXTS("score"), 1},
-     .limit = BY_TYPE_LIMIT},
+    {DIALECT_BY_NAME, .is_search = true, .params = {name_params, COUNT_OF(name_params)},
+     .limit = NAME_PAGE},
+    {DIALECT_NEARBY, .is_search = true, .by = TEXTS("type_id"),
+     .params = {place_params, COUNT_OF(place_params)}},
 };
 
-static const struct entity_config type_list = {DIALECT_TYPES, .order = {TEXTS("sort"), 0},
-                                               .limit = TYPES_LIMIT,
-                                               .shown = TEXTS("id", "name", "icon", "sort")};
+static const struct texts type_columns = TEXTS("id", "name", "icon", "sort");
+static const struct entity_config type_list = {DIALECT_TYPES, .shown = &type_columns,
+                                               .order = {TEXTS("sort"), 0}, .limit = TYPES_LIMIT};
 
 static_assert(COUNT_OF(shop_lists) + 1 == CONFIG_BUILT_IN_COUNT, "each needs room in a config");
 
@@ -64,10 +71,11 @@ static void add_list(struct config *config, const struct entity_config *built_in
     struct entity_config *list = &config->entities[config->entity_count++];
     *list = *built_in;
     list->kind = KIND_LIST;
+    list->limit = list->limit ? list->limit : source->page_size;
+    list->sorts = list->shown ? list->sorts : (struct sorts){sorts, COUNT_OF(sorts)};
     lists_inherit(list, source);
     list->is_built_in = true;
-    list->relations = (struct relations){0};
-    list->shown = built_in->shown;
+    list->relations = (struct calls){0};
 }
 
 /* The first entity with a route whose table is the shops' with _type added, or NULL. */

@@ -11,8 +11,8 @@
 
 /* The built-in lists. A section's name cannot contain a dot, so these cannot clash with one. */
 #define DIALECT_BY_TYPE "shop.by-type"
-#define DIALECT_BY_COMMENTS "shop.by-comments"
-#define DIALECT_BY_SCORE "shop.by-score"
+#define DIALECT_BY_NAME "shop.by-name"
+#define DIALECT_NEARBY "shop.nearby"
 #define DIALECT_TYPES "shop.types"
 
 /* Why `cool` leaves an id hot in an entity that is always hot. */
@@ -33,7 +33,7 @@ MUST_CHECK bool dialect_settle(struct config *config, struct entity_config *enti
 /*
  * Appends the built-in lists to `config->entities`, if dialect_find_shop finds an entity.
  * DIALECT_TYPES is added only if an entity with a route has the shop's table name plus "_type".
- * Call it once, after lists_link.
+ * Call it once, after link_sections.
  */
 void dialect_add_lists(struct config *config);
 

@@ -1,13 +1,13 @@
 #include "hmdp/http/routes.h"
 
-#include "entity/row.h"
 #include "hmdp/config/dialect.h"
-#include "hmdp/http/find.h"
+#include "hmdp/http/search.h"
 #include "http/auth.h"
 #include "http/compound.h"
 #include "http/described.h"
 #include "http/reply.h"
-#include "http/rows.h"
+
+#include <stdio.h>
 
 static const char *const routes[] = {[SEARCH_TYPES] = "/shop-type/list",
                                      [SEARCH_BY_TYPE] = "/shop/of/type",
@@ -36,50 +36,32 @@ bool routes_serve(const struct request *request)
     return shop && shop->route;
 }
 
-static void on_found(struct reader *reader, const struct read_result *found)
-{
-    struct read_result result = *found;
-    struct buf data = {0};
-    if (result.kind <= READ_NO_ROW) {
-        buf_printf(&data, "[%.*s]", SPAN_FORMAT(row_read_list(result.row, 0).text));
-        result.kind = READ_ROW;
-        result.row = buf_span(&data);
-    }
-    struct request *request = CONTAINER_OF(reader, struct request, reader);
-    if (result.kind == READ_OVERLOADED)
-        reply_refusal(request, STATUS_UNAVAILABLE, "too many lists are waiting for the database");
-    else
-        rows_reply(request, &result, false);
-    buf_free(&data);
-}
-
-/* The built-in list that serves the search, or NULL if the search is not cached. */
 static struct entity *list_for(const struct worker *worker, const struct search *search)
 {
-    static const char *const by_order[] = {[ORDER_NATURAL] = DIALECT_BY_TYPE,
-                                           [ORDER_COMMENTS] = DIALECT_BY_COMMENTS,
-                                           [ORDER_SCORE] = DIALECT_BY_SCORE};
-    if (search->kind == SEARCH_BY_NAME || search->is_near)
-        return NULL;
-    return entities_find(
-        worker->entities,
-        span_of(search->kind == SEARCH_TYPES ? DIALECT_TYPES : by_order[search->order]));
+    static const char *const names[] = {[SEARCH_TYPES] = DIALECT_TYPES,
+                                        [SEARCH_BY_TYPE] = DIALECT_BY_TYPE,
+                                        [SEARCH_BY_NAME] = DIALECT_BY_NAME};
+    return entities_find(worker->entities,
+                         span_of(search->is_near ? DIALECT_NEARBY : names[search->kind]));
 }
 
 static void respond_from_list(struct request *request, struct entity *list,
                               const struct search *search)
 {
-    size_t size =
-        (size_t)(search->kind == SEARCH_TYPES ? list->config->limit : list->config->page_size);
-    if (!described_or_later(request, list))
-        return;
+    char texts[3][32];
+    snprintf(texts[0], sizeof *texts, "%" PRId64, search->type);
+    snprintf(texts[1], sizeof *texts, "%.15f", search->x);
+    snprintf(texts[2], sizeof *texts, "%.15f", search->y);
+    struct arguments arguments = {
+        {span_of(search->kind == SEARCH_BY_NAME ? search->name : texts[0])},
+        search->order,
+        (size_t)search->page,
+        .size = (size_t)(search->kind == SEARCH_BY_TYPE ? list->config->page_size
+                                                        : list->config->limit)};
+    for (size_t i = 1; i < COUNT_OF(texts); i++) /* which would be -0 for a tiny negative number */
+        arguments.values[i] = texts[i][strspn(texts[i], "-0.")] ? span_of(texts[i]) : SPAN("0");
     request->entity = list;
-    buf_clear(&request->id);
-    if (search->kind == SEARCH_TYPES)
-        buf_add(&request->id, SPAN(ID_OF_ALL));
-    else
-        buf_add_integer(&request->id, search->type);
-    compound_respond_rows(request, (size_t)(search->page - 1) * size, size);
+    compound_respond_rows(request, &arguments);
 }
 
 void routes_respond(struct request *request)
@@ -93,22 +75,14 @@ void routes_respond(struct request *request)
         return;
     }
     struct entity *list = list_for(worker, &search);
-    if (!auth_admits_reader(request, list ? list : shop) || !described_or_later(request, shop))
+    if (!auth_admits_reader(request, list) || !described_or_later(request, shop))
         return;
 
     /* Searching by an unpublished column would leak its values, bit by bit. */
-    const char *lacking = find_unpublished_column(shop->table, &search);
-    if (lacking) {
+    const char *lacking = search_find_unpublished(shop->table, &search);
+    if (lacking)
         reply_refusal(request, STATUS_NOT_FOUND,
                       "this list needs the column %s, which is not published", lacking);
-    } else if (list) {
+    else if (described_or_later(request, list))
         respond_from_list(request, list, &search);
-    } else {
-        request->entity = shop;
-        request->reader = (struct reader){.done = on_found};
-        direct_ask(
-            worker,
-            &(struct direct){LANE_SEARCH, shop, find_shops, {(const char *)&search, sizeof search}},
-            &request->reader);
-    }
 }

@@ -1,7 +1,7 @@
 #include "hmdp/http/search.h"
 
 #include "base/json_scan.h"
-#include "hmdp/http/name.h"
+#include "hmdp/db/name.h"
 
 #include <math.h>
 #include <uriparser/Uri.h>
@@ -82,4 +82,17 @@ bool search_parse(struct search *search, enum search_kind kind, struct span quer
     bool valid = read_list(search, list, error);
     uriFreeQueryListA(list);
     return valid;
+}
+
+const char *search_find_unpublished(const struct table *table, const struct search *search)
+{
+    static const char *const orders[] = {[ORDER_COMMENTS] = "comments", [ORDER_SCORE] = "score"};
+    const char *needed[] = {search->kind == SEARCH_BY_TYPE ? "type_id" : NULL,
+                            search->kind == SEARCH_BY_NAME ? "name" : NULL,
+                            search->is_near ? "x" : NULL, search->is_near ? "y" : NULL,
+                            orders[search->order]};
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (needed[i] && !table_published(table, needed[i]))
+            return needed[i];
+    return NULL;
 }

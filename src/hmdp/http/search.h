@@ -1,7 +1,7 @@
 /* What a request for one of hm-dianping's lists asks for. */
 #pragma once
 
-#include "base/span.h"
+#include "entity/table.h"
 
 #define SEARCH_MAX_NAME 128
 
@@ -11,7 +11,7 @@ struct search {
         SEARCH_BY_TYPE,
         SEARCH_BY_NAME
     } kind;
-    enum {
+    enum search_order {
         ORDER_NATURAL,
         ORDER_COMMENTS,
         ORDER_SCORE
@@ -27,8 +27,9 @@ struct search {
 /*
  * Fills `search` from a query string. Empty and unknown parameters are ignored. Fails, with a
  * message for the client, if a parameter is invalid or a required one is missing.
- *
- * The whole struct is zeroed first, so equal searches have equal bytes and can share one query.
  */
 MUST_CHECK bool search_parse(struct search *search, enum search_kind kind, struct span query,
                              struct error *error);
+
+/* A column that the search would use and `table` does not publish, or NULL. */
+const char *search_find_unpublished(const struct table *table, const struct search *search);

@@ -1,7 +1,7 @@
 #include "hmdp/http/spec.h"
 
 #include "hmdp/config/dialect.h"
-#include "hmdp/http/find.h"
+#include "hmdp/http/search.h"
 #include "http/fragment.h"
 #include "http/paths.h"
 #include "http/schemas.h"
@@ -23,7 +23,7 @@ static const struct table *find_type_list(const struct catalog *catalog)
 
 static bool can_search(const struct item *shop, const struct search *search)
 {
-    return !find_unpublished_column(shop->table, search);
+    return !search_find_unpublished(shop->table, search);
 }
 
 static void add_orders(struct buf *out, const struct item *shop, enum search_kind kind,

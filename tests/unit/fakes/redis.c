@@ -10,7 +10,7 @@
 
 #define MAX_WORDS 16
 
-struct call {
+struct redis_call {
     redis_callback *callback;
     void *argument;
     bool has_failed;
@@ -20,7 +20,7 @@ struct call {
 };
 
 struct redis {
-    struct call *calls[2048];
+    struct redis_call *calls[2048];
     size_t count;
     size_t delivered;
 };
@@ -106,7 +106,7 @@ static bool renew(char **words)
 }
 
 /* SET key value NX PX ttl */
-static void set(struct call *call, char **words)
+static void set(struct redis_call *call, char **words)
 {
     assert(strcmp(words[3], "NX") == 0 && strcmp(words[4], "PX") == 0);
     call->reply.type = find(words[1]) ? REDIS_REPLY_NIL : REDIS_REPLY_STATUS;
@@ -114,7 +114,7 @@ static void set(struct call *call, char **words)
         map_put(&fake_redis.keys, words[1], words[2], number(words[5]));
 }
 
-static void mget(struct call *call, char **keys, size_t count)
+static void mget(struct redis_call *call, char **keys, size_t count)
 {
     assert(count <= COUNT_OF(call->values));
     call->reply =
@@ -136,7 +136,7 @@ static const char *name_of(char **words)
                                                       : words[0];
 }
 
-static void run(struct call *call, char **words, size_t count)
+static void run(struct redis_call *call, char **words, size_t count)
 {
     const char *name = name_of(words);
     call->reply.type = REDIS_REPLY_INTEGER;
@@ -180,7 +180,7 @@ static size_t split(char *command, char *words[static MAX_WORDS])
 static void forget_calls(struct redis *redis)
 {
     while (redis->count) {
-        struct call *call = redis->calls[--redis->count];
+        struct redis_call *call = redis->calls[--redis->count];
         for (size_t i = 0; i < COUNT_OF(call->values); i++)
             free(call->values[i].str);
         free(call);
@@ -194,7 +194,7 @@ static size_t start(struct redis *redis, redis_callback *callback, void *argumen
     if (redis->delivered == redis->count)
         forget_calls(redis);
     assert(redis->count < COUNT_OF(redis->calls));
-    struct call *call = redis->calls[redis->count] = NEW(struct call, 1);
+    struct redis_call *call = redis->calls[redis->count] = NEW(struct redis_call, 1);
     call->callback = callback;
     call->argument = argument;
     char *command = NULL;
@@ -243,7 +243,7 @@ size_t fake_redis_deliver(struct redis *redis)
 {
     size_t count = redis->count - redis->delivered;
     for (size_t i = 0; i < count; i++, redis->delivered++) {
-        const struct call *call = redis->calls[redis->delivered];
+        const struct redis_call *call = redis->calls[redis->delivered];
         if (call->callback)
             call->callback(redis_reply(redis, redis->delivered), call->argument);
     }

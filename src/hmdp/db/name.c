@@ -1,4 +1,4 @@
-#include "hmdp/http/name.h"
+#include "hmdp/db/name.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,20 +1,25 @@
-#include "hmdp/http/find.h"
+#include "hmdp/db/find.h"
 
 #include "base/json.h"
-#include "db/match.h"
+#include "db/statement.h"
 #include "entity/row.h"
-#include "hmdp/http/name.h"
+#include "hmdp/db/name.h"
 
 #include <math.h>
-
-#define NAME_PAGE 10
 
 /* Radii, in metres. The Earth's is that of Redis's GEO commands, which hm-dianping uses. */
 #define EARTH_RADIUS 6372797.560856
 #define FIRST_RADIUS 312.5
 #define LAST_RADIUS 5000
 
-static const char *const order_columns[] = {[ORDER_COMMENTS] = "comments", [ORDER_SCORE] = "score"};
+/* What an id asks for. */
+struct search {
+    const char *order; /* the column to sort by first, or NULL */
+    int64_t page;
+    char *name;
+    struct db_value type;
+    double x, y;
+};
 
 struct page {
     const struct table *table;
@@ -24,18 +29,6 @@ struct page {
     size_t count;
     bool is_spoiled;
 };
-
-const char *find_unpublished_column(const struct table *table, const struct search *search)
-{
-    const char *needed[] = {search->kind == SEARCH_BY_TYPE ? "type_id" : NULL,
-                            search->kind == SEARCH_BY_NAME ? "name" : NULL,
-                            search->is_near ? "x" : NULL, search->is_near ? "y" : NULL,
-                            order_columns[search->order]};
-    for (size_t i = 0; i < COUNT_OF(needed); i++)
-        if (needed[i] && !table_published(table, needed[i]))
-            return needed[i];
-    return NULL;
-}
 
 static void take_row(const struct span *cells, void *argument)
 {
@@ -58,8 +51,7 @@ static bool fetch(struct db *db, struct page *page, struct buf *sql, const struc
     json_open(page->out, JSON_UNNAMED, "[");
     bool done = db_execute(db, &(struct db_statement){buf_text(sql), values, value_count, take_row,
                                                       page, .zone = page->table->zone});
-    json_add_integer(page->out, JSON_UNNAMED, (int64_t)page->count);
-    json_close(page->out, "]");
+    row_close_list(page->out, (struct rows){.count = page->count});
     buf_free(sql);
     return done && (!page->is_spoiled ||
                     db_fail(db, DB_ALTERED, "a row is too large, or a column has changed type"));
@@ -68,7 +60,7 @@ static bool fetch(struct db *db, struct page *page, struct buf *sql, const struc
 static void start_select(struct buf *sql, const char *first, const struct table *table)
 {
     buf_printf(sql, "SELECT %s", first);
-    select_add_columns(sql, table);
+    statement_add_columns(sql, table);
     buf_printf(sql, " FROM %s ", table->sql_name);
 }
 
@@ -76,8 +68,8 @@ static void add_order(struct buf *sql, const struct search *search, const struct
                       const char *before_key)
 {
     buf_add(sql, SPAN(" ORDER BY "));
-    if (search->order != ORDER_NATURAL)
-        buf_printf(sql, "%s DESC, ", order_columns[search->order]);
+    if (search->order)
+        buf_printf(sql, "%s DESC, ", search->order);
     buf_add(sql, span_of(before_key));
     table_add_key(sql, table);
 }
@@ -86,9 +78,12 @@ static bool find_by_name(struct db *db, struct page *page, const struct search *
 {
     struct match match = {0};
     struct buf patterns = {0};
+    const struct column *name = table_published(page->table, "name");
+    if (!name)
+        return db_fail(db, DB_OTHER, "the column name is not published");
     start_select(&match.sql, "", page->table);
     buf_add(&match.sql, SPAN("WHERE "));
-    name_add_match(&match, table_published(page->table, "name"), search->name, &patterns);
+    name_add_match(&match, name, search->name, &patterns);
     match_add_where(&match.sql, page->table);
     add_order(&match.sql, search, page->table, "");
     buf_printf(&match.sql, " LIMIT ?, %d", page->size);
@@ -114,7 +109,7 @@ static bool find_within(struct db *db, struct page *page, const struct search *s
                                 REAL(search->y),
                                 REAL(search->y),
                                 REAL(search->x),
-                                {DB_INTEGER, .integer = search->type},
+                                search->type,
                                 REAL(search->y - height),
                                 REAL(search->y + height),
                                 REAL(search->x - width),
@@ -146,7 +141,7 @@ static bool find_within(struct db *db, struct page *page, const struct search *s
 /* Finds a page of the nearest shops. The circle starts small, which is quick in a dense town. */
 static bool find_near(struct db *db, struct page *page, const struct search *search)
 {
-    double radius = search->order == ORDER_NATURAL ? FIRST_RADIUS : LAST_RADIUS;
+    double radius = search->order ? LAST_RADIUS : FIRST_RADIUS;
     page->has_distance = true;
     while (find_within(db, page, search, radius)) {
         if (page->count == (size_t)page->size || radius >= LAST_RADIUS)
@@ -156,13 +151,33 @@ static bool find_near(struct db *db, struct page *page, const struct search *sea
     return false;
 }
 
-bool find_shops(struct db *db, const struct table *shops, struct span question,
+static double read_degrees(struct span text)
+{
+    char *copy = span_copy(text);
+    double degrees = strtod(copy, NULL);
+    free(copy);
+    return degrees;
+}
+
+bool find_shops(struct db *db, const struct table *shops, const struct arguments *arguments,
                 struct selected *list)
 {
-    const struct search *search = (const void *)question.data;
-    int size = search->kind == SEARCH_BY_NAME ? NAME_PAGE : (int)shops->config->page_size;
-    struct page page = {shops, size, .out = list->row};
-    bool done = (search->kind == SEARCH_BY_NAME ? find_by_name : find_near)(db, &page, search);
-    list->found = page.count ? SELECTED_ROW : SELECTED_NONE;
+    const struct span *values = arguments->values;
+    struct page page = {shops, (int)arguments->size, .out = list->row};
+    struct search search = {arguments->sort ? shops->config->sorts.items[arguments->sort - 1].name
+                                            : NULL,
+                            .page = (int64_t)arguments->current};
+    list->found = SELECTED_ROW;
+    if (shops->by.count) {
+        bool is_number = shops->by.columns[0]->kind == COLUMN_INTEGER;
+        search.type =
+            is_number ? match_integer(values[0]) : (struct db_value){DB_TEXT, .text = values[0]};
+        search.x = read_degrees(values[1]);
+        search.y = read_degrees(values[2]);
+        return find_near(db, &page, &search);
+    }
+    search.name = span_copy(values[0]);
+    bool done = find_by_name(db, &page, &search);
+    free(search.name);
     return done;
 }
