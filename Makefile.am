@@ -7,7 +7,8 @@ shopcache_SOURCES = \
 	src/cli/ask.c src/cli/ask.h src/cli/check.c src/cli/check_lists.c src/cli/check_lists.h \
 	src/cli/check_queries.c src/cli/check_queries.h \
 	src/cli/check_relations.c src/cli/check_relations.h src/cli/cli.h src/cli/cool.c \
-	src/cli/draft.c src/cli/draft.h src/cli/draft_links.c src/cli/draft_links.h \
+	src/cli/draft.c src/cli/draft.h src/cli/draft_guess.c src/cli/draft_guess.h \
+	src/cli/draft_links.c src/cli/draft_links.h \
 	src/cli/draft_names.c src/cli/draft_names.h src/cli/draft_print.c src/cli/draft_print.h \
 	src/cli/draft_routes.c src/cli/draft_routes.h src/cli/draft_where.c \
 	src/cli/draft_where.h src/cli/ids.c src/cli/ids.h src/cli/init.c src/cli/init_servers.c \

@@ -1,10 +1,11 @@
 /*
- * The sections that `init` proposes. A draft is made in four steps:
+ * The sections that `init` proposes. A draft is made in five steps:
  *
  *   1. draft_add_table reads each table.
- *   2. draft_routes_close finds the tables whose rows a parent's `where` hides.
- *   3. draft_links_add finds the lists, lookups and relations among the tables.
- *   4. draft_print writes the sections.
+ *   2. draft_guess_keys adds the foreign keys that the columns' names suggest.
+ *   3. draft_routes_close finds the tables whose rows a parent's `where` hides.
+ *   4. draft_links_add finds the lists, lookups and relations among the tables.
+ *   5. draft_print writes the sections.
  */
 #pragma once
 
@@ -24,6 +25,7 @@ struct draft_relation {
     char *field;
     const struct draft_section *target;
     struct parts columns; /* in the order of the target's id */
+    bool is_guessed;      /* from a column's name, with no declared foreign key */
 };
 
 struct draft_table {

@@ -1,5 +1,6 @@
 #include "cli/draft_links.h"
 
+#include "cli/draft_guess.h"
 #include "cli/draft_names.h"
 
 #include <strings.h>
@@ -108,6 +109,7 @@ static void relate(struct linking *linking, const struct draft_link *link, bool 
             from->columns.columns[place_of(&to->columns, relation.target->id.columns[i])];
     if (has_relation(own, &relation))
         return;
+    relation.is_guessed = link->is_guessed;
     relation.field = draft_names_field(link, is_to_parent, relation.target->kind == KIND_LIST);
     own->relations =
         must_have(reallocarray(own->relations, own->relation_count + 1, sizeof relation));
@@ -146,6 +148,7 @@ static void follow_keys(struct linking *linking, struct draft_table *child, bool
         if (find_columns(child, &key->columns, &link.child.columns) &&
             find_columns(parent, &key->referenced, &link.parent.columns)) {
             link.has_rival = has_rival(&child->foreign_keys, key);
+            link.is_guessed = draft_guess_is_guessed(key);
             relate(linking, &link, is_to_parent);
         }
     }

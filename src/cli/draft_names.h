@@ -11,6 +11,7 @@ struct draft_link {
         struct parts columns;
     } child, parent;
     bool has_rival; /* the child has another key to the same parent */
+    bool is_guessed;
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "cli/draft_print.h"
 
 #include "base/json.h"
+#include "cli/draft_guess.h"
 #include "config/settings.h"
 #include "hmdp/config/dialect.h"
 
@@ -92,6 +93,18 @@ static void add_relation(struct buf *out, const struct draft_relation *relation)
     buf_add(out, SPAN(")"));
 }
 
+static void add_guessed_relations(struct buf *out, const struct draft_table *own)
+{
+    struct buf list = {0};
+    for (size_t i = 0; i < own->relation_count; i++)
+        if (own->relations[i].is_guessed && list.length < RELATIONS_ROOM)
+            buf_printf(&list, "%s%s", list.length ? ", " : "", own->relations[i].field);
+    if (list.length)
+        buf_printf(out, "# Check these relations, which are guessed from column names: %s.\n",
+                   buf_text(&list));
+    buf_free(&list);
+}
+
 static void add_relations(struct buf *out, const struct draft_table *own)
 {
     struct buf list = {0};
@@ -122,16 +135,35 @@ static bool is_reached(const struct draft *draft, const struct draft_table *own)
     return false;
 }
 
+/* A guess can close a table's route without giving the table any relation that would show it. */
+static void add_guessed_parents(struct buf *out, const struct draft *draft,
+                                const struct draft_table *own)
+{
+    for (size_t i = 0; i < own->foreign_keys.count; i++) {
+        const struct foreign_key *key = &own->foreign_keys.items[i];
+        if (!draft_guess_is_guessed(key) ||
+            draft_is_same_table(draft, key->parent, own->config.table))
+            continue;
+        buf_add(out, SPAN("# The parent "));
+        json_quote(out, span_of(key->parent));
+        buf_add(out, SPAN(" is guessed from the name "));
+        json_quote(out, span_of(key->columns.items[0]));
+        buf_add(out, SPAN(".\n"));
+    }
+}
+
 static void add_access(struct buf *out, const struct draft *draft, const struct draft_table *own)
 {
     buf_add(out, draft->is_public ? SPAN("# Anyone can read these columns.\nreaders = anyone\n")
                                   : SPAN("readers = token\n"));
-    if (own->is_hidden)
-        buf_printf(out, "# A parent's where hides these rows too, so %s.\nroute = off\n",
-                   is_reached(draft, own)
-                       ? "they are read only through that parent, with ?include="
-                       : "they have no URL. No relation leads here either,\n# because none would "
-                         "leave out the rows of every hidden parent");
+    if (!own->is_hidden)
+        return;
+    add_guessed_parents(out, draft, own);
+    buf_printf(out, "# A parent's where hides these rows too, so %s.\nroute = off\n",
+               is_reached(draft, own)
+                   ? "they are read only through that parent, with ?include="
+                   : "they have no URL. No relation leads here either,\n# because none would "
+                     "leave out the rows of every hidden parent");
 }
 
 static void add_entity(struct buf *out, const struct draft *draft, const struct draft_table *own)
@@ -155,6 +187,7 @@ static void add_entity(struct buf *out, const struct draft *draft, const struct 
         buf_add(&where, buf_span(&own->where));
         add_list(out, "where", &where);
     }
+    add_guessed_relations(out, own);
     add_relations(out, own);
     buf_add(out,
             own->config.names == NAMES_CAMEL ? SPAN("#names = camel\n") : SPAN("names = column\n"));

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "cli/cli.h"
 #include "cli/draft.h"
+#include "cli/draft_guess.h"
 #include "cli/draft_links.h"
 #include "cli/draft_print.h"
 #include "cli/draft_routes.h"
@@ -65,6 +66,7 @@ static bool print_tables(struct buf *out, struct db *db, const struct invocation
     bool is_read = db_number(db, "SELECT @@lower_case_table_names", NULL, &ignores_case) &&
                    add_tables(out, db, invocation, draft, &is_whole);
     draft->ignores_case = ignores_case;
+    draft_guess_keys(draft);
     is_read = is_read && draft_routes_close(draft, db);
     if (!is_read)
         log_error("%s", db_error(db));
@@ -133,6 +135,7 @@ const struct command init_command = {
     .summary = "Print a configuration that serves these tables",
     .details =
         "Foreign keys between them become lists and relations, and unique indexes lookups.\n"
+        "Where no foreign key is declared, one is guessed from a name such as brand_id.\n"
         "Reading needs the random read_token that is in the output, unless you give --public.\n"
         "Plain secrets such as passwords are left out; any other column is served. MySQL is\n"
         "found through FILE, if one is given, these options, and SHOPCACHE_MYSQL_PASSWORD.\n"

@@ -207,6 +207,65 @@ def test_foreign_keys_become_lists_and_relations(new_node, sql):
     assert node.get("/sku-by-product/5").data == [{"id": 8, "productId": 5}]
 
 
+def create(sql, tables):
+    """Creates tables from {name: columns}. A column is an INT unless it has a type, and the first is the key."""
+    for name, columns in tables.items():
+        key, *others = (column if " " in column else f"{column} INT" for column in columns.split(", "))
+        sql(f"CREATE TABLE {name} ({', '.join([f'{key} PRIMARY KEY', *others])})")
+    return list(tables)
+
+
+def test_column_names_become_lists_and_relations(new_node, sql):
+    tables = create(sql, {"brands": "id BIGINT UNSIGNED", "category": "id, pid", "goods_type": "id, parent_id",
+                          "goods": "id, brandId, type_id, category_id", "goods_detail": "goods_id"})
+    sql("""ALTER TABLE goods ADD FOREIGN KEY (category_id) REFERENCES category (id);
+           INSERT INTO brands VALUES (1); INSERT INTO goods VALUES (5, 1, 0, NULL)""")
+    node = new_node()
+    text = node.run("init", "--public", *tables)
+    assert relations(text) == {
+        "brands": "goods: goods-by-brand(id)",
+        "category": "parent: category(pid), children: category-by-parent(id), goods: goods-by-category(id)",
+        "goods-type": "parent: goods-type(parent_id), children: goods-type-by-parent(id), goods: goods-by-type(id)",
+        "goods": "category(category_id), brand: brands(brandId), type: goods-type(type_id), "
+                 "goodsDetail: goods-detail(id)",
+        "goods-detail": "goods(goods_id)"}
+    assert re.findall(r"guessed from column names: (.*)\.", text) == [
+        "goods", "parent, children", "parent, children, goods", "brand, type, goodsDetail", "goods"]
+    goods = serve(node, text).get("/goods/5?include=brand.goods,type").data
+    assert (goods["brand"]["goods"][0]["id"], goods["type"]) == (5, None)
+
+
+def test_names_are_matched_across_table_prefixes(new_node, sql):
+    tables = create(sql, {"pms_product": "id, product_category_id", "pms_product_category": "id",
+                          "oms_cart": "id, product_id, post_id", "wp_posts": "ID, post_parent",
+                          "wp_comments": "comment_ID, comment_post_ID", "pms_flash_product": "product_id"})
+    text = new_node().run("init", *tables)
+    assert re.findall(r"([\w-]+)\((?!(?:id|ID)\))(\w+)\)", " ".join(relations(text).values())) == [
+        ("pms-product-category", "product_category_id"), ("pms-product", "product_id"), ("wp-posts", "post_parent"),
+        ("wp-posts", "comment_post_ID"), ("pms-product", "product_id")]
+
+
+def test_a_doubtful_name_gives_no_relation(new_node, sql):
+    tables = create(sql, {
+        "shop": "id, kind_id, shop_id", "kind": "id", "shop_kind": "id",  # two tables fit; its own name
+        "shop_review": "id, level_id, shop_id", "shop_level": "id",  # another table's level; shop has a shop_id
+        "note": "id, object_id, owner_id, ownerType", "objects": "id", "owner": "id",  # polymorphic
+        "job": "id, pid, kind_id CHAR(9), seat_id, absent_id, parent_id", "seat": "id, n", "parents": "id",
+        "visit": "owner_id INT AUTO_INCREMENT, kind_id"})
+    sql("""ALTER TABLE seat DROP PRIMARY KEY, ADD PRIMARY KEY (id, n);
+           ALTER TABLE visit MODIFY kind_id BIGINT UNSIGNED, ADD FOREIGN KEY (kind_id) REFERENCES tb_shop (id)""")
+    text = new_node().run("init", *tables)
+    assert len(titles(text)) == len(tables) and not relations(text) and "guessed" not in text
+
+
+def test_a_guessed_parent_hides_its_children(new_node, sql):
+    tables = create(sql, {"product": "id, deleted", "depot": "id", "sku": "id, product_id, depot_id"})
+    text = new_node().run("init", "--public", *tables)
+    assert relations(text) == {"product": "skus: sku-by-product(id)", "sku": "product(product_id), depot(depot_id)"}
+    sku = text.partition("[entity sku]")[2]
+    assert "route = off" in sku and '# The parent "product" is guessed from the name "product_id".' in sku
+
+
 def test_a_user_who_may_only_select_gets_the_same_relations(new_node, sql):
     sql(STORE)
     reader = new_node(mysql=sql.add_user(f"SELECT ON {sql.name}.*"))
