@@ -1,5 +1,7 @@
 #include "cli/draft_routes.h"
 
+#include "cli/draft_guess.h"
+
 /* A table of the draft, or an ancestor of one. */
 struct relative {
     const char *name;
@@ -55,6 +57,16 @@ static bool read_parents(struct family *family, const struct draft *draft, struc
 }
 
 /*
+ * A table with a `where` of its own says itself which rows are public, as a product does whatever
+ * its brand's state. A guess does not overrule that.
+ */
+static bool may_hide(const struct relative *child, size_t key)
+{
+    return !child->own || !child->own->where.length ||
+           !draft_guess_is_guessed(&child->keys.items[key]);
+}
+
+/*
  * Records `hider` in this table and all its descendants. It only matters whether a table has no
  * hider, one or several, so each table is updated at most twice, even in a cycle.
  */
@@ -67,7 +79,7 @@ static void hand_down(struct family *family, size_t index, const struct relative
     relative->hider = relative->hider ? relative->hider : hider;
     for (size_t child = 0; child < family->count; child++)
         for (size_t i = 0; i < family->items[child].keys.count; i++)
-            if (family->items[child].parents[i] == index)
+            if (family->items[child].parents[i] == index && may_hide(&family->items[child], i))
                 hand_down(family, child, hider);
 }
 
@@ -83,7 +95,7 @@ static void choose_gate(const struct family *family, const struct relative *rela
         relative->has_several_hiders || (relative->hider && relative->hider != relative);
     for (size_t i = 0; own->is_hidden && i < relative->keys.count; i++) {
         const struct relative *parent = &family->items[relative->parents[i]];
-        if (parent != relative && parent->hider)
+        if (parent != relative && parent->hider && may_hide(relative, i))
             own->gate = gates++ ? NULL : &relative->keys.items[i];
     }
 }

@@ -259,9 +259,13 @@ def test_a_doubtful_name_gives_no_relation(new_node, sql):
 
 
 def test_a_guessed_parent_hides_its_children(new_node, sql):
-    tables = create(sql, {"product": "id, deleted", "depot": "id", "sku": "id, product_id, depot_id"})
+    """A child with a `where` of its own keeps its route."""
+    tables = create(sql, {"brand": "id, deleted", "product": "id, brand_id, deleted", "depot": "id",
+                          "sku": "id, product_id, depot_id"})
     text = new_node().run("init", "--public", *tables)
-    assert relations(text) == {"product": "skus: sku-by-product(id)", "sku": "product(product_id), depot(depot_id)"}
+    assert relations(text)["sku"] == "product(product_id), depot(depot_id)" and "depot" not in relations(text)
+    assert "skus: sku-by-product(id)" in relations(text)["product"]
+    assert "route = off" not in text.partition("[entity product]")[2].partition("\n[")[0]
     sku = text.partition("[entity sku]")[2]
     assert "route = off" in sku and '# The parent "product" is guessed from the name "product_id".' in sku
 
