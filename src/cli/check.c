@@ -54,15 +54,17 @@ static void check_file(const struct invocation *invocation)
                        "." ADVICE "Raise it to that number, or lower [server] workers.",
                        config->mysql.connections, needed);
 
-    for (size_t i = 0; i < config->source_count; i++) {
+    for (size_t i = 0; i < config->entity_count; i++) {
         const struct entity_config *entity = &config->entities[i];
+        if (entity->source != entity || entity->is_bare_table)
+            continue;
         if (entity->writable && !config->server.token)
             finding_report(WARNING, "%s: writes stay off until [server] has a token", entity->name);
         if (entity->readers == READERS_TOKEN && !config->server.token && !config->server.read_token)
             finding_report(WARNING,
                            "%s: nobody can read it until [server] has a read_token or a token",
                            entity->name);
-        if (!entity->columns.count && !entity->is_bare_table)
+        if (!entity->columns.count && entity->kind == KIND_ENTITY)
             finding_report(
                 WARNING,
                 "%s: columns = * also publishes any column that is added later; list them instead",

@@ -144,24 +144,19 @@ static bool read_head(struct db *db, const char *table, struct buf *head)
     return done;
 }
 
-/*
- * Reports why a table cannot be served, and returns false. A view has no key, so every view ends up
- * here, and gets its own message.
- */
-static bool explain_refusal(struct db *db, const char *table, struct error *error)
+static bool check_is_no_view(struct db *db, const char *table)
 {
+    struct error error;
     int64_t views = 0;
-    if (!db_number(db,
-                   "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() "
-                   "AND table_name = ? AND table_type LIKE '%VIEW'",
-                   table, &views))
-        return false;
-    if (views)
-        failure(error,
-                "`%s` is a view, whose changes no feed can follow. Serve the tables that it reads "
-                "instead, or paste its SELECT into a [query], with those tables in from",
-                table);
-    return db_fail(db, DB_OTHER, error->text);
+    failure(&error,
+            "`%s` is a view, whose changes no feed can follow. Serve the tables that it reads "
+            "instead, or paste its SELECT into a [query], with those tables in from",
+            table);
+    return db_number(db,
+                     "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = "
+                     "DATABASE() AND table_name = ? AND table_type LIKE '%VIEW'",
+                     table, &views) &&
+           (!views || db_fail(db, DB_OTHER, error.text));
 }
 
 /*
@@ -233,12 +228,14 @@ bool describe_table(struct db *db, struct entity *entity)
                      (!db_is_mariadb(db) || db_execute(db, &checks)) &&
                      (list_columns(db, table, &describing) || explain_absence(db, table)) &&
                      list_with_expressions(db, table, &describing) &&
-                     list_with_places(db, entity->config, &describing);
+                     list_with_places(db, entity->config, &describing) &&
+                     (!entity->config->is_bare_table || check_is_no_view(db, table));
     struct error error;
     struct span description = buf_span(&describing.description);
+    /* An entity needs a key, which no view has. */
     if (described && !(entity_adopt(entity->source, description, &error) &&
                        entity_adopt(entity, description, &error)))
-        described = explain_refusal(db, table, &error);
+        described = check_is_no_view(db, table) && db_fail(db, DB_OTHER, error.text);
     if (described)
         entity->source->described_at = clock_steady();
     buf_free(&describing.head);
