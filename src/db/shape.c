@@ -9,13 +9,16 @@ struct shaping {
     struct buf *description;
 };
 
-/* Is it JSON in each of those inputs that have such a column, and does one have it? */
+/*
+ * Is it JSON in each of those inputs that have such a column, and does one have it? A subquery's
+ * column has no `inputs`, and may come from any.
+ */
 static bool is_json_column(const struct shaping *shaping, uint32_t inputs, const char *name)
 {
     bool is_json = false;
     for (size_t i = 0; i < shaping->query->from.count; i++) {
         const struct column *column = table_published(shaping->inputs[i], name);
-        if (!(inputs >> i & 1) || !column)
+        if ((inputs && !(inputs >> i & 1)) || !column)
             continue;
         if (column->kind != COLUMN_JSON)
             return false;

@@ -190,8 +190,7 @@ bool arguments_check_page(const struct entity_config *config, const struct argum
 {
     size_t size = arguments->size ? arguments->size : (size_t)config->limit;
     return config->is_built_in || arguments->current * size <= CONFIG_MAX_ROW ||
-           failure(error, "current is too high: a list can be read up to its row %d",
-                   CONFIG_MAX_ROW);
+           failure(error, "current is too high: pages can be read up to row %d", CONFIG_MAX_ROW);
 }
 
 static void add_page(struct buf *id, const struct entity_config *config,

@@ -34,9 +34,9 @@ static bool add_integer(struct buf *id, const struct column *column, struct span
     uint64_t most =
         column->is_unsigned && !is_negative ? UINT64_MAX : (uint64_t)INT64_MAX + is_negative;
     if (!span_to_unsigned(text, most, &number) || (is_negative && !number))
-        return failure(error, "must be a whole number from %s",
-                       column->is_unsigned ? "0 to 18446744073709551615"
-                                           : "-9223372036854775808 to 9223372036854775807");
+        return failure(error, "must be a whole number from %s to %" PRIu64,
+                       column->is_unsigned && !takes_any ? "0" : "-9223372036854775808",
+                       column->is_unsigned ? UINT64_MAX : INT64_MAX);
     if (is_negative)
         buf_add(id, SPAN("-"));
     buf_add(id, number_without_leading_zeros(text));
@@ -223,8 +223,9 @@ static bool check_part_count(const struct table *table, struct span text, struct
         count += text.data[i] == ',';
     if (!table->id.count)
         return span_equals(text, SPAN(ID_OF_ALL)) ||
-               failure(error, "%s has no key; its one id is \"" ID_OF_ALL "\"",
-                       table->config->name);
+               failure(error, "%s has no key; its %s \"" ID_OF_ALL "%s\"", table->config->name,
+                       table->params.count ? "ids are written" : "one id is",
+                       table->params.count ? ";NAME=VALUE" : "");
     /* A comma in a key of one text column can only be text. */
     if (count == table->id.count ||
         (table->id.count == 1 && table->id.columns[0]->kind == COLUMN_TEXT))

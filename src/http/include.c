@@ -68,16 +68,15 @@ static bool is_in_cycle(const struct branch *branch)
     return false;
 }
 
-/* With no `include` setting, the default is the flattened relations. */
 static bool grow_defaults(struct include *include, const struct entities *entities,
                           struct branch *branch, struct error *error)
 {
     const struct entity_config *config = branch->entity->config;
-    if (branch->first_child || !config->includes_by_default || is_in_cycle(branch))
+    if (!config->includes_by_default || is_in_cycle(branch))
         return true;
-    if (config_default_include(config))
-        return grow_paths(include, entities, branch, span_of(config_default_include(config)),
-                          error);
+    if (!branch->first_child && config_default_include(config) &&
+        !grow_paths(include, entities, branch, span_of(config_default_include(config)), error))
+        return false;
     for (const struct call *each = config->relations.items;
          each < config->relations.items + config->relations.count; each++)
         if (each->is_flat && !grow(include, entities, branch, span_of(each->label), error))
@@ -91,7 +90,8 @@ bool include_parse(struct include *include, const struct entities *entities, str
     include->branches[0] = (struct branch){.entity = root};
     include->count = 1;
     bool valid = grow_paths(include, entities, include->branches, text, error);
-    for (size_t i = text.data ? 1 : 0; valid && i < include->count; i++)
+    bool asks_for_none = text.data && include->count == 1;
+    for (size_t i = 0; valid && !asks_for_none && i < include->count; i++)
         valid = grow_defaults(include, entities, &include->branches[i], error);
     return valid;
 }

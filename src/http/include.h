@@ -25,9 +25,9 @@ struct include {
 
 /*
  * Builds the tree from `text`: paths of relations joined by dots, with commas between paths. A
- * repeated relation shares one branch. If `text` has no data, the root gets its default includes,
- * and so does each branch at which a path ends, unless it has its own entity above it. `include`
- * need not be initialized, and holds nothing to free.
+ * repeated relation shares one branch. Each branch gets its flattened relations, and one at which a
+ * path ends gets its default includes, unless it has its own entity above it. Empty text that has
+ * data asks for none of those. `include` need not be initialized, and holds nothing to free.
  *
  * Returns false with `error` for an unknown relation, or past a limit above. The error suggests no
  * relation that needs a token. The caller has to authorize each branch.

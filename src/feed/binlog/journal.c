@@ -207,7 +207,7 @@ void journal_read(const struct journal *journal, struct position head, struct pa
         out->cause = journal->flush.cause;
         return;
     }
-    struct reading readings[CONFIG_MAX_ENTITIES];
+    struct reading readings[CONFIG_MAX_ENTITIES] = {0};
     size_t count = 0;
     for (size_t i = 0; i < journal->entities->count; i++) {
         const struct log *log = &journal->logs[i];
