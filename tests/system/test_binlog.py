@@ -232,13 +232,13 @@ def test_tables_with_hidden_parts(follow, sql, change):
     run_each(sql, follow(), "UPDATE items SET kind = 4, v = 1 WHERE id = 1", "DELETE FROM items WHERE id = 2")
 
 
-def test_text_that_cannot_be_encoded_for_certain_invalidates_its_list(follow, sql):
+def test_text_in_any_character_set_invalidates_only_its_own_list(follow, sql):
     items.create(sql)
     sql("ALTER TABLE items MODIFY code VARCHAR(9) CHARACTER SET gbk")
     node = follow()
     run_each(sql, node, "UPDATE items SET code = 'c7' WHERE id = 1")
     assert node.get("/coded/%E8%8C%B6").status == 404
-    run_each(sql, node, "UPDATE items SET code = '茶' WHERE id = 2", causes=["row"])
+    run_each(sql, node, "UPDATE items SET code = '茶' WHERE id = 2")
     assert node.get("/coded/%E8%8C%B6").data["id"] == 2
 
 

@@ -5,7 +5,7 @@ import pytest
 from client import TOKEN
 from proxy import FROM
 
-TABLES = FROM + r" `tb_shop\w*` WHERE `"
+TABLES = FROM + r" `tb_shop\w*` WHERE (`|TRUE)"
 SECTIONS = {"shop": dict(columns="name, type_id", relations="type(type_id), others: shops(type_id)"),
             "type": dict(table="tb_shop_type", columns="name", relations="shops(id), types()"),
             "list shops": dict(entity="shop", by="type_id"),

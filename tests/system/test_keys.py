@@ -22,7 +22,7 @@ KEYS = [
     ("VARCHAR(40)", "'茶 a,b/c%:{*}+?\"\\\\\\n'", quote('茶 a,b/c%:{*}+?"\\\n', safe=""), "a"),
     ("VARCHAR(40) COLLATE utf8mb4_bin", "'/about//us/'", "%2Fabout%2F%2Fus%2F", "about%2Fus%2F"),
     ("VARCHAR(9) CHARACTER SET latin1 COLLATE latin1_german1_ci", "'é?'", "%C3%A9%3F", "%C3%A9%F0%9F%8D%B5"),
-    ("CHAR(9) CHARACTER SET gbk", "'龙井'", quote("龙井"), quote("龙井 ")),
+    ("CHAR(9) CHARACTER SET gbk", "'龙井'", quote("龙井"), quote("龙井🍵")),
     ("ENUM('1','b')", "'b'", "b", "2"),
     ("BINARY(4)", "x'00ff2c'", "00ff2c00", "00ff2c"),
     ("DATE", "'2024-02-29'", "2024-02-29", "2024-02-30"),
@@ -32,7 +32,7 @@ KEYS = [
 
 
 @pytest.mark.each_feed
-def test_each_type_of_key_is_read_related_listed_and_invalidated(sql, start_node, feed):
+def test_each_type_of_key_is_read_related_listed_and_invalidated(sql, start_node):
     sections = {}
     for n, (kind, value, _, _) in enumerate(KEYS):
         sql(f"CREATE TABLE k{n} (k {kind} PRIMARY KEY, v INT); INSERT INTO k{n} VALUES ({value}, 1)")
@@ -62,9 +62,7 @@ def test_each_type_of_key_is_read_related_listed_and_invalidated(sql, start_node
         id = node.request("POST", f"/k{n}", row).data
         assert node.get(f"/k{n}/{quote(str(id), safe='%')}").data == row, kind
     sql.sync()
-    flushed = {KEYS[int(n)][0] for n in re.findall(r"flushing [kl](\d+) ", node.log[start:])}
-    # The binlog's decoder cannot convert gbk, so it cannot name that key.
-    assert flushed == ({"CHAR(9) CHARACTER SET gbk"} if feed == "binlog" else set())
+    assert not re.findall(r"flushing [kl]\d+ ", node.log[start:])
 
 
 @pytest.fixture
@@ -80,14 +78,18 @@ def tags(sql, start_node):
     return node
 
 
-def test_text_keys_match_byte_for_byte(tags, sql):
-    for other in ("Tea", "tea%20", "t%C3%A9a"):
-        assert tags.get("/tag/" + other).refusal(404) and tags.request("DELETE", "/tag/" + other).refusal(404)
-    assert tags.request("PUT", "/tag", {"name": "TEA", "n": 9}).refusal(404)
-    assert tags.get("/tag/t%65a").data == {"name": "tea", "n": 1}
-    sql("UPDATE tag SET name = 'Tea' WHERE n = 1")
+def test_text_keys_match_by_their_collation(tags, sql):
+    def numbers():
+        return [row and row["n"] for row in tags.get("/tag?id=tea&id=Tea&id=t%C3%A9a&id=t%65a&id=teas").data]
+
+    assert numbers() == [1, 1, 1, 1, None] and tags.get("/tag/TEA").data == {"name": "tea", "n": 1}
+    keeper = tags.pause("keeper")
+    assert tags.request("PUT", "/tag", {"name": "TEA", "n": 9}).status == 200 and numbers() == [9, 9, 9, 9, None]
+    keeper.resume()
+    sql("UPDATE tag SET name = 'TEAS' WHERE n = 9")
     sql.sync()
-    assert [tags.get("/tag/" + key).status for key in ("tea", "Tea")] == [404, 200]
+    assert numbers() == [None, None, None, None, 9]
+    assert tags.request("DELETE", "/tag/Teas").status == 200 and numbers() == [None] * 5
 
 
 def test_a_key_cannot_pass_for_part_of_a_redis_key_or_a_path(tags, redis):
@@ -225,7 +227,8 @@ def test_text_that_has_no_encoding_in_utf8_does_not_fail_the_applications_write(
 @pytest.mark.slow
 def test_a_flood_of_absent_text_keys_shares_selects_and_caps_negative_entries(sql, start_node, redis, to_mysql):
     sql("CREATE TABLE page (slug VARCHAR(99) PRIMARY KEY, kind VARCHAR(99), body TEXT, KEY (kind))")
-    node = start_node(page=dict(table="page", columns="*"), **{"list kind": dict(entity="page", by="kind")})
+    node = start_node(page=dict(table="page", columns="*", quota="1M"), **{"list kind": dict(entity="page", by="kind")})
+    node.allow_log("kind has used up its quota")
     node.sync()
     for name, nothing in (("page", None), ("kind", [])):
         for first in range(0, 10_400, 200):

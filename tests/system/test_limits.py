@@ -107,16 +107,16 @@ def test_what_waits_for_a_busy_thread_is_refused_at_its_deadline(
     first = node.send("PUT", "/shop", {"id": 1, "sold": 1}) if occupier == "a write" else node.send("GET", "/shop/1")
     hold.wait()
     keeper.resume()
-    waiting = {"too many reads": node.connect().send("GET", "/shop/2"),
-               "too many lists": node.connect().send("GET", "/shop/of/name"),
-               "too many writes": node.connect().send("PUT", "/shop", {"id": 2, "name": "late"}, **OWNER)}
+    waiting = {node.connect().send("GET", "/shop/2"): "too many reads",
+               node.connect().send("GET", "/shop/of/name"): "too many reads",
+               node.connect().send("PUT", "/shop", {"id": 2, "name": "late"}, **OWNER): "too many writes"}
     wait_for_depth(3)
     clock.advance(12)
     later = node.send("PUT", "/shop", {"id": 3, "sold": 1})
     wait_for_depth(4)  # The worker has looked at the time.
-    assert not any(map(has_response, waiting.values()))
+    assert not any(map(has_response, waiting))
     clock.advance(8)
-    for cause, pending in waiting.items():
+    for pending, cause in waiting.items():
         assert has_response(pending, seconds=5) and cause in pending.result().refusal(503)
     hold.release()
     assert first.result().status == later.result().status == 200 and node.shop(2).name != "late"

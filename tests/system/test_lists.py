@@ -119,17 +119,21 @@ def test_lists_neither_show_nor_search_a_column_that_is_not_published(start_node
     assert "column score" in node.get("/shop/of/name?sortBy=score").refusal(404)
 
 
+def waiting(node):
+    return sum(node.metric(f'queue_depth{{queue="{name}"}}') for name in ("jobs", "misses"))
+
+
 def test_lists_share_a_query_and_leave_half_the_connections(start_node, to_mysql):
     node = start_node(server=dict(workers=1))
     node.sync()
     hold = to_mysql.hold(LIST)
     pending = [node.connect().send("GET", "/shop/of/name", QUERY_STRING=f"current={1 + n % 4}") for n in range(40)]
     hold.wait(2)
-    wait_until(lambda: node.metric('queue_depth{queue="jobs"}') == 2)
+    wait_until(lambda: waiting(node) == 2)
     node.rename(1, "new")
     assert node.shop(2).source == "loaded" and hold.matched == 2
     late = node.connect().send("GET", "/shop/of/name")
-    wait_until(lambda: node.metric('queue_depth{queue="jobs"}') == 3)
+    wait_until(lambda: waiting(node) == 3)
     hold.release()
     assert [each.result().data[1]["id"] for each in pending] == [2, 12, 22, 32] * 10
     assert late.result().data[0]["name"] == "new" and to_mysql.count(LIST) == 5
@@ -224,6 +228,6 @@ def test_writes_do_not_keep_searches_from_sharing_one_that_waits(start_node, to_
         node.rename(1, f"name {n}")
         pending.append(node.connect().send("GET", "/shop/of/name"))
         hold.wait(min(n + 1, 2))
-    wait_until(lambda: node.metric('queue_depth{queue="jobs"}') == 1)
+    wait_until(lambda: waiting(node) == 8)
     hold.release()
     assert [each.result().data[0]["name"] for each in pending][-1] == "name 9" and to_mysql.count(LIST) <= 4

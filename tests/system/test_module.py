@@ -79,11 +79,10 @@ def test_it_leaves_the_rest_to_the_workers(start_node, sql):
     create_pairs(sql)
     sql("CREATE TABLE large (id INT PRIMARY KEY, v LONGTEXT) SELECT 1 id, REPEAT('x', 300000) v")
     node = start_node(pair=PAIRS, large=dict(table="large", columns="*"), **SECTIONS)
-    for path in ("/pair/x%2Cy,z", "/shop/1"):
+    for path in ("/pair/x%2Cy,z", "/shop/1", "/shop/of/name?name=a", "/types?current=2"):
         hit(node, path)
     for status, path in [(404, "/shop/999"), (400, "/shop/x"), (400, "/pair/x,y,z"), (400, "/pair/%2E%2E/shop/1"),
-                         (200, "/shop/of/name?name=a"), (200, "/types?current=2"), (200, "/large/1"),
-                         (200, "/shop/1?x=" + "x" * 5000), (200, "/healthz")]:
+                         (200, "/large/1"), (200, "/shop/1?x=" + "x" * 5000), (200, "/healthz")]:
         assert never_hit(node, path).status == status
     assert node.request("GET", "/shop/1", b"a body").detail in ("local", "redis")
     assert node.request("POST", "/shop/1").refusal(405)
