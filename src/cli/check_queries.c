@@ -89,6 +89,7 @@ static void warn_of_scans(struct db *db, const struct table *table)
     struct plan plan = {0};
     struct buf names = {0};
     statement_make_sample(&question, table->config);
+    question.trusts_key = statement_starts_with_key(table);
     buf_add(&match.sql, db_is_mariadb(db) ? SPAN("EXPLAIN ") : SPAN("EXPLAIN FORMAT=TRADITIONAL "));
     statement_add_page(&match, table, &question, 0, false);
     bool is_explained =

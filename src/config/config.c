@@ -461,7 +461,7 @@ static FILE *begin(struct parser *parser, const char *path, struct error *error)
     parser->config = NEW(struct config, 1);
     parser->section = NO_SECTION;
     parser->error = error;
-    for (size_t section = 0; section < SECTION_ENTITY; section++)
+    for (enum section section = 0; section < SECTION_ENTITY; section++)
         settings_store_defaults(settings_section(parser->config, section), section);
     return file;
 }

@@ -61,6 +61,11 @@ static bool refuse(const struct rewriting *rewriting, const char *advice)
     return failure(rewriting->error, "%.*s %s", (int)MIN(text.length, MAX_NAME), text.data, advice);
 }
 
+static bool is_word(struct token token)
+{
+    return token.kind == TOKEN_WORD || token.kind == TOKEN_NAME;
+}
+
 static bool is_name(struct token token)
 {
     return token.kind == TOKEN_NAME || (token.kind == TOKEN_WORD && !token_is(token, SQL_KEYWORDS));
@@ -183,7 +188,7 @@ static size_t find_input(const struct calls *inputs, struct token token)
 {
     char *name = token_unquote(token);
     size_t found = inputs->count;
-    for (size_t i = 0; i < inputs->count && (token.kind == TOKEN_WORD || is_name(token)); i++)
+    for (size_t i = 0; i < inputs->count && is_word(token); i++)
         if (!strcmp(name, inputs->items[i].label) ||
             (found == inputs->count && span_is_word(span_of(name), inputs->items[i].label)))
             found = i;
@@ -357,10 +362,12 @@ static bool read_symbol(struct rewriting *rewriting)
 {
     struct token symbol = peek(rewriting, 0);
     struct token previous = peek(rewriting, -1);
+    struct token next = peek(rewriting, 1);
     const struct frame *frame = &rewriting->frames[rewriting->depth];
     if (token_is(symbol, " ; "))
         return refuse(rewriting, "would start another statement; a query is one SELECT");
-    if (token_is(symbol, " . ") && previous.kind != TOKEN_WORD && previous.kind != TOKEN_NAME)
+    if (token_is(symbol, " . ") &&
+        !(is_word(previous) && (is_word(next) || token_is(next, " * ") || !next.kind)))
         return refuse(rewriting, "has to stand between an input and its column");
     if (token_is(symbol, " ( "))
         return open_frame(rewriting);
@@ -381,7 +388,7 @@ static bool read_token(struct rewriting *rewriting)
                            !token_is(peek(rewriting, 1), " . ");
     if (rewriting->expects_table && !starts_subquery)
         return read_table(rewriting);
-    if (token.kind == TOKEN_WORD || token.kind == TOKEN_NAME)
+    if (is_word(token))
         return (token.kind == TOKEN_WORD ? read_word : read_name)(rewriting);
     if (token.kind == TOKEN_PARAMETER || token.kind == TOKEN_SYMBOL)
         return (token.kind == TOKEN_SYMBOL ? read_symbol : read_parameter)(rewriting);

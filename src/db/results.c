@@ -27,7 +27,11 @@ struct reading {
     size_t count;
     size_t bytes;
     bool is_altered;
-    struct span *cells; /* scratch space for a [query]'s row */
+    /* The rest is for a [query]. */
+    struct span *cells; /* scratch space for a row */
+    size_t seen;
+    struct buf last_key;
+    bool repeats_key;
 };
 
 /* An entity's row in another spelling is stored as any of its rows is, and not in an array. */
@@ -55,13 +59,25 @@ static void add_row(struct reading *reading, struct page *page, const struct spa
         into->found = SELECTED_TOO_LARGE;
 }
 
+/* Returns false for a row that was selected only to be compared with its neighbour. */
+static bool compare_key(struct reading *reading)
+{
+    reading->repeats_key |=
+        reading->seen && span_equals(reading->cells[0], buf_span(&reading->last_key));
+    buf_clear(&reading->last_key);
+    buf_add(&reading->last_key, reading->cells[0]);
+    return reading->seen++ ? config_has_pages(reading->table->config)
+                           : reading->pages->question.arguments.current == 1;
+}
+
 static void take_row(const struct span *cells, void *argument)
 {
     struct reading *reading = argument;
     uint64_t place = 0;
     if (reading->cells) {
         statement_find_cells(reading->table, cells, reading->cells);
-        add_row(reading, reading->pages, reading->cells);
+        if (!reading->pages->question.trusts_key || compare_key(reading))
+            add_row(reading, reading->pages, reading->cells);
     } else if (span_to_unsigned(cells[0], reading->count - 1, &place)) {
         add_row(reading, &reading->pages[place], cells + 1);
     }
@@ -110,6 +126,25 @@ static bool select_with_any_text(struct db *db, struct reading *reading)
         done = !reading->pages->selected->row->length && select_pages(db, reading);
     }
     return done;
+}
+
+/* A join can repeat a key. Only then does every column have to break ties. */
+static bool select_query(struct db *db, struct reading *reading)
+{
+    struct page *page = reading->pages;
+    size_t bytes = reading->bytes;
+    reading->seen = reading->repeats_key = false;
+    page->question.trusts_key = statement_starts_with_key(reading->table);
+    bool done = select_with_any_text(db, reading);
+    buf_free(&reading->last_key);
+    if (!done || !reading->repeats_key)
+        return done;
+    buf_clear(page->selected->row);
+    page->selected->found = SELECTED_NONE;
+    page->rows = (struct rows){0};
+    page->question.trusts_key = false;
+    reading->bytes = bytes;
+    return select_pages(db, reading);
 }
 
 static void take_number(const struct span *cells, void *number)
@@ -180,7 +215,7 @@ static bool run(struct db *db, struct reading *reading)
     bool done = config->is_search
                     ? find_shops(db, table, &first->question.arguments, first->selected)
                 : reading->cells ? (!config->sql.reads_clock || read_clock(db, table, first)) &&
-                                       select_with_any_text(db, reading)
+                                       select_query(db, reading)
                                  : select_pages(db, reading);
     for (size_t i = 0; done && !config->is_search && i < reading->count; i++)
         done = close_page(db, table, &reading->pages[i]);

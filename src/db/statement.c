@@ -155,13 +155,38 @@ static bool add_expression(struct buf *out, const struct table *table, const str
     return true;
 }
 
+/* Is it by itself a key of its table? Two values that differ in bytes then differ in an order. */
+static bool is_whole_key(const struct table *input, const struct column *column)
+{
+    size_t parts = 0;
+    for (size_t i = 0; i < input->column_count; i++)
+        parts += input->columns[i].is_primary;
+    return column->is_exact && (column->is_unique || (column->is_primary && parts == 1));
+}
+
+bool statement_starts_with_key(const struct table *table)
+{
+    const struct sql *sql = &table->config->sql;
+    const struct sql_item *item = sql->items;
+    if (sql->is_union || !sql->item_count || (item->name && !item->column))
+        return false;
+    for (size_t i = 0; i < table->input_count; i++) {
+        const struct column *column =
+            table_published(table->inputs[i], item->name ? item->column : table->columns->name);
+        if (item->inputs >> i & 1 && column)
+            return is_whole_key(table->inputs[i], column);
+    }
+    return false;
+}
+
 /*
  * Writes the query's SQL with more items in its list, for the columns that need printing, and with
  * its order. Wrapping it in another SELECT would lose that order. Ties are broken by every column
  * of the result, and then by the bytes of its text, so that pages never overlap.
  */
-static void compose(struct buf *out, const struct table *table, size_t sort)
+static void compose(struct buf *out, const struct table *table, const struct question *question)
 {
+    size_t sort = question->arguments.sort;
     const struct entity_config *config = table->config;
     const struct sql *sql = &config->sql;
     const char *order =
@@ -182,9 +207,9 @@ static void compose(struct buf *out, const struct table *table, size_t sort)
     }
     buf_printf(out, sql->is_union ? " FROM (%.*s) result" : " %.*s", SPAN_FORMAT(text));
     buf_printf(out, " ORDER BY %s%s1", order ? order : "", order ? ", " : "");
-    for (size_t i = 1; i < table->column_count; i++)
+    for (size_t i = 1; !question->trusts_key && i < table->column_count; i++)
         buf_printf(out, ", %zu", i + 1);
-    buf_add(out, buf_span(&ties));
+    buf_add(out, question->trusts_key ? SPAN("") : buf_span(&ties));
     buf_free(&ties);
     buf_free(&expression);
 }
@@ -219,17 +244,19 @@ void statement_add_page(struct match *match, const struct table *table,
     const struct arguments *arguments = &question->arguments;
     if (table->config->kind == KIND_QUERY) {
         struct buf text = {0};
-        compose(&text, table, arguments->sort);
+        compose(&text, table, question);
         add_rewritten(match, buf_span(&text), table->config, table->inputs, question);
         buf_free(&text);
     } else {
         add_list(match, table, arguments, place);
     }
-    size_t size = is_padding ? 0 : arguments->size + config_has_pages(table->config);
+    size_t before = question->trusts_key && arguments->current > 1;
+    size_t after = question->trusts_key || config_has_pages(table->config);
+    size_t offset = (arguments->current - 1) * arguments->size - before;
+    size_t count = is_padding ? 0 : before + arguments->size + after;
     buf_add(&match->sql, SPAN(" LIMIT ?, ?"));
-    match_bind(match, (struct db_value){DB_INTEGER, .integer = (int64_t)((arguments->current - 1) *
-                                                                         arguments->size)});
-    match_bind(match, (struct db_value){DB_INTEGER, .integer = (int64_t)size});
+    match_bind(match, (struct db_value){DB_INTEGER, .integer = (int64_t)offset});
+    match_bind(match, (struct db_value){DB_INTEGER, .integer = (int64_t)count});
 }
 
 void statement_add_total(struct match *match, const struct table *table,

@@ -21,7 +21,16 @@ struct question {
      * text that its character set cannot hold.
      */
     uint32_t as_bytes;
+    /*
+     * Ties are broken by the first column alone, so that an index can give the order. The page then
+     * comes with the row before it and the row after it. It is right if no row has the first column
+     * of its neighbour.
+     */
+    bool trusts_key;
 };
+
+/* Is the first column of a [query]'s result the key of an input, as `trusts_key` needs? */
+bool statement_starts_with_key(const struct table *table);
 
 /* Fills in values of the right types, for a statement whose rows do not matter. */
 void statement_make_sample(struct question *question, const struct entity_config *config);

@@ -88,11 +88,11 @@ typedef void redis_callback(const redisReply *reply, void *argument);
 void redis_send(struct redis *redis, redis_callback *callback, void *argument, const char *key,
                 const char *format, ...);
 
-/* Like redis_send, but the command runs on `line` or fails. */
-void redis_send_words(struct redis *redis, redis_callback *callback, void *argument,
-                      struct redis_line line, const char **words, size_t count);
+/* Both are like redis_send, but the command runs on `line` or fails. */
 void redis_send_on(struct redis *redis, redis_callback *callback, void *argument,
                    struct redis_line line, const char *format, ...);
+void redis_send_words(struct redis *redis, redis_callback *callback, void *argument,
+                      struct redis_line line, const char **words, size_t count);
 
 /*
  * For a blocking client. Each adds a command to the batch, and returns its place for redis_reply.
