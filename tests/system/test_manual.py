@@ -16,8 +16,12 @@ from servers import BUILD, MODULE, ROOT, accepts, free_port, program, wait_until
 
 def test_the_manual_lists_every_setting_with_its_default():
     source = (ROOT / "src/config/settings.c").read_text()
-    declared = {(section.lower(), key, default) for section, key, default in re.findall(
-        r'\{([A-Z]+)\((\w+)\), [^,}]+(?:,\s+(?:\.initial = )?"([^"]*)")?', source)}
+    declared = set()
+    for others, macro, key, default in re.findall(
+            r'\{((?:1U << \w+[ |,]+)*)([A-Z_]*)[("](\w+)[)"], (?:offsetof\(.*?\), )?[^,}]+'
+            r'(?:,\s+(?:\.initial = )?"([^"]*)")?', source):
+        sections = re.findall(r"SECTION_(\w+)", others) + macro.split("_OR_")
+        declared |= {(section.lower(), key, default) for section in sections if section}
     documented = {
         (part.split("]")[0].split()[0], key, default)
         for part in (ROOT / "docs/configuration.md").read_text().split("\n## [")[1:]
@@ -25,7 +29,8 @@ def test_the_manual_lists_every_setting_with_its_default():
     assert len(declared) > 20 and documented == declared
 
 
-def test_the_manual_lists_every_metric(node):
+def test_the_manual_lists_every_metric(start_node):
+    node = start_node(**{"list shops": dict(entity="shop")})
     exported = set(re.findall(r"# TYPE shopcache_(\w+)", node.get("/metrics").body.decode()))
     assert exported == set(re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/monitoring.md").read_text()))
 
@@ -34,10 +39,22 @@ def blocks(language, page):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 
 
+def words_of(macro):
+    """The words in the strings of a macro, and of the macros that it names."""
+    source = "".join((ROOT / "src/config" / name).read_text() for name in ("token.h", "sql_words.h"))
+    body = re.search(rf"#define {macro} (.*)", source.replace("\\\n", ""))[1]
+    return {word for text, name in re.findall(r'"(.*?)"|(\w+)', body)
+            for word in (words_of(name) if name else text.split())}
+
+
 def test_the_manual_lists_the_functions_that_where_takes():
-    declared = re.search(r"functions\[\] =([^;]*)", (ROOT / "src/config/where.c").read_text())[1]
     documented = re.search(r"\| Functions \|(.*)", (ROOT / "docs/pages.md").read_text())[1]
-    assert re.findall(r"\w+", declared) == re.findall(r"\w+", documented)
+    assert set(re.findall(r"\w+", documented)) == words_of("TOKEN_ROW_FUNCTIONS")
+
+
+def test_the_manual_lists_the_functions_that_a_query_takes():
+    documented = re.search(r"### Functions\n(.*?)\n#", (ROOT / "docs/queries.md").read_text(), re.S)[1]
+    assert set(re.findall(r"`(\w+)`", documented)) == words_of("SQL_FUNCTIONS")
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""docs/recipes.md, with the configuration, the requests and the responses taken from its own code blocks."""
+"""docs/recipes.md and docs/queries.md. The configuration, the requests and the responses come from their blocks."""
 
 import json
 import re
@@ -44,8 +44,8 @@ class Reader:
             path = request.removeprefix("GET ")
             first, second = self.node.get(path), self.node.get(path)
             assert as_written(first.body) == as_written(second.body) == as_written(body), first.body.decode()
-            if "endsAt" in body:
-                # The minute may have ended between the two.
+            if path in ("/coupons", "/home", "/live-campaigns"):
+                # These use :now, and the minute may have ended between the two reads.
                 wait_until(lambda: self.node.get(path).source != "loaded")
             elif first.status != 400:
                 assert second.source in ("local", "redis"), path
@@ -145,6 +145,13 @@ def test_the_recipes(new_node, sql):
         recipe(read)
         sql(f"BEGIN; {emptying} {SCHEMA[SCHEMA.index('INSERT'):]} COMMIT")
         read.node.sync()
+
+
+def test_the_examples_of_the_reference(new_node, sql):
+    sql(SCHEMA)
+    read = Reader(new_node(shop=None), sql, (ROOT / "docs/queries.md").read_text())
+    read.tries()
+    assert blocks("text", read.text)[0] in read.node.run("check")
 
 
 JAVAS_TABLES = """
