@@ -56,7 +56,7 @@ static void check_file(const struct invocation *invocation)
 
     for (size_t i = 0; i < config->entity_count; i++) {
         const struct entity_config *entity = &config->entities[i];
-        if (entity->source != entity || entity->is_bare_table)
+        if (!config_owns_keys(entity))
             continue;
         if (entity->writable && !config->server.token)
             finding_report(WARNING, "%s: writes stay off until [server] has a token", entity->name);
@@ -79,7 +79,10 @@ static void check_file(const struct invocation *invocation)
 
 static bool check_redis(struct backends *backends, const struct config *config)
 {
-    if (backends_try_redis(backends, &config->entities[0]))
+    const struct entity_config *first = config->entities;
+    while (!config_owns_keys(first))
+        first++;
+    if (backends_try_redis(backends, first))
         return finding_report(OK, "Redis at %s", config->redis.address.text);
     return finding_report(
         FAILED,

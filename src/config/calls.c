@@ -152,10 +152,11 @@ static uint64_t mix(uint64_t hash, const char *text)
 
 uint64_t calls_hash(const struct calls *calls, uint64_t seed)
 {
-    for (const struct call *call = calls->items; call < calls->items + calls->count; call++) {
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct call *call = &calls->items[i];
         seed = mix(mix(seed + call->is_table, call->label) + call->is_flat, call->name);
-        for (const struct term *term = call->terms; term < call->terms + call->term_count; term++)
-            seed = mix(mix(seed + term->kind, term->name), term->text);
+        for (size_t n = 0; n < call->term_count; n++)
+            seed = mix(mix(seed + call->terms[n].kind, call->terms[n].name), call->terms[n].text);
     }
     return seed;
 }

@@ -9,7 +9,7 @@
 #include "config/where.h"
 
 #define CONFIG_MAX_SECTIONS 1024 /* entities, lists, lookups, queries and their tables */
-#define CONFIG_BUILT_IN_COUNT 4  /* lists that a dialect adds */
+#define CONFIG_BUILT_IN_COUNT 6  /* lists that a dialect adds */
 #define CONFIG_MAX_ENTITIES (CONFIG_MAX_SECTIONS + CONFIG_BUILT_IN_COUNT)
 #define CONFIG_MAX_NAME 40
 /* How far into a list or a query a page may reach. MySQL steps over every row before the page. */
@@ -266,6 +266,12 @@ static inline bool config_is_empty_query(const struct entity_config *entity)
 static inline bool config_loads_alone(const struct entity_config *entity)
 {
     return entity->kind == KIND_QUERY || entity->is_search;
+}
+
+/* Is it an [entity] or a [query]? Their names start the Redis keys, those of lists too. */
+static inline bool config_owns_keys(const struct entity_config *entity)
+{
+    return entity->source == entity && !entity->is_bare_table;
 }
 
 /* Returns the `include` setting, or NULL. A list that has none of its own takes its entity's. */

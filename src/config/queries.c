@@ -52,8 +52,8 @@ static const struct entity_config *find_source(const struct config *config,
 bool queries_add_tables(struct config *config, const struct entity_config *query,
                         struct error *error)
 {
-    for (const struct call *input = query->from.items;
-         input < query->from.items + query->from.count; input++) {
+    for (size_t i = 0; i < query->from.count; i++) {
+        const struct call *input = &query->from.items[i];
         if (!input->is_table || find_source(config, input))
             continue;
         if (config->entity_count == CONFIG_MAX_SECTIONS)
@@ -85,7 +85,8 @@ static bool link_input(const struct config *config, struct entity_config *query,
                        query->name, call->name, call->name);
     if (call->term_count > COLUMNS_MAX_PARTS)
         return failure(error, "an input can have %d conditions at most", COLUMNS_MAX_PARTS);
-    for (struct term *term = call->terms; term < call->terms + call->term_count; term++) {
+    for (size_t i = 0; i < call->term_count; i++) {
+        struct term *term = &call->terms[i];
         texts_add(&input->by, span_of(term->name));
         term->parameter = params_find(&query->params, span_of(term->text));
         if (term->kind == TERM_PARAMETER && term->parameter == query->params.count)
@@ -94,7 +95,7 @@ static bool link_input(const struct config *config, struct entity_config *query,
         const struct param *param =
             term->kind == TERM_PARAMETER ? &query->params.items[term->parameter] : NULL;
         if (param && param->is_optional && !param->initial)
-            input->optional |= 1U << (term - call->terms);
+            input->optional |= 1U << i;
     }
     call->target = (size_t)(source - config->entities);
     input->kind = KIND_INPUT;

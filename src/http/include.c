@@ -77,9 +77,9 @@ static bool grow_defaults(struct include *include, const struct entities *entiti
     if (!branch->first_child && config_default_include(config) &&
         !grow_paths(include, entities, branch, span_of(config_default_include(config)), error))
         return false;
-    for (const struct call *each = config->relations.items;
-         each < config->relations.items + config->relations.count; each++)
-        if (each->is_flat && !grow(include, entities, branch, span_of(each->label), error))
+    for (size_t i = 0; i < config->relations.count; i++)
+        if (config->relations.items[i].is_flat &&
+            !grow(include, entities, branch, span_of(config->relations.items[i].label), error))
             return false;
     return true;
 }

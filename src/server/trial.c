@@ -113,8 +113,9 @@ static bool try_redis(struct backends *backends, const struct config *config,
                       const struct config *running, const struct health *health)
 {
     bool works = true;
-    for (size_t i = 0; works && i < config->source_count; i++)
-        works = backends_try_redis(backends, &config->entities[i]);
+    for (size_t i = 0; works && i < config->entity_count; i++)
+        works = !config_owns_keys(&config->entities[i]) ||
+                backends_try_redis(backends, &config->entities[i]);
     bool is_transient = !works && is_same_redis(&config->redis, &running->redis) &&
                         !is_redis_refusal(&backends->error);
     return (works || is_transient || health_lacks_redis(health)) &&

@@ -31,9 +31,9 @@
 #define RESPONSE_CACHE_HITS_SUFFIX ".shopcache-hits"
 
 /* Increase this when either file's layout changes, or the headers that a response is sent with. */
-#define RESPONSE_CACHE_VERSION 2
+#define RESPONSE_CACHE_VERSION 3
 
-#define RESPONSE_CACHE_ENTITIES 1028
+#define RESPONSE_CACHE_ENTITIES 1030
 #define RESPONSE_CACHE_GENERATIONS (1 << 17)
 #define RESPONSE_CACHE_HITS (1 << 16)
 

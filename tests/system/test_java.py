@@ -268,65 +268,6 @@ def test_the_manuals_indexes_spare_a_sort(sql):
         assert f"by_{order}" in plan[0] and "filesort" not in str(plan)
 
 
-OTHER_TABLES = """
-    CREATE TABLE tb_seckill_voucher (voucher_id BIGINT UNSIGNED PRIMARY KEY, stock INT NOT NULL,
-        begin_time TIMESTAMP NULL, end_time TIMESTAMP NULL);
-    CREATE TABLE tb_user (id BIGINT UNSIGNED PRIMARY KEY, phone VARCHAR(11), password VARCHAR(128),
-        nick_name VARCHAR(32), icon VARCHAR(255));
-    CREATE TABLE tb_blog (id BIGINT UNSIGNED PRIMARY KEY, shop_id BIGINT, user_id BIGINT UNSIGNED, title VARCHAR(255),
-        images VARCHAR(2048), content VARCHAR(2048), liked INT UNSIGNED, comments INT UNSIGNED,
-        create_time TIMESTAMP NULL, update_time TIMESTAMP NULL);
-    INSERT INTO tb_seckill_voucher VALUES (3, 20, '2026-05-01 10:00:00', '2026-05-02 22:00:00');
-    INSERT INTO tb_user VALUES (1, '10000000000', 'secret', '阿橹', '/a.png');
-    INSERT INTO tb_blog (id, user_id, liked) SELECT id, 1 + id % 2, id FROM tb_shop WHERE id <= 105;
-"""
-SALE = dict(stock=20, beginTime="2026-05-01T10:00:00", endTime="2026-05-02T22:00:00")
-
-
-@pytest.fixture
-def with_vouchers_and_blogs(beside_java, sql):
-    sql.add_shops(105)
-    sql((ROOT / "sql/vouchers.sql").read_text() + OTHER_TABLES)
-    node, include = beside_java, "include shopcache/hm-dianping.conf;"
-    node.configure(**sections("".join(blocks("ini"))))
-    node.nginx.edit("nginx.conf", include, include + blocks("nginx")[0])
-    return node.migrate().start()
-
-
-def test_the_manuals_vouchers_and_hot_blogs(with_vouchers_and_blogs, sql):
-    node = with_vouchers_and_blogs
-
-    def blog_ids(page):
-        return [blog["id"] for blog in node.get(f"/api/blog/hot?current={page}").data]
-
-    vouchers, blogs = node.get("/api/voucher/list/1").data, node.get("/api/blog/hot").data
-    assert [(each["id"], each["seckill"]) for each in vouchers] == [(1, None), (2, None), (3, dict(SALE, voucherId=3))]
-    assert node.get("/api/voucher/list/60").data == []
-    assert [blog["author"] for blog in blogs[:2]] == [None, dict(id=1, nickName="阿橹", icon="/a.png")]
-    assert [blog_ids(page) for page in (1, 2, 11, 12)] == [
-        [*range(105, 95, -1)], [*range(95, 85, -1)], [5, 4, 3, 2, 1], []]
-
-    sql("UPDATE tb_seckill_voucher SET stock = 19; UPDATE tb_blog SET liked = 200 WHERE id = 1")
-    sql.sync()
-    assert node.get("/api/voucher/list/1").data[2]["seckill"]["stock"] == 19 and blog_ids(1)[:2] == [1, 105]
-    for path in ("/api/voucher/list/1", "/api/blog/hot?current=1"):
-        assert node.get(path).source in ("local", "redis")
-    for path in ("/blog/1", "/author/1", "/voucher/seckill"):
-        assert node.get("/api" + path).body == b"java " + path.encode()
-    node.stop()
-    for path in ("/api/voucher/list/1", "/api/blog/hot?current=1"):
-        assert node.get(path).refusal(200) == "服务暂时不可用，请稍后再试"
-
-
-@pytest.mark.slow
-def test_the_manuals_scripts_give_the_apps_pages_the_fields_that_they_expect(with_vouchers_and_blogs, open_browser):
-    node = with_vouchers_and_blogs
-    page, lines = Page(open_browser("en-US"), node), re.findall(r"`(data = .*?)`", MANUAL)
-    vouchers, blogs = (page.run(f"let [data] = arguments; {line}; return data", node.get(path).data)
-                       for line, path in zip(lines, ("/api/voucher/list/1", "/api/blog/hot")))
-    assert vouchers[2].items() >= SALE.items() and (blogs[1]["name"], blogs[1]["icon"]) == ("阿橹", "/a.png")
-
-
 def test_the_optional_index_fits_a_stock_table(sql):
     sql("ALTER TABLE tb_shop DROP KEY nearby;" + (ROOT / "sql/nearby-index.sql").read_text())
     assert len(sql("SHOW KEYS FROM tb_shop WHERE key_name = 'nearby'")) == 3

@@ -51,7 +51,7 @@ def replace_with_copy(path):
 DAMAGE = dict(removed=os.unlink, emptied=lambda path: os.truncate(path, 0),
               cut=lambda path: os.truncate(path, 700_000), grown=lambda path: os.truncate(path, 9 << 20),
               older=lambda path: overwrite(path, 16, struct.pack("Q", 1)),
-              newer=lambda path: overwrite(path, 16, struct.pack("Q", 3)), copied=replace_with_copy,
+              newer=lambda path: overwrite(path, 16, struct.pack("Q", 99)), copied=replace_with_copy,
               garbage=lambda path: overwrite(path, 0, random.Random(1).randbytes(path.stat().st_size)))
 
 

@@ -58,8 +58,9 @@ def test_parameters_choose_the_rows_and_a_bad_one_is_named(start_site, to_mysql)
     node = start_site()
     assert node.get("/reviews/7?size=2").json == dict(success=True, total=3, more=True, data=[
         dict(id=1, stars=4, name="Zoé"), dict(id=2, stars=4, name="Al")])
-    for query, expected in {"size=2&current=2": [3], "sort=new": [3, 2, 1], "least=2.51": [1, 2], "by=ZO%C3%89": [1, 3],
-                            "by=%F0%9F%8D%B5": [], "by=%27+OR+1+--+": [], "since=2024-03-01": [], "by=hush": []}.items():
+    for query, expected in {"size=2&current=2": [3], "sort=new": [3, 2, 1], "least=2.51": [1, 2], "by=hush": [],
+                            "by=ZO%C3%89": [1, 3], "by=%F0%9F%8D%B5": [], "by=%27+OR+1+--+": [],
+                            "since=2024-03-01": []}.items():
         assert ids(node, "/reviews?product=7&" + query) == expected, query
     assert not to_mysql.count("OR 1 --")
     assert node.get("/reviews/007?least=2.510&_=1").source in ("local", "redis")

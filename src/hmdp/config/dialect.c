@@ -20,6 +20,10 @@ static struct param place_params[] = {{"x", .type = PARAM_DECIMAL}, {"y", .type 
 
 static const struct entity_config shop_lists[] = {
     {DIALECT_BY_TYPE, .by = TEXTS("type_id"), .limit = BY_TYPE_LIMIT},
+    {DIALECT_BY_COMMENTS, .by = TEXTS("type_id"), .order = {TEXTS("comments"), 1},
+     .limit = BY_TYPE_LIMIT},
+    {DIALECT_BY_SCORE, .by = TEXTS("type_id"), .order = {TEXTS("score"), 1},
+     .limit = BY_TYPE_LIMIT},
     {DIALECT_BY_NAME, .is_search = true, .params = {name_params, COUNT_OF(name_params)},
      .limit = NAME_PAGE},
     {DIALECT_NEARBY, .is_search = true, .by = TEXTS("type_id"),
@@ -72,7 +76,7 @@ static void add_list(struct config *config, const struct entity_config *built_in
     *list = *built_in;
     list->kind = KIND_LIST;
     list->limit = list->limit ? list->limit : source->page_size;
-    list->sorts = list->shown ? list->sorts : (struct sorts){sorts, COUNT_OF(sorts)};
+    list->sorts = (struct sorts){sorts, list->is_search ? COUNT_OF(sorts) : 0};
     lists_inherit(list, source);
     list->is_built_in = true;
     list->relations = (struct calls){0};

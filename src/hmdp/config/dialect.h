@@ -11,6 +11,8 @@
 
 /* The built-in lists. A section's name cannot contain a dot, so these cannot clash with one. */
 #define DIALECT_BY_TYPE "shop.by-type"
+#define DIALECT_BY_COMMENTS "shop.by-comments"
+#define DIALECT_BY_SCORE "shop.by-score"
 #define DIALECT_BY_NAME "shop.by-name"
 #define DIALECT_NEARBY "shop.nearby"
 #define DIALECT_TYPES "shop.types"

@@ -38,11 +38,13 @@ bool routes_serve(const struct request *request)
 
 static struct entity *list_for(const struct worker *worker, const struct search *search)
 {
-    static const char *const names[] = {[SEARCH_TYPES] = DIALECT_TYPES,
-                                        [SEARCH_BY_TYPE] = DIALECT_BY_TYPE,
-                                        [SEARCH_BY_NAME] = DIALECT_BY_NAME};
+    static const char *const by_type[] = {
+        DIALECT_BY_TYPE, [ORDER_COMMENTS] = DIALECT_BY_COMMENTS, [ORDER_SCORE] = DIALECT_BY_SCORE};
     return entities_find(worker->entities,
-                         span_of(search->is_near ? DIALECT_NEARBY : names[search->kind]));
+                         span_of(search->kind == SEARCH_TYPES     ? DIALECT_TYPES
+                                 : search->kind == SEARCH_BY_NAME ? DIALECT_BY_NAME
+                                 : search->is_near                ? DIALECT_NEARBY
+                                                                  : by_type[search->order]));
 }
 
 static void respond_from_list(struct request *request, struct entity *list,
@@ -54,7 +56,7 @@ static void respond_from_list(struct request *request, struct entity *list,
     snprintf(texts[2], sizeof *texts, "%.15f", search->y);
     struct arguments arguments = {
         {span_of(search->kind == SEARCH_BY_NAME ? search->name : texts[0])},
-        search->order,
+        list->config->is_search ? search->order : 0,
         (size_t)search->page,
         .size = (size_t)(search->kind == SEARCH_BY_TYPE ? list->config->page_size
                                                         : list->config->limit)};
