@@ -123,7 +123,7 @@ static void fuzz_list(struct span text, const struct entity *list)
     struct entry entry = {0};
     entry_read(&entry, table, "1", text, text.length % 2, (struct epoch){0});
     if (entry.state == ENTRY_ROW)
-        for (struct rows rows = row_read_list(buf_span(&entry.row), 2); rows.count;)
+        for (struct rows rows = row_read_list(buf_span(&entry.row)); rows.count;)
             assert(row_take(&rows).data[0] == '{');
     buf_free(&entry.row);
 }
@@ -158,13 +158,13 @@ static void fuzz_values(struct span text)
     struct address address;
     struct idset set;
     struct error error;
-    struct relations relations = {0};
+    struct calls relations = {0};
     struct order order = {0};
-    if (columns_parse_relations(&relations, text, &error))
+    if (calls_parse_relations(&relations, text, &error))
         assert(relations.count || !text.length);
     if (columns_parse_order(&order, text, &error))
         assert(order.columns.count <= COLUMNS_MAX_PARTS);
-    columns_free_relations(&relations);
+    calls_free(&relations);
     texts_free(&order.columns);
     assert(!value_duration(text, &number) || number >= 0);
     assert(!value_size(text, &number) || number >= 0);

@@ -32,7 +32,7 @@ static void reset(const struct response_cache *cache)
     static const struct {
         uint64_t label[sizeof(struct response_label) / sizeof(uint64_t)];
         struct response_part part;
-    } good = {{0, NOW + 1}, {1, .is_counted = true}};
+    } good = {{0, NOW + 1}, {1, .role = PART_COUNTED}};
     static struct response_cache_signature signature;
     if (!signature.size) {
         response_cache_format(cache);

@@ -31,4 +31,4 @@ check-unit:
 	@skipped='the unit tests, because cmocka is not installed'; $(skip)
 endif
 
-EXTRA_DIST += tests/unit/config_text.h
+EXTRA_DIST += tests/unit/config_text.h tests/unit/version_names.h

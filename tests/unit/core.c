@@ -178,12 +178,21 @@ void alter_product(bool has_column)
     describe(product, has_column ? "[{}," COLUMNS ",[\"added\",\"text\"]]" : "[{}," COLUMNS "]");
 }
 
+static void write_entry(struct buf *out, const struct entity *entity, const char *id,
+                        const char *row)
+{
+    struct entry entry = {0};
+    buf_add(&entry.row, span_of(row));
+    entry_write(out, entity->table, id, &entry, EPOCH);
+    buf_free(&entry.row);
+}
+
 void set_plain(const struct entity *entity, const char *id, const char *row)
 {
     struct keys keys;
     struct buf value = {0};
     keys_for(&keys, entity->config, id);
-    entry_write(&value, entity->table, id, span_of(row), EPOCH);
+    write_entry(&value, entity, id, row);
     map_put(&fake_redis.keys, keys.plain, buf_text(&value), TTL);
     buf_free(&value);
 }
@@ -193,7 +202,7 @@ void set_hot(const struct entity *entity, const char *id, const char *row, int64
     struct keys keys;
     struct buf value = {0};
     keys_for(&keys, entity->config, id);
-    entry_write(&value, entity->table, id, span_of(row), EPOCH);
+    write_entry(&value, entity, id, row);
     fake_redis_set_hot(&keys, buf_text(&value), clock_wall() + expires_in);
     buf_free(&value);
 }

@@ -27,13 +27,13 @@ enum {
 };
 
 /* Each write gives its rows a new version, which is higher than all before it. */
-struct versions {
+struct row_versions {
     uint64_t of[FAKE_ENTITIES][FAKE_IDS];
 };
 
 static struct world {
-    struct versions rows;
-    struct versions logged; /* without the writes that the log has missed */
+    struct row_versions rows;
+    struct row_versions logged; /* without the writes that the log has missed */
     uint64_t last_version;
     struct record {
         int64_t nonce;
@@ -44,7 +44,7 @@ static struct world {
     bool is_log_slow;
     struct purge {
         int64_t at;
-        struct versions rows;
+        struct row_versions rows;
     } purges[FAKE_ENTITIES];
     struct fake_data snapshots[FAKE_PRIMARIES];
     struct test_node {
@@ -52,9 +52,9 @@ static struct world {
         struct backends backends;
         struct feed *feed;
         struct follower *follower;
-        struct versions owed; /* what it has followed */
-        struct versions copies;
-        struct versions copy_generations;
+        struct row_versions owed; /* what it has followed */
+        struct row_versions copies;
+        struct row_versions copy_generations;
         bool is_in_pass;
     } nodes[NODES];
     uint64_t random;
@@ -163,7 +163,7 @@ static struct sync_state *sync_state_of(const struct test_node *node, size_t ent
     return &node->backends.health->sync_states[entity];
 }
 
-static void owe(struct test_node *node, size_t entity, const struct versions *versions)
+static void owe(struct test_node *node, size_t entity, const struct row_versions *versions)
 {
     for (size_t id = 0; id < FAKE_IDS; id++)
         node->owed.of[entity][id] = MAX(node->owed.of[entity][id], versions->of[entity][id]);
@@ -172,7 +172,7 @@ static void owe(struct test_node *node, size_t entity, const struct versions *ve
 static void follow(struct test_node *node)
 {
     struct feed *feed = node->feed;
-    struct versions logged = world.logged;
+    struct row_versions logged = world.logged;
     pass_time(1);
     int64_t now = clock_steady();
     feed->has_head = true;

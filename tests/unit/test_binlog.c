@@ -1,5 +1,6 @@
 #include "events.h"
 #include "unit.h"
+#include "version_names.h"
 
 #include <zlib.h>
 #include <zstd.h>
@@ -85,8 +86,10 @@ static const char *read_from(struct scene *scene, int64_t from)
         if (share->cause || share->count)
             buf_printf(text, "%s%s%s", text->length ? ", " : "",
                        scene->entities->items[i].config->name, share->cause ? " flush" : "");
-        for (const char *id = NULL; (id = invalidations_next_id(share, id));)
-            buf_printf(text, " %s", id);
+        for (const char *id = NULL; (id = invalidations_next_id(share, id));) {
+            buf_add(text, SPAN(" "));
+            add_readable_id(text, scene->entities->items[i].table, id);
+        }
     }
     return all->cause ? "everything" : buf_text(text);
 }
@@ -136,7 +139,7 @@ TEST(the_journal_gives_pages_of_whole_transactions_and_a_flood_flushes_only_its_
         ends[i] = commit(scene.decoder);
     }
     assert_in_range(scene.decoder->journal->bytes, JOURNAL_MAX_BYTES / 2, JOURNAL_MAX_BYTES);
-    assert_string_equal(read_from(&scene, start), "t 1, u flush, list 2");
+    assert_string_equal(read_from(&scene, start), "t 1, u flush, list v2");
     assert_int_equal(scene.page.to.number, ends[1999]);
     assert_string_equal(read_from(&scene, ends[1000]), "u flush");
     assert_contains(read_from(&scene, ends[1900]), "u 1000000000001140600 ");
@@ -156,18 +159,18 @@ TEST(an_update_invalidates_nothing_only_if_it_is_certain_to_keep_what_is_used)
     } cases[] = {
         // clang-format off
         {SPAN(EVENTS_NAMES T_COLUMNS), UPDATED, SPAN("\4\17\17" "\10\1\2\0" "\10\1\2\1"), ""},
-        {SPAN(EVENTS_NAMES T_COLUMNS), UPDATED, SPAN("\4\17\17" "\10\1\2\0" "\10\1\3\0"), "t 1, list 2 3"},
-        {SPAN(EVENTS_NAMES T_COLUMNS), UPDATED, SPAN("\4\17\17" "\10\1\2\0" "\12\1\0"), "t 1, list 2"},
+        {SPAN(EVENTS_NAMES T_COLUMNS), UPDATED, SPAN("\4\17\17" "\10\1\2\0" "\10\1\3\0"), "t 1, list v2 v3"},
+        {SPAN(EVENTS_NAMES T_COLUMNS), UPDATED, SPAN("\4\17\17" "\10\1\2\0" "\12\1\0"), "t 1, list v2"},
         /* Minimal images: the key, and then views, i, or i as NULL. */
         {SPAN(EVENTS_NAMES T_COLUMNS), UPDATED, SPAN("\4\1\4" "\0\1" "\0\1"), ""},
         {SPAN(EVENTS_NAMES T_COLUMNS), UPDATED, SPAN("\4\1\2" "\0\1" "\0\2"), "t 1, list flush"},
         {SPAN(EVENTS_NAMES T_COLUMNS), UPDATED, SPAN("\4\1\2" "\0\1" "\1"), "t 1, list flush"},
         /* The same bytes in j, as a document and as a patch. */
         {SPAN(EVENTS_NAMES T_COLUMNS), PARTIAL_UPDATE, SPAN("\2\0\4\17\17" "\0\1\2\0\1j" "\1\0" "\0\1\2\1\1j"), ""},
-        {SPAN(EVENTS_NAMES T_COLUMNS), PARTIAL_UPDATE, SPAN("\2\0\4\17\17" "\0\1\2\0\1j" "\1\1" "\0\1\2\1\1j"), "t 1, list 2"},
+        {SPAN(EVENTS_NAMES T_COLUMNS), PARTIAL_UPDATE, SPAN("\2\0\4\17\17" "\0\1\2\0\1j" "\1\1" "\0\1\2\1\1j"), "t 1, list v2"},
         /* The table has one more column than its description, or views has another type. */
         {SPAN(EVENTS_NAMES "\5\1\1\1\365\1\1\1"), UPDATED, SPAN("\5\37\37" "\30\1\2\0" "\30\1\2\1"), "t flush, list flush"},
-        {SPAN(EVENTS_NAMES "\4\1\1\2\365\1\1"), UPDATED, SPAN("\4\17\17" "\10\1\2\0\0" "\10\1\2\1\0"), "t 1, list 2"},
+        {SPAN(EVENTS_NAMES "\4\1\1\2\365\1\1"), UPDATED, SPAN("\4\17\17" "\10\1\2\0\0" "\10\1\2\1\0"), "t 1, list v2"},
         // clang-format on
     };
     struct scene scene = set_up();
@@ -182,14 +185,15 @@ TEST(a_cascade_knows_only_the_foreign_key)
     struct scene scene = set_up();
     struct span map = SPAN(P_NAMES "\1\1\0");
     assert_string_equal(change(&scene, map, INSERTED, SPAN("\1\1\0\3")), "");
-    assert_string_equal(change(&scene, map, DELETED, SPAN("\1\1\0\3")), "t flush, list 3");
+    assert_string_equal(change(&scene, map, DELETED, SPAN("\1\1\0\3")), "t flush, list v3");
     assert_string_equal(change(&scene, map, UPDATED, SPAN("\1\1\1\0\3\0\3")), "");
-    assert_string_equal(change(&scene, map, UPDATED, SPAN("\1\1\1\0\3\0\4")), "t flush, list 3 4");
+    assert_string_equal(change(&scene, map, UPDATED, SPAN("\1\1\1\0\3\0\4")),
+                        "t flush, list v3 v4");
     assert_string_equal(change(&scene, SPAN(P_NAMES "\2\1\1\0"), DELETED, SPAN("\2\3\0\3\4")),
                         "t flush, list flush");
     events_set_subjects(scene.decoder, "i", RULE_SET);
-    assert_string_equal(change(&scene, map, DELETED, SPAN("\1\1\0\3")), "t flush, list 3");
-    assert_string_equal(change(&scene, map, UPDATED, SPAN("\1\1\1\0\3\0\4")), "t flush, list 3");
+    assert_string_equal(change(&scene, map, DELETED, SPAN("\1\1\0\3")), "t flush, list v3");
+    assert_string_equal(change(&scene, map, UPDATED, SPAN("\1\1\1\0\3\0\4")), "t flush, list v3");
     events_set_subjects(scene.decoder, "id", RULE_CASCADE);
     assert_string_equal(change(&scene, map, DELETED, SPAN("\1\1\0\3")), "t 3, list flush");
     tear_down(&scene);

@@ -1,4 +1,5 @@
 #include "unit.h"
+#include "version_names.h"
 
 #include "query/change.h"
 
@@ -29,7 +30,7 @@ static bool keeps(const struct change *change, const struct table *table)
     return true;
 }
 
-/* `expected` has the ids of the reviews, and after a slash those of their list; * is a flush. */
+/* `expected` has the ids of the reviews, and after a slash their list's versions; * is a flush. */
 static void expect(struct rows rows, const char *expected)
 {
     const char *published[] = {"rating"};
@@ -54,8 +55,10 @@ static void expect(struct rows rows, const char *expected)
     for (size_t i = 0; i < COUNT_OF(entities); i++) {
         const struct invalidation *share = invalidations_of(&all, i);
         buf_printf(&text, "%s%s", i ? "/" : "", share->cause ? "*" : "");
-        for (const char *id = NULL; (id = invalidations_next_id(share, id));)
-            buf_printf(&text, "%s ", id);
+        for (const char *id = NULL; (id = invalidations_next_id(share, id));) {
+            add_readable_id(&text, entities[i].table, id);
+            buf_add(&text, SPAN(" "));
+        }
         table_free(entities[i].table);
     }
     assert_string_equal(buf_text(&text), expected);
@@ -69,26 +72,26 @@ static void expect(struct rows rows, const char *expected)
 
 TEST(a_row_loses_its_old_and_its_new_ids)
 {
-    expect(INSERT("7", "3", "5", "0"), "7 /3 ");
+    expect(INSERT("7", "3", "5", "0"), "7 /v3 ");
     expect(DELETE("007", "-", "5", "0"), "7 /");
-    expect(UPDATE({"7", "3", "5", "0"}, {"8", "4", "5", "0"}), "7 8 /3 4 ");
+    expect(UPDATE({"7", "3", "5", "0"}, {"8", "4", "5", "0"}), "7 8 /v3 v4 ");
 }
 
 TEST(what_uses_no_changed_column_is_left_alone)
 {
     expect(UPDATE({"7", "3", "5", "0"}, {"7", "3", "5", "1"}), "/");
-    expect(UPDATE({"7", "3", "5", "0"}, {"7", "4", "5", "0"}), "/3 4 ");
+    expect(UPDATE({"7", "3", "5", "0"}, {"7", "4", "5", "0"}), "/v3 v4 ");
 }
 
 TEST(a_virtual_column_changes_with_its_source)
 {
-    expect(UPDATE({"7", "3", "5", "0"}, {"7", "3", "4", "0"}), "7 /3 ");
+    expect(UPDATE({"7", "3", "5", "0"}, {"7", "3", "4", "0"}), "7 /v3 ");
 }
 
 TEST(what_is_keyed_by_an_unknown_value_is_flushed)
 {
-    expect(DELETE(NULL, "3"), "*/3 ");
-    expect(UPDATE({NULL, "3"}, {NULL, "-"}), "*/3 ");
+    expect(DELETE(NULL, "3"), "*/v3 ");
+    expect(UPDATE({NULL, "3"}, {NULL, "-"}), "*/v3 ");
     expect(UPDATE({"7"}, {"7"}), "7 /*");
     expect(UPDATE({NULL}, {NULL}), "*/*");
 }

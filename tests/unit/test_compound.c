@@ -16,6 +16,9 @@
 #define SKU15 "{\"id\":15}"
 #define SKU21 "{\"id\":21}"
 
+/* The trace of a list's miss, which takes the lock and then creates its version. */
+#define LIST_MISS "MGET SET SET PEXPIRE MGET SELECT store"
+
 #define DATA(data) "{\"success\":true,\"data\":" data "}"
 #define DATA_AND_MORE(data) "{\"success\":true,\"data\":" data ",\"more\":true}"
 
@@ -186,18 +189,23 @@ TEST(a_list_that_is_cached_whole_serves_every_page)
     assert_int_equal(fake_mysql.selects, 1);
 }
 
-TEST(a_page_past_the_limit_comes_from_mysql_each_time)
+TEST(a_page_past_the_limit_is_an_entry_of_its_own)
 {
     fill_shop();
     assert_string_equal(get(skus, "1", "size=2&current=2"), DATA_AND_MORE("[" SKU13 "," SKU14 "]"));
-    assert_trace("MGET SET MGET SELECT store SELECT");
+    assert_trace(LIST_MISS " " LIST_MISS);
+    pass_time(MAX_AGE);
+    assert_string_equal(get(skus, "1", "size=2&current=2"), DATA_AND_MORE("[" SKU13 "," SKU14 "]"));
+    assert_trace("MGET MGET");
 
     start(skus, "1", "size=2&current=3&include=brand");
+    fake_redis_deliver(world.worker.redis);
+    turn_loop();
     assert_int_equal(fake_loaders.count, 1);
     assert_int_equal(fake_loaders.jobs[0]->lane, LANE_PAGE);
     assert_string_equal(finish(), DATA("[{\"id\":15,\"brand\":null}]"));
     assert_cache_status("fwd=miss; detail=loaded");
-    assert_trace("SELECT");
+    assert_trace(LIST_MISS);
 }
 
 TEST(the_relations_of_a_page_past_the_limit_come_from_the_cache)
@@ -213,8 +221,9 @@ TEST(a_list_that_is_not_cached_is_read_only_as_far_as_the_page)
     fill_shop();
     sync_state_of(skus)->bypass = BYPASS_LIST_TRIGGERS;
     start(skus, "1", "size=1&current=3");
+    turn_loop();
     assert_int_equal(fake_loaders.count, 1);
-    assert_int_equal(fake_loaders.jobs[0]->lane, LANE_LIST);
+    assert_int_equal(fake_loaders.jobs[0]->lane, LANE_PAGE);
     assert_string_equal(finish(), DATA_AND_MORE("[" SKU13 "]"));
     assert_trace("SELECT");
 }
@@ -232,11 +241,12 @@ TEST(a_small_page_of_a_list_that_is_too_large_is_still_served)
     expect_failure(get(skus, "1", "size=2"), 503, "the list is larger than 4 MiB");
 }
 
-TEST(rows_by_offset_do_not_say_whether_more_follow)
+TEST(a_page_for_a_built_in_route_does_not_say_whether_more_follow)
 {
     fill_shop();
-    compound_respond_rows(new_request(skus, "1", ""), 1, 2);
-    assert_string_equal(finish(), DATA("[" SKU12 "," SKU13 "]"));
+    compound_respond_rows(new_request(skus, NULL, ""),
+                          &(struct arguments){{SPAN("1")}, .current = 2, .size = 1});
+    assert_string_equal(finish(), DATA("[" SKU12 "]"));
 }
 
 TEST(parts_may_arrive_in_any_order)
@@ -425,12 +435,12 @@ GROUP(compound, STORY(a_list_is_an_array_that_says_whether_more_rows_follow),
       STORY(an_included_list_that_is_cut_short_has_a_more_field_beside_it),
       STORY(pages_within_the_limit_come_from_the_cached_list),
       STORY(a_list_that_is_cached_whole_serves_every_page),
-      STORY(a_page_past_the_limit_comes_from_mysql_each_time),
+      STORY(a_page_past_the_limit_is_an_entry_of_its_own),
       STORY(the_relations_of_a_page_past_the_limit_come_from_the_cache),
       STORY(a_list_that_is_not_cached_is_read_only_as_far_as_the_page),
       STORY(a_small_page_of_a_list_that_is_too_large_is_still_served),
-      STORY(rows_by_offset_do_not_say_whether_more_follow), STORY(parts_may_arrive_in_any_order),
-      STORY(local_copies_of_all_parts_respond_at_once),
+      STORY(a_page_for_a_built_in_route_does_not_say_whether_more_follow),
+      STORY(parts_may_arrive_in_any_order), STORY(local_copies_of_all_parts_respond_at_once),
       STORY(cache_status_names_the_worst_source_of_any_part),
       STORY(one_possibly_stale_part_makes_the_response_possibly_stale),
       STORY(a_failed_part_fails_the_response_once_the_other_parts_have_arrived),

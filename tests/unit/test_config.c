@@ -55,7 +55,7 @@ TEST(a_list_takes_its_entitys_settings_wherever_it_stands)
     assert_true(skus->source == sku && skus->ttl == 1000 && skus->order.descending == 1);
     assert_string_equal(skus->order.columns.items[1], "d e");
     assert_string_equal(skus->where.sql, "('x' = lower( `f` ) or `1g`)");
-    assert_string_equal(sku->relations.items[0].field, "Mine");
+    assert_string_equal(sku->relations.items[0].label, "Mine");
     assert_int_equal(sku->relations.items[0].target, 1);
     config_free(config);
 }
@@ -123,12 +123,13 @@ TEST(a_fault_is_named_with_its_line)
         {SHOP "where = u.a = 1\n", "may be another table"},
         {SHOP "where = a = @@port\n", "reads a variable"},
         {SHOP "where = RAND() < 0.5\n", "the function RAND cannot be used; there are: ABS"},
-        {SHOP "where = `lower`(a)\n", "the function lower cannot be used"},
+        {SHOP "where = `lower`(a)\n", "the function `lower` cannot be used"},
         {SHOP "where = 1) OR (1\n", "parentheses do not pair up"},
         {SHOP "where = a = 'b\\'\n", "has no closing one"},
         {SHOP "where = a = 1;DROP TABLE t\n", "cannot have \";\""},
         {SHOP "where = a = ?\n", "cannot have \"?\""},
-        {SHOP "where = a/*!1*/\n", "cannot have a comment"},
+        {SHOP "where = a/*1*/\n", "cannot have a comment"},
+        {SHOP "where = a/*!1*/\n", "MySQL would run this comment"},
         {SHOP "where = a -- b\n", "cannot have a comment"},
         {SHOP "where = a LIMIT 1\n", "no part of a condition"},
         {SHOP "where = a = \u2018b\u2019\n", "curly quote"},

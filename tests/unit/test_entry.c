@@ -78,7 +78,8 @@ static enum entry_state read_in(int64_t dialect, bool is_javas, struct epoch epo
         table_new(&config, SPAN("[{},[\"id\",\"int\",\"PRI\"]]"), &(struct error){0});
     struct entry entry = {0};
     struct buf value = {0};
-    entry_write(&value, table, "7", SPAN("{\"id\":7}"), 5);
+    buf_add(&entry.row, SPAN("{\"id\":7}"));
+    entry_write(&value, table, "7", &entry, 5);
     if (dialect == DIALECT_HMDP && !is_javas)
         buf_add(&value, span_of(java_entry_trailer(5).text));
     entry_read(&entry, table, "7", buf_span(&value), false, epoch);

@@ -1,5 +1,6 @@
 #include "core.h"
 
+#include "cache/policy.h"
 #include "entity/row.h"
 #include "shm/counters.h"
 
@@ -274,11 +275,9 @@ TEST(misses_store_only_so_many_negative_entries_in_their_longest_ttl)
 {
     const int64_t longest = NULL_TTL + NULL_TTL / 10;
     world.config->entities[product->index].jitter = 10;
-    pass_time(longest - clock_steady() % longest);
-    for (size_t i = 1; i < NODE_NEGATIVE_ENTRIES; i++)
-        node_take_negative_entry(world.worker.node, product->index,
-                                 (uint64_t)(clock_steady() / longest));
-    pass_time(longest - 1);
+    node_spend(world.worker.node, product->index,
+               (struct allowance){POLICY_NEGATIVE_ENTRIES, longest}, POLICY_NEGATIVE_ENTRIES - 1,
+               clock_steady());
     fake_mysql_set(product, "3", OLD);
     prepare(LOAD_FOR_MISS, 1, 3);
     assert_true(run());
@@ -292,9 +291,14 @@ TEST(misses_store_only_so_many_negative_entries_in_their_longest_ttl)
     assert_non_null(redis_key(PLAIN));
 
     forget_product();
-    pass_time(1);
     load(LOAD_FOR_MISS);
+    assert_null(redis_key(PLAIN));
+
+    pass_time(longest / POLICY_NEGATIVE_ENTRIES);
+    prepare(LOAD_FOR_MISS, 1, 2);
+    assert_true(run());
     assert_non_null(redis_key(PLAIN));
+    assert_null(redis_key("cache:product:2"));
 }
 
 TEST(under_a_checkpoint_that_is_behind_an_entry_is_replaced_and_nobody_waits)

@@ -1,5 +1,6 @@
 #include "core.h"
 
+#include "cache/generation.h"
 #include "entity/row.h"
 #include "shm/counters.h"
 
@@ -7,6 +8,7 @@
 
 #define OLD "{\"id\":1,\"name\":\"old\"}"
 #define NEWER "{\"id\":1,\"name\":\"new\"}"
+#define NO_ROWS "[[0,0,0]]"
 
 #define PLAIN "cache:product:1"
 #define LOCK "lock:product:1"
@@ -196,7 +198,7 @@ TEST(a_reader_does_not_join_a_flight_that_began_before_a_write)
 TEST(a_copy_bears_the_generation_from_before_the_fetch)
 {
     set_plain(product, "1", OLD);
-    uint64_t generation = query_generation(&world.worker, product, "1");
+    uint64_t generation = generation_of(world.worker.node, world.worker.health, product, "1", NULL);
     struct read *read = start("1");
     write_newer();
     settle();
@@ -539,13 +541,13 @@ TEST(an_old_not_found_is_no_last_copy_but_an_empty_list_is)
 {
     fake_mysql_set(skus, "2", row_of_size(ROW_MAX_BYTES));
     assert_read("loaded no row");
-    assert_result(read_from(skus, "1"), "loaded no row");
+    assert_result(read_from(skus, "1"), "loaded " NO_ROWS);
     assert_result(read_from(skus, "2"), "too large");
     pass_time(HOUR);
     open_breaker(BREAKER_REDIS);
     open_breaker(BREAKER_MYSQL);
     assert_read("unavailable");
-    assert_result(read_from(skus, "1"), "stale last copy no row");
+    assert_result(read_from(skus, "1"), "stale last copy " NO_ROWS);
     assert_result(read_from(skus, "2"), "unavailable");
 }
 

@@ -14,7 +14,8 @@
 #define SIZE (RESPONSE_CACHE_LEAST_SIZE + (8 << 20))
 #define OUTPUT_HASH 77
 
-static const struct response_part parts[] = {{10, 100, 0, true}, {20, 200, 3, false}};
+static const struct response_part parts[] = {{10, 100, 0, PART_COUNTED},
+                                             {20, 200, 3, PART_UNCOUNTED}};
 
 static struct response_url url_of(const char *path, const char *query, const char *raw_uri)
 {

@@ -8,15 +8,15 @@
 
 #include <stdarg.h>
 
-#define MAX_WORDS 16
+#define MAX_WORDS (5 + SQL_MAX_INPUTS)
 
 struct redis_call {
     redis_callback *callback;
     void *argument;
     bool has_failed;
     redisReply reply;
-    redisReply values[4]; /* of an MGET */
-    redisReply *elements[4];
+    redisReply values[MAX_WORDS]; /* of an MGET */
+    redisReply *elements[MAX_WORDS];
 };
 
 struct redis {
@@ -114,6 +114,15 @@ static void set(struct redis_call *call, char **words)
         map_put(&fake_redis.keys, words[1], words[2], number(words[5]));
 }
 
+/* PEXPIRE key ttl */
+static bool expire(char **words)
+{
+    struct item *item = find(words[1]);
+    if (item)
+        item->ttl = number(words[2]);
+    return item;
+}
+
 static void mget(struct redis_call *call, char **keys, size_t count)
 {
     assert(count <= COUNT_OF(call->values));
@@ -152,6 +161,8 @@ static void run(struct redis_call *call, char **words, size_t count)
         mget(call, words + 1, count - 1);
     else if (strcmp(name, "SET") == 0 && count == 6)
         set(call, words);
+    else if (strcmp(name, "PEXPIRE") == 0 && count == 3)
+        call->reply.integer = expire(words);
     else if (strcmp(name, "store") == 0 && count == 15)
         call->reply.integer = store(words);
     else if (strcmp(name, "unlock") == 0 && count == 5)
@@ -188,8 +199,8 @@ static void forget_calls(struct redis *redis)
     redis->delivered = 0;
 }
 
-static size_t start(struct redis *redis, redis_callback *callback, void *argument,
-                    const char *format, va_list values)
+/* Runs a command as hiredis formats it, and frees it. */
+static size_t submit(struct redis *redis, redis_callback *callback, void *argument, char *command)
 {
     if (redis->delivered == redis->count)
         forget_calls(redis);
@@ -197,12 +208,26 @@ static size_t start(struct redis *redis, redis_callback *callback, void *argumen
     struct redis_call *call = redis->calls[redis->count] = NEW(struct redis_call, 1);
     call->callback = callback;
     call->argument = argument;
-    char *command = NULL;
     char *words[MAX_WORDS];
-    redisvFormatCommand(&command, format, values);
     run(call, words, split(must_have(command), words));
     redisFreeCommand(command);
     return redis->count++;
+}
+
+static size_t start(struct redis *redis, redis_callback *callback, void *argument,
+                    const char *format, va_list values)
+{
+    char *command = NULL;
+    redisvFormatCommand(&command, format, values);
+    return submit(redis, callback, argument, command);
+}
+
+void redis_send_words(struct redis *redis, redis_callback *callback, void *argument,
+                      UNUSED struct redis_line line, const char **words, size_t count)
+{
+    char *command = NULL;
+    redisFormatCommandArgv(&command, (int)count, words, NULL);
+    submit(redis, callback, argument, command);
 }
 
 void redis_send(struct redis *redis, redis_callback *callback, void *argument,
