@@ -20,15 +20,19 @@ static const char configuration[] =
     "[entity sku]\ntable = sku\ncolumns = *\nrelations = product(product_id), brand(brand_id)\n"
     "[list skus]\nentity = sku\nby = product_id\nlimit = 3\n"
     "[list stock]\nentity = sku\nby = product_id\nlimit = 1000\n"
-    "[lookup barcode]\nentity = sku\nby = code\n";
+    "[lookup barcode]\nentity = sku\nby = code\n"
+    "[list named]\nentity = sku\nby = name\n"
+    "[query offers]\nparams = product: int\nfrom = sku(product_id = :product), brand\n"
+    "sql = SELECT sku.id FROM sku JOIN brand ON brand.id = brand_id\n"
+    "quota = 64K\nttl = 30m\nhot_ttl = 20s\njitter = 0%\n";
 
 /* All tables have the same columns. */
 #define COLUMNS                                                                                    \
-    "[\"id\",\"int\",\"PRI\"],[\"name\",\"varchar(99)\"],[\"brand_id\",\"int\"],"                  \
-    "[\"product_id\",\"int\"],[\"code\",\"int\",\"UNI\"]"
+    "[\"id\",\"int\",\"PRI\"],[\"name\",\"varchar(99)\",\"\",\"\",\"utf8mb4_general_ci\"],"        \
+    "[\"brand_id\",\"int\"],[\"product_id\",\"int\"],[\"code\",\"int\",\"UNI\"]"
 
 struct world world;
-struct entity *product, *brand, *cost, *sku, *skus, *stock, *barcode;
+struct entity *product, *brand, *cost, *sku, *skus, *stock, *barcode, *named, *offers;
 
 static struct texts kept;
 
@@ -42,18 +46,11 @@ static struct event_base *new_loop(void)
     return loop;
 }
 
-static void describe(struct entity *entity, const char *description)
-{
-    struct error error;
-    if (!entity_adopt(entity, span_of(description), &error))
-        fail_msg("%s", error.text);
-}
-
 /* Does for an entity what the keeper would have done. */
 static struct entity *serve(const char *name)
 {
     struct entity *entity = must_have(entities_find(world.worker.entities, span_of(name)));
-    describe(entity, "[{}," COLUMNS "]");
+    adopt(entity, COLUMNS);
     set_lease(entity, entity->table->output_hash, EPOCH);
     return entity;
 }
@@ -91,6 +88,8 @@ int world_open(UNUSED void **state)
     skus = serve("skus");
     stock = serve("stock");
     barcode = serve("barcode");
+    named = serve("named");
+    offers = serve("offers");
     health_close(worker->health, BREAKER_REDIS, health_ticket(worker->health, BREAKER_REDIS));
     pass_time(0);
     return 0;
@@ -164,18 +163,23 @@ struct sync_state *sync_state_of(const struct entity *entity)
     return &world.worker.health->sync_states[entity->index];
 }
 
-void write_row(struct entity *entity, const char *id, const char *row)
+void invalidate(const struct entity *entity, const char *id)
 {
     struct keys keys;
     keys_for(&keys, entity->config, id);
-    fake_mysql_set(entity, id, row);
     fake_redis_invalidate(&keys);
     node_move_generation(world.worker.node, world.worker.health, entity->space, id);
 }
 
+void write_row(struct entity *entity, const char *id, const char *row)
+{
+    fake_mysql_set(entity, id, row);
+    invalidate(entity, id);
+}
+
 void alter_product(bool has_column)
 {
-    describe(product, has_column ? "[{}," COLUMNS ",[\"added\",\"text\"]]" : "[{}," COLUMNS "]");
+    adopt(product, has_column ? COLUMNS ",[\"added\",\"text\"]" : COLUMNS);
 }
 
 static void write_entry(struct buf *out, const struct entity *entity, const char *id,

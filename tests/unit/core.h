@@ -32,9 +32,11 @@ extern struct world {
 
 /*
  * A product has a brand, a list of skus and a cost, which needs a token. A sku has a product and a
- * brand. `skus` has a limit of 3, and `stock` is the same list with a limit of 1000.
+ * brand. `skus` has a limit of 3, and `stock` is the same list with a limit of 1000. `named` lists
+ * skus by a text. The query `offers` reads one product's skus and all brands, with a quota of 64
+ * KiB.
  */
-extern struct entity *product, *brand, *cost, *sku, *skus, *stock, *barcode;
+extern struct entity *product, *brand, *cost, *sku, *skus, *stock, *barcode, *named, *offers;
 
 int world_open(void **state);
 
@@ -54,6 +56,9 @@ void pass_time(int64_t duration);
 
 void open_breaker(size_t breaker);
 struct sync_state *sync_state_of(const struct entity *entity);
+
+/* Invalidates the id of a row or of a version, in Redis and on this node. */
+void invalidate(const struct entity *entity, const char *id);
 
 /* Commits a row and invalidates it, as a write through this node does. */
 void write_row(struct entity *entity, const char *id, const char *row);

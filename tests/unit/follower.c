@@ -62,8 +62,7 @@ static struct world {
 
 static uint64_t draw(uint64_t below)
 {
-    world.random = world.random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (world.random >> 33) % below;
+    return draw_from(&world.random, below);
 }
 
 /* A page has one record. */

@@ -40,6 +40,7 @@ extern struct fake_mysql {
     size_t selects;
     size_t selected_ids;         /* over all SELECTs */
     enum db_fault fault;         /* of each statement, unless it is DB_FINE */
+    int64_t until;               /* when the :now of each result moves, or 0 */
     void (*during_select)(void); /* runs once, after the next SELECT has read its rows */
 } fake_mysql;
 

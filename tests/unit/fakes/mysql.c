@@ -49,6 +49,7 @@ static void select_one(const struct table *table, struct selected *into)
 {
     const struct item *item = map_find(&fake_mysql.rows, key_of(table->config, into->id).text);
     struct span rows = span_of(item ? item->value : "");
+    into->until = fake_mysql.until;
     buf_clear(into->row);
     if (table->config->kind == KIND_ENTITY)
         buf_add(into->row, rows);
