@@ -73,9 +73,10 @@ CLEANFILES += model.report model.report.new
 tests_fuzz_binlog_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_response_cache_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_sql_LDFLAGS = -fsanitize=fuzzer
 
 # Needs CC=clang and -fsanitize=fuzzer-no-link in CFLAGS.
-fuzz: fuzz-binlog fuzz-response-cache fuzz-text
+fuzz: fuzz-binlog fuzz-response-cache fuzz-sql fuzz-text
 fuzz_options = -seed=1 -runs=1000000 -max_len=600 -verbosity=0 -print_final_stats=1 \
 	-dict=$(srcdir)/tests/fuzz/words $(FUZZ_FLAGS)
 
@@ -85,11 +86,15 @@ fuzz-binlog: tests/fuzz/binlog
 fuzz-response-cache: tests/fuzz/response_cache
 	tests/fuzz/response_cache $(fuzz_options)
 
+# Each token is looked up in long lists of words, so short inputs keep this one quick.
+fuzz-sql: tests/fuzz/sql
+	tests/fuzz/sql $(fuzz_options) -max_len=64 -dict=$(srcdir)/tests/fuzz/sql_words $(FUZZ_FLAGS)
+
 fuzz-text: tests/fuzz/fuzz
 	tests/fuzz/fuzz $(fuzz_options)
 
 EXTRA_PROGRAMS = tests/bench/ceiling tests/fuzz/binlog tests/fuzz/fuzz tests/fuzz/response_cache \
-	tests/clock/shopcache tests/reader/reader
+	tests/fuzz/sql tests/clock/shopcache tests/reader/reader
 CLEANFILES += $(EXTRA_PROGRAMS) $(EXTRA_LIBRARIES) tests/clock/ngx_http_shopcache_module.so
 
 bench: all tests/bench/ceiling
@@ -97,4 +102,4 @@ bench: all tests/bench/ceiling
 		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH_FLAGS)
 
 .PHONY: bench chaos check-all check-install check-long check-model check-system check-unit fuzz \
-	fuzz-binlog fuzz-response-cache fuzz-text soak
+	fuzz-binlog fuzz-response-cache fuzz-sql fuzz-text soak
