@@ -4,6 +4,7 @@
  * put a valid prefix before the bytes, so that they get past the decoder's first checks.
  */
 #include "../unit/events.h"
+#include "../unit/version_names.h"
 #include "entity/id.h"
 
 #include <zlib.h>
@@ -162,7 +163,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < page.invalidations.count; i++) {
         const struct invalidation *share = &page.invalidations.items[i];
         for (const char *id = NULL; (id = invalidations_next_id(share, id));)
-            assert(id_is_valid(entities()->items[share->entity].table, span_of(id)));
+            assert(share->entity ? names_version(id)
+                                 : id_is_valid(entities()->items->table, span_of(id)));
     }
     invalidations_free(&page.invalidations);
     decoder_free(decoder);

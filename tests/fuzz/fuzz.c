@@ -1,4 +1,5 @@
 /* libFuzzer targets for the parsers written here. Each input goes to all of them. */
+#include "../unit/version_names.h"
 #include "base/json_scan.h"
 #include "cache/checkpoint.h"
 #include "config/idset.h"
@@ -109,10 +110,11 @@ static void fuzz_list(struct span text, const struct entity *list)
     if (!url_read_query(&parameters, table, text, true, &error))
         assert(*error.text);
     struct invalidations changed = {0};
-    record_invalidate(text, list, &changed);
+    record_invalidate(text, text.length % 2 ? list : list->source, &changed);
     for (const char *each = NULL;
          (each = invalidations_next_id(invalidations_of(&changed, list->index), each));)
-        texts_add(&parameters.ids, span_of(each));
+        if (!names_version(each))
+            texts_add(&parameters.ids, span_of(each));
     invalidations_free(&changed);
     for (size_t i = 0; i < parameters.ids.count; i++)
         assert(id_is_valid(table, span_of(parameters.ids.items[i])) &&
@@ -161,7 +163,7 @@ static void fuzz_values(struct span text)
     struct calls relations = {0};
     struct order order = {0};
     if (calls_parse_relations(&relations, text, &error))
-        assert(relations.count || !text.length);
+        assert(relations.count || !span_trim(text).length);
     if (columns_parse_order(&order, text, &error))
         assert(order.columns.count <= COLUMNS_MAX_PARTS);
     calls_free(&relations);

@@ -1,4 +1,4 @@
-/* Makes the ids of versions, which are hashes, readable. */
+/* Helpers for the ids of versions, which are hashes. */
 #pragma once
 
 #include "query/spelling.h"
@@ -15,4 +15,14 @@ static inline void add_readable_id(struct buf *out, const struct table *table, c
         }
     }
     buf_add(out, span_of(id));
+}
+
+/* Is it a version's id, or a spelling of one that has no character which is special in SQL? */
+static inline bool names_version(const char *id)
+{
+    struct span rest = span_of(id);
+    if (spelling_is_pending(id))
+        return strchr(id, ':') && !strpbrk(id, " \n'\"`\\");
+    return span_take(&rest, SPAN(VERSION_PREFIX)) && version_take_number(&rest, &(uint64_t){0}) &&
+           !rest.length;
 }
