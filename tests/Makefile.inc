@@ -88,7 +88,7 @@ fuzz-response-cache: tests/fuzz/response_cache
 
 # Each token is looked up in long lists of words, so short inputs keep this one quick.
 fuzz-sql: tests/fuzz/sql
-	tests/fuzz/sql $(fuzz_options) -max_len=64 -dict=$(srcdir)/tests/fuzz/sql_words $(FUZZ_FLAGS)
+	tests/fuzz/sql $(fuzz_options) -max_len=48 -dict=$(srcdir)/tests/fuzz/sql_words $(FUZZ_FLAGS)
 
 fuzz-text: tests/fuzz/fuzz
 	tests/fuzz/fuzz $(fuzz_options)

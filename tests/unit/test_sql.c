@@ -163,7 +163,7 @@ TEST(refused_sql_gets_its_line_its_token_and_advice)
         {"SELECT db.f(1)", "f is not among the functions"},
         {"SELECT db.ABS (1)", "ABS is not among the functions"},
         {"SELECT `ABS`(1)", "`ABS` is not among the functions"},
-        {"SELECT db.:n", ":7: sql: "},
+        {"SELECT db.:n", ". has to stand between an input and its column"},
         {"SELECT 1,\n  SLEEP/**/(1)", ":8: sql: SLEEP is not among the functions"},
         {"SELECT LOAD_FILE('a')", "LOAD_FILE is not among the functions"},
         {"SELECT RAND()", "RAND gives another result each time"},
