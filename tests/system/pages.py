@@ -1,8 +1,16 @@
 """Driving the pages in Chromium."""
 
+import configparser
 import re
 
-from servers import wait_until
+from servers import ROOT, wait_until
+
+
+def home_queries():
+    """The sections of the demo's configuration that serve the home page."""
+    demo = configparser.ConfigParser(default_section=None)
+    demo.read_string(re.search(r"(?ms)^\[query home].*?(?=^CONF$)", (ROOT / "scripts/demo").read_text())[0])
+    return {name: dict(demo[name]) for name in demo.sections()}
 
 
 def wait_for(condition, seconds=20):
@@ -51,12 +59,12 @@ class Page:
 
     def assert_sound(self):
         """Every picture shows, nothing overflows, and the console has no complaint but that the
-        shop page's relations are not configured."""
+        shop page's relations or the home page's query are not configured."""
         wait_for(lambda: self.run("return [...document.images].every((each) => each.complete)"))
         assert self.run("return [...document.images].every((each) => each.naturalWidth > 0)")
         assert self.run("return document.documentElement.scrollWidth <= innerWidth")
         assert [line for line in self.browser.get_log("browser")
-                if not re.search(r"\?include=type,vouchers .* status of 400", line["message"])] == []
+                if not re.search(r"(\?include=type,vouchers .* 400|/api/home\?.* 404)", line["message"])] == []
 
 
 def names(page):

@@ -7,7 +7,7 @@ import pytest
 
 from client import TOKEN
 from node import SHOP_TYPES
-from pages import Page, follow, names
+from pages import Page, follow, home_queries, names
 from servers import ROOT
 
 
@@ -108,11 +108,14 @@ def test_one_url_is_a_page_or_json_by_what_the_client_accepts(node):
     assert node.get("/api/shop/1", {"Accept": "text/html"}).data["id"] == 1
 
 
-@pytest.mark.parametrize("size", [(360, 740), (1100, 800)])
+@pytest.mark.parametrize("size, has_queries", [((360, 740), True), ((1100, 800), False)], ids=["queries", "lists"])
 @pytest.mark.slow
-def test_from_the_home_page_through_a_sorted_list_to_a_shop(open_browser, node, size):
+def test_from_the_home_page_through_a_sorted_list_to_a_shop(open_browser, start_node, sql, size, has_queries):
+    node = start_node(**SHOP_TYPES, **home_queries() if has_queries else {})
     page = Page(open_browser("en-US"), node, size).open("/")
-    assert len(names(page)) == len(page.texts(".types a")) == 10
+    assert names(page) == [name for name, in sql("SELECT name FROM tb_shop ORDER BY id LIMIT 10")]
+    assert page.texts(".types a") == [name for name, in sql("SELECT name FROM tb_shop_type ORDER BY sort")]
+    assert len(page.api_requests()) == (1 if has_queries else 3)
     page.assert_sound()
     follow(page, ".types a")
     assert page.text("h1") == "美食 Food" and not page.texts(".previous")

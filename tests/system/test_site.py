@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 import pytest
 
 from node import SHOP_TYPES
-from pages import Page, follow, names, wait_for
+from pages import Page, follow, home_queries, names, wait_for
 from servers import ROOT, wait_until
 
 pytestmark = pytest.mark.slow
@@ -98,16 +98,21 @@ def test_the_language_lasts_and_errors_name_their_cause_in_it(open_browser, star
     assert "token" in page.text(".state p")
 
 
-def test_waiting_and_trying_again_show_and_back_keeps_the_position(open_browser, node, to_mysql):
+def test_waiting_and_trying_again_show_and_back_keeps_the_position(open_browser, start_node, to_mysql):
+    def hold_the_home_page():
+        node.request("POST", "/admin/api/home-types/all/purge").data
+        return to_mysql.hold("ORDER BY `sort`")
+
+    node = start_node(**SHOP_TYPES, **home_queries())
     page = Page(open_browser("en-US"), node, PHONE)
-    hold = to_mysql.hold("LIKE LOWER")
+    hold = hold_the_home_page()
     assert page.open("/").text(".loading") == "Loading…"
     hold.release()
     page.find(".card")
     # A page that listens for this is not kept whole, so Back has to load it again.
     page.run("addEventListener('unload', () => {}); scrollTo(0, 600)")
     page.open("/shop/1").find(".shop")
-    hold = to_mysql.hold("LIKE LOWER")
+    hold = hold_the_home_page()
     page.browser.back()
     page.find(".loading")
     hold.release()

@@ -5,8 +5,22 @@ import { show, start } from './site.js';
 import { staleNote } from './source.js';
 import { words } from './words.js';
 
+// If the configuration has no [query home] with these parts, the request is refused, and
+// hm-dianping's lists stand in for them.
+async function askHome() {
+  try {
+    return await askList('/home', { include: 'types,shops' });
+  } catch (error) {
+    if (error.isPassing) {
+      throw error;
+    }
+    const [types, shops] = await Promise.all([askList('/shop-type/list'), askList('/shop/of/name')]);
+    return { types, shops };
+  }
+}
+
 start(async () => {
-  const [types, shops] = await Promise.all([askList('/shop-type/list'), askList('/shop/of/name')]);
+  const { types, shops } = await askHome();
   document.title = words.welcome;
   show(
     element('h1', {}, words.welcome),
