@@ -240,10 +240,12 @@ def test_figures_that_have_stopped_are_flagged_and_the_charts_keep_the_gap(open_
 @pytest.mark.binlog
 def test_it_shows_the_feed_each_entity_the_modules_hits_and_a_lone_slow_read(open_dashboard, start_node, to_mysql, sql):
     sql("CREATE TABLE tag (id INT PRIMARY KEY)")
-    node = start_node(**{"list few": dict(entity="shop", limit=2), "tag": dict(table="tag", columns="*")})
+    node = start_node(**{"list few": dict(entity="shop", limit=2), "tag": dict(table="tag", columns="*"),
+                         "query home": dict(relations="few()")})
     page = open_dashboard(node, (390, 800))
     assert page.texts(".badge")[2].startswith("feed from binlog: on")
-    assert page.texts("#entities td:nth-child(-n + 2)") == ["shop", "entity", "tag", "entity", "few", "list"]
+    assert page.texts("#entities td:nth-child(-n + 2)") == [
+        "shop", "entity", "tag", "entity", "few", "list", "home", "query"]
     wait_for(lambda: len(page.points("latency", "slowest")) > 0)
 
     to_mysql.slow(to_mysql.SELECT, 2.6)
@@ -262,16 +264,17 @@ def test_it_shows_the_feed_each_entity_the_modules_hits_and_a_lone_slow_read(ope
     page.assert_sound()
 
 
-def test_the_dashboard_takes_lists_lookups_and_keys_of_any_kind(open_dashboard, start_node, sql):
+def test_the_dashboard_takes_lists_lookups_queries_and_keys_of_any_kind(open_dashboard, start_node, sql):
     sql("""CREATE TABLE tag (shop INT, word VARCHAR(40), PRIMARY KEY (shop, word));
-           INSERT INTO tag VALUES (1, 'a,b/c 5%?#茶')""")
+           INSERT INTO tag VALUES (1, 'a,b/c 5%?#;=茶')""")
     node = start_node(**{"tag": dict(table="tag", columns="*"),
-                         "list of-type": dict(entity="shop", by="type_id"),
                          "list best": dict(entity="shop", order="score desc", limit=3),
-                         "lookup named": dict(entity="shop", by="name")})
-    cases = [("tag", "1,a%2Cb/c 5%?#茶", "1,a%2Cb%2Fc%205%25%3F%23茶", "row", 'word: "a,b/c 5%?#茶"'),
+                         "lookup named": dict(entity="shop", by="name"),
+                         "query shops": {"params": "type: int", "from": "s: shop(type_id = :type)", "total": "on",
+                                         "sql": "SELECT id FROM s", "order.newest": "id DESC"}})
+    cases = [("tag", "1,a%2Cb/c 5%?#;=茶", "1,a%2Cb%2Fc%205%25%3F%23%3B%3D茶", "row", 'word: "a,b/c 5%?#;=茶"'),
              ("named", "Slow Barge Coffee", "Slow%20Barge%20Coffee", "row", "id: 2"),
-             ("of-type", "1", "1", "14 rows", '2: {"id":11,'),
+             ("shops", "01;sort=newest", "1;sort=newest", "14 rows", '14: {"id":1}'),
              ("best", "all", "all", "3 rows", '1: {"id":2,')]
     node.request("POST", "/admin/api/shop.by-score/1/pin")
     page = open_dashboard(node)
@@ -293,6 +296,6 @@ def test_the_dashboard_takes_lists_lookups_and_keys_of_any_kind(open_dashboard, 
     page.point_elsewhere()
     wait_for(lambda: not page.hot_ids())
 
-    for name, id, outcome in (("of-type", "99", "has no row"), ("best", "1", 'its one id is "all"'),
+    for name, id, outcome in (("named", "nobody", "has no row"), ("best", "1", 'its one id is "all"'),
                               ("tag", "1", "needs 2"), ("named", "..", "cannot stand in a URL")):
         assert outcome in page.look_up(id, name)

@@ -9,13 +9,14 @@ export class TokenError extends Error {}
 // No response came, but the request may still have reached the node.
 export class NoResponse extends Error {}
 
-// An id is already encoded as in a URL, so its commas and escapes stay. Anything else is escaped.
+// An id is already encoded as in a URL, so its commas, its escapes and options such as ";sort=price"
+// stay. Anything else is escaped.
 export function pathOf(entity, id) {
   // "%" is the id of an empty text.
   if (/^(%|(\.|%2e){0,2})$/i.test(id)) {
     throw new Error(`the id "${id}" cannot stand in a URL's path`);
   }
-  return `${entity}/${id.replace(/[^%,]+|%(?![0-9a-f]{2})/gi, encodeURIComponent)}`;
+  return `${entity}/${id.replace(/[^%,;=]+|%(?![0-9a-f]{2})/gi, encodeURIComponent)}`;
 }
 
 async function send(path, method, token) {

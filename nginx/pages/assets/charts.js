@@ -53,7 +53,7 @@ export function startCharts() {
     return ms === beyond ? `over ${top}` : `up to ${ms}`;
   };
   const reads = lineChart('reads', SOURCES.map((source) => (source === 'nginx' ? "nginx's module" : source)));
-  const queries = lineChart('queries', ['rows and lists by id', 'searches and deep pages', 'all']);
+  const queries = lineChart('queries', ['rows, lists and queries', "hm-dianping's searches", 'all']);
   const latency = lineChart('latency', ['median', '99th percentile', 'slowest'],
     { type: 'logarithmic', min: 0.01, max: 10000, ticks: { autoSkip: false, callback: (ms) => (/^[0.]*10*$/.test(ms) ? ms : null) } },
     { label: ({ dataset, parsed }) => `${dataset.label}: ${describe(parsed.y)} ms` });
