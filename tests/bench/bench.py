@@ -12,13 +12,15 @@ from entities import entities
 from feeds import feeds
 from instructions import instructions
 from isolation import isolation
+from lists import lists
+from queries import queries
 from recovery import flushes, recovery
 from stack import Stack
 
 WORKLOADS = {workload.__name__: workload for workload in (
     throughput.hot, throughput.expiring, throughput.frozen, throughput.skewed, throughput.written, throughput.many,
-    throughput.memory, feeds, latency.flood, latency.nearby, page, home, instructions, recovery, flushes, isolation,
-    entities)}
+    throughput.memory, feeds, latency.flood, latency.nearby, page, home, queries, lists, instructions, recovery,
+    flushes, isolation, entities)}
 
 
 def main():
@@ -29,7 +31,7 @@ def main():
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--nginx-workers", type=int, default=2)
     parser.add_argument("--chart", type=Path, help="write the hot id's chart to this SVG file")
-    parser.add_argument("--baseline", type=Path, help="the program of an earlier release, for the feeds workload")
+    parser.add_argument("--baseline", type=Path, help="the program of an earlier release, for feeds and lists")
     options = parser.parse_args()
     chosen = options.workloads or list(WORKLOADS)
     if unknown := set(chosen) - set(WORKLOADS):

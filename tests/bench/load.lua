@@ -1,11 +1,13 @@
 -- wrk's requests. "zipf SHOPS WRITE_SHARE TOKEN" draws ids by Zipf(1.0). "each FIRST LAST" asks for
--- each id once, and exits when all are answered.
+-- each id once, and exits when all are answered. An id is a shop's, unless a file is named last:
+-- then it is the number of a line there, which holds the path to ask for.
 local mode, first, last, write_share, headers, harmonic
+local paths = {}
 local EULER = 0.5772156649
 local answered, next_id = 0, nil
 
 local function read(id)
-    return 'GET /shop/' .. id .. ' HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n'
+    return 'GET ' .. (paths[id] or '/shop/' .. id) .. ' HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n'
 end
 
 function init(arguments)
@@ -19,6 +21,12 @@ function init(arguments)
     else
         first, last = tonumber(arguments[2]), tonumber(arguments[3])
         next_id = first - 2 -- wrk takes one request to look at, and does not send it
+    end
+    local file = arguments[mode == 'zipf' and 5 or 4]
+    if file then
+        for path in io.lines(file) do
+            paths[#paths + 1] = path
+        end
     end
 end
 

@@ -115,7 +115,7 @@ def php(stack, source=None):
                   "-d", "redis.pconnect.echo_check_liveness=0"], socket.exists)
     return nginx(stack, location=f"fastcgi_pass unix:{socket}; fastcgi_pass_request_headers off; "
                  f"fastcgi_param SCRIPT_FILENAME {script}; fastcgi_param DOCUMENT_URI $uri; "
-                 "fastcgi_param REQUEST_METHOD $request_method;")
+                 "fastcgi_param REQUEST_METHOD $request_method; fastcgi_param QUERY_STRING $args if_not_empty;")
 
 
 def varnish(stack, node, ttl=1):

@@ -19,12 +19,25 @@ UNITS = {"us": 1e-3, "ms": 1, "s": 1e3}
 Run = collections.namedtuple("Run", "rate p99 cpu requests")
 
 # `during` makes a context that is in force for each of its runs. With a `body`, that is what `path` has to return.
-Entrant = collections.namedtuple("Entrant", "port load during path body",
-                                 defaults=[(), contextlib.nullcontext, "/shop/1", None])
+# With a `check`, that is called with the port after each run, and judges the responses itself.
+Entrant = collections.namedtuple("Entrant", "port load during path body check",
+                                 defaults=[(), contextlib.nullcontext, "/shop/1", None, None])
 
 
 def zipf(shops, write_share=0):
     return ("zipf", shops, write_share, TOKEN)
+
+
+class Paths:
+    """Loads that ask for these paths in place of shops."""
+
+    def __init__(self, stack, paths):
+        self.all, self.file = list(paths), stack.folder("paths")
+        self.file.write_text("\n".join(self.all))
+        self.zipf = (*zipf(len(self.all)), self.file)
+
+    def read_each(self, port):
+        return read_each(port, 1, len(self.all), self.file)
 
 
 def command(port, seconds, connections, load, path="/shop/1"):
@@ -50,14 +63,17 @@ def measure(entrant, seconds, connections=64):
                busy / requests * 1e6, requests)
 
 
-def read_each(port, first, last):
+def read_each(port, first, last, *file):
     """Returns how many seconds it took."""
     began = time.monotonic()
-    subprocess.run(command(port, 3600, 64, ("each", first, last)), check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command(port, 3600, 64, ("each", first, last, *file)), check=True, stdout=subprocess.DEVNULL)
     return time.monotonic() - began
 
 
 def check_answers(stack, entrant):
+    if entrant.check:
+        entrant.check(entrant.port)
+        return
     if entrant.body:
         assert Pending(entrant.port, "GET", entrant.path).result().json == entrant.body
         return
