@@ -29,5 +29,6 @@ def nearby(stack):
     node, chance = stack.node().start(), random.Random(1)
     paths = [f"/shop/of/type?typeId={1 + n % 10}&x={120.15 + chance.uniform(-0.15, 0.15)}"
              f"&y={30.33 + chance.uniform(-0.13, 0.13)}" for n in range(300)]
+    for kind in ("new", "repeated"):
+        print(f"A {kind} nearby search takes {spread([timed(lambda: node.get(path).data) for path in paths])}")
     assert all(len(node.get(path).data) == 5 for path in paths)
-    print(f"A repeated nearby search takes {spread([timed(lambda: node.get(path).data) for path in paths])}")
