@@ -58,12 +58,12 @@ struct plan {
 static void take_plan_column(const struct db_column *column, void *argument)
 {
     struct plan *plan = argument;
-    size_t *place = span_is_word(column->name, "table")  ? &plan->table
-                    : span_is_word(column->name, "type") ? &plan->type
-                    : span_is_word(column->name, "rows") ? &plan->rows
-                                                         : NULL;
-    if (place)
-        *place = plan->column_count;
+    if (span_is_word(column->name, "table"))
+        plan->table = plan->column_count;
+    else if (span_is_word(column->name, "type"))
+        plan->type = plan->column_count;
+    else if (span_is_word(column->name, "rows"))
+        plan->rows = plan->column_count;
     plan->column_count++;
 }
 

@@ -11,13 +11,13 @@ const char *const section_names[] = {"server", "redis", "mysql",  "local",
 #define REDIS(name) 1U << SECTION_REDIS, #name, offsetof(struct redis_config, name)
 #define MYSQL(name) 1U << SECTION_MYSQL, #name, offsetof(struct mysql_config, name)
 #define LOCAL(name) 1U << SECTION_LOCAL, #name, offsetof(struct local_config, name)
-#define ENTITY(name) 1U << SECTION_ENTITY, #name, offsetof(struct entity_config, name)
-#define LIST(name) 1U << SECTION_LIST, #name, offsetof(struct entity_config, name)
-#define LOOKUP(name) 1U << SECTION_LOOKUP, #name, offsetof(struct entity_config, name)
-#define QUERY(name) 1U << SECTION_QUERY, #name, offsetof(struct entity_config, name)
-/* A query has these settings too. */
-#define ENTITY_OR_QUERY(name) 1U << SECTION_QUERY | ENTITY(name)
-#define LIST_OR_QUERY(name) 1U << SECTION_QUERY | LIST(name)
+#define IN_ENTITY_CONFIG(sections, name) (sections), #name, offsetof(struct entity_config, name)
+#define ENTITY(name) IN_ENTITY_CONFIG(1U << SECTION_ENTITY, name)
+#define LIST(name) IN_ENTITY_CONFIG(1U << SECTION_LIST, name)
+#define LOOKUP(name) IN_ENTITY_CONFIG(1U << SECTION_LOOKUP, name)
+#define QUERY(name) IN_ENTITY_CONFIG(1U << SECTION_QUERY, name)
+#define ENTITY_OR_QUERY(name) IN_ENTITY_CONFIG(1U << SECTION_ENTITY | 1U << SECTION_QUERY, name)
+#define LIST_OR_QUERY(name) IN_ENTITY_CONFIG(1U << SECTION_LIST | 1U << SECTION_QUERY, name)
 
 const struct setting settings[] = {
     {SERVER(listen), SETTING_ADDRESS, .initial = "/run/shopcache/shopcache.sock"},

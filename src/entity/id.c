@@ -341,7 +341,7 @@ enum id_result id_from_json(struct buf *id, const struct table *table, const str
                             const struct span *values, struct error *error)
 {
     struct buf texts[COLUMNS_MAX_PARTS];
-    struct span plain[COLUMNS_MAX_PARTS];
+    struct span plain[COLUMNS_MAX_PARTS] = {0};
     for (size_t i = 0; i < from->count; i++) {
         texts[i] = (struct buf){0};
         plain[i] = id_unquote(from->columns[i], values[i], &texts[i]);

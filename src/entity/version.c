@@ -15,7 +15,7 @@ bool version_take_number(struct span *text, uint64_t *number)
     *number = 0;
     for (size_t i = 0; i < 16; i++) {
         const char *digit =
-            text->length ? memchr(digits, *span_take_front(text, 1).data, 16) : NULL;
+            text->length && *text->data ? strchr(digits, *span_take_front(text, 1).data) : NULL;
         if (!digit)
             return false;
         *number = *number << 4 | (uint64_t)(digit - digits);

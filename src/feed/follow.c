@@ -98,7 +98,7 @@ static struct schema_version find_version(const struct feed *feed, const struct 
                                           uint64_t database)
 {
     const struct table *table = entity->table;
-    bool is_fit = table && !feed->is_unfit[entity->slot];
+    bool is_fit = !feed->is_unfit[entity->slot];
     uint32_t hash = 0;
     for (size_t i = 0; i < entity->input_count; i++) {
         const struct examination *examination =
@@ -106,8 +106,8 @@ static struct schema_version find_version(const struct feed *feed, const struct 
         is_fit &= examination->is_readable && !feed->is_unfit[entity->inputs[i].slot];
         hash = 31 * hash + (uint32_t)examination->fingerprint.hash;
     }
-    return is_fit ? (struct schema_version){table->output_hash, database | hash | 1}
-                  : (struct schema_version){0};
+    return table && is_fit ? (struct schema_version){table->output_hash, database | hash | 1}
+                           : (struct schema_version){0};
 }
 
 /* A new scope has other checkpoints, and perhaps another log. */

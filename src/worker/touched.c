@@ -137,7 +137,7 @@ static bool keeps(const struct change *change, const struct table *table)
             return false;
         struct span before = touched->values[SIDE_BEFORE][place];
         struct span after = touched->values[SIDE_AFTER][place];
-        if (!before.data != !after.data || !span_equals(before, after))
+        if (before.data && after.data ? !span_equals(before, after) : before.data != after.data)
             return false;
     }
     return table->config->input;

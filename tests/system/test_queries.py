@@ -173,7 +173,10 @@ def test_a_pinned_result_expires_logically_but_not_past_a_write(start_site, sql,
 
 
 def test_a_result_is_reloaded_when_its_now_moves(start_site, sql, clock):
-    node = start_site(**{"query today": dict(sql="SELECT :now AS at", clock="1d", rows="one")})
+    node = start_site(**{"query today": dict(sql="SELECT :now AS at", clock="1d", rows="one"),
+                         "query second": dict(sql="SELECT :now AS at", rows="one", hot_rate="off")})
+    first = node.get("/second").data["at"]
+    wait_until(lambda: node.get("/second").data["at"] > first)  # MySQL's clock cannot be moved.
     now = node.get("/today").data["at"]
     assert now.endswith("T00:00:00") and 0 <= sql.value("SELECT DATEDIFF(NOW(), %s)", now) <= 1
     clock.advance(16 * 60)  # A time zone may change its offset on any quarter of an hour.
