@@ -1,12 +1,16 @@
 """A web shop of eleven related tables, served by configuration alone, and what MySQL has for each response."""
 
 import base64
+import collections
 import datetime
 import decimal
+import os
 import uuid
 from urllib.parse import quote
 
 import pymysql
+
+IS_LONG, SEED = "STORE_ROUNDS" in os.environ, os.environ.get("STORE_SEED", 1)
 
 # Text that collations take for equal, and that means something in a URL, in Redis or in SQL.
 WORDS = ["tea", "Tea", "tea ", "téa", "茶", "a,b", "a/b", "50%", "hot:1", "it's", "{x}", "🍵"]
@@ -57,6 +61,10 @@ PRODUCT_INCLUDE = "brand,category.parent,skus.stocks.warehouse,images,tags.about
 CATEGORY_INCLUDE = "parent,children,products.brand,products.skus,products.images"
 
 
+def rounds(usual):
+    return int(os.environ.get("STORE_ROUNDS", usual))
+
+
 def names(text):
     return text.split(", ") if text else []
 
@@ -97,21 +105,32 @@ def as_json(value):
     return str(value) if isinstance(value, datetime.date) else value
 
 
-class Truth:
-    """Builds responses from plain SELECTs. Python does the matching, so text is compared as bytes."""
+def find_spellings(sql, words):
+    """Maps each word to the first that a column with the database's collation takes for equal."""
+    sql("CREATE TABLE words (place INT PRIMARY KEY, word VARCHAR(20)); INSERT INTO words VALUES "
+        + ", ".join(["%s"] * len(words)), *enumerate(words))
+    return {word: words[first] for word, first in sql(
+        "SELECT a.word, MIN(b.place) FROM words a JOIN words b USING (word) GROUP BY a.place, a.word")}
 
-    def __init__(self, connection):
-        self.rows = {}
+
+class Truth:
+    """Builds responses from plain SELECTs. Python does the matching, with `spellings` for text."""
+
+    def __init__(self, connection, spellings):
+        self.rows, self.spellings = collections.defaultdict(list), spellings
         with connection.cursor(pymysql.cursors.DictCursor) as cursor:
             for name in [*TABLES, *LISTS]:
-                entity, _, order, _ = LISTS.get(name, (name, "", "", None))
+                entity, by, order, _ = LISTS.get(name) or (name, TABLES[name][1], "", None)
                 _, key, where, _ = TABLES[entity]
                 cursor.execute(f"SELECT * FROM {entity} WHERE {where or 1} ORDER BY {order or key}, {key}")
-                self.rows[name] = cursor.fetchall()
+                for row in cursor.fetchall():
+                    self.rows[self.place(name, [row[column] for column in names(by)])].append(row)
+
+    def place(self, name, key):
+        return name, *(self.spellings.get(part, part) for part in key)
 
     def find(self, name, key):
-        by = names(LISTS[name][1] if name in LISTS else TABLES[name][1])
-        return [row for row in self.rows[name] if None not in key and [row[column] for column in by] == [*key]]
+        return [] if None in key else self.rows[self.place(name, key)]
 
     def render(self, name, row, paths):
         relations = TABLES[LISTS[name][0] if name in LISTS else name][3]
