@@ -10,6 +10,7 @@ import pytest
 import faults
 import outsiders
 from clock import Clock
+from readers import QUERIES
 from servers import SERVER_OPTIONS, Database, Redis
 from traffic import BUSY, MAX_AGE, Traffic, prepare, wait_for_recovery
 
@@ -35,7 +36,7 @@ def start_chaos(new_node, new_mysql, sql, redis_server, to_redis, to_mysql, scra
         request.addfinalizer(spare.stop)
         redis_server.options = ("--repl-diskless-sync-delay", 0)
         redis_server.restart()
-        nodes = [new_node(clock=Clock(scratch("clock")), **BUSY | faults.ENTITIES | more | settings)
+        nodes = [new_node(clock=Clock(scratch("clock")), **BUSY | QUERIES | faults.ENTITIES | more | settings)
                  for settings in node_settings]
         for node in nodes:
             node.program = program or node.program

@@ -9,9 +9,20 @@ import tempfile
 from history import IDS, LISTS, REFUSED, Read, list_of, lists_of, version_of
 from servers import BUILD
 
+# Two lists that share no row, as one query's two inputs. The second query is never hot, as "fed" is not.
+PAIRS = list(zip(LISTS[:3], LISTS[3:]))
+QUERIES = {f"query {name}-pairs": {
+    "params": "one: int, other: int", "from": f"a: {name}(type_id = :one), b: {name}(type_id = :other)",
+    "sql": "SELECT * FROM a UNION ALL SELECT * FROM b", "order": "id", "total": "on",
+    "lock_ttl": "1500ms", "lock_wait": "300ms", **settings,
+    "table": None}  # The fault that shortens every TTL looks for this key.
+    for name, settings in dict(shop=dict(hot_rate=1, hot_ttl="500ms", cool_after="1s", audit_every="100ms"),
+                               fed=dict(hot_rate="off", audit_every="off")).items()}
+
 PATHS = [*(f"/{name}/{id}" for name in ("shop", "fed") for id in IDS),
          *(f"/{name}/{id}" for name in ("shops", "feds") for id in LISTS),
-         *(f"/shop/{id}?include=fed,shops" for id in IDS)]
+         *(f"/shop/{id}?include=fed,shops" for id in IDS),
+         *(f"/{name}-pairs/{one},{other}" for name in ("shop", "fed") for one, other in PAIRS)]
 
 # `first` and `last` are when those two reads began and ended.
 Series = collections.namedtuple("Series", "node path status is_stale count from_nginx first last body")
@@ -20,6 +31,7 @@ Series = collections.namedtuple("Series", "node path status is_stale count from_
 class Reader:
     def __init__(self, node, number, seed, depth, pause_ms, paths):
         self.number, self.output = number, tempfile.TemporaryFile(dir=node.folder)
+        paths = [path for path in paths if "-pairs" not in path or QUERIES.keys() <= node.sections.keys()]
         # One that never pauses gets only the time that the servers and the faults leave.
         command = ["nice", "-n", 0 if pause_ms else 19, BUILD / "tests/reader/reader", node.port, depth,
                    pause_ms, seed, *paths]
@@ -52,13 +64,23 @@ def list_facts(name, number, rows):
     return [(name, id, versions.get(id), number) for id in IDS if number in lists_of(id)]
 
 
+def pair_facts(name, numbers, response):
+    assert response.keys() == {"success", "data", "total"} and response["total"] == len(response["data"]), response
+    rows = response["data"]
+    assert rows == sorted(rows, key=lambda row: row["id"]) and {row["typeId"] for row in rows} <= {*numbers}, rows
+    return [fact for number in numbers
+            for fact in list_facts(name, number, [row for row in rows if row["typeId"] == number])]
+
+
 @functools.cache
 def facts_of(path, status, body):
     """What a response says, as (entity, id, version, list). It fails on one that is malformed."""
     name, id = path.partition("?")[0].split("/")[1:]
     if status in (0, 503):
-        return [(name, int(id), REFUSED, None)]
+        return [(name, int(id.partition(",")[0]), REFUSED, None)]
     response = json.loads(body)
+    if status == 200 and name.endswith("-pairs"):
+        return pair_facts(name.removesuffix("-pairs"), [*map(int, id.split(","))], response)
     if status == 404 and name in ("shop", "fed"):
         assert response == dict(success=False, errorMsg="店铺不存在!" if name == "shop" else "not found"), response
         return row_facts(name, int(id), None)

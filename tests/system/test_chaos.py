@@ -67,8 +67,8 @@ def test_the_checker_judges_each_part_of_the_first_and_last_response_of_a_series
     def row(id, version):
         return dict(body_of(id, version), createTime="", updateTime="")
 
-    def check(path, data, first, last, node=0):
-        body = json.dumps(dict(success=True, data=data))
+    def check(path, data, first, last, node=0, **more):
+        body = json.dumps(dict(success=True, data=data, **more))
         series = Series(node, path, 200, False, 9, 0, (first, first), (last, last), body)
         return "".join(violations(writes, reads_of(series), [], 1))
 
@@ -79,6 +79,13 @@ def test_the_checker_judges_each_part_of_the_first_and_last_response_of_a_series
     assert "nobody had written" in check("/shops/103", [row(1, 3), *others], 0.9, 1.5)
     assert "its own node's write" in check("/shops/102", [row(1, 0), *left], 1.5, 2.4)
     assert check("/shops/102", [row(1, 0), *left], 1.5, 2.4, node=1) == ""
+
+    pair = sorted([*others, *(row(id, 0) for id in (5, 11, 17, 23))], key=lambda each: each["id"])
+    assert check("/shop-pairs/103,106", pair, 0.5, 1.9, total=8) == ""
+    assert "false absence" in check("/shop-pairs/103,106", pair, 1.5, 2.4, total=8)
+    assert "false absence" in check("/shop-pairs/103,106", others, 0.5, 1.9, total=4)
+    with pytest.raises(AssertionError):
+        check("/shop-pairs/103,106", pair, 0.5, 1.9, total=9)
 
     compound = dict(row(2, 0), fed=row(2, 0), shops=others)
     assert check("/shop/2?include=fed,shops", compound, 0, 1) == ""
