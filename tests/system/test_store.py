@@ -168,12 +168,15 @@ class Trial:
         """It brings back results, together with the versions that confirmed them."""
         server = self.chance.choice(self.primaries)
         server.client.save()
-        requests = self.change_by_sql()
+        outdated = []
+        while not outdated:
+            requests = self.change_by_sql()
+            outdated = [request for request in requests if self.truth.response(request) != self.before[request]]
         with self.keepers_paused():  # They would repair Redis before a reader met the old results.
             server.restart()
-            self.check(requests[:12])
-        if len(self.primaries) > 1:
-            wait_until(lambda: "cluster_state:ok" in Cluster.command(server, "INFO"))
+            if len(self.primaries) > 1:
+                wait_until(lambda: "cluster_state:ok" in Cluster.command(server, "INFO"))
+            self.check(outdated)
         for node in self.nodes:
             node.wait_for_health()
         self.tally["snapshots restored"] += 1
