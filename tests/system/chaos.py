@@ -24,6 +24,20 @@ def mysql_server(request, new_mysql, shared_mysql, feed):
     return new_mysql(*SERVER_OPTIONS[feed]) if "start_chaos" in request.fixturenames else shared_mysql(feed)
 
 
+class FaultsWithQueries(faults.Faults):
+    @faults.fault()
+    def shorten_ttl(self):
+        """A query has a TTL of its own, for which the log is kept too. The fault's two reloads apply these."""
+        def set_ttl(ttl):
+            for node in self.nodes:
+                node.configure(**dict.fromkeys(QUERIES, dict(ttl=ttl)))
+
+        set_ttl("1s")
+        with super().shorten_ttl():
+            yield
+            set_ttl(None)
+
+
 @pytest.fixture
 def start_chaos(new_node, new_mysql, sql, redis_server, to_redis, to_mysql, scratch, request):
     def start(decks, node_settings, max_age=MAX_AGE, program=None, preloads=()):
@@ -54,7 +68,7 @@ def start_chaos(new_node, new_mysql, sql, redis_server, to_redis, to_mysql, scra
             node.start(env=node.preload(*preloads) if preloads else os.environ)
         rival = new_node(mysql=dict(database=Database(sql.server).name))
         traffic = Traffic(nodes, sql, SEED, max_age)
-        breaker = faults.Faults(traffic, next(traffic.chances), redis_server, to_redis, to_mysql, spare, rival)
+        breaker = FaultsWithQueries(traffic, next(traffic.chances), redis_server, to_redis, to_mysql, spare, rival)
         return Chaos(breaker, outsiders.Outsiders(breaker, new_mysql, new_node))
     return start
 

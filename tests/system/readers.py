@@ -14,8 +14,7 @@ PAIRS = list(zip(LISTS[:3], LISTS[3:]))
 QUERIES = {f"query {name}-pairs": {
     "params": "one: int, other: int", "from": f"a: {name}(type_id = :one), b: {name}(type_id = :other)",
     "sql": "SELECT * FROM a UNION ALL SELECT * FROM b", "order": "id", "total": "on",
-    "lock_ttl": "1500ms", "lock_wait": "300ms", **settings,
-    "table": None}  # The fault that shortens every TTL looks for this key.
+    "lock_ttl": "1500ms", "lock_wait": "300ms", **settings}
     for name, settings in dict(shop=dict(hot_rate=1, hot_ttl="500ms", cool_after="1s", audit_every="100ms"),
                                fed=dict(hot_rate="off", audit_every="off")).items()}
 
