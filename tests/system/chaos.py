@@ -10,7 +10,6 @@ import pytest
 import faults
 import outsiders
 from clock import Clock
-from readers import QUERIES
 from servers import SERVER_OPTIONS, Database, Redis
 from traffic import BUSY, MAX_AGE, Traffic, prepare, wait_for_recovery
 
@@ -22,20 +21,6 @@ DECKS = "servers snapshots tables outsiders"
 def mysql_server(request, new_mysql, shared_mysql, feed):
     """A chaos run stops and freezes MySQL, so it has a server of its own."""
     return new_mysql(*SERVER_OPTIONS[feed]) if "start_chaos" in request.fixturenames else shared_mysql(feed)
-
-
-class FaultsWithQueries(faults.Faults):
-    @faults.fault()
-    def shorten_ttl(self):
-        """A query has a TTL of its own, for which the log is kept too. The fault's two reloads apply these."""
-        def set_ttl(ttl):
-            for node in self.nodes:
-                node.configure(**dict.fromkeys(QUERIES, dict(ttl=ttl)))
-
-        set_ttl("1s")
-        with super().shorten_ttl():
-            yield
-            set_ttl(None)
 
 
 @pytest.fixture
@@ -50,7 +35,7 @@ def start_chaos(new_node, new_mysql, sql, redis_server, to_redis, to_mysql, scra
         request.addfinalizer(spare.stop)
         redis_server.options = ("--repl-diskless-sync-delay", 0)
         redis_server.restart()
-        nodes = [new_node(clock=Clock(scratch("clock")), **BUSY | QUERIES | faults.ENTITIES | more | settings)
+        nodes = [new_node(clock=Clock(scratch("clock")), **BUSY | faults.ENTITIES | more | settings)
                  for settings in node_settings]
         for node in nodes:
             node.program = program or node.program
@@ -68,7 +53,7 @@ def start_chaos(new_node, new_mysql, sql, redis_server, to_redis, to_mysql, scra
             node.start(env=node.preload(*preloads) if preloads else os.environ)
         rival = new_node(mysql=dict(database=Database(sql.server).name))
         traffic = Traffic(nodes, sql, SEED, max_age)
-        breaker = FaultsWithQueries(traffic, next(traffic.chances), redis_server, to_redis, to_mysql, spare, rival)
+        breaker = faults.Faults(traffic, next(traffic.chances), redis_server, to_redis, to_mysql, spare, rival)
         return Chaos(breaker, outsiders.Outsiders(breaker, new_mysql, new_node))
     return start
 

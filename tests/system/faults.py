@@ -176,10 +176,10 @@ class Faults:
 
     @fault()
     def shorten_ttl(self):
-        """The log is kept for the longest TTL of any entity."""
-        usual = {name: dict(ttl=settings.get("ttl"), null_ttl=settings.get("null_ttl"))
-                 for name, settings in self.nodes[0].sections.items() if "table" in settings}
-        self.reload_all(**dict.fromkeys(usual, dict(ttl="1s", null_ttl="1s")))
+        """The log is kept for the longest TTL of any entity or query."""
+        usual = {name: {key: settings.get(key) for key in (("ttl",) if "sql" in settings else ("ttl", "null_ttl"))}
+                 for name, settings in self.nodes[0].sections.items() if settings.keys() & {"table", "sql"}}
+        self.reload_all(**{name: dict.fromkeys(settings, "1s") for name, settings in usual.items()})
         if self.has_triggers:
             last = self.sql.value("SELECT MAX(seq) FROM shopcache_changes")
             wait_until(lambda: (self.sql.value("SELECT MIN(seq) FROM shopcache_changes") or 0) > last, 60)

@@ -30,7 +30,6 @@ Series = collections.namedtuple("Series", "node path status is_stale count from_
 class Reader:
     def __init__(self, node, number, seed, depth, pause_ms, paths):
         self.number, self.output = number, tempfile.TemporaryFile(dir=node.folder)
-        paths = [path for path in paths if "-pairs" not in path or QUERIES.keys() <= node.sections.keys()]
         # One that never pauses gets only the time that the servers and the faults leave.
         command = ["nice", "-n", 0 if pause_ms else 19, BUILD / "tests/reader/reader", node.port, depth,
                    pause_ms, seed, *paths]

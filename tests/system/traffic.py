@@ -17,7 +17,7 @@ from time import monotonic as now
 import pymysql
 
 from history import FEED_DELAY, IDS, MAX_LAG, RECOVERY, Outages, Write, body_of, is_deletion, violations
-from readers import PATHS, Reader, facts_of, reads_of
+from readers import PATHS, QUERIES, Reader, facts_of, reads_of
 from servers import wait_until
 
 MAX_AGE = 0.3
@@ -34,7 +34,7 @@ BUSY = dict(local=dict(max_age=f"{MAX_AGE}s"), mysql=dict(max_lag=f"{MAX_LAG}s")
             # The same rows again. No write, refresh or audit fixes these entries, so they show what the feed misses.
             fed=dict(table="tb_shop", columns="*", hot_rate="off", audit_every="off", lock_ttl="1500ms",
                      lock_wait="300ms"),
-            **{f"list {name}s": dict(entity=name, by="type_id") for name in ("shop", "fed")})
+            **{f"list {name}s": dict(entity=name, by="type_id") for name in ("shop", "fed")}, **QUERIES)
 
 
 def replace(connection, id, version, table="tb_shop"):
