@@ -38,7 +38,8 @@ static bool parse_range(struct span word, struct id_range *range, struct error *
     if (!span_to_id(first, &range->first) || !span_to_id(last, &range->last))
         return failure(error,
                        "\"%.*s\" is not an id (0 to %" PRId64
-                       ") or a range such as 1-500. Write any other key after a slash, as in /tea",
+                       ") or a range such as 1-500. Write any other key after a slash, as in /tea "
+                       "or /7;sort=new",
                        SPAN_FORMAT(word), INT64_MAX);
     if (range->first > range->last)
         return failure(error, "the range %.*s runs backwards", SPAN_FORMAT(word));

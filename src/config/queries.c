@@ -26,17 +26,15 @@ bool queries_settle(struct entity_config *query, bool sets_rows, struct error *e
            failure(error, "[query %s] can have %d inputs at most", query->name, SQL_MAX_INPUTS);
 }
 
-/* The name goes into triggers and Redis keys. If the table's own is unfit, a hash tells it apart.
- */
+/* The name goes into triggers and Redis keys. If the table's own is unfit, a hash is added. */
 static void name_table(char name[static CONFIG_MAX_NAME + 1], const char *table)
 {
-    char *end = stpcpy(name, TABLE_PREFIX);
-    const char *rest = table;
-    while (end < name + CONFIG_MAX_NAME - HASH_DIGITS - 1 &&
-           (islower((unsigned char)*rest) || isdigit((unsigned char)*rest) || *rest == '_'))
-        *end++ = *rest++;
+    char *start = stpcpy(name, TABLE_PREFIX);
+    char *end = start;
+    for (const char *c = table; *c && end < name + CONFIG_MAX_NAME - HASH_DIGITS - 1; c++)
+        *end++ = (char)(isalnum((unsigned char)*c) ? tolower((unsigned char)*c) : '_');
     *end = '\0';
-    if (*rest)
+    if (strcmp(start, table) != 0)
         sprintf(end, ".%0*" PRIx64, HASH_DIGITS, XXH3_64bits(table, strlen(table)) >> 40);
 }
 

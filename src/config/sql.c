@@ -90,19 +90,39 @@ static bool ends_expression(struct token token)
                                    : is_name(token) || token_is(token, " NULL TRUE FALSE ");
 }
 
+/* Is the item's last word the END of a CASE, or the unit of an INTERVAL? */
+static bool ends_in_keyword(const struct rewriting *rewriting)
+{
+    int depth = 0;
+    int open_cases = 0;
+    bool needs_unit = false;
+    for (size_t i = rewriting->item_start; i + 1 < rewriting->at; i++) {
+        struct token token = rewriting->steps[i].token;
+        depth += token_is(token, " ( ") - token_is(token, " ) ");
+        if (depth)
+            continue;
+        open_cases += token_is(token, " CASE ") - token_is(token, " END ");
+        needs_unit = token_is(token, " INTERVAL ") ||
+                     (needs_unit && !(token.kind == TOKEN_WORD &&
+                                      ends_expression(rewriting->steps[i - 1].token)));
+    }
+    return needs_unit || open_cases > 0;
+}
+
 /* Returns how many of the tokens before the current one are the item's alias, with its AS. */
 static int count_alias_tokens(const struct rewriting *rewriting)
 {
     struct token last = peek(rewriting, -1);
+    struct token previous = peek(rewriting, -2);
     if (rewriting->at - rewriting->item_start < 2)
         return 0;
-    if (token_is(peek(rewriting, -2), " AS "))
+    if (token_is(previous, " AS "))
         return 2;
-    bool ends_in_keyword = false; /* as in CASE ... END, and in t + INTERVAL 1 DAY */
-    for (size_t i = rewriting->item_start; i < rewriting->at && token_is(last, SQL_SOFT_WORDS); i++)
-        ends_in_keyword |= token_is(rewriting->steps[i].token, " CASE INTERVAL ");
-    return is_name(last) && !ends_in_keyword && !token_is(peek(rewriting, -2), " OVER ") &&
-           (ends_expression(peek(rewriting, -2)) || token_is(peek(rewriting, -3), " . "));
+    bool fits =
+        last.kind == TOKEN_STRING
+            ? previous.kind != TOKEN_STRING && !token_is(previous, " DATE TIME TIMESTAMP ESCAPE ")
+            : is_name(last) && !ends_in_keyword(rewriting) && !token_is(previous, " OVER ");
+    return fits && (ends_expression(previous) || token_is(peek(rewriting, -3), " . "));
 }
 
 /* Names an item after its own text, as MySQL would have before the text was rewritten. */
@@ -131,11 +151,12 @@ static void end_item(struct rewriting *rewriting)
     bool is_star = is_plain && token_is(last->token, " * ");
     is_plain &= count == 3 || is_name(last->token);
     size_t end = is_star ? last->offset : alias ? last[1].offset : rewriting->out.length;
+    const struct step *call = count > 3 && token_is(first[1].token, " SELECT ") ? first + 2 : first;
     struct sql_item item = {
         .expression =
             span_copy((struct span){rewriting->out.data + first->offset, end - first->offset}),
         .column = is_plain && !is_star ? token_unquote(last->token) : NULL,
-        .is_json = token_is(first->token, SQL_JSON_FUNCTIONS) && token_is(last->token, " ) ")};
+        .is_json = token_is(call->token, SQL_JSON_FUNCTIONS) && token_is(last->token, " ) ")};
     if (alias || item.column)
         item.name = token_unquote(peek(rewriting, -1));
     else if (!is_star)
@@ -278,10 +299,14 @@ static bool read_name(struct rewriting *rewriting)
         return refuse(rewriting,
                       token_is(name, " RAND UUID UUID_SHORT ")
                           ? "gives another result each time; order by CRC32(CONCAT(id, :now))"
-                          : "is not among the functions that depend on their arguments alone, "
-                            "which the manual lists; for a stored function, paste its expression");
+                          : "is not among the functions that a query may call, which the manual "
+                            "lists; for a stored function, paste its expression");
     if (!precedes_dot && !token_is(peek(rewriting, -1), " AS "))
         note_column(rewriting);
+    /* An alias that is named window cannot be followed by these. */
+    if (token_is(name, " WINDOW ") && is_name(peek(rewriting, 1)) &&
+        token_is(peek(rewriting, 2), " AS ") && token_is(peek(rewriting, 3), " ( "))
+        rewriting->frames[rewriting->depth].in_from = false;
     if (token_is(name, SQL_SOFT_WORDS) && !follows_dot && !precedes_dot)
         return copy(rewriting);
     token_add_name(&rewriting->out, name);
@@ -306,12 +331,17 @@ static bool read_keyword(struct rewriting *rewriting)
     struct frame *frame = &rewriting->frames[rewriting->depth];
     if (!rewriting->depth && rewriting->is_order &&
         token_is(word, " ORDER LIMIT SELECT FROM UNION EXCEPT INTERSECT FOR "))
-        return refuse(rewriting, "is no part of an order; write only what follows ORDER BY");
+        return refuse(rewriting, "is no part of an order; write only what follows ORDER BY, and a "
+                                 "column of that name in backquotes");
     if (!rewriting->depth && token_is(word, " ORDER "))
-        return refuse(rewriting, "BY belongs in the order setting");
+        return refuse(rewriting, token_is(peek(rewriting, 1), " = ")
+                                     ? "is indented, which makes it a part of sql"
+                                     : "BY belongs in the order setting");
     if (!rewriting->depth && token_is(word, " LIMIT "))
         return refuse(rewriting,
                       "belongs in the limit setting; clients page with current and size");
+    if (token_is(word, " STRAIGHT_JOIN ") && !frame->in_from)
+        return refuse(rewriting, "cannot be used here; write it in place of a JOIN");
     if (frame->is_query && token_is(word, " FOR "))
         return refuse(rewriting, "cannot be used here; a query locks nothing");
     if (token_is(word, " SELECT "))
@@ -413,6 +443,8 @@ static bool split(struct rewriting *rewriting, struct span text, struct token *a
                 rewriting->count--;
             return true;
         }
+        if (at->text.length > 1 && !memcmp(at->text.data, "#{", 2))
+            return failure(rewriting->error, "#{ starts a comment; write a parameter as :name");
         if (at->kind != TOKEN_COMMENT)
             rewriting->steps[rewriting->count++].token = *at;
     }

@@ -60,6 +60,8 @@ static const struct {
     {" INTO INSERT UPDATE DELETE DROP CREATE ALTER CALL LOCK PROCEDURE ",
      "cannot be used; a query is one SELECT that changes and locks nothing"},
     {" USE FORCE IGNORE ", "cannot be used; leave index hints out"},
+    {" SQL_CACHE SQL_NO_CACHE SQL_SMALL_RESULT SQL_BIG_RESULT SQL_BUFFER_RESULT ",
+     "cannot be used; leave it out"},
     {" MATCH ", "ranks by rows that are outside the inputs; write LIKE"},
     {" SQL_CALC_FOUND_ROWS ", "cannot be used; set total = on"},
 };

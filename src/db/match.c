@@ -232,12 +232,68 @@ void match_add_any(struct match *match, const struct table *table, const char *c
     buf_add(&match->sql, SPAN(")"));
 }
 
+void match_add_any_text(struct match *match, struct span text)
+{
+    if (text.data && span_utf8_count(text) != text.length) /* Every character set has ASCII. */
+        buf_add(&match->texts, (struct span){(const char *)&match->sql.length, sizeof(size_t)});
+    buf_add(&match->sql, SPAN("?"));
+    match_bind_copy(match, (struct db_value){text.data ? DB_TEXT : DB_NULL, .text = text});
+}
+
+/* A text that has a collation of its own has the column converted, which cannot fail. */
+static bool execute_widened(struct db *db, const struct match *match, const bool *widens,
+                            struct db_statement statement)
+{
+    const size_t *places = (const size_t *)match->texts.data;
+    struct buf sql = {0};
+    size_t at = 0;
+    for (size_t i = 0; i < match->texts.length / sizeof *places; i++) {
+        buf_add(&sql, (struct span){match->sql.data + at, places[i] - at});
+        buf_add(&sql,
+                widens[i] ? SPAN("(CONVERT(? USING utf8mb4) COLLATE utf8mb4_bin)") : SPAN("?"));
+        at = places[i] + 1;
+    }
+    buf_add(&sql, (struct span){match->sql.data + at, match->sql.length - at});
+    statement.sql = buf_text(&sql);
+    bool done = db_execute(db, &statement);
+    buf_free(&sql);
+    return done;
+}
+
+/*
+ * MySQL does not say which comparison it refused. So all are widened, and then each in turn gets
+ * its column's collation back, unless that fails. A select list comes last, since it fails only on
+ * a row that is found.
+ */
+static bool execute_foreign_text(struct db *db, const struct match *match,
+                                 const struct db_statement *statement)
+{
+    size_t count = match->texts.length / sizeof(size_t);
+    bool *widens = memset(NEW(bool, count), true, count * sizeof(bool));
+    struct db_statement trial = *statement;
+    bool done = true;
+    trial.on_row = NULL;
+    for (size_t i = count; done && count > 1 && i--;) {
+        widens[i] = false;
+        widens[i] = !execute_widened(db, match, widens, trial);
+        done = !widens[i] || db_fault(db) == DB_FOREIGN_TEXT;
+    }
+    if (match->restart)
+        match->restart(statement->argument);
+    done = done && execute_widened(db, match, widens, *statement);
+    free(widens);
+    return done;
+}
+
 bool match_execute(struct db *db, struct match *match, struct db_statement *statement)
 {
     statement->sql = buf_text(&match->sql);
     statement->values = (const struct db_value *)match->values.data;
     statement->value_count = match->values.length / sizeof *statement->values;
-    bool done = db_execute(db, statement);
+    bool done =
+        db_execute(db, statement) || (match->texts.length && db_fault(db) == DB_FOREIGN_TEXT &&
+                                      execute_foreign_text(db, match, statement));
+    buf_free(&match->texts);
     for (size_t i = 0; i < match->held.length / sizeof(char *); i++)
         free(((char **)match->held.data)[i]);
     buf_free(&match->held);

@@ -10,7 +10,16 @@ struct match {
     struct buf sql;
     struct buf values; /* a struct db_value for each ? */
     struct buf held;   /* pointers to the allocations that the values point into */
+    struct buf texts;  /* a size_t for each ? of match_add_any_text: its place in `sql` */
+    /* If set, it drops the rows so far, before the statement is run again for such a text. */
+    void (*restart)(void *argument);
 };
+
+/*
+ * Appends a ? for text that the SQL may compare with any column, and binds a copy of the text.
+ * Where a column's character set cannot hold the text, that one comparison matches nothing.
+ */
+void match_add_any_text(struct match *match, struct span text);
 
 /* Binds `value` to the next ?. Its text is not copied, and must last until match_execute. */
 void match_bind(struct match *match, struct db_value value);

@@ -65,7 +65,7 @@ static bool compare_key(struct reading *reading)
     reading->repeats_key |=
         reading->seen && span_equals(reading->cells[0], buf_span(&reading->last_key));
     buf_clear(&reading->last_key);
-    buf_add(&reading->last_key, reading->cells[0]);
+    buf_add(&reading->last_key, reading->cells[0].data ? reading->cells[0] : SPAN(""));
     return reading->seen++ ? config_has_pages(reading->table->config)
                            : reading->pages->question.arguments.current == 1;
 }
@@ -83,6 +83,18 @@ static void take_row(const struct span *cells, void *argument)
     }
 }
 
+/* For a [query], whose statement has one page. */
+static void restart_page(void *argument)
+{
+    struct reading *reading = argument;
+    struct page *page = reading->pages;
+    reading->bytes -= MIN(reading->bytes, page->selected->row->length);
+    reading->seen = reading->repeats_key = false;
+    buf_clear(page->selected->row);
+    page->selected->found = SELECTED_NONE;
+    page->rows = (struct rows){0};
+}
+
 /*
  * Several lists share one UNION ALL. Both servers keep the order of the rows within each part. The
  * parts are padded to one of three counts, so that few statements are prepared.
@@ -90,7 +102,7 @@ static void take_row(const struct span *cells, void *argument)
 static bool select_pages(struct db *db, struct reading *reading)
 {
     size_t width = reading->count == 1 ? 1 : reading->count <= 8 ? 8 : LISTS_AT_ONCE;
-    struct match match = {0};
+    struct match match = {.restart = restart_page};
     for (size_t i = 0; i < width; i++) {
         buf_add(&match.sql, i ? SPAN(") UNION ALL (") : width > 1 ? SPAN("(") : SPAN(""));
         statement_add_page(&match, reading->table,
@@ -104,47 +116,24 @@ static bool select_pages(struct db *db, struct reading *reading)
            (!reading->is_altered || db_fail(db, DB_ALTERED, "a column has changed type"));
 }
 
-static bool is_ascii(struct span text)
-{
-    return !text.data || span_utf8_count(text) == text.length;
-}
-
-/*
- * MySQL does not say which text a column could not hold. So each that is not ASCII is tried as
- * bytes in turn, and then all are.
- */
-static bool select_with_any_text(struct db *db, struct reading *reading)
-{
-    struct question *question = &reading->pages->question;
-    uint32_t all = 0;
-    bool done = select_pages(db, reading);
-    for (size_t i = 0; !done && db_fault(db) == DB_FOREIGN_TEXT && i <= PARAMS_MAX; i++) {
-        if (i < PARAMS_MAX ? is_ascii(question->arguments.values[i]) : all == question->as_bytes)
-            continue;
-        question->as_bytes = i < PARAMS_MAX ? 1U << i : all;
-        all |= question->as_bytes;
-        done = !reading->pages->selected->row->length && select_pages(db, reading);
-    }
-    return done;
-}
-
 /* A join can repeat a key. Only then does every column have to break ties. */
 static bool select_query(struct db *db, struct reading *reading)
 {
-    struct page *page = reading->pages;
-    size_t bytes = reading->bytes;
-    reading->seen = reading->repeats_key = false;
-    page->question.trusts_key = statement_starts_with_key(reading->table);
-    bool done = select_with_any_text(db, reading);
+    struct question *question = &reading->pages->question;
+    question->trusts_key = statement_starts_with_key(reading->table);
+    restart_page(reading);
+    bool done = select_pages(db, reading);
+    if (done && reading->repeats_key) {
+        question->trusts_key = false;
+        restart_page(reading);
+        done = select_pages(db, reading);
+    }
     buf_free(&reading->last_key);
-    if (!done || !reading->repeats_key)
-        return done;
-    buf_clear(page->selected->row);
-    page->selected->found = SELECTED_NONE;
-    page->rows = (struct rows){0};
-    page->question.trusts_key = false;
-    reading->bytes = bytes;
-    return select_pages(db, reading);
+    if (done)
+        return true;
+    struct error error;
+    failure(&error, "[query %s]: %s", reading->table->config->name, db_error(db));
+    return db_fail(db, db_fault(db), error.text);
 }
 
 static void take_number(const struct span *cells, void *number)
@@ -183,16 +172,29 @@ static bool close_page(struct db *db, const struct table *table, struct page *pa
     return done;
 }
 
+/* MySQL gives a TIME today's date wherever the SQL needs a date. */
+static bool uses_time_column(const struct table *table)
+{
+    for (size_t i = 0; i < table->input_count; i++)
+        for (size_t n = 0; n < table->inputs[i]->column_count; n++)
+            if (table->inputs[i]->columns[n].is_published &&
+                table->inputs[i]->columns[n].kind == COLUMN_TIME)
+                return true;
+    return false;
+}
+
 /* Sets :now by MySQL's own clock and zone, and notes when that value ends by this machine's. */
 static bool read_clock(struct db *db, const struct table *table, struct page *page)
 {
+    if (!table->config->sql.reads_clock && !uses_time_column(table))
+        return true;
     int64_t asked_at = clock_wall();
     int64_t local = 0;
     if (!db_execute(db, &(struct db_statement){
                             "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(3)) DIV 1000",
                             .on_row = take_number, &local, .zone = table->zone}))
         return false;
-    int64_t step = table->config->clock;
+    int64_t step = table->config->sql.reads_clock ? table->config->clock : DAY;
     struct buf now = {0};
     datetime_add_utc(&now, (local - local % step) / SECOND);
     memcpy(page->question.now, now.data, MIN(now.length, sizeof page->question.now - 1));
@@ -214,8 +216,7 @@ static bool run(struct db *db, struct reading *reading)
     counter_add(config->is_search ? COUNT_LISTS : COUNT_LOADS, 1);
     bool done = config->is_search
                     ? find_shops(db, table, &first->question.arguments, first->selected)
-                : reading->cells ? (!config->sql.reads_clock || read_clock(db, table, first)) &&
-                                       select_query(db, reading)
+                : reading->cells ? read_clock(db, table, first) && select_query(db, reading)
                                  : select_pages(db, reading);
     for (size_t i = 0; done && !config->is_search && i < reading->count; i++)
         done = close_page(db, table, &reading->pages[i]);

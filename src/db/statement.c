@@ -73,9 +73,12 @@ static void add_input(struct match *match, const struct table *input,
 }
 
 /* Each value is cast, so that the result's types do not depend on it. */
-static void add_parameter(struct match *match, enum param_type type, struct span text,
-                          bool as_bytes)
+static void add_parameter(struct match *match, enum param_type type, struct span text)
 {
+    if (type == PARAM_TEXT) {
+        match_add_any_text(match, text);
+        return;
+    }
     struct db_value value = {text.data ? DB_TEXT : DB_NULL, .text = text};
     if (type == PARAM_INT) {
         value = match_integer(text);
@@ -83,8 +86,6 @@ static void add_parameter(struct match *match, enum param_type type, struct span
     } else if (type == PARAM_DECIMAL) {
         buf_printf(&match->sql, "CAST(? AS DECIMAL(65, %zu))",
                    text.data ? number_count_decimals(text) : 0);
-    } else if (type == PARAM_TEXT) {
-        buf_add(&match->sql, as_bytes ? SPAN("CAST(? AS BINARY)") : SPAN("?"));
     } else {
         buf_printf(&match->sql, "CAST(? AS %s)",
                    type == PARAM_DATE                       ? "DATE"
@@ -115,12 +116,12 @@ static void add_rewritten(struct match *match, struct span text, const struct en
         if (*marker == SQL_INPUT)
             add_input(match, inputs[index], &question->arguments);
         else if (*marker == SQL_NOW)
-            add_parameter(match, PARAM_DATETIME, span_of(question->now), false);
+            add_parameter(match, PARAM_DATETIME, span_of(question->now));
         else if (*marker == SQL_ROW_COUNT)
             add_row_count(match, question->arguments.values[index]);
         else
-            add_parameter(match, query->params.items[index].type, question->arguments.values[index],
-                          question->as_bytes >> index & 1);
+            add_parameter(match, query->params.items[index].type,
+                          question->arguments.values[index]);
     }
 }
 

@@ -17,11 +17,6 @@ struct question {
     struct arguments arguments; /* from arguments_of_id */
     char now[sizeof "2021-12-22T18:10:39"];
     /*
-     * A bit for each text parameter to compare by its bytes. MySQL refuses to compare a column with
-     * text that its character set cannot hold.
-     */
-    uint32_t as_bytes;
-    /*
      * Ties are broken by the first column alone, so that an index can give the order. The page then
      * comes with the row before it and the row after it. It is right if no row has the first column
      * of its neighbour.

@@ -49,8 +49,9 @@ bool relation_bind(const struct table *table, const struct call *relation,
         bool is_column = term->kind == TERM_COLUMN;
         from->columns[from->count] = is_column ? table_published(table, term->text) : NULL;
         if (is_column && !from->columns[from->count])
-            return failure(error, "the relation %s needs the column \"%s\", which is not published",
-                           field, term->text);
+            return failure(
+                error, "the relation %s needs the column \"%s\", which %s", field, term->text,
+                table->config->kind == KIND_QUERY ? "sql does not select" : "is not published");
         if (!check_constant(term, target, error))
             return failure(error, "the relation %s passes %.64s, which %s", field, term->text,
                            error->text);

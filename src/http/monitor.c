@@ -42,8 +42,8 @@ static struct summary summarize(const struct worker *worker)
 /* May the client be told this entity's name? */
 static bool may_name(const struct request *request, const struct entity *entity)
 {
-    return entity->config->readers == READERS_ANYONE || request->is_from_command ||
-           auth_access(request) >= ACCESS_READER;
+    return (entity->config->readers == READERS_ANYONE && !entity->config->is_bare_table) ||
+           request->is_from_command || auth_access(request) >= ACCESS_READER;
 }
 
 /*
@@ -103,10 +103,11 @@ void monitor_readiness(struct request *request)
         return;
     }
     for (size_t i = 0; i < entities->named_count; i++) {
-        if (!entities->items[i].table) {
+        const struct entity_config *config = entities->items[i].config;
+        if (!entities->items[i].table && config->kind != KIND_QUERY && !config->is_bare_table) {
             reply_refusal(request, STATUS_UNAVAILABLE,
                           "the table of %s cannot be read; run \"shopcache check\"",
-                          may_name(request, &entities->items[i]) ? entities->items[i].config->name
+                          may_name(request, &entities->items[i]) ? config->name
                                                                  : "an entity that needs a token");
             return;
         }

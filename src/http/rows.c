@@ -61,7 +61,7 @@ void rows_reply(struct request *request, const struct read_result *result, struc
     case READ_TOO_LARGE:
         reply_refusal(request, STATUS_UNAVAILABLE,
                       config_has_pages(request->entity->config)
-                          ? "the list is larger than %d MiB as JSON; lower its limit, or publish "
+                          ? "the result is larger than %d MiB as JSON; lower its limit, or publish "
                             "fewer columns"
                           : "the row is larger than %d MiB as JSON; publish fewer columns",
                       ROW_MAX_BYTES >> 20);

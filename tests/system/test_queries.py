@@ -173,15 +173,18 @@ def test_a_pinned_result_expires_logically_but_not_past_a_write(start_site, sql,
 
 
 def test_a_result_is_reloaded_when_its_now_moves(start_site, sql, clock):
-    node = start_site(**{"query today": dict(sql="SELECT :now AS at", clock="1d", rows="one"),
+    sql("ALTER TABLE review ADD opens TIME DEFAULT '10:00'")
+    node = start_site(**{"query opens": {"from": "review", "sql": "SELECT TIMESTAMP(opens) AS at FROM review"},
+                         "query today": dict(sql="SELECT :now AS at", clock="1d", rows="one"),
                          "query second": dict(sql="SELECT :now AS at", rows="one", hot_rate="off")})
     first = node.get("/second").data["at"]
     wait_until(lambda: node.get("/second").data["at"] > first)  # MySQL's clock cannot be moved.
     now = node.get("/today").data["at"]
     assert now.endswith("T00:00:00") and 0 <= sql.value("SELECT DATEDIFF(NOW(), %s)", now) <= 1
+    assert node.get("/opens").data[0]["at"].endswith("T10:00:00")  # with today's date
     clock.advance(16 * 60)  # A time zone may change its offset on any quarter of an hour.
     node.sync()
-    assert node.get("/today").source == "loaded"
+    assert node.get("/today").source == node.get("/opens").source == "loaded"
 
 
 def test_a_query_costs_no_more_than_its_limits(start_site, redis):
@@ -252,6 +255,7 @@ def test_sql_reads_nothing_but_its_inputs(new_site, sql):
     for text, cause in {"SELECT 1\n  FROM a, vault": f":{line}: sql: vault is no input; from has r, a",
                         "SELECT word FROM shown": "For a view, paste its SELECT",
                         f"SELECT (SELECT word FROM {sql.name}.vault)": "would name a database",
+                        "SELECT id FROM a WHERE id = #{id}": "write a parameter as :name",
                         "SELECT peek()": "peek is not among the functions",
                         "SELECT email FROM a": "sees only the columns that an entity publishes",
                         "SELECT id FROM a WHERE banned": "Unknown column 'banned'",
@@ -297,3 +301,33 @@ def test_a_cascade_reaches_an_input(sql, start_node):
     after = node.get("/uses/Tea").data
     keeper.resume()
     assert after == dict(n=0)
+
+
+def test_the_sql_that_people_write(start_site, sql):
+    sql("""CREATE TABLE Item (id INT PRIMARY KEY, name VARCHAR(9), sku VARCHAR(9) CHARACTER SET latin1, u INT UNIQUE);
+           INSERT Item VALUES (1, 'Green 茶', 'é', NULL), (2, 'Black', 'b', NULL)""")
+    cases = {"SELECT id FROM i WHERE name LIKE CONCAT(:w, '%') OR sku LIKE CONCAT(:w, '%')": dict(id=1),
+             "SELECT CONCAT(sku, :w) text FROM i WHERE name = :w": dict(text="égreen 茶"),
+             "SELECT u, name 'n', CASE WHEN id THEN 'a' END date FROM i": dict(n="Black", date="a"),
+             "SELECT DATE '2024-02-28' + INTERVAL id DAY day, DATE_ADD(DATE '2024-01-01', INTERVAL 1 DAY) time FROM i":
+                 dict(day="2024-02-29", time="2024-01-02"),
+             "SELECT (SELECT JSON_ARRAYAGG(id) FROM i WHERE id = 2) ids": dict(ids=[2]),
+             "SELECT RANK() OVER a x, RANK() OVER b y FROM i WINDOW a AS (ORDER BY id), b AS (ORDER BY name)":
+                 dict(x=1, y=2)}
+    node = start_site(**{f"query q{n}": {"params": "w: text", "from": "i: `Item`", "sql": text, "total": "on",
+                                         "limit": 1} for n, text in enumerate(cases)})
+    for n, (text, row) in enumerate(cases.items()):
+        assert node.get(f"/q{n}/green%20%E8%8C%B6").data == [row], text
+    assert "table.item." in node.run("check")
+
+
+def test_a_query_that_cannot_run_costs_only_itself(new_site):
+    node = new_site(**{"query bad": {"from": "review", "sql": "SELECT nope FROM review"},
+                       "query risky": dict(params="p: text", sql="SELECT (SELECT 1 UNION SELECT 2 WHERE :p = 'b') y")})
+    node.allow_log("nope")
+    if node.sections["mysql"].get("feed") != "binlog":
+        node.run("migrate", status=1)
+    node.start().sync(200, 409)
+    assert node.get("/risky/b").refusal(503) and node.get("/risky/a").data
+    node.wait_for_log(r"\[query risky\]: Subquery returns more than 1 row")
+    assert node.get("/bad").refusal(503) and ids(node, "/reviews/8") == [5] and "bad" in node.bypassed()

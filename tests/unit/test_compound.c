@@ -235,10 +235,10 @@ TEST(a_small_page_of_a_list_that_is_too_large_is_still_served)
     buf_add(&rows, span_of(row_of_size(ROW_MAX_BYTES)));
     fake_mysql_set(skus, "1", buf_text(&rows));
     buf_free(&rows);
-    expect_failure(get(skus, "1", ""), 503, "the list is larger than 4 MiB");
+    expect_failure(get(skus, "1", ""), 503, "the result is larger than 4 MiB");
     assert_int_equal(fake_mysql.selects, 1);
     assert_string_equal(get(skus, "1", "size=1"), DATA_AND_MORE("[" SKU11 "]"));
-    expect_failure(get(skus, "1", "size=2"), 503, "the list is larger than 4 MiB");
+    expect_failure(get(skus, "1", "size=2"), 503, "the result is larger than 4 MiB");
 }
 
 TEST(a_page_for_a_built_in_route_does_not_say_whether_more_follow)
@@ -320,7 +320,7 @@ TEST(a_part_that_is_too_large_is_named_by_its_own_kind)
 {
     fill_shop();
     fake_mysql_set(skus, "1", row_of_size(ROW_MAX_BYTES));
-    expect_failure(get(product, "1", "include=skus"), 503, "the list is larger");
+    expect_failure(get(product, "1", "include=skus"), 503, "the result is larger");
 }
 
 TEST(a_bad_request_reaches_no_backend)
