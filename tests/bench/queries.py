@@ -165,6 +165,7 @@ class Variants:
     def fill(self):
         self.paths.read_each(self.node.port)
         assert {self.node.get(path).source for path in self.paths.all[::100]} == {"redis"}
+        time.sleep(2)  # The keeper looks whether the loaded ids were hot, which is not the next write's cost.
         self.node.sync()
 
     def commands_of(self, action):
