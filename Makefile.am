@@ -128,7 +128,7 @@ ngx_http_shopcache_module.so: $(module_files) scripts/build-module src/base/etag
 	$(AM_V_GEN)$(srcdir)/scripts/build-module '$(NGINX_SOURCE)' '$(CC)' '$(CPPFLAGS) $(CFLAGS)' '$(LDFLAGS)'
 
 clean-local:
-	rm -rf nginx-module tests/mysql-data
+	rm -rf nginx-module tests/bytecode tests/mysql-data
 
 # The prelude comes first.
 lua_scripts = src/redis/prelude.lua \

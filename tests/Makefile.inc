@@ -1,7 +1,9 @@
 # Included by the Makefile.am at the top.
 
 EXTRA_DIST += tests/pytest.ini tests/system tests/bench tests/fuzz tests/install tests/model
-TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
+# With the bytecode kept, each of pytest's processes does not compile every test again.
+TEST_ENVIRONMENT = SHOPCACHE_BUILD='$(abs_builddir)' PYTHONDONTWRITEBYTECODE= \
+	PYTHONPYCACHEPREFIX="$${PYTHONPYCACHEPREFIX:-$(abs_builddir)/tests/bytecode}"
 
 # The clocks that tests can move. Linked first, this replaces libshopcache.a's clock.o.
 movable_clock = src/base/clock.c tests/clock/offset.c tests/clock/offset.h

@@ -101,7 +101,8 @@ def accepts(port):
 
 def make_certificate(folder, name, alternative_name):
     folder.mkdir(exist_ok=True)
-    subprocess.run([program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", f"{name}.key",
+    subprocess.run([program("openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                    "-nodes", "-keyout", f"{name}.key",
                     "-subj", "/CN=" + alternative_name.partition(":")[2], "-out", f"{name}.pem",
                     "-addext", f"subjectAltName={alternative_name}"], cwd=folder, check=True, capture_output=True)
 
@@ -178,8 +179,8 @@ class MySQL(Server):
     def command(self, executable, data):
         # Its own tmpdir, because a server that starts deletes the temporary tables that it finds.
         return [executable, "--no-defaults", f"--datadir={data}", f"--tmpdir={self.folder}",
-                "--innodb-flush-log-at-trx-commit=2", *([] if MYSQL8 else ["--innodb-log-file-size=16M"]),
-                *self.shortcuts]
+                "--innodb-flush-log-at-trx-commit=2", *self.shortcuts,
+                "--innodb-redo-log-capacity=16M" if MYSQL8 else "--innodb-log-file-size=16M"]
 
     def empty_data(self, server):
         """A data folder to copy. It is made once for each build folder and version of the server."""

@@ -1,6 +1,7 @@
 """Today's build, on what each release stored and with what its users' programs ask."""
 
 import contextlib
+import fcntl
 import itertools
 import json
 import re
@@ -21,12 +22,19 @@ CORRECTED = {"cooled 4 shop ids; 1 in the pin setting, which a running node will
 
 
 @pytest.fixture(scope="module")
-def this_build(scratch):
-    """A recording of this build, which shows that the next release can be recorded and will pass these tests."""
-    (release := scratch("release")).mkdir()
-    for name in ("shopcache.conf", "pass.conf"):
-        shutil.copy(max(RELEASES.iterdir()) / name, release)
-    record(release)
+def this_build(tmp_path_factory, worker_id):
+    """A recording of this build, which shows that the next release can be recorded and will pass these tests.
+    The processes of one run share it."""
+    own = tmp_path_factory.getbasetemp()
+    release = (own if worker_id == "master" else own.parent) / "release"
+    with open(release.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not release.exists():
+            draft = tmp_path_factory.mktemp("draft")
+            for name in ("shopcache.conf", "pass.conf"):
+                shutil.copy(max(RELEASES.iterdir()) / name, draft)
+            record(draft)
+            draft.rename(release)
     return release
 
 
