@@ -41,6 +41,7 @@ static void enqueue(struct misses *misses, struct miss *miss)
         TAILQ_INSERT_AFTER(&misses->waiting, before, miss, queue);
     else
         TAILQ_INSERT_HEAD(&misses->waiting, miss, queue);
+    miss->is_waiting = true;
     misses->waiting_count++;
     misses->entities[miss->entity->index].waiting_count++;
 }
@@ -72,6 +73,7 @@ static void finish_batch(struct job *job)
 static void dequeue(struct misses *misses, struct miss *miss)
 {
     TAILQ_REMOVE(&misses->waiting, miss, queue);
+    miss->is_waiting = false;
     misses->waiting_count--;
     misses->entities[miss->entity->index].waiting_count--;
 }

@@ -29,6 +29,7 @@ struct miss {
     enum lane lane;
     int64_t deadline;
     TAILQ_ENTRY(miss) queue;
+    bool is_waiting; /* it is in the queue, so its load has not begun */
 };
 
 /* The arguments must outlive the result. No miss may be outstanding at misses_free. */

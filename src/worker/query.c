@@ -295,9 +295,12 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
      *   2. A client's write is acknowledged, having moved the generation.
      *   3. The client reads, before the flight has finished.
      *
-     * The reader at step 3 starts a new flight, so one id can have several at once.
+     * The reader at step 3 starts a new flight, so one id can have several at once. A flight that
+     * still waits for a loader will read everything anew, so it takes a new stamp instead.
      */
     struct flight *flight = newest_flight(worker, entity, id);
+    if (flight && flight->miss.is_waiting)
+        restamp(flight, now);
     if (flight &&
         query_is_current(worker, entity, &flight->stamp, generation_of_flight(flight), now)) {
         TAILQ_INSERT_TAIL(&flight->readers, reader, queue);

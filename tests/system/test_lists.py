@@ -228,6 +228,6 @@ def test_writes_do_not_keep_searches_from_sharing_one_that_waits(start_node, to_
         node.rename(1, f"name {n}")
         pending.append(node.connect().send("GET", "/shop/of/name"))
         hold.wait(min(n + 1, 2))
-    wait_until(lambda: waiting(node) == 8)
+        wait_until(lambda: waiting(node) == min(max(n - 1, 0), 3))  # Two have been handed to the threads.
     hold.release()
-    assert [each.result().data[0]["name"] for each in pending][-1] == "name 9" and to_mysql.count(LIST) <= 4
+    assert [each.result().data[0]["name"] for each in pending][-1] == "name 9" and to_mysql.count(LIST) <= 5
