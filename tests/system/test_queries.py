@@ -103,26 +103,17 @@ def test_a_change_invalidates_each_variant_of_its_own_input_and_nothing_else(sta
     assert node.metric("sweeps_total") == flushes
 
 
-def test_pages_never_overlap_and_an_index_gives_the_order_of_a_key(start_site, sql):
-    sql("CREATE TABLE item (id INT PRIMARY KEY, v INT, KEY (v)) SELECT a.id * 60 + b.id id,"
-        " b.id % 3 v FROM tb_shop a, tb_shop b; ANALYZE TABLE item")
-    join = {"from": "`item`, s: `tb_shop`", "sql": "SELECT item.id, name FROM item LEFT JOIN s ON s.id = v", "limit": 2}
-    node = start_site(**{"query newest": {**join, "order": "item.id DESC", "order.v": "v"}, "query pairs": {
+def test_pages_never_overlap_and_a_key_alone_breaks_ties(start_site, to_mysql):
+    """An index can give an order that ends in the key, but none gives one by every column."""
+    node = start_site(reviews=dict(limit=1, audit_every="off"), **{"query pairs": {
         "from": "r: review, a: author", "sql": "SELECT a.id, -r.id AS n FROM a JOIN r ON r.product_id = 7",
         "limit": 3}})
+    before = to_mysql.count("DESC , 1")
+    assert [ids(node, f"/reviews/7?current={n}") for n in range(1, 5)] == [[1], [2], [3], []]
+    assert to_mysql.count("DESC , 1 LIMIT") == to_mysql.count("DESC , 1") - before == 4
     pairs = [dict(id=id, n=n) for id in (1, 2) for n in range(-4, 0)]
     for size in (1, 3):
         assert [row for n in range(1, 10) for row in node.get(f"/pairs?size={size}&current={n}").data] == pairs
-
-    def rows_read():
-        return sum(int(value) for _, value in sql("SHOW GLOBAL STATUS LIKE 'Handler_read_%next'")
-                   + sql("SHOW GLOBAL STATUS LIKE 'Handler_read_prev'"))
-
-    keeper, before = node.pause("keeper"), rows_read()
-    pages = [ids(node, "/newest?size=2&current=2"), ids(node, "/newest?size=2&sort=v")]
-    read = rows_read() - before
-    keeper.resume()
-    assert pages == [[3658, 3657], [63, 66]] and read < 1000
 
 
 def test_a_result_is_used_only_with_the_versions_that_it_was_loaded_under(start_site, sql, redis, to_mysql):
