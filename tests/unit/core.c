@@ -257,5 +257,5 @@ const char *row_of_size(size_t bytes)
 
 int main(void)
 {
-    return sodium_init() < 0 || run_load() + run_query() + run_compound() != 0;
+    return sodium_init() < 0 || run_load() + run_query() + run_versions() + run_compound() != 0;
 }

@@ -85,3 +85,4 @@ const char *row_of_size(size_t bytes);
 int run_compound(void);
 int run_load(void);
 int run_query(void);
+int run_versions(void);

@@ -1,16 +1,10 @@
-#include "core.h"
+#include "reads.h"
 
 #include "cache/generation.h"
-#include "cache/versions.h"
 #include "entity/row.h"
 #include "shm/counters.h"
 
 #include <stdio.h>
-
-#define OLD "{\"id\":1,\"name\":\"old\"}"
-#define NEWER "{\"id\":1,\"name\":\"new\"}"
-#define NO_ROWS "[[0,0,0]]"
-#define ONLY(row) "[" row ",[1,0,0]]"
 
 #define PLAIN "cache:product:1"
 #define LOCK "lock:product:1"
@@ -18,55 +12,9 @@
 /* The trace of a miss that is loaded and stored. */
 #define MISS "MGET SET MGET SELECT store"
 
-struct read {
-    struct reader reader;
-    struct read_result result;
-    char text[64]; /* the result, as in "redis ROW" or "overloaded"; "waiting" until it comes */
-};
-
-static void on_result(struct reader *reader, const struct read_result *result)
-{
-    static const char *const sources[] = {[SOURCE_LOCAL] = "local",
-                                          [SOURCE_REDIS] = "redis",
-                                          [SOURCE_EXPIRED] = "expired",
-                                          [SOURCE_LAST_COPY] = "last copy",
-                                          [SOURCE_LOADED] = "loaded"};
-    static const char *const failures[] = {[READ_TOO_LARGE] = "too large",
-                                           [READ_TOO_SLOW] = "too slow",
-                                           [READ_OVERLOADED] = "overloaded",
-                                           [READ_UNAVAILABLE] = "unavailable"};
-    struct read *read = CONTAINER_OF(reader, struct read, reader);
-    assert_string_equal(read->text, "waiting");
-    read->result = *result;
-    struct span row = result->kind == READ_ROW ? result->row : SPAN("no row");
-    if (result->kind > READ_NO_ROW)
-        snprintf(read->text, sizeof read->text, "%s", failures[result->kind]);
-    else
-        snprintf(read->text, sizeof read->text, "%s%s %.*s", result->may_be_stale ? "stale " : "",
-                 sources[result->source], SPAN_FORMAT(row));
-}
-
-static struct read *start_as(struct entity *entity, const char *id, bool is_part)
-{
-    static struct read reads[2 * MISSES_MAX_WAITING];
-    static size_t count;
-    struct read *read = &reads[count++ % COUNT_OF(reads)];
-    *read = (struct read){{on_result, .is_part = is_part}, .text = "waiting"};
-    query_by_id(&world.worker, entity, id, &read->reader);
-    return read;
-}
-
 static struct read *start(const char *id)
 {
     return start_as(product, id, false);
-}
-
-/* Reads as far as it can get without time passing. */
-static struct read *read_from(struct entity *entity, const char *id)
-{
-    struct read *read = start_as(entity, id, false);
-    settle();
-    return read;
 }
 
 static void write_newer(void)
@@ -89,20 +37,6 @@ static void add_column(void)
     alter_product(true);
 }
 
-static void pass_hot_ttl(void)
-{
-    pass_time(HOT_TTL);
-}
-
-/* Lets time pass a millisecond at a time, so that each timer fires when it is due. */
-static void wait_for(int64_t duration)
-{
-    for (; duration > 0; duration--) {
-        pass_time(1);
-        settle();
-    }
-}
-
 static void expect_one_sighting(enum sighting kind, const char *id)
 {
     struct texts ids = {0};
@@ -111,8 +45,6 @@ static void expect_one_sighting(enum sighting kind, const char *id)
     assert_string_equal(ids.items[0], id);
     texts_free(&ids);
 }
-
-#define assert_result(read, expected) assert_string_equal((read)->text, expected)
 
 /* Reads product 1. */
 #define assert_read(expected) assert_result(read_from(product, "1"), expected)
@@ -665,205 +597,6 @@ TEST(each_read_is_counted_by_its_source)
     }
 }
 
-/* The inputs of `offers`. */
-enum {
-    SKUS,
-    BRANDS
-};
-
-static uint64_t version_of(const struct entity *entity, const char *id, size_t input)
-{
-    struct versions versions;
-    assert_true(
-        versions_name(&world.backends, entity->table, &id, &(struct versions *){&versions}, 1));
-    return versions.names[input];
-}
-
-/* Changes a result's rows through one of its inputs, as a write through this node does. */
-static void write_input(struct entity *entity, const char *id, size_t input, const char *rows)
-{
-    fake_mysql_set(entity, id, rows);
-    invalidate(entity, version_id(version_of(entity, id, input)).text);
-}
-
-static void write_newer_offers(void)
-{
-    write_input(offers, "1", SKUS, NEWER);
-}
-
-static void write_newer_tea(void)
-{
-    write_input(named, "tea", 0, NEWER);
-}
-
-static void pin_offers(void)
-{
-    static struct load_batch batch;
-    batch = (struct load_batch){offers, .purpose = LOAD_FOR_PIN};
-    load_add(&batch, &(const char *){"1"}, 1);
-    assert_true(load_rows(&world.backends, &batch));
-    load_clear(&batch);
-}
-
-static bool is_stored(const struct entity *entity, const char *id)
-{
-    struct keys keys;
-    keys_for(&keys, entity->config, id);
-    return redis_key(keys.plain);
-}
-
-#define assert_offers(id, expected) assert_result(read_from(offers, id), expected)
-
-TEST(a_change_of_either_input_invalidates_every_page_and_no_other_result)
-{
-    fake_mysql_set(offers, "1", OLD);
-    assert_offers("1", "loaded " ONLY(OLD));
-    assert_offers("1;size=2", "loaded " ONLY(OLD));
-    assert_offers("2", "loaded " NO_ROWS);
-
-    write_newer_offers();
-    assert_offers("1", "loaded " ONLY(NEWER));
-    assert_offers("1;size=2", "loaded " ONLY(NEWER));
-    assert_offers("2", "local " NO_ROWS);
-    pass_time(MAX_AGE);
-    assert_offers("1", "redis " ONLY(NEWER));
-    assert_offers("2", "redis " NO_ROWS);
-
-    write_input(offers, "1", BRANDS, OLD);
-    assert_offers("1", "loaded " ONLY(OLD));
-    assert_offers("2", "loaded " NO_ROWS);
-}
-
-TEST(a_result_that_missed_a_change_is_stored_but_never_served_again)
-{
-    fake_mysql_set(offers, "1", OLD);
-    fake_mysql.during_select = write_newer_offers;
-    assert_offers("1", "loaded " ONLY(OLD));
-    assert_true(is_stored(offers, "1"));
-    assert_offers("1", "loaded " ONLY(NEWER));
-}
-
-TEST(an_evicted_version_is_a_miss_even_once_it_has_been_created_again)
-{
-    struct key version = keys_for_version(offers->config, version_of(offers, "1", BRANDS));
-    assert_offers("1", "loaded " NO_ROWS);
-    assert_offers("2", "loaded " NO_ROWS);
-    assert_true(redis_key(version.text)->ttl > TTL);
-    map_delete(&fake_redis.keys, version.text);
-    pass_time(MAX_AGE);
-    assert_offers("1", "loaded " NO_ROWS);
-    assert_non_null(redis_key(version.text));
-    assert_offers("2", "loaded " NO_ROWS);
-}
-
-TEST(readers_share_a_flight_only_while_its_versions_stand)
-{
-    fake_mysql_set(offers, "1", OLD);
-    read_from(offers, "1");
-    pass_time(MAX_AGE);
-    trace_take();
-
-    start_as(offers, "1", false);
-    write_input(offers, "2", SKUS, NEWER);
-    struct read *before = start_as(offers, "1", false);
-    assert_trace("MGET");
-    write_newer_offers();
-    struct read *after = start_as(offers, "1", false);
-    assert_trace("MGET");
-    settle();
-    assert_result(before, "redis " ONLY(OLD));
-    assert_result(after, "loaded " ONLY(NEWER));
-}
-
-TEST(a_hot_result_is_not_served_once_a_version_has_gone)
-{
-    fake_mysql_set(offers, "1", OLD);
-    pin_offers();
-    pass_hot_ttl();
-    assert_offers("1", "expired " ONLY(OLD));
-    write_newer_offers();
-    assert_offers("1", "loaded " ONLY(NEWER));
-    assert_false(is_stored(offers, "1"));
-}
-
-TEST(a_result_ends_when_its_clock_moves_but_a_hot_one_only_expires)
-{
-    fake_mysql.until = clock_wall() + SECOND;
-    pin_offers();
-    assert_offers("1", "redis " NO_ROWS);
-    assert_offers("2", "loaded " NO_ROWS);
-    pass_time(SECOND - 1);
-    assert_offers("1", "local " NO_ROWS);
-    assert_offers("2", "local " NO_ROWS);
-    pass_time(1);
-    assert_offers("1", "expired " NO_ROWS);
-    assert_offers("2", "loaded " NO_ROWS);
-}
-
-TEST(a_change_invalidates_every_spelling_of_a_text)
-{
-    read_from(named, "TEA");
-    read_from(named, "pot");
-    write_newer_tea();
-    assert_result(read_from(named, "TEA"), "loaded " NO_ROWS);
-    assert_result(read_from(named, "pot"), "local " NO_ROWS);
-}
-
-TEST(the_versions_of_a_text_are_known_from_its_entry_or_its_copy)
-{
-    read_from(named, "tea");
-    assert_trace("MGET WEIGHT_STRING SET SET PEXPIRE MGET SELECT store");
-    pass_time(MAX_AGE);
-    assert_result(read_from(named, "tea"), "redis " NO_ROWS);
-    assert_trace("MGET");
-
-    local_free(world.worker.local);
-    world.worker.local = local_new((size_t)world.config->local.size);
-    assert_result(read_from(named, "tea"), "redis " NO_ROWS);
-    assert_trace("MGET MGET");
-    write_newer_tea();
-    assert_result(read_from(named, "tea"), "loaded " ONLY(NEWER));
-}
-
-TEST(a_write_counts_although_the_flight_has_yet_to_learn_its_versions)
-{
-    fake_mysql_set(named, "tea", OLD);
-    fake_mysql.during_select = write_newer_tea;
-    assert_result(read_from(named, "tea"), "loaded " ONLY(OLD));
-    assert_result(read_from(named, "tea"), "loaded " ONLY(NEWER));
-
-    trace_take();
-    start_as(named, "TEA", false);
-    start_as(named, "TEA", false);
-    assert_trace("MGET");
-    write_newer_tea();
-    trace_take();
-    start_as(named, "TEA", false);
-    assert_trace("MGET");
-    wait_for(LOCK_WAIT);
-}
-
-TEST(past_its_quota_a_query_serves_new_results_without_storing_them)
-{
-    fake_mysql_set(offers, "1", row_of_size(64 << 10));
-    read_from(offers, "1");
-    trace_take();
-    assert_offers("2", "loaded " NO_ROWS);
-    assert_offers("2", "local " NO_ROWS);
-    assert_trace("MGET SELECT");
-    write_input(offers, "2", SKUS, NEWER);
-    assert_offers("2", "loaded " ONLY(NEWER));
-
-    write_newer_offers();
-    assert_offers("1", "loaded " ONLY(NEWER));
-    pass_time(MAX_AGE);
-    assert_offers("1", "redis " ONLY(NEWER));
-
-    pass_time(TTL / 10);
-    read_from(offers, "2");
-    assert_true(is_stored(offers, "2"));
-}
-
 GROUP(query, STORY(a_local_copy_serves_until_exactly_max_age),
       STORY(a_moved_generation_invalidates_the_copy),
       STORY(while_the_feed_is_behind_a_copy_lasts_one_second),
@@ -905,14 +638,4 @@ GROUP(query, STORY(a_local_copy_serves_until_exactly_max_age),
       STORY(renew_on_read_renews_only_a_plain_row),
       STORY(only_reads_that_find_a_row_count_towards_promotion),
       STORY(the_keeper_hears_of_hits_and_of_new_plain_entries),
-      STORY(each_read_is_counted_by_its_source),
-      STORY(a_change_of_either_input_invalidates_every_page_and_no_other_result),
-      STORY(a_result_that_missed_a_change_is_stored_but_never_served_again),
-      STORY(an_evicted_version_is_a_miss_even_once_it_has_been_created_again),
-      STORY(readers_share_a_flight_only_while_its_versions_stand),
-      STORY(a_hot_result_is_not_served_once_a_version_has_gone),
-      STORY(a_result_ends_when_its_clock_moves_but_a_hot_one_only_expires),
-      STORY(a_change_invalidates_every_spelling_of_a_text),
-      STORY(the_versions_of_a_text_are_known_from_its_entry_or_its_copy),
-      STORY(a_write_counts_although_the_flight_has_yet_to_learn_its_versions),
-      STORY(past_its_quota_a_query_serves_new_results_without_storing_them))
+      STORY(each_read_is_counted_by_its_source))
