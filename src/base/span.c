@@ -72,6 +72,11 @@ uint64_t span_hash_caseless(struct span name)
     return XXH3_64bits(lower, length);
 }
 
+uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return XXH3_64bits_withSeed(text, text ? strlen(text) : 0, hash);
+}
+
 bool span_to_unsigned(struct span span, uint64_t most, uint64_t *number)
 {
     uint64_t value = 0;

@@ -69,6 +69,10 @@ bool span_is_word(struct span span, const char *word);
 /* A hash that ignores the case of ASCII letters. It is for names, and reads 256 bytes at most. */
 uint64_t span_hash_caseless(struct span name);
 
+/* Returns `hash` with a string mixed in. NULL counts as empty. Stored names depend on the result.
+ */
+uint64_t hash_text(uint64_t hash, const char *text);
+
 /*
  * Parses the whole span as a decimal number. False if it is empty, has anything but digits, or is
  * above `most`; `*number` may have been overwritten even then.

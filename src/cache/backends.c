@@ -47,6 +47,11 @@ bool backends_redis_failed(struct backends *backends)
     return failure(&backends->error, "Redis: %s", redis_error(backends->redis));
 }
 
+bool backends_need_mysql(struct backends *backends)
+{
+    return !backends_mysql_is_down(backends) || failure(&backends->error, "MySQL is down");
+}
+
 bool backends_mysql_failed(struct backends *backends)
 {
     enum db_fault fault = db_fault(backends->db);

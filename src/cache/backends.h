@@ -43,6 +43,9 @@ void backends_close(struct backends *backends);
  */
 bool backends_mysql_is_down(const struct backends *backends);
 
+/* Returns false if backends_mysql_is_down, and then says so in `backends->error`. */
+MUST_CHECK bool backends_need_mysql(struct backends *backends);
+
 /* Sends the queued Redis commands and blocks for their replies. False if any command failed. */
 MUST_CHECK bool backends_wait(struct backends *backends);
 

@@ -6,18 +6,13 @@
 /* A scope's lowest bits are its feed. */
 #define FEED_BITS UINT64_C(3)
 
-static uint64_t mix(uint64_t hash, const char *text)
-{
-    return XXH3_64bits_withSeed(text, text ? strlen(text) : 0, hash);
-}
-
 static uint64_t hash_entity(const struct entity_config *config)
 {
-    uint64_t hash = mix(mix(0, config->stored_name), config->table);
+    uint64_t hash = hash_text(hash_text(0, config->stored_name), config->table);
     for (size_t i = 0; i < config->key.count; i++)
-        hash = mix(hash, config->key.items[i]);
+        hash = hash_text(hash, config->key.items[i]);
     for (size_t i = 0; i < config->columns.count; i++)
-        hash = mix(hash + 1, config->columns.items[i]);
+        hash = hash_text(hash + 1, config->columns.items[i]);
     int64_t choices[] = {config->dialect, config->names, config->layout};
     return XXH3_64bits_withSeed(choices, sizeof choices, hash);
 }
@@ -29,7 +24,8 @@ static uint64_t hash_entity(const struct entity_config *config)
 uint64_t checkpoint_scope(const struct entities *entities, uint64_t server, enum feed_kind feed)
 {
     const struct mysql_config *mysql = entities->items[0].config->mysql;
-    uint64_t hash = mix(mix(mix(server, mysql->database), mysql->user), PACKAGE_VERSION);
+    uint64_t hash =
+        hash_text(hash_text(hash_text(server, mysql->database), mysql->user), PACKAGE_VERSION);
     for (size_t i = 0; i < entities->count; i++)
         hash += hash_entity(entities->items[i].config);
     return (hash | (FEED_BITS + 1)) - (hash & FEED_BITS) + feed;

@@ -379,10 +379,9 @@ bool load_rows(struct backends *backends, struct load_batch *batch)
         return true;
     enum bypass_reason bypass =
         batch->purpose == LOAD_FOR_MISS ? BYPASS_NONE : backends->health->server_bypass;
-    bool healthy =
-        (!backends_mysql_is_down(backends) || failure(&backends->error, "MySQL is down")) &&
-        (!bypass || failure(&backends->error, "%s", bypass_explain(bypass))) &&
-        backends_describe(backends, batch->entity);
+    bool healthy = backends_need_mysql(backends) &&
+                   (!bypass || failure(&backends->error, "%s", bypass_explain(bypass))) &&
+                   backends_describe(backends, batch->entity);
     for (bool has_more = healthy; has_more;)
         healthy &= run_steps(backends, batch, &has_more);
     for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {

@@ -3,11 +3,6 @@
 #include "db/collate.h"
 #include "query/spelling.h"
 
-static bool is_reachable(struct backends *backends)
-{
-    return !backends_mysql_is_down(backends) || failure(&backends->error, "MySQL is down");
-}
-
 bool versions_name(struct backends *backends, const struct table *table, const char *const *ids,
                    struct versions *const *versions, size_t count)
 {
@@ -15,7 +10,7 @@ bool versions_name(struct backends *backends, const struct table *table, const c
     for (size_t i = 0; i < count; i++)
         spelling_list_versions(table, ids[i], &names);
     bool done = !table->is_collated || !count ||
-                (is_reachable(backends) &&
+                (backends_need_mysql(backends) &&
                  (collate_ids(backends->db, &names) || backends_mysql_failed(backends)));
     for (size_t i = 0; i < count; i++) {
         size_t first = i * table->input_count;
@@ -33,6 +28,6 @@ bool versions_name(struct backends *backends, const struct table *table, const c
 bool versions_resolve(struct backends *backends, struct invalidations *all)
 {
     return !collate_is_needed(all) ||
-           (is_reachable(backends) &&
+           (backends_need_mysql(backends) &&
             (collate_invalidations(backends->db, all) || backends_mysql_failed(backends)));
 }

@@ -5,7 +5,6 @@
 #include "config/value.h"
 
 #include <ctype.h>
-#include <xxhash.h>
 
 #define MAX_LABEL 64
 #define BLANKS " \t\n"
@@ -145,18 +144,14 @@ void calls_remove_term(struct call *call, size_t index)
     memmove(term, term + 1, (--call->term_count - index) * sizeof *term);
 }
 
-static uint64_t mix(uint64_t hash, const char *text)
-{
-    return XXH3_64bits_withSeed(text, text ? strlen(text) : 0, hash);
-}
-
 uint64_t calls_hash(const struct calls *calls, uint64_t seed)
 {
     for (size_t i = 0; i < calls->count; i++) {
         const struct call *call = &calls->items[i];
-        seed = mix(mix(seed + call->is_table, call->label) + call->is_flat, call->name);
+        seed = hash_text(hash_text(seed + call->is_table, call->label) + call->is_flat, call->name);
         for (size_t n = 0; n < call->term_count; n++)
-            seed = mix(mix(seed + call->terms[n].kind, call->terms[n].name), call->terms[n].text);
+            seed = hash_text(hash_text(seed + call->terms[n].kind, call->terms[n].name),
+                             call->terms[n].text);
     }
     return seed;
 }

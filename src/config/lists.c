@@ -3,15 +3,10 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-static uint64_t mix(uint64_t hash, const char *text)
-{
-    return XXH3_64bits_withSeed(text ? text : "", text ? strlen(text) : 0, hash);
-}
-
 static uint64_t hash_texts(const struct texts *texts, uint64_t hash)
 {
     for (size_t i = 0; i < texts->count; i++)
-        hash = mix(hash, texts->items[i]);
+        hash = hash_text(hash, texts->items[i]);
     return hash + texts->count;
 }
 
@@ -20,26 +15,27 @@ static uint64_t hash_query(const struct entity_config *query, uint64_t hash)
 {
     int64_t numbers[] = {query->limit, query->rows, query->total, query->clock};
     hash = XXH3_64bits_withSeed(numbers, sizeof numbers, hash);
-    hash = mix(mix(hash, query->sql.text.rewritten), query->order_text.rewritten);
+    hash = hash_text(hash_text(hash, query->sql.text.rewritten), query->order_text.rewritten);
     for (size_t i = 0; i < query->sorts.count; i++) {
         const struct sort *sort = &query->sorts.items[i];
-        hash = mix(mix(hash, sort->name), sort->sql.rewritten);
+        hash = hash_text(hash_text(hash, sort->name), sort->sql.rewritten);
         hash = hash_texts(&sort->order.columns, hash + sort->order.descending);
     }
     for (size_t i = 0; i < query->params.count; i++) {
         const struct param *param = &query->params.items[i];
-        hash = mix(mix(hash + param->type, param->name) + param->is_optional, param->initial);
+        hash = hash_text(hash_text(hash + param->type, param->name) + param->is_optional,
+                         param->initial);
         hash += !param->initial;
     }
     for (size_t i = 0; i < query->from.count; i++)
-        hash = mix(mix(hash, query->inputs[i].table), query->inputs[i].where.sql);
+        hash = hash_text(hash_text(hash, query->inputs[i].table), query->inputs[i].where.sql);
     return calls_hash(&query->from, hash);
 }
 
 /* A list's name starts with its entity's, so a Redis ACL for an entity's keys covers its lists. */
 void lists_name_keys(struct entity_config *entity)
 {
-    uint64_t hash = mix(entity->order.descending, entity->where.sql);
+    uint64_t hash = hash_text(entity->order.descending, entity->where.sql);
     hash = hash_texts(&entity->order.columns, hash_texts(&entity->by, hash));
     char *end = stpcpy(entity->stored_name, entity->source->name);
     if (entity->kind != KIND_ENTITY)

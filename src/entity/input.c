@@ -76,12 +76,8 @@ bool input_check_all(const struct entity_config *query, const struct table *cons
             if (!check_term(query, input, &call->terms[i], input->by.columns[i], error))
                 return failure(error, "in the condition on %s of the input %s, %s",
                                input->by.columns[i]->sql_name, call->label, error->text);
-        for (size_t i = 0; i < query->sql.strings.count; i++)
-            if (table_column(input, query->sql.strings.items[i]))
-                return failure(error,
-                               "MySQL takes \"%s\" in sql for text; put a column in backquotes, "
-                               "and text in single quotes",
-                               query->sql.strings.items[i]);
+        if (!table_check_strings(input, &query->sql.strings, "sql", error))
+            return false;
     }
     return true;
 }

@@ -25,11 +25,6 @@ static struct span member_of(struct json_object *head, const char *name)
                                                          : SPAN("");
 }
 
-static uint64_t mix(uint64_t hash, const char *text)
-{
-    return XXH3_64bits_withSeed(text, strlen(text), hash);
-}
-
 static void read_column(struct column *column, struct json_object *line,
                         const struct entity_config *config)
 {
@@ -45,8 +40,8 @@ static void read_column(struct column *column, struct json_object *line,
     column->collation = collation.length ? span_copy(collation) : NULL;
     struct span expression = span_of(text_at(line, DESCRIPTION_EXPRESSION));
     column->expression = expression.length ? span_copy(expression) : NULL;
-    column->type_hash = mix(mix(column->is_nullable, text_at(line, DESCRIPTION_TYPE)),
-                            text_at(line, DESCRIPTION_COLLATION));
+    column->type_hash = hash_text(hash_text(column->is_nullable, text_at(line, DESCRIPTION_TYPE)),
+                                  text_at(line, DESCRIPTION_COLLATION));
 }
 
 /*
@@ -83,6 +78,18 @@ static struct column *find_by_name(const struct table *table, const char *name)
 const struct column *table_column(const struct table *table, const char *name)
 {
     return find_by_name(table, name);
+}
+
+bool table_check_strings(const struct table *table, const struct texts *strings,
+                         const char *setting, struct error *error)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        if (table_column(table, strings->items[i]))
+            return failure(error,
+                           "MySQL takes \"%s\" in %s for text; put a column in backquotes, and "
+                           "text in single quotes",
+                           strings->items[i], setting);
+    return true;
 }
 
 const struct column *table_published(const struct table *table, const char *name)
@@ -220,14 +227,9 @@ static bool choose_rows(struct table *table, struct error *error)
     const struct entity_config *config = table->config;
     if (config->kind == KIND_ENTITY)
         table->by = table->key;
-    for (size_t i = 0; i < config->where.strings.count; i++)
-        if (find_by_name(table, config->where.strings.items[i]))
-            return failure(error,
-                           "MySQL takes \"%s\" in where for text; put a column in backquotes, and "
-                           "text in single quotes",
-                           config->where.strings.items[i]);
     const char *setting = config->input ? "from" : "by";
-    if (!use_columns(table, "in where", &config->where.columns, NULL, error) ||
+    if (!table_check_strings(table, &config->where.strings, "where", error) ||
+        !use_columns(table, "in where", &config->where.columns, NULL, error) ||
         !use_columns(table, config->input ? "in from" : "in by", &config->by, &table->by, error) ||
         !use_orders(table, error) || !check_exact(table, &table->by, setting, error))
         return false;
@@ -277,25 +279,22 @@ static bool publish(struct table *table, struct error *error)
 
 static uint64_t output_hash_of(const struct table *table, const char *database)
 {
-    uint64_t output_hash = XXH3_64bits_withSeed(table->sql_name, strlen(table->sql_name),
-                                                XXH3_64bits(database, strlen(database)) +
-                                                    (uint64_t)table->config->dialect);
-    output_hash = XXH3_64bits_withSeed(table->zone, strlen(table->zone), output_hash);
-    output_hash =
-        XXH3_64bits_withSeed(table->zone_offsets, strlen(table->zone_offsets), output_hash);
+    uint64_t output_hash =
+        hash_text(hash_text(0, database) + (uint64_t)table->config->dialect, table->sql_name);
+    output_hash = hash_text(hash_text(output_hash, table->zone), table->zone_offsets);
     for (const struct column *column = table->columns;
          column < table->columns + table->column_count; column++)
         if (column->is_published)
-            output_hash =
-                XXH3_64bits_withSeed(column->field, strlen(column->field),
-                                     output_hash + column->kind + table_is_in_key(table, column));
+            output_hash = hash_text(output_hash + column->kind + table_is_in_key(table, column),
+                                    column->field);
     /* Which row an id means depends on the order of its parts, their kinds and their collations. */
     for (size_t i = 0; !table_is_numbered(table) && i < table->by.count; i++) {
         const struct column *column = table->by.columns[i];
-        output_hash = mix(output_hash + column->kind, column->name);
-        output_hash = column->collation ? mix(output_hash, column->collation) : output_hash;
+        output_hash = hash_text(output_hash + column->kind, column->name);
+        output_hash = column->collation ? hash_text(output_hash, column->collation) : output_hash;
     }
-    return table->config->kind == KIND_QUERY ? mix(output_hash, table->server_name) : output_hash;
+    return table->config->kind == KIND_QUERY ? hash_text(output_hash, table->server_name)
+                                             : output_hash;
 }
 
 static struct table *begin(const struct entity_config *config, const char *name,
@@ -344,7 +343,7 @@ struct result_name table_name_result(const struct table *const *inputs, size_t c
         hash = XXH3_64bits_withSeed(&inputs[i]->output_hash, sizeof hash, hash);
         for (const struct column *column = inputs[i]->columns;
              column < inputs[i]->columns + inputs[i]->column_count; column++)
-            hash = column->is_used ? mix(hash + column->type_hash, column->name) : hash;
+            hash = column->is_used ? hash_text(hash + column->type_hash, column->name) : hash;
     }
     snprintf(name.text, sizeof name.text, "%016" PRIx64, hash);
     return name;

@@ -104,6 +104,10 @@ const struct column *table_column(const struct table *table, const char *name);
 /* Like table_column, but also NULL if the column is not published. */
 const struct column *table_published(const struct table *table, const char *name);
 
+/* Fails if one of a setting's double-quoted strings is the name of a column. */
+MUST_CHECK bool table_check_strings(const struct table *table, const struct texts *strings,
+                                    const char *setting, struct error *error);
+
 /* Is this the table of an [entity], not of a list or a query, with one integer as its key? */
 bool table_is_numbered(const struct table *table);
 
