@@ -167,6 +167,19 @@ def test_each_page_is_cached(store, sql, to_mysql):
         assert cause in store.get("/skus/1?" + query).refusal(400)
 
 
+def test_a_list_takes_a_total_and_named_orders(start_store, sql):
+    node = start_store(**{"list skus": {**LISTS["list skus"], "limit": 2, "total": "on", "order.code": "code desc"}})
+
+    def pages():
+        responses = [node.get("/skus/1?" + query) for query in ("", "sort=code", "sort=code&current=2")]
+        return [([row["id"] for row in each.data], each.json["total"]) for each in responses]
+
+    assert pages() == [([2, 1], 3), ([3, 2], 3), ([1], 3)]
+    sql("UPDATE sku SET on_sale = 1")
+    node.sync()
+    assert pages() == [([4, 2], 4), ([4, 3], 4), ([2, 1], 4)]
+
+
 def test_the_etag_of_a_page_changes_when_rows_come_to_follow_it(store, sql):
     tag = store.get("/skus/2?size=1").headers["ETag"]
     assert store.get("/skus/2?size=1", {"If-None-Match": tag}).status == 304
