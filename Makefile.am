@@ -106,8 +106,8 @@ libshopcache_a_SOURCES = \
 	src/config/sql.c src/config/sql.h src/config/sql_uses.c src/config/sql_uses.h \
 	src/config/sql_words.h src/config/token.c src/config/token.h \
 	src/base/base.c src/base/base.h src/base/buf.c src/base/buf.h src/base/clock.c \
-	src/base/clock.h src/base/etag.h src/base/feed_kind.h src/base/finding.c \
-	src/base/finding.h src/base/json.c src/base/json.h src/base/json_scan.c \
+	src/base/clock.h src/base/default_paths.h src/base/etag.h src/base/feed_kind.h \
+	src/base/finding.c src/base/finding.h src/base/json.c src/base/json.h src/base/json_scan.c \
 	src/base/json_scan.h src/base/log.c src/base/log.h src/base/signals.c src/base/signals.h \
 	src/base/span.c src/base/span.h src/base/texts.c src/base/texts.h
 
@@ -124,7 +124,8 @@ endif
 
 # The objects stand for the shared files that it is also made of, and for their headers.
 ngx_http_shopcache_module.so: $(module_files) scripts/build-module src/base/etag.h \
-		src/base/clock.o src/shm/mapping.o src/shm/ring.o src/shm/response_cache.o
+		src/base/default_paths.h src/base/clock.o src/shm/mapping.o src/shm/ring.o \
+		src/shm/response_cache.o
 	$(AM_V_GEN)$(srcdir)/scripts/build-module '$(NGINX_SOURCE)' '$(CC)' '$(CPPFLAGS) $(CFLAGS)' '$(LDFLAGS)'
 
 clean-local:

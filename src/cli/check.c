@@ -22,11 +22,14 @@ static void check_response_cache(const struct config *config)
     struct span folder = {path, (size_t)(strrchr(path, '/') + 1 - path)};
     struct span socket = span_of(config->server.listen.host);
     char *name = span_copy(folder);
+    const char *outcome = config->local.is_file_auto ? "go on without" : "refuse";
     struct stat status;
     if (!(span_take(&socket, folder) && !span_has(socket, SPAN("/"))) && stat(name, &status))
-        finding_report(WARNING, "serve would refuse [local] file: %s: %s", name, strerror(errno));
+        finding_report(WARNING, "serve would %s [local] file: %s: %s", outcome, name,
+                       strerror(errno));
     else if (!lstat(path, &status) && !S_ISREG(status.st_mode))
-        finding_report(WARNING, "serve would refuse [local] file: %s is not a plain file", path);
+        finding_report(WARNING, "serve would %s [local] file: %s is not a plain file", outcome,
+                       path);
     else if (!stat(name, &status) && status.st_mode & S_IWOTH)
         finding_report(WARNING,
                        "any user can write to %s, so nginx's module may refuse [local] file; "

@@ -1,5 +1,6 @@
 #include "config/config.h"
 
+#include "base/default_paths.h"
 #include "config/link.h"
 #include "config/lists.h"
 #include "config/queries.h"
@@ -444,6 +445,16 @@ static bool settle_counts(struct config *config, struct error *error)
     return true;
 }
 
+/* nginx's module finds the response cache by itself only behind the default socket. */
+static void settle_file(struct local_config *local, const struct address *listen)
+{
+    if (!local->file || !span_is_word(span_of(local->file), "auto"))
+        return;
+    free(local->file);
+    local->is_file_auto = local->size && strcmp(listen->host, DEFAULT_SOCKET) == 0;
+    local->file = local->is_file_auto ? span_copy(SPAN(DEFAULT_RESPONSE_FILE)) : NULL;
+}
+
 size_t config_loader_threads(const struct config *config)
 {
     int64_t shared = config->mysql.connections - config_keeper_connections(config);
@@ -497,6 +508,7 @@ struct config *config_load(const char *path, bool needs_entity, struct error *er
          failure(error, "there is nothing to serve: add a section such as [entity product]"));
     fclose(file);
     buf_free(&parser.pending.text);
+    settle_file(&config->local, &config->server.listen);
     if (valid)
         return config;
     if (parser.line)

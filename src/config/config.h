@@ -103,7 +103,8 @@ struct mysql_config {
 struct local_config {
     int64_t size;
     int64_t max_age;
-    char *file;
+    char *file;        /* NULL if there is none */
+    bool is_file_auto; /* the path was chosen by file = auto */
 };
 
 /*

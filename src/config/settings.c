@@ -1,5 +1,7 @@
 #include "config/settings.h"
 
+#include "base/default_paths.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -20,7 +22,7 @@ const char *const section_names[] = {"server", "redis", "mysql",  "local",
 #define LIST_OR_QUERY(name) IN_ENTITY_CONFIG(1U << SECTION_LIST | 1U << SECTION_QUERY, name)
 
 const struct setting settings[] = {
-    {SERVER(listen), SETTING_ADDRESS, .initial = "/run/shopcache/shopcache.sock"},
+    {SERVER(listen), SETTING_ADDRESS, .initial = DEFAULT_SOCKET},
     {SERVER(socket_mode), SETTING_MODE, .initial = "0660"},
     {SERVER(workers), SETTING_NUMBER, "auto", "1", "256", .zero = "auto"},
     {SERVER(user), .kind = SETTING_TEXT},
@@ -57,7 +59,7 @@ const struct setting settings[] = {
 
     {LOCAL(size), SETTING_SIZE, "64M", "64K", "64G", .zero = "0"},
     {LOCAL(max_age), SETTING_DURATION, "1s", "1ms", .most = "1h"},
-    {LOCAL(file), .kind = SETTING_PATH},
+    {LOCAL(file), SETTING_PATH, .initial = "auto"},
 
     {ENTITY(table), SETTING_TABLE, .required = true},
     {ENTITY(columns), SETTING_COLUMNS, .required = true},
@@ -192,9 +194,12 @@ static bool store_file(char **field, struct span text, struct error *error)
 
 static bool store_path(char **field, struct span text, struct error *error)
 {
-    *field = text.length ? span_copy(text) : NULL;
-    return !*field || (**field == '/' && text.data[text.length - 1] != '/') ||
-           failure(error, "\"%s\" is not the full path of a file, such as /run/shopcache/local",
+    *field = text.length && !span_is_word(text, "off") ? span_copy(text) : NULL;
+    return !*field || span_is_word(text, "auto") ||
+           (**field == '/' && text.data[text.length - 1] != '/') ||
+           failure(error,
+                   "\"%s\" is not the full path of a file, such as /run/shopcache/local, "
+                   "or auto or off",
                    *field);
 }
 

@@ -20,7 +20,7 @@ enum setting_kind {
     SETTING_TEXT,
     SETTING_SECRET, /* text that may also come from KEY_file or the environment; never shown */
     SETTING_FILE,   /* the path of a readable file */
-    SETTING_PATH,   /* the absolute path of a file to create */
+    SETTING_PATH,   /* the absolute path of a file to create, "auto", or NULL for "off" */
     SETTING_TABLE,  /* a name, which may be in backquotes */
     SETTING_PREFIX,
     SETTING_ZONE,    /* the last kind that is stored as a string */

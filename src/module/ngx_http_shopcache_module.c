@@ -2,6 +2,9 @@
  * The nginx module. It wraps the content handler of a location's fastcgi_pass, so it runs after
  * every rewrite, limit and access rule. It sends a valid response from the response cache if there
  * is one, and passes every other request to fastcgi_pass.
+ *
+ * A location that passes to shopcache's default socket needs no directive. A directive in pass.conf
+ * would be copied along for a second database, and would stop nginx once the module is removed.
  */
 #include <ngx_config.h>
 
@@ -10,11 +13,13 @@
 #include <ngx_http.h>
 
 #include "base/clock.h"
+#include "base/default_paths.h"
 #include "base/etag.h"
 #include "module/view.h"
 
 struct location {
-    struct view *view; /* NULL without shopcache_file */
+    bool has_directive; /* shopcache_file, with a path or "off" */
+    struct view *view;  /* NULL where the module is not used */
     ngx_http_handler_pt pass;
 };
 
@@ -132,29 +137,68 @@ static ngx_int_t handle(ngx_http_request_t *r)
     return send_response(r, &response);
 }
 
-static char *set_file(ngx_conf_t *cf, UNUSED ngx_command_t *command, void *conf)
+/* Returns NULL if there is no memory. `path` has to last as long as the configuration. */
+static struct view *share_view(ngx_conf_t *cf, const char *path)
 {
-    struct location *location = conf;
     struct views *views = ngx_http_conf_get_module_main_conf(cf, ngx_http_shopcache_module);
-    ngx_str_t path = ((ngx_str_t *)cf->args->elts)[1];
-    if (location->view)
-        return "is duplicate";
-    if (!path.len || ngx_http_script_variables_count(&path))
-        return "takes a path, without variables";
-    if (ngx_conf_full_name(cf->cycle, &path, 0) != NGX_OK)
-        return NGX_CONF_ERROR;
     struct known_view *known = SLIST_FIRST(views);
-    while (known && ngx_strcmp(known->view.path, path.data) != 0)
+    while (known && ngx_strcmp(known->view.path, path) != 0)
         known = SLIST_NEXT(known, all);
     if (!known) {
         if (!(known = ngx_pcalloc(cf->pool, sizeof *known)))
-            return NGX_CONF_ERROR;
-        known->view.path = (const char *)path.data;
+            return NULL;
+        known->view.path = path;
         known->view.starter = geteuid();
         SLIST_INSERT_HEAD(views, known, all);
     }
-    location->view = &known->view;
-    return NGX_CONF_OK;
+    return &known->view;
+}
+
+static char *set_file(ngx_conf_t *cf, UNUSED ngx_command_t *command, void *conf)
+{
+    struct location *location = conf;
+    ngx_str_t path = ((ngx_str_t *)cf->args->elts)[1];
+    if (location->has_directive)
+        return "is duplicate";
+    location->has_directive = true;
+    if (ngx_strcmp(path.data, "off") == 0)
+        return NGX_CONF_OK;
+    if (!path.len || ngx_http_script_variables_count(&path))
+        return "takes \"off\" or a path, without variables";
+    if (ngx_conf_full_name(cf->cycle, &path, 0) != NGX_OK)
+        return NGX_CONF_ERROR;
+    location->view = share_view(cf, (const char *)path.data);
+    return location->view ? NGX_CONF_OK : NGX_CONF_ERROR;
+}
+
+/*
+ * Returns the upstream of the location's own fastcgi_pass, or NULL if there is none or it has
+ * variables. The directive sets it while the file is parsed, so the order of merging does not
+ * matter. The FastCGI module's configuration is private, but begins with its upstream's. That
+ * module is found by name, since a reference to it would not load into an nginx built without it.
+ */
+static const ngx_http_upstream_srv_conf_t *find_fastcgi_upstream(ngx_conf_t *cf)
+{
+    for (ngx_module_t **module = cf->cycle->modules; *module; module++) {
+        if (ngx_strcmp((*module)->name, "ngx_http_fastcgi_module") == 0) {
+            const ngx_http_upstream_conf_t *fastcgi =
+                ngx_http_conf_get_module_loc_conf(cf, (**module));
+            return fastcgi->upstream;
+        }
+    }
+    return NULL;
+}
+
+/* A fastcgi_pass straight to a socket also has an upstream, of one server. */
+static bool is_default_socket(const ngx_http_upstream_srv_conf_t *upstream)
+{
+    if (!upstream || !upstream->servers || upstream->servers->nelts != 1)
+        return false;
+    const ngx_http_upstream_server_t *server = upstream->servers->elts;
+    if (server->down || server->naddrs != 1 || server->addrs->sockaddr->sa_family != AF_UNIX)
+        return false;
+    const struct sockaddr_un *address = (const void *)server->addrs->sockaddr;
+    return ngx_strcmp(address->sun_path, DEFAULT_SOCKET) == 0;
 }
 
 static void *new_views(ngx_conf_t *cf)
@@ -174,12 +218,18 @@ static char *merge_location(ngx_conf_t *cf, void *parent, void *child)
     ngx_http_core_loc_conf_t *core = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
     if (core->noname) {
         *location = *(struct location *)parent;
-    } else if (location->view && !core->handler) {
+        return NGX_CONF_OK;
+    }
+    if (location->has_directive && !core->handler) {
         ngx_log_error(NGX_LOG_EMERG, cf->log, 0,
                       "\"shopcache_file\" needs \"fastcgi_pass\" beside it, in location \"%V\"",
                       &core->name);
         return NGX_CONF_ERROR;
-    } else if (location->view) {
+    }
+    if (!location->has_directive && is_default_socket(find_fastcgi_upstream(cf)) &&
+        !(location->view = share_view(cf, DEFAULT_RESPONSE_FILE)))
+        return NGX_CONF_ERROR;
+    if (location->view) {
         location->pass = core->handler;
         core->handler = handle;
     }

@@ -82,9 +82,14 @@ struct worker_generation *worker_generation_new(struct config *config, struct no
         config->local.file ? response_file_new(&response_file, &config->local,
                                                previous ? previous->response_file : NULL, error)
                            : RESPONSE_FILE_MADE;
-    /* The file only makes reads faster, so a full disk does not hold up a start or a reload. */
+    /*
+     * The file only makes reads faster, so a full disk does not hold up a start or a reload. Nor
+     * does any failure to make a file that the user has not named.
+     */
     if (result == RESPONSE_FILE_NO_ROOM)
         log_warning("%s; nginx passes every read on until a reload finds room", error->text);
+    else if (result != RESPONSE_FILE_MADE && config->local.is_file_auto)
+        log_warning("%s; nginx passes every read on until a reload makes it", error->text);
     else if (result != RESPONSE_FILE_MADE)
         return NULL;
     struct worker_generation *generation = NEW(struct worker_generation, 1);

@@ -90,6 +90,19 @@ def run_maintainer_script(folder, command, package="root"):
                folder)
 
 
+def check_reads_come_from_the_module(folder):
+    """With both packages really installed, and nothing edited but the database's settings."""
+    if os.geteuid():
+        pytest.skip("only root can install the packages; the rest has passed")
+    mysql = MySQL(folder / "other-mysql").start()
+    try:
+        output = run(f"PATH=$PATH:/usr/sbin:/sbin {ROOT}/tests/install/install-and-read {mysql.folder}/data/socket "
+                     f"{Database(mysql).name} shopcache_*.deb libnginx-mod-http-shopcache_*.deb", folder)
+    finally:
+        mysql.stop()
+    assert "Cache-Status: shopcache; hit; detail=nginx" in output
+
+
 def test_the_debian_package(folder):
     run(f"{program('dpkg-buildpackage')} -b -uc -Jauto", folder / "source")
     run(f"{program('lintian')} --fail-on error,warning *.changes", folder)
@@ -110,3 +123,4 @@ def test_the_debian_package(folder):
     assert loaded == f"load_module modules/{MODULE.name};\n"
     check_it_serves(folder, folder / "root/usr", folder / "root/etc",
                     folder / "module/usr/lib/nginx/modules" / MODULE.name)
+    check_reads_come_from_the_module(folder)

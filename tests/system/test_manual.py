@@ -15,7 +15,8 @@ from servers import BUILD, MODULE, ROOT, accepts, free_port, program, wait_until
 
 
 def test_the_manual_lists_every_setting_with_its_default():
-    source = (ROOT / "src/config/settings.c").read_text()
+    socket, = re.findall("#define DEFAULT_SOCKET (.*)", (ROOT / "src/base/default_paths.h").read_text())
+    source = (ROOT / "src/config/settings.c").read_text().replace("DEFAULT_SOCKET", socket)
     declared = set()
     for others, macro, key, default in re.findall(
             r'\{((?:1U << \w+[ |,]+)*)([A-Z_]*)[("](\w+)[)"], (?:offsetof\(.*?\), )?[^,}]+'

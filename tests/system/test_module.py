@@ -232,7 +232,9 @@ def test_a_misplaced_directive_is_refused(new_node):
     node = new_node()
     for text, message in [
             ("location /x { shopcache_file /a; }", 'needs "fastcgi_pass" beside it, in location "/x"'),
+            ("location /x { shopcache_file off; }", 'needs "fastcgi_pass" beside it'),
             ("location /x { include shopcache/pass.conf; shopcache_file /a; }", "is duplicate"),
+            ("location /x { fastcgi_pass shopcache; shopcache_file off; shopcache_file /a; }", "is duplicate"),
             ("location /x { fastcgi_pass shopcache; shopcache_file /$host; }", "without variables"),
             ("shopcache_file /a;", "is not allowed here")]:
         nginx = add_to_server(node, text).nginx

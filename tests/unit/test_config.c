@@ -19,6 +19,32 @@ TEST(defaults_apply)
     config_free(config);
 }
 
+TEST(the_response_cache_is_automatic_only_behind_the_default_socket)
+{
+    static const char automatic[] = "/run/shopcache/shopcache.sock.responses";
+    static const char *const cases[][2] = {
+        {SHOP, automatic},
+        {SHOP "[local]\nfile = Auto\n", automatic},
+        {SHOP "[server]\nlisten = unix:/run/shopcache/shopcache.sock\n", automatic},
+        {SHOP "[server]\nlisten = /run/shopcache/second.sock\n", NULL},
+        {SHOP "[local]\nfile = auto\n[server]\nlisten = 127.0.0.1:9000\n", NULL},
+        {SHOP "[local]\nsize = 0\n", NULL},
+        {SHOP "[local]\nfile = off\n", NULL},
+        {SHOP "[local]\nfile =\n", NULL},
+        {SHOP "[local]\nfile = /a/b\n", "/a/b"},
+        {SHOP "[local]\nfile = /a/b\n[server]\nlisten = 127.0.0.1:9000\n", "/a/b"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct config *config = config_of_text(cases[i][0]);
+        if (cases[i][1])
+            assert_string_equal(config->local.file, cases[i][1]);
+        else
+            assert_null(config->local.file);
+        assert_int_equal(config->local.is_file_auto, cases[i][1] == automatic);
+        config_free(config);
+    }
+}
+
 TEST(a_file_as_people_save_it_reads_the_same)
 {
     struct error error;
@@ -83,6 +109,7 @@ TEST(a_fault_is_named_with_its_line)
         {SHOP "[redis]\nmode = sentinel\n", "primary_name go together"},
         {SHOP "[redis]\nmode = cluster\ndatabase = 1\n", "has to be 0 in a cluster"},
         {SHOP "[mysql]\ntls_ca = /absent\n", ":5: tls_ca: cannot read /absent"},
+        {"[local]\nfile = on\n", ":2: file: \"on\" is not the full path of a file"},
         {SHOP "[reddis]\n", ":4: unknown section [reddis]"},
         {SHOP "[entity metrics]\n", ":4: /metrics is a route already"},
         {SHOP "writable\nttl = x\n", ":4: expected \"key = value\""},
@@ -229,6 +256,7 @@ TEST(an_id_list_is_sorted_and_merged)
 }
 
 GROUP(config, cmocka_unit_test(defaults_apply),
+      cmocka_unit_test(the_response_cache_is_automatic_only_behind_the_default_socket),
       cmocka_unit_test(a_file_as_people_save_it_reads_the_same),
       cmocka_unit_test(a_list_takes_its_entitys_settings_wherever_it_stands),
       cmocka_unit_test(a_fault_is_named_with_its_line),
