@@ -58,7 +58,7 @@ def page(stack):
     php = peers.php(stack, PHP % (stack.mysql.port, stack.sql.name))
     ports = {RETURN: peers.nginx_return(stack, response),
              MODULE: stack.node(module=True, shop=None, **PAGE).start().port,
-             "FastCGI ceiling": peers.ceiling(stack, sent), WORKERS: node.port}
+             "FastCGI ceiling": peers.ceiling(stack, node, sent), WORKERS: node.port}
     runs = compare(stack, f"A page of {len(response.body):,} bytes", {
         **{name: Entrant(port, path=path, body=response.json) for name, port in ports.items()},
         "shopcache, one row of that size": Entrant(node.port, path="/single/1", body=node.get("/single/1").json),

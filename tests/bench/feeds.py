@@ -12,17 +12,11 @@ import time
 from pymysql.constants import COMMAND
 
 from latency import timed
-from scene import cpu_seconds, peak_megabytes, until
+from scene import catch_up, cpu_seconds, peak_megabytes, until
 from servers import FEEDS, Database
 
 ROWS, BULK, SAMPLES, ROUNDS = 1_000_000, 100_000, 1000, 5
 BARE, BASELINE = "a bare stream", "the baseline's "
-
-
-def catch_up(node):
-    """An earlier release may have no sync route."""
-    goal = time.monotonic() + 0.002
-    until(lambda: time.monotonic() - node.metric("feed_lag_seconds") > goal and not node.bypassed())
 
 
 class Bench:

@@ -7,8 +7,8 @@ from servers import BUILD, program
 
 
 def count(stack, hot_rate, reads):
-    node = stack.node(server=dict(workers=1), local=dict(max_age="1h"),
-                      redis=dict(prefix="y"), shop=dict(pin=1, hot_ttl="1h", hot_rate=hot_rate))
+    node = stack.node(server=dict(workers=1), redis=dict(prefix="y"),
+                      shop=dict(pin=1, hot_ttl="1h", hot_rate=hot_rate))
     node.spawn([program("valgrind"), "-q", "--tool=callgrind", "--toggle-collect=worker_run",
                 BUILD / "shopcache", "serve", "-c", node.config], lambda: "ready on" in node.log)
     worker, = node.pids("worker")

@@ -3,7 +3,6 @@
 import statistics
 
 from client import Pending
-from feeds import catch_up
 from scene import Scene
 from wrk import Entrant, Paths, measure
 
@@ -25,14 +24,9 @@ class Build:
                            SELECT seq id, 1 + seq % {LISTS} product_id, CONCAT('tag-', 1 + seq % {LISTS}) tag,
                                   CRC32(seq) % 9999 price FROM seq_1_to_{LISTS * ROWS_A_LIST};
                            ANALYZE TABLE sku""")
-        self.local, self.remote = (self.start(stack, program, local) for local in (dict(max_age="1h"), dict(size=0)))
-
-    def start(self, stack, program, local):
-        node = stack.node(migrates=False, shop=None, local=local, mysql=self.scene.sql.settings,
-                          redis=dict(address=f"127.0.0.1:{self.scene.server.port}"), **SECTIONS)
-        node.program = program or node.program
-        catch_up(node.migrate().start(awaits_keeper=False))
-        return node
+        lasting = dict(max_age="1h") if program else {}  # 0.2.0 keeps a copy for only a second by default
+        self.local, self.remote = (self.scene.serve(program, shop=None, local=local, **SECTIONS)
+                                   for local in (lasting, dict(size=0)))
 
     def check(self, node, route, id, source):
         response = Pending(node.port, "GET", route.format(id)).result()

@@ -1,6 +1,7 @@
 -- wrk's requests. "zipf SHOPS WRITE_SHARE TOKEN" draws ids by Zipf(1.0). "each FIRST LAST" asks for
--- each id once, and exits when all are answered. An id is a shop's, unless a file is named last:
--- then it is the number of a line there, which holds the path to ask for.
+-- each id once, and exits when all are answered. "cycle FIRST LAST" goes round them, whatever the
+-- responses. An id is a shop's, unless a file is named last: then it is the number of a line there,
+-- which holds the path to ask for.
 local mode, first, last, write_share, headers, harmonic
 local paths = {}
 local EULER = 0.5772156649
@@ -17,10 +18,12 @@ function init(arguments)
         headers = {Authorization = 'Bearer ' .. arguments[4]}
         harmonic = math.log(last + 0.5) + EULER
         math.randomseed(os.time())
-        response = nil
     else
         first, last = tonumber(arguments[2]), tonumber(arguments[3])
         next_id = first - 2 -- wrk takes one request to look at, and does not send it
+    end
+    if mode ~= 'each' then
+        response = nil
     end
     local file = arguments[mode == 'zipf' and 5 or 4]
     if file then
@@ -32,7 +35,7 @@ end
 
 function request()
     if mode ~= 'zipf' then
-        next_id = next_id + 1
+        next_id = mode == 'cycle' and next_id == last and first or next_id + 1
         return read(math.max(first, math.min(next_id, last)))
     end
     local id = math.max(1, math.ceil(math.exp(math.random() * harmonic - EULER) - 0.5))

@@ -43,13 +43,19 @@ echo $body;
 """
 
 
-def copy_entries(stack, shops):
-    """The peers get keys of their own, since shopcache moves those of hot ids."""
-    client = stack.redis.client
+def cached_rows(stack, node, shops):
+    """The JSON of each shop that `node` has read, by id, a batch at a time. A hot id's entry has moved."""
     for first in range(1, shops + 1, 10_000):
         ids = range(first, min(first + 10_000, shops + 1))
-        rows = client.mget([f"cache:shop:{id}" for id in ids])
-        client.mset({f"peer/shop/{id}": row for id, row in zip(ids, rows)})
+        rows = stack.redis.client.mget([f"cache:shop:{id}" for id in ids])
+        yield {id: row.encode() if row else node.shop(id).body.removeprefix(b'{"success":true,"data":')[:-1]
+               for id, row in zip(ids, rows)}
+
+
+def copy_entries(stack, node, shops):
+    """The peers get keys of their own, which neither move nor expire."""
+    for rows in cached_rows(stack, node, shops):
+        stack.redis.client.mset({f"peer/shop/{id}": row for id, row in rows.items()})
 
 
 def nginx(stack, socket="/none", location=None, http="", modules="", beside=""):
@@ -83,14 +89,15 @@ def microcache(stack, node, ttl=1):
     return start(stack, server)
 
 
-def ceiling(stack, response):
-    """It sends the same headers and body as `response`, behind the same nginx configuration."""
+def ceiling(stack, node, response):
+    """It sends the same headers and body as `response`, behind the same nginx configuration,
+    and has as many workers as `node`."""
     server = Server(stack.folder("ceiling"))
     head = "".join(f"{name}: {value}\r\n" for name, value in response.headers.items())
     (server.folder / "response").write_bytes(head.encode() + b"\r\n" + response.body)
     socket = server.folder / "socket"
     stack.callback(server.stop)
-    server.spawn([BUILD / "tests/bench/ceiling", socket, stack.options.workers, "response"], socket.exists)
+    server.spawn([BUILD / "tests/bench/ceiling", socket, len(node.pids("worker")), "response"], socket.exists)
     return nginx(stack, socket)
 
 
@@ -134,5 +141,7 @@ def varnish(stack, node, ttl=1):
 
 def caches(stack, node, ttl):
     """The ports of the three that keep `node`'s responses, and know nothing of writes."""
+    if not stack.options.peers:
+        return {}
     return {"Lua shared dictionary": lua_dictionary(stack, node, ttl),
             "nginx micro-cache": microcache(stack, node, ttl), "Varnish": varnish(stack, node, ttl)}

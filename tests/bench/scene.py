@@ -34,6 +34,14 @@ class Scene:
         self.sql.nodes.append(node)
         return node.migrate()
 
+    def serve(self, program, mysql=(), **sections):
+        """A running node with the default settings, of another release if its `program` is given."""
+        node = self.stack.node(migrates=False, mysql=self.sql.settings | dict(mysql),
+                               redis=dict(address=f"127.0.0.1:{self.server.port}"), **sections)
+        node.program = program or node.program
+        catch_up(node.migrate().start(awaits_keeper=False))
+        return node
+
     def change_shows(self, node, name, id=1):
         """Seconds from a committed change of a cached row until it is served."""
         version = -1 - next(self.versions)
@@ -60,6 +68,12 @@ def until(condition):
     began = now()
     wait_until(condition, 600)
     return now() - began
+
+
+def catch_up(node):
+    """An earlier release may have no sync route."""
+    goal = now() + 0.002
+    until(lambda: now() - node.metric("feed_lag_seconds") > goal and not node.bypassed())
 
 
 def until_cached(node, *names):

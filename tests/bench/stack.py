@@ -56,7 +56,7 @@ class Stack:
         """Not started yet. It has the shipped defaults, not the tests' long timeouts."""
         node = Node(self.folder("node"), self.redis.port, mysql_port or self.mysql.port, self.sql.name, module,
                     server=dict(workers=self.options.workers), redis=dict(timeout=None),
-                    mysql=dict(timeout=None), shop=dict(ttl="2h"))
+                    mysql=dict(timeout=None))
         if module:
             folder = self.scopes[-1].enter_context(tempfile.TemporaryDirectory(dir="/dev/shm"))
             node.use_response_file(Path(folder) / "responses")

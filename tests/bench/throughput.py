@@ -6,27 +6,21 @@ import signal
 import statistics
 import subprocess
 import threading
+import time
 import types
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import peers
 from chart import draw
 from proxy import MySQLProxy
 from stale import CHECKED_READS, count_stale
-from wrk import Entrant, compare, measure, read_each, versus, zipf
+from wrk import Entrant, check_shops, compare, measure, read_each, versus, zipf
 
 SHOPS, MANY_SHOPS = 100_000, 1_000_000
 RETURN, MODULE, WORKERS = "nginx `return`", "shopcache + module", "shopcache"
-
-# Room for every one of SHOPS.
-LONG_LIVED = dict(local=dict(max_age="1h", size="128M"))
-
-
-def fill(stack):
-    node = stack.node(shop=dict(hot_rate="off")).start()
-    seconds = read_each(node.port, 1, SHOPS)
-    print(f"Filling {SHOPS:,} cold ids takes {seconds:.1f} s and {node.metric('loads_total'):,.0f} SELECTs")
-    peers.copy_entries(stack, SHOPS)
+CEILING, LUA_REDIS, DICTIONARY = "FastCGI ceiling", "Lua + Redis", "Lua shared dictionary"
+WRITE_SHARE, BARE = 0.01, "nginx `return` beside bare UPDATEs"
 
 
 def constant(stack, node, load=()):
@@ -36,50 +30,81 @@ def constant(stack, node, load=()):
 
 def hot(stack):
     node = stack.node().start()
-    node.shop(1)
+    peers.copy_entries(stack, node, 1)
     entrants = {RETURN: constant(stack, node), **{name: Entrant(port) for name, port in {
         MODULE: stack.node(module=True).start().port,
         **peers.caches(stack, node, 1),
-        "FastCGI ceiling": peers.ceiling(stack, node.connect().get("/shop/1")),
+        CEILING: peers.ceiling(stack, node, node.connect().get("/shop/1")),
         WORKERS: node.port,
-        "shopcache, local cache off": stack.node(local=dict(size=0)).start().port,
-        "Lua + Redis": peers.lua_redis(stack),
-        "php-fpm + Redis": peers.php(stack)}.items()}}
+        LUA_REDIS: peers.lua_redis(stack),
+        **({"php-fpm + Redis": peers.php(stack)} if stack.options.peers else {})}.items()}}
     runs = compare(stack, "One hot id", entrants)
-    for name, other in ((MODULE, "Lua shared dictionary"), (WORKERS, "FastCGI ceiling"), (WORKERS, "Lua + Redis")):
-        versus(runs, name, other)
+    print_ratios(runs)
     if stack.options.chart:
         stack.options.chart.write_text(draw({name: statistics.median(run.rate for run in runs[name]) for name in runs}))
-    compare(stack, "1,000 connections",
-            {name: entrants[name] for name in (RETURN, MODULE, "Lua shared dictionary", WORKERS)}, 1000)
+    if stack.options.peers:
+        compare(stack, "1,000 connections",
+                {name: entrants[name] for name in (RETURN, MODULE, DICTIONARY, WORKERS)}, 1000)
 
 
-def warmed(ports, load, shops=SHOPS):
+def print_ratios(runs):
+    for name, other in ((MODULE, DICTIONARY), (WORKERS, CEILING), (WORKERS, LUA_REDIS), (CEILING, LUA_REDIS)):
+        versus(runs, name, other)
+
+
+def warmed(ports, load):
     for port in ports.values():
-        read_each(port, 1, shops)
+        read_each(port, 1, SHOPS)
     return {name: Entrant(port, load) for name, port in ports.items()}
 
 
 def skewed(stack):
-    node, load = stack.node(**LONG_LIVED).start(), zipf(SHOPS)
+    node, load = stack.node().start(), zipf(SHOPS)
     response = node.connect().get("/shop/1")
-    runs = compare(stack, "Zipf over 100,000", {RETURN: constant(stack, node, load), **warmed({
-        MODULE: stack.node(module=True, **LONG_LIVED).start().port,
-        "shopcache + module, `max_age = 1s`": stack.node(module=True).start().port,
-        **peers.caches(stack, node, 3600),
-        WORKERS: node.port,
-        "Lua + Redis": peers.lua_redis(stack)}, load),
-        "FastCGI ceiling": Entrant(peers.ceiling(stack, response), load, body=response.json)})
-    for name, other in ((MODULE, "Lua shared dictionary"), (WORKERS, "Lua + Redis"),
-                        ("FastCGI ceiling", "Lua + Redis")):
-        versus(runs, name, other)
+    entrants = warmed({MODULE: stack.node(module=True).start().port, **peers.caches(stack, node, 3600),
+                       WORKERS: node.port}, load)
+    peers.copy_entries(stack, node, SHOPS)
+    print_ratios(compare(stack, f"Zipf over {SHOPS:,}", {
+        RETURN: constant(stack, node, load), **entrants,
+        CEILING: Entrant(peers.ceiling(stack, node, response), load, body=response.json),
+        LUA_REDIS: Entrant(peers.lua_redis(stack), load)}))
+
+
+class BareWriter:
+    """The least that the writes can cost: a paced loop inside the server, on a copy of the shops without triggers.
+    It draws ids as load.lua does, and each UPDATE commits."""
+
+    def __init__(self, stack):
+        self.stack, self.rates = stack, []
+        stack.sql(f"""CREATE TABLE bare LIKE tb_shop; INSERT INTO bare SELECT * FROM tb_shop WHERE id <= {SHOPS};
+            CREATE PROCEDURE write_bare(rate DOUBLE, seconds DOUBLE) BEGIN
+                DECLARE began DOUBLE DEFAULT UNIX_TIMESTAMP(SYSDATE(6));
+                DECLARE euler DOUBLE DEFAULT 0.5772156649;
+                DECLARE writes, shop INT DEFAULT 0;
+                WHILE UNIX_TIMESTAMP(SYSDATE(6)) < began + seconds DO
+                    SET shop = GREATEST(1, CEIL(EXP(RAND() * (LN({SHOPS} + 0.5) + euler) - euler) - 0.5));
+                    UPDATE bare SET sold = 1 + FLOOR(RAND() * 1e6) WHERE id = shop;
+                    SET writes = writes + 1;
+                    DO SLEEP(GREATEST(0, began + writes / rate - UNIX_TIMESTAMP(SYSDATE(6))));
+                END WHILE;
+                SELECT writes / (UNIX_TIMESTAMP(SYSDATE(6)) - began);
+            END""")
+        stack.callback(stack.sql, "DROP TABLE bare; DROP PROCEDURE write_bare")
+
+    @contextlib.contextmanager
+    def writing(self, rate):
+        with ThreadPoolExecutor(1) as pool:
+            call = pool.submit(self.stack.sql.value, "CALL write_bare(%s, %s)", rate, self.stack.options.seconds)
+            yield
+        self.rates.append(call.result())
 
 
 def written(stack):
     """One node is behind them all, since a second would also follow each write."""
-    node, load = stack.node(module=True, **LONG_LIVED).start(), zipf(SHOPS, 0.01)
+    node, load = stack.node(module=True).start(), zipf(SHOPS, WRITE_SHARE)
     plain = types.SimpleNamespace(socket=node.socket, port=peers.nginx(stack, node.socket))
     entrants = warmed({MODULE: node.port, **peers.caches(stack, plain, 1), WORKERS: plain.port}, load)
+    bare, returned, rates = BareWriter(stack), constant(stack, node, load), []
 
     @contextlib.contextmanager
     def refilled():
@@ -88,22 +113,37 @@ def written(stack):
         node.catch_up()
         read_each(node.port, 1, SHOPS)
 
-    compare(stack, "With 1% writes", {RETURN: constant(stack, node, load),
-                                      **{name: each._replace(during=refilled) for name, each in entrants.items()}})
+    @contextlib.contextmanager
+    def counted():
+        with refilled():
+            before, began = node.metric("writes_total"), time.monotonic()
+            yield
+            seconds = time.monotonic() - began
+            rates.append((node.metric("writes_total") - before) / seconds)
+
+    runs = compare(stack, f"With {WRITE_SHARE:.0%} writes", {
+        RETURN: returned, MODULE: entrants[MODULE]._replace(during=counted),
+        BARE: returned._replace(during=lambda: bare.writing(rates[-1])),
+        **{name: each._replace(during=refilled) for name, each in entrants.items() if name != MODULE}})
+    versus(runs, MODULE, BARE)
+    print(f"Writes a second: {statistics.median(rates[1:]):,.0f} with the module, "
+          f"and {statistics.median(bare.rates[1:]):,.0f} bare")
     for name, entrant in entrants.items():
         print(f"{name}: {count_stale(entrant, SHOPS):,} stale of {CHECKED_READS:,} reads")
 
 
 def many(stack):
-    entrants, nodes = {}, {}
-    for module in (True, False):
-        for shops, size in ((SHOPS, "128M"), (MANY_SHOPS, "1G"), (MANY_SHOPS, "128M")):
-            name = f"{shops:,} ids in {size}" + " without the module" * (not module)
-            nodes[name] = stack.node(module=module, local=dict(max_age="1h", size=size)).start()
-            entrants |= warmed({name: nodes[name].port}, zipf(shops), shops)
-    compare(stack, "Zipf", {RETURN: constant(stack, nodes[name], zipf(SHOPS)), **entrants})
-    for name, node in nodes.items():
-        print(f"{name}: shopcache and nginx have {megabytes(node.process.pid, node.nginx.process.pid):.0f} MiB of PSS")
+    node, load = stack.node(module=True, local=dict(size="640M")).start(), zipf(MANY_SHOPS)
+    read_each(node.port, 1, MANY_SHOPS)
+    json = sum(len(row) for rows in peers.cached_rows(stack, node, MANY_SHOPS) for row in rows.values()) / (1 << 20)
+    sample = range(1, MANY_SHOPS + 1, 1009)
+    compare(stack, f"Zipf over {MANY_SHOPS:,}", {
+        RETURN: constant(stack, node, load),
+        MODULE: Entrant(node.port, load, check=lambda port: check_shops(stack.sql, port, (1, 59, 4321, MANY_SHOPS)))})
+    pss = megabytes(node.process.pid, node.nginx.process.pid)
+    held = sum(node.shop(id).detail == "nginx" for id in sample) / len(sample)
+    print(f"shopcache and nginx have {pss:,.0f} MiB of PSS: {pss / json:.2f} times the rows' {json:,.0f} MiB of JSON. "
+          f"The module has {held:.1%} of {len(sample):,} evenly spaced ids")
 
 
 def expiring(stack):

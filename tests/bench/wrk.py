@@ -35,6 +35,7 @@ class Paths:
         self.all, self.file = list(paths), stack.folder("paths")
         self.file.write_text("\n".join(self.all))
         self.zipf = (*zipf(len(self.all)), self.file)
+        self.cycle = ("cycle", 1, len(self.all), self.file)
 
     def read_each(self, port):
         return read_each(port, 1, len(self.all), self.file)
@@ -77,22 +78,35 @@ def check_answers(stack, entrant):
     if entrant.body:
         assert Pending(entrant.port, "GET", entrant.path).result().json == entrant.body
         return
-    for id in (1, 2, 59, 4321, 99_999) if entrant.load else (1,):
-        shop = Pending(entrant.port, "GET", f"/shop/{id}").result().data
-        row, = stack.sql("SELECT id, name, x FROM tb_shop WHERE id = %s", id)
+    check_shops(stack.sql, entrant.port, (1, 2, 59, 4321, 99_999) if entrant.load else (1,))
+
+
+def check_shops(sql, port, ids):
+    for id in ids:
+        shop = Pending(port, "GET", f"/shop/{id}").result().data
+        row, = sql("SELECT id, name, x FROM tb_shop WHERE id = %s", id)
         assert (shop["id"], shop["name"], shop["x"]) == row
+
+
+def take_turns(names, rounds, turn):
+    """Each name's results of `turn`, after a round that is not counted. Each round starts one name further on."""
+    results, order = {name: [] for name in names}, collections.deque(names)
+    for _ in range(rounds + 1):
+        for name in order:
+            results[name].append(turn(name))
+        order.rotate(-1)
+    return {name: each[1:] for name, each in results.items()}
 
 
 def compare(stack, title, entrants, connections=64):
     """Prints a table, and returns each entrant's runs. A share is of the first entrant's rate in the same round,
-    because the machine's speed drifts. Each round starts one entrant further on."""
-    runs, order = {name: [] for name in entrants}, collections.deque(entrants)
-    for round in range(stack.options.runs + 1):
-        for name in order:
-            run = measure(entrants[name], stack.options.seconds, connections)
-            check_answers(stack, entrants[name])
-            runs[name] += [run] if round else []
-        order.rotate(-1)
+    because the machine's speed drifts."""
+    def turn(name):
+        run = measure(entrants[name], stack.options.seconds, connections)
+        check_answers(stack, entrants[name])
+        return run
+
+    runs = take_turns(entrants, stack.options.runs, turn)
     print(f"\n| {title} | Share | Quartiles | Requests/s | p99, ms | CPU, µs |\n|---|--:|--:|--:|--:|--:|")
     for name, each in runs.items():
         median = Run(*map(statistics.median, zip(*each)))
@@ -109,6 +123,8 @@ def shares(runs, name, other):
 
 
 def versus(runs, name, other):
+    if other not in runs:
+        return
     low, ratio, high = shares(runs, name, other)
     print(f"{name} / {other}: {ratio:.2f} ({low:.2f} to {high:.2f})")
 
