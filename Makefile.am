@@ -35,7 +35,8 @@ libshopcache_a_SOURCES = \
 	src/server/response_file.h src/server/trial.c src/server/trial.h \
 	src/server/worker_generation.c src/server/worker_generation.h \
 	src/http/admin.c src/http/admin.h src/http/auth.c src/http/auth.h src/http/catalog.c \
-	src/http/catalog.h src/http/compound.c src/http/compound.h src/http/described.c \
+	src/http/catalog.h src/http/compound.c src/http/compound.h \
+	src/http/compose.c src/http/compose.h src/http/described.c \
 	src/http/described.h src/http/fragment.c src/http/fragment.h src/http/include.c \
 	src/http/flatten.c src/http/flatten.h \
 	src/http/include.h src/http/inspect.c src/http/inspect.h src/http/metrics.c \
@@ -43,7 +44,9 @@ libshopcache_a_SOURCES = \
 	src/http/openapi.h src/http/paths.c src/http/paths.h src/http/reply.c src/http/reply.h \
 	src/http/route.c src/http/route.h src/http/rows.c src/http/rows.h src/http/schemas.c \
 	src/http/schemas.h src/http/sync.c src/http/sync.h src/http/url.c src/http/url.h \
-	src/worker/children.c src/worker/children.h \
+	src/worker/admission.c src/worker/admission.h src/worker/children.c src/worker/children.h \
+	src/worker/bridge.c src/worker/bridge.h \
+	src/worker/copies.c src/worker/copies.h src/worker/turns.c src/worker/turns.h \
 	src/worker/fastcgi.c src/worker/fastcgi.h src/worker/loaders.c src/worker/loaders.h \
 	src/worker/misses.c src/worker/misses.h src/worker/query.c src/worker/query.h \
 	src/worker/rebuild.c src/worker/rebuild.h src/worker/responses.c src/worker/responses.h \
@@ -73,7 +76,8 @@ libshopcache_a_SOURCES = \
 	src/db/expressions.h src/db/fingerprints.c src/db/fingerprints.h src/db/fit.c \
 	src/db/fit.h src/db/foreign_keys.c src/db/foreign_keys.h src/db/indexes.c \
 	src/db/indexes.h src/db/json_literal.c src/db/json_literal.h src/db/login.c \
-	src/db/login.h src/db/match.c src/db/match.h src/db/modify.c src/db/modify.h \
+	src/db/login.h \
+	src/db/locks.c src/db/locks.h src/db/match.c src/db/match.h src/db/modify.c src/db/modify.h \
 	src/db/primacy.c src/db/primacy.h src/db/result.c src/db/result.h src/db/select.c \
 	src/db/select.h src/db/session.c src/db/session.h \
 	src/db/collate.c src/db/collate.h src/db/results.c src/db/results.h \
@@ -95,7 +99,7 @@ libshopcache_a_SOURCES = \
 	src/shm/health.h src/shm/local.c src/shm/local.h src/shm/mapping.c src/shm/mapping.h \
 	src/shm/node.c src/shm/node.h src/shm/response_cache.c src/shm/response_cache.h \
 	src/shm/ring.c src/shm/ring.h src/shm/sketch.c src/shm/sketch.h src/shm/sync_state.c \
-	src/shm/sync_state.h \
+	src/shm/sync_state.h src/shm/elections.c src/shm/elections.h \
 	src/config/columns.c src/config/columns.h src/config/config.c src/config/config.h \
 	src/config/idset.c src/config/idset.h src/config/lists.c src/config/lists.h \
 	src/config/secrets.c src/config/secrets.h src/config/settings.c src/config/settings.h \

@@ -56,12 +56,14 @@ bool backends_mysql_failed(struct backends *backends)
 {
     enum db_fault fault = db_fault(backends->db);
     /*
-     * A MySQL that has too many connections counts as down only for the feed thread, which has no
-     * other connection to use.
+     * A refused connection or a statement without a reply may be this thread's own trouble. So only
+     * the feed thread, whose statements are quick and frequent, takes either for an outage.
      */
-    if (fault == DB_DOWN || (fault == DB_CROWDED && backends->role == ROLE_FEED))
+    if (db_is_unreachable(fault) &&
+        (backends->role == ROLE_FEED || (fault == DB_DOWN && !db_was_slow(backends->db))))
         health_open(backends->health, BREAKER_MYSQL, db_error(backends->db));
-    else if (backends->health->has_keeper && (fault != DB_BUSY || backends->role == ROLE_CLIENT))
+    else if (backends->health->has_keeper &&
+             (fault != DB_BUSY || (backends->role == ROLE_CLIENT && !db_gave_up(backends->db))))
         log_seldom("MySQL: %s", db_error(backends->db));
     return failure(&backends->error, "MySQL: %s", db_error(backends->db));
 }

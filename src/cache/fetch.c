@@ -86,6 +86,12 @@ static void on_ttl(const redisReply *reply, void *argument)
         fetch->ttl = reply->integer == -1 ? DAY : MAX(reply->integer, 0);
 }
 
+static void read_ttl(struct fetch *fetch, const struct keys *keys)
+{
+    redis_send_words(fetch->redis, on_ttl, fetch, fetch->line,
+                     (const char *[]){"PTTL", keys->plain}, 2);
+}
+
 static void on_lease(const redisReply *reply, void *argument)
 {
     struct spot *spot = argument;
@@ -142,7 +148,7 @@ static void read_lease(struct spot *spot, struct redis_line line)
 
 static void read_entries_in_cluster(struct fetch *fetch, const struct keys *keys)
 {
-    redis_send_on(fetch->redis, on_ttl, fetch, fetch->line, "PTTL %s", keys->plain);
+    read_ttl(fetch, keys);
     read_lease(&fetch->spot, fetch->line);
     redis_send_on(fetch->redis, on_entries, fetch, fetch->line, "MGET %s %s", keys->hot,
                   keys->plain);
@@ -216,7 +222,7 @@ static void read_all_at_once(struct fetch *fetch, const struct keys *keys, size_
         words[5 + i] = versions[i].text;
         create_version(fetch, fetch->line, versions[i].text);
     }
-    redis_send_on(fetch->redis, on_ttl, fetch, fetch->line, "PTTL %s", keys->plain);
+    read_ttl(fetch, keys);
     redis_send_words(fetch->redis, on_entries, fetch, fetch->line, words, 5 + version_count);
 }
 

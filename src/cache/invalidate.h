@@ -29,7 +29,7 @@ MUST_CHECK bool invalidate_ids(struct backends *backends, struct entity *entity,
 struct touch {
     struct entity *entity;
     const char *id;
-    bool is_hot; /* output: the caller should have the entry rebuilt */
+    bool is_hot; /* output: it has a hot entry, which its next reader or the feed rebuilds */
 };
 
 /*

@@ -10,6 +10,8 @@
 #include "shm/counters.h"
 
 #include <sodium.h>
+#include <stdio.h>
+#include <xxhash.h>
 
 /* What store.lua returns. */
 #define STORE_REFUSED 0
@@ -17,6 +19,9 @@
 
 /* About what Redis needs for a key besides its id and its value. */
 #define KEY_BYTES 200
+
+/* The most of lock_wait that counts towards an election's term. */
+#define TERM_MOST_WAIT 500
 
 #define SMALL_ROW (SELECT_MAX_BYTES / LOAD_MAX_IDS)
 
@@ -39,6 +44,11 @@ size_t load_room(const struct health *health, const struct entity *entity)
 size_t load_width(const struct health *health, const struct entity *entity)
 {
     return config_loads_alone(entity->config) ? 1 : load_room(health, entity);
+}
+
+uint64_t load_election_key(const struct entity *entity, const struct table *table, const char *id)
+{
+    return XXH3_64bits_withSeed(id, strlen(id), entity->space + table->output_hash);
 }
 
 bool load_has_allowance(const struct node *node, const struct entity *entity)
@@ -132,8 +142,6 @@ static void on_fetched(struct fetch *fetch, const redisReply *entries)
     fetch_choose_entry(fetch, entries, &load->entry);
     load->is_new =
         is_miss && load->holds_lock && fetch->versions && load->entry.state == ENTRY_MISSING;
-    if (load->is_new)
-        spend(load, 1, strlen(load->id) + (1 + fetch->versions->count) * KEY_BYTES);
     load->ttl = fetch->ttl;
     load->result = judge(batch, &load->entry, fetch->verdict);
     /*
@@ -180,6 +188,37 @@ static bool name_versions(struct backends *backends, struct load_batch *batch,
     return done;
 }
 
+/* The term has room for a SELECT that is as slow as the entity's recent ones. */
+static void enter_elections(struct health *health, struct load_batch *batch)
+{
+    const struct entity *entity = batch->entity;
+    int64_t now = clock_steady();
+    int64_t term = MIN(entity->config->lock_wait, TERM_MOST_WAIT) +
+                   2 * health->usage[entity->index].slow_load_time;
+    for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
+        if (load->result != LOAD_PENDING || load->skips_election)
+            continue;
+        load->ticket = elections_enter(
+            &health->elections, load_election_key(entity, batch->table, load->id), now, term);
+        load->is_running_here = !load->ticket;
+        load->result = load->ticket ? LOAD_PENDING : LOAD_LOCKED;
+    }
+}
+
+/* `select` is the number of the SELECT that has just ended. */
+static void leave_elections(struct elections *elections, struct load_batch *batch, uint64_t select)
+{
+    for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
+        if (!load->ticket)
+            continue;
+        uint64_t key = load_election_key(batch->entity, batch->table, load->id);
+        if (elections_leave(elections, key, load->ticket) && load->result == LOAD_UNSTORED)
+            elections_share(elections, key, load->id, select,
+                            load->entry.state == ENTRY_ROW ? buf_span(&load->entry.row) : SPAN(""));
+        load->ticket = 0;
+    }
+}
+
 bool load_lock(struct backends *backends, struct load_batch *batch)
 {
     const struct entity *entity = batch->entity;
@@ -187,8 +226,11 @@ bool load_lock(struct backends *backends, struct load_batch *batch)
     unsigned char random[sizeof batch->token / 2];
     randombytes_buf(random, sizeof random);
     sodium_bin2hex(batch->token, sizeof batch->token, random, sizeof random);
+    char lock_ttl[24];
+    snprintf(lock_ttl, sizeof lock_ttl, "%" PRId64, entity->config->lock_ttl);
     batch->bytes = batch->largest = 0;
-    const struct table *table = entity->table;
+    const struct table *table = batch->table = entity->table;
+    enter_elections(backends->health, batch);
     bool is_named = name_versions(backends, batch, table);
 
     for (struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
@@ -210,8 +252,8 @@ bool load_lock(struct backends *backends, struct load_batch *batch)
                                      load->versions.output_hash ? &load->versions : NULL,
                                      policy_version_ttl(entity->config),
                                      .done = on_fetched};
-        redis_send_on(redis, on_locked, load, line, "SET %s %s NX PX %lld", keys.lock, batch->token,
-                      (long long)entity->config->lock_ttl);
+        const char *words[] = {"SET", keys.lock, batch->token, "NX", "PX", lock_ttl};
+        redis_send_words(redis, on_locked, load, line, words, COUNT_OF(words));
         fetch_start(&load->fetch, redis, line, &keys);
     }
     return backends_wait(backends) && is_named;
@@ -224,11 +266,14 @@ static bool select_counted(struct backends *backends, struct entity *entity, str
     int64_t began = clock_micros();
     bool done = select_rows(backends->db, entity, rows, count);
     usage->loads += count;
-    usage->load_micros += (uint64_t)(clock_micros() - began);
+    int64_t micros = clock_micros() - began;
+    usage->load_micros += (uint64_t)micros;
+    if (done)
+        usage->slow_load_time = MAX(micros / 1000, usage->slow_load_time * 7 / 8);
     return done;
 }
 
-bool load_select(struct backends *backends, struct load_batch *batch)
+static bool select_pending(struct backends *backends, struct load_batch *batch)
 {
     struct selected rows[LOAD_MAX_IDS];
     size_t count = 0;
@@ -259,11 +304,21 @@ bool load_select(struct backends *backends, struct load_batch *batch)
     return true;
 }
 
+bool load_select(struct backends *backends, struct load_batch *batch)
+{
+    struct elections *elections = &backends->health->elections;
+    uint64_t number = ++elections->selects;
+    bool done = select_pending(backends, batch);
+    leave_elections(elections, batch, number);
+    return done;
+}
+
 /* Charges the allowance, and returns false if a negative entry has to do without being stored. */
 static bool is_allowed(const struct load_batch *batch, const struct load *load)
 {
     if (load->is_new)
-        spend(load, 0, load->entry.row.length);
+        spend(load, 1,
+              strlen(load->id) + (1 + load->versions.count) * KEY_BYTES + load->entry.row.length);
     if (load->fetch.versions || load->entry.state != ENTRY_NO_ROW ||
         batch->purpose != LOAD_FOR_MISS)
         return true;

@@ -15,6 +15,9 @@
  * epoch. Nor does a change delete the lock of a query's result. It deletes a version, and the
  * versions are also read before the SELECT (entity/version.h).
  *
+ * A write that deletes the lock does not let this node start a second SELECT beside the first: see
+ * shm/elections.h.
+ *
  * The functions that take `backends` block, and leave the reason for a failure in
  * `backends->error`.
  */
@@ -31,7 +34,6 @@ enum load_result {
     LOAD_PENDING,   /* it has yet to be selected */
     LOAD_LEFT_OUT,  /* the batch had no room for its bytes; only for a miss or the audit */
     LOAD_FOREIGN,   /* Redis holds another schema version; never the result of a miss */
-    LOAD_TIMED_OUT, /* a miss reached its deadline before a thread took it */
     LOAD_FAILED,    /* a backend failed; see backends->error */
     LOAD_TOO_SLOW,  /* MySQL has stopped a list's or a query's SELECT at its time limit */
     LOAD_TOO_LARGE, /* the row is over ROW_MAX_BYTES */
@@ -47,14 +49,17 @@ enum load_result {
 struct load {
     const char *id;      /* borrowed from the caller */
     bool bypasses_redis; /* only SELECT: take no lock and store nothing */
+    bool skips_election; /* SELECT even if this node is loading the id already */
     enum load_result result;
     struct entry entry;
     int64_t ttl; /* about how long a plain entry has left, or would have, in ms */
     /* If the id has versions: those, and generation_of from before they or the rows were read. */
     struct versions versions;
     uint64_t generation;
+    bool is_running_here; /* with LOAD_LOCKED: the other loader is of this node */
 
     struct load_batch *batch;
+    uint64_t ticket; /* from elections_enter, or 0 */
     struct fetch fetch;
     bool holds_lock;
     bool is_locked_out;
@@ -79,10 +84,11 @@ struct load_batch {
     int64_t ttl; /* ms until a hot entry's logical expiry, or 0 for a jittered hot_ttl */
 
     size_t count;
-    struct load loads[LOAD_MAX_IDS];
     char token[33];
-    size_t bytes;   /* of the rows that it holds from Redis */
-    size_t largest; /* the size of the largest row from either backend */
+    size_t bytes;              /* of the rows that it holds from Redis */
+    size_t largest;            /* the size of the largest row from either backend */
+    const struct table *table; /* the entity's description when the locks were taken */
+    struct load loads[LOAD_MAX_IDS];
 };
 
 /*
@@ -93,6 +99,9 @@ size_t load_room(const struct health *health, const struct entity *entity);
 
 /* Returns how many ids to load at once: as load_room, but one if each takes its own statement. */
 size_t load_width(const struct health *health, const struct entity *entity);
+
+/* Returns the id's key in shm/elections.h. */
+uint64_t load_election_key(const struct entity *entity, const struct table *table, const char *id);
 
 /* May a miss put one more id that has versions, or one more negative entry, in Redis? */
 bool load_has_allowance(const struct node *node, const struct entity *entity);
@@ -126,10 +135,10 @@ void load_clear(struct load_batch *batch);
 bool load_rows(struct backends *backends, struct load_batch *batch);
 
 /*
- * Step 1. Tries once to take each pending load's lock, and reads the entry and its epoch
- * again, since another loader may just have stored the row. The loads that still need a SELECT stay
- * LOAD_PENDING. Returns false if a backend failed. Always call load_store afterwards, to release
- * the locks. `entity->table` must be set for all three steps.
+ * Step 1. Tries once to win each pending load's election and take its lock, and reads the entry and
+ * its epoch again, since another loader may just have stored the row. The loads that still need a
+ * SELECT stay LOAD_PENDING. Returns false if a backend failed. Always take the other two steps, to
+ * release both. `entity->table` must be set for all three steps.
  */
 bool load_lock(struct backends *backends, struct load_batch *batch);
 

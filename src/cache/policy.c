@@ -50,6 +50,13 @@ int64_t policy_ttl(const struct entity_config *config, const char *id, bool has_
                                                                       : config->null_ttl;
 }
 
+int64_t policy_copy_ttl(const struct entity_config *config, const struct entry *entry, int64_t left)
+{
+    if (!config->renew_on_read || entry->state != ENTRY_ROW)
+        return left;
+    return MIN(left, MAX(left - config->ttl / 2, SYNC_UNCONFIRMED_TTL));
+}
+
 int64_t policy_version_ttl(const struct entity_config *config)
 {
     int64_t ttl = MAX(policy_ttl(config, "", false), 3 * config->hot_ttl + config->cool_after);

@@ -34,6 +34,13 @@ int64_t policy_promoted_ttl(const struct entity_config *config, uint32_t random)
 /* Returns the TTL of a plain entry that has a row, or of a negative one, before its jitter. */
 int64_t policy_ttl(const struct entity_config *config, const char *id, bool has_row);
 
+/*
+ * Returns the TTL of a local copy of an entry that has `left` of its own. A copy's reads do not
+ * reach Redis. So with renew_on_read, it ends when the entry is due for renewal, at half of `ttl`.
+ */
+int64_t policy_copy_ttl(const struct entity_config *config, const struct entry *entry,
+                        int64_t left);
+
 /* Returns the TTL of a version, which outlasts each result that depends on it. */
 int64_t policy_version_ttl(const struct entity_config *config);
 

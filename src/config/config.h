@@ -102,7 +102,7 @@ struct mysql_config {
 
 struct local_config {
     int64_t size;
-    int64_t max_age;
+    int64_t max_age;   /* 0 for "auto"; see copies_stamp */
     char *file;        /* NULL if there is none */
     bool is_file_auto; /* the path was chosen by file = auto */
 };

@@ -58,7 +58,7 @@ const struct setting settings[] = {
     {MYSQL(is_primary), SETTING_SWITCH, .initial = "off"},
 
     {LOCAL(size), SETTING_SIZE, "64M", "64K", "64G", .zero = "0"},
-    {LOCAL(max_age), SETTING_DURATION, "1s", "1ms", .most = "1h"},
+    {LOCAL(max_age), SETTING_DURATION, "auto", "1ms", "1h", .zero = "auto"},
     {LOCAL(file), SETTING_PATH, .initial = "auto"},
 
     {ENTITY(table), SETTING_TABLE, .required = true},

@@ -19,6 +19,7 @@
 #define IDLE SECOND
 
 /* Error codes that only one of the two servers' headers has, or that they spell differently. */
+#define SORT_ABORTED 1028 /* as by the time limit */
 #define NO_SUCH_INDEX 1176
 #define READ_ONLY_TRANSACTION 1792
 #define READ_ONLY_ENGINE 1836
@@ -45,7 +46,8 @@ struct db {
     int64_t used_at;
     bool in_transaction;
     bool reads_uncommitted;
-    bool never_waits_for_tables;
+    struct session_limits limits;
+    bool was_slow;
     struct prepared prepared[STATEMENTS_KEPT];
     uint64_t uses;
     enum db_fault fault;
@@ -80,6 +82,7 @@ static enum db_fault classify(unsigned code)
     case ER_CHECKREAD: /* under innodb_snapshot_isolation */
     case ER_LOCK_WAIT_TIMEOUT:
     case ER_LOCK_DEADLOCK:
+    case SORT_ABORTED:
     case MARIADB_STATEMENT_TIMEOUT:
     case MYSQL8_STATEMENT_TIMEOUT:
         return DB_BUSY;
@@ -174,7 +177,17 @@ const struct mysql_config *db_config(const struct db *db)
 
 void db_never_wait_for_tables(struct db *db)
 {
-    db->never_waits_for_tables = true;
+    db->limits.never_waits_for_tables = true;
+}
+
+void db_limit_statements(struct db *db, int64_t limit)
+{
+    db->limits.statement_time = limit;
+}
+
+bool db_gave_up(const struct db *db)
+{
+    return db->limits.statement_time && db->fault == DB_BUSY;
 }
 
 bool db_is_mariadb(const struct db *db)
@@ -235,7 +248,7 @@ static bool is_elsewhere(const struct db *db)
 static bool connect_now(struct db *db)
 {
     /* A load must not see uncommitted rows, whatever the server's default isolation is. */
-    if (session_open(&db->session, db->config, db->never_waits_for_tables, &db->code, &db->error) &&
+    if (session_open(&db->session, db->config, db->limits, &db->code, &db->error) &&
         set_isolation(db, false) &&
         (!is_elsewhere(db) ||
          failure(&db->error, "its address has led to another server than before")))
@@ -351,10 +364,11 @@ static bool attempt(struct db *db, struct db_statement *statement,
                      set_isolation(db, statement->reads_uncommitted)) &&
                     set_zone(db, statement->zone) && try(db, statement, &has_replied);
         db->used_at = clock_steady();
+        db->was_slow = db->session.mysql && db->used_at - started > db->config->timeout / 2;
         if (done || db->fault != DB_DOWN)
             return done;
         db_disconnect(db);
-        if (!may_repeat || has_replied || db->used_at - started > db->config->timeout / 2)
+        if (!may_repeat || has_replied || db->was_slow)
             return false;
     }
 }
@@ -440,6 +454,11 @@ void db_free(struct db *db)
 enum db_fault db_fault(const struct db *db)
 {
     return db->fault;
+}
+
+bool db_was_slow(const struct db *db)
+{
+    return db->was_slow;
 }
 
 unsigned db_error_code(const struct db *db)

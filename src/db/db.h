@@ -90,6 +90,15 @@ void db_free(struct db *db);
 void db_never_wait_for_tables(struct db *db);
 
 /*
+ * Makes the server stop a SELECT with DB_BUSY after `limit` ms, instead of shortly before
+ * mysql.timeout. It applies to connections that are opened after the call.
+ */
+void db_limit_statements(struct db *db, int64_t limit);
+
+/* Has such a limit been set, and did the last call fail with DB_BUSY? */
+bool db_gave_up(const struct db *db);
+
+/*
  * Restricts statements to the server whose hash is in `*server` when each statement runs; 0 allows
  * any. Outside a transaction, a connection to another server is replaced. If the new connection
  * also reaches another server, the statement fails with DB_DOWN. The pointer is kept, and NULL
@@ -174,6 +183,9 @@ const char *db_default_zone(const struct db *db);
 enum db_fault db_fault(const struct db *db);
 unsigned db_error_code(const struct db *db);
 const char *db_error(const struct db *db);
+
+/* Did the last statement have a connection, and take over half of mysql.timeout to end or fail? */
+bool db_was_slow(const struct db *db);
 
 /*
  * Records a fault that the caller found in a result, and copies `text`. Returns false.

@@ -90,8 +90,11 @@ static void take_look(const struct span *cells, void *argument)
     look->is_found = true;
     look->on_columns(++cells, look->argument);
     cells += look->column_count;
-    if (look->tag && row_encode(look->table, cells, look->row) == ROW_ENCODED)
-        *look->tag = row_hash(buf_span(look->row));
+    if (look->served) {
+        buf_clear(look->served);
+        if (row_encode(look->table, cells, look->served) != ROW_ENCODED)
+            buf_clear(look->served);
+    }
     if (!look->row)
         return;
     buf_clear(look->row);
@@ -110,7 +113,7 @@ bool modify_look(struct db *db, struct look *look)
         else
             match_add_id_value(&match.sql, "", look->columns[i]);
     }
-    if (look->row) {
+    if (look->row || look->served) {
         buf_add(&match.sql, SPAN(", "));
         statement_add_columns(&match.sql, look->table);
     }

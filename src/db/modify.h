@@ -28,9 +28,9 @@ MUST_CHECK bool modify_row(struct db *db, const struct table *table, enum modify
 struct look {
     const struct table *table;
     const char *id;
-    bool is_before;  /* read before the change: lock the row */
-    struct buf *row; /* unless NULL, receives the row from row_encode_as_stored */
-    uint64_t *tag;   /* unless NULL, receives the hash for the row's ETag; needs `row` */
+    bool is_before;     /* read before the change: lock the row */
+    struct buf *row;    /* unless NULL, receives the row from row_encode_as_stored */
+    struct buf *served; /* unless NULL, receives the row as a read returns it */
     /* `on_columns` gets the value of each of these, in the form that id_from_values expects. */
     const struct column *const *columns;
     size_t column_count;
@@ -41,8 +41,7 @@ struct look {
 
 /*
  * Reads the row, and sets `look->is_found`. The other outputs are written only if the row exists.
- * `look->row` is left empty if the row cannot be encoded. With `tag`, `look->row` must be empty
- * before the call, and `*tag` is unchanged if the row cannot be encoded.
+ * `look->row` and `look->served` are left empty if the row cannot be encoded.
  */
 MUST_CHECK bool modify_look(struct db *db, struct look *look);
 

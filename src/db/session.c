@@ -58,7 +58,7 @@ static bool meet_server(struct session *session, struct buf *modes)
  * server gives up first. A statement that the client abandoned would otherwise keep its connection
  * on the server, and might still commit.
  */
-static bool set_up(struct session *session, unsigned timeout, bool never_waits_for_tables)
+static bool set_up(struct session *session, unsigned timeout, struct session_limits limits)
 {
     struct buf sql = {0};
     buf_add(&sql, SPAN("SET NAMES utf8mb4, autocommit = 1, completion_type = 0, "
@@ -69,8 +69,9 @@ static bool set_up(struct session *session, unsigned timeout, bool never_waits_f
     bool is_mariadb = session->is_mariadb;
     unsigned lock_wait = MAX(timeout - 1, 1);
     buf_printf(&sql, "', innodb_lock_wait_timeout = %u, lock_wait_timeout = %u, %s = %u%s",
-               lock_wait, never_waits_for_tables ? !is_mariadb : lock_wait,
-               is_mariadb ? "max_statement_time" : "max_execution_time", timeout * 1000 - 200,
+               lock_wait, limits.never_waits_for_tables ? !is_mariadb : lock_wait,
+               is_mariadb ? "max_statement_time" : "max_execution_time",
+               limits.statement_time ? (unsigned)limits.statement_time : timeout * 1000 - 200,
                is_mariadb ? " / 1000" : "");
     /* A GROUP_CONCAT that is cut short gives only a warning. At this length its row is refused. */
     buf_printf(&sql, ", group_concat_max_len = %d", ROW_MAX_BYTES + 8);
@@ -83,13 +84,13 @@ static bool set_up(struct session *session, unsigned timeout, bool never_waits_f
 }
 
 bool session_open(struct session *session, const struct mysql_config *config,
-                  bool never_waits_for_tables, unsigned *code, struct error *error)
+                  struct session_limits limits, unsigned *code, struct error *error)
 {
     unsigned timeout = (unsigned)howmany(config->timeout, SECOND);
     *session = (struct session){0};
     if (!login_connect(&session->mysql, config, timeout, code, error))
         return false;
-    if (set_up(session, timeout, never_waits_for_tables))
+    if (set_up(session, timeout, limits))
         return true;
     *code = mysql_errno(session->mysql);
     return failure(error, "%s", mysql_error(session->mysql));

@@ -23,13 +23,19 @@ struct session {
     char default_zone[SESSION_ZONE_SIZE + 2]; /* see db_default_zone */
 };
 
+/* See db_never_wait_for_tables and db_limit_statements. All zeros means neither. */
+struct session_limits {
+    bool never_waits_for_tables;
+    int64_t statement_time;
+};
+
 /*
- * Connects, logs in and sets up the session, blocking. For `never_waits_for_tables`, see
- * db_never_wait_for_tables. On failure it returns false, `error` says what to fix, and `*code` is
- * MySQL's error number or 0. Whatever the result, the caller closes `session->mysql`.
+ * Connects, logs in and sets up the session, blocking. On failure it returns false, `error` says
+ * what to fix, and `*code` is MySQL's error number or 0. Whatever the result, the caller closes
+ * `session->mysql`.
  */
 MUST_CHECK bool session_open(struct session *session, const struct mysql_config *config,
-                             bool never_waits_for_tables, unsigned *code, struct error *error);
+                             struct session_limits limits, unsigned *code, struct error *error);
 
 /* Returns the connection's socket, which the client library still owns. */
 int session_socket(const struct session *session);

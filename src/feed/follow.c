@@ -273,7 +273,9 @@ static void publish(struct follower *follower, const struct entity *entity, bool
     if (coverage.is_ttl_only && !sync_state->is_ttl_only && !entity_is_query(entity))
         log_info("%s has no %s, so another program's change shows only when its entry expires",
                  entity->config->name, follower->kind == FEED_NONE ? "feed" : "triggers");
-    sync_state->is_ttl_only = coverage.is_ttl_only;
+    /* The copies that have been made so far count on the feed. */
+    if (!atomic_exchange(&sync_state->is_ttl_only, coverage.is_ttl_only) && coverage.is_ttl_only)
+        invalidate_copies(follower, entity->index);
     /*
      * A bypass ends only once the flush that the feed has asked for has been followed. A sync does
      * not wait for a bypassed entity, so a bypass also lasts until the feed reaches the last sync.

@@ -68,8 +68,8 @@ static void finish_admin_job(struct job *job)
         reply_success(admin_job->request, REPLY_PRIVATE, buf_span(&admin_job->data));
     else
         reply_refusal(admin_job->request, STATUS_UNAVAILABLE, "%s",
-                      job->has_run ? admin_job->error.text
-                                   : "too much is waiting for the database");
+                      job->outcome == JOB_DONE ? admin_job->error.text
+                                               : "too much is waiting for the database");
     buf_free(&admin_job->data);
     free(admin_job);
 }
@@ -77,11 +77,11 @@ static void finish_admin_job(struct job *job)
 void admin_act(struct request *request, enum admin_action action)
 {
     struct admin_job *admin_job = NEW(struct admin_job, 1);
-    *admin_job = (struct admin_job){{LANE_WRITE, run_admin_job, .done = finish_admin_job},
+    *admin_job = (struct admin_job){{WORK_OTHER, run_admin_job, .done = finish_admin_job},
                                     request,
                                     action,
                                     .id = buf_text(&request->id)};
-    loaders_submit(request->worker->loaders, &admin_job->job);
+    admission_submit(request->worker->admission, &admin_job->job);
 }
 
 void admin_list_hot(struct request *request)

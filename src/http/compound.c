@@ -4,48 +4,35 @@
  * query_by_id, so the parts of one level share a trip to Redis and a SELECT. Redis holds nothing
  * composed.
  *
- * A level keeps its parts in the order in which the response needs them. So write_part takes them
- * in sequence, and parts need no pointers to each other.
+ * A level is read a slice at a time, and the response is written in turns (worker/turns.h). So one
+ * request cannot fill a queue or hold the loop, and one that is over a limit stops near that limit.
  */
 #include "http/compound.h"
 
+#include "base/clock.h"
 #include "base/etag.h"
-#include "base/json.h"
 #include "entity/relation.h"
 #include "entity/row.h"
 #include "http/auth.h"
+#include "http/compose.h"
 #include "http/described.h"
-#include "http/flatten.h"
-#include "http/include.h"
 #include "http/reply.h"
 #include "http/rows.h"
 #include "http/url.h"
 #include "worker/responses.h"
 
-/* The most memory that one worker's unfinished compound responses may hold in total. */
-#define ALL_COMPOUNDS_BYTES (128 << 20)
+/* Near COMPOUND_MAX_ROWS, a slice may still have this many parts: its lists may well be short. */
+#define LEAST_SLICE 10
 
-struct part {
-    struct reader reader;
-    struct compound *compound;
-    const struct branch *branch;
-    const char *id; /* NULL if the parent's row has none, as with a NULL */
-    size_t at;      /* the offset of its rows in `compound->text` */
-    size_t length;
-    size_t count;
-    bool has_more; /* it is a list with rows past its page */
-    size_t total;
-};
+/* What the read of a part costs the loop, as the number of bytes that would take as long to copy.
+ */
+#define PART_WORK 256
 
-struct level {
-    struct part *parts;
-    size_t count;
-    size_t written;
-};
+/* No slice starts after this many times mysql.timeout. */
+#define PATIENCE 3
 
 struct compound {
     struct request *request;
-    bool is_batch;
     bool reports_more;
     bool takes_defaults; /* the request has no `include` */
     /*
@@ -54,16 +41,16 @@ struct compound {
      */
     size_t current, size;
     bool is_exact;
-    bool rereads_root;
     struct paging paging;
 
     struct texts ids;
-    struct buf text;
     size_t rows;
-    size_t held; /* its share of the worker's compound_bytes */
-    struct level levels[INCLUDE_MAX_DEPTH + 1];
+    struct composition whole;
     size_t depth;   /* of the level that is being read */
-    size_t pending; /* how many of that level's parts have no result yet */
+    size_t pending; /* how many of that level's parts have been started, and have no result yet */
+    size_t pending_rows; /* the most that those may bring */
+    size_t work;         /* in this turn, in bytes */
+    bool is_starting;    /* it is starting a slice, and goes on by itself */
 
     struct read_result result; /* combines the parts: any failure, the worst source */
     enum status refusal;       /* 0 unless a limit has been exceeded */
@@ -72,12 +59,6 @@ struct compound {
 };
 
 static void advance(struct compound *compound);
-
-static struct rows rows_of(const struct compound *compound, const struct part *part)
-{
-    return (struct rows){{buf_span(&compound->text).data + part->at, part->length},
-                         .count = part->count};
-}
 
 /* Returns the root's id with these of `given` that are set, or NULL after a refusal. */
 static const char *amend_id(struct compound *compound, const char *id,
@@ -108,13 +89,14 @@ static const char *amend_id(struct compound *compound, const char *id,
 /* Makes `advance` read the root again, by the id of its exact page. */
 static void reread_page(struct compound *compound, struct part *root)
 {
-    compound->is_exact = compound->rereads_root = true;
+    compound->is_exact = true;
+    compound->whole.levels->started = 0;
     root->id = amend_id(compound, root->id, &(struct arguments){0});
 }
 
 static bool is_cut(const struct compound *compound)
 {
-    return !compound->depth && !compound->is_batch && !compound->is_exact &&
+    return !compound->depth && !compound->whole.is_batch && !compound->is_exact &&
            config_has_pages(compound->request->entity->config);
 }
 
@@ -136,17 +118,15 @@ static bool cut_page(const struct compound *compound, struct rows *rows)
     return true;
 }
 
-/* Accounts for memory about to be used. Past ALL_COMPOUNDS_BYTES, sets a refusal and fails. */
+/* Accounts for memory about to be used. If there is none, sets a refusal and fails. */
 static bool reserve_memory(struct compound *compound, size_t bytes)
 {
-    struct worker *worker = compound->request->worker;
-    if (worker->compound_bytes + bytes > ALL_COMPOUNDS_BYTES) {
-        compound->refusal = STATUS_UNAVAILABLE;
-        return failure(&compound->error, "too many large responses are waiting for their parts");
-    }
-    worker->compound_bytes += bytes;
-    compound->held += bytes;
-    return true;
+    struct request *request = compound->request;
+    compound->work += bytes;
+    if (turns_hold(&request->worker->turns, &request->turn, request->turn.held + bytes))
+        return true;
+    compound->refusal = STATUS_UNAVAILABLE;
+    return failure(&compound->error, "too many large responses are waiting for their parts");
 }
 
 static void keep_rows(struct compound *compound, struct part *part, struct rows rows)
@@ -158,25 +138,36 @@ static void keep_rows(struct compound *compound, struct part *part, struct rows 
                 "the response has too many rows: it can have %d at most; ask for fewer, or include "
                 "less",
                 COMPOUND_MAX_ROWS);
-    } else if (compound->text.length + rows.text.length > COMPOUND_MAX_BYTES) {
+    } else if (compound->whole.text.length + rows.text.length > COMPOUND_MAX_BYTES) {
         compound->refusal = STATUS_BAD_REQUEST;
         failure(&compound->error,
                 "the response is larger than %d MiB; ask for fewer rows, or include less",
                 COMPOUND_MAX_BYTES >> 20);
     } else if (reserve_memory(compound, rows.text.length)) {
-        part->at = compound->text.length;
+        part->at = compound->whole.text.length;
         part->length = rows.text.length;
         part->count = rows.count;
         part->has_more = rows.has_more;
         part->total = rows.total;
         compound->paging.has_more |= rows.has_more && compound->reports_more && !compound->depth;
-        buf_add(&compound->text, rows.text);
+        buf_add(&compound->whole.text, rows.text);
     }
 }
 
-static void on_level_read(UNUSED evutil_socket_t none, UNUSED short what, void *compound)
+static void take_turn(struct turn *turn)
 {
-    advance(compound);
+    advance(CONTAINER_OF(turn, struct request, turn)->compound);
+}
+
+static void await_turn(struct compound *compound)
+{
+    turns_wait(&compound->request->worker->turns, &compound->request->turn, take_turn, true);
+}
+
+static size_t most_rows(const struct part *part)
+{
+    const struct entity_config *config = part->branch->entity->config;
+    return config_has_pages(config) ? (size_t)config->limit : 1;
 }
 
 static void on_part_read(struct reader *reader, const struct read_result *result)
@@ -205,9 +196,9 @@ static void on_part_read(struct reader *reader, const struct read_result *result
      * Continue on a later turn of the loop, because a reader's callback must not call query_by_id:
      * the flight is still delivering to its other readers.
      */
-    if (!--compound->pending && event_base_once(compound->request->worker->loop, -1, EV_TIMEOUT,
-                                                on_level_read, compound, NULL))
-        abort();
+    compound->pending_rows -= most_rows(part);
+    if (!--compound->pending && !compound->is_starting)
+        await_turn(compound);
 }
 
 /* A query with no SQL needs neither backend. */
@@ -217,23 +208,37 @@ static void read_part(struct compound *compound, struct part *part)
         keep_rows(compound, part, (struct rows){SPAN("{}"), .count = 1});
         return;
     }
-    part->reader = (struct reader){on_part_read, .is_part = compound->depth || compound->is_batch};
+    part->reader = (struct reader){.done = on_part_read};
     compound->pending++;
+    compound->pending_rows += most_rows(part);
+    compound->work += PART_WORK;
     query_by_id(compound->request->worker, part->branch->entity, part->id, &part->reader);
 }
 
-/*
- * Starts the read of each part of the current level. Returns true if all completed at once.
- * `pending` starts at 1 so that no callback sees it reach 0 while reads are still being started.
- */
-static bool read_level(struct compound *compound)
+static bool has_failed(const struct compound *compound)
 {
-    const struct level level = compound->levels[compound->depth];
-    compound->pending = 1;
-    for (size_t i = 0; i < level.count && !compound->refusal; i++)
-        if (level.parts[i].id)
-            read_part(compound, &level.parts[i]);
-    return !--compound->pending;
+    return compound->refusal || compound->result.kind != READ_ROW;
+}
+
+static bool fits_slice(const struct compound *compound, const struct part *part)
+{
+    return !compound->pending ||
+           (compound->pending < query_room(compound->request->worker, part->branch->entity) &&
+            (compound->pending < LEAST_SLICE ||
+             compound->rows + compound->pending_rows + most_rows(part) <= COMPOUND_MAX_ROWS));
+}
+
+/* Starts the reads of the level's next parts. Those with a local copy end at once. */
+static void read_slice(struct compound *compound, struct level *level)
+{
+    compound->is_starting = true;
+    while (level->started < level->count && !has_failed(compound) && compound->work < TURN_BYTES &&
+           fits_slice(compound, &level->parts[level->started])) {
+        struct part *part = &level->parts[level->started++];
+        if (part->id)
+            read_part(compound, part);
+    }
+    compound->is_starting = false;
 }
 
 /* Returns the id that the branch's relation leads to from `row`, or NULL. `id` is scratch space. */
@@ -261,7 +266,7 @@ static const char *relate(struct compound *compound, const struct part *parent,
 /* Builds the next level from this level's rows. False if there is none, or a limit is exceeded. */
 static bool descend(struct compound *compound)
 {
-    const struct level *level = &compound->levels[compound->depth];
+    const struct level *level = &compound->whole.levels[compound->depth];
     size_t count = 0;
     for (const struct part *part = level->parts; part < level->parts + level->count; part++)
         for (const struct branch *child = part->branch->first_child; child; child = child->next)
@@ -276,11 +281,12 @@ static bool descend(struct compound *compound)
     }
     if (!reserve_memory(compound, count * sizeof(struct part)))
         return false;
-    struct level *next = &compound->levels[++compound->depth];
+    struct level *next = &compound->whole.levels[++compound->depth];
     struct buf id = {0};
     next->parts = NEW(struct part, count);
     for (const struct part *part = level->parts; part < level->parts + level->count; part++) {
-        for (struct rows rows = rows_of(compound, part); rows.count && part->branch->first_child;) {
+        for (struct rows rows = compose_rows(&compound->whole, part);
+             rows.count && part->branch->first_child;) {
             struct span row = row_take(&rows);
             for (const struct branch *child = part->branch->first_child; child; child = child->next)
                 next->parts[next->count++] = (struct part){
@@ -291,109 +297,73 @@ static bool descend(struct compound *compound)
     return true;
 }
 
-static const struct part *write_part(struct compound *compound, size_t depth, struct buf *out);
-
-/* Appends a relation's fields to the open row that starts at `row_start`. A label needs no escapes.
- */
-static void write_relation(struct compound *compound, const struct branch *child, size_t row_start,
-                           struct buf *out)
+static void compound_free(struct compound *compound)
 {
-    const char *label = child->relation->label;
-    if (child->relation->is_flat) {
-        struct buf related = {0};
-        write_part(compound, child->depth, &related);
-        flatten_add(out, row_start, child->parent, buf_span(&related));
-        buf_free(&related);
-        return;
-    }
-    json_add(out, JSON_UNNAMED, SPAN("\""));
-    buf_add(out, span_of(label));
-    buf_add(out, SPAN("\":"));
-    const struct part *part = write_part(compound, child->depth, out);
-    if (child->entity->config->total)
-        buf_printf(out, ",\"%s" RELATION_TOTAL "\":%zu", label, part->total);
-    if (part->has_more)
-        buf_printf(out, ",\"%s" RELATION_MORE "\":true", label);
-}
-
-/* Appends the next part of a level as a value, with the parts of the levels below in its rows. */
-static const struct part *write_part(struct compound *compound, size_t depth, struct buf *out)
-{
-    const struct part *part = &compound->levels[depth].parts[compound->levels[depth].written++];
-    bool is_array = config_has_pages(part->branch->entity->config);
-    struct rows rows = rows_of(compound, part);
-    buf_add(out, is_array ? SPAN("[") : rows.count ? SPAN("") : SPAN("null"));
-    if (!part->branch->first_child)
-        buf_add(out, rows.text);
-    while (part->branch->first_child && rows.count) {
-        struct span row = row_take(&rows);
-        size_t row_start = out->length;
-        buf_add(out, (struct span){row.data, row.length - strlen("}")});
-        for (const struct branch *child = part->branch->first_child; child; child = child->next)
-            write_relation(compound, child, row_start, out);
-        buf_add(out, rows.count ? SPAN("},") : SPAN("}"));
-    }
-    buf_add(out, is_array ? SPAN("]") : SPAN(""));
-    return part;
-}
-
-static void compound_free(struct compound *compound, struct worker *worker)
-{
-    worker->compound_bytes -= compound->held;
     for (size_t depth = 0; depth <= compound->depth; depth++)
-        free(compound->levels[depth].parts);
+        free(compound->whole.levels[depth].parts);
     texts_free(&compound->ids);
-    buf_free(&compound->text);
+    buf_free(&compound->whole.text);
+    buf_free(&compound->whole.body);
     free(compound);
 }
 
 static void describe_root(struct compound *compound, const struct part *root)
 {
     const struct entity_config *config = root->branch->entity->config;
-    if (compound->is_batch)
+    if (compound->whole.is_batch)
         return;
     compound->paging.has_total = config->total;
     compound->paging.total = root->total;
     if (config->writable && compound->takes_defaults && config->includes_by_default)
-        compound->result.hash =
-            etag_join(row_hash(rows_of(compound, root).text), row_hash(compound->result.row));
+        compound->result.hash = etag_join(row_hash(compose_rows(&compound->whole, root).text),
+                                          row_hash(compound->result.row));
 }
 
 static void finish(struct compound *compound)
 {
     struct request *request = compound->request;
-    struct worker *worker = request->worker;
-    struct buf data = {0};
-    if (compound->result.kind == READ_ROW && !compound->refusal) {
-        buf_reserve(&data, compound->text.length + compound->text.length / 4);
-        buf_add(&data, compound->is_batch ? SPAN("[") : SPAN(""));
-        for (size_t i = 0; i < compound->levels[0].count; i++) {
-            buf_add(&data, i ? SPAN(",") : SPAN(""));
-            write_part(compound, 0, &data);
-        }
-        buf_add(&data, compound->is_batch ? SPAN("]") : SPAN(""));
-        compound->result.row = buf_span(&data);
+    if (!has_failed(compound)) {
+        compound->result.row = reply_adopt(request, &compound->whole.body);
         if (span_equals(compound->result.row, SPAN("null")))
             compound->result.kind = READ_NO_ROW;
-        describe_root(compound, &compound->levels->parts[0]);
+        describe_root(compound, &compound->whole.levels->parts[0]);
     }
     if (compound->refusal)
         reply_failure(request, compound->refusal, SPAN(""), compound->error.text);
     else
         rows_reply(request, &compound->result, compound->paging);
-    buf_free(&data);
-    compound_free(compound, worker);
+    compound_free(compound);
 }
 
-/* Continues after a level has been read, until a read has to wait or the response has been sent. */
+static bool is_overdue(const struct compound *compound)
+{
+    const struct request *request = compound->request;
+    return (clock_micros() - request->arrived) / 1000 >
+           PATIENCE * request->worker->config->mysql.timeout;
+}
+
+/* Takes a turn: goes on until a read has to wait, the turn is used up, or the response is sent. */
 static void advance(struct compound *compound)
 {
-    while (compound->result.kind == READ_ROW && !compound->refusal) {
-        if (compound->rereads_root)
-            compound->rereads_root = false;
-        else if (!descend(compound))
-            break;
-        if (!read_level(compound))
+    const struct level *root = compound->whole.levels;
+    for (compound->work = 0; !has_failed(compound) && root->written < root->count;) {
+        struct level *level = &compound->whole.levels[compound->depth];
+        if (compound->work >= TURN_BYTES) {
+            await_turn(compound);
+            return;
+        }
+        if (level->started == level->count) {
+            if (compound->whole.body.length || (!descend(compound) && !has_failed(compound)))
+                reserve_memory(compound, compose_step(&compound->whole));
+        } else if (level->started && is_overdue(compound)) {
+            compound->refusal = STATUS_UNAVAILABLE;
+            failure(&compound->error,
+                    "the parts of the response take too long to read; ask for fewer rows, or "
+                    "include less");
+        } else {
+            read_slice(compound, level);
+        }
+        if (compound->pending)
             return;
     }
     finish(compound);
@@ -405,6 +375,7 @@ static struct compound *compound_new(struct request *request)
     struct compound *compound = must_have(malloc(sizeof *compound));
     memset(compound, 0, offsetof(struct compound, error));
     compound->request = request;
+    request->compound = compound;
     return compound;
 }
 
@@ -416,7 +387,7 @@ static void start(struct compound *compound, const char *const *ids, size_t coun
                   const struct arguments *given, bool amends)
 {
     const struct entity *entity = compound->request->entity;
-    struct level *level = &compound->levels[0];
+    struct level *level = &compound->whole.levels[0];
     compound->current = MAX(given->current, 1);
     compound->size = given->size ? given->size : (size_t)entity->config->limit;
     /* If the result cannot be cached, loading all of its first rows would be a waste. */
@@ -433,8 +404,7 @@ static void start(struct compound *compound, const char *const *ids, size_t coun
             .id = !id || amends || compound->is_exact ? amend_id(compound, id, given)
                                                       : texts_add(&compound->ids, span_of(id))};
     }
-    if (read_level(compound))
-        advance(compound);
+    advance(compound);
 }
 
 static bool check_page(const struct compound *compound, const struct parameters *parameters,
@@ -442,10 +412,10 @@ static bool check_page(const struct compound *compound, const struct parameters 
 {
     const struct entity_config *config = compound->request->entity->config;
     const struct arguments *arguments = &parameters->arguments;
-    if (compound->is_batch && !parameters->ids.count)
+    if (compound->whole.is_batch && !parameters->ids.count)
         return failure(error, "the id is missing: ask for /%s/{id}, or for /%s?id=...&id=...",
                        config->name, config->name);
-    if (compound->is_batch && (arguments->current || arguments->size))
+    if (compound->whole.is_batch && (arguments->current || arguments->size))
         return failure(error, "current and size are for one list, not for a batch");
     return arguments_check_page(config, arguments, error);
 }
@@ -457,7 +427,8 @@ static bool read_parameters(struct compound *compound, struct parameters *parame
     if (!url_read_query(parameters, table, request->query, !has_id && table->id.count,
                         &compound->error))
         return false;
-    compound->is_batch = !has_id && (table->config->kind != KIND_QUERY || parameters->ids.count);
+    compound->whole.is_batch =
+        !has_id && (table->config->kind != KIND_QUERY || parameters->ids.count);
     compound->takes_defaults = !parameters->has_include;
     return check_page(compound, parameters, &compound->error);
 }
@@ -489,7 +460,6 @@ static bool admit(struct compound *compound, struct parameters *parameters, bool
 
 void compound_respond(struct request *request, bool has_id)
 {
-    struct worker *worker = request->worker;
     struct parameters parameters = {0};
     struct compound *compound = compound_new(request);
     compound->reports_more = true;
@@ -498,7 +468,7 @@ void compound_respond(struct request *request, bool has_id)
         start(compound, has_id ? &id : parameters.ids.items, has_id ? 1 : parameters.ids.count,
               &parameters.arguments, parameters.given || parameters.arguments.sort);
     } else {
-        compound_free(compound, worker);
+        compound_free(compound);
     }
     url_free(&parameters);
 }

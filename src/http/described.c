@@ -16,7 +16,8 @@ static void on_described(struct job *job)
         request->worker->handler(request);
     else
         rows_reply(request,
-                   &(struct read_result){.kind = job->has_run ? READ_UNAVAILABLE : READ_OVERLOADED},
+                   &(struct read_result){.kind = job->outcome == JOB_DONE ? READ_UNAVAILABLE
+                                                                          : query_refusal(job)},
                    (struct paging){0});
 }
 
@@ -25,7 +26,7 @@ bool described_or_later(struct request *request, struct entity *entity)
     if (entity->table)
         return true;
     request->entity = entity;
-    request->describing = (struct job){LANE_LIST, describe, on_described, .entity = entity};
-    loaders_submit(request->worker->loaders, &request->describing);
+    request->describing = (struct job){WORK_OTHER, describe, on_described, .entity = entity};
+    admission_submit(request->worker->admission, &request->describing);
     return false;
 }

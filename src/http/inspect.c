@@ -2,10 +2,11 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "cache/load.h"
 #include "cache/versions.h"
 #include "entity/row.h"
 #include "hot/schedule.h"
-#include "worker/query.h"
+#include "worker/copies.h"
 
 /* How many ids of each schedule are ranked. */
 #define MAX_RANKED 10000
@@ -151,7 +152,7 @@ static void add_local(struct buf *out, const struct worker *worker, const struct
     struct entry entry = {0};
     struct buf scratch = {0};
     struct copy copy;
-    if (query_find_copy(worker, entity, id, &scratch, &copy)) {
+    if (copies_find(worker, entity, id, &scratch, &copy)) {
         int64_t now = clock_steady();
         buf_add(&entry.row, copy.row);
         entry.state = copy.row.length ? ENTRY_ROW : ENTRY_NO_ROW;
@@ -161,7 +162,7 @@ static void add_local(struct buf *out, const struct worker *worker, const struct
             entry.state = ENTRY_INVALIDATED;
         json_add_integer(out, JSON_NAME("age"), now - copy.stamp.taken_at);
         json_add_boolean(out, JSON_NAME("current"),
-                         query_is_current(worker, entity, &copy.stamp, copy.generation, now));
+                         copies_is_current(worker, entity, &copy.stamp, copy.generation, now));
     }
     add_entry(out, entity, &entry, true);
     buf_free(&entry.row);
@@ -212,7 +213,8 @@ static bool add_redis(struct buf *out, struct backends *backends, const struct e
 static bool add_mysql(struct buf *out, struct backends *backends, struct entity *entity,
                       const char *id)
 {
-    struct load_batch batch = {entity, LOAD_FOR_MISS, .count = 1, {{id, .bypasses_redis = true}}};
+    struct load_batch batch = {entity, LOAD_FOR_MISS, .count = 1,
+                               .loads = {{id, .bypasses_redis = true, .skips_election = true}}};
     bool done = load_rows(backends, &batch);
     if (batch.loads[0].result == LOAD_TOO_LARGE)
         json_add_string(out, JSON_NAME("state"), SPAN("too large"));

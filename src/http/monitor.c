@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "cache/fetch.h"
 #include "http/auth.h"
 #include "http/metrics.h"
 #include "http/reply.h"
@@ -102,15 +103,15 @@ void monitor_readiness(struct request *request)
                       health_lacks_redis(request->worker->health) ? "down" : summary.redis);
         return;
     }
-    for (size_t i = 0; i < entities->named_count; i++) {
-        const struct entity_config *config = entities->items[i].config;
-        if (!entities->items[i].table && config->kind != KIND_QUERY && !config->is_bare_table) {
-            reply_refusal(request, STATUS_UNAVAILABLE,
-                          "the table of %s cannot be read; run \"shopcache check\"",
-                          may_name(request, &entities->items[i]) ? config->name
-                                                                 : "an entity that needs a token");
-            return;
-        }
+    bool knows_any = !entities->source_count;
+    for (size_t i = 0; i < entities->source_count; i++)
+        knows_any |= entities->items[i].table != NULL;
+    if (!knows_any) {
+        reply_refusal(request, STATUS_UNAVAILABLE,
+                      "the table of %s cannot be read; run \"shopcache check\"",
+                      may_name(request, entities->items) ? entities->items->config->name
+                                                         : "an entity that needs a token");
+        return;
     }
     struct buf parts = {0};
     add_health(&parts, JSON_UNNAMED, request, &summary);

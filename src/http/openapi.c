@@ -128,8 +128,8 @@ void openapi_respond(struct request *request)
     /* A worker takes requests before the keeper has passed on the descriptions. */
     if (clock_steady() >= request->worker->documents[auth_access(request)].describes_at &&
         find_undescribed(request, 0)) {
-        request->describing = (struct job){LANE_SEARCH, describe, .done = on_described};
-        loaders_submit(request->worker->loaders, &request->describing);
+        request->describing = (struct job){WORK_OTHER, describe, .done = on_described};
+        admission_submit(request->worker->admission, &request->describing);
     } else {
         reply_document(request);
     }

@@ -2,6 +2,7 @@
 
 #include "base/etag.h"
 #include "base/json.h"
+#include "worker/responses.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -83,20 +84,25 @@ void reply_tagged(struct request *request, struct span tag, struct span headers,
         reply(request, STATUS_OK, headers, REPLY_JSON, body);
 }
 
-static inline struct buf *open_envelope(struct request *request, struct span success)
+struct span reply_adopt(struct request *request, struct buf *body)
 {
-    struct buf *body = &request->worker->reply_body;
-    buf_clear(body);
-    json_open(body, JSON_UNNAMED, "{");
-    json_add(body, JSON_NAME("success"), success);
-    return body;
+    struct buf *own = &request->worker->reply_body;
+    buf_free(own);
+    *own = *body;
+    *body = (struct buf){0};
+    struct span data = buf_span(own);
+    span_take_front(&data, strlen(RESPONSES_DATA_HEAD));
+    return data;
 }
 
 struct span reply_wrap(struct request *request, struct span data, struct paging paging)
 {
-    struct buf *body = open_envelope(request, SPAN("true"));
-    if (data.length)
-        json_add(body, JSON_NAME("data"), data);
+    struct buf *body = &request->worker->reply_body;
+    if (!body->length || data.data != body->data + strlen(RESPONSES_DATA_HEAD)) {
+        buf_clear(body);
+        buf_add(body, data.length ? SPAN(RESPONSES_DATA_HEAD) : SPAN("{\"success\":true"));
+        buf_add(body, data);
+    }
     if (paging.has_total)
         json_add_integer(body, JSON_NAME("total"), (int64_t)paging.total);
     if (paging.has_more)
@@ -113,7 +119,10 @@ void reply_success(struct request *request, struct span headers, struct span dat
 void reply_failure(struct request *request, enum status status, struct span headers,
                    const char *message)
 {
-    struct buf *body = open_envelope(request, SPAN("false"));
+    struct buf *body = &request->worker->reply_body;
+    buf_clear(body);
+    json_open(body, JSON_UNNAMED, "{");
+    json_add_boolean(body, JSON_NAME("success"), false);
     json_add_string(body, JSON_NAME("errorMsg"), span_of(message));
     json_close(body, "}");
     reply(request, status, headers, REPLY_JSON, buf_span(body));

@@ -1,6 +1,7 @@
 /*
  * HTTP responses, in hm-dianping's envelope. Call these functions on the event loop. Each but
- * reply_wrap sends the response and ends the request, which must not be used afterwards.
+ * reply_wrap and reply_adopt sends the response and ends the request, which must not be used
+ * afterwards.
  */
 #pragma once
 
@@ -50,6 +51,12 @@ struct paging {
  * envelope, for any request.
  */
 struct span reply_wrap(struct request *request, struct span data, struct paging paging);
+
+/*
+ * Makes `body`, which holds RESPONSES_DATA_HEAD and the data, the worker's buffer, and empties it.
+ * Returns the data, which reply_wrap then need not copy.
+ */
+struct span reply_adopt(struct request *request, struct buf *body);
 
 /* Sends `status` with {"success":false,"errorMsg":"…"}. The message is escaped. */
 void reply_failure(struct request *request, enum status status, struct span headers,

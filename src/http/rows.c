@@ -69,6 +69,9 @@ void rows_reply(struct request *request, const struct read_result *result, struc
     case READ_TOO_SLOW:
         reply_refusal(request, STATUS_UNAVAILABLE, "the query took too long");
         break;
+    case READ_LOCKED:
+        reply_refusal(request, STATUS_UNAVAILABLE, "the table is locked");
+        break;
     case READ_OVERLOADED:
         reply_refusal(request, STATUS_UNAVAILABLE, "too many reads are waiting for the database");
         break;

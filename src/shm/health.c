@@ -13,6 +13,7 @@ struct health *health_new(bool has_keeper, int64_t max_lag)
     health->started_at = clock_steady();
     health->max_lag = max_lag;
     health->bulletin = local_new(BULLETIN_SIZE);
+    elections_open(&health->elections);
     health->breakers[0].opened = has_keeper;
     health->unsynced_entity = SIZE_MAX;
     health->primary_count = 1;
@@ -25,6 +26,7 @@ struct health *health_new(bool has_keeper, int64_t max_lag)
 void health_free(struct health *health)
 {
     local_free(health->bulletin);
+    elections_close(&health->elections);
     shared_free(health, sizeof *health);
 }
 

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/feed_kind.h"
-#include "shm/local.h"
+#include "shm/elections.h"
 #include "shm/response_cache.h"
 #include "shm/sync_state.h"
 
@@ -67,7 +67,10 @@ struct health {
         _Alignas(64) _Atomic uint64_t hits;
         _Atomic uint64_t loads;
         _Atomic uint64_t load_micros;
+        _Atomic int64_t slow_load_time; /* about the longest recent one, in ms */
     } usage[HEALTH_MAX_ENTITIES];
+
+    struct elections elections;
 };
 
 /*

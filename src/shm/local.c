@@ -28,6 +28,11 @@ void local_put(struct local *local, struct ring_key key, const struct local_stam
              &(struct ring_record){.label = {(const char *)stamp, LABEL_SIZE}, .bytes = bytes});
 }
 
+void local_forget(struct local *local, struct ring_key key)
+{
+    ring_forget(&local->ring, key);
+}
+
 void *local_room(void *scratch, size_t size)
 {
     buf_clear(scratch);

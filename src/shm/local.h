@@ -38,6 +38,8 @@ void local_free(struct local *local);
 void local_put(struct local *local, struct ring_key key, const struct local_stamp *stamp,
                struct span bytes);
 
+void local_forget(struct local *local, struct ring_key key);
+
 /*
  * Copies the key's record to `scratch`, fills `stamp`, and points `bytes` into `scratch`. Returns
  * false on a miss. The old contents of `scratch` may be lost either way.

@@ -128,7 +128,7 @@ static bool write_key(struct ring_key *key, char text[static RESPONSE_CACHE_MAX_
     return true;
 }
 
-void response_cache_put(const struct response_cache *cache, const struct response_url *url,
+bool response_cache_put(const struct response_cache *cache, const struct response_url *url,
                         const struct cached_response *response, int64_t now)
 {
     char text[RESPONSE_CACHE_MAX_KEY];
@@ -136,15 +136,14 @@ void response_cache_put(const struct response_cache *cache, const struct respons
     struct span label = {(const char *)response->label,
                          sizeof *response->label +
                              response->part_count * sizeof(struct response_part)};
-    if (is_valid(cache, response, now) && write_key(&key, text, url) &&
-        label.length + roundup(response->body.length, sizeof(uint64_t)) + key.id.length <=
-            RESPONSE_CACHE_MAX_BYTES)
-        ring_put(&cache->ring, key, &(struct ring_record){label, .bytes = response->body});
+    return is_valid(cache, response, now) && write_key(&key, text, url) &&
+           label.length + roundup(response->body.length, sizeof(uint64_t)) + key.id.length <=
+               RESPONSE_CACHE_MAX_BYTES &&
+           ring_put(&cache->ring, key, &(struct ring_record){label, .bytes = response->body});
 }
 
-bool response_cache_get(const struct response_cache *cache, const struct response_url *url,
-                        int64_t now, ring_room *room, void *context,
-                        struct cached_response *response)
+bool response_cache_find(const struct response_cache *cache, const struct response_url *url,
+                         ring_room *room, void *context, struct cached_response *response)
 {
     char text[RESPONSE_CACHE_MAX_KEY];
     struct ring_key key;
@@ -156,7 +155,15 @@ bool response_cache_get(const struct response_cache *cache, const struct respons
                                          (record.label.length - sizeof *response->label) /
                                              sizeof(struct response_part),
                                          record.bytes};
-    return is_valid(cache, response, now);
+    return true;
+}
+
+bool response_cache_get(const struct response_cache *cache, const struct response_url *url,
+                        int64_t now, ring_room *room, void *context,
+                        struct cached_response *response)
+{
+    return response_cache_find(cache, url, room, context, response) &&
+           is_valid(cache, response, now);
 }
 
 /*

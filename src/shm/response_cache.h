@@ -14,10 +14,10 @@
  * its hits in a second file, which decides nothing but read rates and one counter.
  *
  * A file can still be truncated or overwritten, by an administrator or by a restore. So either file
- * may hold anything, both programs check every offset and length that they read, and no worker
- * relies on a file for a response. That is why the response cache has its own generations, apart
- * from the node's (shm/node.h): a generation that went back would make an old local copy valid
- * again. responses_note_part in worker/responses.c explains how the two stay in step.
+ * may hold anything, and both programs check every offset and length that they read. That is why
+ * the response cache has its own generations, apart from the node's (shm/node.h): a generation that
+ * went back would make an old local copy valid again. responses_note_part in worker/responses.c
+ * explains how the two stay in step. A worker goes by the node's generations alone.
  *
  * Any thread may call these functions; none locks or allocates. All times are from clock_steady().
  */
@@ -31,7 +31,7 @@
 #define RESPONSE_CACHE_HITS_SUFFIX ".shopcache-hits"
 
 /* Increase this when either file's layout changes, or the headers that a response is sent with. */
-#define RESPONSE_CACHE_VERSION 3
+#define RESPONSE_CACHE_VERSION 4
 
 #define RESPONSE_CACHE_ENTITIES 1030
 #define RESPONSE_CACHE_GENERATIONS (1 << 17)
@@ -98,6 +98,9 @@ struct response_label {
     uint64_t generation; /* the sum over all parts of response_cache_generation + output hash */
     int64_t lasts_until;
     uint64_t tag; /* the hash in the ETag */
+    /* For workers, which use a lone row's response as its local copy; see worker/responses.c. */
+    uint64_t copy_generation;
+    int64_t copy_taken_at;
     struct response_part parts[];
 };
 
@@ -156,11 +159,16 @@ uint64_t response_cache_generation(const struct response_cache *cache,
                                    const struct response_part *part);
 
 /*
- * Stores a copy of the response under `url`. Silently stores nothing if the response is not valid
- * at `now`, or if it or its key is too large.
+ * Stores a copy of the response under `url`. Returns false instead if the response is not valid at
+ * `now`, or if it or its key is too large.
  */
-void response_cache_put(const struct response_cache *cache, const struct response_url *url,
+bool response_cache_put(const struct response_cache *cache, const struct response_url *url,
                         const struct cached_response *response, int64_t now);
+
+/* As response_cache_get, but the response need not be valid. */
+MUST_CHECK bool response_cache_find(const struct response_cache *cache,
+                                    const struct response_url *url, ring_room *room, void *context,
+                                    struct cached_response *response);
 
 /*
  * Looks up `url`, without writing to the cache, and returns true if its response is valid at `now`.

@@ -114,12 +114,12 @@ static void copy_out(char *to, const _Atomic uint64_t *from, size_t words)
     }
 }
 
-void ring_put(const struct ring *ring, struct ring_key key, const struct ring_record *record)
+bool ring_put(const struct ring *ring, struct ring_key key, const struct ring_record *record)
 {
     size_t words = HEADER_WORDS + howmany(record->label.length, WORD) +
                    howmany(record->bytes.length, WORD) + howmany(key.id.length, WORD);
     if (words > ring->record_words || !ring->bucket_count)
-        return;
+        return false;
     uint64_t hash = hash_of(key);
     struct header header = {
         checksum(hash, record->label, XXH3_64bits(record->bytes.data, record->bytes.length)),
@@ -131,6 +131,16 @@ void ring_put(const struct ring *ring, struct ring_key key, const struct ring_re
     copy_in(copy_in(copy_in(to, record->label), record->bytes), key.id);
     atomic_store_explicit(choose_slot(ring, hash, position), (hash & ~POSITION_MASK) | position,
                           memory_order_release);
+    return true;
+}
+
+void ring_forget(const struct ring *ring, struct ring_key key)
+{
+    uint64_t hash = hash_of(key);
+    _Atomic uint64_t *bucket = bucket_of(ring, hash);
+    for (size_t way = 0; ring->bucket_count && way < WAYS; way++)
+        if (has_tag(atomic_load_explicit(&bucket[way], memory_order_relaxed), hash))
+            atomic_store_explicit(&bucket[way], 0, memory_order_relaxed);
 }
 
 bool ring_get(const struct ring *ring, struct ring_key key, ring_room *room, void *context,

@@ -46,9 +46,12 @@ struct ring ring_over(void *memory, size_t size);
 
 /*
  * Stores a copy of the record under `key`, evicting the oldest records. A record larger than 1/16
- * of the ring is silently dropped, and any earlier record for the key stays.
+ * of the ring is dropped, with false as the result, and any earlier record for the key stays.
  */
-void ring_put(const struct ring *ring, struct ring_key key, const struct ring_record *record);
+bool ring_put(const struct ring *ring, struct ring_key key, const struct ring_record *record);
+
+/* Evicts the key's record, if there is one. */
+void ring_forget(const struct ring *ring, struct ring_key key);
 
 /*
  * Copies the key's record, label first, into memory from `room`, and points `record` at the copy.

@@ -4,7 +4,8 @@
  * `keepConnection`, which libfcgi's header calls private; no other file touches them.
  *
  * libfcgi's reads and writes block. nginx buffers whole requests and responses, so the waits are
- * short, and SOCKET_TIMEOUT bounds them if nginx stalls.
+ * short, and SOCKET_TIMEOUT bounds them if nginx stalls. A body that may not fit in the socket is
+ * written a piece at a time, whenever the socket has room and the request has its turn.
  */
 #include "worker/fastcgi.h"
 
@@ -23,10 +24,15 @@
 
 #define SOCKET_TIMEOUT 500
 
+/* How long nginx may leave a large response unread. */
+#define UNREAD_TIMEOUT (2 * SECOND)
+
 struct connection {
     struct fastcgi *fastcgi;
     FCGX_Request fcgi;
     struct event *readable;
+    struct buf body; /* a large response's, while it is being sent */
+    struct span unsent;
     bool is_busy;
     bool is_read_paused;
     struct request request;
@@ -84,16 +90,17 @@ static bool end_request(FCGX_Request *fcgi)
     return !FCGX_FClose(fcgi->err) && !FCGX_FClose(fcgi->out);
 }
 
-void fastcgi_finish(struct request *request, struct span head, struct span body)
+/* Ends the request. Unless its response `is_whole`, the connection is closed. */
+static void conclude(struct connection *connection, bool is_whole)
 {
-    struct connection *connection = CONTAINER_OF(request, struct connection, request);
+    struct request *request = &connection->request;
     FCGX_Request *fcgi = &connection->fcgi;
-    FCGX_PutStr(head.data, (int)head.length, fcgi->out);
-    FCGX_PutStr(body.data, (int)body.length, fcgi->out);
     bool is_last = !connection->fastcgi->acceptor && fcgi->keepConnection;
     bool keeps_alive =
-        (is_last ? end_last_request(fcgi) : end_request(fcgi)) && fcgi->keepConnection;
+        is_whole && (is_last ? end_last_request(fcgi) : end_request(fcgi)) && fcgi->keepConnection;
     FCGX_Free(fcgi, false);
+    turns_end(&request->worker->turns, &request->turn);
+    buf_free(&connection->body);
     buf_clear(&request->body);
     buf_clear(&request->label);
     connection->is_busy = false;
@@ -103,6 +110,62 @@ void fastcgi_finish(struct request *request, struct span head, struct span body)
         connection->is_read_paused = false;
         event_add(connection->readable, NULL);
     }
+}
+
+static bool put(struct connection *connection, struct span bytes)
+{
+    return FCGX_PutStr(bytes.data, (int)bytes.length, connection->fcgi.out) >= 0;
+}
+
+static void await_room(struct connection *connection);
+
+static void send_piece(struct turn *turn)
+{
+    struct connection *connection = CONTAINER_OF(turn, struct connection, request.turn);
+    struct span *unsent = &connection->unsent;
+    bool is_sent = put(connection, span_take_front(unsent, MIN(unsent->length, TURN_BYTES)));
+    if (is_sent && unsent->length)
+        await_room(connection);
+    else
+        conclude(connection, is_sent);
+}
+
+static void on_writable(UNUSED evutil_socket_t socket, short what, void *argument)
+{
+    struct connection *connection = argument;
+    struct request *request = &connection->request;
+    if (what & EV_WRITE)
+        turns_wait(&request->worker->turns, &request->turn, send_piece, false);
+    else
+        conclude(connection, false);
+}
+
+static void await_room(struct connection *connection)
+{
+    if (event_base_once(connection->fastcgi->worker->loop, connection->fcgi.ipcFd, EV_WRITE,
+                        on_writable, connection, CLOCK_TIMEVAL(UNREAD_TIMEOUT)))
+        abort();
+}
+
+/* With no memory left to hold it in, even a large body is written at once. */
+void fastcgi_finish(struct request *request, struct span head, struct span body)
+{
+    struct connection *connection = CONTAINER_OF(request, struct connection, request);
+    struct worker *worker = request->worker;
+    bool is_sent = put(connection, head);
+    if (!is_sent || body.length <= TURN_BYTES ||
+        !turns_hold(&worker->turns, &request->turn, body.length)) {
+        conclude(connection, is_sent && put(connection, body));
+        return;
+    }
+    if (body.data == worker->reply_body.data) {
+        connection->body = worker->reply_body;
+        worker->reply_body = (struct buf){0};
+    } else {
+        buf_add(&connection->body, body);
+    }
+    connection->unsent = (struct span){connection->body.data, body.length};
+    await_room(connection);
 }
 
 static void read_parameters(struct request *request, char **parameters)

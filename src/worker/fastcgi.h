@@ -38,10 +38,12 @@ struct request {
     bool is_private; /* the response needs a token, so no shared cache may store it */
     /* For responses.c: a struct response_label, or empty until the first part is noted. */
     struct buf label;
+    struct turn turn; /* fastcgi_finish ends it */
     union {
         struct reader reader;
         struct write write;
         struct job describing;
+        struct compound *compound;
     };
 };
 
@@ -59,8 +61,9 @@ void fastcgi_tick(struct fastcgi *fastcgi);
 
 /*
  * Sends the response and ends the request, which must not be used afterwards. Call it exactly once
- * for each request. `head` is the header lines with the blank line after them. If nginx stalls,
- * each write blocks for up to 500 ms. A failed write closes the connection and is not reported.
+ * for each request. `head` is the header lines with the blank line after them. A large body is sent
+ * in turns, and takes the worker's `reply_body` along if that is where it lies. A failed write
+ * closes the connection and is not reported.
  */
 void fastcgi_finish(struct request *request, struct span head, struct span body);
 

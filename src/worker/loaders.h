@@ -1,6 +1,6 @@
 /*
- * The thread pool that does blocking work for a worker's event loop. Each thread has its own MySQL
- * and Redis connections. Call these functions on the loop.
+ * The threads that do blocking work for a worker's event loop. Each has its own MySQL and Redis
+ * connections. worker/admission.h decides what they run. Call these functions on the loop.
  */
 #pragma once
 
@@ -8,66 +8,58 @@
 
 #include <sys/queue.h>
 
-/*
- * The most jobs that may wait in one lane for one table, and the most that may wait for one row.
- * LANE_LOAD has no such limit, because misses.c limits the loads.
- */
-#define LOADERS_QUEUE_SIZE 256
-
-struct loaders;
+/* Of several threads, this one gives a statement up after mysql.timeout / LOADERS_EXPRESS_SHARE. */
+#define LOADERS_EXPRESS 1
+#define LOADERS_EXPRESS_SHARE 100
 
 /*
- * Priority classes of jobs: an earlier lane goes first. These limits keep slow jobs from occupying
- * every thread. With T working threads, and no limit below 1:
- *
- *   - Jobs outside LANE_LOAD use at most T - 1 threads, which leaves one for loads of rows.
- *   - One table uses at most N threads. N = T - 1 if there are several [entity] sections, else T.
- *   - One table's jobs outside LANE_LOAD use at most N - 1, which leaves the other tables a
- *     second thread for their writes and lists.
- *   - LANE_PAGE and LANE_SEARCH each use at most N / 2.
+ * The submitter embeds this in the job's data, sets the first group of fields, zeroes the rest, and
+ * leaves both alone until `done`.
  */
-enum lane {
-    LANE_LOAD,
-    LANE_WRITE,
-    LANE_LIST, /* loads of lists and queries, which may have to sort */
-    LANE_PAGE, /* loads of a list's later pages */
-    LANE_SEARCH,
-    LANE_COUNT
-};
-
-/* The caller embeds this in the job's data, and leaves both alone from submission until `done`. */
 struct job {
-    enum lane lane;
-    void (*run)(struct job *job, struct backends *backends); /* on a loader thread */
-    void (*done)(struct job *job); /* on the loop, exactly once, whether or not the job ran */
-    int64_t deadline;              /* to start by (clock_steady); 0 means mysql.timeout from now */
+    enum work {
+        WORK_LOAD,
+        WORK_OTHER, /* a write, a description or an admin's action */
+        WORK_KINDS
+    } work;
+    /* On a loader thread. The jobs that share this run follow `job` in its `queue` list. */
+    void (*run)(struct job *job, struct backends *backends);
+    void (*done)(struct job *job); /* on the loop, whether or not the job ran */
     const struct entity *entity;   /* or NULL */
     /*
      * A hash of the id that the job writes, or 0. Jobs for one row run one at a time, so that a
      * locked row occupies only one thread.
      */
     uint64_t row;
-    bool has_run; /* false if it was dropped */
+    int64_t starts_at; /* by clock_steady; until then it waits for more loads to share its run */
+
+    /* JOB_DONE when `run` is called. A load's may put the job back in its queue with another. */
+    enum job_outcome {
+        JOB_NOT_RUN, /* in `done`: its queue was full, or it got no thread in time */
+        JOB_DONE,
+        JOB_TURNED_AWAY, /* by a lock or a time limit; in `done`: its table stayed locked */
+    } outcome;
+
+    bool avoids_locks; /* it is turned away, and not run, if one of its tables is locked */
+    bool is_waiting;   /* it is in its queue, so its run has not begun */
+    bool is_slow;      /* it has been turned away, so it is not for the express thread */
+    int64_t deadline;
     TAILQ_ENTRY(job) queue;
 };
 
-/* Starts config_loader_threads threads, or aborts. The arguments must outlive the pool. */
-struct loaders *loaders_start(const struct config *config, struct node *node, struct health *health,
-                              struct event_base *loop);
+TAILQ_HEAD(jobs, job);
 
-/* Joins the threads, and frees `loaders`. No job may be outstanding. */
+struct loaders;
+
+/* Says on the loop that a thread is free again. `is_crowded`: MySQL had no connection for it. */
+typedef void loaders_callback(void *argument, size_t thread, bool is_crowded);
+
+/* Starts config_loader_threads threads, or aborts. The arguments must outlive them. */
+struct loaders *loaders_start(const struct config *config, struct node *node, struct health *health,
+                              struct event_base *loop, loaders_callback *on_free, void *argument);
+
+/* Joins the threads, which must all be free, and frees `loaders`. */
 void loaders_stop(struct loaders *loaders);
 
-/*
- * Queues the job, without blocking on I/O. `job->done` is called exactly once. If the job's queue
- * is full, that happens before this returns. `job->has_run`, which must start as false, stays false
- * if the queue was full or the deadline passed first. A `deadline` of 0 is overwritten, so reset
- * `deadline` and `has_run` before submitting a job again.
- */
-void loaders_submit(struct loaders *loaders, struct job *job);
-
-/*
- * Drops the waiting jobs whose deadline has passed; their `done` is called on a later turn of the
- * loop. Also updates the queue's gauge. Call it periodically.
- */
-void loaders_tick(struct loaders *loaders, int64_t now);
+/* Has a free thread call `job->run`. */
+void loaders_run(struct loaders *loaders, size_t thread, struct job *job);

@@ -16,10 +16,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cache/generation.h"
-#include "cache/policy.h"
 #include "query/spelling.h"
 #include "redis/scripts.h"
 #include "shm/counters.h"
+#include "worker/copies.h"
+#include "worker/misses.h"
 
 #include <sodium.h>
 #include <xxhash.h>
@@ -30,9 +31,11 @@
  */
 #define LARGE_SHARES (4 * LOAD_MAX_IDS)
 
+/* An entity's flights that requests for many parts share. The rest of its queue stays open. */
+#define SHARED_FLIGHTS (ADMISSION_MAX_LOADS / 2)
+
 struct flight {
-    struct miss miss; /* has the entity and the id */
-    struct worker *worker;
+    struct miss miss;                /* has the worker, the entity and the id */
     struct local_stamp stamp;        /* taken when the flight, or its latest retry, began */
     const struct table *table;       /* the entity's description when the flight began */
     const struct versions *versions; /* NULL, or `names` if the id has versions */
@@ -40,9 +43,8 @@ struct flight {
     struct fetch fetch;
     size_t share; /* how much of LARGE_SHARES the fetch takes */
     TAILQ_ENTRY(flight) held_back;
-    int64_t waiting_since; /* when its first reader came */
     struct event *pause;
-    TAILQ_HEAD(, reader) readers;
+    TAILQ_HEAD(, reader) readers; /* the first has waited longest */
     LIST_ENTRY(flight) bucket;
     char id[];
 };
@@ -58,11 +60,6 @@ static struct flights *bucket_of(struct worker *worker, const char *id)
     return &worker->flights[XXH3_64bits(id, strlen(id)) % FLIGHT_BUCKETS];
 }
 
-static struct ring_key key_of(const struct entity *entity, const char *id)
-{
-    return (struct ring_key){entity->space, span_of(id)};
-}
-
 static struct flight *newest_flight(struct worker *worker, const struct entity *entity,
                                     const char *id)
 {
@@ -76,6 +73,7 @@ static struct flight *newest_flight(struct worker *worker, const struct entity *
 static void flight_free(struct flight *flight)
 {
     LIST_REMOVE(flight, bucket);
+    flight->miss.worker->demand[flight->miss.entity->index].flights--;
     if (flight->pause)
         event_free(flight->pause);
     free(flight);
@@ -83,60 +81,9 @@ static void flight_free(struct flight *flight)
 
 static uint64_t generation_of_flight(const struct flight *flight)
 {
-    const struct worker *worker = flight->worker;
+    const struct worker *worker = flight->miss.worker;
     return generation_of(worker->node, worker->health, flight->miss.entity, flight->id,
                          flight->versions);
-}
-
-/* The bytes of a copy that has versions start with those. */
-bool query_find_copy(const struct worker *worker, const struct entity *entity, const char *id,
-                     struct buf *scratch, struct copy *copy)
-{
-    if (!local_get(worker->local, key_of(entity, id), scratch, &copy->stamp, &copy->row))
-        return false;
-    copy->versions = id_has_versions(entity->config, id) ? &copy->room : NULL;
-    if (copy->versions) {
-        memcpy(&copy->room, copy->row.data, MIN(copy->row.length, sizeof copy->room));
-        span_take_front(&copy->row, version_size(&copy->room));
-        copy->stamp.hash = 0;
-    }
-    copy->generation = generation_of(worker->node, worker->health, entity, id, copy->versions);
-    return true;
-}
-
-static void keep_copy(struct flight *flight, struct span row)
-{
-    struct worker *worker = flight->worker;
-    if (flight->versions) {
-        buf_clear(&worker->copy);
-        buf_add(&worker->copy,
-                (struct span){(const char *)&flight->names, version_size(&flight->names)});
-        buf_add(&worker->copy, row);
-        row = buf_span(&worker->copy);
-    }
-    local_put(worker->local, key_of(flight->miss.entity, flight->id), &flight->stamp, row);
-}
-
-/*
- * A copy is known to be right as of its SELECT (`valid_at`). While its generation is unchanged, it
- * is also right as far as the feed has been followed (`followed_at`). The copy is possibly stale if
- * the later of the two times is more than max_lag ago.
- */
-static bool may_be_stale(const struct worker *worker, const struct entity *entity,
-                         const struct local_stamp *stamp, int64_t now)
-{
-    int64_t followed_at = worker->health->sync_states[entity->index].followed_at;
-    return now - MAX(stamp->valid_at, followed_at) > worker->health->max_lag;
-}
-
-bool query_is_current(const struct worker *worker, const struct entity *entity,
-                      const struct local_stamp *stamp, uint64_t generation, int64_t now)
-{
-    int64_t followed_at = worker->health->sync_states[entity->index].followed_at;
-    return stamp->generation == generation && now < stamp->ends_at &&
-           now - MAX(stamp->taken_at, followed_at) < SYNC_UNCONFIRMED_TTL &&
-           (!may_be_stale(worker, entity, stamp, now) ||
-            health_is_open(worker->health, BREAKER_MYSQL));
 }
 
 /*
@@ -156,7 +103,7 @@ static struct read_result make_result(struct worker *worker, struct entity *enti
         int64_t wall = clock_wall();
         ttl = MIN(ttl, MAX(stamp->expires_at, wall) - wall);
         if (is_cached && entry_is_expired(stamp->expires_at, wall)) {
-            rebuilder_request(worker->rebuilder, entity, id, REBUILD_EXPIRED);
+            rebuilder_request(worker->rebuilder, entity, id);
             source = SOURCE_EXPIRED;
         }
     }
@@ -164,12 +111,13 @@ static struct read_result make_result(struct worker *worker, struct entity *enti
                                 source,
                                 row,
                                 health_doubts_server(worker->health) ||
-                                    (is_cached && may_be_stale(worker, entity, stamp, now)),
+                                    (is_cached && copies_may_be_stale(worker, entity, stamp, now)),
                                 stamp->hash,
                                 stamp->generation,
                                 ttl > 0 ? now + ttl : 0,
                                 id,
-                                versions};
+                                versions,
+                                stamp->taken_at};
 }
 
 /*
@@ -210,21 +158,25 @@ static void count_read(struct worker *worker, const struct entity *entity, const
         node_count_read(worker->node, entity->index, id, entity->config->hot_rate, now);
 }
 
+static void serve_reader(struct flight *flight, struct reader *reader, struct read_result result)
+{
+    TAILQ_REMOVE(&flight->readers, reader, queue);
+    count_read(flight->miss.worker, flight->miss.entity, flight->id, result.row, clock_steady());
+    deliver(flight->miss.worker, flight->miss.entity, reader, result);
+}
+
 /* Gives every waiting reader the result, and frees the flight. */
 static void finish_flight(struct flight *flight, struct read_result result)
 {
-    int64_t now = clock_steady();
-    for (struct reader *reader; (reader = TAILQ_FIRST(&flight->readers));) {
-        TAILQ_REMOVE(&flight->readers, reader, queue);
-        count_read(flight->worker, flight->miss.entity, flight->miss.id, result.row, now);
-        deliver(flight->worker, flight->miss.entity, reader, result);
-    }
+    for (struct reader *reader; (reader = TAILQ_FIRST(&flight->readers));)
+        serve_reader(flight, reader, result);
     flight_free(flight);
 }
 
 /*
  * Finishes the flight with an entry, and stores a local copy if `keeps_copy`. The copy lasts no
- * longer than a plain entry's `ttl` and its :now. A hot entry has its logical expiry instead.
+ * longer than a plain entry's `ttl` and its :now. A hot entry has its logical expiry instead, or a
+ * second if that is later.
  *
  * The copy is stamped with the generation from before the fetch, which prevents a stale set:
  *
@@ -247,19 +199,21 @@ static void finish_with_entry(struct flight *flight, const struct entry *entry, 
     if (entry->until && !entry->is_hot)
         stamp->ends_at = MIN(stamp->ends_at, clock_steady() + entry->until - clock_wall());
     if (!entry->is_hot || !entry->expires_at)
-        stamp->ends_at = MIN(stamp->ends_at, stamp->taken_at + ttl);
-    /* What waits for its triggers, or for any feed, is not cached at all. */
-    enum bypass_reason bypass = flight->worker->health->sync_states[entity->index].bypass;
-    keeps_copy &= bypass != BYPASS_LIST_TRIGGERS && bypass != BYPASS_NO_FEED;
+        stamp->ends_at =
+            MIN(stamp->ends_at, stamp->taken_at + policy_copy_ttl(entity->config, entry, ttl));
+    else /* Another node may have refreshed it by then. */
+        stamp->ends_at = MIN(stamp->ends_at, clock_steady() + MAX(stamp->expires_at - clock_wall(),
+                                                                  SYNC_UNCONFIRMED_TTL));
     /*
      * If the description changed during the flight, the row may not match the output hash in the
      * stamp's generation. That generation would be current again if the ALTER were undone.
      */
     keeps_copy &= entity->table == flight->table;
     keeps_copy &= !flight->versions || flight->versions->output_hash;
-    if (keeps_copy)
-        keep_copy(flight, row);
-    struct read_result result = make_result(flight->worker, entity, id, row, stamp,
+    keeps_copy =
+        keeps_copy && copies_keep(flight->miss.worker, entity, id, &flight->miss.worker->copy,
+                                  &(struct copy){*stamp, row, .versions = flight->versions});
+    struct read_result result = make_result(flight->miss.worker, entity, id, row, stamp,
                                             flight->versions, source, clock_steady());
     result.lasts_until = keeps_copy ? result.lasts_until : 0;
     finish_flight(flight, result);
@@ -267,8 +221,14 @@ static void finish_with_entry(struct flight *flight, const struct entry *entry, 
 
 static void restamp(struct flight *flight, int64_t now)
 {
-    flight->stamp = (struct local_stamp){generation_of_flight(flight), now, now,
-                                         .ends_at = now + flight->worker->config->local.max_age};
+    flight->stamp =
+        copies_stamp(flight->miss.worker, flight->miss.entity, generation_of_flight(flight), now);
+}
+
+size_t query_room(const struct worker *worker, const struct entity *entity)
+{
+    size_t flights = MIN(worker->demand[entity->index].flights, SHARED_FLIGHTS - 1);
+    return MIN(SHARED_FLIGHTS - flights, 2 * load_room(worker->health, entity));
 }
 
 void query_by_id(struct worker *worker, struct entity *entity, const char *id,
@@ -278,8 +238,8 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
     int64_t now = clock_steady();
 
     struct copy copy;
-    bool has_copy = query_find_copy(worker, entity, id, &worker->copy, &copy);
-    if (has_copy && query_is_current(worker, entity, &copy.stamp, copy.generation, now)) {
+    bool has_copy = copies_find(worker, entity, id, &worker->copy, &copy);
+    if (has_copy && copies_is_current(worker, entity, &copy.stamp, copy.generation, now)) {
         count_read(worker, entity, id, copy.row, now);
         deliver(worker, entity, reader,
                 make_result(worker, entity, id, copy.row, &copy.stamp, copy.versions, SOURCE_LOCAL,
@@ -296,24 +256,27 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
      *   3. The client reads, before the flight has finished.
      *
      * The reader at step 3 starts a new flight, so one id can have several at once. A flight that
-     * still waits for a loader will read everything anew, so it takes a new stamp instead.
+     * waits for a thread or for another loader will read everything anew, so it takes a new stamp
+     * instead.
      */
+    reader->arrived_at = now;
+    reader->selects = worker->health->elections.selects;
     struct flight *flight = newest_flight(worker, entity, id);
-    if (flight && flight->miss.is_waiting)
+    if (flight &&
+        (flight->miss.job.is_waiting || (flight->pause && evtimer_pending(flight->pause, NULL))))
         restamp(flight, now);
     if (flight &&
-        query_is_current(worker, entity, &flight->stamp, generation_of_flight(flight), now)) {
+        copies_is_current(worker, entity, &flight->stamp, generation_of_flight(flight), now)) {
         TAILQ_INSERT_TAIL(&flight->readers, reader, queue);
         return;
     }
 
     flight = must_have(malloc(sizeof *flight + strlen(id) + 1));
     *flight =
-        (struct flight){.miss = {entity, flight->id, reader->is_part, .done = on_loaded},
-                        .worker = worker,
+        (struct flight){.miss = {worker, entity, flight->id, .done = on_loaded},
                         .table = table,
-                        .versions = id_has_versions(entity->config, id) ? &flight->names : NULL,
-                        .waiting_since = now};
+                        .versions = id_has_versions(entity->config, id) ? &flight->names : NULL};
+    worker->demand[entity->index].flights++;
     memcpy(flight->id, id, strlen(id) + 1);
     if (flight->versions && has_copy && copy.room.output_hash == table->output_hash)
         memcpy(&flight->names, &copy.room, version_size(&copy.room));
@@ -332,7 +295,7 @@ void query_by_id(struct worker *worker, struct entity *entity, const char *id,
  */
 static void fetch(struct flight *flight)
 {
-    struct worker *worker = flight->worker;
+    struct worker *worker = flight->miss.worker;
     const struct entity *entity = flight->miss.entity;
     struct keys keys;
     keys_for(&keys, entity->config, flight->miss.id);
@@ -380,20 +343,21 @@ static void follow_up_hit(struct flight *flight, const struct entry *entry)
     const struct entity *entity = flight->miss.entity;
     const struct entity_config *config = entity->config;
     bool renews = config->renew_on_read && !entry->is_hot && entry->state == ENTRY_ROW;
-    node_sight(flight->worker->node, entity->index, SIGHTING_FETCHED, flight->miss.id);
+    node_sight(flight->miss.worker->node, entity->index, SIGHTING_FETCHED, flight->miss.id);
     for (size_t i = 0;
          i < flight->names.count && (renews || entry_is_expired(entry->expires_at, clock_wall()));
          i++) {
         struct key key = keys_for_version(config, flight->names.names[i]);
-        redis_send(flight->worker->redis, on_renewed, NULL, key.text, "PEXPIRE %s %lld", key.text,
-                   (long long)policy_version_ttl(config));
+        redis_send(flight->miss.worker->redis, on_renewed, NULL, key.text, "PEXPIRE %s %lld",
+                   key.text, (long long)policy_version_ttl(config));
     }
     if (!renews)
         return;
     struct keys keys;
     keys_for(&keys, config, flight->miss.id);
-    redis_send(flight->worker->redis, on_renewed, NULL, keys.plain, "EVALSHA %s 1 %s %lld %lld",
-               script_renew.sha, keys.plain, (long long)config->ttl / 2,
+    redis_send(flight->miss.worker->redis, on_renewed, NULL, keys.plain,
+               "EVALSHA %s 1 %s %lld %lld", script_renew.sha, keys.plain,
+               (long long)config->ttl / 2,
                (long long)policy_jitter(config->ttl, config->jitter, randombytes_random()));
 }
 
@@ -402,7 +366,7 @@ static bool is_over_allowance(const struct flight *flight, const struct entry *e
 {
     const struct entity *entity = flight->miss.entity;
     if (!flight->versions || entry->state != ENTRY_MISSING ||
-        load_has_allowance(flight->worker->node, entity))
+        load_has_allowance(flight->miss.worker->node, entity))
         return false;
     if (entity_is_query(entity))
         log_seldom("%s has used up its quota, so some of its results are not stored in Redis",
@@ -417,14 +381,14 @@ static bool is_over_allowance(const struct flight *flight, const struct entry *e
 static void on_fetched(struct fetch *fetched, const redisReply *entries)
 {
     struct flight *flight = CONTAINER_OF(fetched, struct flight, fetch);
-    struct entry *entry = &flight->worker->entry;
-    release_share(flight->worker, flight->share);
+    struct entry *entry = &flight->miss.worker->entry;
+    release_share(flight->miss.worker, flight->share);
     if (!entries || fetched->verdict == VERDICT_FOREIGN) {
         load(flight, true);
         return;
     }
     fetch_choose_entry(fetched, entries, entry);
-    load_note_size(flight->worker->health, fetched->entity,
+    load_note_size(flight->miss.worker->health, fetched->entity,
                    entry->state == ENTRY_ROW ? entry->row.length : 0);
     if (fetched->verdict == VERDICT_CURRENT && entry_is_hit(entry)) {
         follow_up_hit(flight, entry);
@@ -439,17 +403,17 @@ static void on_fetched(struct fetch *fetched, const redisReply *entries)
 }
 
 /*
- * Finishes a flight that MySQL cannot serve, normally with `refusal`. If Redis and MySQL are both
- * down, the last local copy is served instead, however old, unless it has been invalidated. An old
- * "not found" is not served.
+ * Finishes a flight that MySQL cannot serve, normally with `refusal`. If MySQL is down, the last
+ * local copy is served instead, however old, unless it has been invalidated. An old "not found" is
+ * not served.
  */
 static void finish_without_mysql(struct flight *flight, enum read_outcome refusal)
 {
-    struct worker *worker = flight->worker;
+    struct worker *worker = flight->miss.worker;
     const struct entity *entity = flight->miss.entity;
     struct copy copy;
-    if (health_lacks_redis(worker->health) && health_is_open(worker->health, BREAKER_MYSQL) &&
-        query_find_copy(worker, entity, flight->id, &worker->copy, &copy) && copy.row.length &&
+    if (health_is_open(worker->health, BREAKER_MYSQL) &&
+        copies_find(worker, entity, flight->id, &worker->copy, &copy) && copy.row.length &&
         copy.stamp.generation == copy.generation)
         finish_flight(flight,
                       (struct read_result){READ_ROW, SOURCE_LAST_COPY, copy.row, true,
@@ -462,40 +426,55 @@ static void finish_without_mysql(struct flight *flight, enum read_outcome refusa
 static void load(struct flight *flight, bool bypasses_redis)
 {
     flight->miss.bypasses_redis = bypasses_redis;
-    if (health_is_open(flight->worker->health, BREAKER_MYSQL))
+    if (health_is_open(flight->miss.worker->health, BREAKER_MYSQL))
         finish_without_mysql(flight, READ_UNAVAILABLE);
-    else if (!misses_add(flight->worker->misses, &flight->miss))
-        finish_flight(flight, (struct read_result){.kind = READ_OVERLOADED});
+    else
+        misses_add(&flight->miss);
 }
 
 /*
- * Another loader holds the lock, so pause and then fetch again. After lock_wait, stop waiting and
- * run a SELECT whose row is not stored in Redis.
+ * Another loader is at work, so pause and then fetch again. If it is another node's, stop waiting
+ * after lock_wait, and run a SELECT whose row is not stored in Redis. If it is this node's, the
+ * readers need the rest of its SELECT and one more at most.
  */
-static void wait_for_other_loader(struct flight *flight)
+static void wait_for_other_loader(struct flight *flight, bool is_here)
 {
-    int64_t lock_wait = flight->miss.entity->config->lock_wait;
-    int64_t waited = clock_steady() - flight->waiting_since;
-    if (waited >= lock_wait) {
+    int64_t now = clock_steady();
+    int64_t patience = is_here ? 2 * flight->miss.worker->config->mysql.timeout
+                               : flight->miss.entity->config->lock_wait;
+    struct reader *first = NULL;
+    while ((first = TAILQ_FIRST(&flight->readers)) && is_here &&
+           now - first->arrived_at >= patience)
+        serve_reader(flight, first, (struct read_result){.kind = READ_OVERLOADED});
+    if (!first) {
+        flight_free(flight);
+        return;
+    }
+    int64_t waited = now - first->arrived_at;
+    if (waited >= patience) {
         load(flight, true);
         return;
     }
     if (!flight->pause)
-        flight->pause = must_have(evtimer_new(flight->worker->loop, on_pause_over, flight));
-    int64_t pause = policy_retry_pause(waited, lock_wait);
+        flight->pause = must_have(evtimer_new(flight->miss.worker->loop, on_pause_over, flight));
+    int64_t pause = policy_retry_pause(waited, patience);
     event_add(flight->pause, CLOCK_TIMEVAL(pause));
 }
 
 static void on_loaded(struct miss *miss, const struct load *load)
 {
     struct flight *flight = CONTAINER_OF(miss, struct flight, miss);
+    if (miss->job.outcome != JOB_DONE) {
+        finish_without_mysql(flight, query_refusal(&miss->job));
+        return;
+    }
     if (load->versions.output_hash && load->versions.output_hash != flight->names.output_hash) {
         flight->names = load->versions;
         flight->stamp.generation = load->generation;
     }
     switch (load->result) {
     case LOAD_LOCKED:
-        wait_for_other_loader(flight);
+        wait_for_other_loader(flight, load->is_running_here);
         break;
     case LOAD_FOUND:
         finish_with_entry(flight, &load->entry, load->ttl, SOURCE_REDIS, true);
@@ -504,7 +483,7 @@ static void on_loaded(struct miss *miss, const struct load *load)
     case LOAD_UNSTORED:
     case LOAD_REFUSED:
         if (load->result == LOAD_STORED && !load->entry.is_hot)
-            node_sight(flight->worker->node, miss->entity->index, SIGHTING_LOADED, miss->id);
+            node_sight(flight->miss.worker->node, miss->entity->index, SIGHTING_LOADED, miss->id);
         /*
          * LOAD_REFUSED means that the lock was lost, perhaps to a write, so the row must not be
          * cached. It is still right for these readers, who asked before that write had finished.
@@ -521,17 +500,36 @@ static void on_loaded(struct miss *miss, const struct load *load)
     case LOAD_TOO_SLOW:
         finish_flight(flight, (struct read_result){.kind = READ_TOO_SLOW});
         break;
-    case LOAD_TIMED_OUT:
-        finish_without_mysql(flight, READ_OVERLOADED);
-        break;
     default:
         /* A read that bypassed Redis because the feed lagged may use Redis once MySQL is down. */
-        if (miss->bypasses_redis && health_is_open(flight->worker->health, BREAKER_MYSQL))
+        if (miss->bypasses_redis && health_is_open(flight->miss.worker->health, BREAKER_MYSQL))
             fetch(flight);
         else
             finish_without_mysql(flight, READ_UNAVAILABLE);
         break;
     }
+}
+
+/* Serves the readers who arrived before the SELECT whose result another loader has left began. */
+static void take_shared_result(struct flight *flight)
+{
+    struct worker *worker = flight->miss.worker;
+    struct entity *entity = flight->miss.entity;
+    struct buf scratch = {0};
+    struct read_result result = {.source = SOURCE_LOADED,
+                                 .may_be_stale = health_doubts_server(worker->health),
+                                 .id = flight->id,
+                                 flight->versions};
+    uint64_t select = elections_find(&worker->health->elections,
+                                     load_election_key(entity, entity->table, flight->id),
+                                     flight->id, &scratch, &result.row);
+    result.kind = result.row.length ? READ_ROW : READ_NO_ROW;
+    for (struct reader *reader = TAILQ_FIRST(&flight->readers), *next; reader; reader = next) {
+        next = TAILQ_NEXT(reader, queue);
+        if (reader->selects < select)
+            serve_reader(flight, reader, result);
+    }
+    buf_free(&scratch);
 }
 
 /*
@@ -542,10 +540,14 @@ static void on_loaded(struct miss *miss, const struct load *load)
 static void on_pause_over(UNUSED evutil_socket_t none, UNUSED short what, void *argument)
 {
     struct flight *flight = argument;
-    struct flight *newest = newest_flight(flight->worker, flight->miss.entity, flight->miss.id);
+    take_shared_result(flight);
+    struct flight *newest =
+        newest_flight(flight->miss.worker, flight->miss.entity, flight->miss.id);
     if (newest != flight) {
+        TAILQ_CONCAT(&flight->readers, &newest->readers, queue);
         TAILQ_CONCAT(&newest->readers, &flight->readers, queue);
-        newest->waiting_since = MIN(newest->waiting_since, flight->waiting_since);
+    }
+    if (TAILQ_EMPTY(&flight->readers)) {
         flight_free(flight);
         return;
     }

@@ -9,6 +9,7 @@ struct read_result {
         READ_NO_ROW,
         READ_TOO_LARGE,
         READ_TOO_SLOW,
+        READ_LOCKED,
         READ_OVERLOADED,
         READ_UNAVAILABLE,
     } kind;
@@ -31,40 +32,24 @@ struct read_result {
     int64_t lasts_until;
     const char *id; /* that of the entry, which may be the asked one in any spelling */
     const struct versions *versions; /* NULL if it has none */
+    int64_t taken_at;                /* when the fetch began, by clock_steady */
 };
+
+/* Returns how a read fails whose job was dropped. */
+static inline enum read_outcome query_refusal(const struct job *job)
+{
+    return job->outcome == JOB_TURNED_AWAY ? READ_LOCKED : READ_OVERLOADED;
+}
 
 /* The caller embeds this in its request. */
 struct reader {
     /* Called exactly once, on the event loop. `result` and its row are valid only in the call. */
     void (*done)(struct reader *reader, const struct read_result *result);
-    bool is_part; /* of a compound response */
+    /* When it arrived: by clock_steady, and by the number of SELECTs that the node had begun. */
+    int64_t arrived_at;
+    uint64_t selects;
     TAILQ_ENTRY(reader) queue;
 };
-
-/* A local copy. Its `row` is valid until the scratch buffer that it was read with changes. */
-struct copy {
-    struct local_stamp stamp;
-    struct span row;
-    const struct versions *versions; /* NULL if the id has none */
-    struct versions room;            /* what that points to */
-    uint64_t generation;             /* the id's, now */
-};
-
-/* Finds the id's local copy, whether or not it is current. Any thread may call it. */
-MUST_CHECK bool query_find_copy(const struct worker *worker, const struct entity *entity,
-                                const char *id, struct buf *scratch, struct copy *copy);
-
-/*
- * May a local copy, or a flight, with this stamp serve a reader who arrives at `now`? `generation`
- * is the id's generation_of. Any thread may call it. True if all of these hold:
- *
- *   - The stamp has `generation`.
- *   - The copy is younger than [local] max_age, and its entry's TTL has not run out.
- *   - The copy was taken, or the feed followed, less than SYNC_UNCONFIRMED_TTL ago.
- *   - The copy is known to be within max_lag of MySQL, or MySQL is down.
- */
-bool query_is_current(const struct worker *worker, const struct entity *entity,
-                      const struct local_stamp *stamp, uint64_t generation, int64_t now);
 
 /*
  * Reads the row or result of `id` from the local cache, Redis or MySQL. Call it on the event loop;
@@ -77,3 +62,10 @@ bool query_is_current(const struct worker *worker, const struct entity *entity,
  */
 void query_by_id(struct worker *worker, struct entity *entity, const char *id,
                  struct reader *reader);
+
+/*
+ * Returns how many reads a request may have pending, for one more of this entity to start. It is
+ * the free part of the entity's flights, by the rule in worker/admission.h, and less if the rows
+ * are large. It is at least 1, so a request with no pending read can always go on.
+ */
+size_t query_room(const struct worker *worker, const struct entity *entity);

@@ -17,7 +17,6 @@
 struct rebuild {
     struct entity *entity;
     const char *id; /* owned by the queue */
-    enum rebuild_reason reason;
     enum {
         QUEUED,
         RUNNING,
@@ -60,21 +59,16 @@ static void drop_finished(struct rebuilder *rebuilder, int64_t now)
     rebuilder->count = kept;
 }
 
-void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, const char *id,
-                       enum rebuild_reason reason)
+void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, const char *id)
 {
     pthread_mutex_lock(&rebuilder->mutex);
     drop_finished(rebuilder, clock_steady());
     struct rebuild *rebuild = find(rebuilder, entity, id);
     if (!rebuild && rebuilder->count == REBUILD_QUEUE_SIZE) {
         counter_add(COUNT_REBUILDS_DROPPED, 1);
-    } else if (!rebuild || reason == REBUILD_WRITTEN) {
-        if (!rebuild) {
-            rebuild = &rebuilder->rebuilds[rebuilder->count++];
-            *rebuild = (struct rebuild){entity, .id = span_copy(span_of(id))};
-        }
-        rebuild->state = QUEUED;
-        rebuild->reason = reason;
+    } else if (!rebuild) {
+        rebuilder->rebuilds[rebuilder->count++] =
+            (struct rebuild){entity, span_copy(span_of(id)), .state = QUEUED};
         pthread_cond_broadcast(&rebuilder->changed);
     }
     pthread_mutex_unlock(&rebuilder->mutex);
@@ -113,9 +107,7 @@ static bool take_batch(struct rebuilder *rebuilder, struct load_batch *batch)
     return batch->count;
 }
 
-/*
- * Returns the id's backoff. When an expired entry has been rebuilt, this also invalidates its local
- * copies. A rebuild after a write need not, because the write has invalidated them.
+/* Returns the id's backoff. If the entry has been rebuilt, this also invalidates its local copies.
  */
 static int64_t conclude(const struct rebuilder *rebuilder, const struct rebuild *rebuild,
                         const struct load *load)
@@ -123,9 +115,7 @@ static int64_t conclude(const struct rebuilder *rebuilder, const struct rebuild 
     switch (load->result) {
     case LOAD_STORED:
     case LOAD_FOUND:
-        if (rebuild->reason == REBUILD_EXPIRED)
-            node_move_generation(rebuilder->node, rebuilder->health, rebuild->entity->space,
-                                 load->id);
+        node_move_generation(rebuilder->node, rebuilder->health, rebuild->entity->space, load->id);
         return 0;
     case LOAD_REFUSED:
     case LOAD_LOCKED:
@@ -142,8 +132,7 @@ static void finish_batch(struct rebuilder *rebuilder, const struct load_batch *b
     for (const struct load *load = batch->loads; load < batch->loads + batch->count; load++) {
         struct rebuild *rebuild = find(rebuilder, batch->entity, load->id);
         rebuild->backoff_until = now + conclude(rebuilder, rebuild, load);
-        if (rebuild->state == RUNNING)
-            rebuild->state = BACKING_OFF;
+        rebuild->state = BACKING_OFF;
     }
     pthread_mutex_unlock(&rebuilder->mutex);
 }

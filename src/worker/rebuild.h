@@ -18,20 +18,13 @@ struct rebuilder *rebuilder_start(const struct config *config, struct node *node
  */
 void rebuilder_stop(struct rebuilder *rebuilder);
 
-enum rebuild_reason {
-    /* A reader saw the entry expired. Ignored while the id is queued, running or backing off. */
-    REBUILD_EXPIRED,
-    /* The row was written. A running rebuild may have read the old row, so another follows it. */
-    REBUILD_WRITTEN,
-};
-
 /*
- * Queues a rebuild of the id's hot entry. It copies `id`, is thread-safe and does no I/O. An id is
- * in the queue at most once. This is best effort: if the queue is full, the request is dropped and
- * counted, and a rebuild that fails is not retried until the next request.
+ * Queues a rebuild of the id's hot entry. It copies `id`, is thread-safe and does no I/O. It is
+ * ignored while the id is queued, running or backing off. This is best effort: if the queue is
+ * full, the request is dropped and counted, and a rebuild that fails is not retried until the next
+ * request.
  */
-void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, const char *id,
-                       enum rebuild_reason reason);
+void rebuilder_request(struct rebuilder *rebuilder, struct entity *entity, const char *id);
 
 /* Updates the queue's gauge. Call it periodically. */
 void rebuilder_tick(struct rebuilder *rebuilder);

@@ -2,15 +2,24 @@
 
 #include "base/clock.h"
 #include "cache/generation.h"
+#include "entity/row.h"
 #include "shm/counters.h"
 
-static void add_part(struct request *request, const struct entity *entity,
+#define ROW_TAIL "}"
+
+/* Sets a worker generation's copies apart from those of a file that has been put in its place. */
+static uint64_t salt_of(const struct worker *worker)
+{
+    return (uint64_t)worker->health->started_at * UINT64_C(0x9E3779B97F4A7C15);
+}
+
+static void add_part(const struct worker *worker, struct buf *label, const struct entity *entity,
                      struct response_part part)
 {
-    ((struct response_label *)request->label.data)->generation +=
-        response_cache_generation(request->worker->health->response_cache, &part) +
+    ((struct response_label *)label->data)->generation +=
+        response_cache_generation(worker->health->response_cache, &part) +
         entity->table->output_hash;
-    buf_add(&request->label, (struct span){(char *)&part, sizeof part});
+    buf_add(label, (struct span){(char *)&part, sizeof part});
 }
 
 /*
@@ -25,31 +34,37 @@ static void add_part(struct request *request, const struct entity *entity,
  * If A comes before 2, the check fails and the response is not stored. Otherwise B comes after 1,
  * so the label has the old generation, and B invalidates the stored response.
  */
-void responses_note_part(struct request *request, const struct entity *entity,
-                         const struct read_result *result)
+static void note_part(const struct worker *worker, struct buf *text, const struct entity *entity,
+                      const struct read_result *result)
 {
-    const struct worker *worker = request->worker;
-    const struct response_cache *response_cache = worker->health->response_cache;
-    if (!response_cache || request->is_private)
-        return;
-    if (!request->label.length)
-        buf_add(&request->label, (struct span){(char *)&(struct response_label){0, INT64_MAX, 0},
-                                               sizeof(struct response_label)});
-    if (!((struct response_label *)request->label.data)->lasts_until)
+    if (!text->length)
+        buf_add(text, (struct span){(char *)&(struct response_label){
+                                        .lasts_until = INT64_MAX,
+                                        .copy_generation = result->generation + salt_of(worker),
+                                        .copy_taken_at = result->taken_at},
+                                    sizeof(struct response_label)});
+    if (!((struct response_label *)text->data)->lasts_until)
         return;
     bool is_counted = result->row.length && (entity->config->hot_rate || entity_is_query(entity));
     add_part(
-        request, entity,
+        worker, text, entity,
         node_response_part(worker->node, entity->index, entity->space, result->id, is_counted));
     for (size_t i = 0; result->versions && i < result->versions->count; i++)
-        add_part(request, entity,
+        add_part(worker, text, entity,
                  node_response_version(entity->index, entity->space,
                                        version_id(result->versions->names[i]).text));
     bool may_keep = result->generation == generation_of(worker->node, worker->health, entity,
                                                         result->id, result->versions) &&
                     !health_doubts_server(worker->health);
-    struct response_label *label = (void *)request->label.data;
+    struct response_label *label = (void *)text->data;
     label->lasts_until = may_keep ? MIN(label->lasts_until, result->lasts_until) : 0;
+}
+
+void responses_note_part(struct request *request, const struct entity *entity,
+                         const struct read_result *result)
+{
+    if (request->worker->health->response_cache && !request->is_private)
+        note_part(request->worker, &request->label, entity, result);
 }
 
 void responses_store(struct request *request, uint64_t tag, struct span body)
@@ -70,6 +85,70 @@ void responses_store(struct request *request, uint64_t tag, struct span body)
                             &request->worker->stored_response, &(struct cached_response){0}))
         response_cache_put(response_cache, &url, &(struct cached_response){label, part_count, body},
                            now);
+}
+
+struct row_url {
+    struct response_url url;
+    char path[2 + CONFIG_MAX_NAME + ID_MAX_BYTES + 1];
+};
+
+/* Returns false unless anyone may read the row, alone, at a URL that needs no escapes. */
+static bool find_url(const struct worker *worker, const struct entity *entity, const char *id,
+                     struct row_url *out)
+{
+    const struct entity_config *config = entity->config;
+    if (!worker->health->response_cache || config->kind != KIND_ENTITY || !config->route ||
+        config->readers != READERS_ANYONE || config->includes_by_default || strchr(id, '%'))
+        return false;
+    char *end = stpcpy(stpcpy(stpcpy(stpcpy(out->path, "/"), config->name), "/"), id);
+    struct span path = {out->path, (size_t)(end - out->path)};
+    out->url = (struct response_url){path, SPAN(""), path};
+    return true;
+}
+
+bool responses_keep_row(const struct worker *worker, const struct entity *entity, const char *id,
+                        struct buf *scratch, const struct local_stamp *stamp, struct span row)
+{
+    struct row_url url;
+    if (row.length > RESPONSE_CACHE_MAX_BYTES || !find_url(worker, entity, id, &url))
+        return false;
+    buf_clear(scratch);
+    note_part(worker, scratch, entity,
+              &(struct read_result){.row = row,
+                                    .generation = stamp->generation,
+                                    .taken_at = stamp->taken_at,
+                                    .lasts_until = stamp->ends_at,
+                                    .id = id});
+    size_t label_length = scratch->length;
+    buf_add(scratch, SPAN(RESPONSES_DATA_HEAD));
+    buf_add(scratch, row);
+    buf_add(scratch, SPAN(ROW_TAIL));
+    struct response_label *label = (void *)scratch->data;
+    struct span body = {scratch->data + label_length, scratch->length - label_length};
+    label->tag = row_hash(row);
+    return response_cache_put(worker->health->response_cache, &url.url,
+                              &(struct cached_response){label, 1, body}, clock_steady());
+}
+
+/*
+ * The file may hold anything. But a record that passes its checksum was written by a worker, and it
+ * is judged by the node's generation, as any local copy is.
+ */
+bool responses_find_row(const struct worker *worker, const struct entity *entity, const char *id,
+                        struct buf *scratch, struct local_stamp *stamp, struct span *row)
+{
+    struct row_url url;
+    struct cached_response response;
+    if (!find_url(worker, entity, id, &url) ||
+        !response_cache_find(worker->health->response_cache, &url.url, local_room, scratch,
+                             &response) ||
+        response.part_count != 1 || response.label->parts->entity != entity->index)
+        return false;
+    const struct response_label *label = response.label;
+    *stamp = (struct local_stamp){label->copy_generation - salt_of(worker), label->copy_taken_at,
+                                  SYNC_NEVER, .ends_at = label->lasts_until, .hash = label->tag};
+    *row = response.body;
+    return span_take(row, SPAN(RESPONSES_DATA_HEAD)) && span_take_end(row, SPAN(ROW_TAIL));
 }
 
 struct counting {

@@ -143,11 +143,19 @@ static bool keeps(const struct change *change, const struct table *table)
     return table->config->input;
 }
 
-static void add_item(struct touched *touched, struct entity *entity, const char *id)
+static const struct touch *find_item(const struct touched *touched, const struct entity *entity,
+                                     const char *id)
 {
     for (size_t i = 0; i < touched->count; i++)
         if (touched->items[i].entity == entity && strcmp(touched->items[i].id, id) == 0)
-            return;
+            return &touched->items[i];
+    return NULL;
+}
+
+static void add_item(struct touched *touched, struct entity *entity, const char *id)
+{
+    if (find_item(touched, entity, id))
+        return;
     touched->items =
         must_have(reallocarray(touched->items, touched->count + 1, sizeof *touched->items));
     touched->items[touched->count++] = (struct touch){entity, .id = id};
@@ -202,18 +210,24 @@ bool touched_invalidate(struct touched *touched, struct backends *backends)
             node_move_all_generations(backends->node, backends->health, share->entity);
         }
     }
-    for (size_t i = 0; !done && backends->health->feed == FEED_NONE && i < touched->count; i++)
-        sync_state_request_flush(&backends->health->sync_states[touched->items[i].entity->index]);
+    for (size_t i = 0; backends->health->feed == FEED_NONE && i < touched->count; i++) {
+        const struct touch *touch = &touched->items[i];
+        if (!done)
+            sync_state_request_flush(&backends->health->sync_states[touch->entity->index]);
+        else if (touch->is_hot)
+            invalidate_rebuild_later(backends, touch->entity, &touch->id, NULL, 1, 0);
+    }
     return done;
 }
 
-void touched_finish(struct touched *touched, struct rebuilder *rebuilder)
+bool touched_is_hot(const struct touched *touched, const struct entity *entity, const char *id)
 {
-    for (size_t i = 0; i < touched->count; i++) {
-        struct touch *touch = &touched->items[i];
-        if (touch->is_hot)
-            rebuilder_request(rebuilder, touch->entity, touch->id, REBUILD_WRITTEN);
-    }
+    const struct touch *touch = find_item(touched, entity, id);
+    return touch && touch->is_hot;
+}
+
+void touched_free(struct touched *touched)
+{
     forget_row(touched, SIDE_BEFORE);
     forget_row(touched, SIDE_AFTER);
     invalidations_free(&touched->all);

@@ -53,9 +53,13 @@ MUST_CHECK bool touched_record(const struct touched *touched, struct backends *b
 /*
  * Invalidates every entry, in Redis and on this node, and notes which were hot. Returns false if
  * Redis failed. This node then still serves none of the old entries, and the feed invalidates them
- * in Redis later. With no feed to do that, their entities are flushed.
+ * in Redis later. With no feed to do that, their entities are flushed. The feed also has the hot
+ * entries rebuilt, so only with no feed does this schedule that.
  */
 MUST_CHECK bool touched_invalidate(struct touched *touched, struct backends *backends);
 
-/* Queues a rebuild of the entries that were hot, and frees and empties the set. Does no I/O. */
-void touched_finish(struct touched *touched, struct rebuilder *rebuilder);
+/* Did touched_invalidate find a hot entry of the id? */
+bool touched_is_hot(const struct touched *touched, const struct entity *entity, const char *id);
+
+/* Frees and empties the set. */
+void touched_free(struct touched *touched);

@@ -38,8 +38,7 @@ static void on_tick(evutil_socket_t signals, UNUSED short what, void *argument)
     }
     int64_t now = clock_steady();
     fastcgi_tick(worker->fastcgi);
-    misses_tick(worker->misses, now);
-    loaders_tick(worker->loaders, now);
+    admission_tick(worker->admission);
     rebuilder_tick(worker->rebuilder);
     responses_count_hits(worker);
     adopt_descriptions(worker);
@@ -55,8 +54,8 @@ void worker_run(struct worker *worker, int listener)
     worker->entities = entities_new(config);
     worker->redis = redis_new(&config->redis, loop, worker->health);
     TAILQ_INIT(&worker->held_back);
-    worker->loaders = loaders_start(config, worker->node, worker->health, loop);
-    worker->misses = misses_new(config, worker->health, worker->loaders, loop);
+    worker->admission = admission_new(config, worker->node, worker->health, loop);
+    turns_open(&worker->turns, loop);
     worker->rebuilder = rebuilder_start(config, worker->node, worker->health);
     worker->fastcgi = fastcgi_new(worker, listener);
     int signals = signals_open();
@@ -70,8 +69,8 @@ void worker_run(struct worker *worker, int listener)
     close(signals);
     fastcgi_free(worker->fastcgi);
     rebuilder_stop(worker->rebuilder);
-    misses_free(worker->misses);
-    loaders_stop(worker->loaders);
+    turns_close(&worker->turns);
+    admission_free(worker->admission);
     redis_free(worker->redis);
     entities_free(worker->entities);
     buf_free(&worker->copy);

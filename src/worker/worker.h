@@ -1,8 +1,10 @@
 /* A preforked worker: one event loop, a few loader threads, and one detached rebuild thread. */
 #pragma once
 
-#include "worker/misses.h"
+#include "cache/policy.h"
+#include "worker/admission.h"
 #include "worker/rebuild.h"
+#include "worker/turns.h"
 
 #define FLIGHT_BUCKETS 1024
 
@@ -24,12 +26,16 @@ struct worker {
     struct entities *entities;
     struct event_base *loop;
     struct redis *redis;
-    struct loaders *loaders;
-    struct misses *misses;
+    struct admission *admission;
+    struct turns turns;
     struct rebuilder *rebuilder;
     struct fastcgi *fastcgi;
 
-    /* Used by query.c. */
+    /* Used by query.c and misses.c. */
+    struct {
+        size_t flights;
+        struct flood flood;
+    } demand[CONFIG_MAX_ENTITIES]; /* by the entity's index */
     LIST_HEAD(flights, flight) flights[FLIGHT_BUCKETS];
     TAILQ_HEAD(, flight) held_back; /* waiting until fewer large rows are being fetched */
     /* The shares of LARGE_SHARES that are taken. */
@@ -41,7 +47,6 @@ struct worker {
     struct buf stored_response; /* responses.c: scratch space */
 
     /* Used by the HTTP handlers. */
-    size_t compound_bytes; /* the memory held by all unfinished compound responses */
     struct buf reply_head;
     struct buf reply_body;
     struct document {

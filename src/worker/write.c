@@ -1,6 +1,7 @@
 #include "worker/write.h"
 
 #include "base/etag.h"
+#include "db/describe.h"
 #include "db/fit.h"
 #include "entity/row.h"
 #include "shm/counters.h"
@@ -113,7 +114,7 @@ static bool look_at_row(struct write *write, struct backends *backends, struct l
     const struct entities *entities = write->worker->entities;
     look->id = buf_text(write->id);
     look->is_found = true;
-    return (!look->row && table_is_numbered(look->table) &&
+    return (!look->row && !look->served && table_is_numbered(look->table) &&
             !touched_has_others(entities, write->entity)) ||
            touched_look(&write->touched, backends, entities, write->entity, look, write->id);
 }
@@ -150,13 +151,13 @@ static bool lock_row(struct write *write, struct backends *backends, const struc
                      struct body *body, enum write_result *result)
 {
     struct buf row = {0};
-    uint64_t hash = 0;
+    struct buf served = {0};
     bool has_conditions = write->if_match.length || write->if_none_match.length;
-    struct look look = {table, .is_before = true,
-                        .row = body->count || has_conditions ? &row : NULL,
-                        .tag = has_conditions ? &hash : NULL};
+    struct look look = {table, .is_before = true, .row = body->count ? &row : NULL,
+                        .served = has_conditions ? &served : NULL};
     bool stays = write->kind != MODIFY_PATCH || check_key_stays(write, table, body);
     bool done = write->kind == MODIFY_INSERT || look_at_row(write, backends, &look);
+    uint64_t hash = served.length ? row_hash(buf_span(&served)) : 0;
     *result = stays || check_key_stays(write, table, body)
                   ? check_conditions(write, look.is_found ? &hash : NULL)
                   : WRITE_INVALID;
@@ -165,6 +166,7 @@ static bool lock_row(struct write *write, struct backends *backends, const struc
     for (size_t i = 0; write->kind != MODIFY_INSERT && i < body->count; i++)
         body->fields[i].is_unchanged |= table_is_in_key(table, body->fields[i].column);
     buf_free(&row);
+    buf_free(&served);
     return done;
 }
 
@@ -216,6 +218,9 @@ static bool change(struct write *write, struct backends *backends, const struct 
         return true;
     }
     struct look look = {.table = table, .is_found = true};
+    if (write->kind == MODIFY_UPDATE || write->kind == MODIFY_PATCH)
+        look.served =
+            bridge_begin(&write->bridge, write->worker, write->entity, table, buf_text(write->id));
     if (write->kind != MODIFY_DELETE && !look_at_row(write, backends, &look))
         return false;
     if (!look.is_found && !table_is_numbered(table)) {
@@ -308,6 +313,9 @@ static void run_write(struct job *job, struct backends *backends)
     /* Invalidate even if the COMMIT's outcome is unknown. If Redis fails, the feed does it. */
     if (!touched_invalidate(&write->touched, backends))
         counter_add(COUNT_INVALIDATIONS_DEFERRED, 1);
+    if (write->result == WRITE_DONE &&
+        touched_is_hot(&write->touched, write->entity, buf_text(write->id)))
+        bridge_keep(&write->bridge, write->worker, write->entity, buf_text(write->id));
     if (write->kind != MODIFY_INSERT)
         children_await(backends, write->worker->entities, write->entity->table,
                        write->kind == MODIFY_DELETE);
@@ -316,10 +324,14 @@ static void run_write(struct job *job, struct backends *backends)
 static void finish_write(struct job *job)
 {
     struct write *write = CONTAINER_OF(job, struct write, job);
-    if (!job->has_run)
-        write->result = refuse(write, WRITE_UNAVAILABLE,
-                               "too many writes are waiting for the database; nothing was changed");
-    touched_finish(&write->touched, write->worker->rebuilder);
+    if (job->outcome != JOB_DONE)
+        write->result =
+            refuse(write, WRITE_UNAVAILABLE,
+                   job->outcome == JOB_TURNED_AWAY
+                       ? "the table is locked; nothing was changed"
+                       : "too many writes are waiting for the database; nothing was changed");
+    touched_free(&write->touched);
+    buf_free(&write->bridge.row);
     write->done(write);
 }
 
@@ -344,7 +356,7 @@ void write_start(struct worker *worker, struct write *write)
         write->done(write);
         return;
     }
-    write->job = (struct job){LANE_WRITE, run_write, finish_write, .entity = write->entity,
+    write->job = (struct job){WORK_OTHER, run_write, finish_write, .entity = write->entity,
                               .row = hash_row_id(write)};
-    loaders_submit(worker->loaders, &write->job);
+    admission_submit(worker->admission, &write->job);
 }

@@ -1,6 +1,7 @@
 /* Changing a row: commit, invalidate its cache entries, and only then acknowledge. */
 #pragma once
 
+#include "worker/bridge.h"
 #include "worker/touched.h"
 
 /*
@@ -29,6 +30,7 @@ struct write {
     struct job job;
     struct worker *worker;
     struct touched touched;
+    struct bridge bridge;
 };
 
 /*

@@ -46,7 +46,7 @@ RULES = {
         "            node_move_generation(backends", "            if (false) node_move_generation(backends"),
     "a_response_past_max_lag_says_so": (
         r"older than max_lag", "src/worker/query.c",
-        "(is_cached && may_be_stale(worker, entity, stamp, now))", "false"),
+        "(is_cached && copies_may_be_stale(worker, entity, stamp, now))", "false"),
 }
 
 # What a copy of the source does without, to be built anew. build-aux stays.

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from servers import wait_until
+from test_neighbours import send_all
 from test_tables import TYPES
 
 LOAD = r"^\(?SELECT 0, .* FROM `sku` .* LIMIT"
@@ -187,18 +188,18 @@ def test_the_etag_of_a_page_changes_when_rows_come_to_follow_it(store, sql):
     assert store.get("/skus/2?size=1", {"If-None-Match": tag}).json["more"] is True
 
 
-def test_later_pages_take_one_thread_and_share_queries(start_store, to_mysql):
+def test_later_pages_take_half_the_threads_and_share_queries(start_store, to_mysql):
     node = start_store(server=dict(workers=1))
     node.get("/cheapest")
-    hold = to_mysql.hold(LOAD, times=1)
-    pending = [node.connect().send("GET", "/cheapest", QUERY_STRING="current=2")]
-    hold.wait()
-    pending += [node.connect().send("GET", "/cheapest", QUERY_STRING=f"current={2 + n % 3}") for n in range(1, 30)]
-    wait_until(lambda: node.metric('queue_depth{queue="jobs"}'))
+    hold, pending = to_mysql.hold(LOAD, times=2), []
+    for n in range(30):
+        pending += send_all(node, [f"/cheapest?current={2 + n % 3}"])
+        hold.wait(min(n + 1, 2))
+    wait_until(lambda: node.metric('queue_depth{queue="misses"}') == 1)
     assert ids(node, "/skus/2") == [5] and node.request("PATCH", "/sku/4", {}).status == 200
-    assert to_mysql.count(LOAD) == 3
+    assert to_mysql.count(LOAD) == 4
     hold.release()
-    assert [len(each.result().data) for each in pending] == [2, 0, 0] * 10 and to_mysql.count(LOAD) <= 5
+    assert [len(each.result().data) for each in pending] == [2, 0, 0] * 10 and to_mysql.count(LOAD) == 5
 
 
 def test_a_hot_list_is_promoted_and_stays_hot_through_a_change(start_store, sql, redis):

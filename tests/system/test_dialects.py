@@ -6,6 +6,7 @@ import pytest
 
 from client import TOKEN
 from node import SHOP_TYPES
+from servers import wait_until
 
 TEAS = """CREATE TABLE tea (id INT AUTO_INCREMENT PRIMARY KEY, unit_price INT DEFAULT 9, note TEXT);
           INSERT INTO tea VALUES (1, 5, NULL), (2, 6, 'smoky')"""
@@ -127,5 +128,10 @@ def test_readiness_names_no_entity_that_needs_a_token(new_node, sql):
     assert b"wages" not in node.get("/readyz").body and "wages is read from MySQL" in node.run("status")
     sql("DROP TABLE tea")
     node.stop()
+    node.start()
+    wait_until(lambda: "wages" in node.get("/readyz", {"Authorization": "Bearer reader"}).data.get("bypassed", {}))
+    assert (response := node.get("/readyz")).status == 200 and b"wages" not in response.body
+    node.stop()
+    node.configure(shop=None)  # Now no table can be read.
     assert "wages" not in node.start().get("/readyz").refusal(503)
     assert "wages" in node.get("/readyz", {"Authorization": "Bearer reader"}).refusal(503)

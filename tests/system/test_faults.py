@@ -33,7 +33,7 @@ def check_service_without_redis(node, to_mysql):
     # Connections come first: while the feed lags, readers share a SELECT only for a second.
     connections = [each for _ in range(5) for each in node.connect_to_each_worker()]
     readers = [each.send("GET", "/shop/3") for each in connections]
-    hold.wait(workers)
+    hold.wait(workers)  # Each further SELECT begins when the term of the one before has run out.
     node.connect_to_each_worker()  # Each worker has now taken its readers.
     hold.release()
     assert {each.result().data["id"] for each in readers} == {3} and hold.matched == workers
@@ -148,7 +148,7 @@ def test_redis_that_has_lost_its_scripts_or_closed_idle_connections(start_node, 
 def test_mysql_out_of_reach(start_node, redis, to_mysql, fault):
     node = start_node(mysql=dict(timeout=TIMEOUTS.get(fault, "20s"), max_lag="1m"), local=NO_LOCAL,
                       shop=dict(audit_every="off"))
-    node.allow_log("MySQL is down")
+    node.allow_log("MySQL is down", *["MySQL: Lost connection"] * (fault in TIMEOUTS))
     assert [node.shop(id).status for id in (1, 999)] == [200, 404]
     set_expired(redis, 2)
     redis.set("cache:shop:hot:3", '{"revoked":true}')

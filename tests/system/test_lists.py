@@ -1,7 +1,5 @@
 """hm-dianping's three list routes."""
 
-import re
-import select
 from urllib.parse import quote
 
 import pytest
@@ -9,6 +7,8 @@ import pytest
 from node import SHOP_TYPES
 from proxy import FROM
 from servers import MYSQL8, wait_until
+from test_admission import read_until_the_time_limit
+from test_neighbours import send_all
 
 LIST = "^SELECT .* LIMIT [?]"
 
@@ -126,40 +126,30 @@ def waiting(node):
 def test_lists_share_a_query_and_leave_half_the_connections(start_node, to_mysql):
     node = start_node(server=dict(workers=1))
     node.sync()
-    hold = to_mysql.hold(LIST)
-    pending = [node.connect().send("GET", "/shop/of/name", QUERY_STRING=f"current={1 + n % 4}") for n in range(40)]
+    hold, paths = to_mysql.hold(LIST), [f"/shop/of/name?current={1 + n % 4}" for n in range(40)]
+    pending = send_all(node, paths[:1])
+    hold.wait()
+    pending += send_all(node, paths[1:])
     hold.wait(2)
     wait_until(lambda: waiting(node) == 2)
     node.rename(1, "new")
     assert node.shop(2).source == "loaded" and hold.matched == 2
-    late = node.connect().send("GET", "/shop/of/name")
+    late, = send_all(node, paths[:1])
     wait_until(lambda: waiting(node) == 3)
     hold.release()
     assert [each.result().data[1]["id"] for each in pending] == [2, 12, 22, 32] * 10
     assert late.result().data[0]["name"] == "new" and to_mysql.count(LIST) == 5
 
 
-def shorten_workers_statements(client, server):
-    """Relays a new connection until it sets its session up. A worker asks MySQL to stop a statement 200 ms before
-    the 20 s timeout, which a busy server can miss. This makes that 1.5 s, and leaves the timeout as it is."""
-    while True:
-        source = select.select([client, server], [], [])[0][0]
-        data = re.sub(rb"( lock_wait_timeout = 19, max_\w+_time = )19800", rb"\1 1500", source.recv(1 << 16))
-        (server if source is client else client).sendall(data)
-        if not data or b" lock_wait_timeout = " in data:
-            return
-
-
 @pytest.mark.slow
-def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql, to_mysql):
+def test_a_list_that_takes_too_long_is_stopped_by_mysql(start_node, sql, to_mysql, clock):
     sql.add_shops(20_000)  # A sort computes every score, which takes far too long. One page's scores take no time.
     sql("ALTER TABLE tb_shop DROP score")
     sql("ALTER TABLE tb_shop ADD score TEXT AS (SHA2(REPEAT(name, 30000), 512)) VIRTUAL")
-    to_mysql.greet = shorten_workers_statements
-    node = start_node(server=dict(workers=1))
-    node.allow_log("warning: MySQL: ")
+    node = start_node(server=dict(workers=1), mysql=dict(max_lag="1m"))
     for _ in range(2):
-        assert "took too long" in node.get("/shop/of/name?sortBy=score").refusal(503)
+        response = read_until_the_time_limit(node, to_mysql, "/shop/of/name?sortBy=score", LIST)
+        assert "took too long" in response.refusal(503)
     assert node.get("/shop/of/name").data and "MySQL is down" not in node.log
     assert node.get("/readyz").data["mysql"] == "up"
 
@@ -226,8 +216,9 @@ def test_writes_do_not_keep_searches_from_sharing_one_that_waits(start_node, to_
     hold, pending = to_mysql.hold(LIST), []
     for n in range(10):
         node.rename(1, f"name {n}")
-        pending.append(node.connect().send("GET", "/shop/of/name"))
-        hold.wait(min(n + 1, 2))
-        wait_until(lambda: waiting(node) == min(max(n - 1, 0), 3))  # Two have been handed to the threads.
+        pending += send_all(node, ["/shop/of/name"])
+        hold.wait(min(n + 1, 2))  # The second begins when the first one's term has run out. The third gets no thread.
+    wait_until(lambda: waiting(node) == 1)
     hold.release()
-    assert [each.result().data[0]["name"] for each in pending][-1] == "name 9" and to_mysql.count(LIST) <= 5
+    assert [each.result().data[0]["name"] for each in pending] == ["name 0", "name 1", *["name 9"] * 8]
+    assert to_mysql.count(LIST) == 3

@@ -65,11 +65,18 @@ def test_the_demo_serves_the_walkthroughs_and_stops_cleanly(scratch):
     for name in ("nginx", "mariadbd", "redis-server", "curl"):
         program(name)
     port, folder, hit = free_port(), scratch("demo"), "nginx" if MODULE.exists() else "local"
+
+    def is_well():
+        return Pending(port, "GET", "/readyz").result().json.get("data") == dict(redis="up", mysql="up", feed="on")
+
+    def connect_to_redis():
+        return redis.Redis(unix_socket_path=str(folder / "redis.sock"))
+
     with subprocess.Popen([ROOT / "scripts/demo", "--port", str(port), "--dir", folder],
                           stdout=subprocess.PIPE, text=True) as demo:
         try:
             exports = next(line for line in demo.stdout if "export DEMO" in line)
-            wait_until(lambda: Pending(port, "GET", "/shop/1").result().source == "redis")
+            wait_until(is_well)
             wait_until(lambda: Pending(port, "GET", "/shop/1").result().detail == hit)
             assert "feed =" not in (folder / "shopcache.conf").read_text()
 
@@ -78,19 +85,21 @@ def test_the_demo_serves_the_walkthroughs_and_stops_cleanly(scratch):
                                       text=True, errors="replace").stdout
 
             def kill_redis():
-                os.kill(redis.Redis(unix_socket_path=str(folder / "redis.sock")).info()["process_id"], signal.SIGKILL)
+                os.kill(connect_to_redis().info()["process_id"], signal.SIGKILL)
 
             kill_redis()
             assert next(line for line in demo.stdout if "has stopped" in line).endswith("demo start redis\n")
             run("scripts/demo start redis")
-            wait_until(lambda: Pending(port, "GET", "/shop/1").result().source == "redis")
+            wait_until(lambda: is_well() and connect_to_redis().exists("cache:shop:hot:1"))
             output, pages = (run("".join(blocks("sh", page))) for page in ("walkthrough.md", "pages.md"))
             servers = subprocess.check_output(["pgrep", "-P", str(demo.pid)]).split()
             kill_redis()
         finally:
             demo.send_signal(signal.SIGTERM)
-    assert re.search(r'detail=loaded.*detail=redis.*detail=stale\n"name":"OLD .*'
-                     r'detail=\w+\n"name":"(?!OLD).*"name":"New name"', output, re.S), output
+    assert re.match(r'detail=loaded\n(.*\n)(detail=(nginx|local)\n\1){2}detail=loaded\n"name":"Renamed by SQL"',
+                    output), output
+    assert re.search(r'detail=stale\n"name":"OLD .*detail=redis\n"name":"(?!OLD).*'
+                     r'"name":"New name"\n\{"expireTime":\d+,"data":\{"id":3,"name":"New name"', output, re.S), output
     assert re.search(r'detail=loaded\n.*fwd=stale.*detail=stale\n.*database is unavailable.*\n"name":.*\n$', output)
     product, before, after = map(json.loads, pages.splitlines()[-3:])
     assert product == json.loads(blocks("json", "pages.md")[0])

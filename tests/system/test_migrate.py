@@ -10,6 +10,7 @@ import pytest
 from change_table import GRANTS, client, triggers
 from node import shopcache
 from servers import MYSQL8, Database, wait_until
+from test_neighbours import send_all
 
 pytestmark = pytest.mark.triggers
 
@@ -276,11 +277,20 @@ def test_check_names_the_triggers_of_an_entity_that_is_gone(new_node):
     assert new_node().run("check").count("DROP TRIGGER IF EXISTS `shopcache_type_") == 3
 
 
-def test_a_server_with_too_few_connections_is_not_taken_for_down(new_node, sql):
+def test_a_server_with_too_few_connections_is_not_taken_for_down(new_node, sql, to_mysql):
     user = sql.add_user(f"ALL ON {sql.name}.*")
-    sql(f"ALTER USER {sql.name}@localhost WITH MAX_USER_CONNECTIONS 4")
+    limit = f"ALTER USER {sql.name}@localhost WITH MAX_USER_CONNECTIONS "
+    sql(limit + "100")  # Only the connections that are made under a limit count towards a later one.
     new_node().migrate()
-    node = new_node(server=dict(workers=1), mysql=user).start()
+    node = new_node(server=dict(workers=1), mysql=user, shop=dict(audit_every="off")).start()
     node.allow_log("max_user_connections")
-    statuses = [node.shop(id).status for id in range(1, 61)]
-    assert 1 <= statuses.count(503) <= 6 and "is down" not in node.log
+    node.sync()
+    hold = to_mysql.hold_selects(times=1)
+    pending = send_all(node, ["/shop/1"])
+    hold.wait()
+    sql(limit + "1")
+    # Two more threads each fail one read, and then leave the work to the one that has a connection.
+    assert [node.shop(id).status for id in (2, 3)] == [503, 503]
+    pending += send_all(node, [f"/shop/{id}" for id in range(2, 20)])
+    hold.release()
+    assert {each.result().status for each in pending} == {200} and "is down" not in node.log

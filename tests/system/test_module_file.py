@@ -96,6 +96,27 @@ def test_a_file_that_goes_back_in_time_revives_no_local_copy(start_node):
     assert response.name == "new"
 
 
+@pytest.mark.parametrize("since", ["reload", "restart"])
+def test_the_file_of_earlier_workers_revives_no_local_copy(start_node, sql, since):
+    """A public row's only copy is in the file, and new workers may count its generation from the start again."""
+    node = start_node(local=dict(size="64K"))
+    hit(node, "/shop/1")
+    before = node.response_file.read_bytes()
+    if since == "reload":
+        node.rename(1, "new")
+        old = node.pids("worker")
+        node.reload()
+        node.nginx.stop()  # The old workers wait for it to close its connections.
+        wait_until(lambda: not any(map(is_running, old)))
+    else:
+        node.stop()
+        sql.rename(1, "new")
+        node.start().sync()
+    for worker in node.connect_to_each_worker():
+        overwrite(node.response_file, 64, before[64:])
+        assert worker.get("/shop/1").name == "new"
+
+
 def test_a_damaged_hits_file_costs_only_counts(start_node):
     node = start_node(shop=dict(hot_rate=10))
     hit(node, "/shop/1")

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from client import TOKEN
-from entries import hot_name, read_hot, set_expired
+from entries import hot_name, set_expired
 from servers import wait_until
 
 # Only an invalidation can end a local copy in these tests.
@@ -104,12 +104,28 @@ def test_a_rebuild_held_across_a_put_leaves_no_old_row(start_alone, redis, to_my
     hold = to_mysql.hold_selects(times=1)
     assert node.shop(1).name == "old"
     hold.wait()
+    selects = to_mysql.selects
     node.rename(1, "new")
     assert [worker.get("/shop/1").name for worker in workers] == ["new", "new"]
     hold.release()
     wait_until(lambda: node.metric('rebuilds_total{result="refused"}') >= 1)
-    assert read_hot(redis, 1)["data"]["name"] == "new"
+    # The entry stays invalidated, unless a read has come too late for the write's copy and has loaded the row.
+    assert hot_name(redis, 1) == ("new" if to_mysql.selects > selects else None)
     assert [worker.get("/shop/1").name for worker in workers] == ["new", "new"]
+
+
+@pytest.mark.parametrize("mysql", [{}, dict(feed="none")], ids=["feed", "no feed"])
+def test_a_hot_entry_whose_rebuild_a_put_has_overtaken_is_rebuilt_without_a_reader(start_node, redis, to_mysql, mysql):
+    """The keeper's rebuild meets the SELECT that is still running, and has to come back."""
+    node = start_node(mysql=mysql, shop=dict(audit_every="off", hot_rate="off"))
+    set_expired(redis, 1)
+    hold = to_mysql.hold_selects(times=1)
+    assert node.shop(1).name == "old"
+    hold.wait()
+    node.rename(1, "new")
+    node.sync(200, 409)
+    hold.release()
+    assert wait_until(lambda: hot_name(redis, 1)) == "new"
 
 
 @pytest.mark.parametrize("key, value", [

@@ -42,7 +42,8 @@ def test_an_updated_hot_shop_stays_hot(node_without_feed, redis):
     node = node_without_feed
     node.run("warm", "shop", 1)
     node.rename(1, "new")
-    assert wait_until(lambda: hot_name(redis, 1)) == "new"
+    assert read_hot(redis, 1)["revoked"]
+    assert node.shop(1).name == hot_name(redis, 1) == "new"
     assert redis.ttl("cache:shop:hot:1") == -1 and not redis.exists("cache:shop:1")
 
 
@@ -166,6 +167,6 @@ def test_writes_that_wait_for_a_row_lock_leave_a_thread_for_misses(start_node, s
     with sql.connect() as other, other.cursor() as cursor:
         cursor.execute("BEGIN; SELECT * FROM tb_shop WHERE id > 10 FOR UPDATE")
         pending = [node.send("PUT", "/shop", {"id": 11 + n, "sold": n}) for n in range(8)]
-        wait_until(lambda: to_mysql.count("FOR UPDATE$") == 3)
-        assert node.shop(2).source == "loaded"
+        wait_until(lambda: to_mysql.count("FOR UPDATE$") == 2)  # Half of the threads.
+        assert node.shop(2).source == "loaded" and to_mysql.count("FOR UPDATE$") == 2
     assert [each.result().status for each in pending] == [200] * 8

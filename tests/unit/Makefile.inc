@@ -10,8 +10,11 @@ tests_unit_unit_LDADD = tests/clock/libclock.a $(LDADD) $(CMOCKA_LIBS)
 
 # The fakes replace objects of libshopcache.a; see fakes/fakes.h.
 tests_unit_core_SOURCES = tests/unit/core.c tests/unit/core.h tests/unit/unit.h \
-	tests/unit/test_compound.c tests/unit/test_load.c tests/unit/test_query.c \
+	tests/unit/test_admission.c tests/unit/test_bridge.c tests/unit/test_compound.c \
+	tests/unit/test_copies.c tests/unit/test_elections.c tests/unit/test_load.c \
+	tests/unit/test_query.c tests/unit/test_slices.c tests/unit/test_turns.c \
 	tests/unit/test_versions.c tests/unit/reads.c tests/unit/reads.h \
+	tests/unit/requests.c tests/unit/requests.h \
 	tests/unit/fakes/clock.c tests/unit/fakes/fakes.h tests/unit/fakes/fastcgi.c \
 	tests/unit/fakes/loaders.c tests/unit/fakes/map.c tests/unit/fakes/map.h \
 	tests/unit/fakes/mysql.c tests/unit/fakes/rebuilder.c tests/unit/fakes/redis.c \

@@ -75,7 +75,8 @@ int world_open(UNUSED void **state)
     worker->entities = entities_new(config);
     worker->loop = new_loop();
     worker->redis = redis_new(&config->redis, worker->loop, worker->health);
-    worker->misses = misses_new(config, worker->health, NULL, worker->loop);
+    worker->admission = admission_new(config, worker->node, worker->health, worker->loop);
+    turns_open(&worker->turns, worker->loop);
     TAILQ_INIT(&worker->held_back);
     backends_open(&world.backends, config, worker->node, worker->health);
 
@@ -98,12 +99,19 @@ int world_open(UNUSED void **state)
 int world_close(UNUSED void **state)
 {
     struct worker *worker = &world.worker;
-    bool is_idle = !fake_loaders.count && !worker->large_share && !worker->compound_bytes;
+    bool is_idle = !fake_loaders.count && !worker->large_share && !worker->turns.held &&
+                   !worker->turns.leader && TAILQ_EMPTY(&worker->turns.ready) &&
+                   TAILQ_EMPTY(&worker->turns.parked);
+    for (size_t i = 0; i < world.config->entity_count; i++)
+        is_idle &= !worker->demand[i].flights;
     for (size_t i = 0; i < FLIGHT_BUCKETS; i++)
         is_idle &= LIST_EMPTY(&worker->flights[i]);
 
     backends_close(&world.backends);
-    misses_free(worker->misses);
+    turns_close(&worker->turns);
+    admission_free(worker->admission);
+    if (world.responses.header)
+        shared_free(world.responses.header, world.responses.size);
     redis_free(worker->redis);
     event_base_free(worker->loop);
     entities_free(worker->entities);
@@ -130,9 +138,32 @@ void turn_loop(void)
     event_base_loop(world.worker.loop, EVLOOP_NONBLOCK);
 }
 
+void turn_loop_once(void)
+{
+    event_base_loop(world.worker.loop, EVLOOP_NONBLOCK | EVLOOP_ONCE);
+}
+
+void set_threads(size_t count)
+{
+    struct worker *worker = &world.worker;
+    admission_free(worker->admission);
+    world.config->mysql.connections = config_keeper_connections(world.config) + (int64_t)count + 1;
+    assert_int_equal(config_loader_threads(world.config), count);
+    worker->admission = admission_new(world.config, worker->node, worker->health, worker->loop);
+}
+
+void open_response_cache(void)
+{
+    const size_t size = RESPONSE_CACHE_LEAST_SIZE + (1 << 20);
+    world.responses = response_cache_over(shared_new(size), size);
+    response_cache_format(&world.responses);
+    world.worker.health->response_cache = &world.responses;
+    pass_time(0);
+}
+
 void settle(void)
 {
-    for (int steps = 0; steps < 1000; steps++) {
+    for (int steps = 0; steps < 100000; steps++) {
         turn_loop();
         if (fake_redis_deliver(world.worker.redis))
             continue;
@@ -150,7 +181,14 @@ void pass_time(int64_t duration)
     for (size_t i = 0; i < world.config->entity_count && !world.is_feed_stalled; i++) {
         struct sync_state *sync_state = &world.worker.health->sync_states[i];
         sync_state->followed_at = sync_state->recorded_at = clock_steady();
+        const struct entity *entity = &world.worker.entities->items[i];
+        if (entity->table)
+            response_cache_confirm(world.worker.health->response_cache, i,
+                                   entity->table->output_hash,
+                                   clock_steady() + SYNC_UNCONFIRMED_TTL);
     }
+    if (world.responses.header)
+        world.responses.header->enabled_until = clock_steady() + RESPONSE_CACHE_ENABLE_TIME;
 }
 
 void open_breaker(size_t breaker)
@@ -257,5 +295,8 @@ const char *row_of_size(size_t bytes)
 
 int main(void)
 {
-    return sodium_init() < 0 || run_load() + run_query() + run_versions() + run_compound() != 0;
+    return sodium_init() < 0 || run_load() + run_query() + run_versions() + run_compound() +
+                                        run_slices() + run_admission() + run_turns() +
+                                        run_elections() + run_copies() + run_bridge() !=
+                                    0;
 }

@@ -9,6 +9,7 @@
 #include "fakes/fakes.h"
 
 #include "base/clock.h"
+#include "cache/load.h"
 
 /* The settings of core.c's configuration that tests count on. */
 #define MAX_AGE (10 * SECOND)
@@ -26,7 +27,8 @@
 extern struct world {
     struct config *config; /* a test may change it */
     struct worker worker;
-    struct backends backends; /* of whichever thread the test is playing */
+    struct backends backends;        /* of whichever thread the test is playing */
+    struct response_cache responses; /* after open_response_cache */
     bool is_feed_stalled;
 } world;
 
@@ -47,6 +49,15 @@ int world_close(void **state);
 
 /* Runs the worker's loop until it has nothing to do now. No reply arrives, and no job runs. */
 void turn_loop(void);
+
+/* The same, but only as far as the loop's next look at its sockets. */
+void turn_loop_once(void);
+
+/* Gives the worker this many loader threads. No job may be outstanding. */
+void set_threads(size_t count);
+
+/* Gives the node a [local] file. pass_time keeps it enabled and confirmed. */
+void open_response_cache(void);
 
 /* Delivers replies, runs jobs and turns the loop, until only time could change anything. */
 void settle(void);
@@ -82,7 +93,13 @@ const char *row_of_size(size_t bytes);
 /* What the backends were asked since the last such check. */
 #define assert_trace(expected) assert_string_equal(trace_take(), expected)
 
+int run_admission(void);
+int run_bridge(void);
 int run_compound(void);
+int run_copies(void);
+int run_elections(void);
 int run_load(void);
 int run_query(void);
+int run_slices(void);
+int run_turns(void);
 int run_versions(void);

@@ -11,6 +11,7 @@ static void on_result(struct reader *reader, const struct read_result *result)
                                           [SOURCE_LOADED] = "loaded"};
     static const char *const failures[] = {[READ_TOO_LARGE] = "too large",
                                            [READ_TOO_SLOW] = "too slow",
+                                           [READ_LOCKED] = "locked",
                                            [READ_OVERLOADED] = "overloaded",
                                            [READ_UNAVAILABLE] = "unavailable"};
     struct read *read = CONTAINER_OF(reader, struct read, reader);
@@ -24,19 +25,19 @@ static void on_result(struct reader *reader, const struct read_result *result)
                  sources[result->source], SPAN_FORMAT(row));
 }
 
-struct read *start_as(struct entity *entity, const char *id, bool is_part)
+struct read *start_read(struct entity *entity, const char *id)
 {
-    static struct read reads[2 * MISSES_MAX_WAITING];
+    static struct read reads[2 * ADMISSION_MAX_LOADS];
     static size_t count;
     struct read *read = &reads[count++ % COUNT_OF(reads)];
-    *read = (struct read){{on_result, .is_part = is_part}, .text = "waiting"};
+    *read = (struct read){{.done = on_result}, .text = "waiting"};
     query_by_id(&world.worker, entity, id, &read->reader);
     return read;
 }
 
 struct read *read_from(struct entity *entity, const char *id)
 {
-    struct read *read = start_as(entity, id, false);
+    struct read *read = start_read(entity, id);
     settle();
     return read;
 }

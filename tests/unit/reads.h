@@ -14,7 +14,7 @@ struct read {
     char text[64]; /* the result, as in "redis ROW" or "overloaded"; "waiting" until it comes */
 };
 
-struct read *start_as(struct entity *entity, const char *id, bool is_part);
+struct read *start_read(struct entity *entity, const char *id);
 
 /* Reads as far as it can get without time passing. */
 struct read *read_from(struct entity *entity, const char *id);
@@ -23,5 +23,8 @@ void pass_hot_ttl(void);
 
 /* Lets time pass a millisecond at a time, so that each timer fires when it is due. */
 void wait_for(int64_t duration);
+
+/* Reads product 1. */
+#define assert_read(expected) assert_result(read_from(product, "1"), expected)
 
 #define assert_result(read, expected) assert_string_equal((read)->text, expected)

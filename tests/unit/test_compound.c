@@ -1,7 +1,8 @@
-#include "core.h"
+#include "requests.h"
 
 #include "entity/row.h"
 #include "http/compound.h"
+#include "worker/misses.h"
 
 /* Rows, without their closing brace, so that a test can go on with the relations. */
 #define TEA "{\"id\":1,\"brandId\":7"
@@ -19,7 +20,6 @@
 /* The trace of a list's miss, which takes the lock and then creates its version. */
 #define LIST_MISS "MGET SET SET PEXPIRE MGET SELECT store"
 
-#define DATA(data) "{\"success\":true,\"data\":" data "}"
 #define DATA_AND_MORE(data) "{\"success\":true,\"data\":" data ",\"more\":true}"
 
 /* Tea has five skus, which is two past the list's limit. The pot has one, and the cup has none. */
@@ -31,56 +31,6 @@ static void fill_shop(void)
     fake_mysql_set(brand, "7", ACME);
     fake_mysql_set(skus, "1", SKU11 "\n" SKU12 "\n" SKU13 "\n" SKU14 "\n" SKU15);
     fake_mysql_set(skus, "2", SKU21);
-}
-
-static void fill_stock(const char *id, size_t count)
-{
-    struct buf rows = {0};
-    for (size_t i = 0; i < count; i++)
-        buf_add(&rows, SPAN("{}\n"));
-    fake_mysql_set(stock, id, buf_text(&rows));
-    buf_free(&rows);
-}
-
-/* With no `id`, it asks for a batch. */
-static struct request *new_request(struct entity *entity, const char *id, const char *query)
-{
-    struct request *request = NEW(struct request, 1);
-    request->worker = &world.worker;
-    request->method = SPAN("GET");
-    request->path = request->raw_uri = SPAN("/");
-    request->query = span_of(query);
-    request->authorization = request->if_match = request->if_none_match = SPAN("");
-    request->arrived = clock_micros();
-    request->entity = entity;
-    buf_add(&request->id, span_of(id ? id : ""));
-    fake_fastcgi.responses = 0;
-    return request;
-}
-
-static void start(struct entity *entity, const char *id, const char *query)
-{
-    compound_respond(new_request(entity, id, query), id != NULL);
-}
-
-/* Returns the body of the one response. */
-static const char *finish(void)
-{
-    settle();
-    assert_int_equal(fake_fastcgi.responses, 1);
-    return buf_text(&fake_fastcgi.body);
-}
-
-static const char *get(struct entity *entity, const char *id, const char *query)
-{
-    start(entity, id, query);
-    return finish();
-}
-
-static void expect_failure(const char *body, int status, const char *message)
-{
-    assert_contains(body, message);
-    assert_int_equal(fake_fastcgi.status, status);
 }
 
 static int status_of(UNUSED const char *body)
@@ -198,12 +148,12 @@ TEST(a_page_past_the_limit_is_an_entry_of_its_own)
     assert_string_equal(get(skus, "1", "size=2&current=2"), DATA_AND_MORE("[" SKU13 "," SKU14 "]"));
     assert_trace("MGET MGET");
 
-    start(skus, "1", "size=2&current=3&include=brand");
+    start_request(skus, "1", "size=2&current=3&include=brand");
     fake_redis_deliver(world.worker.redis);
     turn_loop();
     assert_int_equal(fake_loaders.count, 1);
-    assert_int_equal(fake_loaders.jobs[0]->lane, LANE_PAGE);
-    assert_string_equal(finish(), DATA("[{\"id\":15,\"brand\":null}]"));
+    assert_contains(CONTAINER_OF(fake_loaders.runs[0].job, struct miss, job)->id, ";current=3");
+    assert_string_equal(finish_request(), DATA("[{\"id\":15,\"brand\":null}]"));
     assert_cache_status("fwd=miss; detail=loaded");
     assert_trace(LIST_MISS);
 }
@@ -220,11 +170,11 @@ TEST(a_list_that_is_not_cached_is_read_only_as_far_as_the_page)
 {
     fill_shop();
     sync_state_of(skus)->bypass = BYPASS_LIST_TRIGGERS;
-    start(skus, "1", "size=1&current=3");
+    start_request(skus, "1", "size=1&current=3");
     turn_loop();
     assert_int_equal(fake_loaders.count, 1);
-    assert_int_equal(fake_loaders.jobs[0]->lane, LANE_PAGE);
-    assert_string_equal(finish(), DATA_AND_MORE("[" SKU13 "]"));
+    assert_contains(CONTAINER_OF(fake_loaders.runs[0].job, struct miss, job)->id, ";current=3");
+    assert_string_equal(finish_request(), DATA_AND_MORE("[" SKU13 "]"));
     assert_trace("SELECT");
 }
 
@@ -246,7 +196,7 @@ TEST(a_page_for_a_built_in_route_does_not_say_whether_more_follow)
     fill_shop();
     compound_respond_rows(new_request(skus, NULL, ""),
                           &(struct arguments){{SPAN("1")}, .current = 2, .size = 1});
-    assert_string_equal(finish(), DATA("[" SKU12 "]"));
+    assert_string_equal(finish_request(), DATA("[" SKU12 "]"));
 }
 
 TEST(parts_may_arrive_in_any_order)
@@ -256,21 +206,21 @@ TEST(parts_may_arrive_in_any_order)
     set_plain(product, "2", POT "}");
     assert_string_equal(get(product, NULL, "id=1&id=2&id=3"), DATA("[" TEA "}," POT "}," CUP "}]"));
 
-    start(product, "2", "include=brand,skus");
+    start_request(product, "2", "include=brand,skus");
     fake_redis_deliver(world.worker.redis);
     turn_loop();
     assert_int_equal(fake_loaders.count, 2);
     fake_loaders_run(1);
     turn_loop();
     assert_int_equal(fake_fastcgi.responses, 0);
-    assert_string_equal(finish(), DATA(POT ",\"brand\":" ACME ",\"skus\":[" SKU21 "]}"));
+    assert_string_equal(finish_request(), DATA(POT ",\"brand\":" ACME ",\"skus\":[" SKU21 "]}"));
 }
 
 TEST(local_copies_of_all_parts_respond_at_once)
 {
     fill_shop();
     get(product, "1", "include=brand,skus");
-    start(product, "1", "include=brand,skus");
+    start_request(product, "1", "include=brand,skus");
     assert_int_equal(fake_fastcgi.responses, 1);
     assert_cache_status("hit; detail=local");
 }
@@ -310,10 +260,15 @@ TEST(a_failed_part_fails_the_response_once_the_other_parts_have_arrived)
 
     open_breaker(BREAKER_MYSQL);
     sync_state_of(brand)->bypass = BYPASS_TRIGGERS;
-    start(product, "1", "include=brand,skus");
+    start_request(product, "1", "include=skus,brand");
     turn_loop();
     assert_int_equal(fake_fastcgi.responses, 0);
-    expect_failure(finish(), 503, "the database is unavailable");
+    expect_failure(finish_request(), 503, "the database is unavailable");
+    assert_trace("MGET");
+
+    /* A part that would come after the failure is not read. */
+    expect_failure(get(product, "1", "include=brand,skus"), 503, "the database is unavailable");
+    assert_trace("");
 }
 
 TEST(a_part_that_is_too_large_is_named_by_its_own_kind)
@@ -342,17 +297,17 @@ TEST(a_relation_that_needs_a_token_makes_the_response_private)
     struct request *request = new_request(product, "1", "include=cost");
     request->authorization = SPAN("Bearer a-token-for-readers");
     compound_respond(request, true);
-    assert_string_equal(finish(), DATA(TEA ",\"cost\":null}"));
+    assert_string_equal(finish_request(), DATA(TEA ",\"cost\":null}"));
     assert_contains(buf_text(&fake_fastcgi.head), "Cache-Control: private");
 }
 
 TEST(a_level_may_have_more_misses_than_single_reads_may)
 {
-    for (size_t id = 0; id < MISSES_MAX_WAITING + 2; id++)
+    for (size_t id = 0; id < ADMISSION_MAX_LOADS + 2; id++)
         fake_mysql_set(brand, id_of(id), ACME);
     for (size_t list = 0; list < 2; list++) {
         struct buf rows = {0};
-        for (size_t i = 0; i <= MISSES_MAX_WAITING / 2; i++)
+        for (size_t i = 0; i <= ADMISSION_MAX_LOADS / 2; i++)
             buf_printf(&rows, "{\"brandId\":%zu}\n", 2 * i + list);
         fake_mysql_set(stock, id_of(list), buf_text(&rows));
         buf_free(&rows);
@@ -363,22 +318,12 @@ TEST(a_level_may_have_more_misses_than_single_reads_may)
 
 TEST(a_write_to_any_part_invalidates_the_response_that_nginx_has)
 {
-    const size_t size = RESPONSE_CACHE_LEAST_SIZE + (1 << 20);
-    void *memory = shared_new(size);
-    struct response_cache cache = response_cache_over(memory, size);
-    int64_t until = clock_steady() + RESPONSE_CACHE_ENABLE_TIME;
-    response_cache_format(&cache);
-    cache.header->enabled_until = until;
-    response_cache_confirm(&cache, product->index, product->table->output_hash, until);
-    response_cache_confirm(&cache, brand->index, brand->table->output_hash, until);
-    world.worker.health->response_cache = &cache;
-
+    open_response_cache();
     fill_shop();
     get(product, "1", "include=brand");
     assert_true(is_in_response_cache("include=brand"));
     write_row(brand, "7", ACME);
     assert_false(is_in_response_cache("include=brand"));
-    shared_free(memory, size);
 }
 
 TEST(a_list_can_be_paged_up_to_its_row_10000)
@@ -418,13 +363,22 @@ TEST(a_response_can_have_8_mib_of_rows)
 
 TEST(a_workers_unfinished_responses_share_128_mib)
 {
-    fake_mysql_set(product, "1", row_of_size(100));
-    fake_mysql_set(product, "2", row_of_size(101));
-    size_t others = world.worker.compound_bytes = (128 << 20) - 100;
+    /* A row counts twice: as it was read, and in the body. */
+    const size_t envelope = strlen(DATA("[]")) - strlen("}");
+    const size_t fits = TURN_BYTES / 2 + 100;
+    struct turns *turns = &world.worker.turns;
+    struct turn others = {0};
+    fake_mysql_set(product, "1", row_of_size(fits));
+    fake_mysql_set(product, "2", row_of_size(fits + 1));
+    fake_mysql_set(product, "3", row_of_size(100));
+    assert_true(turns_hold(turns, &others, (128 << 20) - 2 * fits - envelope));
     assert_int_equal(status_of(get(product, NULL, "id=1")), 200);
     expect_failure(get(product, NULL, "id=2"), 503, "too many large responses");
     expect_failure(get(product, "1", "include=brand"), 503, "too many large responses");
-    world.worker.compound_bytes -= others;
+
+    assert_true(turns_hold(turns, &others, 128 << 20));
+    assert_int_equal(status_of(get(product, "3", "include=brand")), 200);
+    turns_end(turns, &others);
 }
 
 GROUP(compound, STORY(a_list_is_an_array_that_says_whether_more_rows_follow),

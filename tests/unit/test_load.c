@@ -103,6 +103,7 @@ TEST(each_attempt_locks_for_lock_ttl_with_a_new_token)
         assert_string_equal(redis_key(LOCK)->value, batch.token);
         assert_string_not_equal(batch.token, token);
         memcpy(token, batch.token, sizeof token);
+        assert_true(load_select(&world.backends, &batch));
         assert_true(load_store(&world.backends, &batch));
         assert_null(redis_key(LOCK));
     }
@@ -140,8 +141,10 @@ TEST(a_lock_that_has_passed_to_another_loader_is_not_released)
     prepare(LOAD_FOR_MISS, 1, 1);
     assert_true(load_lock(&world.backends, &batch));
     lock_as_another();
+    fake_mysql.fault = DB_OTHER;
+    assert_false(load_select(&world.backends, &batch));
     assert_true(load_store(&world.backends, &batch));
-    assert_trace("SET MGET unlock");
+    assert_trace("SET MGET SELECT unlock");
     assert_string_equal(redis_key(LOCK)->value, "another's");
 }
 

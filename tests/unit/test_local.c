@@ -68,6 +68,26 @@ TEST(the_newest_record_of_a_key_is_returned)
     local_free(local);
 }
 
+TEST(a_forgotten_key_is_absent_until_it_is_put_again_and_the_others_stay)
+{
+    struct local *local = local_new(SMALL);
+    for (int64_t id = 0; id < IDS; id++)
+        put(local, id, 0);
+    put(local, 4, 1);
+    for (int64_t id = 0; id < 2 * IDS; id += 2)
+        local_forget(local, key_of(1, &id));
+    local_forget(local, key_of(2, &(int64_t){5}));
+    for (int64_t id = 0; id < IDS; id++)
+        assert_int_equal(find(local, id), id % 2 ? WHOLE : ABSENT);
+    put(local, 4, 2);
+    assert_int_equal(find(local, 4), WHOLE);
+    local_free(local);
+
+    local = local_new(0);
+    local_forget(local, key_of(1, &(int64_t){4}));
+    local_free(local);
+}
+
 TEST(it_holds_what_fits_and_forgets_the_oldest)
 {
     struct local *local = local_new(SMALL);
@@ -145,6 +165,7 @@ TEST(a_writer_that_is_killed_leaves_no_torn_record)
 }
 
 GROUP(local, cmocka_unit_test(the_newest_record_of_a_key_is_returned),
+      cmocka_unit_test(a_forgotten_key_is_absent_until_it_is_put_again_and_the_others_stay),
       cmocka_unit_test(it_holds_what_fits_and_forgets_the_oldest),
       cmocka_unit_test(what_is_too_large_is_not_kept),
       cmocka_unit_test(racing_threads_never_see_a_torn_record),

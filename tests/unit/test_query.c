@@ -14,7 +14,7 @@
 
 static struct read *start(const char *id)
 {
-    return start_as(product, id, false);
+    return start_read(product, id);
 }
 
 static void write_newer(void)
@@ -45,9 +45,6 @@ static void expect_one_sighting(enum sighting kind, const char *id)
     assert_string_equal(ids.items[0], id);
     texts_free(&ids);
 }
-
-/* Reads product 1. */
-#define assert_read(expected) assert_result(read_from(product, "1"), expected)
 
 TEST(a_local_copy_serves_until_exactly_max_age)
 {
@@ -485,7 +482,7 @@ TEST(an_old_not_found_is_no_last_copy_but_an_empty_list_is)
     assert_result(read_from(skus, "2"), "unavailable");
 }
 
-TEST(with_one_backend_down_there_is_no_last_copy)
+TEST(there_is_a_last_copy_only_while_mysql_is_down)
 {
     struct health *health = world.worker.health;
     set_plain(product, "1", OLD);
@@ -493,7 +490,7 @@ TEST(with_one_backend_down_there_is_no_last_copy)
     pass_time(HOUR);
     map_delete(&fake_redis.keys, PLAIN);
     open_breaker(BREAKER_MYSQL);
-    assert_read("unavailable");
+    assert_read("stale last copy " OLD);
 
     health_close(health, BREAKER_MYSQL, health_ticket(health, BREAKER_MYSQL));
     open_breaker(BREAKER_REDIS);
@@ -501,21 +498,21 @@ TEST(with_one_backend_down_there_is_no_last_copy)
     assert_read("unavailable");
 }
 
-TEST(a_full_queue_of_misses_refuses_a_read_but_not_a_part)
+TEST(a_full_queue_of_misses_refuses_a_read_of_that_entity_only)
 {
     open_breaker(BREAKER_REDIS);
-    for (size_t id = 1; id < MISSES_MAX_WAITING; id++)
+    for (size_t id = 1; id < ADMISSION_MAX_LOADS; id++)
         start(id_of(id));
     struct read *last = start("2001");
     assert_result(start("2002"), "overloaded");
-    struct read *part = start_as(product, "2003", true);
+    struct read *other = start_read(brand, "2003");
     assert_result(last, "waiting");
-    assert_result(part, "waiting");
+    assert_result(other, "waiting");
 
     pass_time(MYSQL_TIMEOUT);
     settle();
     assert_result(last, "overloaded");
-    assert_result(part, "overloaded");
+    assert_result(other, "overloaded");
     assert_trace("");
 }
 
@@ -533,7 +530,7 @@ TEST(large_rows_take_turns_on_their_way_from_redis)
     }
     assert_trace("MGET MGET MGET MGET");
     set_plain(brand, "1", OLD);
-    start_as(brand, "1", false);
+    start_read(brand, "1");
     assert_trace("MGET");
 
     fake_redis_deliver(world.worker.redis);
@@ -632,8 +629,8 @@ GROUP(query, STORY(a_local_copy_serves_until_exactly_max_age),
       STORY(a_failed_select_is_not_cached),
       STORY(with_both_backends_down_the_last_copy_serves_unless_it_was_invalidated),
       STORY(an_old_not_found_is_no_last_copy_but_an_empty_list_is),
-      STORY(with_one_backend_down_there_is_no_last_copy),
-      STORY(a_full_queue_of_misses_refuses_a_read_but_not_a_part),
+      STORY(there_is_a_last_copy_only_while_mysql_is_down),
+      STORY(a_full_queue_of_misses_refuses_a_read_of_that_entity_only),
       STORY(large_rows_take_turns_on_their_way_from_redis),
       STORY(renew_on_read_renews_only_a_plain_row),
       STORY(only_reads_that_find_a_row_count_towards_promotion),

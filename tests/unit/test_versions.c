@@ -101,12 +101,12 @@ TEST(readers_share_a_flight_only_while_its_versions_stand)
     pass_time(MAX_AGE);
     trace_take();
 
-    start_as(offers, "1", false);
+    start_read(offers, "1");
     write_input(offers, "2", SKUS, NEWER);
-    struct read *before = start_as(offers, "1", false);
+    struct read *before = start_read(offers, "1");
     assert_trace("MGET");
     write_newer_offers();
-    struct read *after = start_as(offers, "1", false);
+    struct read *after = start_read(offers, "1");
     assert_trace("MGET");
     settle();
     assert_result(before, "redis " ONLY(OLD));
@@ -171,12 +171,12 @@ TEST(a_write_counts_although_the_flight_has_yet_to_learn_its_versions)
     assert_result(read_from(named, "tea"), "loaded " ONLY(NEWER));
 
     trace_take();
-    start_as(named, "TEA", false);
-    start_as(named, "TEA", false);
+    start_read(named, "TEA");
+    start_read(named, "TEA");
     assert_trace("MGET");
     write_newer_tea();
     trace_take();
-    start_as(named, "TEA", false);
+    start_read(named, "TEA");
     assert_trace("MGET");
     wait_for(LOCK_WAIT);
 }

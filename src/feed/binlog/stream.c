@@ -111,7 +111,7 @@ static enum stream_state read_events(struct stream *stream, struct session *sess
                                      struct error *error)
 {
     wire_prepare();
-    if (!session_open(session, stream->config, false, &(unsigned){0}, error))
+    if (!session_open(session, stream->config, (struct session_limits){0}, &(unsigned){0}, error))
         return STREAM_BROKEN;
     MYSQL *mysql = session->mysql;
     if (stream->server && session->server != stream->server) {

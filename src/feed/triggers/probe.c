@@ -101,7 +101,8 @@ static bool connect_one(struct probe *probe, size_t i, const struct mysql_config
 {
     struct session *session = &probe->sessions[i];
     unsigned code = 0;
-    if (!session_open(session, config, true, &code, &probe->error))
+    if (!session_open(session, config, (struct session_limits){.never_waits_for_tables = true},
+                      &code, &probe->error))
         return false;
     if (session->server != server)
         return failure(&probe->error, "MySQL's address has led to another server");

@@ -40,6 +40,9 @@ extern struct fake_mysql {
     size_t selects;
     size_t selected_ids;         /* over all SELECTs */
     enum db_fault fault;         /* of each statement, unless it is DB_FINE */
+    bool is_locked;              /* a job that asks finds its table locked */
+    bool is_express;             /* the express thread is running */
+    bool is_slow;                /* a fault comes only after half of mysql.timeout */
     int64_t until;               /* when the :now of each result moves, or 0 */
     void (*during_select)(void); /* runs once, after the next SELECT has read its rows */
 } fake_mysql;
@@ -47,15 +50,18 @@ extern struct fake_mysql {
 /* Sets an id's row as JSON, or a list's rows with one on each line. */
 void fake_mysql_set(const struct entity *entity, const char *id, const char *rows);
 
-/* loaders.c: jobs wait until the test runs them. */
+/* loaders.c: a job that has got a thread stays on it until the test runs it. */
 extern struct fake_loaders {
     struct backends *backends;
-    struct job *jobs[64]; /* the oldest first */
+    struct fake_run {
+        struct job *job; /* the first of those that share the run */
+        size_t thread;
+    } runs[64]; /* the oldest first */
     size_t count;
     void (*before_done)(void); /* runs after each job, before the loop hears of its end */
 } fake_loaders;
 
-/* Runs the job at this place in the queue, and then its `done`. */
+/* Runs the job at this place in `runs`, and then tells the loop that its thread is free. */
 void fake_loaders_run(size_t place);
 
 /* rebuilder.c: it remembers the last request. */

@@ -13,6 +13,7 @@ void fastcgi_finish(struct request *request, struct span head, struct span body)
     buf_add(&fake_fastcgi.body, body);
     fake_fastcgi.status =
         span_take(&head, SPAN("Status: ")) ? (int)strtol(head.data, NULL, 10) : 200;
+    turns_end(&request->worker->turns, &request->turn);
     buf_free(&request->id);
     buf_free(&request->label);
     free(request);

@@ -2,6 +2,8 @@
 #include "fakes.h"
 
 #include "db/collate.h"
+#include "db/describe.h"
+#include "db/select.h"
 #include "entity/arguments.h"
 #include "entity/row.h"
 #include "query/spelling.h"
@@ -136,6 +138,16 @@ bool describe_table(UNUSED struct db *db, UNUSED struct entity *entity)
 enum db_fault db_fault(UNUSED const struct db *db)
 {
     return fake_mysql.fault;
+}
+
+bool db_was_slow(UNUSED const struct db *db)
+{
+    return fake_mysql.is_slow;
+}
+
+bool db_gave_up(UNUSED const struct db *db)
+{
+    return fake_mysql.is_express && fake_mysql.fault == DB_BUSY;
 }
 
 const char *db_error(UNUSED const struct db *db)

@@ -1,12 +1,13 @@
 /* Replaces worker/rebuild.c. */
 #include "fakes.h"
 
+#include "cache/load.h"
+
 #include <stdio.h>
 
 struct fake_rebuilder fake_rebuilder;
 
-void rebuilder_request(UNUSED struct rebuilder *rebuilder, struct entity *entity, const char *id,
-                       UNUSED enum rebuild_reason reason)
+void rebuilder_request(UNUSED struct rebuilder *rebuilder, struct entity *entity, const char *id)
 {
     fake_rebuilder.requests++;
     fake_rebuilder.entity = entity;
