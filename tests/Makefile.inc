@@ -55,7 +55,7 @@ check-install:
 # The model is searched again only when it has changed. 
 model.report: tests/model/checkpoint.pml tests/model/protocol.pml tests/model/stamping.pml \
 		tests/model/handover.pml tests/model/slots.pml tests/model/versions.pml \
-		tests/model/run
+		tests/model/bridge.pml tests/model/run
 	$(srcdir)/tests/model/run >$@.new && mv $@.new $@
 
 check-model:

@@ -58,6 +58,20 @@ static bool look_up(const struct response_cache *cache, const struct response_ur
         response_cache_add_hits(cache, &response);
     }
     free(copy);
+
+    /* A worker also reads responses that are not valid, and every part that they claim to have. */
+    copy = NULL;
+    if (response_cache_find(cache, url, allocate, &copy, &response)) {
+        static volatile uint64_t sum;
+        assert(span_equals(response.body, BODY));
+        sum += response.label->copy_generation + (uint64_t)response.label->copy_taken_at;
+        for (size_t i = 0; i < response.part_count; i++)
+            sum += response.label->parts[i].role;
+        assert((const char *)(response.label->parts + response.part_count) <= response.body.data);
+    } else {
+        assert(!is_found);
+    }
+    free(copy);
     return is_found;
 }
 
