@@ -12,6 +12,7 @@ from time import monotonic as now
 
 from proxy import FROM, MySQLProxy
 from scene import Scene
+from servers import ROOT
 from wrk import Paths, command
 
 QUIET_SECONDS, HEAVY_SECONDS, READS_A_SECOND = 2, 4, 100
@@ -30,7 +31,10 @@ QUERY = {"query search": {"params": "word: text", "from": "item", "order": "id",
 # The light clients. For each, the path of its nth read, and whether the data are right.
 CACHED, UNCACHED, OWN_ROWS = "A cached row", "Another table's uncached rows", "That table's uncached rows"
 OWN_LISTS, SAME_LISTS, HOT_LIST = "Its uncached lists", "Other uncached keys of the related list", "That list"
-LIGHT = {CACHED: (lambda n: "/small/1", lambda n, data: data == dict(id=1, v=0)),
+STATIC, STATIC_PATH = "A static file, from nginx alone", "assets/json.js"
+STATIC_BODY = (ROOT / "nginx/pages" / STATIC_PATH).read_bytes()
+LIGHT = {STATIC: (lambda n: "/" + STATIC_PATH, lambda n, body: body == STATIC_BODY),
+         CACHED: (lambda n: "/small/1", lambda n, data: data == dict(id=1, v=0)),
          UNCACHED: (lambda n: f"/small/{n}", lambda n, data: data == dict(id=n, v=0)),
          OWN_ROWS: (lambda n: f"/item/{n}", lambda n, data: data["code"] == f"code-{n}"),
          OWN_LISTS: (lambda n: f"/items/{n}", lambda n, data: [row["grp"] for row in data] == [n] * GROUP),
@@ -93,7 +97,7 @@ def measure(node, lights, loading):
         (path, is_right), n, began = LIGHT[light], next(numbers), now()
         response = node.get(path(n))
         spent = (now() - began) * 1000
-        assert response.status >= 500 or is_right(n, response.data), response
+        assert response.status >= 500 or is_right(n, response.body if light == STATIC else response.data), response
         return spent, response.status != 200
 
     def client(light, seconds):
@@ -121,7 +125,7 @@ def batch(route, ids):
 def large_batches(build):
     node, path = build.serve(), batch("/docs", range(1, DOCS + 1))
     assert [len(row["v"]) for row in node.get(path).data] == [DOC_BYTES] * DOCS
-    return measure(node, [CACHED], build.loading(node, 20, [path]))
+    return measure(node, [CACHED, STATIC], build.loading(node, 20, [path]))
 
 
 def locked_tables(build):

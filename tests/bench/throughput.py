@@ -28,10 +28,19 @@ def constant(stack, node, load=()):
     return Entrant(peers.nginx_return(stack, response), load, body=response.json)
 
 
+def without_routes(stack):
+    """The module in a location as bare as that of `return`, which shows what routes.conf costs."""
+    node = stack.node(module=True)
+    node.nginx.edit("shopcache/site.conf", "include shopcache/routes.conf;",
+                    "location / { include shopcache/pass.conf; }")
+    return {"shopcache + module, in a bare location": node.start().port}
+
+
 def hot(stack):
     node = stack.node().start()
     peers.copy_entries(stack, node, 1)
     entrants = {RETURN: constant(stack, node), **{name: Entrant(port) for name, port in {
+        **without_routes(stack),
         MODULE: stack.node(module=True).start().port,
         **peers.caches(stack, node, 1),
         CEILING: peers.ceiling(stack, node, node.connect().get("/shop/1")),
@@ -61,8 +70,8 @@ def warmed(ports, load):
 def skewed(stack):
     node, load = stack.node().start(), zipf(SHOPS)
     response = node.connect().get("/shop/1")
-    entrants = warmed({MODULE: stack.node(module=True).start().port, **peers.caches(stack, node, 3600),
-                       WORKERS: node.port}, load)
+    entrants = warmed({**without_routes(stack), MODULE: stack.node(module=True).start().port,
+                       **peers.caches(stack, node, 3600), WORKERS: node.port}, load)
     peers.copy_entries(stack, node, SHOPS)
     print_ratios(compare(stack, f"Zipf over {SHOPS:,}", {
         RETURN: constant(stack, node, load), **entrants,
