@@ -139,7 +139,8 @@ def violations(writes, reads, faults, max_age):
         keys = [("its own node's write", read.id, read.list, read.node), ("a committed change", read.id)]
         if not read.is_stale:
             keys.append(("max_lag", read.id))
-        if read.node is not None:
+        # With MySQL down, a node cannot tell an entry that another node has deleted from one that Redis has lost.
+        if read.node is not None and not (read.is_stale and no_mysql.touch(read)):
             keys.append(("another node's write", read.id, read.list))
         least, why = max((floors[key].at(read.began), key[0]) for key in keys)
         most = ceilings[read.id].at(read.ended)

@@ -48,6 +48,9 @@ def test_the_checker_catches_each_kind_of_violation():
     mysql, redis = Fault("MySQL", 12, 20), Fault("Redis", 12, 20)
     assert check(1, 1, 13.5, mysql) == check(REFUSED, 1, 22, mysql) == check(1, 1, 15, mysql, is_stale=True) == ""
     assert "version 1" in check(0, 1, 15, mysql, is_stale=True)
+    early = Fault("MySQL", 2.1, 5)
+    assert check(0, 1, 3.5, early, is_stale=True) == "" and "another node's write" in check(0, 1, 3.5, early)
+    assert "its own node's write" in check(0, 0, 3.5, early, is_stale=True)
     assert "max_lag" in check(1, 1, 14.5, mysql) and "version 2" in check(1, 1, 15, redis)
     assert "refused while" in check(REFUSED, 1, 23, mysql) and "refused while" in check(REFUSED, 1, 15, redis)
     assert "marked stale" in check(2, 1, 15, redis, is_stale=True)
