@@ -6,6 +6,7 @@ import statistics
 import peers
 from client import Pending
 from scene import Scene
+from servers import wait_until
 from throughput import MODULE, SHOPS, WORKERS
 from wrk import check_shops, read_each, round_off, take_turns
 
@@ -76,7 +77,8 @@ def misses(stack):
         first, before = next(firsts), name in nodes and loaded(name)
         last = first + MISSES_A_TURN - 1
         seconds = read_each(ports[name], first, last)
-        assert name == PEER or loaded(name) - before >= MISSES_A_TURN
+        # wrk repeats the last id until it has enough responses, so a few loads may still be running.
+        wait_until(lambda: name == PEER or loaded(name) - before >= MISSES_A_TURN, 1)
         check_shops(stack.sql, ports[name], (first, last))
         assert Pending(ports[PEER], "GET", f"/shop/{last}").result().json == nodes[WORKERS].shop(last).json
         return MISSES_A_TURN / seconds

@@ -33,7 +33,7 @@ def without_routes(stack):
     node = stack.node(module=True)
     node.nginx.edit("shopcache/site.conf", "include shopcache/routes.conf;",
                     "location / { include shopcache/pass.conf; }")
-    return {"shopcache + module, in a bare location": node.start().port}
+    return {"shopcache + module, bare": node.start().port}
 
 
 def hot(stack):
