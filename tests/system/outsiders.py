@@ -96,7 +96,8 @@ class Outsiders:
         self.sql("DROP TABLE shopcache_changes")
         value = self.change_item()
         for node in self.nodes:
-            wait_until(lambda: node.get("/item/1").data["v"] == value, MAX_LAG)
+            # Until then, a node may still show the row as a TRUNCATE has left it: absent, or without v.
+            wait_until(lambda: node.get("/item/1").json.get("data", {}).get("v") == value, MAX_LAG)
         yield
         self.nodes[0].migrate()
 
