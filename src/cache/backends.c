@@ -56,8 +56,8 @@ bool backends_mysql_failed(struct backends *backends)
 {
     enum db_fault fault = db_fault(backends->db);
     /*
-     * A refused connection or a statement without a reply may be this thread's own trouble. So only
-     * the feed thread, whose statements are quick and frequent, takes either for an outage.
+     * Too many connections, or a statement without a reply, may be this thread's own trouble. So
+     * only the feed thread, whose statements are quick and frequent, takes either for an outage.
      */
     if (db_is_unreachable(fault) &&
         (backends->role == ROLE_FEED || (fault == DB_DOWN && !db_was_slow(backends->db))))

@@ -11,7 +11,6 @@
 
 #include <sodium.h>
 #include <stdio.h>
-#include <xxhash.h>
 
 /* What store.lua returns. */
 #define STORE_REFUSED 0
@@ -48,7 +47,7 @@ size_t load_width(const struct health *health, const struct entity *entity)
 
 uint64_t load_election_key(const struct entity *entity, const struct table *table, const char *id)
 {
-    return XXH3_64bits_withSeed(id, strlen(id), entity->space + table->output_hash);
+    return hash_text(entity->space + table->output_hash, id);
 }
 
 bool load_has_allowance(const struct node *node, const struct entity *entity)

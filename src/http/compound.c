@@ -192,11 +192,11 @@ static void on_part_read(struct reader *reader, const struct read_result *result
         responses_note_part(compound->request, entity, result);
         keep_rows(compound, part, rows);
     }
+    compound->pending_rows -= most_rows(part);
     /*
      * Continue on a later turn of the loop, because a reader's callback must not call query_by_id:
      * the flight is still delivering to its other readers.
      */
-    compound->pending_rows -= most_rows(part);
     if (!--compound->pending && !compound->is_starting)
         await_turn(compound);
 }
