@@ -29,13 +29,12 @@ static void judge_columns(struct health *health, const struct entity *source)
     struct buf lost = {0};
     list_lost_columns(source->table, &lost);
     if (health_set_defect(health, source->index, DEFECT_COLUMNS, buf_text(&lost))) {
-        struct event_names names = {0};
-        events_add_name(&names, source->config->name);
         if (lost.length)
-            events_add(EVENT_COLUMN, &names, NULL, "its table has lost the published column %s",
-                       buf_text(&lost));
+            events_add(EVENT_COLUMN, events_name(source->config->name), NULL,
+                       "its table has lost the published column %s", buf_text(&lost));
         else
-            events_add(EVENT_RECOVERY, &names, NULL, "its table has every published column again");
+            events_add(EVENT_RECOVERY, events_name(source->config->name), NULL,
+                       "its table has every published column again");
     }
     buf_free(&lost);
 }

@@ -59,6 +59,6 @@ void flushes_report(struct claim *claims, const struct entities *entities, struc
                 claims[i].flushed_for = NULL;
             }
         }
-        events_add(EVENT_FLUSH, &names, NULL, "%s", reason);
+        events_add(EVENT_FLUSH, names, NULL, "%s", reason);
     }
 }

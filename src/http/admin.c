@@ -47,11 +47,9 @@ static bool cool(struct admin_job *admin_job, struct backends *backends, struct 
 
 static bool purge(struct backends *backends, struct entity *entity, const char *id)
 {
-    struct event_names names = {0};
-    events_add_name(&names, entity->config->name);
     if (!purge_ids(backends, entity, &id, 1, NULL, &(bool){true}))
         return false;
-    events_add(EVENT_PURGE, &names, id, "it was purged through /admin");
+    events_add(EVENT_PURGE, events_name(entity->config->name), id, "it was purged through /admin");
     return true;
 }
 

@@ -170,9 +170,8 @@ static void report_repair(const struct entity *entity, const char *id, bool flus
                              ? "; the feed has missed a change, or its SQL can give several "
                                "results, so it is flushed"
                              : "; the feed has missed a change, so its table is flushed";
-    struct event_names names = {0};
-    events_add_name(&names, entity->config->name);
-    events_add(EVENT_REPAIR, &names, id, "the cached entry differed from MySQL%s", sequel);
+    events_add(EVENT_REPAIR, events_name(entity->config->name), id,
+               "the cached entry differed from MySQL%s", sequel);
     log_seldom("the cached entry of %s %.200s differed from MySQL, and has been repaired%s",
                entity->config->name, id, sequel);
 }

@@ -13,7 +13,7 @@ static void add_events(const struct event_names names[static BYPASS_CATCHING_UP 
 {
     for (enum bypass_reason bypass = BYPASS_NONE; bypass <= BYPASS_CATCHING_UP; bypass++)
         if (*names[bypass].text)
-            events_add(bypass ? EVENT_BYPASS : EVENT_CACHED, &names[bypass], NULL, "%s",
+            events_add(bypass ? EVENT_BYPASS : EVENT_CACHED, names[bypass], NULL, "%s",
                        bypass ? bypass_explain(bypass) : "reads come from the cache again");
 }
 
@@ -26,8 +26,8 @@ struct unserved {
 static void end_unserved(struct unserved *unserved)
 {
     if (*unserved->names.text)
-        events_add(EVENT_UNSERVED, &unserved->names, NULL, "%s", unserved->cause.text);
-    unserved->names = (struct event_names){0};
+        events_add(EVENT_UNSERVED, unserved->names, NULL, "%s", unserved->cause.text);
+    unserved->names = EVENT_NO_NAMES;
 }
 
 /* Returns false, and does nothing, if the entity's reads still succeed. */
@@ -49,7 +49,7 @@ static bool report_unserved(struct unserved *unserved, const struct health *heal
 static void report_full_redis(struct bypass_log *bypass_log, bool is_full)
 {
     if (is_full && !bypass_log->is_redis_full)
-        events_add(EVENT_OUTAGE, NULL, NULL, REDIS_IS_FULL);
+        events_add(EVENT_OUTAGE, EVENT_NO_NAMES, NULL, REDIS_IS_FULL);
     else if (!is_full && bypass_log->is_redis_full)
         events_log(EVENT_RECOVERY, "info", "Redis is no longer full");
     bypass_log->is_redis_full = is_full;

@@ -170,7 +170,7 @@ static void advance(struct master *master, int64_t now)
     if (generations[INCOMING]) {
         if (worker_generation_is_ready(generations[INCOMING])) {
             master->node->reloads.is_refused = false;
-            events_add(EVENT_RELOAD, NULL, NULL, "the configuration has been reloaded");
+            events_add(EVENT_RELOAD, EVENT_NO_NAMES, NULL, "the configuration has been reloaded");
             announce(master, "reloaded; serving");
             generations[OUTGOING] = generations[SERVING];
             generations[SERVING] = generations[INCOMING];

@@ -41,6 +41,13 @@ void events_add_name(struct event_names *names, const char *name)
         stpcpy(stpcpy(names->text + length, name), " ");
 }
 
+struct event_names events_name(const char *name)
+{
+    struct event_names names = EVENT_NO_NAMES;
+    events_add_name(&names, name);
+    return names;
+}
+
 static bool read_slot(const struct slot *slot, struct recent_event *event)
 {
     uint64_t words[WORDS];
@@ -83,12 +90,10 @@ static struct slot *take_slot(uint64_t topic, uint64_t order)
     }
 }
 
-void events_add(enum event_kind kind, const struct event_names *names, const char *id,
-                const char *format, ...)
+void events_add(enum event_kind kind, struct event_names names, const char *id, const char *format,
+                ...)
 {
-    struct recent_event event = {clock_wall(), 1, ++events->last_order, .topic.kind = kind};
-    if (names)
-        event.topic.names = *names;
+    struct recent_event event = {clock_wall(), 1, ++events->last_order, .topic = {kind, names}};
     snprintf(event.id, sizeof event.id, "%s", id ? id : "");
     va_list arguments;
     va_start(arguments, format);
@@ -109,7 +114,7 @@ void events_log(enum event_kind kind, const char *level, const char *format, ...
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    events_add(kind, NULL, NULL, "%s", text);
+    events_add(kind, EVENT_NO_NAMES, NULL, "%s", text);
     log_line(level, "%s", text);
 }
 

@@ -27,11 +27,12 @@ enum event_kind {
     EVENT_RECOVERY,
 };
 
-/* The entities that an event is about. All zeros is none. */
+/* The entities that an event is about. */
 struct event_names {
     char text[160]; /* each name is followed by a space */
     uint64_t more;  /* how many did not fit */
 };
+#define EVENT_NO_NAMES ((struct event_names){0})
 
 struct recent_event {
     int64_t at; /* the last time, by clock_wall */
@@ -53,9 +54,12 @@ void events_share(void);
 
 void events_add_name(struct event_names *names, const char *name);
 
-/* Records an event. `names` and `id` may be NULL. What is too long is cut off. */
-void events_add(enum event_kind kind, const struct event_names *names, const char *id,
-                const char *format, ...) PRINTF_LIKE(4, 5);
+/* The names of an event about one entity. */
+struct event_names events_name(const char *name);
+
+/* Records an event. `id` may be NULL. What is too long is cut off. */
+void events_add(enum event_kind kind, struct event_names names, const char *id, const char *format,
+                ...) PRINTF_LIKE(4, 5);
 
 /* Records an event of the whole node, and writes its text to the log at `level`. */
 void events_log(enum event_kind kind, const char *level, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -146,9 +146,8 @@ static void report_failure(const struct health *health, const struct entity *ent
     if (health_is_open(health, BREAKER_MYSQL) ||
         *health_defect(health, entity->index, DEFECT_UNSERVED).text)
         return;
-    struct event_names names = {0};
-    events_add_name(&names, entity->config->name);
-    events_add(EVENT_FAILURE, &names, result.id, "%s", causes[result.kind]);
+    events_add(EVENT_FAILURE, events_name(entity->config->name), result.id, "%s",
+               causes[result.kind]);
 }
 
 static void deliver(struct worker *worker, struct entity *entity, struct reader *reader,

@@ -12,9 +12,9 @@ static struct recent_event found[EVENTS_MAX];
 TEST(a_repeat_is_counted_and_pushes_nothing_out)
 {
     events_share();
-    events_add(EVENT_RELOAD, NULL, NULL, "rare");
+    events_add(EVENT_RELOAD, EVENT_NO_NAMES, NULL, "rare");
     for (int i = 0; i < 3 * EVENTS_MAX; i++)
-        events_add(EVENT_REPAIR, NULL, i % 2 ? "last" : "other", "frequent");
+        events_add(EVENT_REPAIR, EVENT_NO_NAMES, i % 2 ? "last" : "other", "frequent");
     assert_int_equal(events_read(found), 2);
     assert_int_equal(found[0].count, 3 * EVENTS_MAX);
     assert_string_equal(found[0].id, "last");
@@ -25,9 +25,9 @@ TEST(the_event_that_was_seen_longest_ago_makes_room)
 {
     events_share();
     for (int i = 0; i < EVENTS_MAX; i++)
-        events_add(EVENT_FLUSH, NULL, NULL, "%d", i);
-    events_add(EVENT_FLUSH, NULL, NULL, "0");
-    events_add(EVENT_FLUSH, NULL, NULL, "new");
+        events_add(EVENT_FLUSH, EVENT_NO_NAMES, NULL, "%d", i);
+    events_add(EVENT_FLUSH, EVENT_NO_NAMES, NULL, "0");
+    events_add(EVENT_FLUSH, EVENT_NO_NAMES, NULL, "new");
     assert_int_equal(events_read(found), EVENTS_MAX);
     assert_string_equal(found[0].topic.text, "new");
     assert_int_equal(found[0].count, 1);
@@ -49,7 +49,7 @@ static _Noreturn void write_for_ever(void)
     for (unsigned i = 0;; i++) {
         char id[16];
         snprintf(id, sizeof id, "%u", i);
-        events_add(EVENT_PURGE, NULL, id, "%s", id);
+        events_add(EVENT_PURGE, EVENT_NO_NAMES, id, "%s", id);
     }
 }
 
@@ -64,7 +64,7 @@ TEST(a_writer_that_is_killed_leaves_no_torn_event_and_blocks_no_other)
         usleep(2000);
         kill(writer, SIGKILL);
         waitpid(writer, NULL, 0);
-        events_add(EVENT_RELOAD, NULL, "after", "after");
+        events_add(EVENT_RELOAD, EVENT_NO_NAMES, "after", "after");
         size_t count = events_read(found);
         assert_string_equal(found[0].id, "after");
         for (size_t i = 0; i < count; i++)
