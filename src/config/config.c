@@ -453,11 +453,13 @@ static void settle_file(struct local_config *local, const struct address *listen
     if (!local->file || !span_is_word(span_of(local->file), "auto"))
         return;
     free(local->file);
+    local->file = NULL;
     local->is_file_auto = local->size && default_paths_has_responses(listen->host);
+    if (!local->is_file_auto)
+        return;
     struct buf path = {0};
     buf_printf(&path, "%s" DEFAULT_RESPONSE_SUFFIX, listen->host);
-    local->file = local->is_file_auto ? span_copy(span_of(buf_text(&path))) : NULL;
-    buf_free(&path);
+    local->file = buf_text(&path);
 }
 
 size_t config_loader_threads(const struct config *config)
@@ -498,6 +500,34 @@ bool config_read_listen(const char *path, struct address *listen, struct error *
     return is_read;
 }
 
+/* Puts the path, and the line if there is one, in front of the error. Returns false. */
+static bool blame_file(const struct parser *parser)
+{
+    struct error *error = parser->error;
+    const char *path = parser->config->path;
+    return parser->line ? failure(error, "%s:%d: %s", path, parser->line, error->text)
+                        : failure(error, "%s: %s", path, error->text);
+}
+
+/* Reads the file and then the environment, and checks the result. */
+static bool read_all(struct parser *parser, FILE *file, bool needs_entity)
+{
+    struct config *config = parser->config;
+    struct error *error = parser->error;
+    if (!parse_file(parser, file))
+        return blame_file(parser);
+    config->redis.has_address = is_set(parser, SECTION_REDIS, "address");
+    if (!secrets_store_environment(config, error))
+        return false;
+    settle_file(&config->local, &config->server.listen);
+    return (check_entities(parser) && check_redis(&config->redis, error) &&
+            check_mysql(&config->mysql, error) && settle_counts(config, error) &&
+            (config->source_count || !needs_entity ||
+             failure(error,
+                     "there is nothing to serve: add a section such as [entity product]"))) ||
+           blame_file(parser);
+}
+
 struct config *config_load(const char *path, bool needs_entity, struct error *error)
 {
     struct parser parser = {0};
@@ -507,24 +537,11 @@ struct config *config_load(const char *path, bool needs_entity, struct error *er
     struct config *config = parser.config;
     config->path = span_copy(span_of(path));
 
-    bool is_parsed = parse_file(&parser, file);
-    config->redis.has_address = is_set(&parser, SECTION_REDIS, "address");
-    bool is_variable_bad = is_parsed && !secrets_store_environment(config, error);
-    bool valid =
-        is_parsed && !is_variable_bad && check_entities(&parser) &&
-        check_redis(&config->redis, error) && check_mysql(&config->mysql, error) &&
-        settle_counts(config, error) &&
-        (config->source_count || !needs_entity ||
-         failure(error, "there is nothing to serve: add a section such as [entity product]"));
+    bool valid = read_all(&parser, file, needs_entity);
     fclose(file);
     buf_free(&parser.pending.text);
-    settle_file(&config->local, &config->server.listen);
     if (valid)
         return config;
-    if (!is_variable_bad && parser.line)
-        failure(error, "%s:%d: %s", path, parser.line, error->text);
-    else if (!is_variable_bad)
-        failure(error, "%s: %s", path, error->text);
     config_free(config);
     return NULL;
 }
