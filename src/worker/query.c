@@ -186,6 +186,7 @@ static void count_read(struct worker *worker, const struct entity *entity, const
 static void serve_reader(struct flight *flight, struct reader *reader, struct read_result result)
 {
     TAILQ_REMOVE(&flight->readers, reader, queue);
+    result.id = flight->id;
     count_read(flight->miss.worker, flight->miss.entity, flight->id, result.row, clock_steady());
     deliver(flight->miss.worker, flight->miss.entity, reader, result);
 }
