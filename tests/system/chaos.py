@@ -85,7 +85,8 @@ class Chaos:
                 proxy.requests.clear()
 
     def __str__(self):
+        written = [write.id for write in self.traffic.writes if write.ended]
         counts = {**self.traffic.tally, "ids read": len(self.traffic.ids_read),
-                  "writes": sum(1 for write in self.traffic.writes if write.ended),
+                  "writes": len(written), "ids written": len(set(written)),
                   "faults": self.played.total(), "kinds of fault": len(self.played)}
         return f"seed {SEED}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())

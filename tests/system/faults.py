@@ -254,7 +254,7 @@ class Faults:
             self.sql(f"{old_log}; {self.sql.dump('tb_shop', rows_from='tb_new')}; DROP TABLE tb_new")
             self.traffic.faults.append(Fault("restore", began, now()))
             if not self.has_triggers and max(self.traffic.workload.spans) * len(IDS) >= BULK_ROWS:
-                self.moment_of("keeper")  # as in update_in_bulk
+                self.moment_of("keeper")  # Decoding it may take max_lag, so reads may be marked stale.
         yield
 
     @fault()

@@ -11,8 +11,7 @@ import itertools
 Write = collections.namedtuple("Write", "id version node began ended is_invalidated")
 
 # `version` is None for "not found", and REFUSED for a 503 or a broken connection.
-# `node` is None for an entity that only the feed tells of writes. `is_stale` is "fwd=stale".
-# `list` names the list that had the row, or lacked it.
+# `is_stale` is "fwd=stale". `list` names the list that had the row, or lacked it.
 Read = collections.namedtuple("Read", "id version node began ended is_stale list", defaults=[None])
 REFUSED = "refused"
 
@@ -114,7 +113,8 @@ def entries_changed(write, previous):
 
 
 def may_outlast_max_lag(read, faults, max_lag):
-    """A read that went to Redis just before a keeper's lag reached max_lag is rightly marked when it comes back."""
+    """A read that went to Redis just before a keeper's lag reached max_lag is rightly marked when it comes back.
+    The lag may have begun before the fault, so this is true of any read in the fault's first max_lag."""
     return any(fault.part == "keeper" and read.began <= fault.began + max_lag and fault.began <= read.ended
                for fault in faults)
 
@@ -125,7 +125,7 @@ def violations(writes, reads, faults, max_age, max_lag):
     no_response, no_redis = Outages(faults, "MySQL", "worker"), Outages(faults, "Redis")
     no_table = Outages(faults, "restore")
     # A keeper looks at the triggers once a second, and confirms copies until then. Only a max_age ends those sooner.
-    unrecorded = Outages(faults if max_age >= UNCONFIRMED_TTL else [], "triggers")
+    unrecorded = Outages(faults if max_age >= UNCONFIRMED_TTL else [], "triggers", "restore")
     owed, begun = collections.defaultdict(list), collections.defaultdict(list)
     latest, first = {}, Write(None, 0, None, -2, -1, False)
     for write in writes:
@@ -141,12 +141,12 @@ def violations(writes, reads, faults, max_age, max_lag):
                     and not unrecorded.touch(write)):
                 owed["another node's write", write.id, entry].append((write.ended + max_age, write.version))
         owed["a committed change", write.id].append((due, write.version))
-        owed["max_lag", write.id].append((no_table.calm_for(0, write.ended) + max_lag, write.version))
+        owed["max_lag", write.id].append((write.ended + max_lag, write.version))
     floors, ceilings = ({key: Floor(pairs) for key, pairs in each.items()} for each in (owed, begun))
     unwritten = Floor([])
 
     for read in reads:
-        if no_table.touch(read):
+        if read.version in (None, REFUSED) and no_table.touch(read):
             continue
         if read.version is REFUSED:
             if not no_response.touch(read):
@@ -158,7 +158,7 @@ def violations(writes, reads, faults, max_age, max_lag):
         if not read.is_stale:
             keys.append(("max_lag", read.id))
         # With MySQL down, a node cannot tell an entry that another node has deleted from one that Redis has lost.
-        if read.node is not None and not (read.is_stale and no_mysql.touch(read)):
+        if not (read.is_stale and no_mysql.touch(read)):
             keys.append(("another node's write", read.id, read.list))
         least, why = max((floors.get(key, unwritten).at(read.began), key[0]) for key in keys)
         most = ceilings.get(read.id, unwritten).at(read.ended)

@@ -117,6 +117,6 @@ def facts_of(path, status, body):
 def reads_of(series):
     """What is owed only grows, and so does what may be shown. So a version that is right in the first and
     the last response of a series is right in those between them."""
-    for name, id, version, number in facts_of(series.path, series.status, series.body):
+    for _, id, version, number in facts_of(series.path, series.status, series.body):
         for began, ended in [series.first, series.last][:series.count]:
-            yield Read(id, version, series.node if name == "shop" else None, began, ended, series.is_stale, number)
+            yield Read(id, version, series.node, began, ended, series.is_stale, number)

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
-from time import monotonic as now
+from time import monotonic as now, sleep
 
 import pytest
 
@@ -15,7 +15,7 @@ from chaos import DECKS, mysql_server, start_chaos  # noqa: F401
 from history import IDS, UNCONFIRMED_TTL, ids_of
 from readers import batches_of, paths_of
 from servers import FEEDS, ROOT, USES_MODULE
-from traffic import KINDS, Readers, Workload
+from traffic import KINDS, Readers, Workload, wait_for_recovery
 
 READS = int(os.environ.get("SOAK_READS", 100_000_000))
 TOPOLOGIES = dict(single=OneRedis, cluster=ThreePrimaries)
@@ -27,9 +27,10 @@ READERS = [*(Readers(f"among {blocks * len(IDS):,} rows", paths_of(blocks), coun
              for blocks, count, depth, pause_ms in zip(SPANS, (3, 2, 1, 1), (100, 100, 50, 10), (0, 0, 100, 50))),
            Readers("among all rows, 100 at a time", batches_of(SPANS[-1]), count=1, depth=1, pause_ms=75)]
 
-# The shipped defaults, in place of the tests' long timeouts. A long rest lets the caches refill, and ends the time in
-# which the last fault excuses a read.
-DEFAULTS = Workload(dict(redis=dict(timeout=None), mysql=dict(timeout=None), docs=dict(hot_ttl=None)),
+# The shipped defaults, in place of the tests' long timeouts, and the dialect of any entity that is not named "shop".
+# A long rest lets the caches refill, and ends the time in which the last fault excuses a read.
+DEFAULTS = Workload(dict(redis=dict(timeout=None), mysql=dict(timeout=None), docs=dict(hot_ttl=None),
+                         shop=dict(dialect="standard")),
                     max_age=UNCONFIRMED_TTL, max_lag=5, mysql_timeout=3, readers=READERS, spans=SPANS,
                     write_pause=0.25, rest=(0.5, 5))
 
@@ -39,7 +40,6 @@ LEAST_ROUNDS = 3
 
 # Resident memory moves by megabytes with what malloc keeps of the large rows. The heap in use shows a leak.
 SLACK = {"heap KiB": 512, "resident KiB": 16 << 10, "shared KiB": 0, "descriptors": 2}
-JOURNAL_KIB_PER_WRITE = 0.25
 
 # A rule, the violation to expect without it, and the edit that takes it out.
 RULES = {
@@ -96,6 +96,17 @@ def processes(node):
             *((role, pid) for role in ("keeper", "worker") for pid in node.pids(role))]
 
 
+def measure_all(chaos, samples):
+    """A keeper's link to MySQL holds 1 MB more once it has carried a large row, so each sample is without links."""
+    with chaos.breaker.interrupt("MySQL", "cut off"):
+        sleep(1)
+        for number, node in enumerate(chaos.traffic.nodes):
+            for role, pid in processes(node):
+                samples[number, role, pid].append(measure(node, role, pid))
+    for node in chaos.traffic.nodes:
+        wait_for_recovery(node)
+
+
 def growth(samples):
     """For each role, the most by which a process's lowest sample rose from the first half of its rounds to the
     second. A leak raises that floor. Peaks do not tell: a link to MySQL keeps the buffer of its largest row."""
@@ -148,9 +159,7 @@ def test_nothing_is_wrong_and_nothing_grows(start_chaos, feed, topology, monkeyp
     count, seconds = 0, run_round(chaos, DECKS, lambda name: name in REPLACING)
     while (count := count + 1) <= LEAST_ROUNDS or tally["checked"] < READS / len(FEEDS) / len(TOPOLOGIES):
         seconds += run_round(chaos, DECKS, lambda name: name not in REPLACING)
-        for number, node in enumerate(chaos.traffic.nodes):
-            for role, pid in processes(node):
-                samples[number, role, pid].append(measure(node, role, pid))
+        measure_all(chaos, samples)
         print(f"\n{feed}, {topology}, round {count}:", *(f"{each:.0f} s {name}," for name, each in seconds.items()),
               chaos, flush=True)
     assert all(tally[name] for name in (*KINDS.values(), "by the module", "marked stale"))
@@ -158,6 +167,4 @@ def test_nothing_is_wrong_and_nothing_grows(start_chaos, feed, topology, monkeyp
     assert len(samples) == 5 * len(chaos.traffic.nodes), "a process was replaced"
     gains = growth(samples)
     print(gains)
-    if feed == "binlog":  # Its journal grows with each write, up to a limit that this run does not reach.
-        gains["keeper", "heap KiB"] -= JOURNAL_KIB_PER_WRITE * len(chaos.traffic.writes)
     assert {key: gain for key, gain in gains.items() if gain > SLACK[key[1]]} == {}

@@ -38,7 +38,7 @@ def test_the_checker_catches_each_kind_of_violation():
     def check(version, node, began, *faults, is_stale=False):
         return "".join(violations(writes, [Read(1, version, node, began, began + 0.1, is_stale)], faults, 1, 3))
 
-    assert check(0, 1, 2.5) == check(1, 0, 13.5) == check(2, 1, 10.5) == check(0, None, 4.5) == ""
+    assert check(0, 1, 2.5) == check(1, 0, 13.5) == check(2, 1, 10.5) == ""
     assert "its own node's write" in check(0, 0, 2.5)
     assert "another node's write" in check(0, 1, 3.5)
     assert "a committed change" in "".join(violations(writes, [Read(1, 1, 1, 13.5, 14, False)], [], 0.3, 3))
@@ -66,6 +66,8 @@ def test_the_checker_catches_each_kind_of_violation():
     restore = Fault("restore", 10, 11)
     assert check(None, 1, 12, restore) == check(0, 1, 3.5, Fault("Redis", 2.1, 3)) == ""
     assert "false absence" in check(None, 1, 14, restore)
+    assert "its own node's write" in check(0, 0, 12, restore)
+    assert check(1, 1, 13.9, restore) == "" and "max_lag" in check(1, 1, 14.1, restore)
 
 
 def test_the_checker_judges_each_part_of_the_first_and_last_response_of_a_series():

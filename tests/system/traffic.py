@@ -25,8 +25,8 @@ BROKEN = (OSError, http.client.HTTPException, pymysql.Error)
 # A path is of the first kind whose mark it has.
 KINDS = {"?id": "batches", "?": "compound responses", "pairs/": "queries", "s/": "lists", "/": "rows"}
 
-# What the traffic needs of a node. "fed" has the same rows again. No write, refresh or audit fixes its entries,
-# so they show what the feed misses.
+# What the traffic needs of a node. "fed" has the same rows again. No refresh or audit fixes its entries, so they
+# show what the feed misses.
 UNAIDED = dict(hot_rate="off", audit_every="off")
 ROUTES = {"shop": dict(pin="1-8", relations="fed(id), shops(type_id)"),
           "fed": dict(table="tb_shop", columns="*", **UNAIDED),
@@ -172,7 +172,7 @@ class Traffic:
         wait_until(lambda: len(self.writes) >= before + count, 60)
 
     def reads(self):
-        """Those of the last run. It counts their responses too. One that meets a restore proves nothing."""
+        """Those of the last run. It counts their responses too. One that meets a restore is judged only in part."""
         restores = Outages(self.faults, "restore")
         for group, reader in self.readers:
             for series in reader.series():
