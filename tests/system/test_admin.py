@@ -62,6 +62,16 @@ def test_each_fault_is_an_event_and_a_state_with_its_own_cause(start_node, sql, 
         assert node.get(f"/admin/api/{name}", {"Authorization": "Bearer wrong"}).status == 401
 
 
+def test_a_failed_read_is_an_event_with_its_id(start_node):
+    node = start_node(**{"query bad": {"params": "kind: int", "from": "s: shop(type_id = :kind)",
+                                       "sql": "SELECT (SELECT s.id FROM s) AS x"}})
+    node.allow_log("more than 1 row")
+    assert node.get("/bad/1").status == 503
+    event = wait_for_event(node, "failure", "the SELECT has failed")
+    assert (event["entities"], event["id"]) == (["bad"], "1")
+    assert ask(node, f"/admin/api/bad/{event['id']}")["mysql"]["state"] == "failed"
+
+
 @pytest.mark.module
 def test_each_route_has_an_example_that_works_and_counts_the_modules_hits(start_node, sql):
     sql("""CREATE TABLE tag (id BINARY(2), at TIMESTAMP, word VARCHAR(9), shown BOOL, PRIMARY KEY (id, at));
