@@ -1,6 +1,7 @@
 """Redis with sentinels, and Redis Cluster."""
 
 import contextlib
+import re
 
 import redis
 
@@ -111,4 +112,8 @@ class Cluster:
             move_keys()
             for server in (target, *self.primaries):
                 self.command(server, "SETSLOT", slot, "NODE", target.id)
+            # The target has taken a new epoch. A primary that imports a slot before it has heard of that epoch may
+            # yield the slot to this target's older claim, and then nobody has it.
+            wait_until(lambda: len({re.search(r"current_epoch:(\d+)", self.command(each, "INFO"))[1]
+                                    for each in self.primaries}) == 1)
         return move_keys, finish
