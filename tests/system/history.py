@@ -146,15 +146,19 @@ def violations(writes, reads, faults, max_age, max_lag):
     unwritten = Floor([])
 
     for read in reads:
+        own = "its own node's write", read.id, read.list, read.node
         if read.version in (None, REFUSED) and no_table.touch(read):
-            continue
+            # The node may still hold an absence from the restore, until a write through it ends that entry.
+            floor, restored = floors.get(own, unwritten), no_table.end_of_last_before(read.ended) - RECOVERY
+            if read.version is REFUSED or floor.at(read.began) <= floor.at(restored):
+                continue
         if read.version is REFUSED:
             if not no_response.touch(read):
                 yield f"refused while MySQL and the workers were well: {read}"
             continue
         if read.is_stale and not no_mysql.touch(read) and not may_outlast_max_lag(read, faults, max_lag):
             yield f"marked stale while MySQL was well: {read}"
-        keys = [("its own node's write", read.id, read.list, read.node), ("a committed change", read.id)]
+        keys = [own, ("a committed change", read.id)]
         if not read.is_stale:
             keys.append(("max_lag", read.id))
         # With MySQL down, a node cannot tell an entry that another node has deleted from one that Redis has lost.

@@ -66,7 +66,10 @@ def test_the_checker_catches_each_kind_of_violation():
     restore = Fault("restore", 10, 11)
     assert check(None, 1, 12, restore) == check(0, 1, 3.5, Fault("Redis", 2.1, 3)) == ""
     assert "false absence" in check(None, 1, 14, restore)
-    assert "its own node's write" in check(0, 0, 2.5, Fault("restore", 0, 0.9))
+    earlier = Fault("restore", 0, 0.9)
+    assert check(None, 0, 0.5, earlier) == check(None, 1, 2.5, earlier) == ""
+    assert "false absence" in check(None, 0, 2.5, earlier)
+    assert "its own node's write" in check(0, 0, 2.5, earlier)
     assert check(1, 1, 13.9, restore) == "" and "max_lag" in check(1, 1, 14.1, restore)
 
 
