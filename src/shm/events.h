@@ -11,6 +11,7 @@
 #include "base/base.h"
 
 #define EVENTS_MAX 100
+#define EVENT_ID_BYTES 1032
 
 enum event_kind {
     EVENT_FLUSH,
@@ -37,8 +38,8 @@ struct event_names {
 struct recent_event {
     int64_t at; /* the last time, by clock_wall */
     uint64_t count;
-    uint64_t order; /* a later event has a higher one */
-    char id[200];   /* of the last time, or empty */
+    uint64_t order;          /* a later event has a higher one */
+    char id[EVENT_ID_BYTES]; /* of the last time, or empty */
     struct event_topic {
         uint64_t kind;
         struct event_names names;

@@ -133,6 +133,9 @@ static void read_any_spelling(struct worker *worker, struct entity *entity, cons
     query_by_id(worker, entity, any, reader);
 }
 
+static_assert(EVENT_ID_BYTES >= sizeof ID_ANY_SPELLING + ID_MAX_BYTES,
+              "the dashboard would look up a part of an event's id");
+
 /* An outage and a table that is not served have events of their own. */
 static void report_failure(const struct health *health, const struct entity *entity,
                            struct read_result result)

@@ -62,13 +62,14 @@ def test_each_fault_is_an_event_and_a_state_with_its_own_cause(start_node, sql, 
         assert node.get(f"/admin/api/{name}", {"Authorization": "Bearer wrong"}).status == 401
 
 
-def test_a_failed_read_is_an_event_with_its_id(start_node):
-    node = start_node(**{"query bad": {"params": "kind: int", "from": "s: shop(type_id = :kind)",
-                                       "sql": "SELECT (SELECT s.id FROM s) AS x"}})
+def test_a_failed_read_is_an_event_with_its_whole_id(start_node):
+    node = start_node(**{"query bad": {"params": "word: text", "from": "s: shop",
+                                       "sql": "SELECT (SELECT s.id FROM s WHERE s.name <> :word) AS x"}})
+    word = "w" * 250
     node.allow_log("more than 1 row")
-    assert node.get("/bad/1").status == 503
+    assert node.get(f"/bad/{word}").status == 503
     event = wait_for_event(node, "failure", "the SELECT has failed")
-    assert (event["entities"], event["id"]) == (["bad"], "1")
+    assert (event["entities"], event["id"]) == (["bad"], word)
     assert ask(node, f"/admin/api/bad/{event['id']}")["mysql"]["state"] == "failed"
 
 
