@@ -37,6 +37,8 @@ DEFAULTS = Workload(dict(redis=dict(timeout=None), mysql=dict(timeout=None), doc
 # A leak shows only in a process that lives on, so the faults that replace some come before the rounds.
 REPLACING = ("killed", "shorten_ttl", "publish_column")
 LEAST_ROUNDS = 3
+# The readers pick at random, so three rounds may leave a row unread. One that is unread after six is a failure.
+ROUNDS_TO_READ_ALL = 6
 
 # Resident memory moves by megabytes with what malloc keeps of the large rows. The heap in use shows a leak.
 SLACK = {"heap KiB": 512, "resident KiB": 16 << 10, "shared KiB": 0, "descriptors": 2}
@@ -156,14 +158,16 @@ def test_nothing_is_wrong_and_nothing_grows(start_chaos, feed, topology, monkeyp
     assert USES_MODULE, "the soak needs nginx's module"
     chaos = start_chaos(DECKS, DEFAULTS, TOPOLOGIES[topology], preloads=["heap_report"])
     tally, samples = chaos.traffic.tally, collections.defaultdict(list)
+    ids = set(ids_of(range(SPANS[-1])))
     count, seconds = 0, run_round(chaos, DECKS, lambda name: name in REPLACING)
-    while (count := count + 1) <= LEAST_ROUNDS or tally["checked"] < READS / len(FEEDS) / len(TOPOLOGIES):
+    while ((count := count + 1) <= (LEAST_ROUNDS if chaos.traffic.ids_read == ids else ROUNDS_TO_READ_ALL)
+           or tally["checked"] < READS / len(FEEDS) / len(TOPOLOGIES)):
         seconds += run_round(chaos, DECKS, lambda name: name not in REPLACING)
         measure_all(chaos, samples)
         print(f"\n{feed}, {topology}, round {count}:", *(f"{each:.0f} s {name}," for name, each in seconds.items()),
               chaos, flush=True)
     assert all(tally[name] for name in (*KINDS.values(), "by the module", "marked stale"))
-    assert chaos.traffic.ids_read == set(ids_of(range(SPANS[-1])))
+    assert chaos.traffic.ids_read == ids
     assert len(samples) == 5 * len(chaos.traffic.nodes), "a process was replaced"
     gains = growth(samples)
     print(gains)
