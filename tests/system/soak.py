@@ -42,6 +42,8 @@ ROUNDS_TO_READ_ALL = 6
 
 # Resident memory moves by megabytes with what malloc keeps of the large rows. The heap in use shows a leak.
 SLACK = {"heap KiB": 512, "resident KiB": 16 << 10, "shared KiB": 0, "descriptors": 2}
+# A worker's four loaders and its rebuild thread. Each has a link to MySQL and to each primary, from its first use.
+BLOCKING_THREADS = 5
 
 # A rule, the violation to expect without it, and the edit that takes it out.
 RULES = {
@@ -81,12 +83,22 @@ def run_round(chaos, decks, is_wanted=lambda name: True):
     return collections.Counter(reading=ended - began, judging=now() - ended)
 
 
-def measure(node, role, pid):
+def links_of(folder):
+    """Its TCP sockets, with those that the server has closed."""
+    return sum(os.readlink(each).startswith("socket:") and os.getxattr(each, "system.sockprotoname") == b"TCP\0"
+               for each in (folder / "fd").iterdir())
+
+
+def measure(node, role, pid, primaries):
     folder = Path(f"/proc/{pid}")
     shared = re.findall(r"(?m)^(\w+)-(\w+) ...s ", (folder / "maps").read_text())
     sample = {"resident KiB": int(re.search(r"RssAnon:\s+(\d+)", (folder / "status").read_text())[1]),
               "shared KiB": sum(int(end, 16) - int(start, 16) for start, end in shared) // 1024,
               "descriptors": len(os.listdir(folder / "fd"))}
+    if role == "worker":  # Its links come and go, so they have a ceiling in place of a floor.
+        links = links_of(folder)
+        assert links <= BLOCKING_THREADS + (BLOCKING_THREADS + 1) * primaries  # The event loop has none to MySQL.
+        sample["descriptors"] -= links
     if role in ("keeper", "worker"):  # The least of three seconds, since a refresh may have a large row in hand.
         sample["heap KiB"] = min(map(int, (node.folder / f"heap.{pid}").read_text().split()[-15:]))
     return sample
@@ -104,7 +116,7 @@ def measure_all(chaos, samples):
         sleep(1)
         for number, node in enumerate(chaos.traffic.nodes):
             for role, pid in processes(node):
-                samples[number, role, pid].append(measure(node, role, pid))
+                samples[number, role, pid].append(measure(node, role, pid, len(chaos.breaker.redis.proxies)))
     for node in chaos.traffic.nodes:
         wait_for_recovery(node)
 
