@@ -15,7 +15,7 @@ from chaos import DECKS, mysql_server, start_chaos  # noqa: F401
 from history import IDS, UNCONFIRMED_TTL, ids_of
 from readers import batches_of, paths_of
 from servers import FEEDS, ROOT, USES_MODULE
-from traffic import KINDS, Readers, Workload, wait_for_recovery
+from traffic import KINDS, Readers, Workload
 
 READS = int(os.environ.get("SOAK_READS", 100_000_000))
 TOPOLOGIES = dict(single=OneRedis, cluster=ThreePrimaries)
@@ -99,8 +99,10 @@ def measure(node, role, pid, primaries):
         links = links_of(folder)
         assert links <= BLOCKING_THREADS + (BLOCKING_THREADS + 1) * primaries  # The event loop has none to MySQL.
         sample["descriptors"] -= links
-    if role in ("keeper", "worker"):  # The least of three seconds, since a refresh may have a large row in hand.
-        sample["heap KiB"] = min(map(int, (node.folder / f"heap.{pid}").read_text().split()[-15:]))
+    if role in ("keeper", "worker"):  # The least since the last sample: at any one time, a link may hold a large row.
+        reports = node.folder / f"heap.{pid}"
+        sample["heap KiB"] = min(map(int, reports.read_text().split()))
+        reports.unlink()
     return sample
 
 
@@ -110,15 +112,10 @@ def processes(node):
             *((role, pid) for role in ("keeper", "worker") for pid in node.pids(role))]
 
 
-def measure_all(chaos, samples):
-    """A keeper's link to MySQL holds 1 MB more once it has carried a large row, so each sample is without links."""
-    with chaos.breaker.interrupt("MySQL", "cut off"):
-        sleep(1)
-        for number, node in enumerate(chaos.traffic.nodes):
-            for role, pid in processes(node):
-                samples[number, role, pid].append(measure(node, role, pid, len(chaos.breaker.redis.proxies)))
-    for node in chaos.traffic.nodes:
-        wait_for_recovery(node)
+def measure_all(chaos):
+    sleep(3)  # nginx closes its idle connections to the workers after 2 s.
+    return {(number, role, pid): measure(node, role, pid, len(chaos.breaker.redis.proxies))
+            for number, node in enumerate(chaos.traffic.nodes) for role, pid in processes(node)}
 
 
 def growth(samples):
@@ -172,10 +169,12 @@ def test_nothing_is_wrong_and_nothing_grows(start_chaos, feed, topology, monkeyp
     tally, samples = chaos.traffic.tally, collections.defaultdict(list)
     ids = set(ids_of(range(SPANS[-1])))
     count, seconds = 0, run_round(chaos, DECKS, lambda name: name in REPLACING)
+    measure_all(chaos)  # Leaves out the time in which the processes started.
     while ((count := count + 1) <= (LEAST_ROUNDS if chaos.traffic.ids_read == ids else ROUNDS_TO_READ_ALL)
            or tally["checked"] < READS / len(FEEDS) / len(TOPOLOGIES)):
         seconds += run_round(chaos, DECKS, lambda name: name not in REPLACING)
-        measure_all(chaos, samples)
+        for process, sample in measure_all(chaos).items():
+            samples[process].append(sample)
         print(f"\n{feed}, {topology}, round {count}:", *(f"{each:.0f} s {name}," for name, each in seconds.items()),
               chaos, flush=True)
     assert all(tally[name] for name in (*KINDS.values(), "by the module", "marked stale"))
